@@ -1,0 +1,100 @@
+package prompts
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// SystemOptions says what the system prompt is for.
+type SystemOptions struct {
+	// Dir is the working directory.
+	Dir string
+	// Tools names the tools that the model is given.
+	Tools []string
+	// Replace and Append, if not empty, stand in for SYSTEM.md and APPEND_SYSTEM.md.
+	Replace, Append string
+}
+
+const introduction = `You are midturn, a coding agent that works in the user's project, from their terminal or their program.
+
+The user can write to you while you work. A message that arrives in the middle of a task adds to that task unless it says otherwise: take it into account at once, then finish everything that is still wanted. Drop earlier work only when the message cancels or replaces it.
+
+How to work:
+- Look before you change anything, and keep to the project's conventions.
+- Check your work when you can. Say plainly what you did, what failed and what you did not check.
+- Be brief, and name files by their paths.`
+
+// System returns the system prompt. It holds no time or other changing fact, so
+// that providers can cache it.
+func (l *Library) System(o SystemOptions) string {
+	sections := []string{
+		cmp.Or(o.Replace, l.system, introduction+toolAdvice(o.Tools)),
+		cmp.Or(o.Append, l.appendix),
+		l.contextSection(),
+		l.skillSection(o.Tools),
+	}
+	if o.Dir != "" {
+		sections = append(sections, "Working directory: "+o.Dir)
+	}
+	return strings.Join(slices.DeleteFunc(sections, func(s string) bool { return s == "" }), "\n\n")
+}
+
+func toolAdvice(tools []string) string {
+	var text strings.Builder
+	for _, advice := range []struct{ tool, line string }{
+		{"read", "View files with read. When its output is cut, it says how to go on."},
+		{"edit", "Change files with edit, and put all changes to one file in one call."},
+		{"write", "Use write for new files and complete rewrites only."},
+		{"grep", "Search the contents of files with grep."},
+		{"find", "Look for files by name with find."},
+		{"bash", "Commands in bash get no input, so pass the flags that keep them from asking."},
+	} {
+		if slices.Contains(tools, advice.tool) {
+			text.WriteString("\n- " + advice.line)
+		}
+	}
+	if len(tools) > 0 {
+		text.WriteString("\n- The tool calls of one reply run at the same time. Keep a call for your next reply if it depends on another.")
+	}
+	return text.String()
+}
+
+func (l *Library) contextSection() string {
+	if len(l.contexts) == 0 {
+		return ""
+	}
+	var text strings.Builder
+	text.WriteString("Follow these standing instructions. Where they disagree, the later file is closer to the work and wins.")
+	for _, file := range l.contexts {
+		fmt.Fprintf(&text, "\n\n<instructions path=\"%s\">\n%s\n</instructions>", escape(file.path), file.text)
+	}
+	return text.String()
+}
+
+// skillSection lists the skills, if the model has a tool that can open them.
+func (l *Library) skillSection(tools []string) string {
+	var list strings.Builder
+	for _, e := range l.entries {
+		if e.Source == sourceSkill && !e.unlisted {
+			fmt.Fprintf(&list, "<skill name=\"%s\" location=\"%s\">%s</skill>\n",
+				escape(strings.TrimPrefix(e.Name, skillPrefix)), escape(e.Path), escape(e.Description))
+		}
+	}
+	if list.Len() == 0 || !slices.Contains(tools, "read") && !slices.Contains(tools, "bash") {
+		return ""
+	}
+	return "Each skill below is a guide to one kind of task. When a task fits one, open its file first and follow it. " +
+		"Paths in a skill start from the directory of that file.\n\n<skills>\n" + list.String() + "</skills>"
+}
+
+// escape keeps text from closing the element or attribute around it.
+func escape(text string) string {
+	return markup().Replace(text)
+}
+
+var markup = sync.OnceValue(func() *strings.Replacer {
+	return strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", `"`, "&quot;")
+})
