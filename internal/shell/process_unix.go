@@ -1,0 +1,59 @@
+//go:build unix
+
+package shell
+
+import (
+	"io"
+	"os"
+	"os/exec"
+	"syscall"
+	"time"
+)
+
+const (
+	// linger is how long output may still come, once the shell has exited, from a
+	// child that holds its pipe, such as the tee in `make > >(tee log)`.
+	linger = 100 * time.Millisecond
+	// maxPipeSize is the most that a pipe can be made to hold.
+	maxPipeSize = 1 << 20
+)
+
+// StartGroup starts cmd as the leader of a new process group, away from the
+// terminal: it cannot read the user's keys, and Ctrl+C does not reach it.
+func StartGroup(cmd *exec.Cmd) error {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	return cmd.Start()
+}
+
+// KillGroup kills a command that [StartGroup] started, and its group. The
+// caller must still call cmd.Wait.
+func KillGroup(cmd *exec.Cmd) {
+	_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // fails if they are gone already
+	killSession(cmd.Process.Pid)
+}
+
+func usualShells() []string {
+	return []string{"bash", "/bin/bash", "sh", "/bin/sh"}
+}
+
+func stopReadingSoon(pipe *os.File) {
+	_ = pipe.SetReadDeadline(time.Now().Add(linger)) // fails if the pipe has ended already
+}
+
+// release lets go of a pipe that a background child still holds.
+func release(pipe *os.File, out io.Writer) {
+	// If we were slow, the pipe still has the end of the command's own output.
+	if conn, err := pipe.SyscallConn(); err == nil {
+		_ = conn.Control(func(fd uintptr) {
+			rest := make([]byte, maxPipeSize)
+			n, _ := syscall.Read(int(fd), rest) // does not block
+			_, _ = out.Write(rest[:max(n, 0)])
+		})
+	}
+	// Closing now would end the child with SIGPIPE when it next prints.
+	_ = pipe.SetReadDeadline(time.Time{})
+	go func() {
+		defer pipe.Close()
+		_, _ = io.Copy(io.Discard, pipe)
+	}()
+}
