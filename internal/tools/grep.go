@@ -1,0 +1,156 @@
+package tools
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"unicode/utf8"
+
+	"github.com/midturn/midturn/internal/shell"
+	"github.com/midturn/midturn/tool"
+)
+
+const (
+	// maxExcerpt is the most bytes shown of one line.
+	maxExcerpt = 500
+	// maxSearchedLine is the size of the pieces in which a longer line is searched.
+	maxSearchedLine = 1 << 20
+	// maxContext leaves room on the page for the match itself.
+	maxContext = shell.MaxBytes / maxExcerpt / 2
+)
+
+type grepArgs struct {
+	Pattern    string `json:"pattern" jsonschema:"A regular expression in RE2 syntax, matched against each line"`
+	Path       string `json:"path,omitempty" jsonschema:"The file or directory to search (default: the working directory)"`
+	Glob       string `json:"glob,omitempty" jsonschema:"Search only files that fit this, such as *.go"`
+	IgnoreCase bool   `json:"ignoreCase,omitempty" jsonschema:"Match upper and lower case alike"`
+	Literal    bool   `json:"literal,omitempty" jsonschema:"Take the pattern as plain text"`
+	Context    int    `json:"context,omitempty" jsonschema:"How many lines to show above and below each match"`
+	Limit      int    `json:"limit,omitempty" jsonschema:"The most matches to show (default 100)"`
+}
+
+func (w workspace) grepTool() tool.Tool {
+	return tool.Func("grep", "Searches files, and shows each matching line as path:number: text. "+
+		"Leaves out binary files and what Git ignores.", w.grep)
+}
+
+func (w workspace) grep(ctx context.Context, args grepArgs) (string, error) {
+	pattern, err := args.compile()
+	if err != nil {
+		return "", err
+	}
+	root := w.resolve(args.Path)
+	fits, err := globMatcher(root, cmp.Or(args.Glob, "*"))
+	if err != nil {
+		return "", err
+	}
+	s := search{
+		pattern: pattern, context: min(max(args.Context, 0), maxContext),
+		lines: newLineReader(maxSearchedLine), found: newListing(args.Limit, 100),
+	}
+	var tree walker
+	tree.visit = func(name string, entry fs.DirEntry) bool {
+		if entry.Type().IsRegular() && fits(name) {
+			if err := s.file(ctx, filepath.Join(root, name), name); err != nil && !errors.Is(err, errBinary) {
+				tree.unreadable++
+			}
+		}
+		return !s.found.more && !s.found.full
+	}
+	if checkDir(root) == nil {
+		err = tree.walk(ctx, root)
+	} else {
+		err = s.file(ctx, root, filepath.Base(root))
+	}
+	if err != nil {
+		return "", err
+	}
+	return withNote(s.found.render("No matches found.", "narrow the pattern, path or glob"), tree.note()), nil
+}
+
+func (args grepArgs) compile() (*regexp.Regexp, error) {
+	expression := args.Pattern
+	if args.Literal {
+		expression = regexp.QuoteMeta(expression)
+	}
+	if args.IgnoreCase {
+		expression = "(?i)" + expression
+	}
+	pattern, err := regexp.Compile(expression)
+	if err != nil {
+		return nil, fmt.Errorf("%w; for plain text, set literal to true", err)
+	}
+	return pattern, nil
+}
+
+type search struct {
+	pattern *regexp.Regexp
+	context int
+	lines   *lineReader
+	found   *listing
+}
+
+// file adds the matches in one file, under name, until the listing takes no more.
+func (s *search) file(ctx context.Context, path, name string) error {
+	file, _, err := openRegular(path, os.O_RDONLY)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	defer context.AfterFunc(ctx, func() { file.Close() })() // some files of the kernel wait for news
+	if err := s.lines.start(file); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	var above []string // the last lines that were not shown
+	lastMatch := 0
+	for !s.found.full {
+		continued := s.lines.midLine
+		line, err := s.lines.next(ctx)
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return err
+		}
+		line, number := bytes.TrimRight(line, "\r\n"), s.lines.number
+		switch {
+		case number != lastMatch && s.pattern.Match(line):
+			if !s.found.take() {
+				return nil
+			}
+			for _, row := range above {
+				s.found.addLine(row)
+			}
+			s.found.addLine(fmt.Sprintf("%s:%d: %s", name, number, excerpt(line, s.pattern.FindIndex(line)[0])))
+			above, lastMatch = nil, number
+		case s.context > 0 && !continued:
+			row := fmt.Sprintf("%s-%d- %s", name, number, excerpt(line, 0))
+			if lastMatch > 0 && number <= lastMatch+s.context {
+				s.found.addLine(row)
+			} else {
+				above = append(above[max(len(above)+1-s.context, 0):], row)
+			}
+		}
+	}
+	return nil
+}
+
+// excerpt shortens a long line to the part around an offset.
+func excerpt(line []byte, at int) string {
+	start := runeStart(line, min(at-maxExcerpt/5, len(line)-maxExcerpt))
+	end := runeStart(line, start+maxExcerpt+utf8.UTFMax)
+	text := string(line[start:end])
+	if start > 0 {
+		text = "…" + text
+	}
+	if end < len(line) {
+		text += "…"
+	}
+	return text
+}

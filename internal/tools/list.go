@@ -1,0 +1,76 @@
+package tools
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/midturn/midturn/tool"
+)
+
+type findArgs struct {
+	Pattern string `json:"pattern" jsonschema:"A glob, such as *.go or src/**/*.{ts,tsx}"`
+	Path    string `json:"path,omitempty" jsonschema:"The directory to search (default: the working directory)"`
+	Limit   int    `json:"limit,omitempty" jsonschema:"The most paths to show (default 1000)"`
+}
+
+func (w workspace) findTool() tool.Tool {
+	return tool.Func("find", "Lists the files and directories that fit a glob, at any depth. Leaves out what Git ignores.", w.find)
+}
+
+func (w workspace) find(ctx context.Context, args findArgs) (string, error) {
+	root := w.resolve(args.Path)
+	fits, err := globMatcher(root, args.Pattern)
+	if err != nil {
+		return "", err
+	}
+	found := newListing(args.Limit, 1000)
+	tree := walker{visit: func(name string, entry fs.DirEntry) bool {
+		return !fits(name) || found.take() && found.addLine(markDir(name, entry.IsDir()))
+	}}
+	if err := tree.walk(ctx, root); err != nil {
+		return "", err
+	}
+	return withNote(found.render("No files found.", "narrow the pattern or path"), tree.note()), nil
+}
+
+type lsArgs struct {
+	Path  string `json:"path,omitempty" jsonschema:"The directory (default: the working directory)"`
+	Limit int    `json:"limit,omitempty" jsonschema:"The most names to show (default 500)"`
+}
+
+func (w workspace) lsTool() tool.Tool {
+	return tool.Func("ls", "Lists all names in one directory. Those of directories end in /.", w.ls)
+}
+
+func (w workspace) ls(_ context.Context, args lsArgs) (string, error) {
+	dir := w.resolve(args.Path)
+	if err := checkDir(dir); err != nil {
+		return "", err
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return "", err
+	}
+	slices.SortStableFunc(entries, func(a, b fs.DirEntry) int {
+		return strings.Compare(strings.ToLower(a.Name()), strings.ToLower(b.Name()))
+	})
+	names := newListing(args.Limit, 500)
+	for _, entry := range entries {
+		isDir := entry.IsDir() || entry.Type() == fs.ModeSymlink && checkDir(filepath.Join(dir, entry.Name())) == nil
+		if !names.take() || !names.addLine(markDir(entry.Name(), isDir)) {
+			break
+		}
+	}
+	return names.render("(empty directory)", "search by pattern"), nil
+}
+
+func markDir(name string, isDir bool) string {
+	if isDir {
+		return name + "/"
+	}
+	return name
+}
