@@ -1,0 +1,137 @@
+package models
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"strings"
+	"sync"
+
+	"github.com/midturn/midturn/internal/provider"
+	"github.com/midturn/midturn/llm"
+	"github.com/midturn/midturn/llm/openai"
+)
+
+// access is what opens a provider to one model, before any command has run.
+type access struct {
+	key     secret
+	headers map[string]secret
+	bearer  bool   // the key also goes in an Authorization header
+	cure    string // for a refused key
+}
+
+// credentials are the values of an access at one moment.
+type credentials struct {
+	key     string
+	headers map[string]string
+}
+
+func (r *Registry) access(s *source, d description, c Choice) (access, error) {
+	key, err := r.key(s, c.APIKey)
+	if err != nil {
+		return access{}, err
+	}
+	a := access{key: key, headers: map[string]secret{}, bearer: s.configured.AuthHeader, cure: "Check " + key.where}
+	if key.text == "" {
+		if r.needsKey(s) && (c.BaseURL == "" || sameHost(c.BaseURL, s.baseURL)) {
+			return access{}, fmt.Errorf("%s has no API key: %s (`midturn demo` needs no key)", s.id, r.howToSetKey(s))
+		}
+		a.cure = "No key was sent: " + r.howToSetKey(s)
+	}
+	if s.id == "dashscope" {
+		a.cure += "; a key from outside mainland China needs --provider dashscope-intl"
+	}
+	for name, text := range d.Headers {
+		where := fmt.Sprintf("a header of %q in %s", s.id, r.modelsPath)
+		if a.headers[name], err = parseSecret(text, where, r.getenv(s)); err != nil {
+			return access{}, err
+		}
+	}
+	return a, nil
+}
+
+func (a access) fetch(ctx context.Context) (c credentials, err error) {
+	if c.key, err = a.key.fetch(ctx); err != nil {
+		return c, err
+	}
+	c.headers = map[string]string{}
+	if a.bearer && c.key != "" {
+		c.headers["Authorization"] = "Bearer " + c.key
+	}
+	for name, header := range a.headers {
+		if c.headers[name], err = header.fetch(ctx); err != nil {
+			return c, err
+		}
+	}
+	return c, nil
+}
+
+// model is an adapter that is given fresh credentials for each request, since a
+// command may print a token that expires, and that knows where they came from.
+type model struct {
+	info   llm.Info
+	access access
+	build  func(credentials) llm.Model
+
+	mu      sync.Mutex
+	current credentials
+	adapter llm.Model
+}
+
+func (r *Registry) newModel(d description, a access) *model {
+	info := d.info()
+	info.BaseURL = provider.PublicURL(info.BaseURL)
+	return &model{info: info, access: a, build: func(c credentials) llm.Model { return r.adapter(d, c) }}
+}
+
+func (m *model) Info() llm.Info { return m.info }
+
+func (m *model) Stream(ctx context.Context, req *llm.Request) iter.Seq2[llm.Chunk, error] {
+	return func(yield func(llm.Chunk, error) bool) {
+		c, err := m.access.fetch(ctx)
+		if err != nil {
+			yield(llm.Chunk{}, cmp.Or[error](ctx.Err(), &llm.Error{Kind: llm.Auth, Message: err.Error()}))
+			return
+		}
+		for chunk, err := range m.adapterFor(c).Stream(ctx, req) {
+			if err != nil {
+				err = m.access.withCure(err)
+			}
+			if !yield(chunk, err) {
+				return
+			}
+		}
+	}
+}
+
+func (m *model) adapterFor(c credentials) llm.Model {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.adapter == nil || c.key != m.current.key || !maps.Equal(c.headers, m.current.headers) {
+		m.current, m.adapter = c, m.build(c)
+	}
+	return m.adapter
+}
+
+// withCure says where a refused key was set.
+func (a access) withCure(err error) error {
+	refusal, ok := errors.AsType[*llm.Error](err)
+	if !ok || refusal.Kind != llm.Auth {
+		return err
+	}
+	cured := *refusal
+	cured.Message = strings.TrimSuffix(refusal.Message, ". "+provider.KeyCure) + ". " + a.cure
+	return &cured
+}
+
+func (r *Registry) adapter(d description, c credentials) llm.Model {
+	info, idle := d.info(), r.opts.IdleTimeout
+	cfg := openai.Config{
+		Info: info, APIKey: c.key, Headers: c.headers, HTTPClient: r.http, IdleTimeout: idle,
+		Efforts: d.efforts(), Params: d.params, Compat: d.Compat.Compat,
+	}
+	return openai.NewChat(cfg)
+}

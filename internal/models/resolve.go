@@ -1,0 +1,260 @@
+package models
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/midturn/midturn/internal/provider"
+	"github.com/midturn/midturn/llm"
+)
+
+// Choice is what the flags say. If it is empty, the model is the first of
+// models.json, or else the default of the first provider whose key is set.
+type Choice struct {
+	Provider string
+	// Model may be "provider/id", and may end in a thinking level such as ":high".
+	Model           string
+	APIKey, BaseURL string
+}
+
+// Resolve returns the chosen model, and the thinking level that its name ends in, if any.
+// It contacts a server only to ask for its model, when the choice names a server alone.
+func (r *Registry) Resolve(ctx context.Context, c Choice) (llm.Model, llm.Thinking, error) {
+	c.Provider = strings.TrimSpace(c.Provider)
+	name, level := r.cutLevel(strings.TrimSpace(c.Model))
+	s, id, err := r.choose(c, name)
+	if err != nil {
+		return nil, "", err
+	}
+	if id == "" {
+		if id, err = r.defaultModel(ctx, s, c); err != nil {
+			return nil, "", err
+		}
+	}
+	d := r.describe(s, r.lookUp(s, id, level), c.BaseURL)
+	if err := d.check(); err != nil {
+		return nil, "", r.unfit(s, c, d, err)
+	}
+	a, err := r.access(s, d, c)
+	if err != nil {
+		return nil, "", err
+	}
+	return r.newModel(d, a), level, nil
+}
+
+func (r *Registry) unfit(s *source, c Choice, d description, err error) error {
+	where := r.modelsPath
+	if _, bad := provider.ParseBaseURL(d.BaseURL); bad != nil && c.BaseURL != "" {
+		where = "--base-url"
+	} else if bad != nil && d.BaseURL != "" && d.BaseURL == s.movedTo(r.opts.Getenv) {
+		where = s.baseURLVar
+	}
+	return fmt.Errorf("%s: cannot use %s: %w", where, s.id, err)
+}
+
+// cutLevel takes a thinking level off a model's name, unless it is part of an id in models.json.
+func (r *Registry) cutLevel(name string) (string, llm.Thinking) {
+	at := strings.LastIndex(name, ":")
+	level := llm.Thinking(strings.ToLower(name[at+1:]))
+	if at < 0 || !slices.Contains(provider.Levels(), level) {
+		return name, ""
+	}
+	for _, s := range r.sources {
+		if _, ok := findEntry(s.configured.Models, strings.TrimPrefix(name, s.id+"/")); ok {
+			return name, ""
+		}
+	}
+	return name[:at], level
+}
+
+// choose finds the provider, and the model's id there. The id is empty if the choice leaves it open.
+func (r *Registry) choose(c Choice, name string) (*source, string, error) {
+	prefix, rest, hasPrefix := strings.Cut(name, "/")
+	switch s := r.source(c.Provider); {
+	case s != nil:
+		if hasPrefix && s.named(prefix) && !r.lists(s, name) {
+			name = rest
+		}
+		return s, name, nil
+	case c.Provider != "" && c.BaseURL != "":
+		return &source{service: service{id: c.Provider, keyless: true}}, name, nil
+	case c.Provider != "":
+		return nil, "", r.unknownProvider(c.Provider)
+	case c.BaseURL != "":
+		s, id := r.chooseAt(c.BaseURL, name)
+		return s, id, nil
+	case name == "":
+		s, err := r.chooseDefault(c)
+		return s, "", err
+	}
+	named := r.source(prefix)
+	if named != nil && hasPrefix && (c.APIKey != "" || r.ready(named)) {
+		return named, rest, nil
+	}
+	if s, id := r.search(name, c.APIKey != ""); s != nil { // a router's ids begin with the names of other providers
+		return s, id, nil
+	}
+	if named != nil {
+		return named, rest, nil
+	}
+	if hasPrefix {
+		return nil, "", r.unknownProvider(prefix)
+	}
+	return r.chooseUnready(name, c)
+}
+
+// chooseAt finds the provider for a base URL. A provider's key goes to another
+// address only if the user names that provider, and the start of an id like
+// "openai/gpt-oss-20b" does not.
+func (r *Registry) chooseAt(baseURL, name string) (*source, string) {
+	prefix, rest, hasPrefix := strings.Cut(name, "/")
+	named := r.source(prefix)
+	for _, s := range r.sources {
+		if !s.keyless && sameHost(baseURL, s.baseURL) || s.configured.BaseURL != "" && s.configured.BaseURL == baseURL {
+			if hasPrefix && s == named && !r.lists(s, name) {
+				name = rest
+			}
+			return s, name
+		}
+	}
+	if hasPrefix && named != nil && (named.keyless || r.lists(named, rest)) {
+		return named, rest
+	}
+	return &source{service: service{id: "custom", keyless: true}}, name
+}
+
+func (r *Registry) chooseDefault(c Choice) (*source, error) {
+	if c.APIKey != "" {
+		return nil, errors.New("--api-key does not say whose key it is: add --model provider/id, --provider or --base-url")
+	}
+	var missing error
+	for _, s := range r.sources {
+		key, err := r.key(s, "")
+		if missing = cmp.Or(missing, err); err != nil {
+			continue
+		}
+		if len(s.configured.Models) > 0 {
+			unfit := r.describe(s, s.configured.Models[0], "").check()
+			if unfit == nil && r.ready(s) {
+				return s, nil
+			}
+			if unfit != nil && missing == nil {
+				missing = fmt.Errorf("%s: cannot use %s: %w", r.modelsPath, s.id, unfit)
+			}
+		} else if key.text != "" && s.defaultModel != "" && (!s.byName || s.login.Key != "") {
+			return s, nil
+		}
+	}
+	if missing != nil {
+		return nil, missing
+	}
+	return nil, fmt.Errorf("no model is set up: set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, DEEPSEEK_API_KEY, "+
+		"DASHSCOPE_API_KEY or OPENROUTER_API_KEY; or name a local model, as in --model ollama/qwen3 or "+
+		"--base-url http://localhost:8080/v1; or add one to %s. `midturn demo` needs no key", r.modelsPath)
+}
+
+// search finds a model by its name among the providers that are ready: in
+// models.json, then in the catalog, and then by a part of the name.
+func (r *Registry) search(name string, keyGiven bool) (*source, string) {
+	for _, s := range r.sources {
+		if e, ok := findEntry(s.configured.Models, name); ok {
+			return s, e.ID
+		}
+	}
+	if keyGiven { // it is not for whichever provider happens to have a key of its own
+		return nil, ""
+	}
+	for _, find := range []func([]entry, string) (entry, bool){findEntry, findDated, findPart} {
+		for _, s := range r.sources {
+			if r.ready(s) && !s.byName {
+				if e, ok := find(r.entries(s), name); ok {
+					return s, e.ID
+				}
+			}
+		}
+	}
+	return nil, ""
+}
+
+// chooseUnready finds the provider whose key a model lacks.
+func (r *Registry) chooseUnready(name string, c Choice) (*source, string, error) {
+	for _, s := range r.sources {
+		if r.lists(s, name) {
+			return s, name, nil
+		}
+	}
+	for _, s := range r.sources { // a server that the environment names has models of its own
+		if !s.keyless && s.movedTo(r.opts.Getenv) != "" && (c.APIKey != "" || r.ready(s)) {
+			return s, name, nil
+		}
+	}
+	return nil, "", fmt.Errorf("unknown model %q: see --list-models, or name it with its provider, as in --model ollama/%s", name, name)
+}
+
+func (r *Registry) unknownProvider(name string) error {
+	return fmt.Errorf("unknown provider %q: see --list-models, give its address with --base-url, or add it to %s", name, r.modelsPath)
+}
+
+func (r *Registry) lists(s *source, id string) bool {
+	if _, ok := findEntry(s.configured.Models, id); ok {
+		return true
+	}
+	_, exact := findEntry(r.entries(s), id)
+	_, dated := findDated(r.entries(s), id)
+	return exact || dated
+}
+
+// lookUp returns what is known of one of a provider's models. One that is not
+// listed is taken to think only if its name asks for a level.
+func (r *Registry) lookUp(s *source, id string, level llm.Thinking) entry {
+	if e, ok := findEntry(s.configured.Models, id); ok {
+		return e
+	}
+	for _, find := range []func([]entry, string) (entry, bool){findEntry, findDated, findPart} {
+		if e, ok := find(r.entries(s), id); ok {
+			return e
+		}
+	}
+	e := unlisted(id)
+	if level != "" {
+		e.Reasoning = new(true)
+		if level == llm.ThinkingXHigh || level == llm.ThinkingMax {
+			e.Levels = map[llm.Thinking]*string{level: new(string(level))}
+		}
+	}
+	return e
+}
+
+// findDated finds "claude-haiku-4-5-20251001" for "claude-haiku-4-5".
+func findDated(list []entry, id string) (entry, bool) {
+	for _, e := range list {
+		if date, ok := strings.CutPrefix(e.ID, id+"-"); ok && len(date) == len("20060102") && strings.Trim(date, "0123456789") == "" {
+			return e, true
+		}
+	}
+	return entry{}, false
+}
+
+// findPart finds a model by a word such as "sonnet": the last by id, which tends
+// to be the newest. A name with a digit is a whole id, and is never stretched to another.
+func findPart(list []entry, word string) (found entry, ok bool) {
+	if strings.ContainsAny(word, "0123456789/") {
+		return entry{}, false
+	}
+	for _, e := range list {
+		if provider.Mentions(e.ID+" "+e.Name, strings.ToLower(word)) && e.ID > found.ID {
+			found, ok = e, true
+		}
+	}
+	return found, ok
+}
+
+func sameHost(a, b string) bool {
+	urlA, errA := provider.ParseBaseURL(a)
+	urlB, errB := provider.ParseBaseURL(b)
+	return errA == nil && errB == nil && urlA.Scheme == urlB.Scheme && strings.EqualFold(urlA.Host, urlB.Host)
+}

@@ -1,0 +1,145 @@
+package provider
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/midturn/midturn/internal/jsonx"
+	"github.com/midturn/midturn/llm"
+)
+
+// Failure is a server's complaint, before it is sorted and cleared of secrets.
+type Failure struct {
+	message    string
+	labels     string // the types, codes and reasons that came with it
+	status     int    // of the response, or 0 in a stream
+	inner      int    // the status that the body names, which for a router is its upstream's
+	retryAfter time.Duration
+	kind       llm.ErrorKind // if it is known already
+}
+
+func (f *Failure) Error() string { return f.message }
+
+// StreamFailure returns the failure that an event reports.
+func StreamFailure(data []byte) *Failure {
+	return cmp.Or(parseFailure(data), &Failure{message: string(data)})
+}
+
+// Halted returns the failure of a reply that the service ended for the given reason.
+func Halted(kind llm.ErrorKind, reason string) *Failure {
+	f := &Failure{kind: kind, message: "the reply was ended early (" + reason + ")"}
+	if kind == llm.Rejected {
+		f.message += ": reword the request, or choose another model"
+	}
+	return f
+}
+
+func responseFailure(resp *http.Response, doc []byte) *Failure {
+	f := StreamFailure(doc)
+	f.status = resp.StatusCode
+	f.retryAfter = cmp.Or(retryAfter(resp.Header), f.retryAfter)
+	if text := strings.TrimSpace(f.message); text == "" || text[0] == '<' { // a proxy's web page
+		f.message = http.StatusText(f.status)
+	}
+	if to, err := resp.Location(); err == nil && f.status/100 == 3 {
+		f.message = "it redirects to " + PublicURL(to.String()) + ": change the base URL if you trust that address"
+	}
+	return f
+}
+
+func retryAfter(h http.Header) time.Duration {
+	for _, text := range []string{h.Get("Retry-After-Ms") + "ms", h.Get("Retry-After") + "s"} {
+		if d, err := time.ParseDuration(text); err == nil {
+			return max(d, 0)
+		}
+	}
+	if at, err := http.ParseTime(h.Get("Retry-After")); err == nil {
+		return max(time.Until(at), 0)
+	}
+	return 0
+}
+
+// errorDoc covers the shapes in which servers report errors. Hardly a key has
+// the same type on all of them.
+type errorDoc struct {
+	Error    jsonx.Raw `json:"error"`
+	Message  jsonx.Raw `json:"message"`
+	Detail   jsonx.Raw `json:"detail"`
+	Type     jsonx.Raw `json:"type"`
+	Code     jsonx.Raw `json:"code"`
+	Status   jsonx.Raw `json:"status"`
+	Details  jsonx.Raw `json:"details"` // Google's
+	Metadata struct {
+		Raw jsonx.Raw `json:"raw"` // OpenRouter's copy of its upstream's answer
+	} `json:"metadata"`
+}
+
+// parseFailure returns nil if doc is not a report of an error.
+func parseFailure(doc []byte) *Failure {
+	var f Failure
+	if f.read(doc, 0); f.message == "" {
+		return nil
+	}
+	return &f
+}
+
+func (f *Failure) read(doc []byte, depth int) {
+	var list []jsonx.Raw
+	if jsonx.Unmarshal(doc, &list) == nil && len(list) > 0 {
+		doc = list[0]
+	}
+	var e errorDoc
+	if depth > 4 || jsonx.Unmarshal(doc, &e) != nil {
+		return
+	}
+	f.labels += " " + Text(e.Type) + " " + Text(e.Code) + " " + Text(e.Status) + " " + Text(e.Details)
+	if code, _ := strconv.Atoi(Text(e.Code)); code >= 400 && code < 600 {
+		f.inner = code
+	}
+	var details []struct {
+		RetryDelay string `json:"retryDelay"`
+	}
+	_ = jsonx.Unmarshal(e.Details, &details) // other shapes name no delay
+	for _, d := range details {
+		delay, _ := time.ParseDuration(d.RetryDelay)
+		f.retryAfter = max(f.retryAfter, delay)
+	}
+	f.message = cmp.Or(Text(e.Message), Text(e.Detail), f.message)
+	if nested := cmp.Or(Text(e.Metadata.Raw), Text(e.Error)); jsonx.Valid([]byte(nested)) {
+		f.read([]byte(nested), depth+1)
+	} else if nested != "" {
+		f.message = strings.TrimPrefix(f.message+": "+nested, ": ")
+	}
+}
+
+// Text returns the string that a JSON value holds, or else its JSON. Null is "".
+func Text(value jsonx.Raw) string {
+	var text string
+	if len(value) == 0 || jsonx.Unmarshal(value, &text) == nil {
+		return text
+	}
+	return string(value)
+}
+
+func (c *Client) name() string { return cmp.Or(c.info.Provider, c.info.BaseURL) }
+
+// explain turns a failure into one line with its cause and cure.
+func (c *Client) explain(f *Failure) *llm.Error {
+	kind, cure := f.kind, ""
+	if kind == "" {
+		kind, cure = f.sort(c.info)
+	}
+	message := c.name()
+	if status := cmp.Or(f.status, f.inner); status != 0 {
+		message += " answered " + strconv.Itoa(status)
+	}
+	message += ": " + c.secrets.line(f.message)
+	if cure != "" {
+		message = fmt.Sprintf("%s. %s", strings.TrimRight(message, "."), cure)
+	}
+	return &llm.Error{Kind: kind, Message: message, Status: f.status, RetryAfter: f.retryAfter}
+}

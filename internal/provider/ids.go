@@ -1,0 +1,62 @@
+package provider
+
+import (
+	"crypto/sha256"
+	"strings"
+)
+
+const alphanumerics = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+
+// IDs gives the calls of one conversation ids that its provider accepts, each
+// used once. The same conversation always gets the same ids.
+type IDs struct {
+	used    map[string]struct{}
+	renamed map[string]string // the latest call with each stored id, if it goes by another
+}
+
+// Call returns the id to send for a call. It keeps the stored one if that is acceptable and new.
+func (ids *IDs) Call(stored string, acceptable bool) string {
+	if ids.used == nil {
+		ids.used, ids.renamed = map[string]struct{}{}, map[string]string{}
+	}
+	id := stored
+	if _, taken := ids.used[id]; taken || !acceptable || id == "" {
+		id = ids.Result(stored) // go on from the last name, so that many repeats stay cheap
+		for taken = true; taken; _, taken = ids.used[id] {
+			id = shortID(id)
+		}
+		ids.renamed[stored] = id
+	} else {
+		delete(ids.renamed, stored)
+	}
+	ids.used[id] = struct{}{}
+	return id
+}
+
+// Result returns the id to send for the result of a call.
+func (ids *IDs) Result(stored string) string {
+	if id, ok := ids.renamed[stored]; ok {
+		return id
+	}
+	return stored
+}
+
+// shortID derives nine letters and digits, which every provider accepts.
+func shortID(from string) string {
+	sum := sha256.Sum256([]byte(from))
+	id := sum[:9]
+	for i, b := range id {
+		id[i] = alphanumerics[int(b)%len(alphanumerics)]
+	}
+	return string(id)
+}
+
+// PlainID reports whether id has at most 40 letters, digits, _ and -, as all but Mistral accept.
+func PlainID(id string) bool {
+	return len(id) <= 40 && strings.Trim(id, alphanumerics+"_-") == ""
+}
+
+// ShortID reports whether id is nine letters and digits.
+func ShortID(id string) bool {
+	return len(id) == 9 && strings.Trim(id, alphanumerics) == ""
+}

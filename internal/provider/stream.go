@@ -1,0 +1,209 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"net/http"
+	"time"
+
+	"github.com/midturn/midturn/llm"
+)
+
+// patience bounds the wait for what is not essential: the usage that follows a
+// complete reply, the body of an error, and the end of a response.
+const patience = 2 * time.Second
+
+// Decoder turns the events of one response into a reply.
+type Decoder interface {
+	// Decode adds one event to the reply. It must not keep data.
+	// Its error is a [*Failure], or says that data is malformed.
+	Decode(data []byte, reply *Reply) error
+}
+
+// Reply collects what a [Decoder] finds.
+type Reply struct {
+	// Stop is set once the reply is whole. The stream is read on briefly, for its usage.
+	Stop llm.StopReason
+	// Ended says that no further event matters.
+	Ended bool
+
+	chunks []llm.Chunk
+	calls  bool
+}
+
+// Add passes a chunk on.
+func (r *Reply) Add(chunk llm.Chunk) {
+	r.chunks = append(r.chunks, chunk)
+	r.calls = r.calls || chunk.Type == llm.CallBlock
+}
+
+// AddText passes on a piece of a block, unless it is empty.
+func (r *Reply) AddText(block llm.BlockType, index int, text string) {
+	if text != "" {
+		r.Add(llm.Chunk{Type: block, Index: index, Text: text})
+	}
+}
+
+// AddUsage passes on the token counts so far.
+func (r *Reply) AddUsage(u llm.Usage) {
+	u.Input = max(u.Input, 0) // it is a difference of the server's figures
+	r.Add(llm.Chunk{Usage: &u})
+}
+
+// Stream implements [llm.Model.Stream], given the request and a decoder for its response.
+func (c *Client) Stream(ctx context.Context, prepare func() (Post, Decoder)) iter.Seq2[llm.Chunk, error] {
+	return func(yield func(llm.Chunk, error) bool) {
+		err := c.unfit
+		if err == nil && ctx.Err() == nil {
+			post, decoder := prepare()
+			err = c.exchange(ctx, post, decoder, yield)
+			if err == nil {
+				return
+			}
+		}
+		if ctx.Err() != nil {
+			err = ctx.Err()
+		}
+		yield(llm.Chunk{}, err)
+	}
+}
+
+func (c *Client) exchange(ctx context.Context, post Post, decoder Decoder, yield func(llm.Chunk, error) bool) error {
+	w := watch(ctx, c.idle)
+	defer w.close()
+	w.arm()
+	resp, err := c.send(w.ctx, post) //nolint:bodyclose // w closes it
+	w.disarm()
+	if err == nil {
+		w.body = resp.Body
+		if resp.StatusCode != http.StatusOK {
+			w.limit = patience
+			doc, _ := io.ReadAll(io.LimitReader(w, maxErrorDoc)) // the status is enough if this fails
+			return c.explain(responseFailure(resp, doc))
+		}
+		err = c.relay(w, decoder, yield)
+	}
+	if err != nil && errors.Is(context.Cause(w.ctx), errSilent) {
+		return &llm.Error{Kind: llm.Transient, Message: fmt.Sprintf("%s sent nothing for %s: try again, or raise the idle timeout if the model is that slow", c.name(), c.idle)}
+	}
+	return err
+}
+
+// relay yields the reply in a response's body, and returns why it failed, if it did.
+func (c *Client) relay(w *watchdog, decoder Decoder, yield func(llm.Chunk, error) bool) error {
+	var reply Reply
+	stream := events{src: w}
+	var err error
+	for err == nil && !reply.Ended {
+		var data []byte
+		if data, err = stream.next(); err == nil {
+			err = decoder.Decode(data, &reply)
+		}
+		for _, chunk := range reply.chunks {
+			if !yield(chunk, nil) {
+				return nil
+			}
+		}
+		reply.chunks = reply.chunks[:0]
+		if reply.Stop != "" {
+			w.limit = patience
+		}
+	}
+	if failure, ok := errors.AsType[*Failure](err); ok {
+		return c.explain(failure)
+	}
+	if reply.Stop == "" {
+		return c.cutOff(err, &stream)
+	}
+	if reply.Stop == llm.StopDone && reply.calls {
+		reply.Stop = llm.StopToolUse
+	}
+	w.drain = true
+	yield(llm.Chunk{Stop: reply.Stop}, nil)
+	return nil
+}
+
+// cutOff explains a stream that ended before its reply did.
+func (c *Client) cutOff(err error, stream *events) *llm.Error {
+	if failure := parseFailure(stream.stray); failure != nil {
+		return c.explain(failure)
+	}
+	if errors.Is(err, errEventTooLarge) {
+		return &llm.Error{Kind: llm.Rejected, Message: fmt.Sprintf("%s: %v", c.name(), err)}
+	}
+	ended := err == nil || errors.Is(err, io.EOF)
+	if neverHadData := stream.data == nil; ended && neverHadData && len(stream.stray) > len("data:") {
+		return &llm.Error{Kind: llm.Rejected, Message: fmt.Sprintf("%s did not answer with an event stream: check that it is the base URL of an %s API", c.info.BaseURL, c.info.API)}
+	}
+	message := "the reply from " + c.name() + " was cut off"
+	if !ended {
+		message += ": " + c.secrets.line(err.Error())
+	}
+	return &llm.Error{Kind: llm.Transient, Message: message}
+}
+
+var errSilent = errors.New("the server is silent")
+
+// watchdog owns one response. It cancels the request when the caller does, or
+// when a read waits too long. Time that the caller spends on a chunk does not count.
+type watchdog struct {
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	detach func() bool
+	timer  *time.Timer
+	limit  time.Duration
+	body   io.ReadCloser
+	ended  bool // body has nothing more to give
+	drain  bool // the reply is whole, so the connection is worth keeping
+}
+
+func watch(caller context.Context, limit time.Duration) *watchdog {
+	w := &watchdog{limit: limit}
+	w.ctx, w.cancel = context.WithCancelCause(context.WithoutCancel(caller))
+	w.detach = context.AfterFunc(caller, func() { w.cancel(nil) })
+	w.timer = time.AfterFunc(time.Hour, func() { w.cancel(errSilent) })
+	w.disarm()
+	return w
+}
+
+func (w *watchdog) arm() {
+	if w.limit > 0 {
+		w.timer.Reset(w.limit)
+	}
+}
+
+func (w *watchdog) disarm() { w.timer.Stop() }
+
+func (w *watchdog) Read(p []byte) (int, error) {
+	w.arm()
+	n, err := w.body.Read(p)
+	w.disarm()
+	w.ended = err != nil
+	return n, err
+}
+
+// close ends the exchange. A connection is reused only if its response was read
+// to the end, and the caller should not wait for that.
+func (w *watchdog) close() {
+	w.detach()
+	if !w.drain || w.ended {
+		w.release()
+		return
+	}
+	w.timer.Reset(patience)
+	go func() {
+		_, _ = io.CopyN(io.Discard, w.body, maxErrorDoc)
+		w.release()
+	}()
+}
+
+func (w *watchdog) release() {
+	w.disarm()
+	w.cancel(nil)
+	if w.body != nil {
+		_ = w.body.Close()
+	}
+}

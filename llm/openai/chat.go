@@ -1,0 +1,110 @@
+package openai
+
+import (
+	"context"
+	"iter"
+	"net/http"
+	"slices"
+	"strconv"
+
+	"github.com/midturn/midturn/internal/provider"
+	"github.com/midturn/midturn/llm"
+)
+
+// NewChat returns a model that speaks Chat Completions.
+// A fault in cfg is reported by the model's requests.
+func NewChat(cfg Config) llm.Model {
+	b := newBase(cfg, "openai-completions", "/chat/completions")
+	return &chat{base: b, quirks: detectQuirks(b.Info(), cfg.Compat)}
+}
+
+type chat struct {
+	base
+	quirks
+}
+
+func (c *chat) Stream(ctx context.Context, req *llm.Request) iter.Seq2[llm.Chunk, error] {
+	return c.client.Stream(ctx, func() (provider.Post, provider.Decoder) {
+		return c.post(ctx, req), &chatDecoder{needsFinishReason: c.needsFinishReason}
+	})
+}
+
+func (c *chat) post(ctx context.Context, req *llm.Request) provider.Post {
+	info := c.Info()
+	history := c.client.Encode(ctx, req.Messages, func() provider.Encoder { return &chatEncoder{chat: c} })
+
+	fields := provider.Fields{}
+	fields.String("model", info.ID)
+	fields.Raw("stream", "true")
+	fields.Int(c.maxTokensField, history.MaxTokens(info, req))
+	if c.streamOptions {
+		fields.Raw("stream_options", `{"include_usage":true}`)
+	}
+	if c.official {
+		fields.Raw("store", "false")
+		fields.String("prompt_cache_key", cacheKey(req))
+	}
+	isResult := func(m *llm.Message) bool { return m.Role == llm.ToolResult }
+	if len(req.Tools) > 0 || c.emptyTools && slices.ContainsFunc(req.Messages, isResult) {
+		fields["tools"] = chatTools(req.Tools)
+	}
+	level := provider.Clamp(info, req.Thinking)
+	if level != "" {
+		c.setThinking(fields, level)
+	}
+	c.addParams(fields, level)
+
+	post := history.Post(fields, "messages")
+	if req.System != "" { // the first of the messages, but no part of the history
+		head := provider.Put(post.Body[0], `{"role":`, c.systemRole)
+		head = appendChatContent(head, llm.Text(req.System), c.cacheMarks)
+		post.Body[0] = append(head, "},"...)
+	}
+	if c.openRouter && provider.PlainID(req.SessionID) && req.SessionID != "" {
+		post.Header = http.Header{"X-Session-Id": {req.SessionID}} // keeps to one upstream, and so to its cache
+	}
+	return post
+}
+
+func chatTools(tools []llm.ToolSpec) []byte {
+	dst := []byte{'['}
+	var list provider.List
+	for _, tool := range tools {
+		dst = provider.Put(list.Next(dst), `{"type":"function","function":{"name":`, tool.Name)
+		dst = provider.Put(dst, `,"description":`, tool.Description)
+		dst = append(append(append(dst, `,"parameters":`...), provider.Schema(tool)...), "}}"...)
+	}
+	return append(dst, ']')
+}
+
+func (c *chat) setThinking(fields provider.Fields, level llm.Thinking) {
+	on, effort := level != llm.ThinkingOff, c.effort(level)
+	enabled, state := strconv.FormatBool(on), `{"type":"disabled"}`
+	if on {
+		state = `{"type":"enabled"}`
+	}
+	withEffort := false
+	switch c.thinkingFormat {
+	case "openai":
+		withEffort = on || c.efforts[level] != "" // many servers reject "none"
+	case "openrouter":
+		fields.Raw("reasoning", `{"effort":`+provider.Quote(effort)+`}`)
+	case "deepseek", "ant-ling":
+		fields.Raw("thinking", state)
+		withEffort = on
+	case "together":
+		fields.Raw("reasoning", `{"enabled":`+enabled+`}`)
+		withEffort = on
+	case "zai":
+		fields.Raw("thinking", state)
+	case "qwen":
+		fields.Raw("enable_thinking", enabled)
+	case "qwen-chat-template":
+		fields.Raw("chat_template_kwargs", `{"enable_thinking":`+enabled+`,"preserve_thinking":true}`)
+	case "string-thinking":
+		fields.String("thinking", effort)
+	}
+	if withEffort {
+		fields.String("reasoning_effort", effort)
+	}
+}

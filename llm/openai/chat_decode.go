@@ -1,0 +1,148 @@
+package openai
+
+import (
+	"cmp"
+
+	"github.com/midturn/midturn/internal/jsonx"
+	"github.com/midturn/midturn/internal/provider"
+	"github.com/midturn/midturn/llm"
+)
+
+type chatEvent struct {
+	Choices []chatChoice `json:"choices"`
+	Usage   *chatUsage   `json:"usage"`
+	Error   jsonx.Raw    `json:"error"`
+	Object  string       `json:"object"`
+}
+
+type chatChoice struct {
+	Delta struct {
+		Content          jsonx.Raw   `json:"content"` // Mistral's may be a list of parts
+		Refusal          string      `json:"refusal"`
+		ReasoningContent string      `json:"reasoning_content"`
+		Reasoning        string      `json:"reasoning"`
+		ReasoningText    string      `json:"reasoning_text"`
+		ReasoningDetails []detail    `json:"reasoning_details"`
+		ToolCalls        []callPiece `json:"tool_calls"`
+	} `json:"delta"`
+	FinishReason string     `json:"finish_reason"`
+	Usage        *chatUsage `json:"usage"` // where Kimi puts it
+	Error        jsonx.Raw  `json:"error"`
+}
+
+type chatUsage struct {
+	Prompt     int `json:"prompt_tokens"`
+	Completion int `json:"completion_tokens"`
+	Details    struct {
+		Cached  int `json:"cached_tokens"`
+		Written int `json:"cache_write_tokens"`
+	} `json:"prompt_tokens_details"`
+	DeepSeekCached int `json:"prompt_cache_hit_tokens"`
+	KimiCached     int `json:"cached_tokens"`
+}
+
+type contentPart struct {
+	Text     string `json:"text"`
+	Thinking []struct {
+		Text string `json:"text"`
+	} `json:"thinking"`
+}
+
+type chatDecoder struct {
+	needsFinishReason bool
+	calls             callTracker
+	details           details
+	thinks            bool // the thinking block is open
+}
+
+func (d *chatDecoder) Decode(data []byte, reply *provider.Reply) error {
+	if string(data) == "[DONE]" {
+		if reply.Ended = true; reply.Stop == "" && !d.needsFinishReason {
+			return d.finish("stop", reply)
+		}
+		return nil
+	}
+	var event chatEvent
+	if err := jsonx.Unmarshal(data, &event); err != nil {
+		return err
+	}
+	if provider.Text(event.Error) != "" || event.Object == "error" {
+		return provider.StreamFailure(data)
+	}
+	var choice chatChoice
+	if len(event.Choices) > 0 {
+		choice = event.Choices[0]
+	}
+	if provider.Text(choice.Error) != "" {
+		return provider.StreamFailure(choice.Error)
+	}
+	if u := cmp.Or(event.Usage, choice.Usage); u != nil {
+		cached := cmp.Or(u.Details.Cached, u.DeepSeekCached, u.KimiCached)
+		reply.AddUsage(llm.Usage{Input: u.Prompt - cached - u.Details.Written, Output: u.Completion, CacheRead: cached, CacheWrite: u.Details.Written})
+	}
+	if err := d.delta(&choice, reply); err != nil {
+		return err
+	}
+	return d.finish(choice.FinishReason, reply)
+}
+
+func (d *chatDecoder) delta(choice *chatChoice, reply *provider.Reply) error {
+	delta := &choice.Delta
+	switch { // some servers send the same text under two names
+	case delta.ReasoningContent != "":
+		d.think("reasoning_content", delta.ReasoningContent, reply)
+	case delta.Reasoning != "":
+		d.think("reasoning", delta.Reasoning, reply)
+	case delta.ReasoningText != "":
+		d.think("reasoning_text", delta.ReasoningText, reply)
+	}
+	d.details.add(delta.ReasoningDetails)
+
+	var text string
+	var parts []contentPart
+	if delta.Content.Kind() != '[' {
+		text = provider.Text(delta.Content)
+	} else if err := jsonx.Unmarshal(delta.Content, &parts); err != nil {
+		return err
+	}
+	for _, part := range parts {
+		for _, thought := range part.Thinking {
+			reply.AddText(llm.ThinkingBlock, 0, thought.Text)
+		}
+		text += part.Text
+	}
+	if text += delta.Refusal; text != "" || len(delta.ToolCalls) > 0 {
+		d.details.flush(reply) // now, in case the reply is interrupted
+	}
+	reply.AddText(llm.TextBlock, 0, text)
+	for _, piece := range delta.ToolCalls {
+		d.calls.add(piece, reply)
+	}
+	return nil
+}
+
+func (d *chatDecoder) think(field, text string, reply *provider.Reply) {
+	chunk := llm.Chunk{Type: llm.ThinkingBlock, Text: text}
+	if !d.thinks && len(d.details.list) == 0 {
+		chunk.Signature = field
+	}
+	d.thinks = true
+	reply.Add(chunk)
+}
+
+func (d *chatDecoder) finish(reason string, reply *provider.Reply) error {
+	switch reason {
+	case "":
+		return nil
+	case "length", "model_length", "max_tokens", "model_context_window_exceeded":
+		reply.Stop = llm.StopLength
+	case "content_filter", "sensitive":
+		return provider.Halted(llm.Rejected, reason)
+	case "error", "abort", "network_error", "insufficient_system_resource":
+		return provider.Halted(llm.Transient, reason)
+	default:
+		reply.Stop = llm.StopDone
+	}
+	d.details.flush(reply)
+	return nil
+}
