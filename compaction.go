@@ -1,0 +1,193 @@
+package midturn
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/midturn/midturn/internal/compact"
+	"github.com/midturn/midturn/internal/loop"
+	"github.com/midturn/midturn/internal/memo"
+	"github.com/midturn/midturn/internal/order"
+	"github.com/midturn/midturn/internal/transcript"
+	"github.com/midturn/midturn/llm"
+)
+
+// CompactionCause says why a compaction began.
+type CompactionCause string
+
+// The causes.
+const (
+	// Manual is a call of [Session.Compact].
+	Manual CompactionCause = "manual"
+	// NearLimit is a context that has grown into [Compaction.ReserveTokens].
+	NearLimit CompactionCause = "threshold"
+	// Overflowed is a request that the provider refused as too long. It is then sent once more.
+	Overflowed CompactionCause = "overflow"
+)
+
+// Compacted describes a finished compaction.
+type Compacted struct {
+	Summary string
+	// FirstKeptEntryID names the journal's entry from which the conversation is kept word for word.
+	FirstKeptEntryID          string
+	TokensBefore, TokensAfter int
+	// Usage is what writing the summary cost.
+	Usage llm.Usage
+}
+
+// Compact replaces the start of the conversation with a summary, which
+// instructions may steer. It is refused while the session is busy.
+//
+// The session is busy meanwhile. A prompt that is queued during the compaction
+// starts a run when it ends; a steer or follow-up alone stays held.
+func (s *Session) Compact(ctx context.Context, instructions string) (Compacted, error) {
+	ticket, ctx := order.Take(ctx)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.closed:
+		return Compacted{}, ErrClosed
+	case s.active != nil:
+		return Compacted{}, refuse(ErrBusy, "the session cannot be compacted while it is busy: wait, or abort first")
+	}
+	plan, ok := s.planCompaction(s.compaction.keep(s.info.ContextWindow))
+	if !ok {
+		return Compacted{}, refuse(ErrInvalid, "there is nothing to compact: the whole conversation is recent enough to keep")
+	}
+	plan.job.Instructions = instructions
+	r := s.newRun()
+	r.manual = true
+	defer context.AfterFunc(ctx, func() { r.cancel(context.Cause(ctx)) })()
+	s.startCompaction(r, Manual)
+	ticket.Done()
+
+	var err error
+	s.unlocked(func() { err = plan.summarize(r.ctx) })
+	result, err := s.endCompaction(r, plan, Manual, err)
+	goOn := s.willTakeInput()
+	if s.release(r); goOn {
+		s.report("starting the run after a compaction", s.resume(r.resumed && s.talk.OwesReply()))
+	}
+	return result, err
+}
+
+// compactInRun returns the step that compacts between two turns. Overflow is
+// the error that called for it, if one did.
+func (s *Session) compactInRun(r *run, plan *compaction, cause CompactionCause, overflow error) step {
+	r.cut = nil
+	s.startCompaction(r, cause)
+	return func() step {
+		err := plan.summarize(r.ctx)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if _, err = s.endCompaction(r, plan, cause, err); err != nil && overflow != nil {
+			r.err = fmt.Errorf("%w; compacting did not help: %w", overflow, err)
+		}
+		r.compactionFailed = err != nil // near the limit there may still be room, so the run goes on
+		return s.advance(r)
+	}
+}
+
+func (s *Session) startCompaction(r *run, cause CompactionCause) {
+	r.compacting = true
+	emit(s, CompactionStart{Cause: cause})
+}
+
+func (s *Session) endCompaction(r *run, plan *compaction, cause CompactionCause, err error) (Compacted, error) {
+	r.compacting = false
+	if err = cmp.Or(context.Cause(r.ctx), err); err == nil {
+		err = s.commit(synced, &plan.entry)
+	}
+	if err != nil {
+		emit(s, CompactionEnd{Cause: cause, Err: err, Aborted: r.ctx.Err() != nil})
+		return Compacted{}, err
+	}
+	result := Compacted{plan.entry.Summary, plan.entry.FirstKept.ID, plan.entry.TokensBefore, s.talk.Tokens(), plan.entry.Usage}
+	emit(s, CompactionEnd{Cause: cause, Result: &result})
+	return result, nil
+}
+
+// crowded reports whether the context is near enough to its limit to compact.
+func (s *Session) crowded() bool {
+	window := s.info.ContextWindow
+	return !s.compaction.Off && window > 0 && s.talk.Tokens() > s.compaction.threshold(window)
+}
+
+// estimate returns the size of the conversation by our own count alone.
+func (s *Session) estimate() (tokens int) {
+	for _, m := range s.talk.Request() {
+		tokens += compact.Estimate(m)
+	}
+	return tokens
+}
+
+// compaction is a summary to write, and the entry that will hold it. It needs no lock.
+type compaction struct {
+	job   compact.Job
+	entry transcript.Compaction
+}
+
+// planCompaction plans to keep about keep tokens, if that leaves anything to summarize.
+func (s *Session) planCompaction(keep int) (*compaction, bool) {
+	items := slices.DeleteFunc(slices.Clone(s.talk.Items()), func(it transcript.Item) bool { return !it.Sent() })
+	messages := make([]*llm.Message, len(items))
+	for i, it := range items {
+		messages[i] = it.Message
+	}
+	cut := compact.Cut(messages, keep)
+	if !slices.ContainsFunc(items[:cut], transcript.Item.Said) {
+		return nil, false
+	}
+	return &compaction{
+		job:   compact.Job{Messages: messages[:cut], Window: s.info.ContextWindow, Ask: asker(s.model, s.info, s.retry)},
+		entry: transcript.Compaction{Tasks: mainTasks(items[:cut]), FirstKept: items[cut].Entry, TokensBefore: s.talk.Tokens()},
+	}, true
+}
+
+func (c *compaction) summarize(ctx context.Context) (err error) {
+	// A slot of its own keeps these requests from displacing the conversation's encoding.
+	c.entry.Summary, c.entry.Usage, err = compact.Summarize(memo.With(ctx, nil), c.job)
+	return err
+}
+
+// mainTasks returns the first and the last request among the items, to keep word
+// for word. A steer is neither: out of its place, it would read as new.
+func mainTasks(items []transcript.Item) []string {
+	var tasks []string
+	for _, it := range items {
+		switch body := it.Entry.Body.(type) {
+		case *transcript.Compaction:
+			tasks = append(tasks, body.Tasks...)
+		case *transcript.Message:
+			steers := body.Origin != nil && body.Origin.Behavior != "" && body.Origin.Behavior != string(AsFollowUp)
+			if body.Role == llm.User && (!steers || len(tasks) == 0) && it.Message.Text() != "" {
+				tasks = append(tasks, compact.Task(it.Message))
+			}
+		}
+	}
+	if len(tasks) > 2 {
+		return []string{tasks[0], tasks[len(tasks)-1]}
+	}
+	return tasks
+}
+
+// asker returns a function that gets one whole reply, with the session's retries.
+func asker(model llm.Model, info llm.Info, retry Retry) func(context.Context, *llm.Request) (*llm.Message, error) {
+	return func(ctx context.Context, req *llm.Request) (*llm.Message, error) {
+		for retries := 0; ; retries++ {
+			reply := loop.NewReply(info, func(string) bool { return false })
+			err := loop.Stream(ctx, model, req, func(chunk llm.Chunk) { reply.Add(chunk) })
+			if err == nil {
+				message, _ := reply.Finished()
+				return message, nil
+			}
+			delay, again := retry.delay(err, retries)
+			if !again || ctx.Err() != nil {
+				return nil, err
+			}
+			sleep(ctx, delay)
+		}
+	}
+}

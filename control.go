@@ -1,0 +1,186 @@
+package midturn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/midturn/midturn/internal/order"
+	"github.com/midturn/midturn/internal/transcript"
+)
+
+// The causes with which a turn's context ends. The model reads them in the
+// results of the calls that they cut short.
+var (
+	errAborted     = errors.New("the user stopped the run")
+	errInterrupted = errors.New("the user interrupted with a new message")
+	errClosing     = errors.New("the session was closed, outcome unknown")
+)
+
+// Cancel aborts the run or compaction under way, and does not wait for it to
+// end. The queues are held: nothing more is taken from them.
+func (s *Session) Cancel() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.cancel(Aborted)
+}
+
+// Abort is [Session.Cancel], and then waits for the run to end. It works on a
+// full disk, and never waits for an input handler.
+func (s *Session) Abort(ctx context.Context) error {
+	ticket, ctx := order.Take(ctx)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.calledByRun(ctx) {
+		return ErrDeadlock
+	}
+	s.cancel(Aborted)
+	for _, a := range s.arriving {
+		// It was read before this abort, so it must not start a run after it.
+		a.aborted = a.aborted || a.ticket != nil && ticket != nil
+	}
+	ticket.Done()
+	return s.awaitRun(ctx)
+}
+
+// Stop clears both queues and aborts in one step, which is what Esc does. It
+// returns the inputs in delivery order, and then any that were still in a handler.
+//
+// If the journal cannot store that, the run is still aborted, and the inputs
+// stay queued. If ctx ends during the wait, they come with its error.
+func (s *Session) Stop(ctx context.Context) ([]Accepted, error) {
+	ticket, ctx := order.Take(ctx)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.calledByRun(ctx) {
+		return nil, ErrDeadlock
+	}
+	s.cancel(Aborted)
+	// A handler that calls Stop is not asking for its own input back.
+	arrivals := slices.DeleteFunc(slices.Clone(s.arriving), func(a *arrival) bool {
+		return a.State == InputReturned || ctx.Value(arrivalKey{a}) != nil
+	})
+	returned, err := s.handBack(transcript.OpReturn, s.inputs.waitingIDs(), arrivals)
+	if err != nil {
+		for _, a := range arrivals {
+			a.cancel(err)
+		}
+	}
+	ticket.Done()
+	return returned, cmp.Or(err, s.awaitRun(ctx))
+}
+
+// Pause lets the turn under way finish, tools included, and then stops the run
+// with the queues held. It returns at once, and does nothing to an idle session.
+func (s *Session) Pause() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.pause(Paused)
+}
+
+// Resume goes on after a run has stopped early, and returns once the new run has
+// started. It asks the model again if the conversation ends in a user message
+// or a tool result, and otherwise delivers what is next. During a run it cancels
+// a pending pause. With nothing to do, it does nothing.
+func (s *Session) Resume(ctx context.Context) error {
+	ticket, ctx := order.Take(ctx)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.awaitWindDown(ctx, ticket); err != nil {
+		return err
+	}
+	switch r := s.active; {
+	case s.closed:
+		return ErrClosed
+	case r != nil:
+		r.pausing, r.resumed = "", true
+		return nil
+	}
+	return s.resume(s.talk.OwesReply())
+}
+
+// WaitIdle waits until no run or compaction is under way.
+func (s *Session) WaitIdle(ctx context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for s.active != nil {
+		if err := s.awaitRun(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Session) cancel(reason Reason) {
+	r := s.active
+	if r == nil || r.ending != "" {
+		return
+	}
+	if r.ending = reason; reason == Closed {
+		r.cancel(errClosing)
+	} else {
+		r.cancel(errAborted)
+	}
+}
+
+func (s *Session) pause(reason Reason) {
+	if r := s.active; r != nil && r.pausing == "" {
+		if r.pausing = reason; r.waiting {
+			r.cut(nil) // no turn is under way
+		}
+	}
+}
+
+// interrupt ends the turn or the retry wait under way, but not a compaction.
+func (s *Session) interrupt() {
+	if r := s.active; r != nil && r.cut != nil {
+		r.cut(errInterrupted)
+	}
+}
+
+// awaitRun waits for the run that is under way now, if any.
+func (s *Session) awaitRun(ctx context.Context) error {
+	if s.active == nil {
+		return nil
+	}
+	if s.calledByRun(ctx) {
+		return ErrDeadlock
+	}
+	return s.await(ctx, s.active.done)
+}
+
+// awaitWindDown waits until no run is being aborted.
+func (s *Session) awaitWindDown(ctx context.Context, ticket *order.Ticket) error {
+	for s.active != nil && s.active.ending != "" {
+		ticket.Yield()
+		if err := s.awaitRun(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type runKey struct{ *run }
+
+// calledByRun reports whether ctx is that of a tool or hook of the run under way.
+func (s *Session) calledByRun(ctx context.Context) bool {
+	return s.active != nil && ctx.Value(runKey{s.active}) != nil
+}
+
+// willTakeInput reports whether what is queued will be heard without a further prompt or resume.
+func (s *Session) willTakeInput() bool {
+	r := s.active
+	switch {
+	case r == nil || r.ending != "" || r.pausing != "":
+		return false
+	case r.manual:
+		return r.resumed || slices.ContainsFunc(r.prompts, func(id string) bool { return s.inputs.byID[id].State == InputQueued })
+	}
+	return true
+}
+
+// awaitsAnswer reports whether a later reply may answer a delivered input.
+func (s *Session) awaitsAnswer(id string) bool {
+	return slices.Contains(s.talk.Unanswered(), id)
+}

@@ -1,0 +1,67 @@
+package midturn
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Refusals. Test for them with [errors.Is]; the message of the error that you
+// get names the cause and the cure. A refused call has changed nothing.
+var (
+	// ErrBusy refuses what needs an idle session, such as a prompt without a behavior.
+	//
+	//nolint:revive,staticcheck // Pi's clients match these very words
+	ErrBusy = errors.New("Agent is already processing. Specify streamingBehavior ('steer' or 'followUp') to queue the message.")
+	// ErrInvalid refuses an empty input, or an unknown behavior, mode or the like.
+	ErrInvalid = errors.New("invalid argument")
+	// ErrConflict refuses an id that is known with other content, or was handed back.
+	ErrConflict = errors.New("the input id is taken")
+	// ErrNotQueued refuses a change to an input that no longer waits.
+	ErrNotQueued = errors.New("the input is not queued")
+	// ErrQueueFull refuses an input past the [Limits].
+	ErrQueueFull = errors.New("the queue is full")
+	// ErrNotQueueable refuses to queue an extension's command.
+	ErrNotQueueable = errors.New("a command cannot be queued")
+	// ErrStorage refuses a change that the journal could not store.
+	ErrStorage = errors.New("the session cannot be saved")
+	// ErrClosed refuses any change to a closed session.
+	ErrClosed = errors.New("the session is closed")
+	// ErrDeadlock refuses to wait for the tool or hook that is asking.
+	ErrDeadlock = errors.New("a tool or hook cannot wait for its own run: use Cancel, or wait on another goroutine with another context")
+)
+
+// Why [Receipt.Wait] has no answer.
+var (
+	// ErrHeld means that no run is under way to answer the input. It is still
+	// queued, or its run ended early; [Session.Resume] goes on.
+	ErrHeld = errors.New("the input is held: resume the session to have it answered")
+	// ErrReturned means that the input was handed back.
+	ErrReturned = errors.New("the input was handed back")
+	// ErrHandled means that an extension consumed the input.
+	ErrHandled = errors.New("an extension handled the input")
+	// ErrUnanswered means that the input was delivered, but the conversation went on without an answer to it.
+	ErrUnanswered = errors.New("the input was delivered, but no reply answers it")
+)
+
+// ErrTooSlow ends a watcher that has fallen too far behind.
+var ErrTooSlow = errors.New("the watcher fell too far behind and was ended: watch again for a new snapshot")
+
+// refusal is one of the errors above, in words of its own.
+type refusal struct {
+	kind    error
+	message string
+}
+
+func refuse(kind error, format string, args ...any) error {
+	return &refusal{kind, fmt.Sprintf(format, args...)}
+}
+
+func (r *refusal) Error() string { return r.message }
+func (r *refusal) Unwrap() error { return r.kind }
+
+func storageError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w (%w): free space or mend access, then try again", ErrStorage, err)
+}

@@ -1,0 +1,133 @@
+package midturn
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/json"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/midturn/midturn/internal/jsonx"
+	"github.com/midturn/midturn/llm"
+)
+
+// Input is something said to the agent. It needs an image, or text that is not blank.
+type Input struct {
+	// ID names the input, in at most 256 bytes. If it is empty, one is made.
+	// Sending a known id with the same text and images again changes nothing,
+	// also after a restart, so a sender that is unsure may simply resend.
+	ID       string
+	Text     string
+	Images   []llm.Image
+	Behavior Behavior
+	// Source says who sent it, and Meta is any JSON value. Both are stored, and
+	// never sent to the model.
+	Source string
+	Meta   json.RawMessage
+}
+
+// Behavior is how an input asks to be heard if the session is busy. Without
+// one, a busy session refuses it.
+type Behavior string
+
+// The behaviors.
+const (
+	// AsSteer is heard before the next model request, after all of the current tool calls.
+	AsSteer Behavior = "steer"
+	// AsFollowUp is heard when the work is done.
+	AsFollowUp Behavior = "followUp"
+	// AsInterrupt cuts the reply or the tool calls short, and is heard at once,
+	// behind any steering that was waiting.
+	AsInterrupt Behavior = "interrupt"
+)
+
+func (b Behavior) check() error {
+	if b != "" && b != AsSteer && b != AsFollowUp && b != AsInterrupt {
+		return refuse(ErrInvalid, "unknown behavior %q: use %q, %q or %q", b, AsSteer, AsFollowUp, AsInterrupt)
+	}
+	return nil
+}
+
+// InputState is where an accepted input is. Only InputQueued ever changes.
+type InputState string
+
+// The states of an input.
+const (
+	InputQueued    InputState = "queued"
+	InputDelivered InputState = "delivered"
+	InputHandled   InputState = "handled"
+	InputReturned  InputState = "returned"
+)
+
+// Accepted is an input as the session knows it.
+type Accepted struct {
+	// Input has the text and images that the model is sent. Its Behavior is empty
+	// if it started a run, and so never waited.
+	Input
+	State InputState
+	// Typed and TypedImages are what the sender wrote, before handlers and templates.
+	Typed       string
+	TypedImages []llm.Image
+	// Answer is the first reply after its delivery that finished with no tool call, or nil.
+	Answer *llm.Message
+}
+
+const maxIDBytes = 256
+
+// normalized checks an input, and returns a copy that shares no memory with it
+// and that the journal will give back exactly.
+func (in Input) normalized() (Input, error) {
+	if err := in.Behavior.check(); err != nil {
+		return in, err
+	}
+	if len(in.ID) > maxIDBytes || !utf8.ValidString(in.ID) {
+		return in, refuse(ErrInvalid, "an input id must be UTF-8 text of at most %d bytes", maxIDBytes)
+	}
+	if len(in.Meta) > 0 && !jsonx.Valid(in.Meta) {
+		return in, refuse(ErrInvalid, "the input's meta is not JSON")
+	}
+	if strings.TrimSpace(in.Text) == "" && len(in.Images) == 0 {
+		return in, refuse(ErrInvalid, "the input is empty: give it some text or an image")
+	}
+	in.Images = slices.Clone(in.Images)
+	for i, image := range in.Images {
+		if !strings.HasPrefix(image.MIMEType, "image/") || len(image.Data) == 0 {
+			return in, refuse(ErrInvalid, "image %d needs data, and a MIME type such as image/png", i+1)
+		}
+		in.Images[i].Data = bytes.Clone(image.Data)
+	}
+	if in.ID == "" {
+		in.ID = strings.ToLower(rand.Text()[:16])
+	}
+	in.Text, in.Source = strings.ToValidUTF8(in.Text, "\uFFFD"), strings.ToValidUTF8(in.Source, "\uFFFD")
+	in.Meta = append(json.RawMessage(nil), in.Meta...)
+	return in, nil
+}
+
+func (in Input) content() []llm.Block {
+	var blocks []llm.Block
+	if in.Text != "" {
+		blocks = llm.Text(in.Text)
+	}
+	for i := range in.Images {
+		blocks = append(blocks, llm.Block{Type: llm.ImageBlock, Image: &in.Images[i]})
+	}
+	return blocks
+}
+
+func sameImages(a, b []llm.Image) bool {
+	return slices.EqualFunc(a, b, func(a, b llm.Image) bool { return a.MIMEType == b.MIMEType && bytes.Equal(a.Data, b.Data) })
+}
+
+// size is what the input counts toward [Limits.Bytes].
+func (a *Accepted) size() int64 {
+	size := len(a.Text) + len(a.Source) + len(a.Meta)
+	if a.Typed != a.Text {
+		size += len(a.Typed)
+	}
+	for _, image := range a.Images {
+		size += len(image.Data)
+	}
+	return int64(size)
+}

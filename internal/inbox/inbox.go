@@ -1,0 +1,199 @@
+// Package inbox decides what becomes of each input, and when. It is the
+// scheduling table as a pure state machine over ids and sizes, with no
+// goroutine, lock, clock or I/O.
+//
+// Deciding and doing are apart, so that its owner can write a change to disk in
+// between: [Inbox.Admit], [Inbox.CheckChange] and [Inbox.Next] change nothing,
+// and [Inbox.Add], [Inbox.Change] and [Inbox.Remove] cannot fail.
+package inbox
+
+import (
+	"errors"
+	"slices"
+)
+
+// Behavior is how an input asks to be heard when the agent is busy.
+type Behavior string
+
+// The behaviors. None is a bare prompt, which cannot wait.
+const (
+	None      Behavior = ""
+	Steer     Behavior = "steer"
+	FollowUp  Behavior = "followUp"
+	Interrupt Behavior = "interrupt"
+)
+
+// Queue names one of the two queues.
+type Queue int
+
+// The queues, in the order in which they are heard.
+const (
+	Steering Queue = iota
+	FollowUps
+)
+
+// Queue returns the queue in which an input with this behavior waits.
+func (b Behavior) Queue() Queue {
+	if b == FollowUp {
+		return FollowUps
+	}
+	return Steering
+}
+
+// Item is a waiting input.
+type Item struct {
+	ID       string
+	Size     int64
+	Behavior Behavior
+}
+
+// Inbox holds the two queues.
+type Inbox struct {
+	// MaxItems and MaxBytes bound both queues together.
+	MaxItems int
+	MaxBytes int64
+	// TakeAll says for each queue whether it is taken whole or one at a time.
+	TakeAll [2]bool
+
+	queues [2][]Item
+	bytes  int64
+}
+
+// The refusals.
+var (
+	ErrBusy       = errors.New("busy")
+	ErrFull       = errors.New("queue full")
+	ErrNotQueued  = errors.New("not queued")
+	ErrOtherQueue = errors.New("not in the same queue")
+)
+
+// Verdict is what to do with an input.
+type Verdict int
+
+// The verdicts.
+const (
+	// Start delivers the input as the first of a new run.
+	Start Verdict = iota + 1
+	// Enqueue adds it to its queue.
+	Enqueue
+	// EnqueueAndStart adds it behind held inputs, and starts a run with the oldest.
+	EnqueueAndStart
+)
+
+// Admit decides on a new input. A prompt may start a run; a steer or follow-up alone never does.
+func (b *Inbox) Admit(item Item, prompt, busy bool) (Verdict, error) {
+	verdict := Enqueue
+	switch {
+	case item.Behavior == None && busy:
+		return 0, ErrBusy
+	case item.Behavior == None:
+		return Start, nil
+	case prompt && !busy && len(b.queues[item.Behavior.Queue()]) == 0:
+		return Start, nil
+	case prompt && !busy:
+		verdict = EnqueueAndStart
+	}
+	if b.Len() >= b.MaxItems || b.bytes+item.Size > b.MaxBytes {
+		return 0, ErrFull
+	}
+	return verdict, nil
+}
+
+// Next returns what to deliver before the next model request. Owed says that
+// the model has something to reply to already: a prompt, tool results, or a
+// request that failed. With nothing owed and nothing next, the run is done.
+func (b *Inbox) Next(owed bool) []Item {
+	switch {
+	case len(b.queues[Steering]) > 0:
+		return b.head(Steering)
+	case !owed && len(b.queues[FollowUps]) > 0:
+		return b.head(FollowUps)
+	}
+	return nil
+}
+
+// head returns one taking of a queue, which always reaches its last interrupt.
+func (b *Inbox) head(q Queue) []Item {
+	items := b.queues[q]
+	n := len(items)
+	for !b.TakeAll[q] && n > 1 && items[n-1].Behavior != Interrupt {
+		n--
+	}
+	return slices.Clone(items[:n])
+}
+
+// Add puts an item at the end of its queue.
+func (b *Inbox) Add(item Item) {
+	q := item.Behavior.Queue()
+	b.queues[q] = append(b.queues[q], item)
+	b.bytes += item.Size
+}
+
+// Remove takes an item out of its queue, if it is in one.
+func (b *Inbox) Remove(id string) {
+	q, i := b.find(id)
+	if i < 0 {
+		return
+	}
+	b.bytes -= b.queues[q][i].Size
+	if i == 0 {
+		b.queues[q] = b.queues[q][1:]
+	} else {
+		b.queues[q] = slices.Delete(b.queues[q], i, i+1)
+	}
+}
+
+// CheckChange reports whether [Inbox.Change] may be called with these arguments.
+func (b *Inbox) CheckChange(item Item, before string) error {
+	q, i := b.find(item.ID)
+	if i < 0 {
+		return ErrNotQueued
+	}
+	if growth := item.Size - b.queues[q][i].Size; growth > 0 && b.bytes+growth > b.MaxBytes {
+		return ErrFull
+	}
+	if before == "" || before == item.ID {
+		return nil
+	}
+	switch other, j := b.find(before); {
+	case j < 0:
+		return ErrNotQueued
+	case other != item.Behavior.Queue():
+		return ErrOtherQueue
+	}
+	return nil
+}
+
+// Change replaces the waiting item that has the same id. It goes ahead of the
+// item named before, if any. Otherwise it keeps its place, or goes to the end
+// if it changes queue.
+func (b *Inbox) Change(item Item, before string) {
+	from, place := b.find(item.ID)
+	if place < 0 {
+		return
+	}
+	b.Remove(item.ID)
+	to := item.Behavior.Queue()
+	if q, i := b.find(before); i >= 0 && q == to {
+		place = i
+	} else if from != to {
+		place = len(b.queues[to])
+	}
+	b.queues[to] = slices.Insert(b.queues[to], place, item)
+	b.bytes += item.Size
+}
+
+func (b *Inbox) find(id string) (Queue, int) {
+	for q, items := range b.queues {
+		if i := slices.IndexFunc(items, func(item Item) bool { return item.ID == id }); i >= 0 {
+			return Queue(q), i
+		}
+	}
+	return 0, -1
+}
+
+// Items returns a queue, oldest first. It is valid until the next change.
+func (b *Inbox) Items(q Queue) []Item { return b.queues[q] }
+
+// Len returns the number of waiting items.
+func (b *Inbox) Len() int { return len(b.queues[Steering]) + len(b.queues[FollowUps]) }

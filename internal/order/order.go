@@ -1,0 +1,98 @@
+// Package order makes commands that run on their own goroutines take effect in
+// the order in which they were read, without one that waits blocking the rest.
+//
+// A transport gives each command a [Ticket], passes it in the context, and
+// starts the next command once this one is [Ticket.Released]. The session says
+// when that is: it has taken effect ([Ticket.Done]), or it must first wait for
+// something slow, such as an input handler ([Ticket.Yield]).
+package order
+
+import (
+	"context"
+	"slices"
+	"sync"
+)
+
+// Line is the commands that have not yet taken effect. The zero value is empty.
+type Line struct {
+	mu      sync.Mutex
+	tickets []*Ticket
+}
+
+// Ticket is a place in a line. A nil Ticket belongs to a caller that is in no
+// line: its turn is always now.
+type Ticket struct {
+	line           *Line
+	turn, released chan struct{}
+	release        sync.Once
+}
+
+// Join returns the last place in the line.
+func (l *Line) Join() *Ticket {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	t := &Ticket{line: l, turn: make(chan struct{}), released: make(chan struct{})}
+	if l.tickets = append(l.tickets, t); len(l.tickets) == 1 {
+		close(t.turn)
+	}
+	return t
+}
+
+// Turn is closed once every earlier command has taken effect.
+func (t *Ticket) Turn() <-chan struct{} { return t.turn }
+
+// Waiting reports whether an earlier command has yet to take effect.
+func (t *Ticket) Waiting() bool {
+	if t == nil {
+		return false
+	}
+	select {
+	case <-t.turn:
+		return false
+	default:
+		return true
+	}
+}
+
+// Released is closed once the next command may be started.
+func (t *Ticket) Released() <-chan struct{} { return t.released }
+
+// Yield lets the next command start, and keeps this one's place.
+func (t *Ticket) Yield() {
+	if t != nil {
+		t.release.Do(func() { close(t.released) })
+	}
+}
+
+// Done leaves the line. It may be called more than once.
+func (t *Ticket) Done() {
+	if t == nil {
+		return
+	}
+	defer t.Yield()
+	l := t.line
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if i := slices.Index(l.tickets, t); i >= 0 {
+		if l.tickets = slices.Delete(l.tickets, i, i+1); i == 0 && len(l.tickets) > 0 {
+			close(l.tickets[0].turn)
+		}
+	}
+}
+
+type key struct{}
+
+// With returns a context that carries t.
+func With(ctx context.Context, t *Ticket) context.Context {
+	return context.WithValue(ctx, key{}, t)
+}
+
+// Take returns the context's ticket, if any, and a context without it, to pass
+// to callbacks: what they call is not the command that holds the place.
+func Take(ctx context.Context) (*Ticket, context.Context) {
+	t, _ := ctx.Value(key{}).(*Ticket)
+	if t != nil {
+		ctx = With(ctx, nil)
+	}
+	return t, ctx
+}

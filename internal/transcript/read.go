@@ -1,0 +1,131 @@
+package transcript
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/midturn/midturn/internal/jsonx"
+)
+
+// File is a decoded session.
+type File struct {
+	// Header is nil if the journal is empty.
+	Header *Header
+	// Entries are in file order. The last is the leaf of the active branch.
+	Entries []*Entry
+
+	records int // blank lines too
+	keepRaw bool
+	byID    map[string]*Entry // of the first indexed entries
+	indexed int
+}
+
+// Read decodes the records of a journal. With keepRaw, each entry keeps its line.
+func Read(records iter.Seq2[[]byte, error], keepRaw bool) (*File, error) {
+	f := &File{keepRaw: keepRaw}
+	var scratch line
+	for record, err := range records {
+		if err != nil {
+			return nil, err
+		}
+		if f.records++; f.records == 1 {
+			record = bytes.TrimPrefix(record, []byte("\uFEFF"))
+		}
+		switch {
+		case len(bytes.TrimSpace(record)) == 0:
+		case f.Header == nil:
+			f.Header, err = ParseHeader(record)
+		default:
+			scratch = line{}
+			if err = f.add(record, &scratch); err != nil && !errors.Is(err, errNewer) {
+				err = fmt.Errorf("the entry is damaged (%w): mend or delete that line; the file was not changed", err)
+			}
+		}
+		if err != nil {
+			return nil, fmt.Errorf("line %d: %w", f.records, err)
+		}
+	}
+	return f, nil
+}
+
+// ParseHeader decodes the first line of a file.
+func ParseHeader(record []byte) (*Header, error) {
+	if bytes.HasPrefix(record, []byte("\xff\xfe")) || bytes.HasPrefix(record, []byte("\xfe\xff")) {
+		return nil, errors.New("the file was saved as UTF-16: save it as UTF-8")
+	}
+	var h Header
+	if err := jsonx.Unmarshal(bytes.TrimPrefix(record, []byte("\uFEFF")), &h); err != nil || h.Type != "session" || h.ID == "" {
+		return nil, errors.New(`this is not a session file: its first line must be a whole {"type":"session","id":...} object`)
+	}
+	if h.Version > fileVersion {
+		return nil, fmt.Errorf("the session has version %d, and midturn reads up to %d: upgrade midturn", h.Version, fileVersion)
+	}
+	return &h, nil
+}
+
+// isLinear reports whether the file is of version 1, whose entries have no ids
+// and are known by their place.
+func (h *Header) isLinear() bool { return h.Version < 2 }
+
+func linearID(index int) string { return fmt.Sprintf("%08x", index) }
+
+func (f *File) add(record []byte, l *line) (err error) {
+	if err := decodeLine(record, l); err != nil {
+		return err
+	}
+	e := &Entry{ID: l.ID, Index: len(f.Entries) + 1}
+	switch {
+	case f.Header.isLinear():
+		e.ID, e.Parent, l.FirstKeptEntryID = linearID(e.Index), f.Leaf(), linearID(l.FirstKeptEntryIndex)
+	case l.ID == "":
+		return errors.New(`it has no "id"`)
+	case l.ParentID != nil:
+		e.Parent = f.Find(*l.ParentID)
+	}
+	if e.Body, err = l.body(f.Find); err != nil {
+		return err
+	}
+	if f.keepRaw {
+		e.Raw = slices.Clone(record)
+	}
+	f.Entries = append(f.Entries, e)
+	return nil
+}
+
+// Leaf returns the last entry, or nil.
+func (f *File) Leaf() *Entry {
+	if len(f.Entries) == 0 {
+		return nil
+	}
+	return f.Entries[len(f.Entries)-1]
+}
+
+// Find returns the entry with this id, or nil.
+func (f *File) Find(id string) *Entry {
+	if leaf := f.Leaf(); leaf != nil && leaf.ID == id {
+		return leaf // nearly every parent, so most files need no index
+	}
+	if f.byID == nil {
+		f.byID = map[string]*Entry{}
+	}
+	for ; f.indexed < len(f.Entries); f.indexed++ {
+		f.byID[f.Entries[f.indexed].ID] = f.Entries[f.indexed]
+	}
+	return f.byID[id]
+}
+
+// Branch returns the entries from a root to e, which may be nil.
+func (e *Entry) Branch() []*Entry {
+	if e == nil {
+		return nil
+	}
+	branch := make([]*Entry, 0, e.Index)
+	for ; e != nil; e = e.Parent {
+		branch = append(branch, e)
+	}
+	slices.Reverse(branch)
+	return branch
+}

@@ -1,0 +1,100 @@
+package transcript
+
+import (
+	"slices"
+	"time"
+
+	"github.com/midturn/midturn/llm"
+)
+
+// view is the conversation as a model is sent it. Whatever the file holds, each
+// call has one result, in call order, before any other message. It only grows,
+// so every request can share it.
+type view struct {
+	seen     int // items
+	messages []*llm.Message
+	callIDs  map[string]bool
+
+	// The calls of the last reply, while any of them lacks its result.
+	open    []llm.Call
+	results []*llm.Message
+}
+
+func (v *view) catchUp(items []Item) {
+	for ; v.seen < len(items); v.seen++ {
+		switch it := items[v.seen]; {
+		case !it.Sent():
+		case it.Message.Role == llm.ToolResult:
+			v.addResult(it.Message)
+		default:
+			v.closeCalls()
+			v.messages = append(v.messages, it.Message)
+			v.openCalls(it.Message.Calls())
+		}
+	}
+}
+
+func (v *view) openCalls(calls []llm.Call) {
+	v.open, v.results = calls, make([]*llm.Message, len(calls))
+	for _, call := range calls {
+		if v.callIDs == nil {
+			v.callIDs = map[string]bool{}
+		}
+		v.callIDs[call.ID] = true
+	}
+}
+
+// addResult drops a result that has no call.
+func (v *view) addResult(result *llm.Message) {
+	for i, call := range v.open {
+		if call.ID == result.CallID && v.results[i] == nil {
+			v.results[i] = result
+			break
+		}
+	}
+	if !slices.Contains(v.results, nil) {
+		v.closeCalls()
+	}
+}
+
+func (v *view) closeCalls() {
+	for i, result := range v.results {
+		if result == nil {
+			result = UnknownOutcome(v.open[i])
+		}
+		v.messages = append(v.messages, result)
+	}
+	v.open, v.results = nil, nil
+}
+
+// UnknownOutcome returns the result of a call that was cut off by a crash.
+func UnknownOutcome(call llm.Call) *llm.Message {
+	return &llm.Message{
+		Role: llm.ToolResult, CallID: call.ID, ToolName: call.Name, IsError: true, Time: time.Now(),
+		Content: llm.Text("The session ended during this call: outcome unknown. It was not run again; check what it did before you repeat it."),
+	}
+}
+
+// Request returns the messages for a request. Later calls never change them.
+func (c *Conversation) Request() []*llm.Message {
+	c.view.catchUp(c.items)
+	return slices.Clip(c.view.messages)
+}
+
+// OpenCalls returns the calls of the last reply that have no result yet.
+func (c *Conversation) OpenCalls() []llm.Call {
+	c.view.catchUp(c.items)
+	var calls []llm.Call
+	for i, call := range c.view.open {
+		if c.view.results[i] == nil {
+			calls = append(calls, call)
+		}
+	}
+	return calls
+}
+
+// HasCall reports whether a call in the conversation has this id.
+func (c *Conversation) HasCall(id string) bool {
+	c.view.catchUp(c.items)
+	return c.view.callIDs[id]
+}

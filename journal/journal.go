@@ -1,0 +1,59 @@
+// Package journal is the append-only log in which a session keeps its
+// conversation and its queue. [OpenFile] keeps one in a JSON Lines file and
+// [Memory] in memory; implement [Journal] to keep one anywhere else.
+package journal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+)
+
+// Journal is a list of records that only grows. A record is one line of JSON,
+// without its line end. Its methods may be called concurrently.
+//
+// A session appends while it holds its lock, so a Journal must not call the session.
+type Journal interface {
+	// Read yields the records in order. Each is valid only until the next.
+	Read(ctx context.Context, req ReadRequest) iter.Seq2[[]byte, error]
+
+	// Append adds all of the records or, if it returns an error, none. A crash
+	// may lose records that were not synced, but only from the end.
+	Append(ctx context.Context, req AppendRequest) error
+
+	// Close lets another writer open the journal.
+	Close() error
+}
+
+// ReadRequest says which records to read.
+type ReadRequest struct {
+	// From is the number of records to skip.
+	From int
+}
+
+// AppendRequest holds records to add.
+type AppendRequest struct {
+	// At is the number of records that the writer believes the journal holds. If
+	// it is wrong, Append fails with [ErrStale], which fences off an old writer.
+	At int
+	// Records may be empty, to sync alone. The journal may keep the slices.
+	Records [][]byte
+	// Sync asks that these records and all before them survive a power cut
+	// before Append returns.
+	Sync bool
+}
+
+var (
+	// ErrStale reports that someone else has appended to the journal.
+	ErrStale = errors.New("another writer has changed the session")
+	// ErrLocked reports that another process has the file open.
+	ErrLocked = errors.New("the session is open in another midturn")
+)
+
+func checkPosition(at, count int) error {
+	if at != count {
+		return fmt.Errorf("%w (it has %d records, not %d): open it again", ErrStale, count, at)
+	}
+	return nil
+}

@@ -1,0 +1,194 @@
+package midturn
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/midturn/midturn/internal/inbox"
+	"github.com/midturn/midturn/internal/jsonx"
+	"github.com/midturn/midturn/internal/pijson"
+	"github.com/midturn/midturn/internal/transcript"
+	"github.com/midturn/midturn/llm"
+)
+
+// ledger knows every input that the session ever accepted. It is folded from
+// the journal's entries; the inbox in it orders those that wait.
+type ledger struct {
+	inbox inbox.Inbox
+	byID  map[string]tracked
+}
+
+// tracked is an input now, and as it was first sent. A change replaces the
+// Accepted, so events can share it.
+type tracked struct {
+	*Accepted
+	firstText   string
+	firstImages []llm.Image
+}
+
+func newLedger(limits Limits) ledger {
+	return ledger{
+		inbox: inbox.Inbox{MaxItems: cmp.Or(limits.Inputs, 1000), MaxBytes: cmp.Or(limits.Bytes, 64<<20)},
+		byID:  map[string]tracked{},
+	}
+}
+
+func (l *ledger) foldOp(op *transcript.Op) {
+	switch op.Kind {
+	case transcript.OpAccept:
+		in := &Accepted{Input: Input{ID: op.InputID}, State: InputState(op.State)}
+		in.setContent(op.Text, op.Images.Images(), &op.Origin)
+		l.add(in, &op.Origin)
+	case transcript.OpEdit:
+		l.update(op.InputID, func(in *Accepted) {
+			if in.State != InputQueued {
+				return
+			}
+			if in.Behavior, in.State = Behavior(op.Behavior), InputState(op.State); op.Text != nil {
+				in.setContent(op.Text, op.Images.Images(), &op.Origin)
+			}
+			l.inbox.Change(in.item(), op.Before)
+		})
+	case transcript.OpReturn, transcript.OpReset:
+		for _, id := range op.InputIDs {
+			l.update(id, func(in *Accepted) { in.State = InputReturned })
+		}
+	case transcript.OpMode:
+		if q, err := Queue(op.Queue).index(); err == nil {
+			l.setMode(q, Mode(op.Mode))
+		}
+	case transcript.OpStart, transcript.OpStop:
+	}
+}
+
+func (l *ledger) foldMessage(m *transcript.Message) {
+	for _, id := range m.InReplyTo {
+		l.update(id, func(in *Accepted) { in.Answer = cmp.Or(in.Answer, m.Message) })
+	}
+	if m.InputID == "" {
+		return
+	}
+	if _, waited := l.byID[m.InputID]; waited {
+		l.update(m.InputID, func(in *Accepted) { in.State = InputDelivered })
+		return
+	}
+	in, origin := &Accepted{Input: Input{ID: m.InputID}, State: InputDelivered}, cmp.Or(m.Origin, &transcript.Origin{})
+	var images []llm.Image
+	for _, block := range m.Content {
+		if block.Image != nil {
+			images = append(images, *block.Image)
+		}
+	}
+	in.setContent(new(m.Text()), images, origin)
+	l.add(in, origin)
+}
+
+func (l *ledger) add(in *Accepted, origin *transcript.Origin) {
+	if _, known := l.byID[in.ID]; known {
+		return
+	}
+	in.Behavior, in.Source, in.Meta = Behavior(origin.Behavior), origin.Source, json.RawMessage(origin.Meta)
+	l.byID[in.ID] = tracked{in, in.Typed, in.TypedImages}
+	if in.State == InputQueued {
+		l.inbox.Add(in.item())
+	}
+}
+
+// update changes a copy of an input, and takes it out of the inbox if it no longer waits.
+func (l *ledger) update(id string, change func(*Accepted)) {
+	t, known := l.byID[id]
+	if !known {
+		return
+	}
+	waited, in := t.State == InputQueued, *t.Accepted
+	if change(&in); waited && in.State != InputQueued {
+		l.inbox.Remove(id)
+	}
+	t.Accepted = &in
+	l.byID[id] = t
+}
+
+// queue returns the inputs that wait in one queue.
+func (l *ledger) queue(q inbox.Queue) []*Accepted {
+	items := l.inbox.Items(q)
+	inputs := make([]*Accepted, len(items))
+	for i, item := range items {
+		inputs[i] = l.byID[item.ID].Accepted
+	}
+	return inputs
+}
+
+// waitingIDs returns the ids in these queues, or in both, in delivery order.
+func (l *ledger) waitingIDs(queues ...inbox.Queue) []string {
+	var ids []string
+	for _, q := range []inbox.Queue{inbox.Steering, inbox.FollowUps} {
+		if len(queues) > 0 && !slices.Contains(queues, q) {
+			continue
+		}
+		for _, item := range l.inbox.Items(q) {
+			ids = append(ids, item.ID)
+		}
+	}
+	return ids
+}
+
+func (l *ledger) waiting() []Accepted { return l.get(l.waitingIDs()) }
+
+func (l *ledger) get(ids []string) []Accepted {
+	inputs := make([]Accepted, len(ids))
+	for i, id := range ids {
+		inputs[i] = *l.byID[id].Accepted
+	}
+	return inputs
+}
+
+func (l *ledger) mode(q inbox.Queue) Mode {
+	if l.inbox.TakeAll[q] {
+		return All
+	}
+	return OneAtATime
+}
+
+// setMode does nothing for an empty mode.
+func (l *ledger) setMode(q inbox.Queue, mode Mode) {
+	if mode != "" {
+		l.inbox.TakeAll[q] = mode == All
+	}
+}
+
+func (a *Accepted) item() inbox.Item {
+	return inbox.Item{ID: a.ID, Size: a.size(), Behavior: inbox.Behavior(a.Behavior)}
+}
+
+// setContent is the inverse of origin.
+func (a *Accepted) setContent(text *string, images []llm.Image, origin *transcript.Origin) {
+	a.Text, a.Images = *cmp.Or(text, new(string)), images
+	a.Typed, a.TypedImages = *cmp.Or(origin.Typed, &a.Text), images
+	if origin.TypedImages != nil {
+		a.TypedImages = origin.TypedImages.Images()
+	}
+}
+
+func (a *Accepted) origin() transcript.Origin {
+	origin := transcript.Origin{Behavior: string(a.Behavior), Source: a.Source, Meta: jsonx.Raw(a.Meta)}
+	if a.Typed != a.Text {
+		origin.Typed = new(a.Typed)
+	}
+	if !sameImages(a.TypedImages, a.Images) {
+		origin.TypedImages = new(pijson.FromImages(a.TypedImages))
+	}
+	return origin
+}
+
+// op returns the entry that stores the whole input, in the given state.
+func (a *Accepted) op(kind transcript.OpKind, state InputState) *transcript.Op {
+	return &transcript.Op{Kind: kind, InputID: a.ID, State: string(state), Text: new(a.Text), Images: pijson.FromImages(a.Images), Origin: a.origin()}
+}
+
+// delivery returns the one entry that takes the input from its queue, if it is
+// in one, and puts it in the conversation.
+func (a *Accepted) delivery() *transcript.Message {
+	return &transcript.Message{Message: &llm.Message{Role: llm.User, Content: a.content(), InputID: a.ID, Time: time.Now()}, Origin: new(a.origin())}
+}

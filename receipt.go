@@ -1,0 +1,93 @@
+package midturn
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/midturn/midturn/llm"
+)
+
+// Disposition is what a session did with a new input.
+type Disposition string
+
+// The dispositions.
+const (
+	// Started means that the input began a run, and was delivered at once.
+	Started Disposition = "started"
+	// Queued means that it had to wait.
+	Queued Disposition = "queued"
+	// Handled means that a command or an input handler consumed it.
+	Handled Disposition = "handled"
+)
+
+// Receipt acknowledges an input. With a journal, the input is on disk by then.
+type Receipt struct {
+	ID          string
+	Disposition Disposition
+	// State is where the input was when the receipt was made.
+	State InputState
+	// Held says that the input is queued with no run to take it.
+	Held bool
+	// Duplicate says that the session knew the input already, and did nothing.
+	Duplicate bool
+
+	session *Session
+	started *run  // the run that sending it began, if any
+	failure error // of the command that it ran
+}
+
+func (s *Session) receipt(id string) Receipt {
+	in := s.inputs.byID[id]
+	receipt := Receipt{ID: id, Disposition: Queued, State: in.State, session: s}
+	switch {
+	case in.State == InputHandled:
+		receipt.Disposition = Handled
+	case in.State == InputDelivered && in.Behavior == "":
+		receipt.Disposition = Started
+	case in.State == InputQueued:
+		receipt.Held = !s.willTakeInput()
+	}
+	return receipt
+}
+
+// Wait returns the input's answer: the first reply after its delivery that
+// finishes with no tool call. With a journal, the answer is on disk by then; if
+// it could not be stored, it comes with an [ErrStorage].
+//
+// If there is no answer, the error says why: [ErrHeld] (with the run's error,
+// if it failed), [ErrReturned], [ErrHandled] or [ErrUnanswered]. After ErrHeld,
+// Wait may be called again. After a restart, resend the input for a new receipt.
+func (r Receipt) Wait(ctx context.Context) (*llm.Message, error) {
+	s := r.session
+	if s == nil {
+		return nil, refuse(ErrInvalid, "there is no answer to wait for: the input was not accepted")
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for {
+		switch in := s.inputs.byID[r.ID]; {
+		case in.Answer != nil:
+			return in.Answer, s.keep(synced)
+		case in.State == InputReturned:
+			return nil, ErrReturned
+		case in.State == InputHandled:
+			return nil, because(ErrHandled, r.failure)
+		case in.State == InputDelivered && !s.awaitsAnswer(r.ID):
+			return nil, ErrUnanswered
+		case s.active == nil:
+			return nil, because(ErrHeld, s.lastErr)
+		case s.calledByRun(ctx):
+			return nil, ErrDeadlock
+		}
+		if err := s.await(ctx, s.nextChange()); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func because(kind, cause error) error {
+	if cause == nil {
+		return kind
+	}
+	return fmt.Errorf("%w (%w)", cause, kind)
+}

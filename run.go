@@ -1,0 +1,282 @@
+package midturn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/midturn/midturn/internal/inbox"
+	"github.com/midturn/midturn/internal/transcript"
+	"github.com/midturn/midturn/llm"
+)
+
+// run is what makes a session busy: a run proper, or a manual compaction.
+// The session's lock guards it.
+type run struct {
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	cut    context.CancelCauseFunc // ends the turn or retry wait under way
+	done   chan struct{}
+
+	// What it has been told.
+	ending  Reason // stop now
+	pausing Reason // stop after this turn
+	err     error
+
+	// Where it is.
+	owed       bool // the model has something to reply to
+	turn       *turn
+	waiting    bool // before a retry
+	compacting bool
+	retries    int
+
+	// What it has tried, so that it does not compact in a loop.
+	overflowed       bool // it has compacted after this request overflowed
+	compacted        bool // it has tried to since the last reply
+	compactionFailed bool
+
+	// What watchers have been told.
+	agentOpen, turnOpen bool
+	added               []*llm.Message
+
+	// A manual compaction is followed by a run if a prompt or a resume came during it.
+	manual, resumed bool
+	prompts         []string
+}
+
+// step is the slow part of a run, such as a model request. It is called without
+// the lock; when it is over it takes the lock, records the outcome, and
+// returns the next step, or nil once the run has settled.
+type step func() step
+
+func (s *Session) newRun() *run {
+	r := &run{done: make(chan struct{})}
+	r.ctx, r.cancel = context.WithCancelCause(context.WithValue(s.ctx, runKey{r}, true))
+	s.active = r
+	return r
+}
+
+// opening returns the entries that begin a run.
+func (s *Session) opening() []transcript.Body {
+	return append(s.unrecorded(s.info, s.thinking), &transcript.Op{Kind: transcript.OpStart})
+}
+
+// startWith begins a run with a prompt that never waits in a queue.
+func (s *Session) startWith(in *Accepted, aborted bool) (*run, error) {
+	if err := s.checkImages(in, "send it without the image"); err != nil {
+		return nil, err
+	}
+	in.Behavior = ""
+	prompt := in.delivery()
+	if err := s.commit(synced, append(s.opening(), prompt)...); err != nil {
+		return nil, err
+	}
+	r := s.newRun()
+	r.owed = true
+	if aborted {
+		s.cancel(Aborted)
+	}
+	if s.openAgent(r); !aborted && !s.crowded() {
+		s.openTurn(r)
+	}
+	s.emitDelivery(r, prompt.Message)
+	return s.launch(r), nil
+}
+
+// resume begins a run with no new input, if there is anything to do.
+func (s *Session) resume(owed bool) error {
+	if !owed && s.inputs.inbox.Len() == 0 {
+		return nil
+	}
+	if err := s.commit(synced, s.opening()...); err != nil {
+		return err
+	}
+	r := s.newRun()
+	r.owed = owed
+	s.launch(r)
+	return nil
+}
+
+// launch takes a run's first decision at once, and leaves the rest to a goroutine.
+func (s *Session) launch(r *run) *run {
+	s.openAgent(r)
+	next := s.advance(r)
+	go func() {
+		for next != nil {
+			next = next()
+		}
+	}()
+	return r
+}
+
+// advance decides what a run does next. It is the only place where inputs leave
+// the queues for the conversation, and since it holds the lock, finding them
+// empty and going idle is one step.
+func (s *Session) advance(r *run) step {
+	r.cut = nil
+	switch {
+	case r.ending != "":
+		return s.settle(r, r.ending)
+	case r.err != nil:
+		return s.settle(r, Failed)
+	case r.pausing == "" && !r.compacted && !r.compactionFailed && s.crowded():
+		r.compacted = true
+		if plan, ok := s.planCompaction(s.compaction.keep(s.info.ContextWindow)); ok {
+			return s.compactInRun(r, plan, NearLimit, nil)
+		}
+	}
+	next := s.inputs.inbox.Next(r.owed)
+	switch {
+	case !r.owed && len(next) == 0:
+		return s.settle(r, Done)
+	case r.pausing != "":
+		return s.settle(r, r.pausing)
+	}
+	if r.err = s.deliver(r, next); r.err != nil {
+		return s.settle(r, Failed)
+	}
+	return s.startTurn(r)
+}
+
+// deliver opens a turn with these inputs.
+func (s *Session) deliver(r *run, items []inbox.Item) error {
+	for _, item := range items {
+		if err := s.checkImages(s.inputs.byID[item.ID].Accepted, "edit or remove the queued input"); err != nil {
+			return err
+		}
+	}
+	s.openAgent(r)
+	s.openTurn(r)
+	for _, item := range items {
+		message := s.inputs.byID[item.ID].delivery()
+		if err := s.commit(unsynced, message); err != nil {
+			return err
+		}
+		r.owed = true
+		s.emitQueue()
+		s.emitDelivery(r, message.Message)
+	}
+	return nil
+}
+
+// checkImages keeps an image from a model that could only pretend to have seen it.
+func (s *Session) checkImages(in *Accepted, cure string) error {
+	if s.info.TextOnly && len(in.Images) > 0 {
+		return refuse(ErrInvalid, "%s/%s takes no images: choose a model that does, or %s", s.info.Provider, s.info.ID, cure)
+	}
+	return nil
+}
+
+// mend decides what follows a failed request: a retry, a compaction, or the end of the run.
+func (s *Session) mend(r *run, err error) step {
+	if delay, ok := s.retry.delay(err, r.retries); ok {
+		if r.pausing != "" {
+			return s.advance(r)
+		}
+		return s.waitToRetry(r, delay, err)
+	}
+	if modelError(err).Kind == llm.Overflow && !r.overflowed && !s.compaction.Off {
+		// The provider knows better than our estimate, so keep at most half.
+		if plan, ok := s.planCompaction(min(s.compaction.keep(s.info.ContextWindow), s.estimate()/2)); ok {
+			r.overflowed, r.compacted = true, true
+			s.closeAgent(r, true)
+			return s.compactInRun(r, plan, Overflowed, err)
+		}
+	}
+	r.err = err
+	return s.advance(r)
+}
+
+func modelError(err error) *llm.Error {
+	if failure, ok := errors.AsType[*llm.Error](err); ok {
+		return failure
+	}
+	return &llm.Error{Kind: llm.Rejected}
+}
+
+func (s *Session) waitToRetry(r *run, delay time.Duration, err error) step {
+	r.retries++
+	s.closeAgent(r, true)
+	emit(s, RetryStart{Attempt: r.retries, MaxAttempts: s.retry.Attempts, Delay: delay, Err: err})
+	ctx, cut := context.WithCancelCause(r.ctx)
+	r.cut, r.waiting = cut, true
+	return func() step {
+		defer cut(nil)
+		sleep(ctx, delay)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		r.waiting = false
+		return s.advance(r)
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+}
+
+func (s *Session) endRetries(r *run, err error) {
+	if r.retries > 0 {
+		emit(s, RetryEnd{Attempt: r.retries, Err: err})
+		r.retries = 0
+	}
+}
+
+// settle ends a run.
+func (s *Session) settle(r *run, reason Reason) step {
+	stop := &transcript.Op{Kind: transcript.OpStop, Reason: string(reason)}
+	if reason == Failed {
+		stop.Error = r.err.Error()
+	} else {
+		r.err = nil
+	}
+	s.closeAgent(r, false)
+	s.endRetries(r, cmp.Or(r.err, errors.New("the retry was cancelled")))
+	s.report("recording the end of a run", s.keep(synced, stop))
+	s.lastErr = r.err // the error itself, where the journal has only its text
+	s.release(r)
+	emit(s, Settled{Reason: reason, Err: r.err})
+	return nil
+}
+
+func (s *Session) release(r *run) {
+	s.active = nil
+	r.cancel(nil)
+	close(r.done)
+	s.signalChange()
+}
+
+func (s *Session) openAgent(r *run) {
+	if !r.agentOpen {
+		r.agentOpen = true
+		emit(s, AgentStart{})
+	}
+}
+
+func (s *Session) closeAgent(r *run, willRetry bool) {
+	if r.agentOpen {
+		emit(s, AgentEnd{Messages: r.added, WillRetry: willRetry})
+		r.agentOpen, r.added = false, nil
+	}
+}
+
+func (s *Session) openTurn(r *run) {
+	if !r.turnOpen {
+		r.turnOpen = true
+		emit(s, TurnStart{})
+	}
+}
+
+func (s *Session) emitDelivery(r *run, m *llm.Message) {
+	emit(s, InputUpdate{ID: m.InputID, State: InputDelivered})
+	emit(s, MessageStart{Message: m})
+	s.emitMessageEnd(r, m)
+}
+
+func (s *Session) emitMessageEnd(r *run, m *llm.Message) {
+	r.added = append(r.added, m)
+	emit(s, MessageEnd{Message: m})
+}

@@ -1,0 +1,138 @@
+package midturn
+
+import (
+	"sync"
+
+	"github.com/midturn/midturn/llm"
+)
+
+const (
+	maxBacklog  = 64 << 20 // bytes, roughly
+	eventWeight = 512
+)
+
+// watcher holds the events that one reader has yet to read. Adding never blocks.
+type watcher struct {
+	wake     chan struct{}
+	listener *listening // nil unless it is a subscription
+
+	mu      sync.Mutex
+	backlog []unread
+	weight  int
+	ended   bool
+	err     error
+}
+
+// unread is an event or, if that is nil, a delta that later ones may still join.
+type unread struct {
+	event Event
+
+	seq   uint64
+	block llm.BlockType
+	index int
+	text  []byte
+}
+
+func (u unread) toEvent() Event {
+	switch {
+	case u.event != nil:
+		return u.event
+	case u.block == llm.ThinkingBlock:
+		return ThinkingDelta{stamp{u.seq}, u.index, string(u.text)}
+	case u.block == llm.CallBlock:
+		return CallDelta{stamp{u.seq}, u.index, string(u.text)}
+	}
+	return TextDelta{stamp{u.seq}, u.index, string(u.text)}
+}
+
+func (w *watcher) push(event Event) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if update, ok := event.(ToolUpdate); ok && len(w.backlog) > 0 && !w.ended {
+		last := &w.backlog[len(w.backlog)-1]
+		if older, ok := last.event.(ToolUpdate); ok && older.Call.ID == update.Call.ID {
+			w.weight += weigh(update) - weigh(older)
+			last.event = event
+			return
+		}
+	}
+	if w.makeRoom(weigh(event)) {
+		w.backlog = append(w.backlog, unread{event: event})
+	}
+}
+
+func (w *watcher) pushDelta(seq uint64, block llm.BlockType, index int, text string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if n := len(w.backlog); n > 0 && w.backlog[n-1].event == nil && w.backlog[n-1].index == index {
+		if last := &w.backlog[n-1]; w.makeRoom(len(text)) {
+			last.seq, last.text = seq, append(last.text, text...)
+		}
+	} else if w.makeRoom(eventWeight + len(text)) {
+		w.backlog = append(w.backlog, unread{seq: seq, block: block, index: index, text: []byte(text)})
+	}
+}
+
+// weigh estimates the memory that an event holds beyond what the session holds anyway.
+func weigh(event Event) int {
+	weight := eventWeight
+	switch e := event.(type) {
+	case QueueUpdate:
+		weight += 8 * (len(e.Steering) + len(e.FollowUp))
+	case ToolUpdate:
+		for _, block := range e.Partial.Content {
+			weight += len(block.Text)
+		}
+	}
+	return weight
+}
+
+// makeRoom reports whether more may be added, and ends a watcher that is too far behind.
+func (w *watcher) makeRoom(weight int) bool {
+	if len(w.backlog) == 0 {
+		w.signal()
+	}
+	if w.weight += weight; w.weight > maxBacklog && !w.ended {
+		w.ended, w.err = true, ErrTooSlow
+	}
+	return !w.ended
+}
+
+func (w *watcher) signal() {
+	select {
+	case w.wake <- struct{}{}:
+	default:
+	}
+}
+
+// end lets the reader finish once it has read the backlog.
+func (w *watcher) end() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.ended = true
+	w.signal()
+}
+
+// drain yields the events until the watcher has ended.
+func (w *watcher) drain(yield func(Event, error) bool) {
+	var batch []unread
+	for {
+		clear(batch)
+		w.mu.Lock()
+		batch, w.backlog, w.weight = w.backlog, batch[:0], 0
+		ended, err := w.ended, w.err
+		w.mu.Unlock()
+		for _, u := range batch {
+			if !yield(u.toEvent(), nil) {
+				return
+			}
+		}
+		if err != nil {
+			yield(nil, err)
+		}
+		if ended {
+			return
+		}
+		<-w.wake
+	}
+}
