@@ -64,8 +64,7 @@ func ProjectRoot(dir string) string {
 	return dir
 }
 
-// SameFile reports whether both paths exist and lead to one file or directory.
-func SameFile(a, b string) bool {
+func sameFile(a, b string) bool {
 	infoA, errA := os.Stat(a)
 	infoB, errB := os.Stat(b)
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)

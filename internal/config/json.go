@@ -66,6 +66,10 @@ func syntaxHint(text string, err error) string {
 		return " (save the file as UTF-8)"
 	case strings.Contains(err.Error(), `invalid literal: "`) && strings.Contains(err.Error(), `\`):
 		return ` (in a string, write each backslash as \\)`
+	case strings.ContainsAny(text, "\u00a0\u200b") && strings.Contains(err.Error(), `\u`):
+		return " (replace the no-break or zero-width space with a plain one)"
+	case strings.Contains(err.Error(), "invalid literal") || strings.Contains(err.Error(), "at start of value"):
+		return ` (keys and text go in straight double quotes: "like this")`
 	}
 	return ""
 }

@@ -59,6 +59,9 @@ func save(agentDir string, keys []string, value hujson.Literal) error {
 	if err != nil {
 		return err
 	}
+	if bytes.Contains(tree.Pack(), []byte("\uFFFD")) {
+		return fmt.Errorf("%s: some characters are not UTF-8 and would be lost; save the file as UTF-8", path)
+	}
 	if err := set(&tree, keys, value, "\n"); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}

@@ -90,13 +90,13 @@ func LoadSettings(agentDir, projectDir string) (s Settings, warnings []string, e
 	}
 	var user, project settingsFile
 	userPath := filepath.Join(agentDir, settingsName)
-	if err := ReadJSON(userPath, &user); err != nil && !IsMissing(err) {
+	if err := ReadJSON(userPath, &user); err != nil && !isMissing(err) {
 		return s, nil, err
 	}
 	warn(userPath, s.applyUser(&user, projectDir))
 
 	projectPath := filepath.Join(projectDir, ProjectFolder, settingsName)
-	if err = CheckFound(ProjectRoot(projectDir), projectPath); IsMissing(err) || SameFile(userPath, projectPath) {
+	if err = CheckFound(ProjectRoot(projectDir), projectPath); isMissing(err) || sameFile(userPath, projectPath) {
 		return s, warnings, nil
 	}
 	if err == nil {
@@ -108,8 +108,8 @@ func LoadSettings(agentDir, projectDir string) (s Settings, warnings []string, e
 	return s, warnings, err
 }
 
-// IsMissing reports whether err says that nothing is at a path.
-func IsMissing(err error) bool {
+// isMissing reports whether err says that nothing is at a path.
+func isMissing(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 

@@ -25,22 +25,17 @@ func contextNames() []string {
 // addContext takes the best context file among the paths of one directory.
 func (s *scope) addContext(paths []string) {
 	for _, name := range contextNames() {
-		if named(paths, name) == "" {
+		path := named(paths, name)
+		if path == "" {
 			continue
 		}
-		if file := s.readNamed(paths, name); file.text != "" {
-			s.lib.contexts = append(s.lib.contexts, file)
+		if s.firstVisit(path) {
+			if text, _ := s.read(path); text != "" {
+				s.lib.contexts = append(s.lib.contexts, contextFile{path, text})
+			}
 		}
 		return
 	}
-}
-
-func (s *scope) readNamed(paths []string, name string) contextFile {
-	file := contextFile{path: named(paths, name)}
-	if file.path != "" {
-		file.text, _ = s.read(file.path)
-	}
-	return file
 }
 
 // addCommands takes the prompts and skills directories among paths.

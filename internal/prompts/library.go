@@ -54,8 +54,8 @@ func Load(agentDir, projectDir string) (lib *Library, warnings []string) {
 
 	user := l.newScope("user")
 	files := user.list(agentDir)
-	l.lib.system = user.readNamed(files, "SYSTEM.md").text
-	l.lib.appendix = user.readNamed(files, "APPEND_SYSTEM.md").text
+	l.lib.system, _ = user.read(named(files, "SYSTEM.md"))
+	l.lib.appendix, _ = user.read(named(files, "APPEND_SYSTEM.md"))
 	user.addContext(files)
 	user.addCommands(files)
 	if home, err := os.UserHomeDir(); err == nil {
@@ -63,6 +63,9 @@ func Load(agentDir, projectDir string) (lib *Library, warnings []string) {
 	}
 
 	project := l.newScope("project")
+	if abs, err := filepath.Abs(projectDir); err == nil {
+		projectDir = abs
+	}
 	root := config.ProjectRoot(projectDir)
 	dirs := ancestors(projectDir)
 	for _, dir := range slices.Backward(dirs) {

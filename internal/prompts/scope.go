@@ -18,6 +18,8 @@ const (
 	maxEntries  = 5000
 	maxBytes    = 8 << 20
 	maxWarnings = 20
+	// maxListed is how many names of a directory are looked through for a context file.
+	maxListed = 500
 )
 
 // loader gathers a library from several scopes.
@@ -50,29 +52,34 @@ func (l *loader) warn(err error) {
 	}
 }
 
-// admit reports whether path may be visited: check passes, and it is new.
+// admit reports whether something is at path and passes the check.
 func (s *scope) admit(path string, check func(root, path string) error) bool {
-	target, err := filepath.EvalSymlinks(path)
-	if err != nil {
+	if _, err := os.Stat(path); err != nil {
 		if _, lstatErr := os.Lstat(path); lstatErr == nil {
-			s.warn(fmt.Errorf("%s: a link that leads nowhere: %w", path, err))
+			s.warn(fmt.Errorf("%s: a link that leads nowhere: %w", path, errors.Unwrap(err)))
 		}
 		return false
 	}
-	if s.seen[target] {
-		return false
-	}
-	if err := check(s.root, path); err != nil {
+	err := check(s.root, path)
+	if err != nil {
 		s.warn(err)
-		return false
 	}
-	s.seen[target] = true
-	return true
+	return err == nil
+}
+
+// firstVisit reports whether no link has led to path before.
+func (l *loader) firstVisit(path string) bool {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	first := !l.seen[path]
+	l.seen[path] = true
+	return first
 }
 
 // list returns the paths in dir, sorted, or none if it is no directory.
 func (s *scope) list(dir string) []string {
-	if s.entriesLeft <= 0 || isFile(dir) || !s.admit(dir, config.CheckInside) {
+	if s.entriesLeft <= 0 || isFile(dir) || !s.firstVisit(dir) || !s.admit(dir, config.CheckInside) {
 		return nil
 	}
 	names, err := readNames(dir, s.entriesLeft)
@@ -88,8 +95,8 @@ func (s *scope) list(dir string) []string {
 // listContext returns the paths in dir that may be context files. The directory
 // may be huge, or closed to listing, so the usual spellings are also tried by name.
 func (s *scope) listContext(dir string) []string {
-	names, err := readNames(dir, maxEntries/10)
-	if err != nil || len(names) == maxEntries/10 {
+	names, err := readNames(dir, maxListed)
+	if err != nil || len(names) == maxListed {
 		for _, name := range contextNames() {
 			for _, spelling := range []string{name, strings.ToUpper(name), strings.ToLower(name), name[:1] + strings.ToLower(name[1:])} {
 				if _, err := os.Lstat(filepath.Join(dir, spelling)); err == nil {
@@ -145,7 +152,7 @@ func named(paths []string, name string) string {
 
 // read returns a file's text without the blank space around it.
 func (s *scope) read(path string) (text string, ok bool) {
-	if s.bytesLeft <= 0 || !s.admit(path, config.CheckFound) {
+	if path == "" || s.bytesLeft <= 0 || !s.admit(path, config.CheckFound) {
 		return "", false
 	}
 	text, err := config.ReadText(path)

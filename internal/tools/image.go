@@ -93,13 +93,17 @@ func loadPicture(file io.ReaderAt, size int64) (picture, error) {
 	if format != "bmp" && max(full.X, full.Y) <= maxImageSide && size <= maxImageBytes {
 		return picture{llm.Image{MIMEType: "image/" + format, Data: data}, full, full}, nil
 	}
-	return shrink(pixels, format == "jpeg")
+	if format == "jpeg" {
+		return shrink(pixels, true, exifOrientation(data))
+	}
+	return shrink(pixels, false, 0)
 }
 
 // shrink encodes an image anew, within the limits. It tries PNG first, which
 // keeps text sharp, unless the image is a photo.
-func shrink(pixels image.Image, photo bool) (picture, error) {
-	p := picture{original: pixels.Bounds().Size()}
+func shrink(pixels image.Image, photo bool, turn orientation) (picture, error) {
+	p := picture{original: turn.size(pixels.Bounds().Size())}
+	pixels = turn.upright(scaleDown(pixels, maxImageSide))
 	for side := maxImageSide; ; {
 		pixels = scaleDown(pixels, side)
 		var data bytes.Buffer

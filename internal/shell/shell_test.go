@@ -1,0 +1,227 @@
+//go:build unix
+
+package shell
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+	"unicode/utf8"
+)
+
+func run(t *testing.T, command string) Result {
+	t.Helper()
+	dir := t.TempDir()
+	t.Setenv("TMPDIR", dir)
+	result, err := Shell{Dir: dir}.Run(t.Context(), command, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return result
+}
+
+// gate returns a directory with a pipe named gate, which a command can wait on.
+func gate(t *testing.T) (dir string, open func()) {
+	t.Helper()
+	dir = t.TempDir()
+	path := filepath.Join(dir, "gate")
+	if err := syscall.Mkfifo(path, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return dir, func() {
+		if err := os.WriteFile(path, []byte("\n"), 0); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+func alive(pid string) bool {
+	if runtime.GOOS == "linux" {
+		stat, err := os.ReadFile("/proc/" + pid + "/stat")
+		return err == nil && !strings.Contains(string(stat), ") Z ") && !strings.Contains(string(stat), ") X ")
+	}
+	state, err := exec.Command("ps", "-o", "state=", "-p", pid).Output()
+	return err == nil && !strings.ContainsAny(string(state), "ZE")
+}
+
+func TestOutputAndExitCode(t *testing.T) {
+	for command, want := range map[string]Result{
+		"echo a; echo b >&2; echo c; exit 3": {Output: "a\nb\nc\n", ExitCode: 3},
+		"cat":                                {},
+		"kill -TERM $$":                      {ExitCode: 143},
+		`printf 'a\xffb\xe4'`:                {Output: "a\uFFFDb\uFFFD"},
+	} {
+		if got := run(t, command); got != want {
+			t.Errorf("%s: got %+v, want %+v", command, got, want)
+		}
+	}
+}
+
+func TestPrefixDirAndEnv(t *testing.T) {
+	dir := t.TempDir()
+	got, err := Shell{Prefix: "A=1 # comment", Dir: dir, Env: []string{"B=2"}}.Run(t.Context(), `echo "$A $B ${PWD##*/}"`, nil)
+	if want := "1 2 " + filepath.Base(dir) + "\n"; err != nil || got.Output != want {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestFailureToStartNamesTheCause(t *testing.T) {
+	missing := filepath.Join(t.TempDir(), "missing")
+	for _, c := range []struct {
+		shell          Shell
+		command, cause string
+	}{
+		{Shell{Path: missing}, "true", "shellPath"},
+		{Shell{Dir: missing}, "true", "working directory"},
+		{Shell{}, "echo \x00", "NUL"},
+		{Shell{}, ": " + strings.Repeat("x", 8<<20), "too long"},
+	} {
+		if _, err := c.shell.Run(t.Context(), c.command, nil); err == nil || !strings.Contains(err.Error(), c.cause) {
+			t.Errorf("error %v, want one with %q", err, c.cause)
+		}
+	}
+}
+
+func TestOutputStreamsInWholeCharacters(t *testing.T) {
+	dir, open := gate(t)
+	var chunks []string
+	_, err := Shell{Dir: dir}.Run(t.Context(), `printf 'a\xe4\xb8'; read <gate; printf '\xad'`, func(chunk string) {
+		if chunks = append(chunks, chunk); len(chunks) == 1 {
+			open()
+		}
+	})
+	if got := strings.Join(chunks, "|"); err != nil || got != "a|中" {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestCancelKillsEveryChild(t *testing.T) {
+	commands := map[string]string{"children that ignore SIGTERM": `trap '' TERM HUP INT; sleep 60 & a=$!; sleep 60 & echo $$ $a $!; wait`}
+	if runtime.GOOS == "linux" {
+		commands["a child with its own output"] = `sleep 60 >/dev/null 2>&1 & echo $!; wait`
+		commands["a child with its own group"] = `set -m; sleep 60 & echo $!; wait`
+	}
+	for name, command := range commands {
+		ctx, cancel := context.WithCancel(t.Context())
+		got, err := Shell{}.Run(ctx, command, func(string) { cancel() })
+		if err != nil || !got.Cancelled || got.ExitCode != -1 || got.Output == "" {
+			t.Errorf("%s: got %+v, %v", name, got, err)
+		}
+		for pid := range strings.FieldsSeq(got.Output) {
+			if alive(pid) {
+				t.Errorf("%s: process %s lives on", name, pid)
+			}
+		}
+	}
+}
+
+func TestCancelledCommandNeverStarts(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if got, err := (Shell{Path: "no such shell"}).Run(ctx, "true", nil); err != nil || !got.Cancelled {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestBackgroundChildNeitherHoldsTheCallNorDies(t *testing.T) {
+	dir, open := gate(t)
+	got, err := Shell{Dir: dir}.Run(t.Context(), `mkfifo done; (read <gate; seq 100000; echo $? >done) & echo started`, nil)
+	if err != nil || got != (Result{Output: "started\n"}) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	open()
+	if status, err := os.ReadFile(filepath.Join(dir, "done")); string(status) != "0\n" {
+		t.Errorf("the child could not print: %q, %v", status, err)
+	}
+}
+
+func TestSlowReaderLosesNoOutput(t *testing.T) {
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer writer.Close()
+	fmt.Fprint(writer, "last words")
+	if err := reader.SetReadDeadline(time.Unix(1, 0)); err != nil {
+		t.Fatal(err)
+	}
+	var got strings.Builder
+	if release(reader, &got); got.String() != "last words" {
+		t.Errorf("got %q", got.String())
+	}
+}
+
+func TestLongOutputIsCutAndSaved(t *testing.T) {
+	for _, c := range []struct {
+		command, start, note string
+		size, fullSize       int
+	}{
+		{"seq 2000", "1\n", "", 8893, 0},
+		{"seq 2000; printf x", "2\n", "lines 2-2001 of 2001", 8892, 8894},
+		{"printf '%01023d\n' $(seq 50)", "0", "", MaxBytes, 0},
+		{"printf '%01023d\n' $(seq 500)", "0", "lines 451-500 of 500", MaxBytes, 10 * MaxBytes},
+		{"printf '中%.0s' $(seq 60000)", "中", "the end of line 1", MaxBytes - 2, 180000},
+	} {
+		got := run(t, c.command)
+		full, _ := os.ReadFile(got.FullOutputPath)
+		if !strings.HasPrefix(got.Output, c.start) || len(got.Output) != c.size || !utf8.ValidString(got.Output) || len(full) != c.fullSize {
+			t.Errorf("%s: got %d bytes from %.9q on, and saved %d", c.command, len(got.Output), got.Output, len(full))
+		}
+		if got.Truncated != (c.note != "") || !strings.Contains(got.Note, c.note) || !strings.Contains(got.Note, got.FullOutputPath) {
+			t.Errorf("%s: truncated %v, note %q", c.command, got.Truncated, got.Note)
+		}
+	}
+}
+
+func TestOutputThatCannotBeSavedSaysSo(t *testing.T) {
+	t.Setenv("TMPDIR", filepath.Join(t.TempDir(), "missing"))
+	got, err := Shell{}.Run(t.Context(), "seq 3000", nil)
+	if err != nil || got.FullOutputPath != "" || !strings.HasSuffix(got.Output, "3000\n") || !strings.Contains(got.Note, "could not be saved") {
+		t.Errorf("note %q, path %q, %v", got.Note, got.FullOutputPath, err)
+	}
+}
+
+func TestMemoryStaysFlat(t *testing.T) {
+	const size = 32 << 20
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	got := run(t, "head -c "+strconv.Itoa(size)+" /dev/zero")
+	runtime.ReadMemStats(&after)
+	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > size/8 || len(got.Output) != MaxBytes {
+		t.Errorf("allocated %d bytes and kept %d", allocated, len(got.Output))
+	}
+}
+
+func BenchmarkRun(b *testing.B) {
+	for b.Loop() {
+		if _, err := (Shell{}).Run(b.Context(), "true", nil); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
+
+// BenchmarkCancel reports the time from cancelling a shell with a child until Run returns.
+func BenchmarkCancel(b *testing.B) {
+	var total time.Duration
+	for b.Loop() {
+		ctx, cancel := context.WithCancel(b.Context())
+		var cancelled time.Time
+		_, err := Shell{}.Run(ctx, "sleep 60 & echo; wait", func(string) {
+			cancelled = time.Now()
+			cancel()
+		})
+		if err != nil {
+			b.Fatal(err)
+		}
+		total += time.Since(cancelled)
+	}
+	b.ReportMetric(float64(total)/float64(b.N), "ns/op")
+}
