@@ -58,6 +58,11 @@ func alwaysThinks(id string) bool {
 		strings.HasPrefix(name, "o3") || strings.HasPrefix(name, "o4")
 }
 
+// isNewerFlagship knows the families of which every model that the catalog has yet to learn of thinks.
+func isNewerFlagship(id string) bool {
+	return provider.Mentions(id, "claude-", "gpt-5", "gpt-6", "gemini-3", "gemini-4") && !provider.Mentions(id, "claude-3", "-chat")
+}
+
 // catalogCost sorts the two cache prices by size, since the catalog keeps
 // them in either order: a read is cheaper than plain input, and a write dearer.
 func catalogCost(m catwalk.Model) cost {

@@ -3,6 +3,7 @@ package models
 import (
 	"github.com/midturn/midturn/internal/jsonx"
 	"github.com/midturn/midturn/llm"
+	"github.com/midturn/midturn/llm/anthropic"
 	"github.com/midturn/midturn/llm/openai"
 )
 
@@ -55,11 +56,8 @@ type cost struct {
 // compat holds the switches of every API. Those that only add or remove a field
 // of the request are not the adapters' business: see [description.params].
 type compat struct {
-	openai.Compat
-
-	AdaptiveThinking    *bool `json:"forceAdaptiveThinking,omitzero"`
-	AllowEmptySignature *bool `json:"allowEmptySignature,omitzero"`
-	CacheOnTools        *bool `json:"supportsCacheControlOnTools,omitzero"`
+	openaiCompat
+	anthropicCompat
 
 	Store            *bool     `json:"supportsStore,omitzero"`
 	UsageInStreaming *bool     `json:"supportsUsageInStreaming,omitzero"`
@@ -75,6 +73,11 @@ type compat struct {
 	Vercel           params    `json:"vercelGatewayRouting,omitzero"`
 	Priority         jsonx.Raw `json:"vllmPriority,omitzero"`
 }
+
+type (
+	openaiCompat    = openai.Compat
+	anthropicCompat = anthropic.Compat
+)
 
 type login struct {
 	Type string            `json:"type"`

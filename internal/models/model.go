@@ -12,6 +12,8 @@ import (
 
 	"github.com/midturn/midturn/internal/provider"
 	"github.com/midturn/midturn/llm"
+	"github.com/midturn/midturn/llm/anthropic"
+	"github.com/midturn/midturn/llm/gemini"
 	"github.com/midturn/midturn/llm/openai"
 )
 
@@ -129,9 +131,23 @@ func (a access) withCure(err error) error {
 
 func (r *Registry) adapter(d description, c credentials) llm.Model {
 	info, idle := d.info(), r.opts.IdleTimeout
+	switch d.API {
+	case anthropicAPI:
+		return anthropic.New(anthropic.Config{
+			Info: info, APIKey: c.key, Headers: c.headers, HTTPClient: r.http, IdleTimeout: idle,
+			Efforts: d.efforts(), Compat: d.Compat.anthropicCompat,
+		})
+	case geminiAPI:
+		return gemini.New(gemini.Config{
+			Info: info, APIKey: c.key, Headers: c.headers, HTTPClient: r.http, IdleTimeout: idle, Efforts: d.efforts(),
+		})
+	}
 	cfg := openai.Config{
 		Info: info, APIKey: c.key, Headers: c.headers, HTTPClient: r.http, IdleTimeout: idle,
-		Efforts: d.efforts(), Params: d.params, Compat: d.Compat.Compat,
+		Efforts: d.efforts(), Params: d.params, Compat: d.Compat.openaiCompat,
+	}
+	if d.API == responsesAPI {
+		return openai.NewResponses(cfg)
 	}
 	return openai.NewChat(cfg)
 }

@@ -209,7 +209,7 @@ func (r *Registry) lists(s *source, id string) bool {
 }
 
 // lookUp returns what is known of one of a provider's models. One that is not
-// listed is taken to think only if its name asks for a level.
+// listed is taken to think if its name asks for a level, or is that of a family that does.
 func (r *Registry) lookUp(s *source, id string, level llm.Thinking) entry {
 	if e, ok := findEntry(s.configured.Models, id); ok {
 		return e
@@ -220,6 +220,12 @@ func (r *Registry) lookUp(s *source, id string, level llm.Thinking) entry {
 		}
 	}
 	e := unlisted(id)
+	if s.api != "" && isNewerFlagship(id) {
+		e.Reasoning = new(true)
+		if s.api != anthropicAPI {
+			e.Levels = map[llm.Thinking]*string{llm.ThinkingOff: nil, llm.ThinkingMinimal: nil}
+		}
+	}
 	if level != "" {
 		e.Reasoning = new(true)
 		if level == llm.ThinkingXHigh || level == llm.ThinkingMax {

@@ -102,10 +102,19 @@ func Arguments(call *llm.Call) []byte {
 	return []byte(strings.ToValidUTF8(string(call.Arguments), "\uFFFD"))
 }
 
-// Schema returns the JSON Schema of a tool's arguments.
-func Schema(tool llm.ToolSpec) []byte {
-	if len(tool.Parameters) == 0 {
-		return []byte(`{"type":"object","properties":{}}`)
+// Tools returns a JSON list of tools: each one's name, description and schema,
+// between the texts that open and end its object.
+func Tools(tools []llm.ToolSpec, open, schemaKey, end string) []byte {
+	dst := []byte{'['}
+	var list List
+	for _, tool := range tools {
+		schema := []byte(tool.Parameters)
+		if len(schema) == 0 {
+			schema = []byte(`{"type":"object","properties":{}}`)
+		}
+		dst = Put(append(list.Next(dst), open...), `"name":`, tool.Name)
+		dst = Put(Put(dst, `,"description":`, tool.Description), ",", schemaKey)
+		dst = append(append(append(dst, ':'), schema...), end...)
 	}
-	return tool.Parameters
+	return append(dst, ']')
 }

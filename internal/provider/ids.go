@@ -56,7 +56,10 @@ func PlainID(id string) bool {
 	return len(id) <= 40 && strings.Trim(id, alphanumerics+"_-") == ""
 }
 
-// ShortID reports whether id is nine letters and digits.
-func ShortID(id string) bool {
-	return len(id) == 9 && strings.Trim(id, alphanumerics) == ""
+// FitID reports whether a model accepts id. Mistral's want nine letters and digits.
+func FitID(id string, mistral bool) bool {
+	if mistral {
+		return len(id) == 9 && strings.Trim(id, alphanumerics) == ""
+	}
+	return PlainID(id)
 }

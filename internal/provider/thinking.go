@@ -47,6 +47,3 @@ func Budget(level llm.Thinking) int {
 		return 0
 	}
 }
-
-// UnsignedCall is the thought signature that Gemini takes for a call that it did not write.
-const UnsignedCall = "skip_thought_signature_validator"

@@ -46,7 +46,7 @@ func (c *chat) post(ctx context.Context, req *llm.Request) provider.Post {
 	}
 	isResult := func(m *llm.Message) bool { return m.Role == llm.ToolResult }
 	if len(req.Tools) > 0 || c.emptyTools && slices.ContainsFunc(req.Messages, isResult) {
-		fields["tools"] = chatTools(req.Tools)
+		fields["tools"] = provider.Tools(req.Tools, `{"type":"function","function":{`, "parameters", "}}")
 	}
 	level := provider.Clamp(info, req.Thinking)
 	if level != "" {
@@ -64,17 +64,6 @@ func (c *chat) post(ctx context.Context, req *llm.Request) provider.Post {
 		post.Header = http.Header{"X-Session-Id": {req.SessionID}} // keeps to one upstream, and so to its cache
 	}
 	return post
-}
-
-func chatTools(tools []llm.ToolSpec) []byte {
-	dst := []byte{'['}
-	var list provider.List
-	for _, tool := range tools {
-		dst = provider.Put(list.Next(dst), `{"type":"function","function":{"name":`, tool.Name)
-		dst = provider.Put(dst, `,"description":`, tool.Description)
-		dst = append(append(append(dst, `,"parameters":`...), provider.Schema(tool)...), "}}"...)
-	}
-	return append(dst, ']')
 }
 
 func (c *chat) setThinking(fields provider.Fields, level llm.Thinking) {

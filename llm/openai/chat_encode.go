@@ -65,7 +65,7 @@ func (e *chatEncoder) push(dst []byte, next chatMessage) []byte {
 	}
 	dst = e.write(dst, e.held, false)
 	if e.alternate && e.held.role == llm.ToolResult && next.role == llm.User {
-		dst = e.write(dst, chatMessage{role: llm.Assistant, content: llm.Text("I have the results.")}, false)
+		dst = e.write(dst, chatMessage{role: llm.Assistant, content: llm.Text(provider.Bridge)}, false)
 	}
 	e.held = next
 	return dst
@@ -153,10 +153,7 @@ func (e *chatEncoder) appendCalls(dst []byte, calls []llm.Block, own bool) []byt
 	dst = append(dst, `,"tool_calls":[`...)
 	var list provider.List
 	for i, b := range calls {
-		acceptable := own || provider.PlainID(b.Call.ID)
-		if e.shortIDs {
-			acceptable = provider.ShortID(b.Call.ID)
-		}
+		acceptable := own && !e.shortIDs || provider.FitID(b.Call.ID, e.shortIDs)
 		dst = provider.Put(list.Next(dst), `{"id":`, e.ids.Call(b.Call.ID, acceptable))
 		dst = provider.Put(dst, `,"type":"function","function":{"name":`, b.Call.Name)
 		dst = append(provider.Put(dst, `,"arguments":`, string(provider.Arguments(b.Call))), '}')

@@ -31,7 +31,7 @@ type quirks struct {
 func detectQuirks(info llm.Info, c Compat) quirks {
 	host := func(domains ...string) bool { return provider.OnHost(info.BaseURL, domains...) }
 	model := func(names ...string) bool { return provider.Mentions(info.ID, names...) }
-	mistral := host("mistral.ai") || model("mistral", "mixtral", "ministral", "magistral", "devstral", "codestral", "pixtral", "voxtral")
+	mistral := provider.IsMistral(info)
 	wantsReasoning := host("deepseek.com", "moonshot.ai", "moonshot.cn") ||
 		model("deepseek", "kimi") && !host("groq.com", "cerebras.ai") // these two reject the field
 
@@ -42,19 +42,19 @@ func detectQuirks(info llm.Info, c Compat) quirks {
 		official:          host("api.openai.com"),
 		openRouter:        host("openrouter.ai"),
 		streamOptions:     !host("mistral.ai"),
-		needsFinishReason: or(c.FinishReason, true),
-		emptyTools:        or(c.ToolsWithToolHistory, false),
-		alternate:         or(c.AssistantAfterToolResult, mistral),
+		needsFinishReason: provider.Switch(c.FinishReason, true),
+		emptyTools:        provider.Switch(c.ToolsWithToolHistory, false),
+		alternate:         provider.Switch(c.AssistantAfterToolResult, mistral),
 		shortIDs:          mistral,
-		resultName:        or(c.ToolResultName, mistral),
-		nonNullContent:    or(c.NonNullContent, mistral || wantsReasoning),
-		thinkingAsText:    or(c.ThinkingAsText, false),
-		reasoningOnCalls:  or(c.ReasoningContent, wantsReasoning),
-		reasoningOnAll:    or(c.ReasoningContent, host("deepseek.com") || wantsReasoning && model("deepseek")),
+		resultName:        provider.Switch(c.ToolResultName, mistral),
+		nonNullContent:    provider.Switch(c.NonNullContent, mistral || wantsReasoning),
+		thinkingAsText:    provider.Switch(c.ThinkingAsText, false),
+		reasoningOnCalls:  provider.Switch(c.ReasoningContent, wantsReasoning),
+		reasoningOnAll:    provider.Switch(c.ReasoningContent, host("deepseek.com") || wantsReasoning && model("deepseek")),
 	}
-	q.signCalls = model("gemini") && !model("gemini-1", "gemini-2") && !q.openRouter
+	q.signCalls = provider.SignsCalls(info) && !q.openRouter // which signs them itself
 	q.cacheMarks = c.CacheControlFormat == "anthropic" || c.CacheControlFormat == "" && q.openRouter && model("anthropic/")
-	if or(c.DeveloperRole, q.official) && len(info.ThinkingLevels) > 0 {
+	if provider.Switch(c.DeveloperRole, q.official) && len(info.ThinkingLevels) > 0 {
 		q.systemRole = "developer"
 	}
 	if q.official || host("openai.azure.com") {

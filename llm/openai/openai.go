@@ -36,17 +36,16 @@ type Config struct {
 	// thinking level, such as "temperature". They replace the adapter's own, and
 	// a null removes one. The level is empty if none applies.
 	Params func(llm.Thinking) map[string]json.RawMessage
+	// Compat applies to [NewChat] alone.
 	Compat Compat
 }
 
-// Compat says how a server differs from OpenAI's. What is left unset is worked
-// out from the base URL and the model's id. The JSON names are those of models.json.
+// Compat says how a server's Chat Completions differ from OpenAI's. What is left
+// unset is worked out from the base URL and the model's id. The JSON names are
+// those of models.json.
 type Compat struct {
 	// DeveloperRole sends a thinking model's system prompt under the role "developer".
 	DeveloperRole *bool `json:"supportsDeveloperRole,omitzero"`
-
-	// The rest applies to Chat Completions alone.
-
 	// FinishReason, if false, lets [DONE] complete a reply that has no finish_reason.
 	FinishReason *bool `json:"supportsFinishReason,omitzero"`
 	// MaxTokensField is "max_tokens" or "max_completion_tokens".
@@ -120,12 +119,4 @@ func cacheKey(req *llm.Request) string {
 
 func appendDataURL(dst []byte, image *llm.Image) []byte {
 	return provider.AppendImage(dst, "data:"+image.MIMEType+";base64,", image)
-}
-
-// or returns a switch's setting, or the guess if it has none.
-func or(set *bool, guess bool) bool {
-	if set != nil {
-		return *set
-	}
-	return guess
 }

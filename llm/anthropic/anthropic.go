@@ -1,0 +1,127 @@
+// Package anthropic speaks Anthropic's Messages API, which llama.cpp, Kimi and
+// MiniMax offer too. It marks the tools, the system prompt and the conversation
+// for the prompt cache.
+package anthropic
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"maps"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/midturn/midturn/internal/provider"
+	"github.com/midturn/midturn/llm"
+)
+
+// Config describes a model and how to reach it.
+type Config struct {
+	// Info needs an ID. BaseURL is https://api.anthropic.com unless it is set,
+	// Provider is "anthropic", and MaxTokens is 16,384. The constructor sets API.
+	Info llm.Info
+	// APIKey is sent in the header x-api-key, unless it is empty.
+	APIKey string
+	// Headers are added to every request. Like the key, their values are kept out of errors.
+	Headers map[string]string
+	// HTTPClient, if nil, is one that belongs to this model and uses no proxy.
+	// Redirects to other hosts are never followed.
+	HTTPClient *http.Client
+	// IdleTimeout is how long the server may stay silent. Zero means five minutes,
+	// and a negative value means for ever.
+	IdleTimeout time.Duration
+	// Efforts holds the server's word for each thinking level that it names differently.
+	Efforts map[llm.Thinking]string
+	Compat  Compat
+}
+
+// Compat says how a server or model differs from what its address and id suggest.
+// The JSON names are those of models.json.
+type Compat struct {
+	// AdaptiveThinking sends a thinking level as an effort, not as a budget of
+	// tokens. It is the default from Claude 4.6 on.
+	AdaptiveThinking *bool `json:"forceAdaptiveThinking,omitzero"`
+	// BlockBinding asks the server to drop thinking that compaction or a new system
+	// prompt has made stale, where it would reject the request. It is the default
+	// from Claude 5.1 on, at Anthropic's own address.
+	BlockBinding *bool `json:"supportsMidConvoEffort,omitzero"`
+	// EmptySignature replays thinking that came without a signature.
+	EmptySignature *bool `json:"allowEmptySignature,omitzero"`
+	// CacheOnTools, if false, leaves the cache mark off the tools.
+	CacheOnTools *bool `json:"supportsCacheControlOnTools,omitzero"`
+}
+
+const cacheMark = `,"cache_control":{"type":"ephemeral"}`
+
+// New returns a model. A fault in cfg is reported by the model's requests.
+func New(cfg Config) llm.Model {
+	info := cfg.Info
+	info.API = "anthropic-messages"
+	info.Provider = cmp.Or(info.Provider, "anthropic")
+	info.BaseURL = cmp.Or(info.BaseURL, "https://api.anthropic.com")
+	info.MaxTokens = cmp.Or(info.MaxTokens, 16384)
+	version := claudeVersion(info.ID)
+	m := &model{
+		images:         provider.ImagesFor(info, 5<<20*3/4, "image/png", "image/jpeg", "image/gif", "image/webp"),
+		efforts:        maps.Clone(cfg.Efforts),
+		adaptive:       provider.Switch(cfg.Compat.AdaptiveThinking, version >= 46),
+		binding:        provider.Switch(cfg.Compat.BlockBinding, version >= 51 && provider.OnHost(info.BaseURL, "api.anthropic.com")),
+		emptySignature: provider.Switch(cfg.Compat.EmptySignature, false),
+		cacheOnTools:   provider.Switch(cfg.Compat.CacheOnTools, true),
+	}
+
+	path, headers := "/v1/messages", map[string]string{"anthropic-version": "2023-06-01"}
+	if strings.HasSuffix(strings.TrimRight(provider.PublicURL(info.BaseURL), "/"), "/v1") {
+		path = "/messages"
+	}
+	if m.binding {
+		headers["anthropic-beta"] = "thinking-binding-controls-2026-08-01"
+	}
+	m.client = provider.NewClient(provider.Config{
+		Info: info, Path: path, APIKey: cfg.APIKey, KeyHeader: "x-api-key", APIHeaders: headers, Headers: cfg.Headers,
+		HTTPClient: cfg.HTTPClient, IdleTimeout: cfg.IdleTimeout,
+	})
+	return m
+}
+
+type model struct {
+	client  *provider.Client
+	images  provider.Images
+	efforts map[llm.Thinking]string
+
+	adaptive, binding, emptySignature, cacheOnTools bool
+}
+
+func (m *model) Info() llm.Info { return m.client.Info() }
+
+func (m *model) Stream(ctx context.Context, req *llm.Request) iter.Seq2[llm.Chunk, error] {
+	return m.client.Stream(ctx, func() (provider.Post, provider.Decoder) {
+		return m.post(ctx, req), &decoder{}
+	})
+}
+
+func (m *model) post(ctx context.Context, req *llm.Request) provider.Post {
+	info := m.Info()
+	history := m.client.Encode(ctx, req.Messages, func() provider.Encoder {
+		return &encoder{model: m, mistral: provider.IsMistral(info)}
+	})
+	maxTokens := history.MaxTokens(info, req)
+
+	fields := provider.Fields{}
+	fields.String("model", info.ID)
+	fields.Raw("stream", "true")
+	fields.Int("max_tokens", maxTokens)
+	if strings.TrimSpace(req.System) != "" {
+		fields["system"] = append(provider.Put(nil, `[{"type":"text","text":`, req.System), cacheMark+"}]"...)
+	}
+	if len(req.Tools) > 0 {
+		tools := provider.Tools(req.Tools, "{", "input_schema", "}")
+		if m.cacheOnTools {
+			tools = append(tools[:len(tools)-len("}]")], cacheMark+"}]"...)
+		}
+		fields["tools"] = tools
+	}
+	m.setThinking(fields, req, maxTokens)
+	return history.Post(fields, "messages")
+}

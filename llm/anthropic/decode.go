@@ -1,0 +1,146 @@
+package anthropic
+
+import (
+	"cmp"
+
+	"github.com/midturn/midturn/internal/jsonx"
+	"github.com/midturn/midturn/internal/provider"
+	"github.com/midturn/midturn/llm"
+)
+
+type event struct {
+	Type    string `json:"type"`
+	Index   int    `json:"index"`
+	Block   piece  `json:"content_block"`
+	Delta   piece  `json:"delta"`
+	Usage   *usage `json:"usage"`
+	Message struct {
+		Usage *usage `json:"usage"`
+	} `json:"message"`
+	Error jsonx.Raw `json:"error"`
+}
+
+// piece is the start of a block, or an addition to a block or to the message.
+type piece struct {
+	Type        string    `json:"type"`
+	Text        string    `json:"text"`
+	Thinking    string    `json:"thinking"`
+	Signature   string    `json:"signature"`
+	Data        string    `json:"data"`
+	ID          string    `json:"id"`
+	Name        string    `json:"name"`
+	Input       jsonx.Raw `json:"input"`
+	PartialJSON string    `json:"partial_json"`
+	StopReason  string    `json:"stop_reason"`
+}
+
+type usage struct {
+	Input      int `json:"input_tokens"`
+	Output     int `json:"output_tokens"`
+	CacheRead  int `json:"cache_read_input_tokens"`
+	CacheWrite int `json:"cache_creation_input_tokens"`
+}
+
+type decoder struct {
+	open       map[int]*block
+	usage      llm.Usage
+	stopReason string
+}
+
+// block holds what is passed on only when its block ends.
+type block struct {
+	kind      string
+	signature string // a part of one is worse than none
+	input     string // arguments that came whole, at the start
+}
+
+func (d *decoder) Decode(data []byte, reply *provider.Reply) error {
+	var e event
+	if err := jsonx.Unmarshal(data, &e); err != nil {
+		return err
+	}
+	if u := cmp.Or(e.Usage, e.Message.Usage); u != nil { // each count is a total, and a later event may leave it out
+		d.usage = llm.Usage{
+			Input: cmp.Or(u.Input, d.usage.Input), Output: cmp.Or(u.Output, d.usage.Output),
+			CacheRead: cmp.Or(u.CacheRead, d.usage.CacheRead), CacheWrite: cmp.Or(u.CacheWrite, d.usage.CacheWrite),
+		}
+		reply.AddUsage(d.usage)
+	}
+	switch e.Type {
+	case "content_block_start":
+		d.start(e.Index, &e.Block, reply)
+	case "content_block_delta":
+		d.add(e.Index, &e.Delta, reply)
+	case "content_block_stop":
+		d.end(e.Index, reply)
+	case "message_delta":
+		d.stopReason = cmp.Or(e.Delta.StopReason, d.stopReason)
+	case "message_stop":
+		return d.finish(reply)
+	default:
+		if e.Type == "error" || provider.Text(e.Error) != "" {
+			return provider.StreamFailure(data)
+		}
+	}
+	return nil
+}
+
+func (d *decoder) start(index int, p *piece, reply *provider.Reply) {
+	b := &block{kind: p.Type, signature: p.Signature}
+	switch p.Type {
+	case "text":
+		reply.AddText(llm.TextBlock, index, p.Text)
+	case "thinking":
+		reply.Add(llm.Chunk{Type: llm.ThinkingBlock, Index: index, Text: p.Thinking})
+	case "redacted_thinking":
+		reply.Add(llm.Chunk{Type: llm.ThinkingBlock, Index: index, Signature: p.Data, Redacted: true})
+	case "tool_use":
+		if p.Name == "" {
+			return
+		}
+		b.input = provider.Text(p.Input)
+		reply.Add(llm.Chunk{Type: llm.CallBlock, Index: index, CallID: p.ID, ToolName: p.Name})
+	}
+	if d.open == nil {
+		d.open = map[int]*block{}
+	}
+	d.open[index] = b
+}
+
+func (d *decoder) add(index int, p *piece, reply *provider.Reply) {
+	reply.AddText(llm.TextBlock, index, p.Text)
+	reply.AddText(llm.ThinkingBlock, index, p.Thinking)
+	b := d.open[index]
+	if b == nil {
+		return
+	}
+	b.signature += p.Signature
+	if b.kind == "tool_use" && p.PartialJSON != "" {
+		b.input = ""
+		reply.AddText(llm.CallBlock, index, p.PartialJSON)
+	}
+}
+
+func (d *decoder) end(index int, reply *provider.Reply) {
+	switch b := d.open[index]; {
+	case b == nil:
+	case b.kind == "thinking" && b.signature != "":
+		reply.Add(llm.Chunk{Type: llm.ThinkingBlock, Index: index, Signature: b.signature})
+	case b.kind == "tool_use" && b.input != "{}": // which every call starts with, even one that is cut off
+		reply.AddText(llm.CallBlock, index, b.input)
+	}
+	delete(d.open, index)
+}
+
+func (d *decoder) finish(reply *provider.Reply) error {
+	switch d.stopReason {
+	case "refusal", "sensitive":
+		return provider.Halted(llm.Rejected, d.stopReason)
+	case "max_tokens", "model_context_window_exceeded":
+		reply.Stop = llm.StopLength
+	default:
+		reply.Stop = llm.StopDone
+	}
+	reply.Ended = true
+	return nil
+}

@@ -1,0 +1,56 @@
+package openai
+
+import (
+	"context"
+	"iter"
+
+	"github.com/midturn/midturn/internal/provider"
+	"github.com/midturn/midturn/llm"
+)
+
+// NewResponses returns a model that speaks the Responses API. It asks the server
+// to store nothing. A fault in cfg is reported by the model's requests.
+func NewResponses(cfg Config) llm.Model {
+	return &responses{newBase(cfg, "openai-responses", "/responses")}
+}
+
+type responses struct{ base }
+
+func (r *responses) Stream(ctx context.Context, req *llm.Request) iter.Seq2[llm.Chunk, error] {
+	return r.client.Stream(ctx, func() (provider.Post, provider.Decoder) {
+		return r.post(ctx, req), &responsesDecoder{}
+	})
+}
+
+func (r *responses) post(ctx context.Context, req *llm.Request) provider.Post {
+	const fewestTokens = 16 // that the API takes as a bound
+	info := r.Info()
+	history := r.client.Encode(ctx, req.Messages, func() provider.Encoder {
+		return &responsesEncoder{responses: r, mistral: provider.IsMistral(info)}
+	})
+
+	fields := provider.Fields{}
+	fields.String("model", info.ID)
+	fields.Raw("stream", "true")
+	fields.Raw("store", "false")
+	fields.String("instructions", req.System)
+	fields.String("prompt_cache_key", cacheKey(req))
+	if limit := history.MaxTokens(info, req); limit > 0 {
+		fields.Int("max_output_tokens", max(limit, fewestTokens))
+	}
+	if len(req.Tools) > 0 {
+		// Unless told otherwise the API makes a schema strict, and so every argument required.
+		fields["tools"] = provider.Tools(req.Tools, `{"type":"function","strict":false,`, "parameters", "}")
+	}
+	if len(info.ThinkingLevels) > 0 {
+		fields.Raw("include", `["reasoning.encrypted_content"]`)
+	}
+	level := provider.Clamp(info, req.Thinking)
+	if level == llm.ThinkingOff {
+		fields.Raw("reasoning", `{"effort":`+provider.Quote(r.effort(level))+`}`)
+	} else if level != "" {
+		fields.Raw("reasoning", `{"effort":`+provider.Quote(r.effort(level))+`,"summary":"auto"}`)
+	}
+	r.addParams(fields, level)
+	return history.Post(fields, "input")
+}
