@@ -164,7 +164,7 @@ func (s *scope) read(path string) (text string, ok bool) {
 		s.warn(err)
 		return "", false
 	case strings.Contains(text, "\x00"):
-		s.warn(fmt.Errorf("%s: not UTF-8 text; save it as UTF-8", path))
+		s.warn(fmt.Errorf("%s: it holds NUL characters; remove them, or save it as UTF-8", path))
 		return "", false
 	case strings.Contains(text, "\uFFFD"):
 		s.warn(fmt.Errorf("%s: some characters are not UTF-8 and are lost; save it as UTF-8", path))

@@ -13,7 +13,6 @@ import (
 	"regexp"
 	"unicode/utf8"
 
-	"github.com/midturn/midturn/internal/shell"
 	"github.com/midturn/midturn/tool"
 )
 
@@ -23,7 +22,7 @@ const (
 	// maxSearchedLine is the size of the pieces in which a longer line is searched.
 	maxSearchedLine = 1 << 20
 	// maxContext leaves room on the page for the match itself.
-	maxContext = shell.MaxBytes / maxExcerpt / 2
+	maxContext = 50
 )
 
 type grepArgs struct {
@@ -110,6 +109,8 @@ func (s *search) file(ctx context.Context, path, name string) error {
 	}
 	var above []string // the last lines that were not shown
 	lastMatch := 0
+	prefix, _ := s.pattern.LiteralPrefix()
+	needle := []byte(prefix) // rules out most lines faster than the pattern can
 	for !s.found.full {
 		continued := s.lines.midLine
 		line, err := s.lines.next(ctx)
@@ -120,7 +121,7 @@ func (s *search) file(ctx context.Context, path, name string) error {
 		}
 		line, number := bytes.TrimRight(line, "\r\n"), s.lines.number
 		switch {
-		case number != lastMatch && s.pattern.Match(line):
+		case number != lastMatch && bytes.Contains(line, needle) && s.pattern.Match(line):
 			if !s.found.take() {
 				return nil
 			}
