@@ -92,6 +92,9 @@ func load(ctx context.Context, cfg Config) (*Session, error) {
 	file := &transcript.File{}
 	if cfg.Journal != nil {
 		if file, err = transcript.Read(cfg.Journal.Read(ctx, journal.ReadRequest{}), false); err != nil {
+			if onDisk, ok := cfg.Journal.(*journal.File); ok {
+				err = fmt.Errorf("%s: %w", onDisk.Path(), err)
+			}
 			return nil, err
 		}
 	}

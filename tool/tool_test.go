@@ -39,7 +39,7 @@ func TestArgumentsAreCheckedBeforeTheFunctionRuns(t *testing.T) {
 		{`{}`, "", "words"},
 		{`{"words": null}`, "", "words"},
 		{`{"words": "a"}`, "", "array"},
-		{`{"words": [], "time": 2}`, "", "time"},
+		{`{"words": ["a"], "description": "why"}`, "a", ""},
 		{`[]`, "", "wrong arguments for repeat"},
 	} {
 		result, err := repeat.Run(t.Context(), tool.Call{Arguments: []byte(c.arguments)})

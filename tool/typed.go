@@ -23,7 +23,8 @@ func Func[Args any](name, description string, run func(context.Context, Args) (s
 //
 // The model is shown a schema of the struct: a json tag names a field, omitempty
 // or omitzero makes it optional, and a jsonschema tag describes it. Arguments
-// that do not fit are an error result for the model, and run is not called.
+// that do not fit are an error result for the model, and run is not called;
+// keys that Args lacks are ignored.
 // New panics if Args is not a struct that a schema can describe.
 func New[Args any](name, description string, run func(context.Context, Args, Call) (Result, error)) Tool {
 	schema, parameters, err := describe[Args]()
@@ -45,24 +46,27 @@ func describe[Args any]() (*jsonschema.Schema, json.RawMessage, error) {
 	if schema.Type != "object" {
 		return nil, nil, fmt.Errorf("its arguments must be a struct, not %T", *new(Args))
 	}
-	dropNullTypes(schema)
+	loosen(schema)
 	parameters, err := json.Marshal(schema)
 	return schema, parameters, err
 }
 
-// dropNullTypes turns ["null", "array"] into "array": several providers take
-// only one type for a value.
-func dropNullTypes(schema *jsonschema.Schema) {
+// loosen turns ["null", "array"] into "array", since several providers take
+// only one type for a value, and allows the extra keys that models like to add.
+func loosen(schema *jsonschema.Schema) {
 	if schema == nil {
 		return
 	}
 	if len(schema.Types) == 2 && schema.Types[0] == "null" {
 		schema.Type, schema.Types = schema.Types[1], nil
 	}
-	dropNullTypes(schema.Items)
-	dropNullTypes(schema.AdditionalProperties)
+	if extra := schema.AdditionalProperties; extra != nil && extra.Not != nil {
+		schema.AdditionalProperties = nil
+	}
+	loosen(schema.Items)
+	loosen(schema.AdditionalProperties)
 	for _, property := range schema.Properties {
-		dropNullTypes(property)
+		loosen(property)
 	}
 }
 

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/agent"
+	"github.com/midturn/midturn/internal/app"
+	"github.com/midturn/midturn/internal/demo"
+)
+
+const demoHelp = `Usage: midturn demo
+
+Runs a scripted model that reads this folder with the real tools, slowly enough
+to talk to. It needs no key, changes no file and saves nothing. With no terminal
+it sends a steer and a follow-up of its own, and prints what happened.`
+
+const demoHint = "This is a scripted model, with real read-only tools. While it works, type the name of a file and " +
+	"press Enter to steer it there, or press Ctrl+Q to queue a follow-up."
+
+// demoPace is the wait before each word: time enough to type a line.
+const demoPace = 220 * time.Millisecond
+
+func runDemo(ctx context.Context, args []string) error {
+	flags := newFlagSet(demoHelp)
+	if err := flags.parse(args); err != nil {
+		return err
+	}
+	if flags.NArg() > 0 {
+		return usage("demo takes no arguments; for a prompt that begins with this word, put it in quotes")
+	}
+	// An empty agent directory keeps the user's settings and extensions out of it.
+	empty, err := os.MkdirTemp("", "midturn-demo-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(empty)
+	opts, target := agent.Options{AgentDir: empty, Tools: demo.Tools(), Warn: warn}, app.Target{Unsaved: true}
+	if onTerminal() {
+		opts.Model = demo.Model(".", demoPace)
+		return interact(ctx, opts, target, []midturn.Input{{Text: demo.Task}}, demoHint)
+	}
+	player := &demo.Player{Dir: ".", Out: os.Stdout}
+	opts.Model, opts.Extensions = demo.Model(".", 0), []midturn.Extension{player.Extension()}
+	a, err := open(ctx, opts, target)
+	if err != nil {
+		return err
+	}
+	return errors.Join(player.Play(ctx, a.Session().Session), a.Close())
+}

@@ -1,0 +1,116 @@
+// Command midturn is a coding agent that you can talk to while it works.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/pflag"
+)
+
+const overview = `midturn is a coding agent that you can talk to while it works.
+
+Usage:
+  midturn [flags] [@file...] [prompt...]   open the terminal UI
+  midturn -p [flags] [@file...] [prompt]   print the answer and exit; reads a pipe too
+  midturn --mode json [flags] [prompt]     print every event as JSON and exit
+  midturn --mode rpc [flags]               be driven by a program, in JSON Lines
+  midturn demo                             try it on a scripted model, with no key
+
+Choose a model by setting a key, such as ANTHROPIC_API_KEY or OPENAI_API_KEY, or
+name a local server: midturn --base-url http://localhost:8080/v1
+
+The exit code is 0 for success, 1 for a failure and 2 for a wrong command line.`
+
+// version is stamped by the release build.
+var version string
+
+// The exit codes. A signal gives 128 plus its number, as in a shell.
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+func main() { os.Exit(exitCode(run(onSignal(), os.Args[1:]))) }
+
+func run(ctx context.Context, args []string) error {
+	if len(args) > 0 {
+		if command := subcommand(args[0]); command != nil {
+			return stopped(ctx, command(ctx, args[1:]))
+		}
+	}
+	return stopped(ctx, runAgent(ctx, args))
+}
+
+func subcommand(name string) func(context.Context, []string) error {
+	switch name {
+	case "demo":
+		return runDemo
+	}
+	return nil
+}
+
+// stopped prefers a signal to whatever failed because of it.
+func stopped(ctx context.Context, err error) error {
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+func exitCode(err error) int {
+	if err == nil || errors.Is(err, pflag.ErrHelp) {
+		return 0
+	}
+	if sig, ok := errors.AsType[signalError](err); ok {
+		return 128 + int(sig)
+	}
+	warn(err.Error())
+	if _, ok := errors.AsType[usageError](err); ok {
+		return exitUsage
+	}
+	return exitFailure
+}
+
+func warn(line string) { fmt.Fprintln(os.Stderr, "midturn:", line) }
+
+// usageError is a command line that cannot be right.
+type usageError string
+
+func usage(format string, args ...any) error { return usageError(fmt.Sprintf(format, args...)) }
+
+func (e usageError) Error() string { return string(e) + " (see midturn --help)" }
+
+type signalError syscall.Signal
+
+func (e signalError) Error() string { return syscall.Signal(e).String() }
+
+// onSignal returns a context that the first signal ends, so that tools are
+// stopped and the session is closed. A second signal ends the process at once.
+func onSignal() context.Context {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a closed pipe is then an error like any other
+	go func() {
+		sig, _ := (<-signals).(syscall.Signal)
+		signal.Stop(signals)
+		cancel(signalError(sig))
+	}()
+	return ctx
+}
+
+func versionText() string {
+	if version != "" {
+		return version
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

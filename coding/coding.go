@@ -1,0 +1,85 @@
+// Package coding opens the coding agent that the midturn command runs: the
+// built-in tools and system prompt, with the user's settings, models, templates,
+// skills and AGENTS.md.
+package coding
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/agent"
+	"github.com/midturn/midturn/internal/app"
+	"github.com/midturn/midturn/internal/models"
+	"github.com/midturn/midturn/internal/sessions"
+	"github.com/midturn/midturn/journal"
+	"github.com/midturn/midturn/llm"
+)
+
+// Options are the command's flags, and what only a Go host can give. With the
+// zero value, Open does what plain `midturn` does.
+type Options struct {
+	// Dir is the folder that the agent works in. The default is the current one.
+	Dir string
+	// AgentDir holds the user's files. The default is $MIDTURN_DIR, or ~/.midturn.
+	AgentDir string
+
+	// ModelName is "provider/id", as for --model. APIKey and BaseURL go with it.
+	ModelName, APIKey, BaseURL string
+	// Model, if not nil, is used in place of those.
+	Model    llm.Model
+	Thinking llm.Thinking
+
+	// Tools names the built-in tools, as for --tools: nil gives the user's
+	// default, and an empty list none. Your own go in an extension.
+	Tools      []string
+	Extensions []midturn.Extension
+	// SystemPrompt replaces the built-in one, and AppendSystemPrompt adds to it.
+	SystemPrompt, AppendSystemPrompt string
+
+	// By default a new session file is made in the agent directory, or in SessionDir.
+	SessionDir string
+	// Session opens a file, which need not exist, or a saved session by its id.
+	Session string
+	// Continue opens the session that was last used in Dir, if there is one.
+	Continue bool
+	// NoSession stores nothing.
+	NoSession bool
+	// Journal, if not nil, stores the session in place of a file.
+	Journal journal.Journal
+
+	SteeringMode, FollowUpMode midturn.Mode
+	Limits                     midturn.Limits
+	// Logger is also warned of files that are left out. The default discards.
+	Logger *slog.Logger
+}
+
+// Open reads the user's files and opens a session. Its tools run commands and
+// change files with the rights of the process, without asking.
+func Open(ctx context.Context, opts Options) (*midturn.Session, error) {
+	load := agent.Options{
+		Dir: opts.Dir, AgentDir: opts.AgentDir, SessionDir: opts.SessionDir,
+		Model: opts.Model, Choice: models.Choice{Model: opts.ModelName, APIKey: opts.APIKey, BaseURL: opts.BaseURL}, Thinking: opts.Thinking,
+		Tools: opts.Tools, Extensions: opts.Extensions, SystemPrompt: opts.SystemPrompt, AppendSystemPrompt: opts.AppendSystemPrompt,
+		SteeringMode: opts.SteeringMode, FollowUpMode: opts.FollowUpMode, Limits: opts.Limits, Logger: opts.Logger,
+	}
+	if opts.Logger != nil {
+		load.Warn = func(warning string) { opts.Logger.Warn(warning) }
+	}
+	a, err := agent.Load(load)
+	if err != nil {
+		return nil, err
+	}
+	opening := agent.Opening{ID: sessions.NewID(), Journal: opts.Journal}
+	if opts.Journal == nil && !opts.NoSession {
+		path, err := app.Target{Ref: opts.Session, Continue: opts.Continue}.Path(a.Sessions, opening.ID)
+		if err != nil {
+			return nil, err
+		}
+		if opening.Journal, err = journal.OpenFile(path); err != nil {
+			return nil, err
+		}
+	}
+	s, _, err := a.Open(ctx, opening)
+	return s, err
+}

@@ -1,0 +1,85 @@
+package demo
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/llm"
+)
+
+// Player sends a steer and a follow-up of its own, for when nobody is at a terminal.
+type Player struct {
+	Dir string
+	Out io.Writer
+
+	spoke bool
+}
+
+// Extension returns the hook by which the player speaks up during the first tool call.
+func (p *Player) Extension() midturn.Extension {
+	return midturn.Extension{Name: "demo", BeforeCall: func(ctx context.Context, s *midturn.Session, _ llm.Call) error {
+		if p.spoke { // the script makes one call at a time
+			return nil
+		}
+		p.spoke = true
+		if _, err := s.FollowUp(ctx, midturn.Input{Text: "Then sum up what you read."}); err != nil {
+			return err
+		}
+		_, err := s.Steer(ctx, midturn.Input{Text: p.steer()})
+		return err
+	}}
+}
+
+// steer asks for the file that the script would have come to last.
+func (p *Player) steer() string {
+	entries, _ := os.ReadDir(p.Dir) // the ls tool reports a folder that cannot be read
+	for _, entry := range slices.Backward(entries) {
+		if name := entry.Name(); namedFile(p.Dir, []string{name}) == name {
+			return "Wait, read " + name + " first."
+		}
+	}
+	return "Wait, skip the hidden files."
+}
+
+// Play runs the task on a session that has the player's extension, and prints what happens.
+func (p *Player) Play(ctx context.Context, s *midturn.Session) error {
+	fmt.Fprint(p.Out, "midturn demo: a scripted model reads this folder with the real tools.\n",
+		"With no terminal to type at, the demo sends a follow-up and a steer of its own.\n\n")
+	unsubscribe := s.Subscribe(func(event midturn.Event) { p.show(s, event) })
+	_, err := s.Prompt(ctx, midturn.Input{Text: Task})
+	unsubscribe()
+	if err == nil {
+		fmt.Fprint(p.Out, "\nThe steer was sent last, and heard right after the tool call. The follow-up waited until the work was done.\n")
+	}
+	return err
+}
+
+func (p *Player) show(s *midturn.Session, event midturn.Event) {
+	switch e := event.(type) {
+	case midturn.InputUpdate:
+		in, _ := s.Lookup(e.ID)
+		kind := map[midturn.Behavior]string{"": "prompt", midturn.AsSteer: "steer", midturn.AsFollowUp: "follow-up"}[in.Behavior]
+		p.row(string(e.State), kind+": "+in.Text)
+	case midturn.MessageEnd:
+		if e.Message.Role == llm.Assistant {
+			p.row("model", e.Message.Text())
+		}
+	case midturn.ToolStart:
+		p.row("tool", e.Call.Name+" "+string(e.Call.Arguments))
+	}
+}
+
+func (p *Player) row(label, text string) {
+	fmt.Fprintf(p.Out, "%9s  %s\n", label, strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) { // a file's name can hold anything
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text))
+}

@@ -1,0 +1,160 @@
+// Package sessions knows where a working folder's session files are kept, in
+// Pi's layout, and finds them.
+package sessions
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/midturn/midturn/internal/jsonx"
+	"github.com/midturn/midturn/internal/pijson"
+	"github.com/midturn/midturn/internal/transcript"
+	"github.com/midturn/midturn/llm"
+)
+
+const extension = ".jsonl"
+
+// Folder holds the sessions of one working folder.
+type Folder struct {
+	Path string
+	// dir is set if the folder may hold the sessions of other working folders too.
+	dir string
+}
+
+// Locate returns the folder for dir's sessions: chosen, if that is not empty,
+// or else dir's own in the agent directory.
+func Locate(agentDir, chosen, dir string) (Folder, error) {
+	if chosen != "" {
+		path, err := filepath.Abs(chosen)
+		return Folder{Path: path, dir: dir}, err
+	}
+	name := strings.NewReplacer("/", "-", `\`, "-", ":", "-").Replace(strings.TrimLeft(dir, `/\`))
+	const longest = 240 // file systems allow 255 bytes
+	if len(name) > longest {
+		return Folder{Path: filepath.Join(agentDir, "sessions", "--"+strings.ToValidUTF8(name[len(name)-longest:], "")+"--"), dir: dir}, nil
+	}
+	return Folder{Path: filepath.Join(agentDir, "sessions", "--"+name+"--")}, nil
+}
+
+// NewID returns an id for a new session.
+func NewID() string { return uuid.Must(uuid.NewV7()).String() }
+
+// NewPath returns the path for a session that begins now.
+func (f Folder) NewPath(id string) string {
+	stamp := strings.NewReplacer(":", "-", ".", "-").Replace(pijson.Timestamp(time.Now()))
+	return filepath.Join(f.Path, stamp+"_"+id+extension)
+}
+
+// Info describes a saved session.
+type Info struct {
+	Path, ID string
+	Modified time.Time
+	// Title is the session's name or else its first message, if either comes early in the file.
+	Title string
+}
+
+// List returns the sessions, the last used first. Files that are no sessions are left out.
+func (f Folder) List() ([]Info, error) {
+	var list []Info
+	err := f.each(func(info Info) bool {
+		list = append(list, info)
+		return true
+	})
+	return list, err
+}
+
+// Latest returns the path of the session that was used last, or "" if there is none.
+func (f Folder) Latest() (path string, err error) {
+	err = f.each(func(info Info) bool {
+		path = info.Path
+		return false
+	})
+	return path, err
+}
+
+// Find returns the path that ref names: it is a path itself, which need not
+// exist yet, or else a session's id or the start of one.
+func (f Folder) Find(ref string) (string, error) {
+	if strings.ContainsAny(ref, `/\`) || strings.EqualFold(filepath.Ext(ref), extension) {
+		return filepath.Abs(ref)
+	}
+	list, err := f.List()
+	if err != nil {
+		return "", err
+	}
+	if i := slices.IndexFunc(list, func(info Info) bool { return info.ID == ref }); i >= 0 {
+		return list[i].Path, nil
+	}
+	switch list = slices.DeleteFunc(list, func(info Info) bool { return !strings.HasPrefix(info.ID, ref) }); len(list) {
+	case 0:
+		return "", fmt.Errorf("no session in %s has the id %q: give the id of one, or a path that ends in %s", f.Path, ref, extension)
+	case 1:
+		return list[0].Path, nil
+	}
+	return "", fmt.Errorf("%d sessions have an id that starts with %q, such as %s and %s: give more of it", len(list), ref, list[0].ID, list[1].ID)
+}
+
+// each visits the sessions, the last used first, and opens a file only when its turn comes.
+func (f Folder) each(visit func(Info) bool) error {
+	entries, err := os.ReadDir(f.Path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	var files []Info
+	for _, entry := range entries {
+		path := filepath.Join(f.Path, entry.Name())
+		if stat, err := os.Stat(path); err == nil && stat.Mode().IsRegular() && strings.EqualFold(filepath.Ext(path), extension) {
+			files = append(files, Info{Path: path, Modified: stat.ModTime()})
+		}
+	}
+	slices.SortFunc(files, func(a, b Info) int { return cmp.Or(b.Modified.Compare(a.Modified), cmp.Compare(b.Path, a.Path)) })
+	for _, info := range files {
+		if f.describe(&info) && !visit(info) {
+			break
+		}
+	}
+	return nil
+}
+
+// describe fills in what the start of the file says, and reports whether it is one of the folder's sessions.
+func (f Folder) describe(info *Info) bool {
+	file, err := os.Open(info.Path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	const start = 256 << 10
+	lines := bufio.NewScanner(io.LimitReader(file, start))
+	lines.Buffer(nil, start+1)
+	lines.Scan()
+	header, err := transcript.ParseHeader(lines.Bytes())
+	if err != nil || f.dir != "" && header.Cwd != f.dir {
+		return false
+	}
+	for info.ID = header.ID; info.Title == "" && lines.Scan(); {
+		var entry struct {
+			Name    string         `json:"name"`
+			Message pijson.Message `json:"message"`
+		}
+		if jsonx.Unmarshal(lines.Bytes(), &entry) != nil {
+			continue
+		}
+		if info.Title = entry.Name; entry.Message.Role == llm.User {
+			info.Title = entry.Message.Message().Text()
+		}
+	}
+	return true
+}

@@ -1,0 +1,143 @@
+// Package wire is Pi's RPC protocol with midturn's additions: commands,
+// responses and events as JSON. It knows no transport; stdio and HTTP both use it.
+package wire
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"reflect"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/midturn/midturn/internal/jsonx"
+	"github.com/midturn/midturn/llm"
+)
+
+// MaxRecord is the size in bytes of the largest command.
+const MaxRecord = 32 << 20
+
+// Command has the fields of every command. Type says which apply.
+type Command struct {
+	// ID is any JSON value, which the response repeats.
+	ID   jsonx.Raw `json:"id,omitzero"`
+	Type string    `json:"type"`
+
+	Message           *string   `json:"message,omitzero"`
+	Images            *[]Image  `json:"images,omitzero"`
+	StreamingBehavior string    `json:"streamingBehavior,omitzero"`
+	InputID           string    `json:"inputId,omitzero"`
+	Source            string    `json:"source,omitzero"`
+	Meta              jsonx.Raw `json:"meta,omitzero"`
+
+	Behavior   string `json:"behavior,omitzero"`
+	Before     string `json:"before,omitzero"`
+	Queue      string `json:"queue,omitzero"`
+	ClearQueue bool   `json:"clearQueue,omitzero"`
+	Mode       string `json:"mode,omitzero"`
+
+	CustomInstructions string `json:"customInstructions,omitzero"`
+	ParentSession      string `json:"parentSession,omitzero"`
+	SessionPath        string `json:"sessionPath,omitzero"`
+}
+
+// IsInput reports whether the command carries a new input.
+func (c *Command) IsInput() bool {
+	return c.Type == "prompt" || c.Type == "steer" || c.Type == "follow_up"
+}
+
+// Image is a picture in a command or a response.
+type Image struct {
+	Type     string `json:"type"`
+	MIMEType string `json:"mimeType"`
+	Data     string `json:"data"`
+}
+
+// FromImages converts images. It returns nil for none.
+func FromImages(images []llm.Image) (out []Image) {
+	for _, image := range images {
+		out = append(out, Image{"image", image.MIMEType, base64.StdEncoding.EncodeToString(image.Data)})
+	}
+	return out
+}
+
+// ToImages converts images back.
+func ToImages(images []Image) (out []llm.Image, err error) {
+	for i, image := range images {
+		data, err := base64.StdEncoding.DecodeString(image.Data)
+		if err != nil {
+			return nil, Invalidf("the data of image %d is not base64 (%v): send it padded, with no data: prefix", i+1, err)
+		}
+		out = append(out, llm.Image{MIMEType: image.MIMEType, Data: data})
+	}
+	return out, nil
+}
+
+// Parse decodes a record. After an error, the command holds what a refusal needs.
+func Parse(record []byte) (*Command, error) {
+	var c Command
+	err := jsonx.Unmarshal(record, &c)
+	switch {
+	case (err != nil || c.Type == "") && !jsonx.IsObject(record):
+		return &Command{Type: "parse"}, Invalidf("Failed to parse command: %v; send one JSON object on each line", cmp.Or(err, errors.New("not an object")))
+	case err != nil:
+		return Peek(record), Misfit(err)
+	case c.Type == "":
+		return &Command{ID: c.ID, Type: "parse"}, Invalidf(`the command has no "type"`)
+	}
+	return &c, nil
+}
+
+// Misfit words an error from decoding a command.
+func Misfit(err error) error {
+	misfit, ok := errors.AsType[*json.SemanticError](err)
+	if !ok || misfit.GoType == nil || misfit.JSONPointer == "" {
+		return Invalidf("the command is not a JSON object (%v)", err)
+	}
+	wanted := "an object"
+	switch misfit.GoType.Kind() {
+	case reflect.String:
+		wanted = "a string"
+	case reflect.Bool:
+		wanted = "true or false"
+	case reflect.Slice:
+		wanted = "a list"
+	case reflect.Int, reflect.Float64:
+		wanted = "a number"
+	default:
+	}
+	return Invalidf("%q must be %s", misfit.JSONPointer[1:], wanted)
+}
+
+// Peek finds the id and type in the start of a record that cannot be decoded,
+// so that its sender can match the refusal.
+func Peek(start []byte) *Command {
+	c := &Command{Type: "parse"}
+	dec := jsontext.NewDecoder(bytes.NewBuffer(start), jsonx.Options)
+	if token, err := dec.ReadToken(); err != nil || token.Kind() != '{' {
+		return c
+	}
+	for dec.PeekKind() == '"' {
+		token, err := dec.ReadToken()
+		if err != nil {
+			break
+		}
+		key := token.String()
+		value, err := dec.ReadValue()
+		switch {
+		case err != nil:
+			return c
+		case key == "id":
+			c.ID = value.Clone()
+		case key == "type" && value.Kind() == '"':
+			_ = jsonx.Unmarshal(value, &c.Type) // it is a string
+		}
+	}
+	return c
+}
+
+// ErrTooLarge refuses a record past [MaxRecord].
+var ErrTooLarge = fmt.Errorf("the record is larger than %d MiB: send less, or name a file for the agent to read", MaxRecord>>20)

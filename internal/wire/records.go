@@ -1,0 +1,110 @@
+package wire
+
+import (
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/jsonx"
+	"github.com/midturn/midturn/internal/pijson"
+	"github.com/midturn/midturn/llm"
+)
+
+// The shapes of the events.
+type (
+	messageEvent struct {
+		Type    string          `json:"type"`
+		Message *pijson.Message `json:"message"`
+	}
+	blockEvent struct {
+		Type         string        `json:"type"`
+		ContentIndex int           `json:"contentIndex"`
+		Content      *string       `json:"content,omitzero"`
+		ID           string        `json:"id,omitzero"`
+		ToolName     string        `json:"toolName,omitzero"`
+		ToolCall     *pijson.Block `json:"toolCall,omitzero"`
+	}
+	agentEnd struct {
+		Type      string            `json:"type"`
+		Messages  []*pijson.Message `json:"messages"`
+		WillRetry bool              `json:"willRetry"`
+	}
+	settled struct {
+		Type    string         `json:"type"`
+		Aborted bool           `json:"aborted"`
+		Reason  midturn.Reason `json:"reason"`
+		Error   string         `json:"error,omitzero"`
+	}
+	turnEnd struct {
+		Type        string            `json:"type"`
+		Message     *pijson.Message   `json:"message"`
+		ToolResults []*pijson.Message `json:"toolResults"`
+	}
+	toolEvent struct {
+		Type          string      `json:"type"`
+		ToolCallID    string      `json:"toolCallId"`
+		ToolName      string      `json:"toolName"`
+		Args          jsonx.Raw   `json:"args"`
+		PartialResult *toolResult `json:"partialResult,omitzero"`
+	}
+	toolEnd struct {
+		Type       string      `json:"type"`
+		ToolCallID string      `json:"toolCallId"`
+		ToolName   string      `json:"toolName"`
+		Result     *toolResult `json:"result"`
+		IsError    bool        `json:"isError"`
+		DurationMs int64       `json:"durationMs"`
+	}
+	toolResult struct {
+		Content pijson.Content `json:"content"`
+		Details jsonx.Raw      `json:"details,omitzero"`
+	}
+	queueUpdate struct {
+		Type     string   `json:"type"`
+		Steering []string `json:"steering"`
+		FollowUp []string `json:"followUp"`
+	}
+	inputUpdate struct {
+		Type    string             `json:"type"`
+		InputID string             `json:"inputId"`
+		State   midturn.InputState `json:"state"`
+	}
+	retryStart struct {
+		Type         string `json:"type"`
+		Attempt      int    `json:"attempt"`
+		MaxAttempts  int    `json:"maxAttempts"`
+		DelayMs      int64  `json:"delayMs"`
+		ErrorMessage string `json:"errorMessage"`
+	}
+	retryEnd struct {
+		Type       string `json:"type"`
+		Success    bool   `json:"success"`
+		Attempt    int    `json:"attempt"`
+		FinalError string `json:"finalError,omitzero"`
+	}
+	compactionStart struct {
+		Type   string                  `json:"type"`
+		Reason midturn.CompactionCause `json:"reason"`
+	}
+	compactionEnd struct {
+		Type         string                  `json:"type"`
+		Reason       midturn.CompactionCause `json:"reason"`
+		Result       *Compacted              `json:"result,omitzero"`
+		Aborted      bool                    `json:"aborted"`
+		WillRetry    bool                    `json:"willRetry"`
+		ErrorMessage string                  `json:"errorMessage,omitzero"`
+	}
+	thinkingChanged struct {
+		Type  string       `json:"type"`
+		Level llm.Thinking `json:"level"`
+	}
+	renamed struct {
+		Type string `json:"type"`
+		Name string `json:"name,omitzero"`
+	}
+	notification struct {
+		Type       string `json:"type"`
+		ID         string `json:"id"`
+		Method     string `json:"method"`
+		Message    string `json:"message"`
+		NotifyType string `json:"notifyType"`
+		Source     string `json:"source,omitzero"`
+	}
+)

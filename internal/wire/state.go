@@ -1,0 +1,96 @@
+package wire
+
+import (
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/pijson"
+	"github.com/midturn/midturn/llm"
+)
+
+// Protocol is the version of midturn's additions.
+const Protocol = 1
+
+// State answers get_state.
+type State struct {
+	Model                 Model        `json:"model"`
+	ThinkingLevel         llm.Thinking `json:"thinkingLevel"`
+	IsStreaming           bool         `json:"isStreaming"`
+	IsCompacting          bool         `json:"isCompacting"`
+	SteeringMode          midturn.Mode `json:"steeringMode"`
+	FollowUpMode          midturn.Mode `json:"followUpMode"`
+	SessionFile           string       `json:"sessionFile,omitzero"`
+	SessionID             string       `json:"sessionId"`
+	SessionName           string       `json:"sessionName,omitzero"`
+	AutoCompactionEnabled bool         `json:"autoCompactionEnabled"`
+	MessageCount          int          `json:"messageCount"`
+	PendingMessageCount   int          `json:"pendingMessageCount"`
+	Midturn               Additions    `json:"midturn"`
+}
+
+// Additions is the part of the state by which a client tells midturn from Pi.
+type Additions struct {
+	Protocol int `json:"protocol"`
+	// Stopped is null until a run has.
+	Stopped *midturn.Reason `json:"stopped"`
+}
+
+// FromState converts the state of the session that is kept at path.
+func FromState(s midturn.State, path string) State {
+	state := State{
+		Model: FromModel(s.Model), ThinkingLevel: s.Thinking, IsStreaming: s.Running, IsCompacting: s.Compacting,
+		SteeringMode: s.SteeringMode, FollowUpMode: s.FollowUpMode,
+		SessionFile: path, SessionID: s.ID, SessionName: s.Name, AutoCompactionEnabled: !s.Compaction.Off,
+		MessageCount: s.Messages, PendingMessageCount: s.Queued, Midturn: Additions{Protocol: Protocol},
+	}
+	if len(s.Model.ThinkingLevels) == 0 || s.Thinking == "" {
+		state.ThinkingLevel = llm.ThinkingOff
+	}
+	if s.Stopped != "" {
+		state.Midturn.Stopped = &s.Stopped
+	}
+	return state
+}
+
+// Model describes a model.
+type Model struct {
+	ID            string   `json:"id"`
+	Name          string   `json:"name"`
+	API           string   `json:"api"`
+	Provider      string   `json:"provider"`
+	BaseURL       string   `json:"baseUrl"`
+	Reasoning     bool     `json:"reasoning"`
+	Input         []string `json:"input"`
+	Cost          price    `json:"cost"`
+	ContextWindow int      `json:"contextWindow"`
+	MaxTokens     int      `json:"maxTokens"`
+}
+
+type price struct {
+	Input      float64 `json:"input"`
+	Output     float64 `json:"output"`
+	CacheRead  float64 `json:"cacheRead"`
+	CacheWrite float64 `json:"cacheWrite"`
+}
+
+// FromModel converts a model's description.
+func FromModel(m llm.Info) Model {
+	input := []string{"text", "image"}
+	if m.TextOnly {
+		input = input[:1]
+	}
+	return Model{m.ID, m.Name, m.API, m.Provider, m.BaseURL, len(m.ThinkingLevels) > 0, input, price(m.Price), m.ContextWindow, m.MaxTokens}
+}
+
+// Compacted answers compact.
+type Compacted struct {
+	Summary              string       `json:"summary"`
+	FirstKeptEntryID     string       `json:"firstKeptEntryId"`
+	TokensBefore         int          `json:"tokensBefore"`
+	EstimatedTokensAfter int          `json:"estimatedTokensAfter"`
+	Usage                pijson.Usage `json:"usage"`
+	Details              struct{}     `json:"details"`
+}
+
+// FromCompacted converts the result of a compaction.
+func FromCompacted(c midturn.Compacted) *Compacted {
+	return &Compacted{c.Summary, c.FirstKeptEntryID, c.TokensBefore, c.TokensAfter, pijson.FromUsage(c.Usage), struct{}{}}
+}
