@@ -35,6 +35,12 @@ type Options struct {
 
 	// Tools selects built-in tools, as config.ApplyTools reads it.
 	Tools []string
+	// ExcludeTools names tools of any kind to leave out; "*" stands for any text.
+	ExcludeTools []string
+	// NoTools leaves out every tool: built in, of an extension or of an MCP server.
+	NoTools bool
+	// NoSkills, NoTemplates and NoContextFiles leave those files unread.
+	NoSkills, NoTemplates, NoContextFiles bool
 	// ToolEnv is the environment of commands, or nil for ours.
 	ToolEnv                          []string
 	SystemPrompt, AppendSystemPrompt string
@@ -60,9 +66,10 @@ type Agent struct {
 	Shell         shell.Shell
 	Sessions      sessions.Folder
 
-	options Options
-	tools   []tool.Tool
-	system  string
+	options    Options
+	tools      []tool.Tool
+	system     string
+	extensions []midturn.Extension
 }
 
 // Load reads the user's and the project's files.
@@ -84,7 +91,9 @@ func Load(opts Options) (a *Agent, err error) {
 	if a.Models, err = models.Load(models.Options{AgentDir: a.AgentDir, IdleTimeout: a.Settings.HTTPIdleTimeout}); err != nil {
 		return nil, err
 	}
-	a.Prompts, promptWarnings = prompts.Load(a.AgentDir, a.Dir)
+	a.Prompts, promptWarnings = prompts.LoadWith(a.AgentDir, a.Dir, prompts.Options{
+		NoSkills: opts.NoSkills, NoTemplates: opts.NoTemplates, NoContextFiles: opts.NoContextFiles,
+	})
 	for _, warning := range slices.Concat(settingWarnings, a.Models.Unusable(), promptWarnings) {
 		opts.Warn(warning)
 	}
@@ -93,6 +102,11 @@ func Load(opts Options) (a *Agent, err error) {
 		return nil, err
 	}
 	return a, a.equip()
+}
+
+// Close ends whatever the agent started. Close its sessions first. It is safe to call twice.
+func (a *Agent) Close() error {
+	return nil
 }
 
 func workingFolder(dir string) (string, error) {
@@ -114,6 +128,10 @@ func (a *Agent) equip() error {
 	}
 	if a.tools, err = tools.Select(tools.Options{Dir: a.Dir, Shell: a.Shell}, names); err != nil {
 		return err
+	}
+	a.tools = a.options.offered(a.tools)
+	for _, ext := range a.options.Extensions {
+		a.extensions = append(a.extensions, a.options.restrict(ext))
 	}
 	system := prompts.SystemOptions{Dir: a.Dir, Replace: a.options.SystemPrompt, Append: a.options.AppendSystemPrompt}
 	for _, t := range a.tools {

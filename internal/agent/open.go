@@ -70,7 +70,7 @@ func (a *Agent) lastOrDefault(ctx context.Context, provider, id string) (llm.Mod
 func (a *Agent) config() midturn.Config {
 	settings := a.Settings
 	return midturn.Config{
-		Dir: a.Dir, System: a.system, Tools: a.tools, Extensions: a.options.Extensions, Expand: a.Prompts.Expand,
+		Dir: a.Dir, System: a.system, Tools: a.tools, Extensions: a.extensions, Expand: a.Prompts.Expand,
 		SteeringMode: a.options.SteeringMode, FollowUpMode: a.options.FollowUpMode,
 		Settings: midturn.Settings{
 			SteeringMode: midturn.Mode(settings.SteeringMode), FollowUpMode: midturn.Mode(settings.FollowUpMode),

@@ -24,6 +24,9 @@ func contextNames() []string {
 
 // addContext takes the best context file among the paths of one directory.
 func (s *scope) addContext(paths []string) {
+	if s.NoContextFiles {
+		return
+	}
 	for _, name := range contextNames() {
 		path := named(paths, name)
 		if path == "" {
@@ -40,7 +43,7 @@ func (s *scope) addContext(paths []string) {
 
 // addCommands takes the prompts and skills directories among paths.
 func (s *scope) addCommands(paths []string) {
-	if dir := named(paths, "prompts"); dir != "" {
+	if dir := named(paths, "prompts"); dir != "" && !s.NoTemplates {
 		for _, path := range s.list(dir) {
 			if isMarkdown(path) && !isSkipped(path) {
 				s.addTemplate(path)
@@ -80,6 +83,9 @@ func (s *scope) addTemplate(path string) {
 // addSkills takes each directory below root that has a SKILL.md, and each
 // Markdown file directly in root that describes itself.
 func (s *scope) addSkills(root string) {
+	if s.NoSkills {
+		return
+	}
 	var visit func(dir string)
 	visit = func(dir string) {
 		paths := s.list(dir)

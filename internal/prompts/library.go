@@ -46,11 +46,21 @@ type entry struct {
 
 type contextFile struct{ path, text string }
 
+// Options name the kinds of file that [LoadWith] does not look for.
+type Options struct {
+	NoSkills, NoTemplates, NoContextFiles bool
+}
+
 // Load reads the user's files and the project's. A file that cannot be used is
 // left out, with a warning. Of two commands with one name the first found
 // stays, so a project cannot replace the user's.
 func Load(agentDir, projectDir string) (lib *Library, warnings []string) {
-	l := &loader{lib: &Library{}, seen: map[string]bool{}}
+	return LoadWith(agentDir, projectDir, Options{})
+}
+
+// LoadWith is [Load] with some kinds of file left out.
+func LoadWith(agentDir, projectDir string, o Options) (lib *Library, warnings []string) {
+	l := &loader{Options: o, lib: &Library{}, seen: map[string]bool{}}
 
 	user := l.newScope("user")
 	files := user.list(agentDir)

@@ -24,6 +24,7 @@ const (
 
 // loader gathers a library from several scopes.
 type loader struct {
+	Options
 	lib      *Library
 	warnings []string
 	// seen holds the real paths already visited, so that links neither loop nor repeat.
