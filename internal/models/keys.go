@@ -72,7 +72,7 @@ func (r *Registry) howToSetKey(s *source) string {
 	if name, _, _ := strings.Cut(s.keyVars, " "); name != "" {
 		return "set " + name + ", or pass --api-key"
 	}
-	return "pass --api-key, or give the provider an apiKey in " + r.modelsPath
+	return "pass --api-key, name the --provider whose key to send, or set an apiKey in " + r.modelsPath
 }
 
 // parseSecret reads a value of models.json or auth.json: "!command", or text in

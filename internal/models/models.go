@@ -12,7 +12,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -171,15 +170,4 @@ func (r *Registry) entries(s *source) []entry {
 		}
 	}
 	return list
-}
-
-func findEntry(list []entry, id string) (entry, bool) {
-	i := slices.IndexFunc(list, func(e entry) bool { return e.ID == id })
-	if i < 0 {
-		i = slices.IndexFunc(list, func(e entry) bool { return strings.EqualFold(e.ID, id) })
-	}
-	if i < 0 {
-		return entry{}, false
-	}
-	return list[i], true
 }

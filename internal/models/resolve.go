@@ -35,7 +35,7 @@ func (r *Registry) Resolve(ctx context.Context, c Choice) (llm.Model, llm.Thinki
 			return nil, "", err
 		}
 	}
-	d := r.describe(s, r.lookUp(s, id, level), c.BaseURL)
+	d := r.describe(s, r.lookUp(s, id, level, c.BaseURL == ""), c.BaseURL)
 	if err := d.check(); err != nil {
 		return nil, "", r.unfit(s, c, d, err)
 	}
@@ -76,10 +76,7 @@ func (r *Registry) choose(c Choice, name string) (*source, string, error) {
 	prefix, rest, hasPrefix := strings.Cut(name, "/")
 	switch s := r.source(c.Provider); {
 	case s != nil:
-		if hasPrefix && s.named(prefix) && !r.lists(s, name) {
-			name = rest
-		}
-		return s, name, nil
+		return s, s.idOf(name), nil
 	case c.Provider != "" && c.BaseURL != "":
 		return &source{service: service{id: c.Provider, keyless: true}}, name, nil
 	case c.Provider != "":
@@ -93,7 +90,7 @@ func (r *Registry) choose(c Choice, name string) (*source, string, error) {
 	}
 	named := r.source(prefix)
 	if named != nil && hasPrefix && (c.APIKey != "" || r.ready(named)) {
-		return named, rest, nil
+		return named, named.idOf(name), nil
 	}
 	if s, id := r.search(name, c.APIKey != ""); s != nil { // a router's ids begin with the names of other providers
 		return s, id, nil
@@ -107,22 +104,30 @@ func (r *Registry) choose(c Choice, name string) (*source, string, error) {
 	return r.chooseUnready(name, c)
 }
 
-// chooseAt finds the provider for a base URL. A provider's key goes to another
-// address only if the user names that provider, and the start of an id like
-// "openai/gpt-oss-20b" does not.
-func (r *Registry) chooseAt(baseURL, name string) (*source, string) {
+// idOf takes the provider's name off the start of a model's, unless it is part of the id.
+func (s *source) idOf(name string) string {
 	prefix, rest, hasPrefix := strings.Cut(name, "/")
-	named := r.source(prefix)
+	_, listed := findEntry(s.configured.Models, name)
+	ownOrg := (s.id == "openrouter" || s.id == "nvidia") && !strings.Contains(rest, "/") // all their ids are "org/name"
+	if hasPrefix && s.named(prefix) && !listed && !ownOrg {
+		return rest
+	}
+	return name
+}
+
+// chooseAt finds the provider for a base URL. A provider's key goes to another
+// address only if the user names that provider, and the start of an open model's
+// id, such as "openai/gpt-oss-20b" or "Qwen/Qwen3-32B", does not.
+func (r *Registry) chooseAt(baseURL, name string) (*source, string) {
 	for _, s := range r.sources {
-		if !s.keyless && sameHost(baseURL, s.baseURL) || s.configured.BaseURL != "" && s.configured.BaseURL == baseURL {
-			if hasPrefix && s == named && !r.lists(s, name) {
-				name = rest
-			}
-			return s, name
+		if !s.keyless && sameHost(baseURL, s.baseURL) || s.configured.BaseURL == baseURL {
+			return s, s.idOf(name)
 		}
 	}
-	if hasPrefix && named != nil && (named.keyless || r.lists(named, rest)) {
-		return named, rest
+	if prefix, rest, ok := strings.Cut(name, "/"); ok {
+		if s := r.source(prefix); s != nil && (s.keyless || s.api != "" && !provider.Mentions(rest, "gpt-oss", "gemma", "minimax")) {
+			return s, rest
+		}
 	}
 	return &source{service: service{id: "custom", keyless: true}}, name
 }
@@ -155,108 +160,6 @@ func (r *Registry) chooseDefault(c Choice) (*source, error) {
 	return nil, fmt.Errorf("no model is set up: set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, DEEPSEEK_API_KEY, "+
 		"DASHSCOPE_API_KEY or OPENROUTER_API_KEY; or name a local model, as in --model ollama/qwen3 or "+
 		"--base-url http://localhost:8080/v1; or add one to %s. `midturn demo` needs no key", r.modelsPath)
-}
-
-// search finds a model by its name among the providers that are ready: in
-// models.json, then in the catalog, and then by a part of the name.
-func (r *Registry) search(name string, keyGiven bool) (*source, string) {
-	for _, s := range r.sources {
-		if e, ok := findEntry(s.configured.Models, name); ok {
-			return s, e.ID
-		}
-	}
-	if keyGiven { // it is not for whichever provider happens to have a key of its own
-		return nil, ""
-	}
-	for _, find := range []func([]entry, string) (entry, bool){findEntry, findDated, findPart} {
-		for _, s := range r.sources {
-			if r.ready(s) && !s.byName {
-				if e, ok := find(r.entries(s), name); ok {
-					return s, e.ID
-				}
-			}
-		}
-	}
-	return nil, ""
-}
-
-// chooseUnready finds the provider whose key a model lacks.
-func (r *Registry) chooseUnready(name string, c Choice) (*source, string, error) {
-	for _, s := range r.sources {
-		if r.lists(s, name) {
-			return s, name, nil
-		}
-	}
-	for _, s := range r.sources { // a server that the environment names has models of its own
-		if !s.keyless && s.movedTo(r.opts.Getenv) != "" && (c.APIKey != "" || r.ready(s)) {
-			return s, name, nil
-		}
-	}
-	return nil, "", fmt.Errorf("unknown model %q: see --list-models, or name it with its provider, as in --model ollama/%s", name, name)
-}
-
-func (r *Registry) unknownProvider(name string) error {
-	return fmt.Errorf("unknown provider %q: see --list-models, give its address with --base-url, or add it to %s", name, r.modelsPath)
-}
-
-func (r *Registry) lists(s *source, id string) bool {
-	if _, ok := findEntry(s.configured.Models, id); ok {
-		return true
-	}
-	_, exact := findEntry(r.entries(s), id)
-	_, dated := findDated(r.entries(s), id)
-	return exact || dated
-}
-
-// lookUp returns what is known of one of a provider's models. One that is not
-// listed is taken to think if its name asks for a level, or is that of a family that does.
-func (r *Registry) lookUp(s *source, id string, level llm.Thinking) entry {
-	if e, ok := findEntry(s.configured.Models, id); ok {
-		return e
-	}
-	for _, find := range []func([]entry, string) (entry, bool){findEntry, findDated, findPart} {
-		if e, ok := find(r.entries(s), id); ok {
-			return e
-		}
-	}
-	e := unlisted(id)
-	if s.api != "" && isNewerFlagship(id) {
-		e.Reasoning = new(true)
-		if s.api != anthropicAPI {
-			e.Levels = map[llm.Thinking]*string{llm.ThinkingOff: nil, llm.ThinkingMinimal: nil}
-		}
-	}
-	if level != "" {
-		e.Reasoning = new(true)
-		if level == llm.ThinkingXHigh || level == llm.ThinkingMax {
-			e.Levels = map[llm.Thinking]*string{level: new(string(level))}
-		}
-	}
-	return e
-}
-
-// findDated finds "claude-haiku-4-5-20251001" for "claude-haiku-4-5".
-func findDated(list []entry, id string) (entry, bool) {
-	for _, e := range list {
-		if date, ok := strings.CutPrefix(e.ID, id+"-"); ok && len(date) == len("20060102") && strings.Trim(date, "0123456789") == "" {
-			return e, true
-		}
-	}
-	return entry{}, false
-}
-
-// findPart finds a model by a word such as "sonnet": the last by id, which tends
-// to be the newest. A name with a digit is a whole id, and is never stretched to another.
-func findPart(list []entry, word string) (found entry, ok bool) {
-	if strings.ContainsAny(word, "0123456789/") {
-		return entry{}, false
-	}
-	for _, e := range list {
-		if provider.Mentions(e.ID+" "+e.Name, strings.ToLower(word)) && e.ID > found.ID {
-			found, ok = e, true
-		}
-	}
-	return found, ok
 }
 
 func sameHost(a, b string) bool {

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -73,7 +74,7 @@ func (c *Client) setURL(cfg Config) (err error) {
 		return &llm.Error{Kind: llm.Rejected, Message: err.Error()}
 	}
 	if password, ok := c.url.User.Password(); ok {
-		c.secrets.add(password)
+		c.secrets.add(password, base64.StdEncoding.EncodeToString([]byte(c.url.User.Username()+":"+password)))
 	}
 	for name, values := range c.url.Query() {
 		if name != "api-version" {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/midturn/midturn/internal/jsonx"
 	"github.com/midturn/midturn/llm"
 )
@@ -66,10 +68,10 @@ func (im Images) objection(image *llm.Image) string {
 func Split(blocks []llm.Block) (text string, images []llm.Block) {
 	texts := make([]string, 0, 4)
 	for _, b := range blocks {
-		if b.Type == llm.TextBlock {
-			texts = append(texts, b.Text)
-		} else if b.Type == llm.ImageBlock {
+		if b.Type == llm.ImageBlock {
 			images = append(images, b)
+		} else {
+			texts = append(texts, b.Text)
 		}
 	}
 	return strings.Join(texts, "\n"), images
@@ -94,12 +96,18 @@ func AppendImage(dst []byte, prefix string, image *llm.Image) []byte {
 	return append(base64.StdEncoding.AppendEncode(dst[:len(dst)-1], image.Data), '"')
 }
 
-// Arguments returns the arguments of a call if they are a whole JSON object, and otherwise {}.
+// Arguments returns the arguments of a call as an object that a strict parser
+// accepts, or {} if they were cut off.
 func Arguments(call *llm.Call) []byte {
-	if !jsonx.IsObject(call.Arguments) {
+	if raw := jsonx.Raw(call.Arguments); raw.Kind() == '{' && raw.IsValid() {
+		return raw
+	}
+	var object map[string]any // decoding mends a repeated key, or half of a surrogate pair
+	if jsonx.Unmarshal(call.Arguments, &object) != nil {
 		return []byte("{}")
 	}
-	return []byte(strings.ToValidUTF8(string(call.Arguments), "\uFFFD"))
+	mended, _ := json.Marshal(object, json.Deterministic(true)) // it was JSON before
+	return mended
 }
 
 // Tools returns a JSON list of tools: each one's name, description and schema,

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/midturn/midturn/internal/jsonx"
 	"github.com/midturn/midturn/llm"
 )
@@ -118,9 +120,12 @@ func (f *Failure) read(doc []byte, depth int) {
 
 // Text returns the string that a JSON value holds, or else its JSON. Null is "".
 func Text(value jsonx.Raw) string {
-	var text string
-	if len(value) == 0 || jsonx.Unmarshal(value, &text) == nil {
-		return text
+	switch value.Kind() {
+	case 'n':
+		return ""
+	case '"':
+		text, _ := jsontext.AppendUnquote(make([]byte, 0, 64), value) // the only error is invalid UTF-8, which it replaces
+		return string(text)
 	}
 	return string(value)
 }

@@ -30,13 +30,13 @@ func (f *Failure) sort(model llm.Info) (kind llm.ErrorKind, cure string) {
 		return llm.Overflow, "Compact the conversation, or choose a model with a larger context"
 	case status == http.StatusUnauthorized || Mentions(text, "api_key_invalid", "invalid_api_key", "authentication_error", "incorrect api key"):
 		return llm.Auth, KeyCure
-	case status == http.StatusForbidden:
-		return llm.Auth, KeyCure
-	case Mentions(text, "image input", "image_url", "multimodal", "support image", "support vision"):
-		return llm.Rejected, "Choose a model that takes images, or mark this one as text-only"
+	case status <= http.StatusInternalServerError && Mentions(text, "image input", "image_url", "multimodal", "support image", "support vision"):
+		return llm.Rejected, "Choose a model that takes images, or describe this one as text-only"
 	case Mentions(text, "model_not_found", "model not exist", "not a valid model", "invalid model", "unknown model"),
 		status == http.StatusNotFound && Mentions(f.message, "model"):
 		return llm.Rejected, fmt.Sprintf("Check the model's name, %q, against those that the server offers", model.ID)
+	case status == http.StatusForbidden && !Mentions(text, "moderation"):
+		return llm.Auth, KeyCure
 	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed:
 		return llm.Rejected, fmt.Sprintf("Check the base URL, %s, and the model's name, %q", model.BaseURL, model.ID)
 	case status == http.StatusNotImplemented || badRequest(text):
@@ -70,5 +70,6 @@ func contextFull(text string) bool {
 // badRequest knows a fault in the request that arrives with the status of a fault in the server.
 func badRequest(text string) bool {
 	return Mentions(text, "invalid_request", "invalid_argument", "invalid_prompt", "badrequest", "not_found_error", "permission_error",
+		"_policy", "invalid_image", "image_too_", "image_parse_error", "data_inspection_failed",
 		"jinja", "raise_exception", "chat template", "roles must alternate", "failed to parse tool call arguments", "failed to parse messages")
 }

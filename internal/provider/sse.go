@@ -31,6 +31,7 @@ func (e *events) next() ([]byte, error) {
 	e.data = e.data[:0]
 	for {
 		line, ok := e.line()
+		line = bytes.TrimPrefix(line, []byte("\uFEFF"))
 		switch {
 		case !ok && len(e.data) == 0:
 			return nil, e.err

@@ -30,6 +30,24 @@ type chatChoice struct {
 	Error        jsonx.Raw  `json:"error"`
 }
 
+// onlyText returns the quoted key of the choice's text or thinking, if that is all it holds.
+func (c *chatChoice) onlyText() (key string, block llm.BlockType) {
+	d := &c.Delta
+	if c.FinishReason+d.Refusal+d.ReasoningText != "" || c.Usage != nil || len(d.ToolCalls)+len(d.ReasoningDetails) > 0 {
+		return "", ""
+	}
+	silent := len(d.Content) == 0 || string(d.Content) == "null" || string(d.Content) == `""`
+	switch {
+	case !silent && d.Content.Kind() == '"' && d.ReasoningContent+d.Reasoning == "":
+		return `"content"`, llm.TextBlock
+	case silent && d.ReasoningContent != "" && d.Reasoning == "":
+		return `"reasoning_content"`, llm.ThinkingBlock
+	case silent && d.ReasoningContent == "" && d.Reasoning != "":
+		return `"reasoning"`, llm.ThinkingBlock
+	}
+	return "", ""
+}
+
 type chatUsage struct {
 	Prompt     int `json:"prompt_tokens"`
 	Completion int `json:"completion_tokens"`
@@ -50,12 +68,17 @@ type contentPart struct {
 
 type chatDecoder struct {
 	needsFinishReason bool
+	envelope          envelope
 	calls             callTracker
 	details           details
 	thinks            bool // the thinking block is open
 }
 
 func (d *chatDecoder) Decode(data []byte, reply *provider.Reply) error {
+	if text, ok := d.envelope.open(data); ok {
+		reply.AddText(d.envelope.block, 0, text)
+		return nil
+	}
 	if string(data) == "[DONE]" {
 		if reply.Ended = true; reply.Stop == "" && !d.needsFinishReason {
 			return d.finish("stop", reply)
@@ -82,6 +105,9 @@ func (d *chatDecoder) Decode(data []byte, reply *provider.Reply) error {
 	}
 	if err := d.delta(&choice, reply); err != nil {
 		return err
+	}
+	if key, block := choice.onlyText(); key != "" && event.Usage == nil {
+		d.envelope.learn(data, key, block)
 	}
 	return d.finish(choice.FinishReason, reply)
 }

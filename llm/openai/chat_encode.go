@@ -184,8 +184,8 @@ type reasoning struct {
 
 func (r *reasoning) add(b llm.Block) {
 	switch {
-	case b.Type == llm.CallBlock && jsonx.IsObject([]byte(b.Signature)):
-		r.details = append(r.details, b.Signature)
+	case b.Type == llm.CallBlock && strings.HasPrefix(b.Signature, "{"):
+		r.addDetail(jsonx.Raw(b.Signature))
 	case b.Type != llm.ThinkingBlock:
 	case b.Signature == "reasoning_content" || b.Signature == "reasoning" || b.Signature == "reasoning_text":
 		r.field, r.text = b.Signature, r.text+b.Text
@@ -193,9 +193,15 @@ func (r *reasoning) add(b llm.Block) {
 		var details []jsonx.Raw
 		_ = jsonx.Unmarshal([]byte(b.Signature), &details) // any other signature is of no use here
 		for _, d := range details {
-			r.details = append(r.details, string(d))
+			r.addDetail(d)
 		}
 		r.text += b.Text
+	}
+}
+
+func (r *reasoning) addDetail(detail jsonx.Raw) {
+	if detail.IsValid() {
+		r.details = append(r.details, string(detail))
 	}
 }
 

@@ -2,6 +2,7 @@ package openai
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/midturn/midturn/internal/jsonx"
@@ -63,8 +64,7 @@ func (t *callTracker) add(piece callPiece, reply *provider.Reply) {
 
 // find returns the latest call at the piece's index, preferring one with its id.
 func (t *callTracker) find(piece callPiece) (found *streamedCall) {
-	for i := len(t.calls) - 1; i >= 0; i-- {
-		call := t.calls[i]
+	for _, call := range slices.Backward(t.calls) {
 		if piece.Index != nil && call.index != *piece.Index {
 			continue
 		}

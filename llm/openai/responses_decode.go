@@ -39,7 +39,7 @@ type item struct {
 	ID        string     `json:"id"`
 	CallID    string     `json:"call_id"`
 	Name      string     `json:"name"`
-	Arguments string     `json:"arguments"`
+	Arguments jsonx.Raw  `json:"arguments"`
 	Phase     string     `json:"phase"`
 	Encrypted string     `json:"encrypted_content"`
 	Content   []itemPart `json:"content"`
@@ -69,7 +69,7 @@ func (it *item) text() string {
 	for _, part := range slices.Concat(it.Summary, it.Content) {
 		texts = append(texts, part.Text+part.Refusal)
 	}
-	return it.Arguments + strings.Join(texts, "\n\n")
+	return provider.Text(it.Arguments) + strings.Join(texts, "\n\n")
 }
 
 // responsesDecoder makes a block of each output item.

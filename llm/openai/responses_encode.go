@@ -108,7 +108,7 @@ func isPaired(blocks []llm.Block) bool {
 			continue
 		}
 		var reasoning item
-		if jsonx.Unmarshal([]byte(b.Signature), &reasoning) != nil || reasoning.Type != "reasoning" {
+		if raw := jsonx.Raw(b.Signature); !raw.IsValid() || jsonx.Unmarshal(raw, &reasoning) != nil || reasoning.Type != "reasoning" {
 			return false
 		}
 		if reasoning.Encrypted == "" && !slices.ContainsFunc(reasoning.Content, func(p itemPart) bool { return p.Text != "" }) {

@@ -1,0 +1,91 @@
+package openai
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/midturn/midturn/internal/provider"
+	pt "github.com/midturn/midturn/internal/provider/providertest"
+	"github.com/midturn/midturn/llm"
+)
+
+const (
+	reasoningItem = `{"type":"reasoning","id":"rs_1","summary":[],"encrypted_content":"x"}`
+	completed     = `{"type":"response.completed","response":{}}`
+)
+
+func responsesOver(client *http.Client) llm.Model {
+	return NewResponses(Config{Info: llm.Info{ID: "m", MaxTokens: 9, ThinkingLevels: provider.Levels()}, HTTPClient: client})
+}
+
+func added(item string) string { return `{"type":"response.output_item.added","item":` + item + `}` }
+func done(item string) string  { return `{"type":"response.output_item.done","item":` + item + `}` }
+
+var responsesStreams = []pt.StreamCase{
+	{Name: "summaries in parts", Want: "thinking(a\n\nb)#" + reasoningItem + " stop", Events: []string{
+		added(reasoningItem), `{"type":"response.reasoning_summary_part.added"}`, `{"type":"response.reasoning_summary_text.delta","delta":"a"}`,
+		`{"type":"response.reasoning_summary_part.added"}`, `{"type":"response.reasoning_summary_text.delta","delta":"b"}`, done(reasoningItem), completed}},
+	{Name: "whole items alone", Want: `text(hi)#{"v":1,"id":"msg_1","phase":"commentary"} call(c|fc_1 f {"x":1}) toolUse`, Events: []string{
+		done(`{"type":"message","id":"msg_1","phase":"commentary","content":[{"text":"hi"}]}`),
+		done(`{"type":"function_call","id":"fc_1","call_id":"c","name":"f","arguments":"{\"x\":1}"}`), completed}},
+	{Name: "calls known by their call_id", Want: `call(a f {"x":1}) call(b g {}) toolUse`, Events: []string{
+		added(`{"type":"function_call","call_id":"a","name":"f"}`), added(`{"type":"function_call","call_id":"b","name":"g"}`),
+		`{"type":"response.function_call_arguments.delta","item_id":"a","delta":"{\"x\":1}"}`,
+		done(`{"type":"function_call","call_id":"a","name":"f","arguments":"{\"x\":1}"}`), completed}},
+	{Name: "text with no item", Want: "text(ab) length", Events: []string{
+		`{"type":"response.output_text.delta","delta":"a"}`, `{"type":"response.output_text.delta","delta":"b"}`,
+		`{"type":"response.incomplete","response":{"incomplete_details":{"reason":"max_output_tokens"}}}`}},
+	{Name: "an item of another kind", Want: "stop", Events: []string{added(`{"type":"tool_search_call","arguments":{}}`), completed}},
+	{Name: "a filter", Want: "error: rejected", Events: []string{`{"type":"response.incomplete","response":{"incomplete_details":{"reason":"content_filter"}}}`}},
+	{Name: "failed", Want: "error: transient", Events: []string{`{"type":"response.failed","response":{"error":{"code":"server_error","message":"oops"}}}`}},
+	{Name: "a policy", Want: "error: rejected", Events: []string{`{"type":"response.failed","response":{"error":{"code":"bio_policy","message":"no"}}}`}},
+	{Name: "a flat error", Want: "error: quota", Events: []string{`{"type":"error","code":"insufficient_quota","message":"pay"}`}},
+	{Name: "a nested error", Want: "error: overflow", Events: []string{`{"type":"error","error":{"type":"invalid_request_error","code":"context_length_exceeded","message":"long"}}`}},
+	{Name: "no closing event", Want: "error: transient", Events: []string{added(reasoningItem), "[DONE]"}},
+}
+
+func TestResponsesDecodes(t *testing.T) { pt.Decode(t, responsesOver, responsesStreams) }
+
+func FuzzResponses(f *testing.F) { pt.Fuzz(f, responsesOver, responsesStreams) }
+
+func TestResponsesRequest(t *testing.T) {
+	var server pt.Canned
+	model := responsesOver(server.Client())
+	text := llm.Block{Type: llm.TextBlock, Text: "hi", Signature: `{"v":1,"id":"msg_1","phase":"commentary"}`}
+	req := pt.Turn(model.Info(), pt.Thinking("", reasoningItem), text, pt.Call("c|fc_1", ""))
+	req.System, req.SessionID, req.Thinking = "Be brief.", "s", llm.ThinkingLow
+	req.Tools = []llm.ToolSpec{{Name: "f", Parameters: []byte(`{"type":"object"}`)}}
+	req.Messages[0].Content = []llm.Block{pt.Image()}
+	pt.Send(t, model, req)
+
+	server.Expect(t, `{"model":"m","stream":true,"store":false,"instructions":"Be brief.","prompt_cache_key":"s","max_output_tokens":16,
+		"reasoning":{"effort":"low","summary":"auto"},"include":["reasoning.encrypted_content"],
+		"tools":[{"type":"function","strict":false,"name":"f","description":"","parameters":{"type":"object"}}],
+		"input":[
+			{"type":"message","role":"user","content":[{"type":"input_image","detail":"auto","image_url":"data:image/png;base64,cG5n"}]},
+			`+reasoningItem+`,
+			{"type":"message","role":"assistant","status":"completed","id":"msg_1","phase":"commentary","content":[{"type":"output_text","annotations":[],"text":"hi"}]},
+			{"type":"function_call","call_id":"c","id":"fc_1","name":"f","arguments":"{}"},
+			{"type":"function_call_output","call_id":"c","output":"done"},
+			{"type":"message","role":"user","content":[{"type":"input_text","text":"steer"}]}]}`)
+	if got := server.Request.URL.String(); got != "https://api.openai.com/v1/responses" {
+		t.Errorf("sent to %s", got)
+	}
+}
+
+func TestResponsesSendsOnlyWholePairs(t *testing.T) {
+	call := pt.Call("c|fc_1", "")
+	for name, blocks := range map[string][]llm.Block{
+		"unfinished reasoning":   {pt.Thinking("t", ""), call},
+		"nothing encrypted":      {pt.Thinking("t", `{"type":"reasoning","id":"rs_1"}`), call},
+		"an empty item after it": {pt.Thinking("t", reasoningItem), {Type: llm.TextBlock}, call},
+		"no item after it":       {llm.Text("hi")[0], pt.Thinking("t", reasoningItem)},
+	} {
+		var server pt.Canned
+		model := responsesOver(server.Client())
+		if pt.Send(t, model, pt.Turn(model.Info(), blocks...)); strings.Contains(string(server.Sent), `"id"`) {
+			t.Errorf("%s: sent %s", name, server.Sent)
+		}
+	}
+}
