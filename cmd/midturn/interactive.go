@@ -2,19 +2,33 @@ package main
 
 import (
 	"context"
-	"errors"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/agent"
 	"github.com/midturn/midturn/internal/app"
+	"github.com/midturn/midturn/internal/tui"
 )
 
 // interact opens the terminal UI on a session, with these prompts and a hint on what to try.
-func interact(ctx context.Context, opts agent.Options, target app.Target, _ []midturn.Input, _ string) error {
+func interact(ctx context.Context, opts agent.Options, target app.Target, prompts []midturn.Input, hint string) error {
+	// A line on standard error would land in the middle of the UI, so the UI shows the warnings.
+	warnings := make(chan string, 1000)
+	opts.Warn = func(line string) {
+		select {
+		case warnings <- line:
+		default:
+			warn(line)
+		}
+	}
+	defer func() {
+		for len(warnings) > 0 {
+			warn(<-warnings)
+		}
+	}()
 	a, err := open(ctx, opts, target)
 	if err != nil {
 		return err
 	}
 	defer listenForSenders(a, opts.Warn)()
-	return errors.Join(usage("this build has no terminal UI: use -p or --mode rpc"), a.Close())
+	return tui.Run(ctx, a, tui.Options{Inputs: prompts, Hint: hint, Warnings: warnings})
 }

@@ -1,0 +1,104 @@
+// Package keyboard stands between a terminal and Bubble Tea's decoder, which
+// takes an Esc for a key of its own after 50 ms, and drops escape sequences and
+// U+FFFD from pastes. It gives a key's bytes longer to arrive, and keeps pastes whole.
+package keyboard
+
+import (
+	"bytes"
+	"os"
+	"strings"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+// patience is how long the rest of a key may take, as over SSH. A lone Esc is late by as much.
+const patience = 200 * time.Millisecond
+
+// Reader is a terminal's input. The decoder sees each paste in it as empty: ask [Reader.Pasted].
+type Reader struct {
+	*os.File
+
+	ready   func(time.Duration) bool // waits until the file can be read
+	pasting bool
+	paste   []byte
+
+	mu     sync.Mutex
+	pastes []string
+}
+
+// NewReader wraps a terminal.
+func NewReader(tty *os.File) *Reader {
+	return &Reader{File: tty, ready: func(d time.Duration) bool { return readable(tty, d) }}
+}
+
+// Read reads keys, whole if their bytes come in time. It needs room for more than one.
+func (r *Reader) Read(p []byte) (int, error) {
+	// Half is kept free for the rest of a key. Nothing may be held back for the
+	// next call, since the caller waits on the file before it makes one.
+	n, err := r.File.Read(p[:len(p)/2])
+	for err == nil && n < len(p)-len(ansi.BracketedPasteEnd) && !r.pasting && unfinished(p[:n]) && r.ready(patience) {
+		var more int
+		more, err = r.File.Read(p[n : n+1])
+		n += more
+	}
+	return copy(p, r.withoutPastes(p[:n])), err
+}
+
+// unfinished reports whether input ends within a character or an escape sequence.
+func unfinished(input []byte) bool {
+	if i := bytes.LastIndexByte(input, ansi.ESC); i >= 0 {
+		switch rest := input[i+1:]; {
+		case len(rest) == 0, string(rest) == "O":
+			return true
+		case rest[0] == '[' && !bytes.ContainsFunc(rest[1:], func(r rune) bool { return r >= '@' || r < ' ' }):
+			return true
+		}
+	}
+	start := len(input) - 1
+	for start > 0 && !utf8.RuneStart(input[start]) {
+		start--
+	}
+	return start >= 0 && !utf8.FullRune(input[start:])
+}
+
+// withoutPastes moves what is pasted to r.pastes, and leaves its brackets.
+func (r *Reader) withoutPastes(input []byte) (keys []byte) {
+	start, end := []byte(ansi.BracketedPasteStart), []byte(ansi.BracketedPasteEnd)
+	for len(input) > 0 {
+		if !r.pasting {
+			var before []byte
+			before, input, r.pasting = bytes.Cut(input, start)
+			if keys = append(keys, before...); r.pasting {
+				keys = append(keys, start...)
+			}
+			continue
+		}
+		searched := max(len(r.paste)-len(end), 0)
+		r.paste = append(r.paste, input...)
+		i := bytes.Index(r.paste[searched:], end)
+		if i < 0 {
+			break
+		}
+		r.mu.Lock()
+		r.pastes = append(r.pastes, string(r.paste[:searched+i]))
+		r.mu.Unlock()
+		keys, input = append(keys, end...), r.paste[searched+i+len(end):]
+		r.paste, r.pasting = nil, false
+	}
+	return keys
+}
+
+// Pasted returns the text of the paste that the decoder has just reported as
+// decoded, which is not empty where it reads the console by itself.
+// Terminals send a line's end as Enter; that is undone.
+func (r *Reader) Pasted(decoded string) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.pastes) > 0 {
+		decoded, r.pastes = r.pastes[0], r.pastes[1:]
+	}
+	return strings.NewReplacer("\r\n", "\r\n", "\r", "\n").Replace(decoded)
+}

@@ -1,0 +1,155 @@
+package tui
+
+import (
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/midturn/midturn"
+)
+
+// input hands a key or a paste to whichever part has the keys.
+func (m *model) input(msg tea.Msg) (cmd tea.Cmd) {
+	if m.waits > 0 {
+		m.held = append(m.held, msg)
+		return nil
+	}
+	leaving := m.leaving
+	m.problem, m.leaving = "", false
+	switch msg := msg.(type) {
+	case tea.PasteMsg:
+		m.paste(msg.Content)
+	case tea.KeyPressMsg:
+		key := keyName(msg)
+		switch {
+		case key == "ctrl+z":
+			return tea.Suspend
+		case key == "ctrl+c" && leaving:
+			m.quit = true
+		case m.pager != nil:
+			m.pagerKey(key)
+		case m.picker != nil:
+			m.pickerKey(key, msg.Text)
+		case m.queue.selected != "" && m.queueKey(key):
+		case m.menuKey(key):
+		default:
+			cmd = m.editorKey(key, msg.Text)
+		}
+	}
+	m.complete()
+	return cmd
+}
+
+// keyName gives the keys that mean the same one name.
+func keyName(msg tea.KeyPressMsg) string {
+	switch key := msg.String(); key {
+	case "alt+enter":
+		return "ctrl+q"
+	case "alt+up":
+		return "ctrl+t"
+	case "alt+esc", "ctrl+[": // the first is Esc twice in a hurry
+		return "esc"
+	case "ctrl+m":
+		return "enter"
+	default:
+		return key
+	}
+}
+
+func (m *model) replayKeys() tea.Cmd {
+	var cmds []tea.Cmd
+	for m.waits == 0 && len(m.held) > 0 {
+		msg := m.held[0]
+		m.held = m.held[1:]
+		cmds = append(cmds, m.input(msg))
+	}
+	return tea.Batch(cmds...)
+}
+
+func (m *model) editorKey(key, typed string) tea.Cmd {
+	m.queue.selected = ""
+	switch key {
+	case "enter":
+		return m.submit(midturn.AsSteer)
+	case "ctrl+q":
+		return m.submit(midturn.AsFollowUp)
+	case "ctrl+s":
+		return m.submit(midturn.AsInterrupt)
+	case "ctrl+t":
+		m.takeBack()
+	case "esc":
+		m.escape()
+	case "ctrl+c":
+		m.cancel()
+	case "ctrl+r":
+		m.resume()
+	case "ctrl+o":
+		m.openPager()
+	case "ctrl+l":
+		m.chooseModel("")
+	case "shift+tab":
+		m.nextThinking()
+	case "ctrl+g":
+		return m.editOutside()
+	case "up", "ctrl+p":
+		m.vertical(-1, key == "up")
+	case "down", "ctrl+n":
+		m.vertical(1, false)
+	default:
+		if key == "ctrl+d" && m.editor.Empty() && m.editing == nil {
+			m.quit = true
+		} else if typed != "" {
+			m.editor.Type(typed)
+		} else {
+			m.editor.Press(key)
+		}
+	}
+	return nil
+}
+
+// vertical moves the caret, and past the editor's edge goes into the queue or the history.
+func (m *model) vertical(direction int, mayQueue bool) {
+	switch {
+	case m.editor.Move(direction), m.editing != nil:
+	case mayQueue && len(m.queue.items) > 0 && !m.history.Browsing():
+		m.queue.selectLast()
+	default:
+		m.history.Step(m.editor, direction)
+		m.menu.dismiss(m.editor)
+	}
+}
+
+// escape ends the innermost thing that is under way.
+func (m *model) escape() {
+	switch {
+	case m.editing != nil:
+		m.cancelEdit()
+	case m.shell != nil:
+		m.stopShell()
+	default:
+		m.stop()
+	}
+}
+
+// cancel is Ctrl+C: Esc while there is something to end, then it clears the editor, then it quits.
+func (m *model) cancel() {
+	switch {
+	case m.editing != nil || m.working():
+		m.escape()
+	case !m.editor.Empty():
+		m.history.Take(m.editor)
+	default:
+		m.leaving = true
+	}
+}
+
+func (m *model) paste(content string) {
+	if m.picker != nil {
+		m.pickerKey("", content)
+		return
+	}
+	m.pager, m.queue.selected = nil, ""
+	if path, ok := imagePath(content); ok {
+		m.attach(path, content)
+	} else {
+		m.editor.Paste(content)
+	}
+}

@@ -1,0 +1,45 @@
+package text
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+	"unicode"
+)
+
+// Clean makes text harmless to print: a control character becomes a picture of
+// itself, so an escape sequence is shown and never obeyed. Newlines stay.
+func Clean(s string) string {
+	return strings.Map(visible, strings.ReplaceAll(strings.ReplaceAll(s, "\r\n", "\n"), "\t", "    "))
+}
+
+func visible(r rune) rune {
+	switch {
+	case r == '\n':
+		return r
+	case r < ' ':
+		return '␀' + r
+	case r == 0x7f:
+		return '␡'
+	case unicode.IsControl(r), r >= 0x202a && r <= 0x202e, r >= 0x2066 && r <= 0x2069: // the last two reorder what follows
+		return unicode.ReplacementChar
+	}
+	return r
+}
+
+// Line is [Clean] for a place with one row. It reads only as much as a row can show.
+func Line(s string) string {
+	const enough = 2000
+	return Clean(strings.Join(strings.Fields(s[:min(len(s), enough)]), " "))
+}
+
+// colours matches what only sets a colour or clears the rest of a line.
+var colours = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\x1b\\[[0-9;:]*[mK]") })
+
+// Output is [Clean] for one line that a command printed. Its colours are
+// dropped, and of a progress bar only the last state is kept.
+func Output(line string) string {
+	line = strings.TrimRight(line, "\r")
+	line = line[strings.LastIndexByte(line, '\r')+1:]
+	return Clean(colours().ReplaceAllString(line, ""))
+}
