@@ -110,7 +110,7 @@ func (e *Editor) Prepend(drafts ...Draft) {
 	}
 	caret := e.caret
 	e.replace(0, 0, units)
-	e.caret += caret
+	e.caret = len(units) + caret
 }
 
 // Type inserts text at the caret.
