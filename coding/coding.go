@@ -1,10 +1,11 @@
 // Package coding opens the coding agent that the midturn command runs: the
 // built-in tools and system prompt, with the user's settings, models, templates,
-// skills and AGENTS.md.
+// skills, AGENTS.md, executable extensions and MCP servers.
 package coding
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 
 	"github.com/midturn/midturn"
@@ -32,8 +33,14 @@ type Options struct {
 
 	// Tools names the built-in tools, as for --tools: nil gives the user's
 	// default, and an empty list none. Your own go in an extension.
-	Tools      []string
+	Tools []string
+	// ExcludeTools names tools of any kind to leave out. "*" stands for any text.
+	ExcludeTools []string
+	// Extensions run before the executable ones.
 	Extensions []midturn.Extension
+	// ExtensionPaths, NoExtensions and NoMCP are -e, --no-extensions and --no-mcp.
+	ExtensionPaths      []string
+	NoExtensions, NoMCP bool
 	// SystemPrompt replaces the built-in one, and AppendSystemPrompt adds to it.
 	SystemPrompt, AppendSystemPrompt string
 
@@ -45,7 +52,8 @@ type Options struct {
 	Continue bool
 	// NoSession stores nothing.
 	NoSession bool
-	// Journal, if not nil, stores the session in place of a file.
+	// Journal, if not nil, stores the session in place of a file. It is closed
+	// with the session, or if Open fails.
 	Journal journal.Journal
 
 	SteeringMode, FollowUpMode midturn.Mode
@@ -55,12 +63,14 @@ type Options struct {
 }
 
 // Open reads the user's files and opens a session. Its tools run commands and
-// change files with the rights of the process, without asking.
+// change files with the rights of the process, without asking. The user's
+// extensions and MCP servers are started for it, and end when it is closed.
 func Open(ctx context.Context, opts Options) (*midturn.Session, error) {
 	load := agent.Options{
 		Dir: opts.Dir, AgentDir: opts.AgentDir, SessionDir: opts.SessionDir,
 		Model: opts.Model, Choice: models.Choice{Model: opts.ModelName, APIKey: opts.APIKey, BaseURL: opts.BaseURL}, Thinking: opts.Thinking,
 		Tools: opts.Tools, Extensions: opts.Extensions, SystemPrompt: opts.SystemPrompt, AppendSystemPrompt: opts.AppendSystemPrompt,
+		ExcludeTools: opts.ExcludeTools, ExtensionPaths: opts.ExtensionPaths, NoExtensions: opts.NoExtensions, NoMCP: opts.NoMCP,
 		SteeringMode: opts.SteeringMode, FollowUpMode: opts.FollowUpMode, Limits: opts.Limits, Logger: opts.Logger,
 	}
 	if opts.Logger != nil {
@@ -68,9 +78,20 @@ func Open(ctx context.Context, opts Options) (*midturn.Session, error) {
 	}
 	a, err := agent.Load(load)
 	if err != nil {
+		if opts.Journal != nil {
+			err = errors.Join(err, opts.Journal.Close())
+		}
 		return nil, err
 	}
-	opening := agent.Opening{ID: sessions.NewID(), Journal: opts.Journal}
+	s, err := open(ctx, a, opts)
+	if err != nil {
+		return nil, errors.Join(err, a.Close())
+	}
+	return s, nil
+}
+
+func open(ctx context.Context, a *agent.Agent, opts Options) (*midturn.Session, error) {
+	opening := agent.Opening{ID: sessions.NewID(), Journal: opts.Journal, Sole: true}
 	if opts.Journal == nil && !opts.NoSession {
 		path, err := app.Target{Ref: opts.Session, Continue: opts.Continue}.Path(a.Sessions, opening.ID)
 		if err != nil {

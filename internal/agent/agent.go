@@ -14,6 +14,8 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/config"
+	"github.com/midturn/midturn/internal/extension"
+	"github.com/midturn/midturn/internal/mcp"
 	"github.com/midturn/midturn/internal/models"
 	"github.com/midturn/midturn/internal/prompts"
 	"github.com/midturn/midturn/internal/sessions"
@@ -45,13 +47,19 @@ type Options struct {
 	ToolEnv                          []string
 	SystemPrompt, AppendSystemPrompt string
 	Extensions                       []midturn.Extension
+	// ExtensionPaths names executable extensions, or folders of them.
+	ExtensionPaths []string
+	// NoExtensions leaves out the agent directory's extensions and, as in Pi, its
+	// MCP servers. NoMCP leaves out only those.
+	NoExtensions, NoMCP bool
 
 	SteeringMode, FollowUpMode midturn.Mode
 	Limits                     midturn.Limits
 	// KeepSettings stops sessions from writing to settings.json.
 	KeepSettings bool
 
-	// Warn is told of what is left out or ignored, one line at a time.
+	// Warn is told of what is left out or ignored, one line at a time, by Load
+	// and Open. What goes wrong later is a notice in the session.
 	Warn   func(string)
 	Logger *slog.Logger
 }
@@ -66,13 +74,15 @@ type Agent struct {
 	Shell         shell.Shell
 	Sessions      sessions.Folder
 
-	options    Options
-	tools      []tool.Tool
-	system     string
-	extensions []midturn.Extension
+	options Options
+	tools   []tool.Tool
+	system  string
+	host    *extension.Host
+	mcp     *mcp.Pool
 }
 
-// Load reads the user's and the project's files.
+// Load reads the user's and the project's files, and starts the user's
+// extensions and MCP servers, which run until [Agent.Close].
 func Load(opts Options) (a *Agent, err error) {
 	if opts.Warn == nil {
 		opts.Warn = func(string) {}
@@ -101,12 +111,13 @@ func Load(opts Options) (a *Agent, err error) {
 	if a.Sessions, err = sessions.Locate(a.AgentDir, config.ExpandHome(cmp.Or(opts.SessionDir, a.Settings.SessionDir)), a.Dir); err != nil {
 		return nil, err
 	}
-	return a, a.equip()
-}
-
-// Close ends whatever the agent started. Close its sessions first. It is safe to call twice.
-func (a *Agent) Close() error {
-	return nil
+	if err := a.equip(); err != nil {
+		return nil, err
+	}
+	if err := a.startGuests(); err != nil {
+		return nil, err
+	}
+	return a, nil
 }
 
 func workingFolder(dir string) (string, error) {
@@ -130,9 +141,6 @@ func (a *Agent) equip() error {
 		return err
 	}
 	a.tools = a.options.offered(a.tools)
-	for _, ext := range a.options.Extensions {
-		a.extensions = append(a.extensions, a.options.restrict(ext))
-	}
 	system := prompts.SystemOptions{Dir: a.Dir, Replace: a.options.SystemPrompt, Append: a.options.AppendSystemPrompt}
 	for _, t := range a.tools {
 		system.Tools = append(system.Tools, t.Spec().Name)
@@ -150,7 +158,7 @@ func (a *Agent) Commands() []prompts.Command {
 			commands = append(commands, prompts.Command{Name: c.Name, Description: c.Description, Source: "extension", Path: ext.Name, Scope: "user"})
 		}
 	}
-	return append(commands, a.Prompts.Commands()...)
+	return slices.Concat(commands, a.host.Commands(), a.Prompts.Commands())
 }
 
 // Resolve returns a model by name. The key and address of the flags go only to

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/models"
@@ -21,6 +22,8 @@ type Opening struct {
 	// Model and Thinking, if set, win over the options and the journal.
 	Model    llm.Model
 	Thinking llm.Thinking
+	// Sole makes the session close the agent when it closes.
+	Sole bool
 }
 
 // Open opens a session with the agent's tools and settings. Its model is the
@@ -29,6 +32,9 @@ type Opening struct {
 func (a *Agent) Open(ctx context.Context, o Opening) (*midturn.Session, llm.Model, error) {
 	cfg := a.config()
 	cfg.Journal, cfg.ID = o.Journal, o.ID
+	if o.Sole { // the first extension is closed last
+		cfg.Extensions = slices.Insert(cfg.Extensions, 0, midturn.Extension{Name: "agent", Close: a.Close})
+	}
 	model, suffix := cmp.Or(o.Model, a.options.Model), llm.Thinking("")
 	if model == nil && a.options.Choice != (models.Choice{}) {
 		var err error
@@ -70,7 +76,7 @@ func (a *Agent) lastOrDefault(ctx context.Context, provider, id string) (llm.Mod
 func (a *Agent) config() midturn.Config {
 	settings := a.Settings
 	return midturn.Config{
-		Dir: a.Dir, System: a.system, Tools: a.tools, Extensions: a.extensions, Expand: a.Prompts.Expand,
+		Dir: a.Dir, System: a.system, Tools: a.tools, Extensions: a.extensions(), Expand: a.Prompts.Expand,
 		SteeringMode: a.options.SteeringMode, FollowUpMode: a.options.FollowUpMode,
 		Settings: midturn.Settings{
 			SteeringMode: midturn.Mode(settings.SteeringMode), FollowUpMode: midturn.Mode(settings.FollowUpMode),

@@ -1,0 +1,183 @@
+package extension
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/guest"
+	"github.com/midturn/midturn/internal/jsonx"
+	"github.com/midturn/midturn/internal/order"
+	"github.com/midturn/midturn/internal/wire"
+	"github.com/midturn/midturn/llm"
+	"github.com/midturn/midturn/tool"
+)
+
+// seat is a program's place in one session.
+type seat struct {
+	program *program
+	// line orders the inputs that the program sends.
+	line order.Line
+
+	// These are set once opened is closed, which an input from an extension that
+	// started earlier may have to wait for.
+	opened  chan struct{}
+	session *midturn.Session
+	id      string
+}
+
+func (s *seat) extension() midturn.Extension {
+	p := s.program
+	s.opened = make(chan struct{})
+	ext := midturn.Extension{Name: p.name(), Start: s.start, Close: s.close}
+	if slices.Contains(p.hooks, hookInput) {
+		ext.OnInput = s.onInput
+	}
+	if slices.Contains(p.hooks, hookBeforeCall) {
+		ext.BeforeCall = s.beforeCall
+	}
+	for _, c := range p.commands {
+		ext.Commands = append(ext.Commands, midturn.Command{Name: c.Name, Description: c.Description,
+			Run: func(ctx context.Context, _ *midturn.Session, args string) error { return s.command(ctx, c.Name, args) },
+		})
+	}
+	for _, spec := range p.tools {
+		ext.Tools = append(ext.Tools, guest.Tool{Declared: spec,
+			Call: func(ctx context.Context, call tool.Call) (tool.Result, error) { return s.tool(ctx, spec.Name, call) },
+		})
+	}
+	return ext
+}
+
+func (s *seat) start(_ context.Context, session *midturn.Session) error {
+	s.session, s.id = session, session.State().ID
+	s.program.join(s)
+	close(s.opened)
+	return nil
+}
+
+func (s *seat) close() error {
+	s.program.leave(s)
+	return nil
+}
+
+func (s *seat) notify(level slog.Level, text string) {
+	s.session.Notify(midturn.Notice{Source: s.program.name(), Level: level, Text: text})
+}
+
+// ask returns once the inputs that were sent ahead of the response have arrived,
+// so that a command that sends a prompt leaves the session busy.
+func (s *seat) ask(ctx context.Context, r request, onProgress func(jsonx.Raw)) (jsonx.Raw, error) {
+	select {
+	case <-s.opened:
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	r.SessionID = s.id
+	data, err := s.program.ask(ctx, r, onProgress)
+	ticket := s.line.Join()
+	defer ticket.Done()
+	select {
+	case <-ticket.Turn():
+	case <-ctx.Done():
+	}
+	return data, err
+}
+
+// onInput lets the input pass unless the program says otherwise in time.
+func (s *seat) onInput(ctx context.Context, session *midturn.Session, in midturn.Input) (midturn.Decision, error) {
+	if ctx.Value(ownInput{s.program}) != nil { // a program that waits for its response could not answer
+		return midturn.Pass(), nil
+	}
+	timed, cancel := within(ctx, s.program.options.limits.input)
+	defer cancel()
+	v, err := decode[verdict](s.ask(timed, request{
+		Type: hookInput, InputID: in.ID, Message: &in.Text, Images: wire.FromImages(in.Images),
+		StreamingBehavior: string(in.Behavior), Source: in.Source, Meta: jsonx.Raw(in.Meta),
+	}, nil))
+	decision := midturn.Pass()
+	if err == nil {
+		decision, err = v.decide(in)
+	}
+	if err == nil || ctx.Err() != nil {
+		return decision, err
+	}
+	if isRefusal(err) {
+		return decision, errors.New(guest.Line(err.Error()))
+	}
+	session.Notify(midturn.Notice{Source: s.program.name(), Level: slog.LevelWarn, Text: guest.Line("the input went on unchanged, since " + err.Error())})
+	return decision, nil
+}
+
+func isRefusal(err error) bool {
+	_, is := errors.AsType[refusal](err)
+	return is
+}
+
+func (v verdict) decide(in midturn.Input) (_ midturn.Decision, err error) {
+	switch v.Action {
+	case "", "pass":
+		return midturn.Pass(), nil
+	case "consume":
+		return midturn.Consume(), nil
+	case "rewrite":
+		if v.Message != nil {
+			in.Text = *v.Message
+		}
+		if v.Images != nil {
+			if in.Images, err = wire.ToImages(*v.Images); err != nil {
+				return midturn.Pass(), malformed(err)
+			}
+		}
+		return midturn.Rewrite(in), nil
+	}
+	return midturn.Pass(), malformed(fmt.Errorf(`the action is %q, not "pass", "rewrite" or "consume"`, v.Action))
+}
+
+// beforeCall blocks the call unless the program allows it in time.
+func (s *seat) beforeCall(ctx context.Context, session *midturn.Session, call llm.Call) error {
+	timed, cancel := within(ctx, s.program.options.limits.beforeCall)
+	defer cancel()
+	v, err := decode[verdict](s.ask(timed, request{Type: hookBeforeCall, ToolCallID: call.ID, ToolName: call.Name, Args: jsonx.Raw(call.Arguments)}, nil))
+	switch {
+	case err != nil:
+	case v.Action == "allow":
+		return nil
+	case v.Action == "block":
+		return errors.New(cmp.Or(guest.Head(v.Reason), "it gave no reason"))
+	default:
+		err = malformed(fmt.Errorf(`the action is %q, not "allow" or "block"`, v.Action))
+	}
+	why := guest.Line(err.Error())
+	if ctx.Err() == nil {
+		session.Notify(midturn.Notice{Source: s.program.name(), Level: slog.LevelError, Text: fmt.Sprintf("blocked a call of %s that it could not check: %s", call.Name, why)})
+	}
+	return errors.New("the call could not be checked: " + why)
+}
+
+func (s *seat) command(ctx context.Context, name, args string) error {
+	ctx, cancel := within(ctx, s.program.options.limits.command)
+	defer cancel()
+	if _, err := s.ask(ctx, request{Type: "command", Name: name, Args: jsonx.AppendString(nil, args)}, nil); err != nil {
+		return errors.New(guest.Line(err.Error()))
+	}
+	return nil
+}
+
+func (s *seat) tool(ctx context.Context, name string, call tool.Call) (tool.Result, error) {
+	onProgress := func(data jsonx.Raw) {
+		if partial, err := decode[toolResult](data, nil); err == nil {
+			call.Progress(tool.Text(guest.Head((&llm.Message{Content: partial.Content.Blocks()}).Text())))
+		}
+	}
+	result, err := decode[toolResult](s.ask(ctx, request{Type: "tool", ToolCallID: call.ID, ToolName: name, Args: jsonx.Raw(call.Arguments)}, onProgress))
+	if err != nil && !isRefusal(err) {
+		err = fmt.Errorf("the extension %s gave no result, so the outcome is unknown: %w", s.program.name(), err)
+	}
+	return tool.Result{Content: result.Content.Blocks(), Details: json.RawMessage(result.Details), IsError: result.IsError}, err
+}
