@@ -1,7 +1,17 @@
 package main
 
-import "github.com/midturn/midturn/internal/app"
+import (
+	"github.com/midturn/midturn/internal/app"
+	"github.com/midturn/midturn/internal/local"
+)
 
 // listenForSenders lets `midturn send` reach the app until stop is called, which
 // is after the app has closed. If it cannot, it tells warn.
-func listenForSenders(_ *app.App, _ func(string)) (stop func()) { return func() {} }
+func listenForSenders(a *app.App, warn func(string)) (stop func()) {
+	stop, err := local.Listen(local.Dir(), a)
+	if err != nil {
+		warn("`midturn send` cannot reach this agent: " + err.Error())
+		return func() {}
+	}
+	return stop
+}

@@ -20,6 +20,10 @@ Usage:
   midturn -p [flags] [@file...] [prompt]   print the answer and exit; reads a pipe too
   midturn --mode json [flags] [prompt]     print every event as JSON and exit
   midturn --mode rpc [flags]               be driven by a program, in JSON Lines
+  midturn send [--steer] text              talk to the agent that runs in this folder
+  midturn queue                            list the inputs that wait for it
+  midturn stop                             stop its run, and get those inputs back
+  midturn serve [flags]                    host many sessions over HTTP
   midturn demo                             try it on a scripted model, with no key
 
 Choose a model by setting a key, such as ANTHROPIC_API_KEY or OPENAI_API_KEY, or
@@ -51,6 +55,14 @@ func subcommand(name string) func(context.Context, []string) error {
 	switch name {
 	case "demo":
 		return runDemo
+	case "serve":
+		return runServe
+	case "send":
+		return runSend
+	case "queue":
+		return runQueue
+	case "stop":
+		return runStop
 	}
 	return nil
 }

@@ -1,0 +1,148 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/midturn/midturn/internal/api"
+	"github.com/midturn/midturn/internal/client"
+	"github.com/midturn/midturn/internal/local"
+	"github.com/midturn/midturn/internal/serve"
+)
+
+// recipient says which session send, queue and stop talk to.
+type recipient struct {
+	flags     flagSet
+	pid       int
+	url       string
+	tokenFile *string
+	agentDir  string
+}
+
+func (f flagSet) recipientFlags() *recipient {
+	r := &recipient{flags: f}
+	f.IntVar(&r.pid, "pid", 0, "the process `id` of the agent, in whichever folder it runs")
+	f.StringVar(&r.url, "url", "", "the `URL` of a server's session, such as http://"+defaultListen+api.SessionsPath+"/ID")
+	r.tokenFile = f.tokenFileFlag()
+	f.StringVar(&r.agentDir, "agent-dir", "", "the agent `folder` (default $MIDTURN_DIR or ~/.midturn)")
+	return r
+}
+
+func (r *recipient) find(ctx context.Context) (client.Session, error) {
+	if err := r.flags.exclusive("pid", "url"); err != nil {
+		return client.Session{}, err
+	}
+	if r.flags.Changed("url") { // even an empty one, which must not fall back on another agent
+		return r.onServer(ctx)
+	}
+	a, err := r.onThisMachine(ctx)
+	if err == nil && a.Session.ID == "" {
+		err = fmt.Errorf("the agent with --pid %d does not answer: if it is suspended, bring it back with fg", a.PID)
+	}
+	return client.Session{Client: a.Client, ID: a.Session.ID}, err
+}
+
+func (r *recipient) onThisMachine(ctx context.Context) (local.Agent, error) {
+	missing := fmt.Sprintf("no agent has the process id %d", r.pid)
+	if !r.flags.Changed("pid") {
+		folder, err := os.Getwd()
+		if err != nil {
+			return local.Agent{}, err
+		}
+		switch near, err := local.Near(ctx, local.Dir(), folder); {
+		case err != nil:
+			return local.Agent{}, err
+		case len(near) == 1:
+			return near[0], nil
+		case len(near) > 1:
+			return local.Agent{}, chooseAmong(fmt.Sprintf("%d agents are running here; choose one", len(near)), near, agentChoice)
+		}
+		missing = "no agent is running in this folder"
+	}
+	all, err := local.All(ctx, local.Dir())
+	if i := slices.IndexFunc(all, func(a local.Agent) bool { return a.PID == r.pid }); i >= 0 {
+		return all[i], nil
+	} else if len(all) > 0 {
+		return local.Agent{}, chooseAmong(missing+"; choose another", all, agentChoice)
+	}
+	return local.Agent{}, cmp.Or(err, errors.New(missing+": start one with midturn, or name a server's session with --url"))
+}
+
+func (r *recipient) onServer(ctx context.Context) (client.Session, error) {
+	address, err := url.Parse(r.url)
+	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
+		return client.Session{}, usage("--url must look like http://%s%s/ID", defaultListen, api.SessionsPath)
+	}
+	// The token that guards this machine goes to another only if the user says so.
+	if name := address.Hostname(); name != "localhost" && !net.ParseIP(name).IsLoopback() && *r.tokenFile == "" && os.Getenv(tokenVariable) == "" {
+		return client.Session{}, usage("give the token of %s in %s or with --token-file", address.Host, tokenVariable)
+	}
+	token, err := findToken(*r.tokenFile, r.agentDir, serve.ReadToken)
+	if err != nil {
+		return client.Session{}, fmt.Errorf("%w; give the server's in %s or with --token-file", err, tokenVariable)
+	}
+	prefix, id, _ := strings.Cut(strings.TrimRight(address.Path, "/"), api.SessionsPath)
+	base := (&url.URL{Scheme: address.Scheme, Host: address.Host, Path: prefix}).String()
+	s := client.Session{Client: client.ForServer(base, token.value), ID: strings.TrimPrefix(id, "/")}
+	if s.ID != "" {
+		return s, nil
+	}
+	switch list, err := s.Client.List(ctx); {
+	case err != nil:
+		return s, explainFailure(err)
+	case len(list) == 0:
+		return s, fmt.Errorf("the server has no session: create one with POST %s%s", base, api.SessionsPath)
+	case len(list) == 1:
+		s.ID = list[0].ID
+		return s, nil
+	default:
+		return s, chooseAmong(fmt.Sprintf("the server has %d sessions; choose one", len(list)), list, func(info api.Info) string {
+			return fmt.Sprintf("--url %s%s/%s  %s", base, api.SessionsPath, info.ID, activity(info))
+		})
+	}
+}
+
+// chooseAmong lists candidates, each with the flag that picks it.
+func chooseAmong[T any](problem string, candidates []T, describe func(T) string) error {
+	const most = 20
+	lines := []string{problem + ":"}
+	for _, candidate := range candidates[:min(len(candidates), most)] {
+		lines = append(lines, describe(candidate))
+	}
+	if len(candidates) > most {
+		lines = append(lines, fmt.Sprintf("and %d more", len(candidates)-most))
+	}
+	return errors.New(inert(strings.Join(lines, "\n  ")))
+}
+
+func agentChoice(a local.Agent) string {
+	if a.Session.ID == "" {
+		return fmt.Sprintf("--pid %d  not answering", a.PID)
+	}
+	return fmt.Sprintf("--pid %d  %s, session %s", a.PID, activity(a.Session), a.Session.ID)
+}
+
+func activity(info api.Info) string {
+	if info.Running {
+		return "running in " + info.Cwd
+	}
+	return "idle in " + info.Cwd
+}
+
+// explainFailure words the failure of a call for the command line.
+func explainFailure(err error) error {
+	switch {
+	case client.NeverSent(err):
+		return fmt.Errorf("%w: check that the agent or server is running", err)
+	case api.CodeOf(err) == api.Unauthorized:
+		return fmt.Errorf("the server refused the token: give its own in %s or with --token-file", tokenVariable)
+	}
+	return errors.New(inert(err.Error()))
+}

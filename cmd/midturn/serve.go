@@ -1,0 +1,134 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"strings"
+
+	"github.com/midturn/midturn/internal/agent"
+	"github.com/midturn/midturn/internal/config"
+	"github.com/midturn/midturn/internal/demo"
+	"github.com/midturn/midturn/internal/serve"
+)
+
+const serveHelp = `Usage: midturn serve [flags]
+
+Hosts many sessions over HTTP. It prints its URL, and logs to standard error as JSON.
+
+Every request needs the token: $MIDTURN_TOKEN or else the one in the token file,
+which is made if need be. Whoever has the token has a shell on this machine.`
+
+const (
+	defaultListen = "127.0.0.1:7433"
+	tokenVariable = "MIDTURN_TOKEN"
+)
+
+func runServe(ctx context.Context, args []string) error {
+	log := slog.New(slog.NewJSONHandler(os.Stderr, nil))
+	flags, server := newFlagSet(serveHelp), serve.Options{Log: log}
+	listen := flags.String("listen", defaultListen, "the `host:port` to listen on; port 0 picks a free one")
+	root := flags.String("root", ".", "the `folder` in or below which sessions work")
+	tokenFile := flags.tokenFileFlag()
+	flags.BoolVar(&server.ResumeInterrupted, "resume-interrupted", false, "go on with the runs that a shutdown or a crash cut off")
+	flags.IntVar(&server.MaxSessions, "max-sessions", serve.DefaultMaxSessions, "how many sessions may be in memory")
+	flags.DurationVar(&server.IdleTimeout, "idle-timeout", serve.DefaultIdleTimeout, "how long an idle session stays in memory")
+	flags.DurationVar(&server.ShutdownTimeout, "shutdown-timeout", serve.DefaultShutdownTimeout, "how long turns get to finish after SIGTERM")
+	scripted := flags.Bool("demo", false, "use the scripted model of midturn demo, which needs no key and only reads")
+	opts := flags.agentFlags()
+	if err := flags.parse(args); err != nil {
+		return err
+	}
+	if err := checkServeFlags(flags, *listen, server); err != nil {
+		return err
+	}
+	opts.Dir, opts.Logger, opts.Warn = config.ExpandHome(*root), log, func(line string) { log.Warn(line) }
+	if *scripted {
+		opts.Model, opts.Tools = demo.Model(opts.Dir, demoPace/4), demo.Tools()
+	}
+	return hostSessions(ctx, *listen, *tokenFile, *opts, server)
+}
+
+func checkServeFlags(flags flagSet, listen string, server serve.Options) error {
+	host, _, err := net.SplitHostPort(listen)
+	switch {
+	case flags.NArg() > 0:
+		return usage("serve takes no arguments; for a prompt that begins with this word, put it in quotes")
+	case err != nil || host == "": // an empty host would mean every network, which takes saying so
+		return usage("--listen needs a host and a port, such as %s, or 0.0.0.0:7433 for every network", defaultListen)
+	case server.MaxSessions < 1 || server.IdleTimeout <= 0 || server.ShutdownTimeout < 0:
+		return usage("--max-sessions and --idle-timeout must be above zero, and --shutdown-timeout not below it")
+	}
+	return errors.Join(flags.exclusive("demo", "model"), flags.exclusive("demo", "tools"))
+}
+
+func hostSessions(ctx context.Context, listen, tokenFile string, opts agent.Options, server serve.Options) error {
+	token, err := findToken(tokenFile, opts.AgentDir, serve.EnsureToken)
+	if err != nil {
+		return err
+	}
+	hideFromChildren(token.value)
+	if info, err := os.Stat(token.from); err == nil && info.Mode().Perm()&0o077 != 0 && runtime.GOOS != "windows" {
+		server.Log.Warn("other users may read the token: chmod 600 its file", "file", token.from)
+	}
+	files, err := serve.OpenFiles(ctx, opts)
+	if err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", listen)
+	if err != nil {
+		return errors.Join(fmt.Errorf("%w: choose another address with --listen", err), files.Close())
+	}
+	if address, ok := listener.Addr().(*net.TCPAddr); ok && !address.IP.IsLoopback() {
+		server.Log.Warn("listening beyond this machine without TLS: whoever sees the token gets a shell here")
+	}
+	debug.SetMaxThreads(10_000 + server.MaxSessions) // each session may be waiting for the disk
+	url := "http://" + listener.Addr().String()
+	server.Log.Info("listening", "url", url, "root", files.Root, "sessions", files.Path, "tokenFrom", token.from)
+	fmt.Println(url)
+	server.Store, server.Token = files, token.value
+	return errors.Join(serve.Serve(ctx, listener, server), files.Close())
+}
+
+func (f flagSet) tokenFileFlag() *string {
+	return f.String("token-file", "", "the `file` with the server's token (default server-token in the agent directory)")
+}
+
+// serverToken is a token, and the file or variable that gave it.
+type serverToken struct{ value, from string }
+
+// findToken prefers the flag's file to the environment, and that to the default file.
+func findToken(file, agentDir string, read func(path string) (string, error)) (serverToken, error) {
+	if given := os.Getenv(tokenVariable); file == "" && given != "" {
+		value, err := serve.CheckToken(given)
+		if err != nil {
+			return serverToken{}, fmt.Errorf("%s: %w", tokenVariable, err)
+		}
+		return serverToken{value, "$" + tokenVariable}, nil
+	}
+	if file = config.ExpandHome(file); file == "" {
+		dir, err := config.AgentDir(agentDir, os.Getenv)
+		if err != nil {
+			return serverToken{}, err
+		}
+		file = filepath.Join(dir, "server-token")
+	}
+	value, err := read(file)
+	return serverToken{value, file}, err
+}
+
+// hideFromChildren takes the token, under any name, out of the environment that
+// tools, extensions and MCP servers inherit.
+func hideFromChildren(token string) {
+	for _, variable := range os.Environ() {
+		if name, value, _ := strings.Cut(variable, "="); name == tokenVariable || strings.Contains(value, token) {
+			_ = os.Unsetenv(name) // it is set, so its name is valid
+		}
+	}
+}

@@ -1,0 +1,235 @@
+package serve
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/midturn/midturn/internal/api"
+)
+
+// pool owns the sessions that are in memory. It never calls a session or the
+// store under its lock, since either may be waiting for the disk.
+type pool struct {
+	store Store
+	limit int
+	log   *slog.Logger
+
+	mu       sync.Mutex
+	slots    map[string]*slot
+	draining bool
+}
+
+// slot is a session's place in memory. A session that is opened again gets a new one.
+type slot struct {
+	id      string
+	session *api.Session // nil until it is open
+	close   func() error
+
+	// claim is not nil while someone opens or closes the session; everyone else waits for it.
+	claim chan struct{}
+	// users counts the requests under way, and visits those that have ended.
+	users, visits int
+	used          time.Time
+}
+
+var errDraining = api.Refusalf(api.Closed, "the server is shutting down: send again once it is back")
+
+// acquire returns an open session, which stays in memory until it is released.
+func (p *pool) acquire(ctx context.Context, req OpenRequest) (_ *slot, created bool, _ error) {
+	if err := checkID(req.ID); err != nil {
+		return nil, false, err
+	}
+	for {
+		s := p.lockSlot(req.ID)
+		switch {
+		case p.draining:
+			p.mu.Unlock()
+			return nil, false, errDraining
+		case s != nil:
+			s.users++
+			p.mu.Unlock()
+			return s, false, nil
+		case len(p.slots) < p.limit:
+			s = p.claim(req.ID)
+			p.mu.Unlock()
+			return p.open(ctx, s, req)
+		}
+		p.mu.Unlock()
+		if !p.makeRoom() {
+			return nil, false, api.Refusalf(api.TooManySessions, "all %d open sessions are running or have a client: try again later, or raise --max-sessions", p.limit)
+		}
+	}
+}
+
+// lockSlot takes the lock at a moment when nobody has claimed the id, and returns its slot or nil.
+func (p *pool) lockSlot(id string) *slot {
+	for {
+		p.mu.Lock()
+		s := p.slots[id]
+		if s == nil || s.claim == nil {
+			return s
+		}
+		claim := s.claim
+		p.mu.Unlock()
+		<-claim
+	}
+}
+
+// claim gives the caller an unclaimed id, until it drops the slot or opens it. The lock is held.
+func (p *pool) claim(id string) *slot {
+	if p.slots[id] == nil {
+		p.slots[id] = &slot{id: id}
+	}
+	p.slots[id].claim = make(chan struct{})
+	return p.slots[id]
+}
+
+func (p *pool) open(ctx context.Context, s *slot, req OpenRequest) (_ *slot, created bool, _ error) {
+	defer func() {
+		if s.session == nil {
+			p.drop(s)
+		}
+	}()
+	opened, err := p.store.Open(context.WithoutCancel(ctx), req)
+	if err != nil {
+		return nil, false, err
+	}
+	session := api.NewSession(opened.App)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	close(s.claim)
+	s.session, s.close, s.claim, s.users = session, opened.Close, nil, 1
+	return s, opened.Created, nil
+}
+
+func (p *pool) release(s *slot) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s.users, s.visits, s.used = s.users-1, s.visits+1, time.Now()
+}
+
+// drop frees a claimed slot whose session is closed.
+func (p *pool) drop(s *slot) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.slots, s.id)
+	close(s.claim)
+}
+
+// putAway closes a claimed slot's session.
+func (p *pool) putAway(s *slot) {
+	defer p.drop(s)
+	if s.session == nil {
+		return
+	}
+	if err := s.close(); err != nil {
+		p.log.Error("closing a session", "session", s.id, "error", err)
+	}
+}
+
+// unused returns copies of the open slots that have no client, the longest unused first.
+func (p *pool) unused() []slot {
+	var list []slot
+	p.mu.Lock()
+	for _, s := range p.slots {
+		if s.claim == nil && s.users == 0 {
+			list = append(list, *s)
+		}
+	}
+	p.mu.Unlock()
+	slices.SortFunc(list, func(a, b slot) int { return a.used.Compare(b.used) })
+	return list
+}
+
+// evict puts a session away unless it is running, or has been used since it was seen.
+func (p *pool) evict(seen slot) bool {
+	busy := seen.session.State().Busy()
+	p.mu.Lock()
+	s := p.slots[seen.id]
+	untouched := s != nil && s.session == seen.session && s.claim == nil && s.users == 0 && s.visits == seen.visits
+	if untouched && busy {
+		s.used = time.Now()
+	}
+	if !untouched || busy {
+		p.mu.Unlock()
+		return false
+	}
+	p.claim(s.id)
+	p.mu.Unlock()
+	p.putAway(s)
+	return true
+}
+
+// makeRoom reports whether a slot may have come free.
+func (p *pool) makeRoom() bool {
+	if slices.ContainsFunc(p.unused(), p.evict) {
+		return true
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.slots) < p.limit
+}
+
+// sweep puts away the sessions that have been idle for a while, until ctx ends.
+func (p *pool) sweep(ctx context.Context, idle time.Duration) {
+	for ticks := time.Tick(max(idle/4, time.Millisecond)); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+		}
+		for _, s := range p.unused() {
+			if time.Since(s.used) >= idle {
+				p.evict(s)
+			}
+		}
+	}
+}
+
+// drain refuses all further requests, lets turns finish until ctx ends, and
+// closes every session. It returns how many turns were cut short.
+func (p *pool) drain(ctx context.Context) (cut int) {
+	p.mu.Lock()
+	p.draining = true
+	ids := slices.Collect(maps.Keys(p.slots))
+	p.mu.Unlock()
+	late := make(chan struct{}, len(ids))
+	var closing sync.WaitGroup
+	for _, id := range ids {
+		closing.Go(func() {
+			p.lockSlot(id)
+			s := p.claim(id)
+			p.mu.Unlock()
+			defer p.putAway(s) // which reports any other error
+			if s.session != nil && errors.Is(s.session.Shutdown(ctx), context.DeadlineExceeded) {
+				late <- struct{}{}
+			}
+		})
+	}
+	closing.Wait()
+	return len(late)
+}
+
+// sessions returns the sessions that are in memory, by id.
+func (p *pool) sessions() map[string]*api.Session {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	open := map[string]*api.Session{}
+	for id, s := range p.slots {
+		if s.session != nil {
+			open[id] = s.session
+		}
+	}
+	return open
+}
+
+func (p *pool) isDraining() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.draining
+}
