@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -16,12 +17,29 @@ import (
 
 // runAgent opens one session, and gives it the face that the flags and the terminal call for.
 func runAgent(ctx context.Context, args []string) error {
+	if len(args) > 0 && slices.Contains([]string{"install", "remove", "uninstall", "update", "list", "config", "auth", "mcp"}, args[0]) {
+		return usage("midturn has no %s command, as Pi has: edit the agent directory's files, or put -- before a prompt that begins with this word", args[0])
+	}
+	if err := runFace(ctx, args); err != nil {
+		return inertError{err}
+	}
+	return nil
+}
+
+// inertError is safe to print, although it may quote a file or a server.
+type inertError struct{ cause error }
+
+func (e inertError) Error() string { return print.Inert(e.cause.Error()) }
+func (e inertError) Unwrap() error { return e.cause }
+
+func runFace(ctx context.Context, args []string) error {
 	flags := newFlagSet(overview)
 	once := flags.BoolP("print", "p", false, "run the prompts, print the answer and exit")
 	mode := flags.String("mode", "text", "the `form` of the output: text, json or rpc")
 	opts, target := flags.agentFlags(), flags.sessionFlags()
 	list := flags.Bool("list-models", false, "list the models that can be used, or those that match an argument")
 	showVersion := flags.BoolP("version", "v", false, "print the version")
+	checkPiFlags := flags.piFlags(opts.Warn)
 	if err := flags.parse(args); err != nil {
 		return err
 	}
@@ -36,7 +54,7 @@ func runAgent(ctx context.Context, args []string) error {
 	case *mode == "rpc" && flags.NArg() > 0:
 		return usage("--mode rpc takes no prompt or @file: send a prompt command")
 	}
-	if err := flags.exclusive("continue", "session", "no-session"); err != nil {
+	if err := cmp.Or(flags.checkSessionFlags(), checkPiFlags()); err != nil {
 		return err
 	}
 
@@ -54,23 +72,20 @@ func runAgent(ctx context.Context, args []string) error {
 	if *mode == "text" && !*once && onTerminal() {
 		return interact(ctx, *opts, *target, prompts, "")
 	}
-	if len(prompts) == 0 && !target.Continue && target.Ref == "" {
+	if len(prompts) == 0 && !target.Resumes() {
 		return usage("give a prompt as an argument or on standard input")
 	}
 	a, err := open(ctx, *opts, *target)
 	if err != nil {
 		return err
 	}
-	defer listenForSenders(a, warn)()
-	return print.Run(ctx, a, print.Options{Prompts: prompts, JSON: *mode == "json", Out: os.Stdout, Status: os.Stderr})
+	defer listenForSenders(a, opts.Warn)()
+	return print.Run(ctx, a, print.Options{Prompts: prompts, JSON: *mode == "json", Out: os.Stdout, Status: os.Stderr, Terminal: isTerminal(os.Stdout)})
 }
 
+// open returns an app with an agent of its own, which closes with it.
 func open(ctx context.Context, opts agent.Options, target app.Target) (*app.App, error) {
-	a, err := agent.Load(opts)
-	if err != nil {
-		return nil, err
-	}
-	return app.Open(ctx, a, target)
+	return app.Launch(ctx, opts, target)
 }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

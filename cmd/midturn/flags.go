@@ -1,15 +1,22 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/midturn/midturn/internal/agent"
 	"github.com/midturn/midturn/internal/app"
+	"github.com/midturn/midturn/internal/config"
+	"github.com/midturn/midturn/internal/print"
+	"github.com/midturn/midturn/internal/sessions"
 )
 
 // flagSet is a command's flags and its help.
@@ -27,7 +34,7 @@ func newFlagSet(help string) flagSet {
 
 // parse prints the help, and returns pflag.ErrHelp, if that was asked for.
 func (f flagSet) parse(args []string) error {
-	err := f.Parse(args)
+	err := f.Parse(f.spellOut(args))
 	switch {
 	case errors.Is(err, pflag.ErrHelp) && f.HasFlags():
 		fmt.Printf("%s\n\nFlags:\n%s", f.help, f.FlagUsages())
@@ -39,22 +46,98 @@ func (f flagSet) parse(args []string) error {
 	return err
 }
 
+// spellOut replaces Pi's short forms of several letters, which would be read as -n or -x with a value.
+func (f flagSet) spellOut(args []string) []string {
+	long := map[string]string{
+		"-nt": "no-tools", "-nbt": "no-builtin-tools", "-xt": "exclude-tools", "-ne": "no-extensions",
+		"-ns": "no-skills", "-np": "no-prompt-templates", "-nc": "no-context-files", "-na": "no-approve",
+	}
+	args = slices.Clone(args)
+	for i := 0; i < len(args) && args[i] != "--"; i++ {
+		if name := long[args[i]]; f.Lookup(name) != nil {
+			args[i] = "--" + name
+		}
+		if f.takesValue(args[i]) {
+			i++
+		}
+	}
+	return args
+}
+
+// takesValue reports whether the argument after this one is its value.
+func (f flagSet) takesValue(arg string) bool {
+	var flag *pflag.Flag
+	if name, long := strings.CutPrefix(arg, "--"); long {
+		flag = f.Lookup(name)
+	} else if len(arg) == 2 && arg[0] == '-' {
+		flag = f.ShorthandLookup(arg[1:])
+	}
+	return flag != nil && flag.NoOptDefVal == ""
+}
+
 // agentFlags adds the flags that say which agent to run.
 func (f flagSet) agentFlags() *agent.Options {
-	opts := &agent.Options{Warn: warn}
+	opts := &agent.Options{Warn: func(line string) { warn(print.Inert(line)) }}
 	f.StringVar(&opts.Choice.Model, "model", "", "the model, as `provider/id` or an id alone")
 	f.StringVar(&opts.Choice.Provider, "provider", "", "the `name` of the model's provider")
 	f.StringVar(&opts.Choice.APIKey, "api-key", "", "the provider's `key`; an environment variable is safer")
 	f.StringVar(&opts.Choice.BaseURL, "base-url", "", "the `URL` of the model's server, such as http://localhost:11434/v1")
 	f.StringVar((*string)(&opts.Thinking), "thinking", "", "the thinking `level`: off, minimal, low, medium, high, xhigh or max")
-	f.FuncP("tools", "t", "the built-in tools, as a `list` such as read,grep,find,ls or +grep,-bash", func(list string) error {
-		opts.Tools = append([]string{}, strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' })...)
-		return nil
-	})
+	f.toolFlags(opts)
+	f.promptFlags(opts)
 	f.StringVar(&opts.AgentDir, "agent-dir", "", "the `folder` of your settings and sessions (default $MIDTURN_DIR or ~/.midturn)")
 	f.StringVar(&opts.SessionDir, "session-dir", "", "the `folder` in which sessions are kept")
 	f.extensionFlags(opts)
 	return opts
+}
+
+func (f flagSet) toolFlags(opts *agent.Options) {
+	f.FuncP("tools", "t", "the built-in tools, as a `list` such as read,grep,find,ls or +grep,-bash", func(list string) error {
+		opts.Tools = splitList(list)
+		return nil
+	})
+	f.Func("exclude-tools", "leave out the tools in this `list`, of any kind; * is any text (-xt)", func(list string) error {
+		opts.ExcludeTools = append(opts.ExcludeTools, splitList(list)...)
+		return nil
+	})
+	f.BoolFunc("no-builtin-tools", "leave out the built-in tools that --tools does not name (-nbt)", func(value string) error {
+		none, err := strconv.ParseBool(value)
+		if none && opts.Tools == nil {
+			opts.Tools = []string{}
+		}
+		return err
+	})
+	f.BoolVar(&opts.NoTools, "no-tools", false, "give the model no tool at all (-nt)")
+}
+
+// splitList never returns nil, which would mean the default.
+func splitList(list string) []string {
+	return append([]string{}, strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' })...)
+}
+
+func (f flagSet) promptFlags(opts *agent.Options) {
+	f.Func("system-prompt", "replace the system prompt with this `text or file`", func(value string) (err error) {
+		opts.SystemPrompt, err = textOrFile(value)
+		return err
+	})
+	f.Func("append-system-prompt", "add this `text or file` to the system prompt; may be repeated", func(value string) error {
+		text, err := textOrFile(value)
+		opts.AppendSystemPrompt = strings.TrimSpace(opts.AppendSystemPrompt + "\n\n" + text)
+		return err
+	})
+	f.BoolVar(&opts.NoContextFiles, "no-context-files", false, "do not read AGENTS.md and CLAUDE.md (-nc)")
+	f.BoolVar(&opts.NoSkills, "no-skills", false, "do not load skills (-ns)")
+	f.BoolVar(&opts.NoTemplates, "no-prompt-templates", false, "do not load templates (-np)")
+}
+
+// textOrFile returns the text of the file that value names, or else value.
+func textOrFile(value string) (string, error) {
+	path := config.ExpandHome(value)
+	if stat, err := os.Stat(path); err != nil || stat.IsDir() {
+		return value, nil
+	}
+	text, err := config.ReadText(path)
+	return strings.TrimSpace(text), err
 }
 
 // sessionFlags adds the flags that say which session to open.
@@ -62,8 +145,70 @@ func (f flagSet) sessionFlags() *app.Target {
 	target := &app.Target{}
 	f.BoolVarP(&target.Continue, "continue", "c", false, "go on with the last session of this folder")
 	f.StringVar(&target.Ref, "session", "", "open a session by its `path or id`")
+	f.Func("session-id", "open this folder's session with this `id`, or begin it", func(id string) error {
+		target.ID, target.ByID = id, true
+		return sessions.CheckID(id)
+	})
+	f.StringVar(&target.Fork, "fork", "", "begin with a copy of the conversation at this `path or id`")
 	f.BoolVar(&target.Unsaved, "no-session", false, "save nothing")
+	f.StringVarP(&target.Name, "name", "n", "", "give the session this `name`")
+	f.Func("models", "the models to start with and cycle through, as a `list` of patterns", func(list string) error {
+		target.Models = splitList(list)
+		return nil
+	})
 	return target
+}
+
+// checkSessionFlags fails if they contradict each other, or one is empty, as from a variable that is not set.
+func (f flagSet) checkSessionFlags() error {
+	for _, name := range []string{"session", "fork", "name"} {
+		if f.Changed(name) && strings.TrimSpace(f.Lookup(name).Value.String()) == "" {
+			return usage("--%s is empty: give it a value, or leave it out", name)
+		}
+	}
+	return cmp.Or(f.exclusive("continue", "session", "fork", "no-session"), f.exclusive("continue", "session", "session-id"))
+}
+
+// piFlags accepts the flags of Pi's that midturn cannot honour. The function that
+// it returns warns of each that was given, and fails if going on would be wrong.
+func (f flagSet) piFlags(warn func(string)) (check func() error) {
+	const noThemes, noTrust = "midturn has no themes", "a project's files are always read, and never trusted to run anything"
+	flags := []struct {
+		name, short  string
+		value, fatal bool
+		instead      string // empty if midturn does that anyway
+	}{
+		{name: "offline"},
+		{name: "no-themes"},
+		{name: "theme", value: true, instead: noThemes},
+		{name: "use-theme", value: true, instead: noThemes},
+		{name: "tui-mode", value: true, instead: "midturn has one terminal mode"},
+		{name: "verbose", instead: "every warning is shown anyway"},
+		{name: "approve", short: "a", instead: noTrust},
+		{name: "no-approve", instead: noTrust + "; see --no-context-files, --no-skills and --no-prompt-templates"},
+		{name: "skill", value: true, instead: "put the skill, or a link to it, in the agent directory's skills folder"},
+		{name: "prompt-template", value: true, instead: "put the template, or a link to it, in the agent directory's prompts folder"},
+		{name: "resume", short: "r", fatal: true, instead: "use --continue, or --session with an id"},
+		{name: "export", value: true, fatal: true, instead: "`pi --export` reads midturn's session files"},
+	}
+	for _, flag := range flags {
+		if flag.value {
+			f.StringP(flag.name, flag.short, "", "")
+		} else {
+			f.BoolP(flag.name, flag.short, false, "")
+		}
+		f.Lookup(flag.name).Hidden = true
+	}
+	return func() error {
+		for _, flag := range flags {
+			if f.Changed(flag.name) && flag.fatal {
+				return usage("--%s is not supported: %s", flag.name, flag.instead)
+			} else if f.Changed(flag.name) && flag.instead != "" {
+				warn(fmt.Sprintf("--%s is ignored: %s", flag.name, flag.instead))
+			}
+		}
+		return nil
+	}
 }
 
 // exclusive fails if more than one of these flags was given.

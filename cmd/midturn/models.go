@@ -9,14 +9,17 @@ import (
 	"text/tabwriter"
 
 	"github.com/midturn/midturn/internal/agent"
+	"github.com/midturn/midturn/internal/print"
 )
 
 // listModels prints the models that can be used, and whose names hold all of the words.
 func listModels(opts agent.Options, words []string) error {
+	opts.ExtensionPaths, opts.NoExtensions = nil, true // they add no models
 	a, err := agent.Load(opts)
 	if err != nil {
 		return err
 	}
+	defer a.Close()
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	usable, listed := a.Models.List(), 0
 	for _, m := range usable {
@@ -27,7 +30,7 @@ func listModels(opts agent.Options, words []string) error {
 		if listed++; listed == 1 {
 			fmt.Fprintln(table, "MODEL\tCONTEXT\tTHINKS\tIMAGES\t$/M IN\t$/M OUT")
 		}
-		fmt.Fprintf(table, "%s\t%dK\t%s\t%s\t%.2f\t%.2f\n", name, m.ContextWindow/1000, yesNo(len(m.ThinkingLevels) > 0), yesNo(!m.TextOnly), m.Price.Input, m.Price.Output)
+		fmt.Fprintf(table, "%s\t%dK\t%s\t%s\t%.2f\t%.2f\n", print.Inert(name), m.ContextWindow/1000, yesNo(len(m.ThinkingLevels) > 0), yesNo(!m.TextOnly), m.Price.Input, m.Price.Output)
 	}
 	switch {
 	case len(usable) == 0:

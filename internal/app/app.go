@@ -3,17 +3,15 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
-	"os"
+	"strings"
 	"sync"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/agent"
-	"github.com/midturn/midturn/internal/order"
+	"github.com/midturn/midturn/internal/jsonx"
 	"github.com/midturn/midturn/internal/sessions"
 	"github.com/midturn/midturn/internal/transcript"
 	"github.com/midturn/midturn/journal"
@@ -24,7 +22,12 @@ import (
 type App struct {
 	Agent *agent.Agent
 
-	switching sync.Mutex // held for the whole of a change of session or model
+	ownsAgent bool
+	warn      func(string) // or nil
+	scope     []string     // see Target.Models
+
+	switching sync.Mutex // held for the whole of a change of session, model or setting
+	closed    bool       // guarded by switching
 	mu        sync.Mutex
 	session   *Session
 }
@@ -37,59 +40,33 @@ type Session struct {
 
 	journal journal.Journal
 	model   llm.Model // guarded by App.switching
+	shells  shells
 }
 
-// Target says which session to open. The zero value is a new saved one.
-type Target struct {
-	// Unsaved keeps the session in memory.
-	Unsaved bool
-	// Continue opens the session that was used last, if there is one.
-	Continue bool
-	// Ref is a path, which need not exist, or a session's id or the start of one.
-	Ref string
-	// ID is for a session that turns out to be new.
-	ID string
-}
-
-// Open opens the first session.
+// Open opens the first session of an agent that the caller closes, and so may share.
 func Open(ctx context.Context, a *agent.Agent, target Target) (*App, error) {
-	id := cmp.Or(target.ID, sessions.NewID())
-	path, err := target.Path(a.Sessions, id)
-	if err != nil {
-		return nil, err
-	}
-	app := &App{Agent: a}
-	if app.session, err = app.open(ctx, path, agent.Opening{ID: id}); err != nil {
+	app := &App{Agent: a, scope: target.Models}
+	if err := app.start(ctx, target, agent.Opening{}); err != nil {
 		return nil, err
 	}
 	return app, nil
 }
 
-// Path returns the target's file, or "" if it has none. A new one is named for id.
-func (t Target) Path(folder sessions.Folder, id string) (path string, err error) {
-	switch {
-	case t.Unsaved:
-		return "", nil
-	case t.Ref != "":
-		return folder.Find(t.Ref)
-	case t.Continue:
-		path, err = folder.Latest()
-	}
-	return cmp.Or(path, folder.NewPath(id)), err
-}
-
-// open opens the session at path, or with "" one in memory.
-func (a *App) open(ctx context.Context, path string, o agent.Opening) (s *Session, err error) {
-	if o.Journal = new(journal.Memory); path != "" {
-		if o.Journal, err = journal.OpenFile(path); err != nil {
-			return nil, err
-		}
-	}
-	s = &Session{Path: path, journal: o.Journal}
-	if s.Session, s.model, err = a.Agent.Open(ctx, o); err != nil {
+// Launch loads an agent and opens its first session. Closing the app closes the agent.
+func Launch(ctx context.Context, opts agent.Options, target Target) (*App, error) {
+	a, err := agent.Load(opts)
+	if err != nil {
 		return nil, err
 	}
-	return s, nil
+	app := &App{Agent: a, ownsAgent: true, warn: opts.Warn, scope: target.Models}
+	opening, err := app.firstInScope(ctx, opts, target)
+	if err == nil {
+		err = app.start(ctx, target, opening)
+	}
+	if err != nil {
+		return nil, errors.Join(err, a.Close())
+	}
+	return app, nil
 }
 
 // Session returns the session that is open now.
@@ -99,11 +76,31 @@ func (a *App) Session() *Session {
 	return a.session
 }
 
-// Close closes the session.
+// Close ends the user's shell commands, and closes the session.
 func (a *App) Close() error {
 	a.switching.Lock()
 	defer a.switching.Unlock()
-	return a.Session().Close()
+	a.closed = true
+	err := a.Session().end()
+	if a.ownsAgent {
+		err = errors.Join(err, a.Agent.Close())
+	}
+	return err
+}
+
+// change runs f on the open session while nothing else changes the app.
+func (a *App) change(f func(*Session) error) error {
+	a.switching.Lock()
+	defer a.switching.Unlock()
+	if a.closed {
+		return midturn.ErrClosed
+	}
+	return f(a.Session())
+}
+
+func (s *Session) end() error {
+	s.shells.close()
+	return s.Close()
 }
 
 // Transcript reads all that the session has stored, each entry with its line.
@@ -111,73 +108,13 @@ func (s *Session) Transcript(ctx context.Context) (*transcript.File, error) {
 	return transcript.Read(s.journal.Read(ctx, journal.ReadRequest{}), true)
 }
 
+// Rename gives the session a display name, on one line.
+func (s *Session) Rename(ctx context.Context, name string) error {
+	if name = strings.Join(strings.Fields(name), " "); name == "" {
+		return fmt.Errorf("%w: a session's name cannot be empty", midturn.ErrInvalid)
+	}
+	return s.Record(ctx, append(jsonx.AppendString([]byte(`{"type":"session_info","name":`), name), '}'))
+}
+
 // Sessions lists the saved sessions of the working folder, the last used first.
 func (a *App) Sessions() ([]sessions.Info, error) { return a.Agent.Sessions.List() }
-
-// New aborts the run and begins an empty session with the same model. It
-// returns what stays held in the file being left, or is handed back if there is none.
-func (a *App) New(ctx context.Context, _ string) ([]midturn.Accepted, error) {
-	a.switching.Lock()
-	defer a.switching.Unlock()
-	old, id, path := a.Session(), sessions.NewID(), ""
-	if old.Path != "" {
-		path = a.Agent.Sessions.NewPath(id)
-	}
-	next, err := a.open(ctx, path, agent.Opening{ID: id, Model: old.model, Thinking: old.State().Thinking})
-	if err != nil {
-		return nil, err
-	}
-	return a.replace(ctx, next)
-}
-
-// Switch aborts the run and opens a saved session. It returns what [App.New]
-// does. If the other session does not open, this one goes on untouched.
-func (a *App) Switch(ctx context.Context, ref string) ([]midturn.Accepted, error) {
-	a.switching.Lock()
-	defer a.switching.Unlock()
-	path, err := a.Agent.Sessions.Find(ref)
-	if err != nil {
-		return nil, err
-	}
-	file, err := os.Stat(path)
-	if err != nil {
-		return nil, fmt.Errorf("cannot switch to the session: %w", err)
-	}
-	old := a.Session()
-	if open, err := os.Stat(old.Path); err == nil && os.SameFile(file, open) {
-		err := old.Abort(ctx)
-		return old.Queue(), err
-	}
-	next, err := a.open(ctx, path, agent.Opening{})
-	if err != nil {
-		return nil, err
-	}
-	return a.replace(ctx, next)
-}
-
-func (a *App) replace(ctx context.Context, next *Session) (left []midturn.Accepted, err error) {
-	old := a.Session()
-	_, ctx = order.Take(ctx) // the command keeps its place past the abort: later ones are for the next session
-	if old.Path == "" {
-		left, err = old.Stop(ctx)
-	} else {
-		err = old.Abort(ctx)
-	}
-	if err != nil && !errors.Is(err, midturn.ErrClosed) {
-		return left, errors.Join(err, next.Close())
-	}
-	closeErr := old.Close()
-	a.mu.Lock()
-	a.session = next
-	a.mu.Unlock()
-	if closeErr != nil {
-		next.Notify(midturn.Notice{Source: "midturn", Level: slog.LevelWarn, Text: "closing the last session: " + closeErr.Error()})
-	}
-	for _, in := range old.Queue() {
-		if old.Path == "" { // it came after the stop
-			in.State = midturn.InputReturned
-		}
-		left = append(left, in)
-	}
-	return left, nil
-}

@@ -2,9 +2,13 @@ package app
 
 import (
 	"context"
+	"maps"
+	"sync"
 	"time"
 
+	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/jsonx"
+	"github.com/midturn/midturn/internal/order"
 	"github.com/midturn/midturn/internal/shell"
 )
 
@@ -26,8 +30,16 @@ type bashEntry struct {
 
 // Bash runs a command of the user's own, and records it in the session that was
 // open when it began. Unless it is hidden, the model sees it with its next request.
+// Leaving the session cancels it.
 func (a *App) Bash(ctx context.Context, command string, hidden bool, onOutput func(chunk string)) (shell.Result, error) {
 	s := a.Session()
+	ticket, ctx := order.Take(ctx)
+	ctx, done, err := s.shells.add(ctx)
+	if err != nil {
+		return shell.Result{}, err
+	}
+	defer done()
+	ticket.Done() // from here on an abort finds it
 	result, err := a.Agent.Shell.Run(ctx, command, onOutput)
 	if err != nil {
 		return result, err
@@ -44,4 +56,62 @@ func (a *App) Bash(ctx context.Context, command string, hidden bool, onOutput fu
 		return result, err
 	}
 	return result, s.Record(context.WithoutCancel(ctx), fields)
+}
+
+// AbortBash cancels the user's commands that are running, and waits for them.
+func (a *App) AbortBash() { a.Session().shells.stop() }
+
+// shells are the user's commands that are running in one session.
+type shells struct {
+	mu      sync.Mutex
+	running map[chan struct{}]context.CancelFunc // by the channel that closes when each is recorded
+	closed  bool
+}
+
+func (s *shells) add(ctx context.Context) (_ context.Context, done func(), _ error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return nil, nil, midturn.ErrClosed
+	}
+	if s.running == nil {
+		s.running = map[chan struct{}]context.CancelFunc{}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	ended := make(chan struct{})
+	s.running[ended] = cancel
+	return ctx, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.running, ended)
+		cancel()
+		close(ended)
+	}, nil
+}
+
+// patience bounds the wait for a command that is killed, but whose output nobody takes.
+const patience = 2 * time.Second
+
+func (s *shells) stop() {
+	s.mu.Lock()
+	running := maps.Clone(s.running)
+	s.mu.Unlock()
+	for _, cancel := range running {
+		cancel()
+	}
+	deadline := time.After(patience)
+	for ended := range running {
+		select {
+		case <-ended:
+		case <-deadline:
+			return
+		}
+	}
+}
+
+func (s *shells) close() {
+	s.mu.Lock()
+	s.closed = true
+	s.mu.Unlock()
+	s.stop()
 }

@@ -1,36 +1,137 @@
 package app
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"path"
 	"slices"
+	"strings"
 
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/agent"
+	"github.com/midturn/midturn/internal/models"
+	"github.com/midturn/midturn/internal/provider"
 	"github.com/midturn/midturn/llm"
 )
 
 // Models lists the models that can be used now, the session's among them.
 func (a *App) Models() []llm.Info {
 	list, current := a.Agent.Models.List(), a.Session().State().Model
-	if !slices.ContainsFunc(list, func(m llm.Info) bool { return m.Provider == current.Provider && m.ID == current.ID }) {
+	if !slices.ContainsFunc(list, func(m llm.Info) bool { return sameModel(m, current) }) {
 		list = append([]llm.Info{current}, list...)
 	}
 	return list
 }
 
+func sameModel(a, b llm.Info) bool { return a.Provider == b.Provider && a.ID == b.ID }
+
 // SetModel sends the session's later requests to another model. With no
 // provider, id is read as the --model flag is.
-func (a *App) SetModel(ctx context.Context, provider, id string) (llm.Info, error) {
-	a.switching.Lock()
-	defer a.switching.Unlock()
-	model, thinking, err := a.Agent.Resolve(ctx, provider, id)
-	if err != nil {
-		return llm.Info{}, err
+func (a *App) SetModel(ctx context.Context, provider, id string) (info llm.Info, err error) {
+	err = a.change(func(s *Session) error {
+		if info = s.model.Info(); sameModel(info, llm.Info{Provider: provider, ID: id}) {
+			return nil // which may be one that no name finds
+		}
+		model, thinking, err := a.Agent.Resolve(ctx, provider, id)
+		if err != nil {
+			return err
+		}
+		if err := s.SetModel(ctx, model); err != nil {
+			return err
+		}
+		if s.model, info = model, model.Info(); thinking != "" {
+			return s.SetThinking(ctx, thinking)
+		}
+		return nil
+	})
+	return info, err
+}
+
+// Scoped reports whether [Target.Models] limits what [App.CycleModel] goes through.
+func (a *App) Scoped() bool { return len(a.scope) > 0 }
+
+// CycleModel goes on to the next model, and reports whether there is another.
+func (a *App) CycleModel(ctx context.Context) (bool, error) {
+	list, s := a.inScope(a.Models()), a.Session()
+	current := s.State().Model
+	at := slices.IndexFunc(list, func(m scoped) bool { return sameModel(m.Info, current) })
+	if len(list) == 0 || len(list) == 1 && at == 0 {
+		return false, nil
 	}
-	s := a.Session()
-	if err := s.SetModel(ctx, model); err != nil {
-		return llm.Info{}, err
+	next := list[(at+1)%len(list)]
+	if _, err := a.SetModel(ctx, next.Provider, next.ID); err != nil || next.thinking == "" {
+		return true, err
 	}
-	if s.model = model; thinking != "" {
-		err = s.SetThinking(ctx, thinking)
+	return true, s.SetThinking(ctx, next.thinking)
+}
+
+// scoped is a model, with the thinking level that its pattern ends in.
+type scoped struct {
+	llm.Info
+	thinking llm.Thinking
+}
+
+// inScope returns the models that the patterns match, in the patterns' order.
+func (a *App) inScope(all []llm.Info) (list []scoped) {
+	patterns := a.scope
+	if !a.Scoped() {
+		patterns = []string{"*"}
 	}
-	return model.Info(), err
+	for _, pattern := range patterns {
+		var thinking llm.Thinking
+		if at := strings.LastIndex(pattern, ":"); at >= 0 && slices.Contains(provider.Levels(), llm.Thinking(pattern[at+1:])) {
+			pattern, thinking = pattern[:at], llm.Thinking(pattern[at+1:])
+		}
+		if !slices.ContainsFunc(all, func(m llm.Info) bool { return matches(pattern, m) }) {
+			pattern = "*" + pattern + "*"
+		}
+		for _, m := range all {
+			if matches(pattern, m) && !slices.ContainsFunc(list, func(s scoped) bool { return sameModel(s.Info, m) }) {
+				list = append(list, scoped{m, thinking})
+			}
+		}
+	}
+	return list
+}
+
+func matches(pattern string, m llm.Info) bool {
+	flat := func(name string) string { return strings.ReplaceAll(strings.ToLower(name), "/", "\x00") } // so that * spans a slash
+	byID, _ := path.Match(flat(pattern), flat(m.ID))
+	byName, _ := path.Match(flat(pattern), flat(m.Provider+"/"+m.ID))
+	return byID || byName
+}
+
+// firstInScope chooses the model of a new session, if only the scope says anything about it.
+func (a *App) firstInScope(ctx context.Context, opts agent.Options, target Target) (o agent.Opening, err error) {
+	if !a.Scoped() || target.Resumes() || opts.Model != nil || opts.Choice != (models.Choice{}) {
+		return o, nil
+	}
+	list := a.inScope(a.Agent.Models.List())
+	if len(list) == 0 {
+		return o, fmt.Errorf("no model that can be used matches %s: see --list-models", strings.Join(a.scope, ","))
+	}
+	o.Thinking = cmp.Or(opts.Thinking, list[0].thinking)
+	o.Model, _, err = a.Agent.Resolve(ctx, list[0].Provider, list[0].ID)
+	return o, err
+}
+
+// ThinkingLevels lists the levels of the session's model, lowest first.
+func (s *Session) ThinkingLevels() []llm.Thinking {
+	if levels := s.State().Model.ThinkingLevels; len(levels) > 0 {
+		return levels
+	}
+	return []llm.Thinking{llm.ThinkingOff}
+}
+
+// SetNearestThinking sets the model's level that is nearest to this one. It does
+// nothing if the model does not think.
+func (s *Session) SetNearestThinking(ctx context.Context, level llm.Thinking) error {
+	if !slices.Contains(provider.Levels(), level) {
+		return fmt.Errorf("%w: unknown thinking level %q: use one of %v", midturn.ErrInvalid, level, provider.Levels())
+	}
+	if level = provider.Clamp(s.State().Model, level); level == "" {
+		return nil
+	}
+	return s.SetThinking(ctx, level)
 }

@@ -2,53 +2,12 @@ package commands
 
 import (
 	"context"
-	"slices"
-	"strings"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/app"
-	"github.com/midturn/midturn/internal/jsonx"
 	"github.com/midturn/midturn/internal/order"
-	"github.com/midturn/midturn/internal/transcript"
 	"github.com/midturn/midturn/internal/wire"
-	"github.com/midturn/midturn/llm"
 )
-
-type messages struct {
-	Messages []jsonx.Raw `json:"messages"`
-}
-
-// getMessages reads the journal, which has the fields that other programs wrote too.
-func getMessages(ctx context.Context, s *app.Session) (out messages, err error) {
-	file, err := s.Transcript(ctx)
-	if err != nil {
-		return out, err
-	}
-	for _, item := range transcript.Fold(file.Leaf()).Items() {
-		message, err := item.JSON()
-		if err != nil {
-			return out, err
-		}
-		out.Messages = append(out.Messages, message)
-	}
-	return out, nil
-}
-
-type lastText struct {
-	Text *string `json:"text"`
-}
-
-func lastAssistantText(s *app.Session) lastText {
-	for _, m := range slices.Backward(s.Snapshot().Messages) {
-		if m.Role != llm.Assistant {
-			continue
-		}
-		if text := strings.TrimSpace(m.Text()); text != "" {
-			return lastText{&text}
-		}
-	}
-	return lastText{}
-}
 
 func compact(ctx context.Context, s *app.Session, c *wire.Command) (*wire.Compacted, error) {
 	_, unticketed := order.Take(ctx) // the command keeps its place until the compaction has begun
@@ -59,8 +18,42 @@ func compact(ctx context.Context, s *app.Session, c *wire.Command) (*wire.Compac
 	return wire.FromCompacted(result), err
 }
 
+// abortRetry holds the queues, as any abort does: they are not spent on a provider that fails.
+func abortRetry(ctx context.Context, s *app.Session) error {
+	if !s.State().Retrying {
+		return nil
+	}
+	return s.Abort(ctx)
+}
+
+type bashResult struct {
+	Output         string `json:"output"`
+	ExitCode       *int   `json:"exitCode,omitzero"`
+	Cancelled      bool   `json:"cancelled"`
+	Truncated      bool   `json:"truncated"`
+	FullOutputPath string `json:"fullOutputPath,omitzero"`
+	// FullOutputError says why a truncated output has no path.
+	FullOutputError string `json:"fullOutputError,omitzero"`
+}
+
+func bash(ctx context.Context, a *app.App, c *wire.Command, emit Emit) (bashResult, error) {
+	if c.Command == nil {
+		return bashResult{}, wire.Invalidf(`bash needs a "command"`)
+	}
+	r, err := a.Bash(ctx, *c.Command, c.ExcludeFromContext, func(chunk string) { emit(wire.AppendBashOutput(nil, c.ID, chunk)) })
+	out := bashResult{Output: r.Output, Cancelled: r.Cancelled, Truncated: r.Truncated, FullOutputPath: r.FullOutputPath}
+	if !r.Cancelled {
+		out.ExitCode = &r.ExitCode
+	}
+	if r.Truncated && r.FullOutputPath == "" {
+		out.FullOutputError = r.Note
+	}
+	return out, err
+}
+
 type switchResult struct {
-	Cancelled bool `json:"cancelled"`
+	Text      *string `json:"text,omitzero"`
+	Cancelled bool    `json:"cancelled"`
 	wire.Inputs
 }
 
@@ -72,5 +65,10 @@ func switchSession(ctx context.Context, a *app.App, c *wire.Command) (switchResu
 	if c.SessionPath == "" {
 		return switchResult{}, wire.Invalidf(`switch_session needs a "sessionPath"`)
 	}
-	return switched(a.Switch(ctx, c.SessionPath))
+	return switched(a.SwitchOrBegin(ctx, c.SessionPath))
+}
+
+func fork(ctx context.Context, a *app.App, c *wire.Command) (switchResult, error) {
+	text, left, err := a.Fork(ctx, c.EntryID)
+	return switchResult{Text: &text, Inputs: wire.FromInputs(left)}, err
 }

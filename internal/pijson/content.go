@@ -3,7 +3,9 @@
 package pijson
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 
 	jsonv2 "github.com/go-json-experiment/json"
@@ -36,13 +38,26 @@ type Block struct {
 	ThinkingSignature string  `json:"thinkingSignature,omitzero"`
 	Redacted          bool    `json:"redacted,omitzero"`
 
-	Data     []byte `json:"data,omitzero"`
+	Data     Base64 `json:"data,omitzero"`
 	MIMEType string `json:"mimeType,omitzero"`
 
 	ID               string    `json:"id,omitzero"`
 	Name             string    `json:"name,omitzero"`
 	Arguments        jsonx.Raw `json:"arguments,omitzero"`
 	ThoughtSignature string    `json:"thoughtSignature,omitzero"`
+}
+
+// Base64 is an image's bytes. Pi stores whatever text its client sent, so lines,
+// missing padding and a data: prefix are read too, and anything else as no bytes.
+type Base64 []byte
+
+// UnmarshalText decodes the text.
+func (b *Base64) UnmarshalText(text []byte) (err error) {
+	text = bytes.TrimRight(text[bytes.IndexByte(text, ',')+1:], "=\r\n")
+	if *b, err = base64.RawStdEncoding.AppendDecode(nil, text); err != nil {
+		*b = nil
+	}
+	return nil
 }
 
 // FromBlock converts one block.
@@ -79,7 +94,9 @@ func (c Content) Blocks() []llm.Block {
 				block.Text = *text
 			}
 		case llm.ImageBlock:
-			block.Image = &llm.Image{MIMEType: b.MIMEType, Data: b.Data}
+			if block.Image = (&llm.Image{MIMEType: b.MIMEType, Data: b.Data}); len(b.Data) == 0 {
+				block = llm.Block{Type: llm.TextBlock, Text: "[an image that could not be read]"}
+			}
 		case llm.CallBlock:
 			block.Call = &llm.Call{ID: b.ID, Name: b.Name, Arguments: json.RawMessage(b.Arguments)}
 			if b.Arguments.Kind() != '{' {

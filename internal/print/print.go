@@ -26,6 +26,8 @@ type Options struct {
 	JSON bool
 	// Out gets the answer or the events, and Status what else a person should know.
 	Out, Status io.Writer
+	// Terminal says that Out is one. Any other Out gets the answer as the model wrote it.
+	Terminal bool
 }
 
 // Run runs the prompts and closes the app. It fails unless the work was finished.
@@ -76,14 +78,27 @@ func work(ctx context.Context, s *app.Session, prompts []midturn.Input) error {
 		receipt, err := s.Send(ctx, prompts[0])
 		if errors.Is(err, midturn.ErrBusy) { // an input from elsewhere came first
 			err = s.WaitIdle(ctx)
-		} else if prompts = prompts[1:]; err == nil && (receipt.Disposition != midturn.Handled || s.State().Busy()) {
-			err = outcome(ctx, s)
+		} else if prompts = prompts[1:]; err == nil {
+			err = await(ctx, s, receipt)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// await waits for what a prompt began: a run, or an extension's command, which may have begun one.
+func await(ctx context.Context, s *app.Session, receipt midturn.Receipt) error {
+	if receipt.Disposition == midturn.Handled {
+		if _, err := receipt.Wait(ctx); err != midturn.ErrHandled { //nolint:errorlint // only a command that failed wraps it
+			return err
+		}
+		if !s.State().Busy() {
+			return nil
+		}
+	}
+	return outcome(ctx, s)
 }
 
 // outcome waits for the run, and fails unless it finished its work.
@@ -105,6 +120,9 @@ type printer struct {
 }
 
 func (p *printer) line(text []byte) {
+	if p.Terminal {
+		text = []byte(Inert(string(text)))
+	}
 	if p.err == nil {
 		_, p.err = p.Out.Write(append(text, '\n'))
 	}
@@ -136,8 +154,12 @@ func (p *printer) show(event midturn.Event) {
 
 func (p *printer) status(format string, args ...any) {
 	if !p.JSON {
-		fmt.Fprintf(p.Status, "midturn: "+format+"\n", args...)
+		p.tell(format, args...)
 	}
+}
+
+func (p *printer) tell(format string, args ...any) {
+	fmt.Fprintln(p.Status, "midturn:", Inert(fmt.Sprintf(format, args...)))
 }
 
 // finish prints the answers of the last run. It has several if a follow-up joined it.
@@ -160,10 +182,10 @@ func (p *printer) finish(err error) error {
 func (p *printer) reportHeld(s *app.Session) {
 	held := s.Queue()
 	if len(held) > 0 && s.Path != "" {
-		fmt.Fprintf(p.Status, "midturn: %d input(s) are held in the session; go on with: midturn -p --session %s\n", len(held), s.Path)
+		p.tell("%d input(s) are held in the session; go on with: midturn -p --session %s", len(held), s.Path)
 		return
 	}
 	for _, in := range held {
-		fmt.Fprintf(p.Status, "midturn: not delivered (%s): %s\n", in.Behavior, in.Typed)
+		p.tell("not delivered (%s): %s", in.Behavior, in.Typed)
 	}
 }

@@ -1,7 +1,6 @@
 package rpc
 
 import (
-	"bufio"
 	"context"
 	"fmt"
 	"io"
@@ -10,8 +9,15 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/app"
-	"github.com/midturn/midturn/internal/jsonx"
 	"github.com/midturn/midturn/internal/wire"
+)
+
+// How many bytes may wait for a client that is not reading. Events wait early,
+// in the session, where deltas merge. Responses wait late, since that holds up
+// the commands behind them, and one of those may be an abort.
+const (
+	eventBacklog    = 64 << 10
+	responseBacklog = 64 << 20
 )
 
 // output writes events as they come, and each response behind the events that
@@ -19,52 +25,87 @@ import (
 type output struct {
 	stop func(error) // ends the server
 
-	mu       sync.Mutex
-	moved    sync.Cond // written or relaying has changed
-	w        *bufio.Writer
+	mu      sync.Mutex
+	moved   sync.Cond // something below has changed
+	backlog []byte
+	ended   bool // nothing more will join the backlog
+	drained bool
+	err     error
+
 	session  *app.Session
-	written  uint64 // the number of the session's last event written
 	relaying bool
-	err      error
+	relayed  uint64 // the number of the session's last event in the backlog, or written
+	wanted   uint64 // that of the last event that a response must follow
 }
 
 func newOutput(w io.Writer, stop func(error)) *output {
-	o := &output{stop: stop, w: bufio.NewWriterSize(w, 32<<10)}
+	o := &output{stop: stop}
 	o.moved.L = &o.mu
+	go o.drain(w)
 	return o
+}
+
+// await waits, with the lock, until ready is true or the output has failed.
+func (o *output) await(ready func() bool) {
+	for o.err == nil && !ready() {
+		o.moved.Wait()
+	}
+}
+
+// drain writes all that is ready with one call, and without the lock.
+func (o *output) drain(w io.Writer) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	var batch []byte
+	for {
+		o.await(func() bool { return len(o.backlog) > 0 || o.ended })
+		if o.drained = o.err != nil || len(o.backlog) == 0; o.drained {
+			o.moved.Broadcast()
+			return
+		}
+		if cap(batch) > 4*eventBacklog {
+			batch = nil
+		}
+		batch, o.backlog = o.backlog, batch[:0]
+		o.moved.Broadcast()
+		o.mu.Unlock()
+		_, err := w.Write(batch)
+		o.mu.Lock()
+		o.fail(err)
+	}
 }
 
 // follow relays the events of the app's session, if that has changed, after the last of the one before.
 func (o *output) follow(a *app.App) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for o.relaying && o.session != a.Session() {
-		o.moved.Wait()
+	if o.session != nil && o.session != a.Session() {
+		o.want(o.session.State().Seq)
 	}
-	if s := a.Session(); o.session != s {
+	o.await(func() bool { return !o.relaying || o.session == a.Session() })
+	if s := a.Session(); o.session != s && o.err == nil {
 		snapshot, events := s.Watch(context.Background())
-		o.session, o.written, o.relaying = s, snapshot.State.Seq, true
-		go o.relay(s, events)
+		o.session, o.relaying, o.relayed, o.wanted = s, true, snapshot.State.Seq, 0
+		go o.relay(events)
 	}
 }
 
-func (o *output) relay(s *app.Session, events iter.Seq2[midturn.Event, error]) {
+func (o *output) want(seq uint64) {
+	o.wanted = max(o.wanted, seq)
+	o.moved.Broadcast()
+}
+
+func (o *output) relay(events iter.Seq2[midturn.Event, error]) {
 	var failure error
 	for event, err := range events {
 		if err != nil {
 			failure = fmt.Errorf("the client has stopped reading standard output, so events would be lost: %w", err)
 			break
 		}
-		last := event.Seq() == s.State().Seq
 		o.mu.Lock()
-		if record := wire.AppendEvent(o.w.AvailableBuffer(), event); len(record) > 0 {
-			o.write(record)
-		}
-		if last { // one write for all that is ready
-			o.fail(o.w.Flush())
-		}
-		o.written = event.Seq()
-		o.moved.Broadcast()
+		o.await(func() bool { return len(o.backlog) < eventBacklog || o.relayed < o.wanted })
+		o.add(wire.AppendEvent(o.backlog, event))
+		o.relayed = event.Seq()
 		o.mu.Unlock()
 	}
 	o.mu.Lock()
@@ -74,37 +115,54 @@ func (o *output) relay(s *app.Session, events iter.Seq2[midturn.Event, error]) {
 	o.moved.Broadcast()
 }
 
-func (o *output) respond(response wire.Response) {
-	record, err := jsonx.Marshal(response)
+// emit writes a command's own event. A client that reads slowly slows that command.
+func (o *output) emit(record []byte) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.fail(err)
-	for s, caused := o.session, o.session.State().Seq; o.relaying && o.session == s && o.written < caused; {
-		o.moved.Wait()
-	}
-	o.write(record)
-	o.fail(o.w.Flush())
+	o.await(func() bool { return len(o.backlog) < eventBacklog })
+	o.add(append(o.backlog, record...))
 }
 
-func (o *output) write(record []byte) {
-	_, err := o.w.Write(append(record, '\n'))
-	o.fail(err)
+func (o *output) respond(response wire.Response) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.await(func() bool { return len(o.backlog) < responseBacklog })
+	s, caused := o.session, o.session.State().Seq
+	o.want(caused)
+	o.await(func() bool { return !o.relaying || o.session != s || o.relayed >= caused })
+	o.add(wire.AppendResponse(o.backlog, response))
+}
+
+// add takes the backlog with one more record, or with none.
+func (o *output) add(backlog []byte) {
+	if len(backlog) > len(o.backlog) && o.err == nil {
+		o.backlog = append(backlog, '\n')
+	}
+	o.moved.Broadcast()
 }
 
 func (o *output) fail(err error) {
 	if err != nil && o.err == nil {
 		o.err = err
 		o.stop(err)
+		o.moved.Broadcast()
 	}
 }
 
-// finish waits for the last events of a closed session.
+// abandon gives up on the client, so that nothing waits for it any more.
+func (o *output) abandon(err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.fail(err)
+}
+
+// finish waits until the last events of a closed session are written.
 func (o *output) finish() error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for o.relaying {
-		o.moved.Wait()
-	}
-	o.fail(o.w.Flush())
+	o.await(func() bool { return !o.relaying })
+	o.ended = true
+	o.moved.Broadcast()
+	o.await(func() bool { return o.drained })
 	return o.err
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"time"
 
 	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/commands"
@@ -17,6 +18,11 @@ import (
 
 // readAhead bounds the commands that are read and not yet started.
 const readAhead = 256
+
+// lastWords is how long a client gets to read the last records, once the server must end.
+const lastWords = 2 * time.Second
+
+var errNotReading = errors.New("the client did not read the last records")
 
 // Serve answers commands until in ends and all are answered, or until ctx ends.
 // Then it closes the app, and writes the last events.
@@ -40,8 +46,19 @@ func Serve(ctx context.Context, a *app.App, in io.Reader, out io.Writer) error {
 	case <-ctx.Done():
 	}
 	err := a.Close()
-	<-answered
-	return errors.Join(err, s.out.finish())
+	finished := make(chan error, 1)
+	go func() {
+		<-answered
+		finished <- s.out.finish()
+	}()
+	select {
+	case failure := <-finished:
+		return errors.Join(err, failure)
+	case <-ctx.Done():
+	}
+	giveUp := time.AfterFunc(lastWords, func() { s.out.abandon(errNotReading) })
+	defer giveUp.Stop()
+	return errors.Join(err, <-finished)
 }
 
 type server struct {
@@ -69,6 +86,9 @@ func (s *server) read(ctx context.Context, in io.Reader, requests chan<- request
 			r.command, r.err = wire.Parse(record)
 		} else {
 			r.command, r.err = wire.Peek(record), err
+		}
+		if r.command.Type == "extension_ui_response" {
+			continue // it is no command, and midturn asks nothing that it could answer
 		}
 		if r.isAbort() {
 			s.abortRead <- struct{}{}
@@ -130,7 +150,7 @@ func (s *server) answer(ctx context.Context, r request, ticket *order.Ticket) {
 	defer ticket.Done()
 	var data jsonx.Raw
 	if r.err == nil {
-		data, r.err = commands.Do(ctx, s.app, r.command)
+		data, r.err = commands.Stream(ctx, s.app, r.command, s.out.emit)
 	}
 	s.out.follow(s.app)
 	s.out.respond(wire.Respond(r.command, data, r.err))

@@ -6,7 +6,6 @@ import (
 	"bufio"
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -30,6 +29,8 @@ type Folder struct {
 	Path string
 	// dir is set if the folder may hold the sessions of other working folders too.
 	dir string
+	// all is the folder that holds every working folder's own, if this is one of those.
+	all string
 }
 
 // Locate returns the folder for dir's sessions: chosen, if that is not empty,
@@ -40,11 +41,13 @@ func Locate(agentDir, chosen, dir string) (Folder, error) {
 		return Folder{Path: path, dir: dir}, err
 	}
 	name := strings.NewReplacer("/", "-", `\`, "-", ":", "-").Replace(strings.TrimLeft(dir, `/\`))
+	f := Folder{all: filepath.Join(agentDir, "sessions")}
 	const longest = 240 // file systems allow 255 bytes
 	if len(name) > longest {
-		return Folder{Path: filepath.Join(agentDir, "sessions", "--"+strings.ToValidUTF8(name[len(name)-longest:], "")+"--"), dir: dir}, nil
+		name, f.dir = strings.ToValidUTF8(name[len(name)-longest:], ""), dir
 	}
-	return Folder{Path: filepath.Join(agentDir, "sessions", "--"+name+"--")}, nil
+	f.Path = filepath.Join(f.all, "--"+name+"--")
+	return f, nil
 }
 
 // NewID returns an id for a new session.
@@ -62,6 +65,8 @@ type Info struct {
 	Modified time.Time
 	// Title is the session's name or else its first message, if either comes early in the file.
 	Title string
+	// Unused marks a session that has only settings or a name.
+	Unused bool
 }
 
 // List returns the sessions, the last used first. Files that are no sessions are left out.
@@ -77,32 +82,12 @@ func (f Folder) List() ([]Info, error) {
 // Latest returns the path of the session that was used last, or "" if there is none.
 func (f Folder) Latest() (path string, err error) {
 	err = f.each(func(info Info) bool {
-		path = info.Path
-		return false
+		if !info.Unused {
+			path = info.Path
+		}
+		return info.Unused
 	})
 	return path, err
-}
-
-// Find returns the path that ref names: it is a path itself, which need not
-// exist yet, or else a session's id or the start of one.
-func (f Folder) Find(ref string) (string, error) {
-	if strings.ContainsAny(ref, `/\`) || strings.EqualFold(filepath.Ext(ref), extension) {
-		return filepath.Abs(ref)
-	}
-	list, err := f.List()
-	if err != nil {
-		return "", err
-	}
-	if i := slices.IndexFunc(list, func(info Info) bool { return info.ID == ref }); i >= 0 {
-		return list[i].Path, nil
-	}
-	switch list = slices.DeleteFunc(list, func(info Info) bool { return !strings.HasPrefix(info.ID, ref) }); len(list) {
-	case 0:
-		return "", fmt.Errorf("no session in %s has the id %q: give the id of one, or a path that ends in %s", f.Path, ref, extension)
-	case 1:
-		return list[0].Path, nil
-	}
-	return "", fmt.Errorf("%d sessions have an id that starts with %q, such as %s and %s: give more of it", len(list), ref, list[0].ID, list[1].ID)
 }
 
 // each visits the sessions, the last used first, and opens a file only when its turn comes.
@@ -144,17 +129,29 @@ func (f Folder) describe(info *Info) bool {
 	if err != nil || f.dir != "" && header.Cwd != f.dir {
 		return false
 	}
-	for info.ID = header.ID; info.Title == "" && lines.Scan(); {
-		var entry struct {
-			Name    string         `json:"name"`
-			Message pijson.Message `json:"message"`
-		}
-		if jsonx.Unmarshal(lines.Bytes(), &entry) != nil {
-			continue
-		}
-		if info.Title = entry.Name; entry.Message.Role == llm.User {
-			info.Title = entry.Message.Message().Text()
-		}
+	info.ID, info.Unused = header.ID, true
+	for lines.Scan() && !info.note(lines.Bytes()) {
 	}
+	return true
+}
+
+// note adds what one line says, and reports whether the title is final.
+func (info *Info) note(line []byte) bool {
+	var entry struct {
+		Type    string         `json:"type"`
+		Name    string         `json:"name"`
+		Message pijson.Message `json:"message"`
+		Data    transcript.Op  `json:"data"`
+	}
+	switch err := jsonx.Unmarshal(line, &entry); {
+	case err != nil || entry.Type == "message" || entry.Data.Kind == transcript.OpAccept: // or the limit has cut the line
+		info.Unused = false
+	case entry.Type == "session_info":
+		info.Title = entry.Name
+	}
+	if entry.Message.Role != llm.User {
+		return false
+	}
+	info.Title = cmp.Or(info.Title, entry.Message.Message().Text())
 	return true
 }

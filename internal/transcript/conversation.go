@@ -58,8 +58,16 @@ type Conversation struct {
 func Fold(leaf *Entry) *Conversation {
 	branch := leaf.Branch()
 	c := &Conversation{items: make([]Item, 0, len(branch))}
+	lastEdit := map[*Entry]*ContextEdit{} // it wins, even over one that removed the message
 	for _, e := range branch {
-		c.Add(e)
+		if edit, ok := e.Body.(*ContextEdit); ok {
+			lastEdit[edit.Target] = edit
+		}
+	}
+	for _, e := range branch {
+		if edit, ok := e.Body.(*ContextEdit); !ok || lastEdit[edit.Target] == edit {
+			c.Add(e)
+		}
 	}
 	return c
 }

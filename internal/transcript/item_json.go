@@ -35,9 +35,11 @@ func (it Item) JSON() (jsonx.Raw, error) {
 	}
 	switch stored.Type {
 	case "message":
-		return stored.Message, nil
+		return currentRole(stored.Message), nil
 	case "custom_message":
-		stored.Role = "custom"
+		if stored.Role = "custom"; it.Entry.Body.(*Note).Message != it.Message {
+			stored.Content, _ = jsonx.Marshal(pijson.FromBlocks(it.Message.Content)) // it was decoded from JSON
+		}
 	case "branch_summary":
 		stored.Role, stored.Details = "branchSummary", nil
 	case "compaction":

@@ -2,9 +2,11 @@ package transcript
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
+	"os"
 	"slices"
 
 	"github.com/midturn/midturn/internal/jsonx"
@@ -51,6 +53,27 @@ func Read(records iter.Seq2[[]byte, error], keepRaw bool) (*File, error) {
 	return f, nil
 }
 
+// ReadFile decodes a session that another program may be writing, each entry with its line.
+func ReadFile(path string) (*File, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	f, err := Read(func(yield func([]byte, error) bool) {
+		for line := range bytes.Lines(data) {
+			record := bytes.TrimRight(line, "\r\n\x00")
+			torn := line[len(line)-1] != '\n' && line[0] == '{' && !jsonx.Valid(record)
+			if torn || !yield(record, nil) {
+				return
+			}
+		}
+	}, true)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return f, nil
+}
+
 // ParseHeader decodes the first line of a file.
 func ParseHeader(record []byte) (*Header, error) {
 	if bytes.HasPrefix(record, []byte("\xff\xfe")) || bytes.HasPrefix(record, []byte("\xfe\xff")) {
@@ -83,7 +106,8 @@ func (f *File) add(record []byte, l *line) (err error) {
 	case l.ID == "":
 		return errors.New(`it has no "id"`)
 	case l.ParentID != nil:
-		e.Parent = f.Find(*l.ParentID)
+		// If someone has deleted the parent's line, all before it still counts.
+		e.Parent = cmp.Or(f.Find(*l.ParentID), f.Leaf())
 	}
 	if e.Body, err = l.body(f.Find); err != nil {
 		return err

@@ -42,6 +42,17 @@ type Command struct {
 	CustomInstructions string `json:"customInstructions,omitzero"`
 	ParentSession      string `json:"parentSession,omitzero"`
 	SessionPath        string `json:"sessionPath,omitzero"`
+	EntryID            string `json:"entryId,omitzero"`
+	Since              string `json:"since,omitzero"`
+	Name               string `json:"name,omitzero"`
+
+	Provider string       `json:"provider,omitzero"`
+	ModelID  string       `json:"modelId,omitzero"`
+	Level    llm.Thinking `json:"level,omitzero"`
+	Enabled  *bool        `json:"enabled,omitzero"`
+
+	Command            *string `json:"command,omitzero"`
+	ExcludeFromContext bool    `json:"excludeFromContext,omitzero"`
 }
 
 // IsInput reports whether the command carries a new input.

@@ -90,6 +90,11 @@ func appendStatus(dst []byte, event midturn.Event) []byte {
 	return dst
 }
 
+// AppendBashOutput appends the event for a piece of the output of the bash command with this id.
+func AppendBashOutput(dst []byte, id jsonx.Raw, delta string) []byte {
+	return appendRecord(dst, bashUpdate{"bash_execution_update", id, delta})
+}
+
 // Providers count tokens at the end of a reply, so updates carry none.
 const updatePrefix = `{"type":"message_update","usage":{"input":0,"output":0,"cacheRead":0,"cacheWrite":0,"totalTokens":0,` +
 	`"cost":{"input":0,"output":0,"cacheRead":0,"cacheWrite":0,"total":0}},"assistantMessageEvent":`

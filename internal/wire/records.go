@@ -95,6 +95,11 @@ type (
 		Type  string       `json:"type"`
 		Level llm.Thinking `json:"level"`
 	}
+	bashUpdate struct {
+		Type  string    `json:"type"`
+		ID    jsonx.Raw `json:"id,omitzero"`
+		Delta string    `json:"delta"`
+	}
 	renamed struct {
 		Type string `json:"type"`
 		Name string `json:"name,omitzero"`

@@ -55,6 +55,17 @@ func Respond(c *Command, data jsonx.Raw, err error) Response {
 	return Response{ID: c.ID, Type: "response", Command: c.Type, Success: true, Data: data}
 }
 
+// AppendResponse appends a response's record, without a line end. Its data is
+// copied as it is, and so may nest deeper than an encoder allows.
+func AppendResponse(dst []byte, r Response) []byte {
+	data := r.Data
+	r.Data = nil
+	if dst = appendRecord(dst, r); data == nil {
+		return dst
+	}
+	return append(append(append(dst[:len(dst)-1], `,"data":`...), data...), '}')
+}
+
 type invalidError string
 
 // Invalidf returns an error whose code is [Invalid].

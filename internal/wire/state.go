@@ -1,8 +1,11 @@
 package wire
 
 import (
+	"cmp"
+
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/pijson"
+	"github.com/midturn/midturn/internal/provider"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -36,18 +39,20 @@ type Additions struct {
 // FromState converts the state of the session that is kept at path.
 func FromState(s midturn.State, path string) State {
 	state := State{
-		Model: FromModel(s.Model), ThinkingLevel: s.Thinking, IsStreaming: s.Running, IsCompacting: s.Compacting,
+		Model: FromModel(s.Model), ThinkingLevel: ThinkingLevel(s), IsStreaming: s.Running, IsCompacting: s.Compacting,
 		SteeringMode: s.SteeringMode, FollowUpMode: s.FollowUpMode,
 		SessionFile: path, SessionID: s.ID, SessionName: s.Name, AutoCompactionEnabled: !s.Compaction.Off,
 		MessageCount: s.Messages, PendingMessageCount: s.Queued, Midturn: Additions{Protocol: Protocol},
-	}
-	if len(s.Model.ThinkingLevels) == 0 || s.Thinking == "" {
-		state.ThinkingLevel = llm.ThinkingOff
 	}
 	if s.Stopped != "" {
 		state.Midturn.Stopped = &s.Stopped
 	}
 	return state
+}
+
+// ThinkingLevel returns the level that the model really uses: its nearest to the session's.
+func ThinkingLevel(s midturn.State) llm.Thinking {
+	return cmp.Or(provider.Clamp(s.Model, s.Thinking), llm.ThinkingOff)
 }
 
 // Model describes a model.

@@ -1,0 +1,144 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/midturn/midturn/internal/agent"
+	"github.com/midturn/midturn/internal/sessions"
+	"github.com/midturn/midturn/internal/transcript"
+	"github.com/midturn/midturn/journal"
+)
+
+// Target says which session to open. The zero value is a new saved one.
+type Target struct {
+	// Unsaved keeps the session in memory.
+	Unsaved bool
+	// Continue opens the session that was used last, if there is one.
+	Continue bool
+	// Ref is a path, which need not exist, or a session's id or the start of one.
+	Ref string
+	// ID is for a session that turns out to be new. With ByID, a saved one that has it is opened.
+	ID   string
+	ByID bool
+	// Fork names, as Ref does, a session whose conversation a new one begins with.
+	Fork string
+
+	// Name, if not empty, becomes the session's display name.
+	Name string
+	// Models are patterns for the models that [App.CycleModel] goes through. Nil is all.
+	Models []string
+}
+
+// Resumes reports whether the session may hold a conversation already.
+func (t Target) Resumes() bool { return t.Continue || t.ByID || t.Ref != "" || t.Fork != "" }
+
+// Path returns the target's file, or "" if it has none. A new one is named for id.
+func (t Target) Path(folder sessions.Folder, id string) (path string, err error) {
+	switch {
+	case t.Unsaved:
+		return "", nil
+	case t.Ref != "":
+		if path, err = folder.Find(t.Ref); errors.Is(err, sessions.ErrUnknown) {
+			if other, failure := folder.FindAnywhere(t.Ref); failure == nil {
+				err = fmt.Errorf("session %s belongs to another working folder: run midturn there, or copy it here with --fork %[1]s (its file is %s)", t.Ref, other)
+			}
+		}
+		return path, err
+	case t.Continue:
+		path, err = folder.Latest()
+	case t.ByID:
+		if path, err = folder.WithID(id); path != "" && t.Fork != "" {
+			return "", fmt.Errorf("there is a session with the id %s already: choose another for the fork", id)
+		}
+	}
+	return cmp.Or(path, folder.NewPath(id)), err
+}
+
+// start opens the app's first session.
+func (a *App) start(ctx context.Context, target Target, o agent.Opening) error {
+	o.ID = cmp.Or(target.ID, sessions.NewID())
+	path, err := target.Path(a.Agent.Sessions, o.ID)
+	if err != nil {
+		return err
+	}
+	var records [][]byte
+	if target.Fork != "" {
+		if records, err = a.forkFile(target.Fork, o.ID); err != nil {
+			return err
+		}
+	}
+	if a.session, err = a.open(ctx, path, records, o); err != nil || target.Name == "" {
+		return err
+	}
+	if target.Name != a.session.State().Name {
+		if err := a.session.Rename(ctx, target.Name); err != nil {
+			return errors.Join(err, a.session.Close())
+		}
+	}
+	return nil
+}
+
+// forkFile takes no lock, so the session may be open elsewhere.
+func (a *App) forkFile(ref, id string) ([][]byte, error) {
+	source, err := a.Agent.Sessions.FindAnywhere(ref)
+	if err != nil {
+		return nil, err
+	}
+	file, err := transcript.ReadFile(source)
+	if err != nil {
+		return nil, fmt.Errorf("cannot fork the session: %w", err)
+	}
+	return transcript.Fork(a.header(id, source), file.Leaf())
+}
+
+func (a *App) header(id, parent string) *transcript.Header {
+	header := transcript.NewHeader(id, a.Agent.Dir)
+	header.ParentSession = parent
+	return header
+}
+
+// open opens the session at path, or with "" one in memory. If there are records, it is new and begins with them.
+func (a *App) open(ctx context.Context, path string, records [][]byte, o agent.Opening) (s *Session, err error) {
+	if o.Journal = new(journal.Memory); path != "" {
+		if o.Journal, err = journal.OpenFile(path); err != nil {
+			return nil, err
+		}
+	}
+	if len(records) > 0 {
+		if err := o.Journal.Append(ctx, journal.AppendRequest{Records: records, Sync: true}); err != nil {
+			return nil, errors.Join(fmt.Errorf("cannot save the new session: %w", err), o.Journal.Close())
+		}
+	}
+	s = &Session{Path: path, journal: o.Journal}
+	if s.Session, s.model, err = a.Agent.Open(ctx, o); err != nil {
+		if len(records) > 0 && path != "" {
+			_ = os.Remove(path) // it is only a copy
+		}
+		return nil, err
+	}
+	if dir := s.firstDir(ctx); a.warn != nil && dir != "" && !sameFile(dir, a.Agent.Dir) {
+		// A file that anyone may have written does not get to say where commands run.
+		a.warn(fmt.Sprintf("the session began in %s, and goes on here in %s: to work there, start midturn there", dir, a.Agent.Dir))
+	}
+	return s, nil
+}
+
+// firstDir returns the working folder in the session's header, or "".
+func (s *Session) firstDir(ctx context.Context) string {
+	for record := range s.journal.Read(ctx, journal.ReadRequest{}) {
+		if header, err := transcript.ParseHeader(record); err == nil {
+			return header.Cwd
+		}
+	}
+	return ""
+}
+
+func sameFile(a, b string) bool {
+	statA, errA := os.Stat(a)
+	statB, errB := os.Stat(b)
+	return a == b || errA == nil && errB == nil && os.SameFile(statA, statB)
+}

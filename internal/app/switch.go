@@ -1,0 +1,173 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/agent"
+	"github.com/midturn/midturn/internal/order"
+	"github.com/midturn/midturn/internal/sessions"
+	"github.com/midturn/midturn/internal/transcript"
+	"github.com/midturn/midturn/llm"
+)
+
+// New aborts the run and begins an empty session with the same model and modes,
+// whose header names parent, if that is not empty. It returns what stays held in
+// the file being left, or is handed back if there is none.
+func (a *App) New(ctx context.Context, parent string) ([]midturn.Accepted, error) {
+	return a.replace(ctx, func(ctx context.Context, old *Session) (*Session, error) {
+		return a.successor(ctx, old, parent, nil)
+	})
+}
+
+// Switch aborts the run and opens a saved session. It returns what [App.New]
+// does. If the other session does not open, this one goes on untouched.
+func (a *App) Switch(ctx context.Context, ref string) ([]midturn.Accepted, error) {
+	path, err := a.Agent.Sessions.Find(ref)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(path); err != nil {
+		return nil, fmt.Errorf("cannot switch to the session: %w", err)
+	}
+	return a.SwitchOrBegin(ctx, path)
+}
+
+// SwitchOrBegin is [App.Switch], but begins a session at a path that has none.
+func (a *App) SwitchOrBegin(ctx context.Context, ref string) ([]midturn.Accepted, error) {
+	path, err := a.Agent.Sessions.Find(ref)
+	if err != nil {
+		return nil, err
+	}
+	return a.replace(ctx, func(ctx context.Context, old *Session) (*Session, error) {
+		if sameFile(path, old.Path) {
+			return old, nil
+		}
+		return a.open(ctx, path, nil, agent.Opening{})
+	})
+}
+
+// Fork aborts the run and goes on in a new session, whose conversation ends just
+// before the user message with this entry id. It returns that message's text, and
+// what [App.New] does: no waiting input comes along.
+func (a *App) Fork(ctx context.Context, entryID string) (text string, left []midturn.Accepted, err error) {
+	left, err = a.replace(ctx, func(ctx context.Context, old *Session) (*Session, error) {
+		file, err := old.Transcript(ctx)
+		if err != nil {
+			return nil, err
+		}
+		points := ForkPoints(file)
+		i := slices.IndexFunc(points, func(it transcript.Item) bool { return it.Entry.ID == entryID })
+		if i < 0 {
+			return nil, fmt.Errorf("%w: no user message has the entry id %q: see get_fork_messages", midturn.ErrInvalid, entryID)
+		}
+		text = points[i].Message.Text()
+		return a.successor(ctx, old, old.Path, points[i].Entry.Parent)
+	})
+	return text, left, err
+}
+
+// ForkPoints returns the user messages of every branch, in file order.
+func ForkPoints(file *transcript.File) (points []transcript.Item) {
+	for _, e := range file.Entries {
+		if m, ok := e.Body.(*transcript.Message); ok && m.Role == llm.User {
+			points = append(points, transcript.Item{Entry: e, Message: m.Message})
+		}
+	}
+	return points
+}
+
+// Clone is [App.Fork] with the whole conversation.
+func (a *App) Clone(ctx context.Context) ([]midturn.Accepted, error) {
+	return a.replace(ctx, func(ctx context.Context, old *Session) (*Session, error) {
+		if err := old.Abort(ctx); err != nil { // first, so that the copy has the results of the calls that it cuts short
+			return nil, err
+		}
+		old.shells.stop()
+		file, err := old.Transcript(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return a.successor(ctx, old, old.Path, file.Leaf())
+	})
+}
+
+// successor opens a new session like old, with the conversation that ends at leaf, which may be nil.
+func (a *App) successor(ctx context.Context, old *Session, parent string, leaf *transcript.Entry) (*Session, error) {
+	id, path, state := sessions.NewID(), "", old.State()
+	if old.Path != "" {
+		path = a.Agent.Sessions.NewPath(id)
+	}
+	records, err := transcript.Fork(a.header(id, parent), leaf, a.changedModes(state)...)
+	if err != nil {
+		return nil, err
+	}
+	if len(records) == 1 && parent == "" {
+		records = nil // an unused session leaves no file
+	}
+	return a.open(ctx, path, records, agent.Opening{ID: id, Model: old.model, Thinking: state.Thinking})
+}
+
+// changedModes returns the entries for the modes that were set since the agent read its settings.
+func (a *App) changedModes(state midturn.State) (entries []transcript.Body) {
+	add := func(q midturn.Queue, mode midturn.Mode, setting string) {
+		if mode != cmp.Or(midturn.Mode(setting), midturn.OneAtATime) {
+			entries = append(entries, &transcript.Op{Kind: transcript.OpMode, Queue: string(q), Mode: string(mode)})
+		}
+	}
+	add(midturn.SteeringQueue, state.SteeringMode, a.Agent.Settings.SteeringMode)
+	add(midturn.FollowUpQueue, state.FollowUpMode, a.Agent.Settings.FollowUpMode)
+	return entries
+}
+
+// replace leaves the open session for the one that openNext returns, which may be the same.
+func (a *App) replace(ctx context.Context, openNext func(context.Context, *Session) (*Session, error)) (left []midturn.Accepted, err error) {
+	_, ctx = order.Take(ctx) // the command keeps its place past the abort: later ones are for the next session
+	err = a.change(func(old *Session) error {
+		next, err := openNext(ctx, old)
+		switch {
+		case err != nil:
+		case next == old:
+			err = old.Abort(ctx)
+			left = old.Queue()
+		default:
+			left, err = a.leave(ctx, old, next)
+		}
+		return err
+	})
+	return left, err
+}
+
+func (a *App) leave(ctx context.Context, old, next *Session) (left []midturn.Accepted, err error) {
+	if old.Path == "" {
+		left, err = old.Stop(ctx)
+	} else {
+		err = old.Abort(ctx)
+	}
+	if err != nil && !errors.Is(err, midturn.ErrClosed) {
+		return left, errors.Join(err, next.Close())
+	}
+	state := old.State()
+	next.SetRetry(state.Retry)
+	next.SetCompaction(state.Compaction)
+	closeErr := old.end()
+	a.mu.Lock()
+	a.session = next
+	a.mu.Unlock()
+	if closeErr != nil {
+		next.Notify(midturn.Notice{Source: "midturn", Level: slog.LevelWarn, Text: "closing the last session: " + closeErr.Error()})
+	}
+	for _, in := range old.Queue() {
+		if old.Path == "" { // it came after the stop
+			in.State = midturn.InputReturned
+		}
+		left = append(left, in)
+	}
+	return left, nil
+}
