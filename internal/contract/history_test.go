@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -96,6 +97,20 @@ func TestMistralOnOtherAPIs(t *testing.T) {
 		entries, err := api.read("devstral", server.Request.Header, server.Sent)
 		if err != nil || len(entries) != 5 || len(entries[1].id) != 9 || entries[3].kind != "assistant" {
 			t.Errorf("want a short id, and a reply before the steer; got %v, %v", entries, err)
+		}
+	}
+}
+
+func TestRefusedImageDoesNotFailLaterRequests(t *testing.T) {
+	server := pt.Canned{Status: http.StatusBadRequest, Answer: `{"error":{"message":"Could not process image"}}`}
+	for _, model := range everyAdapter(llm.Info{}, server.Client()) {
+		session, req := memo.With(t.Context(), &memo.Slot{}), &llm.Request{}
+		for range 2 { // the second image still gets its chance
+			req.Messages = append(req.Messages, &llm.Message{Role: llm.User, Content: []llm.Block{pt.Image()}})
+			_, err := pt.Collect(session, model, req)
+			if images := bytes.Count(server.Sent, []byte("cG5n")); images != 1 || !strings.Contains(err.Error(), "left out") {
+				t.Errorf("%s: sent %d images, and got %v", model.Info().API, images, err)
+			}
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -143,7 +144,8 @@ func TestLlamaServer(t *testing.T) {
 			r.finish(steer)
 		})
 	}
-	t.Run("errors", func(t *testing.T) { llamaErrors(t, info) })
+	t.Run("a refused image", func(t *testing.T) { llamaRefusesAnImage(t, info) })
+	t.Run("a full context", func(t *testing.T) { llamaOverflows(t, models) })
 }
 
 func llamaSteerAndFollowUp(r *llamaRig) {
@@ -159,18 +161,28 @@ func llamaSteerAndFollowUp(r *llamaRig) {
 	}
 }
 
-// llamaErrors checks that a real server's complaints are sorted as they should be.
-func llamaErrors(t *testing.T, info llm.Info) {
+// llamaRefusesAnImage sends one to a model that is not known to be text-only.
+func llamaRefusesAnImage(t *testing.T, info llm.Info) {
 	info.TextOnly = false
-	image := []llm.Block{{Type: llm.ImageBlock, Image: &llm.Image{MIMEType: "image/png", Data: []byte("picture")}}}
-	tooLong := llm.Text(string(slices.Repeat([]byte("x"), 2*llamatest.ContextWindow)))
 	for _, adapter := range []adapter{viaChat, viaResponses, viaMessages} {
-		for want, content := range map[llm.ErrorKind][]llm.Block{llm.Rejected: image, llm.Overflow: tooLong} {
-			model, req := adapter(info), &llm.Request{Messages: []*llm.Message{{Role: llm.User, Content: content}}}
-			_, err := providertest.Collect(t.Context(), model, req)
-			if got := providertest.Kind(err); got != want {
-				t.Errorf("%s: got %q (%v), want %q", model.Info().API, got, err, want)
-			}
+		r := newLlamaRig(t, adapter(info))
+		followUp, err := r.FollowUp(t.Context(), midturn.Input{Text: "follow up"})
+		r.must(err)
+		_, err = r.Prompt(t.Context(), midturn.Input{Images: []llm.Image{*providertest.Image().Image}})
+		if providertest.Kind(err) != llm.Rejected || len(r.Queue()) != 1 {
+			t.Fatalf("got %v, with %d inputs held", err, len(r.Queue()))
+		}
+		r.must(r.Resume(t.Context()))
+		r.finish(followUp)
+	}
+}
+
+func llamaOverflows(t *testing.T, models []llm.Model) {
+	req := providertest.Hello()
+	req.Messages[0].Content = llm.Text(strings.Repeat("x", 2*llamatest.ContextWindow))
+	for _, model := range models {
+		if _, err := providertest.Collect(t.Context(), model, req); providertest.Kind(err) != llm.Overflow {
+			t.Errorf("%s: got %v", model.Info().API, err)
 		}
 	}
 }

@@ -1,12 +1,56 @@
 package models
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/midturn/midturn/internal/provider"
 )
+
+// chooseDefault returns the first provider that the user has set up.
+func (r *Registry) chooseDefault(c Choice) (*source, error) {
+	if c.APIKey != "" {
+		return nil, errors.New("--api-key does not say whose key it is: add --model provider/id, --provider or --base-url")
+	}
+	var fault error
+	for _, s := range r.sources {
+		chosen, err := r.isSetUp(s)
+		if chosen {
+			return s, nil
+		}
+		fault = cmp.Or(fault, err)
+	}
+	if fault != nil {
+		return nil, fault
+	}
+	return nil, fmt.Errorf("no model is set up: set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, DEEPSEEK_API_KEY, "+
+		"DASHSCOPE_API_KEY or OPENROUTER_API_KEY; or name a local model, as in --model ollama/qwen3 or "+
+		"--base-url http://localhost:8080/v1; or add one to %s. `midturn demo` needs no key", r.modelsPath)
+}
+
+// isSetUp reports whether a provider can be the default. Its error is why one that was meant to be cannot.
+func (r *Registry) isSetUp(s *source) (bool, error) {
+	key, err := r.key(s, "")
+	if err != nil {
+		return false, err
+	}
+	if len(s.configured.Models) == 0 && s.configured.BaseURL == "" {
+		inFile := s.login.Key+s.configured.APIKey != ""
+		return key.text != "" && s.defaultModel != "" && (inFile || !s.byName), nil
+	}
+	first := unlisted("any")
+	if len(s.configured.Models) > 0 {
+		first = s.configured.Models[0]
+	}
+	d := r.describe(s, first, "")
+	if err := d.check(); err != nil {
+		return false, r.unfit(s, Choice{}, d, err)
+	}
+	return r.ready(s), nil
+}
 
 // defaultModel returns the id of the model to use when only its provider was chosen.
 func (r *Registry) defaultModel(ctx context.Context, s *source, c Choice) (string, error) {

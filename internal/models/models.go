@@ -61,14 +61,14 @@ func Load(opts Options) (*Registry, error) {
 			return nil, err
 		}
 	}
-	if file.Providers == nil && len(file.Other) > 0 && file.Other["$schema"] == nil {
+	if delete(file.Other, "$schema"); file.Providers == nil && len(file.Other) > 0 {
 		return nil, fmt.Errorf(`%s: it has no "providers": write {"providers": {"NAME": {"baseUrl": …, "models": […]}}}`, r.modelsPath)
 	}
 	for _, name := range slices.Sorted(maps.Keys(file.Providers)) {
 		r.addConfigured(name, file.Providers[name])
 	}
 	for _, service := range services() {
-		if r.source(service.id) == nil {
+		if s := r.source(service.id); s == nil || s.baseURL == "" {
 			r.sources = append(r.sources, &source{service: service})
 		}
 	}
@@ -87,7 +87,8 @@ func readIfThere[T any](path string, v *T) error {
 
 func (r *Registry) addConfigured(name string, configured providerEntry) {
 	s := &source{service: service{id: name, keyless: true}, configured: configured}
-	if known, ok := findService(name); ok {
+	// A name like "qwen" with an address of its own is the user's server, and gets no service's key.
+	if known, ok := findService(name); ok && (known.id == name || configured.BaseURL == "") {
 		s.service = known
 		s.id, s.alias = name, known.id
 	}

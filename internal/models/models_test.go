@@ -72,6 +72,8 @@ func TestResolve(t *testing.T) {
 		{setup{env: "GEMINI_API_KEY=g"}, Choice{Model: "gemini/gemini-2.5-pro"}, "google gemini-2.5-pro google-generative-ai https://generativelanguage.googleapis.com/v1beta key=g"},
 		{setup{}, Choice{Model: "ollama/qwen3:8b"}, "ollama qwen3:8b openai-completions http://localhost:11434/v1 key="},
 		{setup{env: "OLLAMA_HOST=localhost:9"}, Choice{Model: "ollama/qwen3"}, "ollama qwen3" + atLocal},
+		{setup{models: strings.Replace(local, "box", "qwen", 1), env: "DASHSCOPE_API_KEY=d"}, Choice{}, "qwen first" + atLocal},
+		{setup{models: `{"providers":{"deepseek":{"baseUrl":"` + url + `"}}}`}, Choice{}, "deepseek deepseek-v4-pro" + atLocal},
 		{setup{models: local}, Choice{Model: "org/coder:high"}, "box org/coder:high" + atLocal},
 		{setup{models: local}, Choice{Provider: "box", Model: "org/coder:high:low"}, "box org/coder:high" + atLocal + " low"},
 
@@ -186,5 +188,21 @@ func TestParseSecret(t *testing.T) {
 	}
 	if _, err := parseSecret("sk-$partOfAKey", "", getenv); err == nil || strings.Contains(err.Error(), "partOfAKey") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestProvidersOutsideTheirKeyAreReported(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "models.json"), []byte(`{"$schema":"","box":{}}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Load(Options{AgentDir: dir}); err == nil || !strings.Contains(err.Error(), `no "providers"`) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func BenchmarkLoadCatalog(b *testing.B) {
+	for b.Loop() {
+		loadCatalog()
 	}
 }

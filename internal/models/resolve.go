@@ -1,9 +1,7 @@
 package models
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -129,37 +127,7 @@ func (r *Registry) chooseAt(baseURL, name string) (*source, string) {
 			return s, rest
 		}
 	}
-	return &source{service: service{id: "custom", keyless: true}}, name
-}
-
-func (r *Registry) chooseDefault(c Choice) (*source, error) {
-	if c.APIKey != "" {
-		return nil, errors.New("--api-key does not say whose key it is: add --model provider/id, --provider or --base-url")
-	}
-	var missing error
-	for _, s := range r.sources {
-		key, err := r.key(s, "")
-		if missing = cmp.Or(missing, err); err != nil {
-			continue
-		}
-		if len(s.configured.Models) > 0 {
-			unfit := r.describe(s, s.configured.Models[0], "").check()
-			if unfit == nil && r.ready(s) {
-				return s, nil
-			}
-			if unfit != nil && missing == nil {
-				missing = fmt.Errorf("%s: cannot use %s: %w", r.modelsPath, s.id, unfit)
-			}
-		} else if key.text != "" && s.defaultModel != "" && (!s.byName || s.login.Key != "") {
-			return s, nil
-		}
-	}
-	if missing != nil {
-		return nil, missing
-	}
-	return nil, fmt.Errorf("no model is set up: set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, DEEPSEEK_API_KEY, "+
-		"DASHSCOPE_API_KEY or OPENROUTER_API_KEY; or name a local model, as in --model ollama/qwen3 or "+
-		"--base-url http://localhost:8080/v1; or add one to %s. `midturn demo` needs no key", r.modelsPath)
+	return &source{service: service{id: provider.Unnamed, keyless: true}}, name
 }
 
 func sameHost(a, b string) bool {

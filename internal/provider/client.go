@@ -48,6 +48,7 @@ type Client struct {
 	http    http.Client
 	idle    time.Duration // negative for none
 	secrets secrets
+	refused refusedImages
 	unfit   error       // a fault in the Config, which fails every request
 	reached atomic.Bool // the server has answered before
 }
@@ -178,6 +179,8 @@ type Post struct {
 	Body [][]byte
 	// Header holds what this request adds to the client's.
 	Header http.Header
+
+	messages []*llm.Message // those in Body
 }
 
 func (c *Client) send(ctx context.Context, post Post) (*http.Response, error) {
@@ -215,8 +218,9 @@ func (c *Client) unreachable(err error) *llm.Error {
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		kind, cure = llm.Rejected, "add the server's certificate authority to those that the system trusts"
 	}
-	if errors.Is(err, http.ErrSchemeMismatch) {
-		kind, cure = llm.Rejected, "begin the base URL with http://"
+	// A plain server may also meet a handshake with silence.
+	if errors.Is(err, http.ErrSchemeMismatch) || Mentions(err.Error(), "handshake") && c.url.Port() != "" && !c.reached.Load() {
+		kind, cure = llm.Rejected, "if the server has no TLS, begin the base URL with http://"
 	}
 	return &llm.Error{Kind: kind, Message: fmt.Sprintf("cannot reach %s (%s): %s", c.info.BaseURL, c.secrets.line(err.Error()), cure)}
 }

@@ -37,7 +37,7 @@ func (im Images) Blocks(m *llm.Message) []llm.Block {
 	for _, b := range m.Content {
 		if b.Type == llm.ImageBlock {
 			if why := im.objection(b.Image); why != "" {
-				b = llm.Block{Type: llm.TextBlock, Text: "(An image is left out here: " + why + ".)"}
+				b = imageNote(why)
 			}
 		} else if !Says(b) {
 			continue
@@ -48,6 +48,10 @@ func (im Images) Blocks(m *llm.Message) []llm.Block {
 		return llm.Text("(empty)")
 	}
 	return blocks
+}
+
+func imageNote(why string) llm.Block {
+	return llm.Block{Type: llm.TextBlock, Text: "(An image is left out here: " + why + ".)"}
 }
 
 func (im Images) objection(image *llm.Image) string {

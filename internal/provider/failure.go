@@ -130,7 +130,15 @@ func Text(value jsonx.Raw) string {
 	return string(value)
 }
 
-func (c *Client) name() string { return cmp.Or(c.info.Provider, c.info.BaseURL) }
+// Unnamed is the provider of a server that is known by its address alone.
+const Unnamed = "custom"
+
+func (c *Client) name() string {
+	if c.info.Provider == Unnamed {
+		return c.info.BaseURL
+	}
+	return c.info.Provider
+}
 
 // explain turns a failure into one line with its cause and cure.
 func (c *Client) explain(f *Failure) *llm.Error {

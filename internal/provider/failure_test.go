@@ -64,7 +64,7 @@ func TestFailuresAreSorted(t *testing.T) {
 		{422, llm.Rejected, "extra_forbidden", `{"object":"error","message":{"detail":[{"type":"extra_forbidden"}]}}`},
 		{500, llm.Rejected, "roles must alternate", `{"error":{"code":500,"message":"Jinja Exception:\nConversation roles must alternate","type":"server_error"}}`},
 		{500, llm.Rejected, "parse tool call", `{"error":{"code":500,"message":"Failed to parse tool call arguments as JSON"}}`},
-		{500, llm.Rejected, "takes images", `{"error":{"code":500,"message":"image input is not supported"}}`},
+		{500, llm.Rejected, "image input", `{"error":{"code":500,"message":"image input is not supported"}}`},
 		{502, llm.Rejected, "lacks a signature", `{"error":{"code":502,"message":"Provider returned error","metadata":{"raw":"{\"error\":{\"code\":400,\"message\":\"a call lacks a signature\"}}"}}}`},
 	} {
 		err := failWith(t, Config{}, providertest.Canned{Status: c.status, Answer: c.body})

@@ -21,6 +21,7 @@ type Encoder interface {
 
 // History is the encoding of a request's messages.
 type History struct {
+	messages   []*llm.Message
 	body, tail []byte
 	tokens     int // a guess, on the high side
 }
@@ -47,11 +48,11 @@ func (c *Client) Encode(ctx context.Context, messages []*llm.Message, fresh func
 	}
 	for _, m := range added {
 		if m.Role != llm.Assistant || slices.ContainsFunc(m.Content, Says) {
-			e.body = e.encoder.Append(e.body, m)
+			e.body = e.encoder.Append(e.body, c.refused.replaceIn(m))
 		}
 	}
 	e.messages = append(e.messages, added...)
-	h := History{body: e.body, tail: e.encoder.Close(nil), tokens: e.tokens}
+	h := History{messages: messages, body: e.body, tail: e.encoder.Close(nil), tokens: e.tokens}
 	memo.Put(ctx, c, e)
 	return h
 }
@@ -79,7 +80,7 @@ func (e *encoded) reserve(messages []*llm.Message) {
 
 // Post returns the request: the fields, and then the history under key.
 func (h History) Post(fields Fields, key string) Post {
-	return Post{Body: [][]byte{fields.open(key), h.body, append(h.tail, "]}"...)}}
+	return Post{Body: [][]byte{fields.open(key), h.body, append(h.tail, "]}"...)}, messages: h.messages}
 }
 
 // MaxTokens returns the bound for the reply, or 0 for none. It shrinks as the

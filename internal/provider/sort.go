@@ -31,7 +31,7 @@ func (f *Failure) sort(model llm.Info) (kind llm.ErrorKind, cure string) {
 	case status == http.StatusUnauthorized || Mentions(text, "api_key_invalid", "invalid_api_key", "authentication_error", "incorrect api key"):
 		return llm.Auth, KeyCure
 	case status <= http.StatusInternalServerError && Mentions(text, "image input", "image_url", "multimodal", "support image", "support vision"):
-		return llm.Rejected, "Choose a model that takes images, or describe this one as text-only"
+		return llm.Rejected, "" // the cure depends on the request: see refusedImages
 	case Mentions(text, "model_not_found", "model not exist", "not a valid model", "invalid model", "unknown model"),
 		status == http.StatusNotFound && Mentions(f.message, "model"):
 		return llm.Rejected, fmt.Sprintf("Check the model's name, %q, against those that the server offers", model.ID)

@@ -7,14 +7,9 @@ import (
 	"io"
 	"iter"
 	"net/http"
-	"time"
 
 	"github.com/midturn/midturn/llm"
 )
-
-// patience bounds the wait for what is not essential: the usage that follows a
-// complete reply, the body of an error, and the end of a response.
-const patience = 2 * time.Second
 
 // Decoder turns the events of one response into a reply.
 type Decoder interface {
@@ -63,6 +58,7 @@ func (c *Client) Stream(ctx context.Context, prepare func() (Post, Decoder)) ite
 			if err == nil {
 				return
 			}
+			c.noteRefusedImages(ctx, post.messages, err)
 		}
 		if ctx.Err() != nil {
 			err = ctx.Err()
@@ -80,7 +76,7 @@ func (c *Client) exchange(ctx context.Context, post Post, decoder Decoder, yield
 	if err == nil {
 		w.body = resp.Body
 		if resp.StatusCode != http.StatusOK {
-			w.limit = patience
+			w.hurry()
 			doc, _ := io.ReadAll(io.LimitReader(w, maxErrorDoc)) // the status is enough if this fails
 			return c.explain(responseFailure(resp, doc))
 		}
@@ -109,7 +105,7 @@ func (c *Client) relay(w *watchdog, decoder Decoder, yield func(llm.Chunk, error
 		}
 		reply.chunks = reply.chunks[:0]
 		if reply.Stop != "" {
-			w.limit = patience
+			w.hurry()
 		}
 	}
 	if failure, ok := errors.AsType[*Failure](err); ok {
@@ -143,67 +139,4 @@ func (c *Client) cutOff(err error, stream *events) *llm.Error {
 		message += ": " + c.secrets.line(err.Error())
 	}
 	return &llm.Error{Kind: llm.Transient, Message: message}
-}
-
-var errSilent = errors.New("the server is silent")
-
-// watchdog owns one response. It cancels the request when the caller does, or
-// when a read waits too long. Time that the caller spends on a chunk does not count.
-type watchdog struct {
-	ctx    context.Context
-	cancel context.CancelCauseFunc
-	detach func() bool
-	timer  *time.Timer
-	limit  time.Duration
-	body   io.ReadCloser
-	ended  bool // body has nothing more to give
-	drain  bool // the reply is whole, so the connection is worth keeping
-}
-
-func watch(caller context.Context, limit time.Duration) *watchdog {
-	w := &watchdog{limit: limit}
-	w.ctx, w.cancel = context.WithCancelCause(context.WithoutCancel(caller))
-	w.detach = context.AfterFunc(caller, func() { w.cancel(nil) })
-	w.timer = time.AfterFunc(time.Hour, func() { w.cancel(errSilent) })
-	w.disarm()
-	return w
-}
-
-func (w *watchdog) arm() {
-	if w.limit > 0 {
-		w.timer.Reset(w.limit)
-	}
-}
-
-func (w *watchdog) disarm() { w.timer.Stop() }
-
-func (w *watchdog) Read(p []byte) (int, error) {
-	w.arm()
-	n, err := w.body.Read(p)
-	w.disarm()
-	w.ended = err != nil
-	return n, err
-}
-
-// close ends the exchange. A connection is reused only if its response was read
-// to the end, and the caller should not wait for that.
-func (w *watchdog) close() {
-	w.detach()
-	if !w.drain || w.ended {
-		w.release()
-		return
-	}
-	w.timer.Reset(patience)
-	go func() {
-		_, _ = io.CopyN(io.Discard, w.body, maxErrorDoc)
-		w.release()
-	}()
-}
-
-func (w *watchdog) release() {
-	w.disarm()
-	w.cancel(nil)
-	if w.body != nil {
-		_ = w.body.Close()
-	}
 }

@@ -130,6 +130,7 @@ func TestSilence(t *testing.T) {
 		"broken by pings":       {server: piped{write: paced(4*time.Minute, ": ping\n\n", ": ping\n\n", whole)}, takes: 12 * time.Minute},
 		"with no limit":         {server: piped{write: paced(2*time.Hour, whole)}, timeout: -1, takes: 2 * time.Hour},
 		"after a whole reply":   {server: piped{write: paced(0, "data: stop\n\n")}, timeout: -1, takes: patience},
+		"or pings after one":    {server: piped{write: paced(700*time.Millisecond, "data: stop\n\n", ":\n", ":\n", ":\n")}, takes: 700*time.Millisecond + patience},
 		"after the final event": {server: piped{write: paced(0, whole)}, timeout: -1},
 	} {
 		t.Run(name, func(t *testing.T) {

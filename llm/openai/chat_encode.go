@@ -142,11 +142,11 @@ func (e *chatEncoder) reply(m *llm.Message) chatMessage {
 			thought.text = " " // to Kimi an empty one is missing
 		}
 	}
-	out.more = e.appendCalls(thought.append(nil), calls, own)
+	out.more = e.appendCalls(thought.append(nil), calls, own, e.signCalls && len(thought.details) == 0)
 	return out
 }
 
-func (e *chatEncoder) appendCalls(dst []byte, calls []llm.Block, own bool) []byte {
+func (e *chatEncoder) appendCalls(dst []byte, calls []llm.Block, own, mustSign bool) []byte {
 	if len(calls) == 0 {
 		return dst
 	}
@@ -161,7 +161,7 @@ func (e *chatEncoder) appendCalls(dst []byte, calls []llm.Block, own bool) []byt
 		signature := ""
 		if own && b.Signature != "" && !strings.HasPrefix(b.Signature, "{") {
 			signature = b.Signature
-		} else if !own && i == 0 && e.signCalls {
+		} else if i == 0 && mustSign {
 			signature = provider.UnsignedCall
 		}
 		if signature != "" {

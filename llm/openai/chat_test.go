@@ -89,13 +89,14 @@ func TestChatReplays(t *testing.T) {
 		blocks []llm.Block
 		want   string
 	}{
-		"details kept with the thinking": {blocks: []llm.Block{pt.Thinking("t", "["+detail+"]"), text}, want: `"content":"hi","reasoning_details":[` + detail + `]}`},
-		"details kept with a call":       {blocks: []llm.Block{pt.Call("a", detail)}, want: `"content":null,"reasoning_details":[` + detail + `],`},
-		"thinking as text":               {compat: Compat{ThinkingAsText: new(true)}, blocks: []llm.Block{pt.Thinking("t", "reasoning"), text}, want: `"content":"<thinking>\nt\n</thinking>\nhi"}`},
-		"no thinking for DeepSeek":       {info: llm.Info{ID: "deepseek-v4"}, blocks: []llm.Block{text}, want: `"content":"hi","reasoning_content":" "}`},
-		"Kimi at Groq":                   {info: llm.Info{ID: "kimi-k2", BaseURL: "https://api.groq.com"}, blocks: []llm.Block{pt.Call("a", "")}, want: `"content":null,"tool_calls"`},
-		"the name in a result":           {compat: Compat{ToolResultName: new(true)}, blocks: []llm.Block{pt.Call("a", "")}, want: `"tool_call_id":"a","name":"f"`},
-		"an empty reply":                 {blocks: []llm.Block{pt.Thinking("t", "reasoning")}, want: `"hello"},{"role":"user"`},
+		"details kept with the thinking":   {blocks: []llm.Block{pt.Thinking("t", "["+detail+"]"), text}, want: `"content":"hi","reasoning_details":[` + detail + `]}`},
+		"details kept with a call":         {blocks: []llm.Block{pt.Call("a", detail)}, want: `"content":null,"reasoning_details":[` + detail + `],`},
+		"thinking as text":                 {compat: Compat{ThinkingAsText: new(true)}, blocks: []llm.Block{pt.Thinking("t", "reasoning"), text}, want: `"content":"<thinking>\nt\n</thinking>\nhi"}`},
+		"no thinking for DeepSeek":         {info: llm.Info{ID: "deepseek-v4"}, blocks: []llm.Block{text}, want: `"content":"hi","reasoning_content":" "}`},
+		"Kimi at Groq":                     {info: llm.Info{ID: "kimi-k2", BaseURL: "https://api.groq.com"}, blocks: []llm.Block{pt.Call("a", "")}, want: `"content":null,"tool_calls"`},
+		"its own unsigned call for Gemini": {info: llm.Info{ID: "gemini-3-pro"}, blocks: []llm.Block{pt.Call("a", "")}, want: provider.UnsignedCall},
+		"the name in a result":             {compat: Compat{ToolResultName: new(true)}, blocks: []llm.Block{pt.Call("a", "")}, want: `"tool_call_id":"a","name":"f"`},
+		"an empty reply":                   {blocks: []llm.Block{pt.Thinking("t", "reasoning")}, want: `"hello"},{"role":"user"`},
 		"Claude through OpenRouter": {
 			info: llm.Info{ID: "anthropic/claude", BaseURL: "https://openrouter.ai/api/v1"}, blocks: []llm.Block{text},
 			want: `"hi"},{"role":"user","content":[{"type":"text","text":"steer","cache_control":{"type":"ephemeral"}}]}]`,
