@@ -6,14 +6,9 @@ package provider
 
 import (
 	"cmp"
-	"context"
-	"crypto/tls"
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"io"
-	"maps"
-	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -146,81 +141,4 @@ func OnHost(baseURL string, domains ...string) bool {
 func Mentions(text string, phrases ...string) bool {
 	text = strings.ToLower(text)
 	return slices.ContainsFunc(phrases, func(p string) bool { return strings.Contains(text, p) })
-}
-
-// NewTransport returns a transport that keeps a connection for each of
-// thousands of streams. It uses no proxy.
-func NewTransport() *http.Transport {
-	return &http.Transport{
-		DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
-		ForceAttemptHTTP2:   true,
-		HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second}, // or a retry would reuse a dead connection
-		TLSHandshakeTimeout: 15 * time.Second,
-		MaxIdleConnsPerHost: 10_000,
-		IdleConnTimeout:     90 * time.Second,
-		DisableCompression:  true, // a compressed stream arrives late, and its reader is large
-	}
-}
-
-// SameOrigin is a redirect policy that keeps the key and the conversation at
-// the address that the user chose.
-func SameOrigin(next *http.Request, via []*http.Request) error {
-	first := via[0]
-	if len(via) > 3 || next.Method != first.Method || next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host {
-		return http.ErrUseLastResponse
-	}
-	return nil
-}
-
-// Post is one request.
-type Post struct {
-	// Body is sent piece after piece. Nobody may change these bytes afterwards:
-	// net/http can go on reading them when a cancelled request has returned.
-	Body [][]byte
-	// Header holds what this request adds to the client's.
-	Header http.Header
-
-	messages []*llm.Message // those in Body
-}
-
-func (c *Client) send(ctx context.Context, post Post) (*http.Response, error) {
-	open := func() (io.ReadCloser, error) {
-		pieces := net.Buffers(slices.Clone(post.Body))
-		return io.NopCloser(&pieces), nil
-	}
-	req := &http.Request{Method: http.MethodPost, URL: c.url, Host: c.header.Get("Host"), Header: c.header.Clone(), GetBody: open}
-	maps.Copy(req.Header, post.Header)
-	req.Body, _ = open()
-	for _, piece := range post.Body {
-		req.ContentLength += int64(len(piece))
-	}
-	resp, err := c.http.Do(req.WithContext(ctx))
-	if err != nil {
-		return nil, c.unreachable(err)
-	}
-	c.reached.Store(true)
-	return resp, nil
-}
-
-// unreachable explains a request that got no response. An address that has never
-// answered is more likely wrong than busy, so the user hears of it at once.
-func (c *Client) unreachable(err error) *llm.Error {
-	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		err = wrapped.Err // its text has the whole URL
-	}
-	kind, cure := llm.Transient, "check the network, and that the server is running at that address"
-	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
-		err = op.Err
-		if !op.Timeout() && !c.reached.Load() {
-			kind = llm.Rejected
-		}
-	}
-	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		kind, cure = llm.Rejected, "add the server's certificate authority to those that the system trusts"
-	}
-	// A plain server may also meet a handshake with silence.
-	if errors.Is(err, http.ErrSchemeMismatch) || Mentions(err.Error(), "handshake") && c.url.Port() != "" && !c.reached.Load() {
-		kind, cure = llm.Rejected, "if the server has no TLS, begin the base URL with http://"
-	}
-	return &llm.Error{Kind: kind, Message: fmt.Sprintf("cannot reach %s (%s): %s", c.info.BaseURL, c.secrets.line(err.Error()), cure)}
 }

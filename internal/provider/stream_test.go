@@ -212,6 +212,21 @@ func TestConnectionIsReused(t *testing.T) {
 	}
 }
 
+func TestOnlyAStaleConnectionIsReplaced(t *testing.T) {
+	var requests atomic.Int32
+	client := clientAt(serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		if n := requests.Add(1); n == 1 || n == 3 { // on a new connection, and on a kept one
+			panic(http.ErrAbortHandler)
+		}
+		_, _ = io.WriteString(w, "data: stop\n\n")
+	}))
+	for i, want := range []llm.ErrorKind{llm.Transient, "", ""} {
+		if _, err := ask(t.Context(), client); providertest.Kind(err) != want {
+			t.Errorf("request %d: got %v, want %q", i, err, want)
+		}
+	}
+}
+
 func TestRedirects(t *testing.T) {
 	elsewhere := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("followed a redirect to another server") })
 	home := serve(t, func(w http.ResponseWriter, r *http.Request) {
@@ -271,12 +286,16 @@ func BenchmarkOpenStream(b *testing.B) {
 					seen <- err
 				}
 			}()
-			<-seen
+			if err := <-seen; err != nil {
+				b.Fatal(err)
+			}
 		}
 		b.ReportMetric((inUse()-before)/streams, "B/stream")
 		cancel()
 		for range streams {
-			<-seen
+			if err := <-seen; !errors.Is(err, context.Canceled) {
+				b.Fatal(err)
+			}
 		}
 	}
 }
