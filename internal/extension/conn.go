@@ -67,7 +67,9 @@ func send[T request | wire.Response](c *conn, record T) {
 	case c.closing:
 	case err != nil:
 		c.outbox, c.closing = nil, true
-		go c.stop(err)
+		c.err = cmp.Or(c.err, err)
+		c.wakeWriter()
+		go c.process.Stop(0)
 	default:
 		c.outbox = append(append(c.outbox, line...), '\n')
 		c.wakeWriter()

@@ -8,8 +8,12 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
+	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/midturn/midturn/internal/guest"
 )
 
 // httpTransport reaches a server until wire ends.
@@ -59,6 +63,9 @@ func (e *endpoint) RoundTrip(req *http.Request) (*http.Response, error) {
 	for name, value := range e.headers {
 		req.Header.Set(strings.TrimSpace(name), strings.TrimSpace(value))
 	}
+	if f, ok := ctx.Value(farewellKey{}).(*farewell); ok && isClosed(f.cancelled) && ctx.Err() == nil {
+		defer f.markSent()
+	}
 	resp, err := e.base.RoundTrip(req)
 	if err == nil && resp.StatusCode == http.StatusUnauthorized && req.Method == http.MethodPost {
 		resp.Body.Close()
@@ -70,6 +77,27 @@ func (e *endpoint) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	resp.Body = releasing{resp.Body, release}
 	return resp, nil
+}
+
+// farewell follows the request that tells a server of a cancelled call. The SDK
+// sends it in the background, so midturn could exit first and leave the call running.
+type farewell struct {
+	cancelled <-chan struct{}
+	markSent  func()
+}
+
+type farewellKey struct{}
+
+// withFarewell returns a context for a call, and a function that waits a moment
+// for the server to be told that it has ended.
+func withFarewell(ctx context.Context) (_ context.Context, await func()) {
+	sent := make(chan struct{})
+	return context.WithValue(ctx, farewellKey{}, &farewell{ctx.Done(), sync.OnceFunc(func() { close(sent) })}), func() {
+		select {
+		case <-sent:
+		case <-time.After(guest.Grace):
+		}
+	}
 }
 
 type releasing struct {

@@ -89,11 +89,15 @@ func (s *server) call(ctx context.Context, name string, call tool.Call) (tool.Re
 	params := &sdk.CallToolParams{Name: name, Arguments: call.Arguments}
 	ctx, done := s.watch(ctx, params, call)
 	defer done()
+	ctx, awaitFarewell := withFarewell(ctx)
 	result, err := a.link.session.CallTool(ctx, params)
 	switch forgotten := errors.Is(err, sdk.ErrSessionMissing); {
 	case err == nil:
 		return convert(result), nil
 	case ctx.Err() != nil:
+		if s.URL != "" {
+			awaitFarewell()
+		}
 		return tool.Result{}, context.Cause(ctx)
 	case forgotten || isHangUp(err):
 		select {

@@ -1,0 +1,86 @@
+package mcp
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+func read(t *testing.T, text string) ([]entry, []error) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "mcp.json")
+	check(t, os.WriteFile(path, []byte(text), 0o600))
+	return readEntries(path)
+}
+
+func TestFileAsPeopleSaveIt(t *testing.T) {
+	const clean = "{\n\"mcpServers\": {\n\"a\": {\"command\": \"run\", \"env\": {\"Port\": \"80\"}}\n}\n}\n"
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	for _, text := range []string{
+		clean, utf16, "\uFEFF" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		`{"$schema":"x", /* mine */ "MCPServers":{"a":{"Command":" run ","Env":{"Port":80},"type":"STDIO",},}} // end`,
+		`{"servers":{"a":{"command":"run","env":{"Port":"80"}},"b":{"enabled":false},"c":{"url":"x","disabled":true}}}`,
+	} {
+		if entries, problems := read(t, text); problems != nil || len(entries) != 1 || entries[0].Command != "run" || entries[0].Env["Port"] != "80" {
+			t.Errorf("%q: got %+v, %v", text, entries, problems)
+		}
+	}
+	for _, text := range []string{"", "{}", `{"mcpServers":{}}`} {
+		if entries, problems := read(t, text); entries != nil || problems != nil {
+			t.Errorf("%q: got %+v, %v", text, entries, problems)
+		}
+	}
+}
+
+func TestFaultsAreNamedWithoutTheirValues(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"a":{"command":"x"}}`:                                `inside {"mcpServers"`,
+		`{"mcpServers":{"a":{"env":{"K":"C:\secret"}}}}`:       "each backslash",
+		`{"mcpServers":{"a":{"env":{"K":secret}}}}`:            "double quotes",
+		`{"mcpServers":[]}`:                                    "must be an object",
+		`{"mcpServers":{"a":{"command":"x"}}`:                  "line 2",
+		`{"mcpServers":{"a-b":{"url":"x"},"a_b":{"url":"x"}}}`: "rename it",
+	} {
+		_, problems := read(t, text)
+		if holds(t, fmt.Sprint(problems), "mcp.json", want); strings.Contains(fmt.Sprint(problems), "secret") {
+			t.Errorf("%s: %v", text, problems)
+		}
+	}
+	for text, want := range map[string]string{
+		`"secret"`:                               "must be an object",
+		`{}`:                                     `either a "command" or a "url"`,
+		`{"type":"sse","url":"x"}`:               "SSE",
+		`{"type":"http","command":"x"}`:          `"http" with a "url"`,
+		`{"command":"x","args":"--key secret"}`:  `"args" must be a list`,
+		`{"url":"x","headers":{"K":["secret"]}}`: `"headers" must be an object`,
+		`{"url":"x","timeout":"30"}`:             "number of seconds",
+		`{"url":"x","auth":{"provider":"p"}}`:    `"auth" is not supported`,
+	} {
+		entries, problems := read(t, `{"mcpServers":{"bad":`+text+`,"good":{"url":"x"}}}`)
+		if holds(t, fmt.Sprint(problems), `"bad"`, want); len(entries) != 1 || strings.Contains(fmt.Sprint(problems), "secret") {
+			t.Errorf("%s: got %+v, %v", text, entries, problems)
+		}
+	}
+}
+
+func TestValues(t *testing.T) {
+	t.Setenv("KEY", "hunter2")
+	cases := map[scalar]string{
+		"Bearer $KEY": "Bearer hunter2", "${KEY}x": "hunter2x", "${env:KEY}": "hunter2", "${NOT_SET_X:-usual}": "usual", "$$KEY $! $5 $": "$KEY ! $5 $",
+	}
+	if runtime.GOOS != "windows" {
+		cases["!echo Bearer $KEY"] = "Bearer hunter2"
+	}
+	for written, want := range cases {
+		r := &resolver{}
+		got, err := r.values(t.Context(), map[string]scalar{"K": written})
+		if err != nil || got["K"] != want || r.secrets.hide(want) != "[hidden]" {
+			t.Errorf("%s: got %q, %v", written, got, err)
+		}
+	}
+}

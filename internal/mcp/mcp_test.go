@@ -1,0 +1,264 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/llm"
+	"github.com/midturn/midturn/llm/llmtest"
+	"github.com/midturn/midturn/tool"
+)
+
+func eachTransport(t *testing.T, test func(*testing.T, *Pool)) {
+	t.Helper()
+	t.Run("stdio", func(t *testing.T) { test(t, start(t, options(t, stdioEntry(t, "good", "")))) })
+	t.Run("stateless", func(t *testing.T) { test(t, start(t, options(t, stdioEntry(t, "good", `"protocol":"2026-07-28"`)))) })
+	t.Run("http", func(t *testing.T) { test(t, start(t, options(t, httpEntry(t, handler(newFake()).ServeHTTP, "")))) })
+}
+
+func TestFirstRequestHasTheTools(t *testing.T) {
+	eachTransport(t, func(t *testing.T, p *Pool) {
+		tools, notices := visit(t, p, 1)
+		if len(tools) != 5 || tools[0] != "mcp__my_srv__after_cancel" || notices != nil {
+			t.Errorf("got %q, with notices %q", tools, notices)
+		}
+		holds(t, call(t, p, "echo"), `{"n":12345678901234567890}`)
+	})
+}
+
+func TestAbortAndInterruptCancelTheCall(t *testing.T) {
+	eachTransport(t, func(t *testing.T, p *Pool) {
+		for _, cut := range []func(*midturn.Session) error{
+			func(s *midturn.Session) error { return s.Abort(t.Context()) },
+			func(s *midturn.Session) error {
+				_, err := s.Send(t.Context(), midturn.Input{Text: "stop", Behavior: midturn.AsInterrupt})
+				return err
+			},
+		} {
+			model := llmtest.Script(llmtest.Use("mcp__my_srv__wait", "{}"), llmtest.Say("ok"))
+			s, err := midturn.Open(t.Context(), midturn.Config{Model: model, Extensions: p.Extensions()})
+			check(t, err)
+			_, events := s.Watch(t.Context())
+			_, err = s.Send(t.Context(), midturn.Input{Text: "go"})
+			check(t, err)
+			for event, err := range events {
+				check(t, err)
+				if _, ok := event.(midturn.ToolUpdate); ok {
+					break
+				}
+			}
+			check(t, cut(s))
+			holds(t, call(t, p, "after_cancel"), "it was cancelled")
+			check(t, s.Close())
+		}
+	})
+}
+
+func TestCloseEndsACallUnderWay(t *testing.T) {
+	p := start(t, options(t, stdioEntry(t, "good", "")))
+	closed := make(chan struct{})
+	result, _ := find(t, p, "wait").Run(t.Context(), tool.Call{Arguments: []byte("{}"), OnProgress: func(tool.Result) {
+		go func() { p.Close(); close(closed) }()
+	}})
+	if <-closed; !result.IsError {
+		t.Errorf("got %+v", result)
+	}
+	holds(t, call(t, p, "echo"), "error: ")
+}
+
+func TestRemoteServerHearsOfACancelJustBeforeExit(t *testing.T) {
+	entry := httpEntry(t, handler(newFake()).ServeHTTP, "")
+	p := start(t, options(t, entry))
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	_, _ = find(t, p, "wait").Run(ctx, tool.Call{Arguments: []byte("{}"), OnProgress: func(tool.Result) { cancel() }})
+	p.Close()
+	holds(t, call(t, start(t, options(t, entry)), "after_cancel"), "it was cancelled")
+}
+
+func TestSilentCallTimesOut(t *testing.T) {
+	p := start(t, options(t, stdioEntry(t, "good", "")))
+	find(t, p, "echo")
+	p.servers[0].Timeout = 0.001
+	holds(t, call(t, p, "after_cancel"), "error: ", "did not answer within 1ms")
+}
+
+func TestStdioServerGetsItsSettingsAndComesBackAfterACrash(t *testing.T) {
+	o := options(t, stdioEntry(t, "good", `"cwd":"sub","args":["a b",8080]`))
+	check(t, os.Mkdir(filepath.Join(o.Dir, "sub"), 0o755))
+	p := start(t, o)
+	first := call(t, p, "where")
+	holds(t, first, " sub s3cret/token [a b 8080]")
+	holds(t, call(t, p, "die"), "error: ", "outcome is unknown", "exit status 3")
+	tools, notices := visit(t, p, 2)
+	if len(tools) != 5 || len(notices) != 1 {
+		t.Errorf("got %q, with notices %q", tools, notices)
+	}
+	if second := call(t, p, "where"); second == first || strings.HasPrefix(second, "error") {
+		t.Errorf("after the crash: %s", second)
+	}
+	if _, notices := visit(t, p, 1); notices != nil {
+		t.Errorf("a later session was told %q", notices)
+	}
+}
+
+func TestSlowServerIsNotWaitedFor(t *testing.T) {
+	gate, h := make(chan struct{}), handler(newFake())
+	o := options(t, httpEntry(t, func(w http.ResponseWriter, r *http.Request) { <-gate; h.ServeHTTP(w, r) }, ""))
+	o.startWait = time.Nanosecond
+	p := start(t, o)
+	tools, notices := visit(t, p, 2)
+	if close(gate); tools != nil || len(notices) != 1 {
+		t.Fatalf("got %q, with notices %q", tools, notices)
+	}
+	holds(t, notices[0], "still connecting")
+	<-p.servers[0].first.settled
+	holds(t, call(t, p, "echo"), `"n"`)
+}
+
+func TestWaitAndConnectionCanBeCutShort(t *testing.T) {
+	mute := func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body); <-r.Context().Done() }
+	for _, entry := range []string{stdioEntry(t, "mute", `"timeout":3600`), httpEntry(t, mute, `"timeout":3600`)} {
+		o := options(t, entry)
+		o.startWait = time.Hour
+		p := start(t, o)
+		ctx, cancel := context.WithCancel(t.Context())
+		go cancel()
+		if tools := p.Extensions()[0].LiveTools(ctx); tools != nil {
+			t.Errorf("got %v", tools)
+		}
+		if p.Close(); !isClosed(p.servers[0].first.over) {
+			t.Error("the connection outlived the pool")
+		}
+	}
+}
+
+func TestFailureIsOneNoticeThatLeaksNothing(t *testing.T) {
+	status := func(code int) http.HandlerFunc {
+		return func(w http.ResponseWriter, r *http.Request) {
+			w.WriteHeader(code)
+			fmt.Fprintf(w, `{"jsonrpc":"2.0","id":1,"error":{"code":-1,"message":"no: %s %s"}}`, r.Header.Get("Authorization")[7:], r.URL)
+		}
+	}
+	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the redirect was followed") }))
+	defer elsewhere.Close()
+	hangUp := func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }
+	cases := map[string]string{
+		stdioEntry(t, "crash", ""):                   "it ended (exit status 2); its last output: bad token [hidden]",
+		stdioEntry(t, "mute", `"timeout":0.001`):     "did not answer within 1ms",
+		stdioEntry(t, "good", `"cwd":"absent"`):      "is not a folder",
+		`{"command":"no-such-program"}`:              "install it",
+		`{"command":"npx -y server --key=secret"}`:   `put its arguments in "args"`,
+		`{"command":"x","env":{"A":"${NOT_SET_X}"}}`: "needs NOT_SET_X",
+		`{"command":"x","env":{"A":"pa$secret"}}`:    "write a plain $ as $$",
+		`{"url":"example/secret"}`:                   "begins with https://",
+		httpEntry(t, status(401), ""):                "OAuth is not supported",
+		httpEntry(t, status(400), ""):                "no: [hidden] /[hidden]",
+		httpEntry(t, hangUp, ""):                     "the connection was closed",
+		httpEntry(t, http.NotFound, ""):              "Not Found",
+		httpEntry(t, http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect).ServeHTTP, ""): "it redirects to",
+	}
+	if runtime.GOOS != "windows" {
+		cases[`{"command":"x","env":{"A":"!echo secret; exit 4"}}`] = "gave none (exit status 4)"
+	}
+	for entry, want := range cases {
+		tools, notices := visit(t, start(t, options(t, entry)), 2)
+		if tools != nil || len(notices) != 1 || strings.Contains(notices[0], "cret") {
+			t.Errorf("%s: got %q, with notices %q", entry, tools, notices)
+		}
+		holds(t, fmt.Sprint(notices), `the server "my-srv" cannot be used`, want)
+	}
+}
+
+func TestHTTPServerThatRestartsOrComesLate(t *testing.T) {
+	var current atomic.Pointer[http.Handler]
+	current.Store(new(http.NotFoundHandler()))
+	o := options(t, httpEntry(t, func(w http.ResponseWriter, r *http.Request) {
+		if got := r.Header.Get("Authorization"); got != "Bearer header-secret" {
+			t.Errorf("the header is %q", got)
+		}
+		(*current.Load()).ServeHTTP(w, r)
+	}, ""))
+	o.retryPause = time.Nanosecond
+	p := start(t, o)
+	<-p.servers[0].first.settled
+	first := newFake()
+	current.Store(new(handler(first)))
+	visit(t, p, 1)
+	<-p.servers[0].connect(time.Hour).settled
+	holds(t, call(t, p, "echo"), `"n"`)
+
+	current.Store(new(handler(newFake())))
+	holds(t, call(t, p, "echo"), `"n"`)
+	for session := range first.Sessions() {
+		check(t, session.Close())
+	}
+}
+
+func TestChangedListIsFollowed(t *testing.T) {
+	fake, lists := newFake(), make(chan struct{}, 10)
+	fake.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
+		return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
+			result, err := next(ctx, method, req)
+			if method == "tools/list" {
+				lists <- struct{}{}
+			}
+			return result, err
+		}
+	})
+	p := start(t, options(t, httpEntry(t, handler(fake).ServeHTTP, "")))
+	find(t, p, "echo")
+	<-lists
+	for _, name := range []string{"new", "newer"} { // the second listing follows the use of the first
+		addTool(fake, name, func(context.Context, *sdk.CallToolRequest) string { return "fresh" })
+		<-lists
+	}
+	holds(t, call(t, p, "new"), "fresh")
+}
+
+func TestNamesAreValidUniqueAndHidden(t *testing.T) {
+	s := &server{entry: entry{name: "a.b"}}
+	check(t, s.decode([]byte(`{"url":"x","toolExposure":{"rm/safe*":"direct","rm*":"hidden","*":"deferred","rm-one":"codemode"}}`)))
+	var listed []*sdk.Tool
+	for _, name := range []string{"get-x", "get.x", strings.Repeat("é", 70), "rm/all", "rm/safe1", "rm-one"} {
+		listed = append(listed, &sdk.Tool{Name: name})
+	}
+	tools, leftOut := s.adopt(append(listed, &sdk.Tool{Name: "find", InputSchema: json.RawMessage(`{"properties":{"$q":{}}}`)}))
+	var names []string
+	for _, t := range tools {
+		names = append(names, t.Spec().Name)
+	}
+	if len(names) != 5 || names[0] == names[1] || len(names[4]) != 64 || !slices.Equal(names[2:4], []string{"mcp__a_b__rm_one", "mcp__a_b__rm_safe1"}) {
+		t.Errorf("the names are %q", names)
+	}
+	holds(t, leftOut, "find", `"$q"`)
+}
+
+func TestEveryKindOfContentIsShownOrNamed(t *testing.T) {
+	got := convert(&sdk.CallToolResult{Content: []sdk.Content{
+		&sdk.AudioContent{MIMEType: "audio/wav"}, &sdk.ResourceLink{Name: "log", URI: "file:///log"},
+		&sdk.EmbeddedResource{Resource: &sdk.ResourceContents{Text: "inner"}},
+		&sdk.EmbeddedResource{Resource: &sdk.ResourceContents{URI: "a.zip", Blob: []byte("PK")}},
+		&sdk.EmbeddedResource{Resource: &sdk.ResourceContents{MIMEType: "image/png", Blob: []byte("x")}},
+	}})
+	holds(t, (&llm.Message{Content: got.Content}).Text(), "audio/wav", "[log](file:///log)", "inner", "a.zip")
+	if got.Content[4].Image == nil {
+		t.Error("the image is missing")
+	}
+	holds(t, convert(&sdk.CallToolResult{StructuredContent: map[string]int{"n": 1}}).Content[0].Text, `{"n":1}`)
+}
