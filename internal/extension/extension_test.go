@@ -1,6 +1,7 @@
 package extension
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -265,5 +266,25 @@ func TestBadNamesAreLeftOut(t *testing.T) {
 	r.prompt("go")
 	if commands, tools := h.Commands(), r.model.Requests()[0].Tools; len(commands) != 1 || commands[0].Name != "ok" || len(tools) != 1 || len(warnings) != 6 {
 		t.Errorf("got %v and %v, with warnings %q", commands, tools, warnings)
+	}
+}
+
+func TestEarlierExtensionMayRunATurnWhileItStarts(t *testing.T) {
+	for manifest, text := range map[string]string{
+		fullManifest: `data {"action":"rewrite","message":"go"}`,
+		`{"protocol":1,"tools":[{"name":"work"}]}`: "go",
+	} {
+		model := llmtest.Script(work("", `data {"content":"ran"}`), llmtest.Say("done"))
+		eager := midturn.Extension{Name: "eager", Start: func(ctx context.Context, s *midturn.Session) error {
+			_, err := s.Prompt(ctx, midturn.Input{Text: text})
+			return err
+		}}
+		extensions := append([]midturn.Extension{eager}, start(t, fakeOptions(t, manifest)).Extensions()...)
+		s, err := midturn.Open(t.Context(), midturn.Config{Model: model, Extensions: extensions})
+		check(t, err)
+		check(t, s.Close())
+		if sent := model.Requests()[1].Messages; sent[0].Text() != "go" || sent[2].Text() != "ran" {
+			t.Errorf("the model was sent %q and %q", sent[0].Text(), sent[2].Text())
+		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"sync"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/guest"
@@ -24,26 +25,23 @@ type seat struct {
 	// line orders the inputs that the program sends.
 	line order.Line
 
-	// These are set once opened is closed, which an input from an extension that
-	// started earlier may have to wait for.
-	opened  chan struct{}
+	taken   sync.Once
 	session *midturn.Session
 	id      string
 }
 
 func (s *seat) extension() midturn.Extension {
 	p := s.program
-	s.opened = make(chan struct{})
-	ext := midturn.Extension{Name: p.name(), Start: s.start, Close: s.close}
+	ext := midturn.Extension{Name: p.name(), Start: s.start, Close: s.close, BeforeCall: s.beforeCall}
 	if slices.Contains(p.hooks, hookInput) {
 		ext.OnInput = s.onInput
 	}
-	if slices.Contains(p.hooks, hookBeforeCall) {
-		ext.BeforeCall = s.beforeCall
-	}
 	for _, c := range p.commands {
 		ext.Commands = append(ext.Commands, midturn.Command{Name: c.Name, Description: c.Description,
-			Run: func(ctx context.Context, _ *midturn.Session, args string) error { return s.command(ctx, c.Name, args) },
+			Run: func(ctx context.Context, session *midturn.Session, args string) error {
+				s.take(session)
+				return s.command(ctx, c.Name, args)
+			},
 		})
 	}
 	for _, spec := range p.tools {
@@ -54,30 +52,35 @@ func (s *seat) extension() midturn.Extension {
 	return ext
 }
 
+// take tells the program of the session. Every hook calls it, because an
+// extension that starts earlier may put the session to work before our Start.
+func (s *seat) take(session *midturn.Session) {
+	s.taken.Do(func() {
+		s.session, s.id = session, session.State().ID
+		s.program.join(s)
+	})
+}
+
 func (s *seat) start(_ context.Context, session *midturn.Session) error {
-	s.session, s.id = session, session.State().ID
-	s.program.join(s)
-	close(s.opened)
+	s.take(session)
 	return nil
 }
 
 func (s *seat) close() error {
+	s.taken.Do(func() {}) // a hook that is still on its way must not take it now
 	s.program.leave(s)
 	return nil
 }
 
 func (s *seat) notify(level slog.Level, text string) {
-	s.session.Notify(midturn.Notice{Source: s.program.name(), Level: level, Text: text})
+	if s.session != nil { // nil if it closed before the seat was taken
+		s.session.Notify(midturn.Notice{Source: s.program.name(), Level: level, Text: text})
+	}
 }
 
 // ask returns once the inputs that were sent ahead of the response have arrived,
 // so that a command that sends a prompt leaves the session busy.
 func (s *seat) ask(ctx context.Context, r request, onProgress func(jsonx.Raw)) (jsonx.Raw, error) {
-	select {
-	case <-s.opened:
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
 	r.SessionID = s.id
 	data, err := s.program.ask(ctx, r, onProgress)
 	ticket := s.line.Join()
@@ -91,6 +94,7 @@ func (s *seat) ask(ctx context.Context, r request, onProgress func(jsonx.Raw)) (
 
 // onInput lets the input pass unless the program says otherwise in time.
 func (s *seat) onInput(ctx context.Context, session *midturn.Session, in midturn.Input) (midturn.Decision, error) {
+	s.take(session)
 	if ctx.Value(ownInput{s.program}) != nil { // a program that waits for its response could not answer
 		return midturn.Pass(), nil
 	}
@@ -110,7 +114,7 @@ func (s *seat) onInput(ctx context.Context, session *midturn.Session, in midturn
 	if isRefusal(err) {
 		return decision, errors.New(guest.Line(err.Error()))
 	}
-	session.Notify(midturn.Notice{Source: s.program.name(), Level: slog.LevelWarn, Text: guest.Line("the input went on unchanged, since " + err.Error())})
+	s.notify(slog.LevelWarn, guest.Line("the input went on unchanged, since "+err.Error()))
 	return decision, nil
 }
 
@@ -141,6 +145,9 @@ func (v verdict) decide(in midturn.Input) (_ midturn.Decision, err error) {
 
 // beforeCall blocks the call unless the program allows it in time.
 func (s *seat) beforeCall(ctx context.Context, session *midturn.Session, call llm.Call) error {
+	if s.take(session); !slices.Contains(s.program.hooks, hookBeforeCall) {
+		return nil
+	}
 	timed, cancel := within(ctx, s.program.options.limits.beforeCall)
 	defer cancel()
 	v, err := decode[verdict](s.ask(timed, request{Type: hookBeforeCall, ToolCallID: call.ID, ToolName: call.Name, Args: jsonx.Raw(call.Arguments)}, nil))
@@ -155,7 +162,7 @@ func (s *seat) beforeCall(ctx context.Context, session *midturn.Session, call ll
 	}
 	why := guest.Line(err.Error())
 	if ctx.Err() == nil {
-		session.Notify(midturn.Notice{Source: s.program.name(), Level: slog.LevelError, Text: fmt.Sprintf("blocked a call of %s that it could not check: %s", call.Name, why)})
+		s.notify(slog.LevelError, fmt.Sprintf("blocked a call of %s that it could not check: %s", call.Name, why))
 	}
 	return errors.New("the call could not be checked: " + why)
 }
