@@ -31,12 +31,12 @@ type rig struct {
 	opts   agent.Options
 	target app.Target
 
-	app     *app.App
-	in      *io.PipeWriter
-	out     *io.PipeReader
-	signal  context.CancelFunc
-	served  func() error
-	sent    int
+	app    *app.App
+	in     *io.PipeWriter
+	out    *io.PipeReader
+	signal context.CancelFunc
+	served func() error
+	sent   int
 
 	mu          sync.Mutex
 	changed     sync.Cond
@@ -44,8 +44,8 @@ type rig struct {
 	seen        int // records that event has passed
 	requests    []*request
 	taken       int
-	deaf        bool // the client has stopped reading
-	hungUp      int  // outputs that have ended
+	deaf        bool           // the client has stopped reading
+	hungUp      int            // outputs that have ended
 	started     map[string]int // calls of the gated tool
 	open, ended map[string]bool
 }

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"fmt"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"runtime"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"midturn": main}) }
+
+func TestCommandLine(t *testing.T) { runScripts(t, "testdata/cli") }
+
+// TestWithPi checks midturn against a real Pi, which needs node on the PATH.
+func TestWithPi(t *testing.T) {
+	pi, folder := os.Getenv("MIDTURN_PI"), os.Getenv("MIDTURN_PI_PACKAGE")
+	if pi == "" || folder == "" {
+		t.Skip("needs Pi: set MIDTURN_PI to the path of its command, and MIDTURN_PI_PACKAGE to its package's folder")
+	}
+	scripts, err := filepath.Abs("testdata/pi")
+	if err != nil {
+		t.Fatal(err)
+	}
+	runScripts(t, scripts, "PI="+pi, "PI_PACKAGE="+folder, "PI_OFFLINE=1", "SCRIPTS="+scripts)
+}
+
+// runScripts gives each script a home and an agent directory, $AGENT, whose models obey their prompts.
+func runScripts(t *testing.T, dir string, vars ...string) {
+	if runtime.GOOS == "windows" {
+		t.Skip("the scripts use Unix signals and a Unix shell")
+	}
+	server := httptest.NewServer(obedientModel{})
+	t.Cleanup(server.Close)
+	testscript.Run(t, testscript.Params{
+		Dir: dir, RequireExplicitExec: true,
+		Setup: func(env *testscript.Env) error {
+			agentDir := filepath.Join(env.WorkDir, "agent")
+			env.Vars = append(env.Vars, vars...)
+			env.Vars = append(env.Vars, "HOME="+filepath.Join(env.WorkDir, "home"), "AGENT="+agentDir, "MIDTURN_DIR="+agentDir,
+				"XDG_RUNTIME_DIR="+env.WorkDir, "ESC=\x1b", "GORACE=atexit_sleep_ms=0")
+			if err := os.MkdirAll(agentDir, 0o700); err != nil {
+				return err
+			}
+			return os.WriteFile(filepath.Join(agentDir, "models.json"), fmt.Appendf(nil, `{"providers":{"lab":{"baseUrl":"%s/v1",
+				"api":"openai-completions","apiKey":"k","models":[{"id":"plain","input":["text","image"]},{"id":"wise","reasoning":true}]}}}`, server.URL), 0o600)
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "await": awaitFile},
+	})
+}
+
+// exits runs midturn with the arguments after the first, which is the exit code that it must give.
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	if got := fmt.Sprint(ts.Exec("midturn", args[1:]...)); got != "exit status "+args[0] {
+		ts.Fatalf("got %s, want the exit code %s", got, args[0])
+	}
+}
+
+// awaitFile waits for a file that another process makes.
+func awaitFile(ts *testscript.TestScript, _ bool, args []string) {
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
+		if _, err := os.Stat(ts.MkAbs(args[0])); err == nil {
+			return
+		}
+	}
+	ts.Fatalf("%s was never made", args[0])
+}
