@@ -63,7 +63,7 @@ func runFace(ctx context.Context, args []string) error {
 		if err != nil {
 			return err
 		}
-		return rpc.Serve(ctx, a, os.Stdin, os.Stdout)
+		return cmp.Or(rpc.Serve(ctx, a, os.Stdin, os.Stdout), context.Cause(ctx))
 	}
 	prompts, err := readPrompts(ctx, flags.Args())
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 
 	"github.com/midturn/midturn/internal/agent"
@@ -92,10 +93,10 @@ func (a *App) forkFile(ref, id string) ([][]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot fork the session: %w", err)
 	}
-	return transcript.Fork(a.header(id, source), file.Leaf())
+	return transcript.Fork(a.newHeader(id, source), file.Leaf())
 }
 
-func (a *App) header(id, parent string) *transcript.Header {
+func (a *App) newHeader(id, parent string) *transcript.Header {
 	header := transcript.NewHeader(id, a.Agent.Dir)
 	header.ParentSession = parent
 	return header
@@ -114,27 +115,36 @@ func (a *App) open(ctx context.Context, path string, records [][]byte, o agent.O
 		}
 	}
 	s = &Session{Path: path, journal: o.Journal}
+	header := s.header(ctx)
+	if header == nil && path != "" { // the journal may have taken all of someone's file for a torn line, to be cut away
+		if _, err := transcript.ReadFile(path); err != nil && !errors.As(err, new(*fs.PathError)) {
+			return nil, errors.Join(err, o.Journal.Close())
+		}
+	}
 	if s.Session, s.model, err = a.Agent.Open(ctx, o); err != nil {
 		if len(records) > 0 && path != "" {
 			_ = os.Remove(path) // it is only a copy
 		}
 		return nil, err
 	}
-	if dir := s.firstDir(ctx); a.warn != nil && dir != "" && !sameFile(dir, a.Agent.Dir) {
+	if a.warn != nil && header != nil && header.Cwd != "" && !sameFile(header.Cwd, a.Agent.Dir) {
 		// A file that anyone may have written does not get to say where commands run.
-		a.warn(fmt.Sprintf("the session began in %s, and goes on here in %s: to work there, start midturn there", dir, a.Agent.Dir))
+		a.warn(fmt.Sprintf("the session began in %s, and goes on here in %s: to work there, start midturn there", header.Cwd, a.Agent.Dir))
 	}
 	return s, nil
 }
 
-// firstDir returns the working folder in the session's header, or "".
-func (s *Session) firstDir(ctx context.Context) string {
-	for record := range s.journal.Read(ctx, journal.ReadRequest{}) {
+// header returns the session's first line, or nil.
+func (s *Session) header(ctx context.Context) *transcript.Header {
+	for record, err := range s.journal.Read(ctx, journal.ReadRequest{}) {
+		if err != nil {
+			break // opening the session reports it
+		}
 		if header, err := transcript.ParseHeader(record); err == nil {
-			return header.Cwd
+			return header
 		}
 	}
-	return ""
+	return nil
 }
 
 func sameFile(a, b string) bool {

@@ -1,9 +1,15 @@
 package app
 
 import (
+	"cmp"
+	"context"
 	"fmt"
+	"slices"
 
+	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/agent"
+	"github.com/midturn/midturn/internal/config"
+	"github.com/midturn/midturn/internal/transcript"
 )
 
 // SetAutoRetry turns retries on or off, here and in the user's settings.
@@ -31,4 +37,41 @@ func (a *App) save(key string, on bool) error {
 		return fmt.Errorf("%s is set until midturn ends, but not saved: %w", key, err)
 	}
 	return nil
+}
+
+// changedModes returns the entries for the modes that were set since the agent read its settings.
+func (a *App) changedModes(state midturn.State) (entries []transcript.Body) {
+	add := func(q midturn.Queue, mode midturn.Mode, setting string) {
+		if mode != cmp.Or(midturn.Mode(setting), midturn.OneAtATime) {
+			entries = append(entries, &transcript.Op{Kind: transcript.OpMode, Queue: string(q), Mode: string(mode)})
+		}
+	}
+	add(midturn.SteeringQueue, state.SteeringMode, a.Agent.Settings.SteeringMode)
+	add(midturn.FollowUpQueue, state.FollowUpMode, a.Agent.Settings.FollowUpMode)
+	return entries
+}
+
+// applySavedModes gives a session each mode that was saved since the agent read
+// its settings, unless the session has recorded its own.
+func (a *App) applySavedModes(ctx context.Context, s *Session) error {
+	then := a.Agent.Settings
+	now, _, unreadable := config.LoadSettings(a.Agent.AgentDir, a.Agent.Dir)
+	if unreadable != nil || now.SteeringMode == then.SteeringMode && now.FollowUpMode == then.FollowUpMode {
+		return nil
+	}
+	file, err := s.Transcript(ctx)
+	if err != nil {
+		return err
+	}
+	apply := func(q midturn.Queue, mode, before string, set func(context.Context, midturn.Mode) error) error {
+		if mode == "" || mode == before || slices.ContainsFunc(file.Entries, func(e *transcript.Entry) bool {
+			op, ours := e.Body.(*transcript.Op)
+			return ours && op.Kind == transcript.OpMode && op.Queue == string(q) && op.SessionID == file.Header.ID
+		}) {
+			return nil
+		}
+		return set(ctx, midturn.Mode(mode))
+	}
+	return cmp.Or(apply(midturn.SteeringQueue, now.SteeringMode, then.SteeringMode, s.SetSteeringMode),
+		apply(midturn.FollowUpQueue, now.FollowUpMode, then.FollowUpMode, s.SetFollowUpMode))
 }

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,7 +48,14 @@ func (a *App) SwitchOrBegin(ctx context.Context, ref string) ([]midturn.Accepted
 		if sameFile(path, old.Path) {
 			return old, nil
 		}
-		return a.open(ctx, path, nil, agent.Opening{})
+		next, err := a.open(ctx, path, nil, agent.Opening{})
+		if err != nil {
+			return nil, err
+		}
+		if err := a.applySavedModes(ctx, next); err != nil {
+			return nil, errors.Join(err, next.Close())
+		}
+		return next, nil
 	})
 }
 
@@ -104,7 +110,7 @@ func (a *App) successor(ctx context.Context, old *Session, parent string, leaf *
 	if old.Path != "" {
 		path = a.Agent.Sessions.NewPath(id)
 	}
-	records, err := transcript.Fork(a.header(id, parent), leaf, a.changedModes(state)...)
+	records, err := transcript.Fork(a.newHeader(id, parent), leaf, a.changedModes(state)...)
 	if err != nil {
 		return nil, err
 	}
@@ -112,18 +118,6 @@ func (a *App) successor(ctx context.Context, old *Session, parent string, leaf *
 		records = nil // an unused session leaves no file
 	}
 	return a.open(ctx, path, records, agent.Opening{ID: id, Model: old.model, Thinking: state.Thinking})
-}
-
-// changedModes returns the entries for the modes that were set since the agent read its settings.
-func (a *App) changedModes(state midturn.State) (entries []transcript.Body) {
-	add := func(q midturn.Queue, mode midturn.Mode, setting string) {
-		if mode != cmp.Or(midturn.Mode(setting), midturn.OneAtATime) {
-			entries = append(entries, &transcript.Op{Kind: transcript.OpMode, Queue: string(q), Mode: string(mode)})
-		}
-	}
-	add(midturn.SteeringQueue, state.SteeringMode, a.Agent.Settings.SteeringMode)
-	add(midturn.FollowUpQueue, state.FollowUpMode, a.Agent.Settings.FollowUpMode)
-	return entries
 }
 
 // replace leaves the open session for the one that openNext returns, which may be the same.

@@ -1,4 +1,4 @@
-package print //nolint:revive // named for its flag, --print
+package print
 
 import (
 	"fmt"

@@ -1,6 +1,6 @@
 // Package print is the face that scripts use: it runs some prompts, prints the
 // answer or the events, and ends.
-package print //nolint:revive // named for its flag, --print
+package print
 
 import (
 	"cmp"

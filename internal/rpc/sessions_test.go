@@ -102,6 +102,14 @@ func TestChangingSession(t *testing.T) {
 				` steeringMode="all" followUpMode="one-at-a-time" autoCompactionEnabled=false`)
 			r.want(r.header().at("parentSession"), `"first.jsonl"`)
 		},
+		"another one takes the saved modes, unless it has its own": func(r *rig) {
+			r.saved().start().ok("set_follow_up_mode", `"mode":"one-at-a-time"`)
+			r.ok("new_session")
+			r.ok("set_steering_mode", `"mode":"all"`)
+			r.ok("set_follow_up_mode", `"mode":"all"`)
+			r.ok("switch_session", field("sessionPath", r.target.Ref))
+			r.want(fields(r.ok("get_state"), "steeringMode followUpMode"), ` steeringMode="all" followUpMode="one-at-a-time"`)
+		},
 		"an unused one leaves no file, and can be gone back to": func(r *rig) {
 			r.saved().start().ok("new_session")
 			_, err := os.Stat(r.target.Ref)
@@ -111,10 +119,15 @@ func TestChangingSession(t *testing.T) {
 		},
 		"one that does not open changes nothing": func(r *rig) {
 			r.inReply()
-			notes := r.file(filepath.Join(r.opts.Dir, "notes.jsonl"), "my notes\n")
-			r.want(strings.Contains(r.refused("", "switch_session", field("sessionPath", notes)), "not a session file"), "true")
+			for text, cause := range map[string]string{
+				"my notes\n": "not a session file", `{a: "no line end"}`: "not a session file",
+				`{"type":"session","id":"s"}` + "\r" + `{"type":"custom"}` + "\r": "CR alone",
+			} {
+				path := r.file(filepath.Join(r.opts.Dir, "other.jsonl"), text)
+				r.want(strings.Contains(r.refused("", "switch_session", field("sessionPath", path)), cause), "true")
+				r.want(r.read(path), text)
+			}
 			r.want(r.ok("get_state").at("isStreaming"), "true")
-			r.want(r.read(notes), "my notes\n")
 		},
 		"the open one stays open": func(r *rig) {
 			r.saved().inReply()

@@ -130,7 +130,10 @@ func (f Folder) describe(info *Info) bool {
 		return false
 	}
 	info.ID, info.Unused = header.ID, true
-	for lines.Scan() && !info.note(lines.Bytes()) {
+	for lines.Scan() {
+		if info.note(lines.Bytes()) {
+			break
+		}
 	}
 	return true
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"iter"
 	"os"
 	"slices"
@@ -62,7 +63,7 @@ func ReadFile(path string) (*File, error) {
 	f, err := Read(func(yield func([]byte, error) bool) {
 		for line := range bytes.Lines(data) {
 			record := bytes.TrimRight(line, "\r\n\x00")
-			torn := line[len(line)-1] != '\n' && line[0] == '{' && !jsonx.Valid(record)
+			torn := line[len(line)-1] != '\n' && errors.Is(jsonx.Unmarshal(record, new(jsonx.Raw)), io.ErrUnexpectedEOF)
 			if torn || !yield(record, nil) {
 				return
 			}
@@ -80,10 +81,14 @@ func ParseHeader(record []byte) (*Header, error) {
 		return nil, errors.New("the file was saved as UTF-16: save it as UTF-8")
 	}
 	var h Header
-	if err := jsonx.Unmarshal(bytes.TrimPrefix(record, []byte("\uFEFF")), &h); err != nil || h.Type != "session" || h.ID == "" {
+	switch err := jsonx.Unmarshal(bytes.TrimPrefix(record, []byte("\uFEFF")), &h); {
+	case err != nil && bytes.Contains(record, []byte("}\r{")):
+		return nil, errors.New("the file's lines end in CR alone: save it with LF or CRLF line ends")
+	case err != nil && h.Type == "session":
+		return nil, fmt.Errorf("the header is damaged (%w): mend that line; the file was not changed", err)
+	case h.Type != "session" || h.ID == "":
 		return nil, errors.New(`this is not a session file: its first line must be a whole {"type":"session","id":...} object`)
-	}
-	if h.Version > fileVersion {
+	case h.Version > fileVersion:
 		return nil, fmt.Errorf("the session has version %d, and midturn reads up to %d: upgrade midturn", h.Version, fileVersion)
 	}
 	return &h, nil

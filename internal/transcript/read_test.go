@@ -134,6 +134,7 @@ func TestRefusalsNameLineAndCause(t *testing.T) {
 		header + `{"type":"x"}`:   `line 2: the entry is damaged (it has no "id")`,
 		chain(user("5")):          "line 2: the entry is damaged",
 
+		`{"type":"session","version":"3","id":"s"}`:                            "line 1: the header is damaged",
 		`{"type":"session","version":4,"id":"s"}`:                              "upgrade midturn",
 		chain(`"type":"custom","customType":"midturn","data":{"v":2,"op":[]}`): "line 2: it has version 2, and a newer midturn wrote it",
 	} {
