@@ -90,7 +90,7 @@ var newline = []byte{'\n'}
 // leaves. Anything else is someone's data, for the reader to take or complain of.
 func isTorn(line []byte) bool {
 	line = bytes.TrimRight(line, "\x00")
-	return len(line) == 0 || line[0] == '{' && !jsonx.Valid(line)
+	return len(line) == 0 || line[0] == '{' && jsonx.CutShort(line)
 }
 
 // lines yields the lines in the first size bytes of d, each with its line end.

@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 
 	"github.com/midturn/midturn/internal/agent"
+	"github.com/midturn/midturn/internal/config"
 	"github.com/midturn/midturn/internal/sessions"
 	"github.com/midturn/midturn/internal/transcript"
 	"github.com/midturn/midturn/journal"
@@ -115,19 +115,13 @@ func (a *App) open(ctx context.Context, path string, records [][]byte, o agent.O
 		}
 	}
 	s = &Session{Path: path, journal: o.Journal}
-	header := s.header(ctx)
-	if header == nil && path != "" { // the journal may have taken all of someone's file for a torn line, to be cut away
-		if _, err := transcript.ReadFile(path); err != nil && !errors.As(err, new(*fs.PathError)) {
-			return nil, errors.Join(err, o.Journal.Close())
-		}
-	}
 	if s.Session, s.model, err = a.Agent.Open(ctx, o); err != nil {
 		if len(records) > 0 && path != "" {
 			_ = os.Remove(path) // it is only a copy
 		}
 		return nil, err
 	}
-	if a.warn != nil && header != nil && header.Cwd != "" && !sameFile(header.Cwd, a.Agent.Dir) {
+	if header := s.header(ctx); a.warn != nil && header != nil && header.Cwd != "" && !config.SameFile(header.Cwd, a.Agent.Dir) {
 		// A file that anyone may have written does not get to say where commands run.
 		a.warn(fmt.Sprintf("the session began in %s, and goes on here in %s: to work there, start midturn there", header.Cwd, a.Agent.Dir))
 	}
@@ -145,10 +139,4 @@ func (s *Session) header(ctx context.Context) *transcript.Header {
 		}
 	}
 	return nil
-}
-
-func sameFile(a, b string) bool {
-	statA, errA := os.Stat(a)
-	statB, errB := os.Stat(b)
-	return a == b || errA == nil && errB == nil && os.SameFile(statA, statB)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/agent"
+	"github.com/midturn/midturn/internal/config"
 	"github.com/midturn/midturn/internal/order"
 	"github.com/midturn/midturn/internal/sessions"
 	"github.com/midturn/midturn/internal/transcript"
@@ -45,7 +46,7 @@ func (a *App) SwitchOrBegin(ctx context.Context, ref string) ([]midturn.Accepted
 		return nil, err
 	}
 	return a.replace(ctx, func(ctx context.Context, old *Session) (*Session, error) {
-		if sameFile(path, old.Path) {
+		if config.SameFile(path, old.Path) {
 			return old, nil
 		}
 		next, err := a.open(ctx, path, nil, agent.Opening{})

@@ -64,10 +64,11 @@ func ProjectRoot(dir string) string {
 	return dir
 }
 
-func sameFile(a, b string) bool {
+// SameFile reports whether two paths are equal, or lead to one file.
+func SameFile(a, b string) bool {
 	infoA, errA := os.Stat(a)
 	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+	return a == b || errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 // ReadText reads a text file as editors save it: UTF-8, or UTF-16 with a byte

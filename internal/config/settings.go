@@ -96,7 +96,7 @@ func LoadSettings(agentDir, projectDir string) (s Settings, warnings []string, e
 	warn(userPath, s.applyUser(&user, projectDir))
 
 	projectPath := filepath.Join(projectDir, ProjectFolder, settingsName)
-	if err = CheckFound(ProjectRoot(projectDir), projectPath); isMissing(err) || sameFile(userPath, projectPath) {
+	if err = CheckFound(ProjectRoot(projectDir), projectPath); isMissing(err) || SameFile(userPath, projectPath) {
 		return s, warnings, nil
 	}
 	if err == nil {

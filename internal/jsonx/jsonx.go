@@ -4,6 +4,10 @@
 package jsonx
 
 import (
+	"bytes"
+	"errors"
+	"io"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -38,4 +42,32 @@ func Valid(data []byte) bool {
 // IsObject reports whether data is one JSON object.
 func IsObject(data []byte) bool {
 	return Raw(data).Kind() == '{' && Valid(data)
+}
+
+// CutShort reports whether data is the start of a JSON value, and no more.
+func CutShort(data []byte) bool {
+	return errors.Is(Unmarshal(data, new(Raw)), io.ErrUnexpectedEOF)
+}
+
+// MaxDepth bounds the nesting of someone else's value that midturn stores and
+// passes on. An encoder has a limit of its own, and the records around the value need room.
+const MaxDepth = 100
+
+// Storable reports whether data is one JSON value that nests at most [MaxDepth] deep.
+func Storable(data []byte) bool {
+	return Valid(data) && !DeeperThan(data, MaxDepth)
+}
+
+// DeeperThan reports whether a JSON value nests more than so many levels.
+func DeeperThan(data []byte, levels int) bool {
+	if len(data) <= 2*levels || bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) <= levels {
+		return false
+	}
+	dec := jsontext.NewDecoder(bytes.NewBuffer(data), Options)
+	for _, err := dec.ReadToken(); err == nil; _, err = dec.ReadToken() {
+		if dec.StackDepth() > levels {
+			return true
+		}
+	}
+	return false
 }
