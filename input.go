@@ -21,8 +21,8 @@ type Input struct {
 	Text     string
 	Images   []llm.Image
 	Behavior Behavior
-	// Source says who sent it, and Meta is any JSON value. Both are stored, and
-	// never sent to the model.
+	// Source says who sent it, and Meta is any JSON value up to 100 levels deep.
+	// Both are stored, and never sent to the model.
 	Source string
 	Meta   json.RawMessage
 }
@@ -84,8 +84,8 @@ func (in Input) normalized() (Input, error) {
 	if len(in.ID) > maxIDBytes || !utf8.ValidString(in.ID) {
 		return in, refuse(ErrInvalid, "an input id must be UTF-8 text of at most %d bytes", maxIDBytes)
 	}
-	if len(in.Meta) > 0 && !jsonx.Valid(in.Meta) {
-		return in, refuse(ErrInvalid, "the input's meta is not JSON")
+	if len(in.Meta) > 0 && !jsonx.Storable(in.Meta) {
+		return in, refuse(ErrInvalid, "the input's meta must be JSON that nests at most %d levels deep", jsonx.MaxDepth)
 	}
 	if strings.TrimSpace(in.Text) == "" && len(in.Images) == 0 {
 		return in, refuse(ErrInvalid, "the input is empty: give it some text or an image")

@@ -50,7 +50,8 @@ func (c Call) Progress(partial Result) {
 type Result struct {
 	// Content holds the text and images that the model is sent.
 	Content []llm.Block
-	// Details is any JSON value, for the host to show. The model never sees it.
+	// Details is any JSON value up to 100 levels deep, for the host to show.
+	// The model never sees it.
 	Details json.RawMessage
 	// IsError tells the model that the call failed.
 	IsError bool

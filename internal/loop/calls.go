@@ -167,7 +167,7 @@ func storable(result tool.Result) tool.Result {
 	result.Content = slices.DeleteFunc(slices.Clone(result.Content), func(b llm.Block) bool {
 		return (b.Type != llm.TextBlock || b.Text == "") && (b.Type != llm.ImageBlock || b.Image == nil)
 	})
-	if result.Details = slices.Clone(result.Details); !jsonx.Valid(result.Details) {
+	if result.Details = slices.Clone(result.Details); !jsonx.Storable(result.Details) {
 		result.Details = nil
 	}
 	return result

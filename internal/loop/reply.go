@@ -105,12 +105,14 @@ func (r *Reply) Block(place int) llm.Block {
 		return out
 	}
 	out.Call = &llm.Call{ID: b.CallID, Name: b.ToolName, Arguments: []byte("{}")}
-	// Compact, as the session file will hold them, so that requests are the same after reopening.
-	if arguments := jsonx.Raw(bytes.Clone(b.text)); arguments.Kind() == '{' && arguments.Compact(jsonx.Options) == nil {
-		out.Call.Arguments = bytes.ToValidUTF8(arguments, []byte("\uFFFD"))
+	// Spelled as the session file will hold them, so that requests are the same after reopening.
+	if arguments := jsonx.Raw(bytes.Clone(b.text)); usable(arguments) && arguments.Format(jsonx.Options) == nil {
+		out.Call.Arguments = []byte(arguments)
 	}
 	return out
 }
+
+func usable(arguments jsonx.Raw) bool { return arguments.Kind() == '{' && jsonx.Storable(arguments) }
 
 // Partial returns the reply so far, with no stop reason.
 func (r *Reply) Partial() *llm.Message {
@@ -152,7 +154,7 @@ func (r *Reply) fault(place int) string {
 	arguments := bytes.TrimSpace(r.blocks[place].text)
 	cutOff := r.stop == llm.StopLength && place == len(r.blocks)-1
 	switch {
-	case jsonx.IsObject(arguments), len(arguments) == 0 && !cutOff:
+	case usable(arguments), len(arguments) == 0 && !cutOff:
 		return ""
 	case cutOff:
 		return "Not run: the reply reached its length limit inside this call's arguments. Do the work in smaller calls."

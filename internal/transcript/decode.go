@@ -208,6 +208,9 @@ func ParseForeign(fields []byte) (*Foreign, error) {
 	if err := decodeLine(fields, &l); err != nil {
 		return nil, err
 	}
+	if !jsonx.Storable(fields) {
+		return nil, fmt.Errorf("it nests more than %d levels deep", jsonx.MaxDepth)
+	}
 	if l.ID != "" || l.ParentID != nil || l.Timestamp != "" {
 		return nil, errors.New("leave out id, parentId and timestamp: the session sets them")
 	}

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"iter"
 	"os"
 	"slices"
@@ -63,7 +62,7 @@ func ReadFile(path string) (*File, error) {
 	f, err := Read(func(yield func([]byte, error) bool) {
 		for line := range bytes.Lines(data) {
 			record := bytes.TrimRight(line, "\r\n\x00")
-			torn := line[len(line)-1] != '\n' && errors.Is(jsonx.Unmarshal(record, new(jsonx.Raw)), io.ErrUnexpectedEOF)
+			torn := line[len(line)-1] != '\n' && jsonx.CutShort(record)
 			if torn || !yield(record, nil) {
 				return
 			}
@@ -100,7 +99,13 @@ func (h *Header) isLinear() bool { return h.Version < 2 }
 
 func linearID(index int) string { return fmt.Sprintf("%08x", index) }
 
+// maxEntryDepth leaves room, below the encoder's 10,000, for the events that hold an entry's message.
+const maxEntryDepth = 9000
+
 func (f *File) add(record []byte, l *line) (err error) {
+	if jsonx.DeeperThan(record, maxEntryDepth) {
+		return fmt.Errorf("it nests more than %d levels deep", maxEntryDepth)
+	}
 	if err := decodeLine(record, l); err != nil {
 		return err
 	}

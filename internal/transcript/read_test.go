@@ -134,6 +134,8 @@ func TestRefusalsNameLineAndCause(t *testing.T) {
 		header + `{"type":"x"}`:   `line 2: the entry is damaged (it has no "id")`,
 		chain(user("5")):          "line 2: the entry is damaged",
 
+		chain(`"type":"x","data":` + strings.Repeat("[", 9998) + strings.Repeat("]", 9998)): "nests more than 9000 levels",
+
 		`{"type":"session","version":"3","id":"s"}`:                            "line 1: the header is damaged",
 		`{"type":"session","version":4,"id":"s"}`:                              "upgrade midturn",
 		chain(`"type":"custom","customType":"midturn","data":{"v":2,"op":[]}`): "line 2: it has version 2, and a newer midturn wrote it",

@@ -1,11 +1,8 @@
 package wire
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/jsonx"
@@ -57,9 +54,6 @@ func FromInputs(inputs []midturn.Accepted) Inputs {
 // Input returns the input that a prompt, steer or follow_up carries.
 func (c *Command) Input() (in midturn.Input, err error) {
 	in = midturn.Input{ID: c.InputID, Behavior: midturn.Behavior(c.StreamingBehavior), Source: c.Source, Meta: json.RawMessage(c.Meta)}
-	if len(c.Meta) > maxNesting && nesting(c.Meta) > maxNesting {
-		return in, Invalidf(`"meta" nests more than %d levels deep: flatten it, or send it as a string`, maxNesting)
-	}
 	if c.Message != nil {
 		in.Text = *c.Message
 	}
@@ -67,17 +61,6 @@ func (c *Command) Input() (in midturn.Input, err error) {
 		in.Images, err = ToImages(*c.Images)
 	}
 	return in, err
-}
-
-// maxNesting leaves room for the records in which a meta is stored and sent back.
-const maxNesting = 100
-
-func nesting(value jsonx.Raw) (deepest int) {
-	dec := jsontext.NewDecoder(bytes.NewBuffer(value), jsonx.Options)
-	for _, err := dec.ReadToken(); err == nil; _, err = dec.ReadToken() {
-		deepest = max(deepest, dec.StackDepth())
-	}
-	return deepest
 }
 
 // Cleared answers clear_queue, and abort with clearQueue.
