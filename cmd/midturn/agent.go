@@ -20,19 +20,6 @@ func runAgent(ctx context.Context, args []string) error {
 	if len(args) > 0 && slices.Contains([]string{"install", "remove", "uninstall", "update", "list", "config", "auth", "mcp"}, args[0]) {
 		return usage("midturn has no %s command, as Pi has: edit the agent directory's files, or put -- before a prompt that begins with this word", args[0])
 	}
-	if err := runFace(ctx, args); err != nil {
-		return inertError{err}
-	}
-	return nil
-}
-
-// inertError is safe to print, although it may quote a file or a server.
-type inertError struct{ cause error }
-
-func (e inertError) Error() string { return print.Inert(e.cause.Error()) }
-func (e inertError) Unwrap() error { return e.cause }
-
-func runFace(ctx context.Context, args []string) error {
 	flags := newFlagSet(overview)
 	once := flags.BoolP("print", "p", false, "run the prompts, print the answer and exit")
 	mode := flags.String("mode", "text", "the `form` of the output: text, json or rpc")

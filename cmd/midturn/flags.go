@@ -15,7 +15,6 @@ import (
 	"github.com/midturn/midturn/internal/agent"
 	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/config"
-	"github.com/midturn/midturn/internal/print"
 	"github.com/midturn/midturn/internal/sessions"
 )
 
@@ -77,7 +76,7 @@ func (f flagSet) takesValue(arg string) bool {
 
 // agentFlags adds the flags that say which agent to run.
 func (f flagSet) agentFlags() *agent.Options {
-	opts := &agent.Options{Warn: func(line string) { warn(print.Inert(line)) }}
+	opts := &agent.Options{Warn: warn}
 	f.StringVar(&opts.Choice.Model, "model", "", "the model, as `provider/id` or an id alone")
 	f.StringVar(&opts.Choice.Provider, "provider", "", "the `name` of the model's provider")
 	f.StringVar(&opts.Choice.APIKey, "api-key", "", "the provider's `key`; an environment variable is safer")

@@ -11,6 +11,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/pflag"
+
+	"github.com/midturn/midturn/internal/print"
 )
 
 const overview = `midturn is a coding agent that you can talk to while it works.
@@ -89,7 +91,8 @@ func exitCode(err error) int {
 	return exitFailure
 }
 
-func warn(line string) { fmt.Fprintln(os.Stderr, "midturn:", line) }
+// warn prints a line that may quote a file or a server.
+func warn(line string) { fmt.Fprintln(os.Stderr, "midturn:", print.Inert(line)) }
 
 // usageError is a command line that cannot be right.
 type usageError string
