@@ -42,7 +42,7 @@ func (m *model) complete() {
 	case strings.HasPrefix(word, "@"):
 		n.choices = matchFiles(n.files, word[1:])
 	case strings.HasPrefix(word, "/") && first:
-		n.choices = slices.DeleteFunc(m.commandChoices(), func(c choice) bool { return !strings.HasPrefix(c.value, strings.ToLower(word)) })
+		n.choices = slices.DeleteFunc(m.commandChoices(), func(c choice) bool { return !strings.HasPrefix(strings.ToLower(c.value), strings.ToLower(word)) })
 		n.at = max(slices.IndexFunc(n.choices, func(c choice) bool { return c.value == word }), 0)
 	}
 }

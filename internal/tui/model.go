@@ -148,7 +148,7 @@ func (m *model) greeting() []string {
 	if m.options.Hint != "" {
 		rows = append(append(rows, ""), text.Plain.Wrap(m.log.Width-2, m.options.Hint)...)
 	}
-	return text.Prefix("  ", rows)
+	return append([]string{""}, text.Prefix("  ", rows)...)
 }
 
 func (m *model) nextWarning() tea.Msg {

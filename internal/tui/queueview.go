@@ -15,6 +15,8 @@ const (
 	kindWidth = len("follow-up  ")
 	// oneRowWidth is the width from which an input and its time share a row.
 	oneRowWidth = 96
+	// widestRow keeps the two near enough to be read together.
+	widestRow = 120
 )
 
 // queueRows draws the queue in at most room rows, with the selected input among them.
@@ -57,7 +59,7 @@ func (m *model) queueItem(w *waiting, when string, selected bool, rows int) []st
 	if strings.HasPrefix(when, "held") {
 		whenStyle = text.Amber
 	}
-	row, width := mark+colour.Paint(text.Pad(name, kindWidth)), m.log.Width
+	row, width := mark+colour.Paint(text.Pad(name, kindWidth)), min(m.log.Width, widestRow)
 	if w.Source != "" {
 		row += text.Grey.Paint(text.Cut(text.Line(w.Source), 16) + ": ")
 	}

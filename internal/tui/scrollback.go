@@ -39,7 +39,7 @@ func (s *scrollback) take(room, width int, measure ansi.Method) string {
 	out := colorprofile.Writer{Forward: &b, Profile: s.colours} // the renderer does this only for the frame
 	for used := 0; len(s.rows) > 0; s.rows = s.rows[1:] {
 		first := used == 0
-		if used += max(measure.StringWidth(s.rows[0])-1, 0)/width + 1; used > room && !first {
+		if used += screenRows(s.rows[0], width, measure); used > room && !first {
 			break
 		}
 		_, _ = out.WriteString(s.rows[0] + "\n") // a builder never fails
@@ -55,22 +55,31 @@ func (m *model) filter(_ tea.Model, msg tea.Msg) tea.Msg {
 			return tea.Println(m.scrollback.take(m.height-len(m.frame.rows), m.width, m.measure))()
 		}
 	case tea.WindowSizeMsg:
-		// The renderer goes up to the frame's first row by its old count, but a
-		// terminal that got narrower has wrapped the rows on the way.
-		if extra := m.frame.wrappedAbove(msg.Width, m.measure); extra > 0 && m.pager == nil {
-			_, _ = io.WriteString(m.scrollback.terminal, ansi.CursorUp(extra)) // the renderer reports a broken terminal
+		if m.frame.caret != nil && (msg.Width < m.width || msg.Height < m.height) {
+			m.wipeFrame(msg.Width, msg.Height)
 		}
 	}
 	return msg
 }
 
-// wrappedAbove returns how many rows the frame gains above the caret at a new width.
-func (f frame) wrappedAbove(width int, measure ansi.Method) (extra int) {
-	if f.caret == nil || width <= 0 {
-		return 0
+// wipeFrame erases the frame from a window that has shrunk. The renderer would
+// leave part of it, not knowing that the terminal has wrapped its rows.
+func (m *model) wipeFrame(width, height int) {
+	caret := *m.frame.caret
+	above := caret.X / width
+	for _, row := range m.frame.rows[:caret.Y] {
+		above += screenRows(row, width, m.measure)
 	}
-	for _, row := range f.rows[:f.caret.Y] {
-		extra += max(measure.StringWidth(row)-1, 0) / width
+	// tmux copies the screen to its history when it is erased from the top left
+	// corner. So this starts one column in, and a frame is not left to stand there.
+	erase := "\r" + ansi.EraseEntireLine + ansi.CursorForward(1) + ansi.EraseScreenBelow + "\r"
+	_, _ = io.WriteString(m.scrollback.terminal, ansi.CursorUp(above)+erase+strings.Repeat("\n", caret.Y)) // the renderer reports a broken terminal
+	if above+2*(len(m.frame.rows)-caret.Y) >= height {
+		m.scrollback.add([]string{""})
 	}
-	return extra + f.caret.X/width
+}
+
+// screenRows returns how many rows of the screen a row of text takes.
+func screenRows(row string, width int, measure ansi.Method) int {
+	return max(measure.StringWidth(row)-1, 0)/width + 1
 }

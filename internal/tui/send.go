@@ -37,30 +37,37 @@ func (m *model) submit(behavior midturn.Behavior) tea.Cmd {
 }
 
 // dispatch runs a draft or sends it. Only its opening can make it a command, never a folded paste.
-func (m *model) dispatch(d editor.Draft, opening string, behavior midturn.Behavior) (tea.Cmd, error) {
-	c, isCommand := findCommand(opening)
-	switch {
+func (m *model) dispatch(d editor.Draft, opening string, behavior midturn.Behavior) (cmd tea.Cmd, err error) {
+	switch c, isCommand := findCommand(opening); {
 	case isCommand && c.sends != "":
-		if d.Text = arguments(d.Text); !d.Blank() {
-			if _, nested := findCommand(d.Text); nested {
-				return nil, fmt.Errorf("/%s sends text to the model, and a command cannot wait: type the command alone", c.name)
-			}
-			behavior = c.sends
-		} else if c.sends == midturn.AsInterrupt {
-			m.hurry()
-			return nil, nil
-		} else {
-			return nil, fmt.Errorf("say what to send: /%s %s", c.name, c.takes)
-		}
+		return nil, m.sendAs(c, editor.Draft{Text: arguments(d.Text), Images: d.Images})
 	case isCommand:
-		m.editor.Prepend(editor.Draft{Images: d.Images}) // they are for the next input
-		d.Images = nil
-		return c.call(m, strings.TrimSpace(arguments(d.Text)))
-	case strings.HasPrefix(opening, "!") && len(d.Images) == 0:
-		return nil, m.runShell(d.Text)
+		cmd, err = c.call(m, strings.TrimSpace(arguments(d.Text)))
+	case strings.HasPrefix(opening, "!"):
+		err = m.runShell(d.Text)
+	default:
+		m.send(midturn.Input{Text: d.Text, Images: d.Images, Behavior: behavior})
+		return nil, nil
 	}
-	m.send(midturn.Input{Text: d.Text, Images: d.Images, Behavior: behavior})
-	return nil, nil
+	if err == nil {
+		m.editor.Prepend(editor.Draft{Images: d.Images}) // they are for the next input
+	}
+	return cmd, err
+}
+
+// sendAs carries out a command that stands for a send key.
+func (m *model) sendAs(c command, d editor.Draft) error {
+	switch _, nested := findCommand(d.Text); {
+	case nested:
+		return fmt.Errorf("/%s sends text to the model, and a command cannot wait: type the command alone", c.name)
+	case !d.Blank():
+		m.send(midturn.Input{Text: d.Text, Images: d.Images, Behavior: c.sends})
+	case c.sends == midturn.AsInterrupt:
+		m.hurry()
+	default:
+		return fmt.Errorf("say what to send: /%s %s", c.name, c.takes)
+	}
+	return nil
 }
 
 // send relies on the behavior, not on what the UI last saw: it starts a run or joins one.

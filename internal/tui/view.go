@@ -99,7 +99,10 @@ func (m *model) status(now time.Time) string {
 	}
 	if doing := m.doing(now); doing != "" {
 		spinner, since := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"), max(now.Sub(m.busySince), 0)
-		return text.Blue.Paint(string(spinner[int(since/tickTime)%len(spinner)])) + " " + doing + text.Grey.Paint(" · "+text.Duration(since))
+		if !m.state.Retrying { // that has a clock of its own
+			doing += text.Grey.Paint(" · " + text.Duration(since))
+		}
+		return text.Blue.Paint(string(spinner[int(since/tickTime)%len(spinner)])) + " " + doing
 	}
 	if m.resumable() {
 		return text.Amber.Paint("Held: " + whyHeld(m.state.Stopped))
@@ -117,7 +120,7 @@ func (m *model) doing(now time.Time) string {
 	case s.Pausing:
 		return text.Amber.Paint("Pausing after this turn")
 	case s.Running && len(m.log.Running()) > 0:
-		return "Running " + text.Count(len(m.log.Running()), "tool")
+		return "Running tools"
 	case s.Running:
 		return m.log.Doing()
 	case m.shell != nil:
@@ -139,7 +142,7 @@ func (m *model) below(height int) []string {
 	width := m.log.Width - 2
 	var rows []string
 	if m.problem != "" {
-		rows = text.Red.Wrap(width, strings.ToUpper(m.problem[:1])+m.problem[1:])
+		rows = text.Red.Wrap(width, "✗ "+m.problem)
 		rows = text.Prefix("  ", rows[:min(len(rows), height)])
 	}
 	switch {

@@ -135,11 +135,14 @@ func (c *Call) outputRows(lines []string, width int, whole bool) []string {
 		}
 	}
 	rows := before
-	for _, line := range lines {
-		if whole || c.result.IsError && !c.isShell() {
-			rows = append(rows, text.Grey.Wrap(width, text.Output(line)+"\n")...)
-		} else {
-			rows = append(rows, text.Grey.Paint(text.Cut(text.Output(line), width)))
+	for i, line := range lines {
+		switch line = text.Output(line); {
+		case whole:
+			rows = append(rows, text.Grey.Wrap(width, line+"\n")...)
+		case c.result.IsError && (!c.isShell() || i+1 == len(lines)): // it says what went wrong
+			rows = append(rows, text.Grey.Wrap(width, text.Cut(line, 3*width)+"\n")...)
+		default:
+			rows = append(rows, text.Grey.Paint(text.Cut(line, width)))
 		}
 	}
 	return append(rows, after...)

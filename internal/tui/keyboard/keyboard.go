@@ -14,8 +14,14 @@ import (
 	"github.com/charmbracelet/x/ansi"
 )
 
-// patience is how long the rest of a key may take, as over SSH. A lone Esc is late by as much.
-const patience = 200 * time.Millisecond
+const (
+	// Whatever comes within together of an Esc is the same key, with Alt.
+	together = 50 * time.Millisecond
+	// patience is how much longer the rest of a key may take, as over SSH.
+	patience = 200 * time.Millisecond
+	// escKey is Esc in a form that nothing can continue.
+	escKey = "\x1b[27u"
+)
 
 // Reader is a terminal's input. The decoder sees each paste in it as empty: ask [Reader.Pasted].
 type Reader struct {
@@ -34,17 +40,29 @@ func NewReader(tty *os.File) *Reader {
 	return &Reader{File: tty, ready: func(d time.Duration) bool { return readable(tty, d) }}
 }
 
-// Read reads keys, whole if their bytes come in time. It needs room for more than one.
+// Read reads keys, whole if their bytes come in time. It needs room for several.
 func (r *Reader) Read(p []byte) (int, error) {
-	// Half is kept free for the rest of a key. Nothing may be held back for the
-	// next call, since the caller waits on the file before it makes one.
+	// Room is kept for the rest of a key. Nothing may be held back for the next
+	// call, since the caller waits on the file before it makes one.
 	n, err := r.File.Read(p[:len(p)/2])
-	for err == nil && n < len(p)-len(ansi.BracketedPasteEnd) && !r.pasting && unfinished(p[:n]) && r.ready(patience) {
-		var more int
-		more, err = r.File.Read(p[n : n+1])
-		n += more
+	keys := r.withoutPastes(p[:n], nil)
+	for err == nil && !r.pasting && unfinished(keys) && len(keys) < len(p)*3/4 {
+		loneEsc := keys[len(keys)-1] == ansi.ESC
+		late := loneEsc && !r.ready(together)
+		var next []byte
+		if r.ready(patience) {
+			n, err = r.File.Read(p[:1])
+			next = p[:n]
+		}
+		// Of what comes late, only these continue an Esc. A letter is the user typing on.
+		if late && !bytes.ContainsAny(next, "\r[") {
+			keys = append(keys[:len(keys)-1], escKey...)
+		} else if len(next) == 0 {
+			break
+		}
+		keys = r.withoutPastes(next, keys)
 	}
-	return copy(p, r.withoutPastes(p[:n])), err
+	return copy(p, keys), err
 }
 
 // unfinished reports whether input ends within a character or an escape sequence.
@@ -64,16 +82,13 @@ func unfinished(input []byte) bool {
 	return start >= 0 && !utf8.FullRune(input[start:])
 }
 
-// withoutPastes moves what is pasted to r.pastes, and leaves its brackets.
-func (r *Reader) withoutPastes(input []byte) (keys []byte) {
+// withoutPastes appends input to keys, but moves what is pasted to r.pastes and leaves only its brackets.
+func (r *Reader) withoutPastes(input, keys []byte) []byte {
 	start, end := []byte(ansi.BracketedPasteStart), []byte(ansi.BracketedPasteEnd)
 	for len(input) > 0 {
 		if !r.pasting {
-			var before []byte
-			before, input, r.pasting = bytes.Cut(input, start)
-			if keys = append(keys, before...); r.pasting {
-				keys = append(keys, start...)
-			}
+			keys, input = append(keys, input[0]), input[1:]
+			r.pasting = bytes.HasSuffix(keys, start)
 			continue
 		}
 		searched := max(len(r.paste)-len(end), 0)

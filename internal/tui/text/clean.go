@@ -7,24 +7,26 @@ import (
 	"unicode"
 )
 
-// Clean makes text harmless to print: a control character becomes a picture of
-// itself, so an escape sequence is shown and never obeyed. Newlines stay.
+// Clean makes text harmless to print: a control character is spelled out, as in
+// "^[", so an escape sequence is shown and never obeyed. Newlines stay.
 func Clean(s string) string {
-	return strings.Map(visible, strings.ReplaceAll(strings.ReplaceAll(s, "\r\n", "\n"), "\t", "    "))
-}
-
-func visible(r rune) rune {
-	switch {
-	case r == '\n':
-		return r
-	case r < ' ':
-		return '␀' + r
-	case r == 0x7f:
-		return '␡'
-	case unicode.IsControl(r), r >= 0x202a && r <= 0x202e, r >= 0x2066 && r <= 0x2069: // the last two reorder what follows
-		return unicode.ReplacementChar
+	var b strings.Builder
+	b.Grow(len(s))
+	for _, r := range strings.ReplaceAll(s, "\r\n", "\n") {
+		switch {
+		case r == '\n':
+			b.WriteRune(r)
+		case r == '\t':
+			b.WriteString("    ")
+		case r < ' ' || r == 0x7f:
+			b.WriteString("^" + string(r^0x40))
+		case unicode.IsControl(r), r >= 0x202a && r <= 0x202e, r >= 0x2066 && r <= 0x2069: // the last two reorder what follows
+			b.WriteRune(unicode.ReplacementChar)
+		default:
+			b.WriteRune(r)
+		}
 	}
-	return r
+	return b.String()
 }
 
 // Line is [Clean] for a place with one row. It reads only as much as a row can show.
