@@ -14,6 +14,7 @@ import (
 	"github.com/midturn/midturn/internal/api"
 	"github.com/midturn/midturn/internal/client"
 	"github.com/midturn/midturn/internal/local"
+	"github.com/midturn/midturn/internal/print"
 	"github.com/midturn/midturn/internal/serve"
 )
 
@@ -119,7 +120,7 @@ func chooseAmong[T any](problem string, candidates []T, describe func(T) string)
 	if len(candidates) > most {
 		lines = append(lines, fmt.Sprintf("and %d more", len(candidates)-most))
 	}
-	return errors.New(inert(strings.Join(lines, "\n  ")))
+	return errors.New(print.Inert(strings.Join(lines, "\n  ")))
 }
 
 func agentChoice(a local.Agent) string {
@@ -144,5 +145,5 @@ func explainFailure(err error) error {
 	case api.CodeOf(err) == api.Unauthorized:
 		return fmt.Errorf("the server refused the token: give its own in %s or with --token-file", tokenVariable)
 	}
-	return errors.New(inert(err.Error()))
+	return errors.New(print.Inert(err.Error()))
 }

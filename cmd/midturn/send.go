@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -9,7 +10,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -17,6 +17,7 @@ import (
 	"github.com/midturn/midturn/internal/api"
 	"github.com/midturn/midturn/internal/client"
 	"github.com/midturn/midturn/internal/jsonx"
+	"github.com/midturn/midturn/internal/print"
 	"github.com/midturn/midturn/internal/wire"
 )
 
@@ -58,7 +59,7 @@ func runSend(ctx context.Context, args []string) (err error) {
 	}
 	for behavior, chosen := range behaviors {
 		if *chosen {
-			in.Behavior = string(behavior)
+			in.Behavior = behavior
 		}
 	}
 	if in.InputID == "" { // made here, so that a sender who gets no receipt can resend
@@ -112,16 +113,20 @@ func explainUnsent(err error, id string) error {
 }
 
 func printOutcome(outcome api.Outcome, asJSON bool) (err error) {
+	why := outcome.Unanswered
+	if why != nil && why.Code == api.Handled { // a command has no answer, and needs none
+		why = nil
+	}
 	switch {
 	case asJSON:
 		err = printJSON(outcome)
 	case outcome.Answer != nil:
-		err = printInert(outcome.Answer.Message().Text())
-	case outcome.Unanswered == nil:
+		err = printWhole(outcome.Answer.Message().Text())
+	case why == nil:
 		err = printInert(receiptLine(outcome.Receipt))
 	}
-	if why := outcome.Unanswered; why != nil && why.Code != api.Handled { // a command has no answer, and needs none
-		return errors.New(inert(fmt.Sprintf("input %s was accepted, but has no answer: %s", outcome.InputID, why.Message)))
+	if why != nil {
+		return errors.New(print.Inert(fmt.Sprintf("input %s was accepted, but has no answer: %s", outcome.InputID, why.Message)))
 	}
 	return err
 }
@@ -138,46 +143,57 @@ func receiptLine(r wire.Receipt) string {
 }
 
 func runQueue(ctx context.Context, args []string) error {
-	return showInputs(ctx, "queue", queueHelp, args, client.Session.Queue, func(in wire.Input) string {
-		const width = 100
-		return fmt.Sprintf("%s  %s", inputLabel(in), ansi.Truncate(strings.Join(strings.Fields(inert(in.Text)), " "), width, "…"))
-	})
+	return inputsCommand{
+		name: "queue", help: queueHelp, none: "no input is waiting", ask: client.Session.Queue,
+		show: func(in wire.Input) error {
+			const width = 100
+			return printInert(inputLabel(in) + "  " + ansi.Truncate(oneLine(in.Text), width, "…"))
+		},
+	}.run(ctx, args)
 }
 
 func runStop(ctx context.Context, args []string) error {
-	return showInputs(ctx, "stop", stopHelp, args, client.Session.Stop, func(in wire.Input) string {
-		if in.Typed != nil {
-			in.Text = *in.Typed
-		}
-		return fmt.Sprintf("returned %s\n%s", inputLabel(in), in.Text)
-	})
+	return inputsCommand{
+		name: "stop", help: stopHelp, none: "stopped; no input was waiting", ask: client.Session.Stop,
+		show: func(in wire.Input) error {
+			return printWhole(fmt.Sprintf("returned %s\n%s", inputLabel(in), *cmp.Or(in.Typed, &in.Text)))
+		},
+	}.run(ctx, args)
 }
 
-// showInputs is a command that asks a session for a list of inputs, and prints it.
-func showInputs(ctx context.Context, name, help string, args []string,
-	ask func(client.Session, context.Context) (wire.Inputs, error), format func(wire.Input) string,
-) error {
-	flags := newFlagSet(help)
+// inputsCommand asks a session for a list of inputs, and prints it.
+type inputsCommand struct {
+	name, help string
+	// none is what a person is told of an empty list. A script is told nothing.
+	none string
+	ask  func(client.Session, context.Context) (wire.Inputs, error)
+	show func(wire.Input) error
+}
+
+func (c inputsCommand) run(ctx context.Context, args []string) error {
+	flags := newFlagSet(c.help)
 	asJSON, to := flags.Bool("json", false, "print JSON"), flags.recipientFlags()
 	if err := flags.parse(args); err != nil {
 		return err
 	}
 	if flags.NArg() > 0 {
-		return usage("%s takes no arguments; for a prompt that begins with this word, put it in quotes", name)
+		return usage("%s takes no arguments; for a prompt that begins with this word, put it in quotes", c.name)
 	}
 	s, err := to.find(ctx)
 	if err != nil {
 		return err
 	}
-	inputs, err := ask(s, ctx)
-	if err != nil {
+	inputs, err := c.ask(s, ctx)
+	switch {
+	case err != nil:
 		return explainFailure(err)
-	}
-	if *asJSON {
+	case *asJSON:
 		return printJSON(inputs)
+	case len(inputs.Inputs) == 0 && isTerminal(os.Stdout):
+		return printInert(c.none)
 	}
 	for _, in := range inputs.Inputs {
-		if err := printInert(format(in)); err != nil {
+		if err := c.show(in); err != nil {
 			return err
 		}
 	}
@@ -185,45 +201,36 @@ func showInputs(ctx context.Context, name, help string, args []string,
 }
 
 func inputLabel(in wire.Input) string {
-	label := fmt.Sprintf("%s  %s", in.InputID, in.Behavior)
+	label := fmt.Sprintf("%s  %s", oneLine(in.InputID), in.Behavior)
 	if in.Source != "" {
-		label += "  from " + in.Source
+		label += "  from " + oneLine(in.Source)
 	}
 	if len(in.Images) > 0 {
 		label += fmt.Sprintf("  with %d image(s)", len(in.Images))
 	}
-	return strings.ReplaceAll(label, "\n", " ")
+	return label
 }
 
-// inert leaves nothing in a text that a terminal would act on.
-func inert(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			return -1
-		}
-		return r
-	}, ansi.Strip(text))
-}
+func oneLine(text string) string { return print.Inert(strings.Join(strings.Fields(text), " ")) }
 
 func printInert(text string) error {
-	_, err := fmt.Println(inert(text))
+	_, err := fmt.Println(print.Inert(text))
 	return err
 }
 
-// printJSON also escapes the control characters that JSON lets through.
+// printWhole gives a pipe or a file the very text, as print mode does.
+func printWhole(text string) error {
+	if isTerminal(os.Stdout) {
+		return printInert(text)
+	}
+	_, err := fmt.Println(text)
+	return err
+}
+
 func printJSON[T any](v T) error {
 	data, err := jsonx.Marshal(v)
 	if err != nil {
 		return err
 	}
-	var line strings.Builder
-	for _, r := range string(data) {
-		if unicode.IsControl(r) {
-			fmt.Fprintf(&line, `\u%04x`, r)
-		} else {
-			line.WriteRune(r)
-		}
-	}
-	_, err = fmt.Println(line.String())
-	return err
+	return printInert(string(data)) // which escapes, as JSON does, the control characters that JSON lets through
 }

@@ -51,8 +51,10 @@ func decode[T any](w http.ResponseWriter, r *http.Request) (v T, err error) {
 		return v, nil
 	case ok && errors.Is(err, json.ErrUnknownName):
 		return v, wire.Invalidf("there is no field %q: use %s", misfit.JSONPointer[1:], fieldNames(misfit.GoType))
+	case ok && misfit.JSONPointer != "":
+		return v, wire.Misfit(err)
 	}
-	return v, wire.Misfit(err)
+	return v, wire.Invalidf("the body is not a JSON object (%v): send one with any of %s", err, fieldNames(reflect.TypeFor[T]()))
 }
 
 func fieldNames(t reflect.Type) string {

@@ -13,7 +13,7 @@ import (
 
 const (
 	// replayWeight is how much of the past is kept for clients that reconnect.
-	replayWeight = 64 << 10
+	replayWeight = 32 << 10
 	// maxLag is how far a connected client may fall behind before it is given a snapshot.
 	maxLag = 8 << 20
 	// eventWeight is what an event costs beyond the messages that it shares with its session.

@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"strconv"
+	"net/url"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/jsonx"
@@ -13,15 +13,14 @@ import (
 	"github.com/midturn/midturn/internal/wire"
 )
 
-// NewInput is the body that sends an input. StreamingBehavior is RPC's name for Behavior.
+// NewInput is the body that sends an input.
 type NewInput struct {
-	Message           string       `json:"message"`
-	Images            []wire.Image `json:"images,omitzero"`
-	Behavior          string       `json:"behavior,omitzero"`
-	StreamingBehavior string       `json:"streamingBehavior,omitzero"`
-	InputID           string       `json:"inputId,omitzero"`
-	Source            string       `json:"source,omitzero"`
-	Meta              jsonx.Raw    `json:"meta,omitzero"`
+	Message  string           `json:"message"`
+	Images   []wire.Image     `json:"images,omitzero"`
+	Behavior midturn.Behavior `json:"behavior,omitzero"`
+	InputID  string           `json:"inputId,omitzero"`
+	Source   string           `json:"source,omitzero"`
+	Meta     jsonx.Raw        `json:"meta,omitzero"`
 }
 
 // Outcome is a receipt and, if the sender waited, the answer or why there is none.
@@ -31,7 +30,7 @@ type Outcome struct {
 	Unanswered *Refusal        `json:"unanswered,omitzero"`
 }
 
-// Why an accepted input has no answer.
+// Why an accepted input has no answer. It is [Failed] if it was a command that failed.
 const (
 	Held       wire.Code = "held"
 	Returned   wire.Code = "returned"
@@ -40,72 +39,72 @@ const (
 )
 
 func (s *Session) sendInput(w http.ResponseWriter, r *http.Request) error {
-	wait, err := strconv.ParseBool(cmp.Or(r.URL.Query().Get("wait"), strconv.FormatBool(r.URL.Query().Has("wait"))))
-	if err != nil {
-		return wire.Invalidf("wait must be true or false")
-	}
-	in, err := decode[NewInput](w, r)
+	wait, err := wantsAnswer(r.URL.Query())
 	if err != nil {
 		return err
 	}
-	id, idErr := agree("Idempotency-Key", r.Header.Get("Idempotency-Key"), "inputId", in.InputID)
-	behavior, behaviorErr := agree("behavior", in.Behavior, "streamingBehavior", in.StreamingBehavior)
-	if err := cmp.Or(idErr, behaviorErr); err != nil {
-		return err
-	}
-	c := wire.Command{Type: "prompt", Message: &in.Message, Images: &in.Images, StreamingBehavior: behavior, InputID: id, Source: in.Source, Meta: in.Meta}
-	send := s.prompt
-	if wait {
-		send = s.promptAndWait
-	}
-	outcome, err := send(r, c)
-	switch {
-	case err != nil:
-		return err
-	case wait || outcome.Duplicate:
-		return Reply(w, http.StatusOK, outcome)
-	}
-	return Reply(w, http.StatusAccepted, outcome)
-}
-
-// agree returns a value that may be given under either of two names.
-func agree(name, value, otherName, other string) (string, error) {
-	if value != "" && other != "" && value != other {
-		return "", wire.Invalidf("%s is %q but %s is %q: give only one", name, value, otherName, other)
-	}
-	return cmp.Or(value, other), nil
-}
-
-func (s *Session) prompt(r *http.Request, c wire.Command) (outcome Outcome, err error) {
-	data, err := s.do(r, c)
+	in, err := readInput(w, r)
 	if err != nil {
-		return outcome, err
-	}
-	err = jsonx.Unmarshal(data, &outcome.Receipt)
-	return outcome, err
-}
-
-// promptAndWait needs the receipt itself, where the prompt command gives only its JSON.
-func (s *Session) promptAndWait(r *http.Request, c wire.Command) (Outcome, error) {
-	in, err := c.Input()
-	if err != nil {
-		return Outcome{}, err
+		return err
 	}
 	receipt, err := s.Send(context.WithoutCancel(r.Context()), in)
-	if err != nil {
-		return Outcome{}, err
+	switch {
+	case errors.Is(err, midturn.ErrBusy): // whose own words name RPC's field
+		return Refusalf(wire.Busy, `the session is busy: say how it should hear this, with a "behavior" of "steer", "followUp" or "interrupt"`)
+	case err != nil:
+		return err
+	case wait:
+		return Reply(w, http.StatusOK, s.awaitAnswer(r.Context(), receipt))
+	case receipt.Duplicate:
+		return Reply(w, http.StatusOK, wire.FromReceipt(receipt))
 	}
-	answer, err := receipt.Wait(r.Context())
+	return Reply(w, http.StatusAccepted, wire.FromReceipt(receipt))
+}
+
+func wantsAnswer(query url.Values) (bool, error) {
+	switch query.Get("wait") {
+	case "true":
+		return true, nil
+	case "false":
+		return false, nil
+	case "":
+		return query.Has("wait"), nil
+	}
+	return false, wire.Invalidf("wait must be true or false")
+}
+
+// readInput reads a body as RPC's prompt command.
+func readInput(w http.ResponseWriter, r *http.Request) (midturn.Input, error) {
+	in, err := decode[NewInput](w, r)
+	if err != nil {
+		return midturn.Input{}, err
+	}
+	c := wire.Command{Message: &in.Message, Images: &in.Images, StreamingBehavior: string(in.Behavior), InputID: in.InputID, Source: in.Source, Meta: in.Meta}
+	if err := adoptKey(&c, r); err != nil {
+		return midturn.Input{}, err
+	}
+	return c.Input()
+}
+
+// adoptKey makes the Idempotency-Key, if there is one, the id of the command's input.
+func adoptKey(c *wire.Command, r *http.Request) error {
+	key := r.Header.Get("Idempotency-Key")
+	if key != "" && c.InputID != "" && key != c.InputID {
+		return wire.Invalidf("Idempotency-Key is %q but inputId is %q: give only one", key, c.InputID)
+	}
+	c.InputID = cmp.Or(key, c.InputID)
+	return nil
+}
+
+func (s *Session) awaitAnswer(ctx context.Context, receipt midturn.Receipt) Outcome {
+	answer, err := receipt.Wait(ctx)
 	if now, known := s.Lookup(receipt.ID); known {
 		receipt.State, receipt.Held = now.State, now.State == midturn.InputQueued
 	}
-	outcome := Outcome{Receipt: wire.FromReceipt(receipt)}
-	if answer != nil {
-		outcome.Answer = pijson.FromMessage(answer)
-	} else {
-		outcome.Unanswered = &Refusal{whyUnanswered(err), err.Error()}
+	if answer == nil {
+		return Outcome{Receipt: wire.FromReceipt(receipt), Unanswered: &Refusal{whyUnanswered(err), err.Error()}}
 	}
-	return outcome, nil
+	return Outcome{Receipt: wire.FromReceipt(receipt), Answer: pijson.FromMessage(answer)}
 }
 
 func whyUnanswered(err error) wire.Code {
@@ -114,8 +113,10 @@ func whyUnanswered(err error) wire.Code {
 		return Held
 	case errors.Is(err, midturn.ErrReturned):
 		return Returned
-	case errors.Is(err, midturn.ErrHandled):
+	case err == midturn.ErrHandled: //nolint:errorlint // only a command that failed wraps it
 		return Handled
+	case errors.Is(err, midturn.ErrHandled):
+		return Failed
 	}
 	return Unanswered
 }

@@ -98,14 +98,10 @@ func always(c wire.Command) action {
 	return func(s *Session, w http.ResponseWriter, r *http.Request) error { return s.answer(w, r, c) }
 }
 
-// do carries out a command in full, also if its client leaves meanwhile.
-func (s *Session) do(r *http.Request, c wire.Command) (jsonx.Raw, error) {
-	return commands.Do(context.WithoutCancel(r.Context()), s.app, &c)
-}
-
-// answer replies with the data of a command's response.
+// answer carries out a command in full, also if its client leaves meanwhile, and
+// replies with the data of its response.
 func (s *Session) answer(w http.ResponseWriter, r *http.Request, c wire.Command) error {
-	data, err := s.do(r, c)
+	data, err := commands.Do(context.WithoutCancel(r.Context()), s.app, &c)
 	if err != nil {
 		return err
 	}
@@ -116,13 +112,13 @@ func (s *Session) answer(w http.ResponseWriter, r *http.Request, c wire.Command)
 }
 
 // Commands lists what may be sent to /commands. Left out are those that take a
-// path or leave the session, and those whose effect would end, unannounced,
-// when an idle session is put away.
+// path, run a program or leave the session, and those whose effect could end,
+// unannounced, when an idle session is put away.
 func Commands() []string {
 	return []string{
 		"prompt", "steer", "follow_up", "get_queue", "get_input", "edit_input", "remove_input", "clear_queue",
-		"abort", "pause", "resume", "compact", "set_steering_mode", "set_follow_up_mode",
-		"get_state", "get_messages", "get_last_assistant_text",
+		"abort", "abort_retry", "pause", "resume", "compact", "set_steering_mode", "set_follow_up_mode", "set_session_name",
+		"get_state", "get_messages", "get_last_assistant_text", "get_entries", "get_tree", "get_session_stats", "get_commands",
 	}
 }
 
@@ -139,7 +135,7 @@ func (s *Session) runCommand(w http.ResponseWriter, r *http.Request) error {
 		return wire.Invalidf("the command %q is not offered over HTTP: use one of %s", c.Type, strings.Join(Commands(), ", "))
 	}
 	if c.IsInput() {
-		if c.InputID, err = agree("Idempotency-Key", r.Header.Get("Idempotency-Key"), "inputId", c.InputID); err != nil {
+		if err := adoptKey(c, r); err != nil {
 			return err
 		}
 	}

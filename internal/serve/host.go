@@ -62,9 +62,8 @@ func (p *pool) Delete(ctx context.Context, id string) (returned []midturn.Accept
 	if err := checkID(id); err != nil {
 		return nil, err
 	}
-	if p.lockSlot(id); p.draining {
-		p.mu.Unlock()
-		return nil, errDraining
+	if _, err := p.lockSlot(id); err != nil {
+		return nil, err
 	}
 	s := p.claim(id)
 	p.mu.Unlock()

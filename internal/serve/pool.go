@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/midturn/midturn/internal/api"
@@ -45,11 +46,10 @@ func (p *pool) acquire(ctx context.Context, req OpenRequest) (_ *slot, created b
 		return nil, false, err
 	}
 	for {
-		s := p.lockSlot(req.ID)
+		s, err := p.lockSlot(req.ID)
 		switch {
-		case p.draining:
-			p.mu.Unlock()
-			return nil, false, errDraining
+		case err != nil:
+			return nil, false, err
 		case s != nil:
 			s.users++
 			p.mu.Unlock()
@@ -66,18 +66,27 @@ func (p *pool) acquire(ctx context.Context, req OpenRequest) (_ *slot, created b
 	}
 }
 
-// lockSlot takes the lock at a moment when nobody has claimed the id, and returns its slot or nil.
-func (p *pool) lockSlot(id string) *slot {
-	for {
-		p.mu.Lock()
+// lockSlot takes the lock at a moment when nobody has claimed the id, and returns
+// its slot or nil. Once the pool drains it fails, and does not hold the lock.
+func (p *pool) lockSlot(id string) (*slot, error) {
+	p.mu.Lock()
+	for !p.draining {
 		s := p.slots[id]
 		if s == nil || s.claim == nil {
-			return s
+			return s, nil
 		}
-		claim := s.claim
-		p.mu.Unlock()
-		<-claim
+		p.awaitClaim(s)
 	}
+	p.mu.Unlock()
+	return nil, errDraining
+}
+
+// awaitClaim lets go of the lock until a claimed slot is open or dropped.
+func (p *pool) awaitClaim(s *slot) {
+	claim := s.claim
+	p.mu.Unlock()
+	<-claim
+	p.mu.Lock()
 }
 
 // claim gives the caller an unclaimed id, until it drops the slot or opens it. The lock is held.
@@ -124,9 +133,6 @@ func (p *pool) drop(s *slot) {
 // putAway closes a claimed slot's session.
 func (p *pool) putAway(s *slot) {
 	defer p.drop(s)
-	if s.session == nil {
-		return
-	}
 	if err := s.close(); err != nil {
 		p.log.Error("closing a session", "session", s.id, "error", err)
 	}
@@ -193,26 +199,40 @@ func (p *pool) sweep(ctx context.Context, idle time.Duration) {
 
 // drain refuses all further requests, lets turns finish until ctx ends, and
 // closes every session. It returns how many turns were cut short.
-func (p *pool) drain(ctx context.Context) (cut int) {
+func (p *pool) drain(ctx context.Context) int {
 	p.mu.Lock()
 	p.draining = true
-	ids := slices.Collect(maps.Keys(p.slots))
+	slots := slices.Collect(maps.Values(p.slots))
 	p.mu.Unlock()
-	late := make(chan struct{}, len(ids))
+	var cut atomic.Int64
 	var closing sync.WaitGroup
-	for _, id := range ids {
+	for _, s := range slots {
 		closing.Go(func() {
-			p.lockSlot(id)
-			s := p.claim(id)
-			p.mu.Unlock()
+			if !p.claimLast(s) {
+				return
+			}
 			defer p.putAway(s) // which reports any other error
-			if s.session != nil && errors.Is(s.session.Shutdown(ctx), context.DeadlineExceeded) {
-				late <- struct{}{}
+			if errors.Is(s.session.Shutdown(ctx), context.DeadlineExceeded) {
+				cut.Add(1)
 			}
 		})
 	}
 	closing.Wait()
-	return len(late)
+	return int(cut.Load())
+}
+
+// claimLast claims a slot of a pool that drains, unless it turns out to be dropped.
+func (p *pool) claimLast(s *slot) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if s.claim != nil {
+		p.awaitClaim(s)
+	}
+	if p.slots[s.id] != s {
+		return false
+	}
+	p.claim(s.id)
+	return true
 }
 
 // sessions returns the sessions that are in memory, by id.

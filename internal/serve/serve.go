@@ -107,5 +107,7 @@ func (p *pool) health(w http.ResponseWriter, _ *http.Request) error {
 	if p.isDraining() {
 		return errDraining
 	}
-	return api.Reply(w, http.StatusOK, map[string]string{"status": "ok"})
+	return api.Reply(w, http.StatusOK, struct {
+		Status string `json:"status"`
+	}{"ok"})
 }

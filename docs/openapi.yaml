@@ -1,0 +1,449 @@
+openapi: 3.1.0
+info:
+  title: midturn serve
+  version: "1"
+  description: |
+    Sessions of a coding agent that you can talk to while it works. server.md is the guide.
+    Responses and events may gain fields, so ignore those that you do not know.
+  license: { name: MIT, identifier: MIT }
+servers:
+  - url: http://127.0.0.1:7433
+security:
+  - token: []
+
+paths:
+  /health:
+    get:
+      operationId: getHealth
+      summary: Say whether the server takes requests
+      security: []
+      responses:
+        "200":
+          description: It does.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Health" } } }
+        default: { $ref: "#/components/responses/Refused" }
+
+  /v1/sessions:
+    get:
+      operationId: listSessions
+      summary: List the sessions by id, without opening any
+      responses:
+        "200":
+          description: Every session.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Listing" } } }
+        default: { $ref: "#/components/responses/Refused" }
+    post:
+      operationId: createSession
+      summary: Create a session, unless its id exists
+      requestBody:
+        content: { application/json: { schema: { $ref: "#/components/schemas/Creation" } } }
+      responses:
+        "200": { $ref: "#/components/responses/Session" }
+        "201":
+          description: The session is new, and on disk.
+          headers:
+            Location: { schema: { type: string } }
+          content: { application/json: { schema: { $ref: "#/components/schemas/Session" } } }
+        default: { $ref: "#/components/responses/Refused" }
+
+  /v1/sessions/{id}:
+    parameters: [{ $ref: "#/components/parameters/id" }]
+    get:
+      operationId: getSession
+      summary: Describe a session
+      responses:
+        "200": { $ref: "#/components/responses/Session" }
+        default: { $ref: "#/components/responses/Refused" }
+    delete:
+      operationId: deleteSession
+      summary: Stop a session, hand back its queues and delete its file
+      responses:
+        "200": { $ref: "#/components/responses/Inputs" }
+        default: { $ref: "#/components/responses/Refused" }
+
+  /v1/sessions/{id}/state:
+    parameters: [{ $ref: "#/components/parameters/id" }]
+    get:
+      operationId: getState
+      summary: Get the model, the modes and the counts
+      responses:
+        "200":
+          description: The data of RPC's get_state.
+          content: { application/json: { schema: { $ref: "#/components/schemas/State" } } }
+        default: { $ref: "#/components/responses/Refused" }
+
+  /v1/sessions/{id}/messages:
+    parameters: [{ $ref: "#/components/parameters/id" }]
+    get:
+      operationId: getMessages
+      summary: Get the conversation
+      responses:
+        "200":
+          description: The data of RPC's get_messages.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Messages" } } }
+        default: { $ref: "#/components/responses/Refused" }
+
+  /v1/sessions/{id}/events:
+    parameters: [{ $ref: "#/components/parameters/id" }]
+    get:
+      operationId: watchSession
+      summary: Follow the session's events
+      parameters:
+        - name: Last-Event-ID
+          in: header
+          description: The id of the last event received. The stream goes on after it or, if it cannot, with a snapshot.
+          schema: { type: string }
+      responses:
+        "200":
+          description: Server-sent events. Each has an opaque `id`, and an Event as its `data`.
+          content: { text/event-stream: { schema: { $ref: "#/components/schemas/Event" } } }
+        default: { $ref: "#/components/responses/Refused" }
+
+  /v1/sessions/{id}/inputs:
+    parameters: [{ $ref: "#/components/parameters/id" }]
+    post:
+      operationId: sendInput
+      summary: Send an input, which starts an idle session
+      parameters:
+        - $ref: "#/components/parameters/idempotencyKey"
+        - name: wait
+          in: query
+          description: Respond only when the input is answered, or cannot be.
+          schema: { type: boolean, default: false }
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/NewInput" } } }
+      responses:
+        "200":
+          description: The input was known already, or the wait is over.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Receipt" } } }
+        "202":
+          description: The input is accepted, and on disk.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Receipt" } } }
+        default: { $ref: "#/components/responses/Refused" }
+    get:
+      operationId: getQueue
+      summary: List the inputs that wait
+      responses:
+        "200": { $ref: "#/components/responses/Inputs" }
+        default: { $ref: "#/components/responses/Refused" }
+    delete:
+      operationId: clearQueue
+      summary: Hand back one queue or both
+      parameters:
+        - name: queue
+          in: query
+          schema: { enum: [steering, followUp] }
+      responses:
+        "200": { $ref: "#/components/responses/Cleared" }
+        default: { $ref: "#/components/responses/Refused" }
+
+  /v1/sessions/{id}/inputs/{inputId}:
+    parameters:
+      - $ref: "#/components/parameters/id"
+      - { name: inputId, in: path, required: true, schema: { type: string } }
+    get:
+      operationId: getInput
+      summary: Look up an input in any state
+      responses:
+        "200": { $ref: "#/components/responses/Inputs" }
+        default: { $ref: "#/components/responses/Refused" }
+    patch:
+      operationId: editInput
+      summary: Edit or move an input that waits
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/Change" } } }
+      responses:
+        "200": { $ref: "#/components/responses/Inputs" }
+        default: { $ref: "#/components/responses/Refused" }
+    delete:
+      operationId: removeInput
+      summary: Hand back an input that waits
+      responses:
+        "200": { $ref: "#/components/responses/Inputs" }
+        default: { $ref: "#/components/responses/Refused" }
+
+  /v1/sessions/{id}/stop:
+    parameters: [{ $ref: "#/components/parameters/id" }]
+    post:
+      operationId: stop
+      summary: Cancel the run and hand back both queues
+      responses:
+        "200": { $ref: "#/components/responses/Cleared" }
+        default: { $ref: "#/components/responses/Refused" }
+
+  /v1/sessions/{id}/abort:
+    parameters: [{ $ref: "#/components/parameters/id" }]
+    post:
+      operationId: abort
+      summary: Cancel the run and hold the queues
+      responses:
+        "200": { $ref: "#/components/responses/Done" }
+        default: { $ref: "#/components/responses/Refused" }
+
+  /v1/sessions/{id}/pause:
+    parameters: [{ $ref: "#/components/parameters/id" }]
+    post:
+      operationId: pause
+      summary: Let the turn finish, and then hold the queues
+      responses:
+        "200": { $ref: "#/components/responses/Done" }
+        default: { $ref: "#/components/responses/Refused" }
+
+  /v1/sessions/{id}/resume:
+    parameters: [{ $ref: "#/components/parameters/id" }]
+    post:
+      operationId: resume
+      summary: Go on after a run has stopped early
+      responses:
+        "200": { $ref: "#/components/responses/Done" }
+        default: { $ref: "#/components/responses/Refused" }
+
+  /v1/sessions/{id}/commands:
+    parameters: [{ $ref: "#/components/parameters/id" }]
+    post:
+      operationId: runCommand
+      summary: Carry out an RPC command
+      parameters: [{ $ref: "#/components/parameters/idempotencyKey" }]
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/Command" } } }
+      responses:
+        "200":
+          description: The data of the command's RPC response, or {} if that has none.
+          content: { application/json: { schema: { type: object } } }
+        default: { $ref: "#/components/responses/Refused" }
+
+components:
+  securitySchemes:
+    token: { type: http, scheme: bearer, description: Whoever has the token has a shell on the server's machine. }
+
+  parameters:
+    id: { name: id, in: path, required: true, schema: { $ref: "#/components/schemas/SessionId" } }
+    idempotencyKey:
+      name: Idempotency-Key
+      in: header
+      description: The input's id, of at most 256 bytes. Sending it again with the same content changes nothing.
+      schema: { type: string }
+
+  responses:
+    Session:
+      description: The session, which existed before.
+      content: { application/json: { schema: { $ref: "#/components/schemas/Session" } } }
+    Inputs:
+      description: The inputs concerned, in delivery order.
+      content: { application/json: { schema: { $ref: "#/components/schemas/Inputs" } } }
+    Cleared:
+      description: What was handed back.
+      content: { application/json: { schema: { $ref: "#/components/schemas/Cleared" } } }
+    Done:
+      description: It has taken effect.
+      content: { application/json: { schema: { type: object, properties: {} } } }
+    Refused:
+      description: A refusal. Its code decides the status.
+      content: { application/json: { schema: { $ref: "#/components/schemas/Refusal" } } }
+
+  schemas:
+    Health:
+      type: object
+      required: [status]
+      properties:
+        status: { const: ok }
+    SessionId: { type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9._:@-]{0,127}$" }
+    Creation:
+      type: object
+      additionalProperties: false
+      properties:
+        id: { $ref: "#/components/schemas/SessionId" }
+        cwd: { type: string, description: "The working folder: the server's root, or one below it." }
+    Session:
+      type: object
+      required: [id, cwd, running]
+      properties:
+        id: { $ref: "#/components/schemas/SessionId" }
+        cwd: { type: string }
+        running: { type: boolean }
+        stopped:
+          description: Why the last run stopped. It is absent during a run, and before the first.
+          enum: [done, aborted, paused, error, closed, crashed]
+        error: { type: string, description: The last run's error. }
+        modified: { type: string, format: date-time }
+    Listing:
+      type: object
+      required: [sessions]
+      properties:
+        sessions: { type: array, items: { $ref: "#/components/schemas/Session" } }
+    State:
+      type: object
+      required: [sessionId, model, isStreaming, isCompacting, messageCount, pendingMessageCount, midturn]
+      additionalProperties: true
+      properties:
+        sessionId: { type: string }
+        sessionFile: { type: string }
+        model: { type: object }
+        isStreaming: { type: boolean }
+        isCompacting: { type: boolean }
+        steeringMode: { enum: [one-at-a-time, all] }
+        followUpMode: { enum: [one-at-a-time, all] }
+        messageCount: { type: integer }
+        pendingMessageCount: { type: integer }
+        midturn: { type: object }
+
+    Behavior:
+      description: How an input is heard by a busy session, which refuses one that does not say.
+      enum: [steer, followUp, interrupt]
+    InputState: { enum: [queued, delivered, handled, returned] }
+    Images:
+      type: array
+      items:
+        type: object
+        required: [mimeType, data]
+        properties:
+          type: { const: image }
+          mimeType: { type: string }
+          data: { type: string, contentEncoding: base64 }
+    NewInput:
+      description: It needs an image, or a message that is not blank.
+      type: object
+      additionalProperties: false
+      properties:
+        message: { type: string }
+        images: { $ref: "#/components/schemas/Images" }
+        behavior: { $ref: "#/components/schemas/Behavior" }
+        inputId: { type: string, description: The same as Idempotency-Key. }
+        source: { type: string, description: Who sent it. The model never sees this. }
+        meta: { description: Any JSON value. The model never sees this. }
+    Receipt:
+      type: object
+      required: [disposition, inputId, state]
+      properties:
+        disposition: { enum: [started, queued, handled] }
+        inputId: { type: string }
+        state: { $ref: "#/components/schemas/InputState" }
+        held: { type: boolean, description: It waits with no run to take it. }
+        duplicate: { type: boolean, description: The session knew it already. }
+        answer: { $ref: "#/components/schemas/Message", description: "With wait, the reply that answers it." }
+        unanswered:
+          description: With wait, why there is no answer.
+          type: object
+          required: [code, error]
+          properties:
+            code: { enum: [held, returned, handled, failed, unanswered] }
+            error: { type: string }
+    Change:
+      type: object
+      additionalProperties: false
+      properties:
+        message: { type: string }
+        images: { $ref: "#/components/schemas/Images" }
+        behavior: { $ref: "#/components/schemas/Behavior" }
+        before: { type: string, description: The id of an input in the same queue to go ahead of. }
+    InputList:
+      type: array
+      items:
+        type: object
+        required: [inputId, state, behavior, text]
+        properties:
+          inputId: { type: string }
+          state: { $ref: "#/components/schemas/InputState" }
+          behavior: { enum: [steer, followUp, interrupt, prompt], description: It is prompt if the input never waited. }
+          text: { type: string }
+          typed: { type: string, description: "What was sent, if a handler or template changed it." }
+          images: { $ref: "#/components/schemas/Images" }
+          source: { type: string }
+          meta: {}
+    Inputs:
+      type: object
+      required: [inputs]
+      properties:
+        inputs: { $ref: "#/components/schemas/InputList" }
+    Cleared:
+      type: object
+      required: [steering, followUp, inputs]
+      properties:
+        steering: { type: array, items: { type: string } }
+        followUp: { type: array, items: { type: string } }
+        inputs: { $ref: "#/components/schemas/InputList" }
+
+    Message:
+      description: A message as RPC has it.
+      type: object
+      required: [role]
+      additionalProperties: true
+      properties:
+        role: { type: string }
+        content: { type: [array, string] }
+        inputId: { type: string, description: The input that a user message delivers. }
+        inReplyTo: { type: array, items: { type: string }, description: The inputs that a reply answers. }
+    Messages:
+      type: object
+      required: [messages]
+      properties:
+        messages: { type: array, items: { $ref: "#/components/schemas/Message" } }
+    Event:
+      oneOf:
+        - $ref: "#/components/schemas/Snapshot"
+        - description: An RPC event.
+          type: object
+          required: [type]
+          additionalProperties: true
+          properties:
+            type: { type: string, not: { const: snapshot } }
+    Snapshot:
+      description: It replaces all that the client knew of the session.
+      type: object
+      required: [type, state, messages, calls, inputs]
+      properties:
+        type: { const: snapshot }
+        state: { $ref: "#/components/schemas/State" }
+        messages: { type: array, items: { $ref: "#/components/schemas/Message" } }
+        reply: { $ref: "#/components/schemas/Message", description: The reply that is streaming. }
+        calls:
+          description: The tool calls under way.
+          type: array
+          items:
+            type: object
+            required: [toolCallId, toolName, args, partialResult]
+            properties:
+              toolCallId: { type: string }
+              toolName: { type: string }
+              args: { type: object }
+              partialResult: { type: object }
+        inputs: { $ref: "#/components/schemas/InputList" }
+    Command:
+      description: An RPC command, with the fields that it has there.
+      type: object
+      required: [type]
+      additionalProperties: true
+      properties:
+        type:
+          enum:
+            [prompt, steer, follow_up, get_queue, get_input, edit_input, remove_input, clear_queue,
+             abort, abort_retry, pause, resume, compact, set_steering_mode, set_follow_up_mode, set_session_name,
+             get_state, get_messages, get_last_assistant_text, get_entries, get_tree, get_session_stats, get_commands]
+
+    Refusal:
+      type: object
+      required: [code, error]
+      properties:
+        error: { type: string, description: "The cause and the cure, for a person." }
+        code:
+          oneOf:
+            - { x-status: 400, const: invalid }
+            - { x-status: 401, const: unauthorized }
+            - { x-status: 403, const: forbidden }
+            - { x-status: 404, const: not_found }
+            - { x-status: 405, const: wrong_method }
+            - { x-status: 408, const: too_slow }
+            - { x-status: 409, const: busy }
+            - { x-status: 409, const: conflict }
+            - { x-status: 409, const: not_queued }
+            - { x-status: 409, const: locked }
+            - { x-status: 413, const: too_large }
+            - { x-status: 422, const: not_queueable }
+            - { x-status: 429, const: queue_full }
+            - { x-status: 500, const: failed }
+            - { x-status: 503, const: too_many_sessions }
+            - { x-status: 503, const: closed }
+            - { x-status: 507, const: storage }
