@@ -1,0 +1,253 @@
+package midturn_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/anishathalye/porcupine"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/llm"
+	"github.com/midturn/midturn/llm/llmtest"
+)
+
+// TestConcurrentCallersAreLinearizable races callers against each other and
+// against the run that takes their inputs, and asks whether some one order of
+// all those steps explains what each of them saw.
+func TestConcurrentCallersAreLinearizable(t *testing.T) {
+	for seed := range uint64(150) {
+		history := race(t, seed)
+		if result := porcupine.CheckOperationsTimeout(queueModel, history, time.Minute); result != porcupine.Ok {
+			slices.SortFunc(history, func(a, b porcupine.Operation) int { return int(a.Call - b.Call) })
+			for _, op := range history {
+				t.Logf("%3d-%3d %+v -> %q", op.Call, op.Return, op.Input, op.Output)
+			}
+			t.Fatalf("seed %d: %s", seed, result)
+		}
+	}
+}
+
+// op is a caller's call, or "turn" for what the run does after a reply.
+type op struct {
+	verb, id string
+	queue    int
+}
+
+// queues holds ids, each followed by a space, so that states compare with ==.
+type queues struct {
+	waiting [2]string
+	busy    bool
+}
+
+func (s *queues) take(q int) string {
+	id, rest, _ := strings.Cut(s.waiting[q], " ")
+	s.waiting[q] = rest
+	return id
+}
+
+func (s *queues) remove(id string) bool {
+	before := s.waiting
+	for q := range s.waiting {
+		s.waiting[q] = strings.Replace(s.waiting[q], id+" ", "", 1)
+	}
+	return s.waiting != before
+}
+
+// step applies one operation, and returns what its caller must see.
+func (s *queues) step(o op) string {
+	all := strings.TrimSpace(s.waiting[0] + s.waiting[1])
+	switch o.verb {
+	case "bare", "prompt":
+		if o.verb == "bare" && s.busy {
+			return "busy"
+		}
+		starts, wasIdle := !s.busy && (o.verb == "bare" || s.waiting[o.queue] == ""), !s.busy
+		if s.busy = true; starts {
+			s.take(0)
+			return "started"
+		}
+		if s.waiting[o.queue] += o.id + " "; wasIdle && s.take(0) == "" {
+			s.take(1)
+		}
+		return "queued"
+	case "enqueue":
+		s.waiting[o.queue] += o.id + " "
+		return "queued"
+	case "turn":
+		id := s.take(0)
+		if id == "" {
+			id = s.take(1)
+		}
+		s.busy = id != ""
+		return id
+	case "remove":
+		return fmt.Sprint(s.remove(o.id))
+	case "promote":
+		if strings.Contains(s.waiting[1], o.id+" ") && s.remove(o.id) {
+			s.waiting[0] += o.id + " "
+		}
+		return fmt.Sprint(strings.Contains(s.waiting[0], o.id+" "))
+	case "clear", "stop":
+		*s = queues{busy: s.busy && o.verb == "clear"}
+	}
+	return all
+}
+
+var queueModel = porcupine.Model{
+	Init: func() any { return queues{} },
+	Step: func(state, input, output any) (bool, any) {
+		s := state.(queues)
+		return s.step(input.(op)) == output.(string), s
+	},
+}
+
+type racer struct {
+	*midturn.Session
+	clock   atomic.Int64
+	mu      sync.Mutex
+	history []porcupine.Operation
+	// Prompts that a stop caught while they waited for an abort. They never reached a queue.
+	caught []string
+}
+
+func (r *racer) record(o op, called int64, output string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.history = append(r.history, porcupine.Operation{Input: o, Call: called, Output: output, Return: r.clock.Add(1)})
+}
+
+func race(t *testing.T, seed uint64) []porcupine.Operation {
+	r, ticks := &racer{}, make(chan struct{}, 1)
+	model := &llmtest.Model{Respond: func(ctx context.Context, _ *llm.Request) llmtest.Reply {
+		select {
+		case <-ticks:
+		case <-ctx.Done():
+		}
+		return llmtest.Say(fmt.Sprint(r.clock.Add(1))) // the turn ends after this moment
+	}}
+	var err error
+	if r.Session, err = midturn.Open(ctx, midturn.Config{Model: model, Journal: &disk{}}); err != nil {
+		t.Fatal(err)
+	}
+	r.Subscribe(r.recordTurns())
+
+	const callers, calls = 4, 12
+	var running sync.WaitGroup
+	for caller := range uint64(callers) {
+		running.Go(func() {
+			random := rand.New(rand.NewPCG(seed, caller))
+			for call := range calls {
+				verbs := []string{"bare", "prompt", "prompt", "prompt", "enqueue", "enqueue", "remove", "promote", "look", "clear", "stop"}
+				o := op{verbs[random.IntN(len(verbs))], fmt.Sprintf("<%d.%d>", caller, call), random.IntN(2)}
+				if o.verb == "remove" || o.verb == "promote" {
+					o.id = fmt.Sprintf("<%d.%d>", random.IntN(callers), max(call-random.IntN(3), 0))
+				}
+				r.call(t, o)
+				select {
+				case ticks <- struct{}{}:
+				default:
+				}
+				runtime.Gosched()
+			}
+		})
+	}
+	running.Wait()
+	close(ticks)
+	if err := errors.Join(r.WaitIdle(ctx), r.Close()); err != nil {
+		t.Fatal(err)
+	}
+	return r.withoutCaught(t)
+}
+
+// recordTurns makes an operation of each reply that finishes: it sees what is delivered next, or nothing.
+func (r *racer) recordTurns() func(midturn.Event) {
+	var replied int64
+	return func(event midturn.Event) {
+		output := ""
+		switch e := event.(type) {
+		case midturn.TurnEnd:
+			if e.Reply.StopReason == llm.StopDone {
+				_, _ = fmt.Sscan(e.Reply.Text(), &replied)
+			}
+			return
+		case midturn.InputUpdate:
+			output = e.ID
+		case midturn.Settled:
+		default:
+			return
+		}
+		if replied != 0 {
+			r.record(op{verb: "turn"}, replied, output)
+			replied = 0
+		}
+	}
+}
+
+func (r *racer) call(t *testing.T, o op) {
+	var (
+		in       = midturn.Input{ID: o.id, Text: "go on", Behavior: []midturn.Behavior{midturn.AsSteer, midturn.AsFollowUp}[o.queue]}
+		called   = r.clock.Add(1)
+		receipt  midturn.Receipt
+		inputs   []midturn.Accepted
+		err      error
+		changing = o.verb == "remove" || o.verb == "promote"
+	)
+	switch o.verb {
+	case "bare":
+		receipt, err = r.Send(ctx, midturn.Input{ID: o.id, Text: in.Text})
+	case "prompt":
+		receipt, err = r.Send(ctx, in)
+	case "enqueue":
+		receipt, err = []func(context.Context, midturn.Input) (midturn.Receipt, error){r.Steer, r.FollowUp}[o.queue](ctx, in)
+	case "remove":
+		_, err = r.Remove(ctx, o.id)
+	case "promote":
+		_, err = r.Edit(ctx, o.id, midturn.Change{Behavior: midturn.AsSteer})
+	case "look":
+		inputs = r.Queue()
+	case "clear":
+		inputs, err = r.Clear(ctx)
+	case "stop":
+		inputs, err = r.Stop(ctx)
+	}
+	switch {
+	case receipt.State == midturn.InputReturned:
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.caught = append(r.caught, o.id)
+	case changing && (err == nil || errors.Is(err, midturn.ErrNotQueued)):
+		r.record(o, called, fmt.Sprint(err == nil))
+	case errors.Is(err, midturn.ErrBusy):
+		r.record(o, called, "busy")
+	case err != nil:
+		t.Errorf("%+v: %v", o, err)
+	default:
+		r.record(o, called, string(receipt.Disposition)+strings.Join(ids(inputs), " "))
+	}
+}
+
+// withoutCaught checks that one stop handed back each caught prompt, and takes it out of that stop's output.
+func (r *racer) withoutCaught(t *testing.T) []porcupine.Operation {
+	for _, id := range r.caught {
+		stops := 0
+		for i, o := range r.history {
+			if returned := strings.Fields(o.Output.(string)); o.Input.(op).verb == "stop" && slices.Contains(returned, id) {
+				stops++
+				r.history[i].Output = strings.Join(slices.DeleteFunc(returned, func(other string) bool { return other == id }), " ")
+			}
+		}
+		if stops != 1 {
+			t.Errorf("%s was handed back by %d stops", id, stops)
+		}
+	}
+	return r.history
+}
