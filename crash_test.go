@@ -75,7 +75,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func check(t *testing.T, errs ...error) {
+func check(t testing.TB, errs ...error) {
 	t.Helper()
 	for _, err := range errs {
 		if err != nil {

@@ -129,8 +129,8 @@ type ToolEnd struct {
 	Duration time.Duration
 }
 
-// QueueUpdate holds both queues after a change, oldest first. The inputs are
-// shared, and must not be changed.
+// QueueUpdate holds both queues after a change, oldest first. The lists and
+// their inputs are shared, and must not be changed.
 type QueueUpdate struct {
 	stamp
 	Steering, FollowUp []*Accepted

@@ -18,6 +18,8 @@ import (
 type ledger struct {
 	inbox inbox.Inbox
 	byID  map[string]tracked
+	// lists follow the inbox. Events share them, so no element is ever overwritten.
+	lists [2][]*Accepted
 }
 
 // tracked is an input now, and as it was first sent. A change replaces the
@@ -93,6 +95,8 @@ func (l *ledger) add(in *Accepted, origin *transcript.Origin) {
 	l.byID[in.ID] = tracked{in, in.Typed, in.TypedImages}
 	if in.State == InputQueued {
 		l.inbox.Add(in.item())
+		q := in.item().Behavior.Queue()
+		l.lists[q] = append(l.lists[q], in)
 	}
 }
 
@@ -102,22 +106,29 @@ func (l *ledger) update(id string, change func(*Accepted)) {
 	if !known {
 		return
 	}
-	waited, in := t.State == InputQueued, *t.Accepted
-	if change(&in); waited && in.State != InputQueued {
+	old, in := t.Accepted, *t.Accepted
+	change(&in)
+	t.Accepted = &in
+	if l.byID[id] = t; old.State != InputQueued {
+		return
+	}
+	if in.State != InputQueued {
 		l.inbox.Remove(id)
 	}
-	t.Accepted = &in
-	l.byID[id] = t
+	if q := old.item().Behavior.Queue(); in.State != InputQueued && l.lists[q][0] == old {
+		l.lists[q] = l.lists[q][1:] // as at each delivery, which so costs the same however many wait
+	} else {
+		l.relist()
+	}
 }
 
-// queue returns the inputs that wait in one queue.
-func (l *ledger) queue(q inbox.Queue) []*Accepted {
-	items := l.inbox.Items(q)
-	inputs := make([]*Accepted, len(items))
-	for i, item := range items {
-		inputs[i] = l.byID[item.ID].Accepted
+func (l *ledger) relist() {
+	for q := range l.lists {
+		l.lists[q] = nil
+		for _, item := range l.inbox.Items(inbox.Queue(q)) {
+			l.lists[q] = append(l.lists[q], l.byID[item.ID].Accepted)
+		}
 	}
-	return inputs
 }
 
 // waitingIDs returns the ids in these queues, or in both, in delivery order.

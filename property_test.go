@@ -6,6 +6,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"reflect"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -81,6 +82,7 @@ type machine struct {
 	states    map[string]midturn.InputState
 	texts     map[string]string
 	announced map[string]midturn.InputState // by events
+	shown     []*midturn.Accepted           // by the last queue event
 
 	phase                           phase
 	hasText, pausing, resumed, full bool
@@ -485,6 +487,9 @@ func (m *machine) noteEvents(t *rapid.T) {
 			}
 			m.announced[e.ID] = e.State
 		}
+		if e, ok := event.(midturn.QueueUpdate); ok {
+			m.shown = append(slices.Clone(e.Steering), e.FollowUp...)
+		}
 	}
 }
 
@@ -496,6 +501,9 @@ func (m *machine) check(t *rapid.T) {
 	}
 	if got, want := ids(snapshot.Queue), m.waitingIDs(0, 1); !slices.Equal(got, want) {
 		t.Fatalf("queue = %v, want %v", got, want)
+	}
+	if !slices.EqualFunc(m.shown, snapshot.Queue, func(a *midturn.Accepted, b midturn.Accepted) bool { return reflect.DeepEqual(*a, b) }) {
+		t.Fatalf("the last queue event holds %v, want %v", m.shown, snapshot.Queue)
 	}
 	var heard []string
 	for _, message := range snapshot.Messages {

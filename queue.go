@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/midturn/midturn/internal/inbox"
 	"github.com/midturn/midturn/internal/order"
@@ -195,9 +196,5 @@ func (s *Session) rewritten(ctx context.Context, id string, change Change, ticke
 }
 
 func (s *Session) emitQueue() {
-	var update QueueUpdate
-	if len(s.watchers) > 0 {
-		update.Steering, update.FollowUp = s.inputs.queue(inbox.Steering), s.inputs.queue(inbox.FollowUps)
-	}
-	emit(s, update)
+	emit(s, QueueUpdate{Steering: slices.Clip(s.inputs.lists[inbox.Steering]), FollowUp: slices.Clip(s.inputs.lists[inbox.FollowUps])})
 }

@@ -64,9 +64,15 @@ type taskDetails struct {
 	Tasks []string `json:"tasks,omitempty"`
 }
 
+// maxEntryDepth leaves room, below the encoder's 10,000, for the events that hold an entry's message.
+const maxEntryDepth = 9000
+
 // decodeLine decodes an entry. One of a kind that midturn does not read may use
 // the same keys for anything, and comes back as its envelope alone.
 func decodeLine(data []byte, l *line) error {
+	if jsonx.DeeperThan(data, maxEntryDepth) {
+		return fmt.Errorf("it nests more than %d levels deep", maxEntryDepth)
+	}
 	err := jsonx.Unmarshal(data, l)
 	if err == nil {
 		if l.Type == "" {

@@ -28,11 +28,11 @@ type File struct {
 // Read decodes the records of a journal. With keepRaw, each entry keeps its line.
 func Read(records iter.Seq2[[]byte, error], keepRaw bool) (*File, error) {
 	f := &File{keepRaw: keepRaw}
-	var scratch line
-	for record, err := range records {
+	for p, err := range parseAhead(records) {
 		if err != nil {
 			return nil, err
 		}
+		record := p.record
 		if f.records++; f.records == 1 {
 			record = bytes.TrimPrefix(record, []byte("\uFEFF"))
 		}
@@ -41,8 +41,7 @@ func Read(records iter.Seq2[[]byte, error], keepRaw bool) (*File, error) {
 		case f.Header == nil:
 			f.Header, err = ParseHeader(record)
 		default:
-			scratch = line{}
-			if err = f.add(record, &scratch); err != nil && !errors.Is(err, errNewer) {
+			if err = f.add(p); err != nil && !errors.Is(err, errNewer) {
 				err = fmt.Errorf("the entry is damaged (%w): mend or delete that line; the file was not changed", err)
 			}
 		}
@@ -99,16 +98,11 @@ func (h *Header) isLinear() bool { return h.Version < 2 }
 
 func linearID(index int) string { return fmt.Sprintf("%08x", index) }
 
-// maxEntryDepth leaves room, below the encoder's 10,000, for the events that hold an entry's message.
-const maxEntryDepth = 9000
-
-func (f *File) add(record []byte, l *line) (err error) {
-	if jsonx.DeeperThan(record, maxEntryDepth) {
-		return fmt.Errorf("it nests more than %d levels deep", maxEntryDepth)
+func (f *File) add(p *parsed) (err error) {
+	if p.err != nil {
+		return p.err
 	}
-	if err := decodeLine(record, l); err != nil {
-		return err
-	}
+	l := &p.line
 	e := &Entry{ID: l.ID, Index: len(f.Entries) + 1}
 	switch {
 	case f.Header.isLinear():
@@ -123,7 +117,7 @@ func (f *File) add(record []byte, l *line) (err error) {
 		return err
 	}
 	if f.keepRaw {
-		e.Raw = slices.Clone(record)
+		e.Raw = slices.Clone(p.record)
 	}
 	f.Entries = append(f.Entries, e)
 	return nil

@@ -125,6 +125,26 @@ func TestOddEntries(t *testing.T) {
 	}
 }
 
+func TestALongFileKeepsItsOrderAndItsLineNumbers(t *testing.T) {
+	var entries []string
+	for i := range 1500 {
+		entries = append(entries, user(fmt.Sprintf(`"%d %s"`, i, strings.Repeat("x", i))))
+	}
+	f := mustRead(t, chain(entries...))
+	for i, m := range transcript.Fold(f.Leaf()).Request() {
+		if want := fmt.Sprint(i, " ", strings.Repeat("x", i)); m.Text() != want || !strings.Contains(string(f.Entries[i].Raw), want) {
+			t.Fatalf("message %d is %.20q", i, m.Text())
+		}
+	}
+	if len(f.Entries) != len(entries) {
+		t.Errorf("read %d entries of %d", len(f.Entries), len(entries))
+	}
+	entries[900] = user("5")
+	if _, err := read(chain(entries...)); err == nil || !strings.HasPrefix(err.Error(), "line 902:") {
+		t.Errorf("error = %v", err)
+	}
+}
+
 func TestRefusalsNameLineAndCause(t *testing.T) {
 	for text, want := range map[string]string{
 		"notes\n":                 "line 1: this is not a session file",

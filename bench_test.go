@@ -1,0 +1,113 @@
+package midturn_test
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/journal"
+	"github.com/midturn/midturn/llm"
+)
+
+// atBothSizes shows growth: ten times the work should cost at most about ten times as much.
+func atBothSizes(b *testing.B, small int, run func(b *testing.B, size int)) {
+	for _, size := range []int{small, 10 * small} {
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			b.ReportAllocs()
+			run(b, size)
+		})
+	}
+}
+
+// parrot replies at once, with one text so many times.
+type parrot struct {
+	text  string
+	times int
+}
+
+var kilobyte = strings.Repeat("lorem ipsum ", 85)
+
+func (parrot) Info() llm.Info { return llm.Info{Provider: "bench", ID: "parrot"} }
+
+func (p parrot) Stream(context.Context, *llm.Request) iter.Seq2[llm.Chunk, error] {
+	return func(yield func(llm.Chunk, error) bool) {
+		for range p.times {
+			if !yield(llm.Chunk{Type: llm.TextBlock, Text: p.text}, nil) {
+				return
+			}
+		}
+		yield(llm.Chunk{Stop: llm.StopDone, Usage: &llm.Usage{Input: 1}}, nil)
+	}
+}
+
+// history returns a journal with so many messages of 1 KB.
+func history(messages int) *journal.Memory {
+	j := &journal.Memory{}
+	s := must(midturn.Open(ctx, midturn.Config{Model: parrot{kilobyte, 1}, Journal: j}))
+	defer s.Close()
+	for range messages / 2 {
+		must(s.Prompt(ctx, midturn.Input{Text: kilobyte}))
+	}
+	return j
+}
+
+func BenchmarkOpen(b *testing.B) {
+	atBothSizes(b, 2000, func(b *testing.B, messages int) {
+		var records [][]byte
+		for record, err := range history(messages).Read(ctx, journal.ReadRequest{}) {
+			records = append(records, must(record, err))
+		}
+		file := must(journal.OpenFile(filepath.Join(b.TempDir(), "s.jsonl")))
+		check(b, file.Append(ctx, journal.AppendRequest{Records: records}), file.Close())
+		for b.Loop() {
+			check(b, must(midturn.Open(ctx, midturn.Config{Model: parrot{}, Journal: must(journal.OpenFile(file.Path()))})).Close())
+		}
+	})
+}
+
+// BenchmarkTurn is one prompt and its reply, behind so many messages.
+func BenchmarkTurn(b *testing.B) {
+	atBothSizes(b, 2000, func(b *testing.B, messages int) {
+		s := must(midturn.Open(ctx, midturn.Config{Model: parrot{"ok", 1}, Journal: history(messages)}))
+		defer s.Close()
+		for b.Loop() {
+			must(s.Prompt(ctx, midturn.Input{Text: "go on"}))
+		}
+	})
+}
+
+// BenchmarkQueue queues so many inputs, and has each heard on a turn of its own.
+func BenchmarkQueue(b *testing.B) {
+	for _, watched := range []bool{false, true} {
+		b.Run(fmt.Sprint("watched=", watched), func(b *testing.B) {
+			atBothSizes(b, 100, func(b *testing.B, inputs int) {
+				for b.Loop() {
+					s := must(midturn.Open(ctx, midturn.Config{Model: parrot{"ok", 1}, Journal: &journal.Memory{}}))
+					if watched {
+						s.Subscribe(func(midturn.Event) {})
+					}
+					for range inputs {
+						must(s.Steer(ctx, midturn.Input{Text: "use tabs"}))
+					}
+					check(b, s.Resume(ctx), s.WaitIdle(ctx), s.Close())
+				}
+			})
+		})
+	}
+}
+
+// BenchmarkDeltas streams a reply of so many pieces to a listener.
+func BenchmarkDeltas(b *testing.B) {
+	atBothSizes(b, 2000, func(b *testing.B, deltas int) {
+		for b.Loop() {
+			s := must(midturn.Open(ctx, midturn.Config{Model: parrot{"word ", deltas}}))
+			s.Subscribe(func(midturn.Event) {})
+			must(s.Prompt(ctx, midturn.Input{Text: "talk"}))
+			check(b, s.Close())
+		}
+	})
+}
