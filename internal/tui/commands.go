@@ -7,13 +7,11 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
-	"unicode"
 
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/app"
-	"github.com/midturn/midturn/internal/jsonx"
 	"github.com/midturn/midturn/internal/tui/text"
 )
 
@@ -75,12 +73,6 @@ func firstWord(s string) string {
 	return ""
 }
 
-// arguments returns what follows the first word and the one space after it.
-func arguments(s string) string {
-	rest := strings.TrimLeftFunc(s, unicode.IsSpace)[len(firstWord(s)):]
-	return strings.TrimPrefix(rest, " ")
-}
-
 func (c command) needsArguments() bool { return c.takes != "" && c.takes[0] != '[' }
 
 func (c command) call(m *model, args string) (tea.Cmd, error) {
@@ -116,22 +108,22 @@ func (m *model) selectQueue() {
 }
 
 func (m *model) pause() {
-	m.do(func(_ context.Context, s *app.Session) result {
+	m.try(func(_ context.Context, s *app.Session) error {
 		if !s.State().Busy() {
-			return result{err: errors.New("nothing is running")}
+			return errors.New("nothing is running")
 		}
 		s.Pause()
-		return result{}
+		return nil
 	})
 }
 
 func (m *model) compact(focus string) {
-	m.do(func(ctx context.Context, s *app.Session) result {
+	m.try(func(ctx context.Context, s *app.Session) error {
 		_, err := s.Compact(ctx, focus)
 		if errors.Is(err, midturn.ErrBusy) || errors.Is(err, midturn.ErrInvalid) {
-			return result{err: err}
+			return err
 		}
-		return result{} // once it has begun, an event tells how it ended
+		return nil // once it has begun, an event tells how it ended
 	})
 }
 
@@ -146,11 +138,5 @@ func (m *model) copyAnswer() tea.Cmd {
 }
 
 func (m *model) rename(name string) {
-	m.do(func(ctx context.Context, s *app.Session) result {
-		entry, err := jsonx.Marshal(map[string]string{"type": "session_info", "name": name})
-		if err == nil {
-			err = s.Record(ctx, entry)
-		}
-		return result{err: err}
-	})
+	m.try(func(ctx context.Context, s *app.Session) error { return s.Rename(ctx, name) })
 }

@@ -56,9 +56,16 @@ func (m *model) queueHints() []hint {
 	return []hint{{"↑", "select"}, {"alt+↑/ctrl+t", "take back"}}
 }
 
-// hintRows fills rows with whole hints.
+// hintRows fills rows with whole hints, and moves them closer if that saves a row.
 func hintRows(hints []hint, width int) []string {
-	const gap = "   "
+	rows, tight := fillRows(hints, "   ", width), fillRows(hints, "  ", width)
+	if len(tight) < len(rows) {
+		return tight
+	}
+	return rows
+}
+
+func fillRows(hints []hint, gap string, width int) []string {
 	var rows []string
 	for _, h := range hints {
 		piece := h.key + " " + text.Grey.Paint(h.action)

@@ -61,6 +61,11 @@ func newJobs(ctx context.Context) *jobs {
 
 func (m *model) do(work job) { m.start(work, false) }
 
+// try is [model.do] for a job that has nothing to tell but an error.
+func (m *model) try(work func(context.Context, *app.Session) error) {
+	m.do(func(ctx context.Context, s *app.Session) result { return result{err: work(ctx, s)} })
+}
+
 // doFirst is [model.do] for a job that changes what keys mean. They wait for it.
 func (m *model) doFirst(work job) {
 	m.waits++

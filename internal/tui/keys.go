@@ -86,7 +86,7 @@ func (m *model) editorKey(key, typed string) tea.Cmd {
 	case "ctrl+l":
 		m.chooseModel("")
 	case "shift+tab":
-		m.nextThinking()
+		m.try(nextThinking)
 	case "ctrl+g":
 		return m.editOutside()
 	case "up", "ctrl+p":

@@ -3,6 +3,7 @@ package tui
 import (
 	"context"
 	"log/slog"
+	"os"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -68,6 +69,7 @@ type (
 
 func newModel(ctx context.Context, a *app.App, opts Options) *model {
 	m := &model{ctx: ctx, app: a, options: opts, jobs: newJobs(ctx), editor: new(editor.Editor), measure: ansi.WcWidth}
+	m.keyboard, m.scrollback.terminal = keyboard.NewReader(os.Stdin), os.Stdout
 	m.log.HideThinking = a.Agent.Settings.HideThinkingBlock
 	m.log.Fold = func(d editor.Draft) []text.Span { return m.editor.Spans(d) }
 	m.feed, m.first = follow(a.Session())

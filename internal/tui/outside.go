@@ -44,7 +44,7 @@ func (m *model) runShell(line string) error {
 	command, hidden := strings.CutPrefix(line[1:], "!")
 	switch command = strings.TrimSpace(command); {
 	case command == "":
-		return errors.New("give a command after the !")
+		return errors.New("say what to run, as in !ls")
 	case m.shell != nil:
 		return errors.New("your last command is still running: wait, or stop it with esc")
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -38,11 +39,12 @@ func (m *model) submit(behavior midturn.Behavior) tea.Cmd {
 
 // dispatch runs a draft or sends it. Only its opening can make it a command, never a folded paste.
 func (m *model) dispatch(d editor.Draft, opening string, behavior midturn.Behavior) (cmd tea.Cmd, err error) {
+	args := strings.TrimPrefix(strings.TrimLeftFunc(d.Text, unicode.IsSpace), firstWord(opening))
 	switch c, isCommand := findCommand(opening); {
 	case isCommand && c.sends != "":
-		return nil, m.sendAs(c, editor.Draft{Text: arguments(d.Text), Images: d.Images})
+		return nil, m.sendAs(c, editor.Draft{Text: strings.TrimPrefix(args, " "), Images: d.Images})
 	case isCommand:
-		cmd, err = c.call(m, strings.TrimSpace(arguments(d.Text)))
+		cmd, err = c.call(m, strings.TrimSpace(args))
 	case strings.HasPrefix(opening, "!"):
 		err = m.runShell(d.Text)
 	default:
@@ -82,13 +84,13 @@ func (m *model) send(in midturn.Input) {
 
 // hurry sends what waits now: all steering, or else the first follow-up.
 func (m *model) hurry() {
-	m.do(func(ctx context.Context, s *app.Session) result {
+	m.try(func(ctx context.Context, s *app.Session) error {
 		queue := s.Queue()
 		if len(queue) == 0 {
-			return result{}
+			return nil
 		}
 		steering := slices.DeleteFunc(slices.Clone(queue), isFollowUp)
-		return result{err: sendNow(asOneStep(ctx), s, queue[max(len(steering)-1, 0)].ID)}
+		return sendNow(asOneStep(ctx), s, queue[max(len(steering)-1, 0)].ID)
 	})
 }
 
@@ -117,5 +119,5 @@ func (m *model) takeBack() {
 }
 
 func (m *model) resume() {
-	m.do(func(ctx context.Context, s *app.Session) result { return result{err: s.Resume(ctx)} })
+	m.try(func(ctx context.Context, s *app.Session) error { return s.Resume(ctx) })
 }

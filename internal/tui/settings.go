@@ -17,11 +17,13 @@ import (
 func (m *model) openSettings() { m.openPicker("Settings", "change", 0, m.settings) }
 
 func (m *model) settings() []choice {
-	s, a := m.state, m.app.Agent
+	s := m.state
 	setting := func(label, value string, change func(context.Context, *app.Session) error) choice {
-		return choice{label: label, detail: value, pick: func() {
-			m.do(func(ctx context.Context, s *app.Session) result { return result{err: change(ctx, s)} })
-		}}
+		return choice{label: label, detail: value, pick: func() { m.try(change) }}
+	}
+	thinking := string(s.Thinking)
+	if len(s.Model.ThinkingLevels) == 0 {
+		thinking = "none for this model"
 	}
 	return []choice{
 		setting("Steering", string(s.SteeringMode), func(ctx context.Context, s *app.Session) error {
@@ -30,19 +32,13 @@ func (m *model) settings() []choice {
 		setting("Follow-ups", string(s.FollowUpMode), func(ctx context.Context, s *app.Session) error {
 			return s.SetFollowUpMode(ctx, otherMode(s.State().FollowUpMode))
 		}),
-		{label: "Thinking level", detail: string(s.Thinking), pick: m.nextThinking},
+		setting("Thinking level", thinking, nextThinking),
 		{label: "Show thinking", detail: onOff(!m.log.HideThinking), pick: m.toggleThinking},
 		setting("Compact when full", onOff(!s.Compaction.Off), func(_ context.Context, s *app.Session) error {
-			compaction := s.State().Compaction
-			compaction.Off = !compaction.Off
-			s.SetCompaction(compaction)
-			return agent.SaveSetting(a, "compaction.enabled", !compaction.Off)
+			return m.app.SetAutoCompaction(s.State().Compaction.Off)
 		}),
 		setting("Retry failed requests", onOff(!s.Retry.Off), func(_ context.Context, s *app.Session) error {
-			retry := s.State().Retry
-			retry.Off = !retry.Off
-			s.SetRetry(retry)
-			return agent.SaveSetting(a, "retry.enabled", !retry.Off)
+			return m.app.SetAutoRetry(s.State().Retry.Off)
 		}),
 	}
 }
@@ -64,20 +60,18 @@ func onOff(on bool) string {
 func (m *model) toggleThinking() {
 	m.log.HideThinking = !m.log.HideThinking
 	hide := m.log.HideThinking
-	m.do(func(context.Context, *app.Session) result {
-		return result{err: agent.SaveSetting(m.app.Agent, "hideThinkingBlock", hide)}
+	m.try(func(context.Context, *app.Session) error {
+		return agent.SaveSetting(m.app.Agent, "hideThinkingBlock", hide)
 	})
 }
 
-func (m *model) nextThinking() {
-	m.do(func(ctx context.Context, s *app.Session) result {
-		state := s.State()
-		levels := state.Model.ThinkingLevels
-		if len(levels) == 0 {
-			return result{err: errors.New("this model has no thinking levels")}
-		}
-		return result{err: s.SetThinking(ctx, levels[(slices.Index(levels, state.Thinking)+1)%len(levels)])}
-	})
+func nextThinking(ctx context.Context, s *app.Session) error {
+	state := s.State()
+	levels := state.Model.ThinkingLevels
+	if len(levels) == 0 {
+		return errors.New("this model has no thinking levels")
+	}
+	return s.SetThinking(ctx, levels[(slices.Index(levels, state.Thinking)+1)%len(levels)])
 }
 
 func (m *model) chooseModel(name string) {

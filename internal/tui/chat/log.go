@@ -32,9 +32,10 @@ type Log struct {
 	last    *llm.Message
 	cost    float64
 
-	reply  *reply
-	calls  []*Call // of the turn under way, until their results join the conversation
-	shells []*Call // the user's commands, until they are recorded
+	reply    *reply
+	streamed []string // the final rows of the reply under way
+	calls    []*Call  // of the turn under way, until their results join the conversation
+	shells   []*Call  // the user's commands, until they are recorded
 }
 
 // entry is something finished. It can be drawn at any width, folded or whole.
@@ -44,7 +45,7 @@ type entry interface {
 
 // Load takes in the messages of a snapshot that the log has not seen, and what is under way.
 func (l *Log) Load(s midturn.Snapshot, inputs Inputs) {
-	l.closeReply()
+	l.endReply()
 	messages := s.Messages[slices.Index(s.Messages, l.last)+1:]
 	skipped := max(len(messages)-replayed, 0)
 	if skipped > 0 {
@@ -67,7 +68,7 @@ func (l *Log) Load(s midturn.Snapshot, inputs Inputs) {
 
 // Clear forgets the conversation, for another to begin.
 func (l *Log) Clear() {
-	l.closeReply()
+	l.endReply()
 	l.entries, l.calls, l.last, l.cost = nil, nil, nil, 0
 }
 
@@ -82,7 +83,7 @@ func (l *Log) Apply(event midturn.Event, inputs Inputs) {
 		l.stream(e.Index, llm.CallBlock, e.Text)
 	case midturn.MessageEnd:
 		streamed := l.reply != nil
-		l.closeReply()
+		l.endReply()
 		if l.addMessage(e.Message, inputs, !streamed); streamed {
 			l.Print(ending(e.Message, l.Width))
 		}
@@ -195,15 +196,12 @@ func (l *Log) Final() []string {
 }
 
 // Live returns the rows that may still change. Call [Log.Final] first.
-func (l *Log) Live(now time.Time) []string {
-	var rows []string
+func (l *Log) Live(now time.Time) []string { return l.appendLive(nil, now, false) }
+
+func (l *Log) appendLive(rows []string, now time.Time, whole bool) []string {
 	if l.reply != nil {
 		rows = appendBlock(rows, l.reply.open)
 	}
-	return l.appendCalls(rows, now, false)
-}
-
-func (l *Log) appendCalls(rows []string, now time.Time, whole bool) []string {
 	for _, c := range slices.Concat(l.calls, l.shells) {
 		rows = appendBlock(rows, c.draw(l.Width, whole, now))
 	}
@@ -216,7 +214,7 @@ func (l *Log) Whole(now time.Time) []string {
 	for _, e := range l.entries {
 		rows = appendBlock(rows, e.rows(l.Width, true))
 	}
-	return l.appendCalls(rows, now, true)
+	return l.appendLive(append(rows, l.streamed...), now, true)
 }
 
 // Running returns the model's calls that have started and not ended.

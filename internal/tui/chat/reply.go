@@ -23,7 +23,7 @@ type reply struct {
 
 func (l *Log) stream(index int, kind llm.BlockType, piece string) {
 	if l.reply == nil || l.reply.index != index || l.reply.kind != kind {
-		l.closeReply()
+		l.closeBlock()
 		l.reply = &reply{index: index, kind: kind}
 		if kind == llm.ThinkingBlock {
 			l.reply.stream.Draw = markdown.Aside
@@ -41,15 +41,26 @@ func (l *Log) advance() {
 		return
 	}
 	final, open := r.stream.Advance(l.Width - len(margin))
-	l.final = append(l.final, text.Prefix(margin, final)...)
+	l.printStreamed(final)
 	r.open, r.drawnSize, r.drawnWidth = text.Prefix(margin, open), r.size, l.Width
 }
 
-func (l *Log) closeReply() {
+func (l *Log) closeBlock() {
 	if l.reply != nil {
-		l.final = append(l.final, text.Prefix(margin, l.reply.stream.Close(l.Width-len(margin)))...)
+		l.printStreamed(l.reply.stream.Close(l.Width - len(margin)))
 		l.reply = nil
 	}
+}
+
+func (l *Log) printStreamed(rows []string) {
+	rows = text.Prefix(margin, rows)
+	l.final, l.streamed = append(l.final, rows...), append(l.streamed, rows...)
+}
+
+// endReply is for when a message takes the place of what was streamed.
+func (l *Log) endReply() {
+	l.closeBlock()
+	l.streamed = nil
 }
 
 // Doing says what the model is busy with while no call runs.
@@ -87,10 +98,10 @@ func (a answer) rows(width int, whole bool) []string {
 
 // ending says why a reply is not whole, if it is not.
 func ending(m *llm.Message, width int) []string {
-	switch {
-	case m.StopReason == llm.StopError:
+	switch m.StopReason {
+	case llm.StopError:
 		return note{"The request failed: " + m.Error, text.Red}.rows(width, true)
-	case m.StopReason == llm.StopLength:
+	case llm.StopLength:
 		return note{"The reply reached the model's length limit.", text.Amber}.rows(width, true)
 	}
 	return nil

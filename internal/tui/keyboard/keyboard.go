@@ -5,6 +5,7 @@ package keyboard
 
 import (
 	"bytes"
+	"io"
 	"os"
 	"strings"
 	"sync"
@@ -25,9 +26,10 @@ const (
 
 // Reader is a terminal's input. The decoder sees each paste in it as empty: ask [Reader.Pasted].
 type Reader struct {
-	*os.File
+	*os.File // by which Bubble Tea knows it for a terminal
 
-	ready   func(time.Duration) bool // waits until the file can be read
+	input   io.Reader
+	ready   func(time.Duration) bool // waits until input can be read
 	pasting bool
 	paste   []byte
 
@@ -37,21 +39,21 @@ type Reader struct {
 
 // NewReader wraps a terminal.
 func NewReader(tty *os.File) *Reader {
-	return &Reader{File: tty, ready: func(d time.Duration) bool { return readable(tty, d) }}
+	return &Reader{File: tty, input: tty, ready: func(d time.Duration) bool { return readable(tty, d) }}
 }
 
 // Read reads keys, whole if their bytes come in time. It needs room for several.
 func (r *Reader) Read(p []byte) (int, error) {
 	// Room is kept for the rest of a key. Nothing may be held back for the next
 	// call, since the caller waits on the file before it makes one.
-	n, err := r.File.Read(p[:len(p)/2])
+	n, err := r.input.Read(p[:len(p)/2])
 	keys := r.withoutPastes(p[:n], nil)
 	for err == nil && !r.pasting && unfinished(keys) && len(keys) < len(p)*3/4 {
 		loneEsc := keys[len(keys)-1] == ansi.ESC
 		late := loneEsc && !r.ready(together)
 		var next []byte
 		if r.ready(patience) {
-			n, err = r.File.Read(p[:1])
+			n, err = r.input.Read(p[:1])
 			next = p[:n]
 		}
 		// Of what comes late, only these continue an Esc. A letter is the user typing on.

@@ -19,7 +19,7 @@ import (
 )
 
 var grammar = sync.OnceValue(func() parser.Parser {
-	return parser.New(parser.WithExtensions(extension.TableParser, extension.StrikethroughParser))
+	return parser.New(parser.WithExtensions(extension.NewTableParser(), extension.NewStrikethroughParser()))
 })
 
 // minWidth keeps deeply nested text readable, at the price of being cut off.

@@ -2,6 +2,7 @@ package markdown
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/yuin/goldmark/v2/ast"
 	gfm "github.com/yuin/goldmark/v2/extension/ast"
@@ -9,8 +10,12 @@ import (
 	"github.com/midturn/midturn/internal/tui/text"
 )
 
-// openRows is how many rows at the end of a block may still change.
-const openRows = 6
+const (
+	// openRows is how many rows at the end of a block may still change.
+	openRows = 6
+	// keptLines is how much of a long code block is kept.
+	keptLines = 20
+)
 
 // Stream draws a document that arrives in pieces. It gives up rows as soon as
 // they are final, and keeps only the block that is still being written.
@@ -37,7 +42,30 @@ func (s *Stream) Advance(width int) (final, open []string) {
 	if n := len(open) - openRows; n > 0 && last != nil && last.Kind() != gfm.KindTable {
 		final, open, s.given = append(final, open[:n]...), open[n:], s.given+n
 	}
+	if last != nil && last.Kind() == ast.KindCodeBlock && s.given > 2*keptLines {
+		s.shortenCode(len(open))
+	}
 	return final, open
+}
+
+// shortenCode forgets the early lines of a long code block, which would be drawn
+// again for every piece. It does nothing if the rest then looks different, as inside a comment.
+func (s *Stream) shortenCode(open int) {
+	at := grammar().Parse(s.source).LastChild().Pos()
+	lines := slices.Collect(bytes.Lines(s.source[s.lineAt(at):]))
+	if len(lines) <= keptLines+1 {
+		return
+	}
+	short := slices.Concat(lines[0], bytes.Join(lines[len(lines)-keptLines:], nil))
+	all, kept := s.draw(s.source), s.draw(short)
+	if n := len(kept); n > open && n < len(all) && slices.Equal(kept, all[len(all)-n:]) {
+		s.source, s.given = short, n-open
+	}
+}
+
+// lineAt returns where the line with this byte begins.
+func (s *Stream) lineAt(pos int) int {
+	return bytes.LastIndexByte(s.source[:min(max(pos, 0), len(s.source))], '\n') + 1
 }
 
 // Close returns all rows that were not yet final, and the blank row that ends a block.
@@ -45,10 +73,10 @@ func (s *Stream) Close(width int) []string { return s.giveUp(len(s.source), widt
 
 // startOf returns where a block begins, or 0 unless it has surely left those before it behind.
 func (s *Stream) startOf(block ast.Node) int {
-	if block == nil || block.Pos() < 0 || block.Pos() > len(s.source) {
+	if block == nil || block.Pos() > len(s.source) {
 		return 0
 	}
-	start := bytes.LastIndexByte(s.source[:block.Pos()], '\n') + 1
+	start := s.lineAt(block.Pos())
 	line := s.source[start:]
 	const longestMark = len("123456789. ") // until then, a paragraph may yet turn out to be a list's next item
 	if !bytes.HasSuffix(s.source[:start], []byte("\n\n")) || len(line) < longestMark && !bytes.Contains(line, []byte("\n")) {
@@ -71,12 +99,15 @@ func (s *Stream) rows(end, width int) []string {
 	if s.given == 0 {
 		s.width = width
 	}
-	draw := s.Draw
-	if draw == nil {
-		draw = Render
-	}
-	rows := draw(string(s.source[:end]), s.width)
+	rows := s.draw(s.source[:end])
 	return rows[min(s.given, len(rows)):]
+}
+
+func (s *Stream) draw(source document) []string {
+	if s.Draw != nil {
+		return s.Draw(string(source), s.width)
+	}
+	return Render(string(source), s.width)
 }
 
 // Aside is [Render] for text that stays in the background, such as thinking.

@@ -29,7 +29,13 @@ func TestOutputIsFoldedAndThePagerHasItAll(t *testing.T) {
 	if screen := u.sees("95 earlier lines", "│ 196", "│ 200"); strings.Contains(screen.All(), "│ 101") {
 		t.Error("the output is not folded")
 	}
-	u.press(ctrl('o'), "g")
+	reply.Say("Under way.\n\nStill under way. ")
+	u.sees("Still under way.")
+	u.press(ctrl('o'))
+	u.until("the reply in the pager", func(s rig.Screen) bool {
+		return inOrder(s.Text(), "│ 190", "Under way. Still under way.", "Transcript")
+	})
+	u.press("g")
 	u.sees("│ 101", "Transcript")
 	reply.Finish("Said meanwhile.")
 	u.press("q")
@@ -54,7 +60,7 @@ func TestBuiltInCommandsNeverReachTheModel(t *testing.T) {
 func TestSettingsChangeBothModes(t *testing.T) {
 	u, reply := startBusy(t)
 	u.press("one", enter, "two", enter, "/settings", enter, enter, down, enter)
-	u.sees("Steering all Follow-ups all")
+	u.sees("Steering all ▸ Follow-ups all Thinking level none for this model")
 	u.press(esc)
 	u.queueIs("one after this reply", "two after this reply")
 	reply.Finish("Done.")

@@ -26,12 +26,12 @@ func TestPastesAndImagesSurviveEveryKey(t *testing.T) {
 		u.press("see ", paste(awkward), " and", paste("'"+path+"'"))
 		u.sees("› " + shown)
 
-		for _, back := range []string{altUp, up + enter + enter + ctrl('t'), up + enter + esc + ctrl('t')} {
-			u.press(ctrl('q'))
+		for _, trip := range [][2]string{{ctrl('q'), up + enter}, {enter, up + enter}, {esc, altUp}} { // into the queue, and out
+			u.press(trip[0])
 			u.queueIs("see [4003 lines")
-			u.press(back)
+			u.press(trip[1])
 			u.queueIs()
-			u.sees("› "+shown, "enter steer")
+			u.sees("› " + shown)
 		}
 		if u.press(send); send != ctrl('s') {
 			u.queueIs("see [4003 lines")
@@ -76,14 +76,20 @@ func TestAFoldedPasteIsNoCommand(t *testing.T) {
 	u.modelHears(text)
 }
 
+func TestAPasteRightBehindACommandKeepsItsFirstWord(t *testing.T) {
+	u, text := start(t), "first"+strings.Repeat("\nline", 20)
+	u.press("/steer", paste(text), enter)
+	u.modelHears(text)
+}
+
 func TestARefusedInputStaysInTheEditor(t *testing.T) {
-	u := newUser(t)
-	skill := u.write(".midturn/skills/tidy/SKILL.md", "---\nname: tidy\ndescription: Tidies up\n---\nTidy up.")
-	u.start().ask("begin")
-	u.must(os.Remove(skill))
-	u.press("/skill:tidy the docs", enter)
-	u.sees("not sent:", "SKILL.md")
-	u.editorHas("/skill:tidy the docs")
+	each(t, map[string]string{"enter": enter, "ctrl+q": ctrl('q'), "ctrl+s": ctrl('s')}, func(t *testing.T, key string) {
+		u, _ := startWithExtension(t)
+		path, _ := u.writeImage("shot.png")
+		u.press("my secret ", paste(strings.Repeat("line\n", 20)), paste(path), key)
+		u.sees("› my secret [20 lines, 100 B][image/png", "not sent:", "keep that to yourself")
+		u.queueIs()
+	})
 }
 
 func TestQuittingSaysWhereTheQueueIsKept(t *testing.T) {
@@ -92,6 +98,13 @@ func TestQuittingSaysWhereTheQueueIsKept(t *testing.T) {
 	u.exits(0)
 	u.sees("3 queued inputs kept in "+u.home[:10], "midturn --continue")
 	u.start("--continue").queueIs("one held: midturn was closed", "two", "three")
+}
+
+func TestQuittingNamesASessionThatContinueWouldMiss(t *testing.T) {
+	u, _ := startBusy(t, "--session", "my own.jsonl")
+	u.press(ctrl('d'))
+	u.exits(0)
+	u.sees("To go on: midturn --session '" + u.home[:10])
 }
 
 func TestQuittingAnUnsavedSessionPrintsTheQueue(t *testing.T) {

@@ -26,7 +26,9 @@ func TestAnEditedInputGoesBackToItsPlace(t *testing.T) {
 	u.queueIs("one", "two more", "three")
 	u.editorHas("draft")
 
-	u.press(up, up, up, enter, " scrap this", esc)
+	u.press(up, up, up, enter, " scrap this")
+	u.queueIs("two more", "three")
+	u.press(esc)
 	u.queueIs("steer one after", "two more", "three")
 	for _, text := range []string{"one", "two more", "three"} {
 		reply.Finish("Yes.")
@@ -38,11 +40,11 @@ func TestAnInputIsNeverHeardHalfEdited(t *testing.T) {
 	u, reply := startBusy(t)
 	u.press("delete", enter)
 	u.queueIs("delete")
-	u.press(up, enter, " noth")
-	u.editorHas("delete noth")
+	u.press(up, enter, " no")
+	u.editorHas("delete no")
 	reply.Finish("Done.")
 	u.sees("Done.")
-	u.press("ing", enter) // the run has ended for want of it, so it starts another
+	u.press("thing", enter) // the run has ended for want of it, so it starts another
 	u.modelHears("delete nothing")
 }
 

@@ -38,7 +38,8 @@ func ctrl(letter byte) string { return string(letter & 0x1f) }
 
 func paste(text string) string { return "\x1b[200~" + text + "\x1b[201~" }
 
-var binary string
+// sockets is shared, since a test's own folder is too long a path for one.
+var binary, sockets string
 
 func TestMain(m *testing.M) {
 	dir, err := os.MkdirTemp("", "ptytest")
@@ -46,7 +47,7 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	defer os.RemoveAll(dir)
-	binary = filepath.Join(dir, "midturn")
+	binary, sockets = filepath.Join(dir, "midturn"), filepath.Join(dir, "s")
 	if out, err := exec.Command("go", "build", "-o", binary, "../../../cmd/midturn").CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("%v\n%s", err, out))
 	}
@@ -89,10 +90,17 @@ func (u *user) start(args ...string) *user {
 	return u
 }
 
-func (u *user) launch(cmd *exec.Cmd) {
+// atHome makes cmd run in the user's project and environment.
+func (u *user) atHome(cmd *exec.Cmd) *exec.Cmd {
 	cmd.Dir = u.dir
-	cmd.Env = append([]string{"HOME=" + u.home, "TMPDIR=" + u.home, "PATH=" + os.Getenv("PATH"), "TERM=xterm-256color"}, u.env...)
-	terminal, err := rig.Start(cmd, u.width, u.height)
+	cmd.Env = append([]string{
+		"HOME=" + u.home, "TMPDIR=" + u.home, "PATH=" + os.Getenv("PATH"), "TERM=xterm-256color", "MIDTURN_SOCKET_DIR=" + sockets,
+	}, u.env...)
+	return cmd
+}
+
+func (u *user) launch(cmd *exec.Cmd) {
+	terminal, err := rig.Start(u.atHome(cmd), u.width, u.height)
 	u.must(err)
 	u.t.Cleanup(func() { _ = terminal.Close() })
 	u.Terminal = terminal
@@ -203,9 +211,10 @@ func (u *user) modelHears(texts ...string) *rig.Exchange {
 	e := u.request()
 	var heard []string
 	for _, m := range u.messages(e) {
-		if m.role == "assistant" {
+		switch m.role {
+		case "assistant":
 			heard = nil
-		} else if m.role == "user" {
+		case "user":
 			heard = append(heard, m.text)
 		}
 	}

@@ -32,7 +32,7 @@ func Tokens(n int) string {
 	case n < 1e6:
 		return fmt.Sprintf("%dk", n/1000)
 	}
-	return fmt.Sprintf("%.2gM", float64(n)/1e6)
+	return fmt.Sprintf("%gM", float64(n/100_000)/10)
 }
 
 // Duration spells whole seconds, minutes or hours.
