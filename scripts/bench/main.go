@@ -1,0 +1,110 @@
+// Bench measures what midturn itself costs, beside Pi if that is installed.
+//
+//	go run ./scripts/bench [-pi COMMAND] [-rounds N] [-growth]
+//
+// Both programs are driven over RPC, in turn, against a model on loopback that
+// answers at once. It reads memory and CPU time from /proc, and so needs Linux.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+)
+
+func main() {
+	pi := flag.String("pi", "pi", "Pi's `command`; if it is not found, midturn is measured alone")
+	rounds := flag.Int("rounds", 5, "how many samples each median has")
+	growth := flag.Bool("growth", false, "compare midturn with itself at ten times the size")
+	flag.Parse()
+	log.SetFlags(0)
+	if err := run(os.Stdout, *pi, max(*rounds, 1), *growth); err != nil {
+		log.Fatal("bench: ", err)
+	}
+}
+
+func run(out io.Writer, pi string, rounds int, growth bool) error {
+	if runtime.GOOS != "linux" {
+		return errors.New("it reads /proc, and so needs Linux")
+	}
+	folder, err := os.MkdirTemp("", "midturn-bench-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(folder)
+	midturn := filepath.Join(folder, "midturn")
+	if output, err := exec.Command("go", "build", "-o", midturn, "github.com/midturn/midturn/cmd/midturn").CombinedOutput(); err != nil {
+		return fmt.Errorf("building midturn: %w\n%s", err, output)
+	}
+	if growth {
+		return compare(out, rounds, growthScenarios, side{"1x", midturn, 1}, side{"10x", midturn, 10})
+	}
+	if pi, err = exec.LookPath(pi); err != nil {
+		fmt.Fprintln(out, "Pi was not found: name it with -pi to compare.")
+		return compare(out, rounds, scenarios, side{"midturn", midturn, 1})
+	}
+	if pi, err = filepath.Abs(pi); err != nil {
+		return err
+	}
+	return compare(out, rounds, scenarios, side{"midturn", midturn, 1}, side{"Pi", pi, 1})
+}
+
+// side is one column of the table.
+type side struct {
+	name, program string
+	scale         int
+}
+
+// compare prints each figure's median on each side, and the ratio of the second to the first.
+func compare(out io.Writer, rounds int, scenarios []scenario, sides ...side) error {
+	fmt.Fprintf(out, "%-44s", fmt.Sprint("median of ", rounds))
+	for _, s := range sides {
+		fmt.Fprintf(out, "%10s", s.name)
+	}
+	fmt.Fprintln(out)
+	for _, sc := range scenarios {
+		samples := make([][][]float64, len(sides)) // by side and round
+		for range rounds {
+			for i, s := range sides {
+				values, err := sample(sc, s)
+				if err != nil {
+					return fmt.Errorf("%s, %s: %w", s.name, sc.figures[0], err)
+				}
+				samples[i] = append(samples[i], values)
+			}
+		}
+		for figure, name := range sc.figures {
+			printRow(out, name, figure, samples)
+		}
+	}
+	return nil
+}
+
+func printRow(out io.Writer, name string, figure int, samples [][][]float64) {
+	fmt.Fprintf(out, "%-44s", name)
+	var medians []float64
+	for _, rounds := range samples {
+		var values []float64
+		for _, round := range rounds {
+			values = append(values, round[figure])
+		}
+		medians = append(medians, median(values))
+		fmt.Fprintf(out, "%10.2f", median(values))
+	}
+	if len(medians) == 2 {
+		fmt.Fprintf(out, "%9.1fx", medians[1]/medians[0])
+	}
+	fmt.Fprintln(out)
+}
+
+func median(values []float64) float64 {
+	slices.Sort(values)
+	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+}

@@ -1,0 +1,26 @@
+package main
+
+import (
+	"regexp"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+// It checks that the benchmark still runs, and says nothing of speed.
+func TestEveryFigureIsMeasured(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("the benchmark needs Linux")
+	}
+	var out strings.Builder
+	if err := run(&out, "no-such-pi", 1, false); err != nil {
+		t.Fatal(err)
+	}
+	for _, sc := range scenarios {
+		for _, figure := range sc.figures {
+			if !regexp.MustCompile(regexp.QuoteMeta(figure) + ` +\d+\.\d\d\n`).MatchString(out.String()) {
+				t.Errorf("no figure for %q in:\n%s", figure, &out)
+			}
+		}
+	}
+}

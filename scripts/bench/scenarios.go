@@ -1,0 +1,124 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// scenario returns one value for each of its figures. Scale multiplies its size.
+type scenario struct {
+	figures []string
+	measure func(r *rig, scale int) []float64
+}
+
+var scenarios = []scenario{
+	{[]string{"launch to first request, ms", "memory after one turn, MB"}, launch},
+	{[]string{"steer injection, new session, ms"}, inject(0)},
+	{[]string{"steer injection, 2,000 saved messages, ms"}, inject(2000)},
+	{[]string{"open 20,000 messages, ms", "memory with them open, MB"}, reopen(20000)},
+	{[]string{"CPU to relay 20,000 deltas, ms"}, relay(20000)},
+	{[]string{"abort of a running tool, ms"}, abort},
+}
+
+var growthScenarios = []scenario{
+	{[]string{"open 20,000 messages, ms", "memory with them open, MB"}, reopen(20000)},
+	{[]string{"steer injection, 2,000 saved messages, ms"}, inject(2000)},
+	{[]string{"CPU to queue and hear 100 inputs, ms"}, queue(100)},
+	{[]string{"CPU to relay 20,000 deltas, ms"}, relay(20000)},
+	{[]string{"CPU for 10 MB of tool output, ms", "memory for it, MB"}, toolOutput(10)},
+}
+
+func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
+
+func launch(r *rig, _ int) []float64 {
+	began := time.Now()
+	r.start(0)
+	r.ask(command{Type: "prompt", Message: "task"})
+	req := r.request()
+	req.finish(say("done"))
+	r.await("agent_settled")
+	return []float64{milliseconds(req.arrived.Sub(began)), r.peakMegabytes()}
+}
+
+// inject times the way from the end of a reply to the request that holds the waiting steer.
+func inject(messages int) func(*rig, int) []float64 {
+	return func(r *rig, scale int) []float64 {
+		r.start(messages * scale)
+		r.ask(command{Type: "prompt", Message: "task"})
+		var gaps []float64
+		for req := r.request(); len(gaps) < 30; {
+			steer := fmt.Sprint("steer number ", len(gaps))
+			r.ask(command{Type: "steer", Message: steer})
+			req.stream(say("text"))
+			r.await("text_delta")
+			began := time.Now()
+			req.finish("")
+			req = r.request()
+			gaps = append(gaps, milliseconds(req.arrived.Sub(began)))
+			r.expect(req.holds(steer) && len(req.body) > messages*scale*1000, "the next request lacks the steer or the history")
+		}
+		return []float64{median(gaps)}
+	}
+}
+
+func reopen(messages int) func(*rig, int) []float64 {
+	return func(r *rig, scale int) []float64 {
+		began := r.start(messages * scale)
+		r.expect(r.ask(command{Type: "get_state"}).Data.MessageCount >= messages*scale, "not every message was loaded")
+		return []float64{milliseconds(time.Since(began)), r.peakMegabytes()}
+	}
+}
+
+func relay(deltas int) func(*rig, int) []float64 {
+	return func(r *rig, scale int) []float64 {
+		req := r.busy()
+		before := r.cpu()
+		req.finish(strings.Repeat(say("word "), deltas*scale))
+		r.await("agent_settled")
+		spent := r.cpu() - before
+		r.expect(r.text.Len() == len("so far")+len("word ")*deltas*scale, "some text was lost")
+		return []float64{milliseconds(spent)}
+	}
+}
+
+func abort(r *rig, _ int) []float64 {
+	r.start(0)
+	var times []float64
+	for range 10 {
+		r.ask(command{Type: "prompt", Message: "task"})
+		r.request().finish(r.callBash("echo running; sleep 60"))
+		r.await("tool output")
+		time.Sleep(20 * time.Millisecond) // measures a tool that is running, and not one that is starting
+		began := time.Now()
+		r.ask(command{Type: "abort"})
+		times = append(times, milliseconds(time.Since(began)))
+	}
+	return []float64{median(times)}
+}
+
+func queue(inputs int) func(*rig, int) []float64 {
+	return func(r *rig, scale int) []float64 {
+		req := r.busy()
+		before := r.cpu()
+		r.ask(command{Type: "set_steering_mode", Mode: "all"}) // else the requests alone would grow as the square
+		for range inputs * scale {
+			r.ask(command{Type: "steer", Message: "use tabs"})
+		}
+		req.finish("")
+		r.request().finish(say("done"))
+		r.await("agent_settled")
+		return []float64{milliseconds(r.cpu() - before)}
+	}
+}
+
+func toolOutput(megabytes int) func(*rig, int) []float64 {
+	return func(r *rig, scale int) []float64 {
+		req := r.busy()
+		before := r.cpu()
+		req.finish(r.callBash(fmt.Sprintf("yes a line of output | head -c %d", megabytes*scale<<20)))
+		r.request().finish(say("done"))
+		r.await("agent_settled")
+		return []float64{milliseconds(r.cpu() - before), r.peakMegabytes()}
+	}
+}
