@@ -48,6 +48,9 @@ func runServe(ctx context.Context, args []string) error {
 	if err := checkServeFlags(flags, *listen, server); err != nil {
 		return err
 	}
+	if err := anchor(opts.ExtensionPaths); err != nil {
+		return err
+	}
 	opts.Dir, opts.Logger, opts.Warn = config.ExpandHome(*root), log, func(line string) { log.Warn(line) }
 	if *scripted {
 		opts.Model, opts.Tools = demo.Model(opts.Dir, demoPace/4), demo.Tools()
@@ -66,6 +69,19 @@ func checkServeFlags(flags flagSet, listen string, server serve.Options) error {
 		return usage("--max-sessions and --idle-timeout must be above zero, and --shutdown-timeout not below it")
 	}
 	return errors.Join(flags.exclusive("demo", "model"), flags.exclusive("demo", "tools"))
+}
+
+// anchor makes extensions' paths absolute, or each working folder would have its own program run.
+func anchor(paths []string) (err error) {
+	for i, path := range paths {
+		if strings.HasPrefix(path, "builtin:") {
+			continue
+		}
+		if paths[i], err = filepath.Abs(config.ExpandHome(path)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func hostSessions(ctx context.Context, listen, tokenFile string, opts agent.Options, server serve.Options) error {

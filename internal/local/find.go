@@ -20,7 +20,7 @@ import (
 const (
 	extension = ".sock"
 	// patience is how long an agent gets to say who it is.
-	patience = 3 * time.Second
+	patience = 5 * time.Second
 )
 
 // Agent is an agent that is running.
@@ -40,7 +40,7 @@ func All(ctx context.Context, dir string) ([]Agent, error) {
 }
 
 // Near returns the agents that work in folder or, if there are none, in the
-// nearest folder above it that has some. The search does not leave a Git repository.
+// nearest folder above it in its Git repository that has some.
 func Near(ctx context.Context, dir, folder string) ([]Agent, error) {
 	agents, err := sockets(dir)
 	if err != nil {
@@ -49,15 +49,27 @@ func Near(ctx context.Context, dir, folder string) ([]Agent, error) {
 	if folder, err = filepath.EvalSymlinks(folder); err != nil {
 		return nil, err
 	}
-	for ; ; folder = filepath.Dir(folder) {
+	for _, folder := range upToRepository(folder) {
 		key, err := folderKey(folder)
 		if err != nil {
 			return nil, err
 		}
-		here := living(ctx, slices.DeleteFunc(slices.Clone(agents), func(a Agent) bool { return a.key != key }))
-		_, noRepository := os.Lstat(filepath.Join(folder, ".git"))
-		if len(here) > 0 || noRepository == nil || folder == filepath.Dir(folder) {
+		if here := living(ctx, slices.DeleteFunc(slices.Clone(agents), func(a Agent) bool { return a.key != key })); len(here) > 0 {
 			return here, nil
+		}
+	}
+	return nil, nil
+}
+
+// upToRepository lists a folder, and those above it in its repository if it has one.
+func upToRepository(folder string) (folders []string) {
+	for ; ; folder = filepath.Dir(folder) {
+		folders = append(folders, folder)
+		if _, err := os.Lstat(filepath.Join(folder, ".git")); err == nil {
+			return folders
+		}
+		if folder == filepath.Dir(folder) {
+			return folders[:1]
 		}
 	}
 }

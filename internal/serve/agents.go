@@ -6,52 +6,53 @@ import (
 	"github.com/midturn/midturn/internal/agent"
 )
 
-// agents loads one agent for each working folder, for as long as a session uses it.
+// agents keeps one agent for each working folder, with its extensions and MCP
+// servers, for as long as a session uses it.
 type agents struct {
 	options agent.Options
 
-	mu     sync.Mutex
-	loaded map[string]*loadedAgent
+	mu      sync.Mutex
+	folders map[string]*folder
 }
 
-type loadedAgent struct {
-	load  func() (*agent.Agent, error)
+// folder stays locked while its agent loads or closes, so that two never overlap.
+type folder struct {
+	mu    sync.Mutex
+	agent *agent.Agent // nil with no users
 	users int
 }
 
-func (as *agents) use(dir string) (_ *agent.Agent, release func() error, _ error) {
-	entry := as.join(dir)
-	a, err := entry.load()
-	if err != nil {
-		as.leave(dir)
-		return nil, nil, err
-	}
-	return a, sync.OnceValue(func() error {
-		if last := as.leave(dir); last {
-			return a.Close()
-		}
-		return nil
-	}), nil
-}
-
-func (as *agents) join(dir string) *loadedAgent {
+func (as *agents) folder(dir string) *folder {
 	as.mu.Lock()
 	defer as.mu.Unlock()
-	if as.loaded[dir] == nil {
+	if as.folders[dir] == nil {
+		as.folders[dir] = &folder{}
+	}
+	return as.folders[dir]
+}
+
+func (as *agents) use(dir string) (_ *agent.Agent, release func() error, err error) {
+	f := as.folder(dir)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.users == 0 {
 		opts := as.options
 		opts.Dir = dir
-		as.loaded[dir] = &loadedAgent{load: sync.OnceValues(func() (*agent.Agent, error) { return agent.Load(opts) })}
+		if f.agent, err = agent.Load(opts); err != nil {
+			return nil, nil, err
+		}
 	}
-	as.loaded[dir].users++
-	return as.loaded[dir]
+	f.users++
+	return f.agent, sync.OnceValue(f.release), nil
 }
 
-func (as *agents) leave(dir string) (last bool) {
-	as.mu.Lock()
-	defer as.mu.Unlock()
-	if as.loaded[dir].users--; as.loaded[dir].users > 0 {
-		return false
+func (f *folder) release() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.users--; f.users > 0 {
+		return nil
 	}
-	delete(as.loaded, dir)
-	return true
+	last := f.agent
+	f.agent = nil
+	return last.Close()
 }

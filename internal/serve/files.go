@@ -28,8 +28,6 @@ type Files struct {
 
 	agents *agents
 	lock   *flock.Flock
-	// releaseRoot lets go of the root's agent, which stays loaded.
-	releaseRoot func() error
 }
 
 // OpenFiles opens the store of the sessions that work in opts.Dir or below it.
@@ -39,27 +37,34 @@ func OpenFiles(ctx context.Context, opts agent.Options) (*Files, error) {
 		root, err = filepath.EvalSymlinks(root)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot use the root folder: %w", err)
+		return nil, fmt.Errorf("cannot use the root folder: %w: make it, or name another with --root", err)
 	}
-	opts.KeepSettings = true
-	f := &Files{Root: root, agents: &agents{options: opts, loaded: map[string]*loadedAgent{}}}
-	a, release, err := f.agents.use(root)
-	if err != nil {
+	opts.Dir, opts.KeepSettings = root, true
+	f := &Files{Root: root, agents: &agents{options: opts, folders: map[string]*folder{}}}
+	if f.Path, err = tryOut(ctx, opts); err != nil {
 		return nil, err
 	}
-	if f.Path, f.releaseRoot = a.Sessions.Path, release; opts.SessionDir == "" {
-		f.Path = filepath.Join(f.Path, "served") // apart, so that --continue never picks one up
-	}
-	if opts.Model == nil { // better to hear of it now than from the first client
-		_, _, err = a.Models.Resolve(ctx, cmp.Or(opts.Choice, models.Choice{Provider: a.Settings.DefaultProvider, Model: a.Settings.DefaultModel}))
-	}
-	if err == nil {
-		err = f.takeFolder()
-	}
-	if err != nil {
-		return nil, errors.Join(err, release())
+	if err := f.takeFolder(); err != nil {
+		return nil, err
 	}
 	return f, nil
+}
+
+// tryOut loads an agent once, so that the server's user hears of a mistake before
+// the first client does. It returns the folder for the session files.
+func tryOut(ctx context.Context, opts agent.Options) (path string, err error) {
+	opts.NoMCP = true // their failures stop no session
+	a, err := agent.Load(opts)
+	if err != nil {
+		return "", err
+	}
+	if opts.Model == nil {
+		_, _, err = a.Models.Resolve(ctx, cmp.Or(opts.Choice, models.Choice{Provider: a.Settings.DefaultProvider, Model: a.Settings.DefaultModel}))
+	}
+	if path = a.Sessions.Path; opts.SessionDir == "" {
+		path = filepath.Join(path, "served") // apart, so that --continue never picks one up
+	}
+	return path, errors.Join(err, a.Close())
 }
 
 func (f *Files) takeFolder() error {
@@ -75,7 +80,7 @@ func (f *Files) takeFolder() error {
 }
 
 // Close lets another server have the folder. Close the sessions first.
-func (f *Files) Close() error { return errors.Join(f.releaseRoot(), f.lock.Unlock()) }
+func (f *Files) Close() error { return f.lock.Unlock() }
 
 // pathOf ends a name with a hash, since file systems merge ids that differ in
 // case and refuse names such as "a:b" and "nul".

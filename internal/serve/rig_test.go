@@ -227,7 +227,7 @@ type events struct {
 
 func (r *rig) watch(id, lastID string) *events {
 	r.t.Helper()
-	resp, err := r.client.Do(r.request("GET /"+id+"/events", nil, "Last-Event-ID: "+lastID)) //nolint:bodyclose // on cleanup
+	resp, err := r.client.Do(r.request("GET /"+id+"/events", nil, "Last-Event-ID: "+lastID))
 	check(r.t, err)
 	r.t.Cleanup(func() { _ = resp.Body.Close() })
 	equal(r.t, resp.Header.Get("Content-Type"), "text/event-stream")

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -45,8 +44,7 @@ func eachSize(t *testing.T, run func(*load)) {
 	}
 	for _, sessions := range sizes {
 		t.Run(fmt.Sprint(sessions), func(t *testing.T) {
-			m := newMachine(t)
-			m.env = append(m.env, "GOMAXPROCS=2")
+			m := newMachine(t).with("GOMAXPROCS=2")
 			model := m.newModel()
 			run(&load{m.serve(model.flags...), model, sessions})
 		})
@@ -163,7 +161,7 @@ func (l *load) send(i int, name string) (receipt wire.Receipt, err error) {
 func (l *load) watchAll() *errgroup.Group {
 	var watchers errgroup.Group
 	l.each(func(i int) error {
-		resp, err := l.request("GET", fmt.Sprintf("%s/s%d/events", api.SessionsPath, i), "") //nolint:bodyclose // by its reader
+		resp, err := l.request("GET", fmt.Sprintf("%s/s%d/events", api.SessionsPath, i), "")
 		if err != nil {
 			return err
 		}
@@ -185,7 +183,7 @@ func (l *load) watchAll() *errgroup.Group {
 
 // account checks that each input is in its conversation once, in order, and is answered once.
 func (l *load) account() {
-	l.eventually("the runs to end", func() bool { return l.outcomes()["running"] == 0 })
+	l.eventually("the runs to end", func() bool { return l.model.streaming.Load() == 0 && l.outcomes()["running"] == 0 })
 	if got := l.outcomes(); got["done"] != l.sessions {
 		l.t.Fatalf("the sessions ended as %v", got)
 	}
@@ -218,11 +216,9 @@ func (l *load) memory(name string) int {
 	if runtime.GOOS != "linux" {
 		return 0
 	}
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", l.cmd.Process.Pid))
-	check(l.t, err)
-	_, figure, _ := strings.Cut(string(status), name+":")
+	_, figure, _ := strings.Cut(read(l.t, fmt.Sprintf("/proc/%d/status", l.cmd.Process.Pid)), name+":")
 	var kib int
-	_, err = fmt.Sscan(figure, &kib)
+	_, err := fmt.Sscan(figure, &kib)
 	check(l.t, err)
 	return kib << 10
 }

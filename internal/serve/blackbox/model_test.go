@@ -3,6 +3,7 @@
 package blackbox
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -10,11 +11,13 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/midturn/midturn/internal/jsonx"
 )
 
-// model is a Chat Completions server. It begins each reply, and holds it open
-// until release is called. A reply repeats the last message; to "run: COMMAND"
-// it answers with a call of bash.
+// model is a Chat Completions server. Its reply repeats the last message, and is
+// held open until release is called, unless that message begins with "now". To
+// "now run COMMAND" it answers with a call of bash.
 type model struct {
 	flags     []string
 	streaming atomic.Int64
@@ -34,36 +37,44 @@ func (m *machine) newModel() *model {
 
 func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var request struct {
-		Messages []struct{ Content any }
+		Messages []struct{ Content string }
 	}
 	if err := json.NewDecoder(r.Body).Decode(&request); err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	last := fmt.Sprint(request.Messages[len(request.Messages)-1].Content)
-	send := func(delta map[string]any, finish any) {
-		chunk, _ := json.Marshal(map[string]any{"choices": []any{map[string]any{"delta": delta, "finish_reason": finish}}})
-		fmt.Fprintf(w, "data: %s\n\n", chunk)
+	last := request.Messages[len(request.Messages)-1].Content
+	send := func(delta, finish string) {
+		fmt.Fprintf(w, `data: {"choices":[{"delta":{%s},"finish_reason":%s}]}`+"\n\n", delta, finish)
 		w.(http.Flusher).Flush()
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
-	send(map[string]any{"content": "heard: "}, nil)
+	send(`"content":"heard: "`, "null")
+	if !strings.HasPrefix(last, "now") && !m.hold(r.Context()) {
+		return
+	}
+	if command, ok := strings.CutPrefix(last, "now run "); ok {
+		arguments := quoted(`{"command":` + quoted(command) + `}`)
+		send(`"tool_calls":[{"index":0,"id":"call","function":{"name":"bash","arguments":`+arguments+`}}]`, `"tool_calls"`)
+	} else {
+		send(`"content":`+quoted(last), `"stop"`)
+	}
+	fmt.Fprint(w, "data: [DONE]\n\n")
+}
+
+// hold reports whether the reply is still wanted.
+func (m *model) hold(ctx context.Context) bool {
 	m.streaming.Add(1)
 	defer m.streaming.Add(-1)
 	select {
 	case <-m.released:
-	case <-r.Context().Done():
-		return
+		return true
+	case <-ctx.Done():
+		return false
 	}
-	if command, ok := strings.CutPrefix(last, "run: "); ok {
-		arguments, _ := json.Marshal(map[string]string{"command": command})
-		call := map[string]any{"index": 0, "id": "call", "function": map[string]string{"name": "bash", "arguments": string(arguments)}}
-		send(map[string]any{"tool_calls": []any{call}}, "tool_calls")
-	} else {
-		send(map[string]any{"content": last}, "stop")
-	}
-	fmt.Fprint(w, "data: [DONE]\n\n")
 }
+
+func quoted(text string) string { return string(jsonx.AppendString(nil, text)) }
 
 func (m *machine) awaitStreams(model *model, n int) {
 	m.t.Helper()

@@ -8,39 +8,47 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/midturn/midturn/internal/api"
+	_ "github.com/midturn/midturn/internal/local" // a change to these must outdate cached results
+	_ "github.com/midturn/midturn/internal/serve"
 )
+
+const source = "../../../cmd/midturn"
 
 // bin is the folder of the midturn binary.
 var bin string
 
 func TestMain(m *testing.M) {
-	flag.Parse()
 	var err error
 	if bin, err = os.MkdirTemp("", "midturn-bin-"); err != nil {
 		panic(err)
 	}
 	defer os.RemoveAll(bin)
-	if out, err := exec.Command("go", "build", "-o", bin, "../../../cmd/midturn").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", "-o", bin, source).CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("building midturn: %v\n%s", err, out))
 	}
 	m.Run()
 }
 
 // patience bounds every wait, so that a failing test ends by itself.
-const patience = 2 * time.Minute
+func patience() time.Duration {
+	if *full {
+		return 5 * time.Minute
+	}
+	return time.Minute
+}
 
 // machine is a user's home and project, with nothing of the real ones.
 type machine struct {
@@ -53,23 +61,62 @@ type machine struct {
 
 func newMachine(t *testing.T) *machine {
 	t.Helper()
+	_, err := os.ReadDir(source) // the test cache notes what is read, and a command cannot be imported
+	check(t, err)
 	sockets, err := os.MkdirTemp("/tmp", "mt") //nolint:usetesting // t.TempDir is too long for a socket
 	check(t, err)
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), patience())
 	t.Cleanup(func() {
 		cancel()
 		_ = os.RemoveAll(sockets)
 	})
 	m := &machine{t: t, ctx: ctx, home: t.TempDir(), project: t.TempDir(), sockets: sockets}
 	m.env = []string{"HOME=" + m.home, "PATH=" + bin + ":" + os.Getenv("PATH"), "MIDTURN_SOCKET_DIR=" + sockets}
-	check(t, os.Mkdir(filepath.Join(m.project, ".git"), 0o700))
+	m.project, err = filepath.EvalSymlinks(m.project)
+	check(t, err)
 	return m
+}
+
+// in returns the machine as seen from a folder of the project, which it makes.
+func (m *machine) in(folder string) *machine {
+	below := *m
+	below.project = filepath.Join(m.project, folder)
+	check(m.t, os.MkdirAll(below.project, 0o700))
+	return &below
+}
+
+// with returns the machine with more variables in its environment.
+func (m *machine) with(variables ...string) *machine {
+	changed := *m
+	changed.env = slices.Concat(m.env, variables)
+	return &changed
+}
+
+func write(t *testing.T, path, text string) string {
+	t.Helper()
+	check(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	check(t, os.WriteFile(path, []byte(text), 0o600))
+	return path
+}
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	check(t, err)
+	return string(data)
 }
 
 func check(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+func equal[T comparable](t *testing.T, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Fatalf("got %#v\nwant %#v", got, want)
 	}
 }
 
@@ -100,32 +147,44 @@ func (m *machine) command(args ...string) *exec.Cmd {
 	return cmd
 }
 
-// result is how a command ended.
-type result struct {
-	stdout, stderr string
-	code           int
+// process is a command that was started. Its output may be read once it has ended.
+type process struct {
+	t              *testing.T
+	cmd            *exec.Cmd
+	stdout, stderr strings.Builder
 }
 
-// start runs a command in the background, and returns the wait for its end.
-func (m *machine) start(cmd *exec.Cmd) (wait func() result) {
+func (m *machine) start(cmd *exec.Cmd) *process {
 	m.t.Helper()
-	var stdout, stderr strings.Builder
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	p := &process{t: m.t, cmd: cmd}
+	cmd.Stdout, cmd.Stderr = &p.stdout, &p.stderr
 	check(m.t, cmd.Start())
-	return func() result {
-		_ = cmd.Wait() // the exit code says it
-		return result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
-	}
+	m.t.Cleanup(p.kill)
+	return p
 }
 
-// run runs midturn, which must end with this code.
-func (m *machine) run(code int, args ...string) result {
-	m.t.Helper()
-	r := m.start(m.command(args...))()
-	if r.code != code {
-		m.t.Fatalf("midturn %q ended with %d, want %d:\n%s%s", args, r.code, code, r.stdout, r.stderr)
+func (p *process) kill() {
+	_ = p.cmd.Process.Kill() // it may have ended already
+	_ = p.cmd.Wait()
+}
+
+// ends waits for this exit code. It returns standard output for 0, and else standard error.
+func (p *process) ends(code int) string {
+	p.t.Helper()
+	_ = p.cmd.Wait() // the exit code says it
+	if got := p.cmd.ProcessState.ExitCode(); got != code {
+		p.t.Fatalf("%q ended with %d, want %d:\n%s%s", p.cmd.Args[1:], got, code, &p.stdout, &p.stderr)
 	}
-	return r
+	if code != 0 {
+		return p.stderr.String()
+	}
+	return p.stdout.String()
+}
+
+// run runs midturn to its end, as [process.ends] does.
+func (m *machine) run(code int, args ...string) string {
+	m.t.Helper()
+	return m.start(m.command(args...)).ends(code)
 }
 
 // server is a running `midturn serve`.
@@ -138,11 +197,7 @@ type server struct {
 
 func (m *machine) serve(args ...string) *server {
 	m.t.Helper()
-	return m.launch(m.command(append([]string{"serve", "--listen", "127.0.0.1:0"}, args...)...))
-}
-
-func (m *machine) launch(cmd *exec.Cmd) *server {
-	m.t.Helper()
+	cmd := m.command(append([]string{"serve", "--listen", "127.0.0.1:0"}, args...)...)
 	log, err := os.Create(filepath.Join(m.t.TempDir(), "log"))
 	check(m.t, err)
 	defer log.Close()
@@ -154,18 +209,14 @@ func (m *machine) launch(cmd *exec.Cmd) *server {
 	m.t.Cleanup(func() { s.end(syscall.SIGKILL) })
 	line, err := bufio.NewReader(stdout).ReadString('\n')
 	if err != nil {
-		m.t.Fatalf("the server did not start:\n%s", s.logText())
+		m.t.Fatalf("the server did not start:\n%s", read(m.t, s.log))
 	}
-	token, _ := os.ReadFile(filepath.Join(m.home, ".midturn", "server-token")) // there is none if it was given one
+	token, _ := os.ReadFile(m.tokenFile()) // there is none if it was given one
 	s.url, s.token = strings.TrimSpace(line), strings.TrimSpace(string(token))
 	return s
 }
 
-func (s *server) logText() string {
-	log, err := os.ReadFile(s.log)
-	check(s.t, err)
-	return string(log)
-}
+func (m *machine) tokenFile() string { return filepath.Join(m.home, ".midturn", "server-token") }
 
 // end signals the server, and returns its exit code.
 func (s *server) end(signal syscall.Signal) int {
