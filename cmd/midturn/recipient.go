@@ -82,7 +82,7 @@ func (r *recipient) onServer(ctx context.Context) (client.Session, error) {
 		return client.Session{}, usage("--url must look like http://%s%s/ID", defaultListen, api.SessionsPath)
 	}
 	// The token that guards this machine goes to another only if the user says so.
-	if name := address.Hostname(); name != "localhost" && !net.ParseIP(name).IsLoopback() && *r.tokenFile == "" && os.Getenv(tokenVariable) == "" {
+	if !isLoopback(address.Hostname()) && *r.tokenFile == "" && os.Getenv(tokenVariable) == "" {
 		return client.Session{}, usage("give the token of %s in %s or with --token-file", address.Host, tokenVariable)
 	}
 	token, err := findToken(*r.tokenFile, r.agentDir, serve.ReadToken)
@@ -109,6 +109,8 @@ func (r *recipient) onServer(ctx context.Context) (client.Session, error) {
 		})
 	}
 }
+
+func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
 
 // chooseAmong lists candidates, each with the flag that picks it.
 func chooseAmong[T any](problem string, candidates []T, describe func(T) string) error {
@@ -139,11 +141,12 @@ func activity(info api.Info) string {
 
 // explainFailure words the failure of a call for the command line.
 func explainFailure(err error) error {
+	text := print.Inert(err.Error())
 	switch {
 	case client.NeverSent(err):
-		return fmt.Errorf("%w: check that the agent or server is running", err)
+		text += ": check that the agent or server is running at that address"
 	case api.CodeOf(err) == api.Unauthorized:
-		return fmt.Errorf("the server refused the token: give its own in %s or with --token-file", tokenVariable)
+		text = "the server refused the token: give its own in " + tokenVariable + " or with --token-file"
 	}
-	return errors.New(print.Inert(err.Error()))
+	return errors.New(text)
 }

@@ -62,8 +62,10 @@ func runSend(ctx context.Context, args []string) (err error) {
 			in.Behavior = behavior
 		}
 	}
-	if in.InputID == "" { // made here, so that a sender who gets no receipt can resend
+	if !flags.Changed("id") { // made here, so that a sender who gets no receipt can resend
 		in.InputID = strings.ToLower(rand.Text()[:16])
+	} else if in.InputID == "" {
+		return usage("--id is empty: give it a value, or leave it out")
 	}
 	if in.Message, err = messageOf(ctx, flags.Args()); err != nil {
 		return err

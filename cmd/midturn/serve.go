@@ -37,7 +37,7 @@ func runServe(ctx context.Context, args []string) error {
 	root := flags.String("root", ".", "the `folder` in or below which sessions work")
 	tokenFile := flags.tokenFileFlag()
 	flags.BoolVar(&server.ResumeInterrupted, "resume-interrupted", false, "go on with the runs that a shutdown or a crash cut off")
-	flags.IntVar(&server.MaxSessions, "max-sessions", serve.DefaultMaxSessions, "how many sessions may be in memory")
+	flags.IntVar(&server.MaxSessions, "max-sessions", serve.DefaultMaxSessions(), "how many sessions may be in memory")
 	flags.DurationVar(&server.IdleTimeout, "idle-timeout", serve.DefaultIdleTimeout, "how long an idle session stays in memory")
 	flags.DurationVar(&server.ShutdownTimeout, "shutdown-timeout", serve.DefaultShutdownTimeout, "how long turns get to finish after SIGTERM")
 	scripted := flags.Bool("demo", false, "use the scripted model of midturn demo, which needs no key and only reads")
@@ -106,7 +106,7 @@ func hostSessions(ctx context.Context, listen, tokenFile string, opts agent.Opti
 	}
 	debug.SetMaxThreads(10_000 + server.MaxSessions) // each session may be waiting for the disk
 	url := "http://" + listener.Addr().String()
-	server.Log.Info("listening", "url", url, "root", files.Root, "sessions", files.Path, "tokenFrom", token.from)
+	server.Log.Info("listening", "url", url, "root", files.Root, "sessions", files.Path, "tokenFrom", token.from, "maxSessions", server.MaxSessions)
 	fmt.Println(url)
 	server.Store, server.Token = files, token.value
 	return errors.Join(serve.Serve(ctx, listener, server), files.Close())

@@ -10,8 +10,10 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/midturn/midturn/internal/api"
@@ -86,6 +88,8 @@ func (s Session) Stop(ctx context.Context) (wire.Inputs, error) {
 
 // call fails with an [*api.Refusal] if the other side refused, and so changed nothing.
 func call[T any](ctx context.Context, c *Client, method, path string, body []byte) (answer T, err error) {
+	var connected atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	req, err := http.NewRequestWithContext(ctx, method, c.base+path, bytes.NewReader(body))
 	if err != nil {
 		return answer, err
@@ -98,7 +102,9 @@ func call[T any](ctx context.Context, c *Client, method, path string, body []byt
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err
 	}
-	if err != nil {
+	if err != nil && !connected.Load() {
+		return answer, unsentError{err}
+	} else if err != nil {
 		return answer, err
 	}
 	defer resp.Body.Close()
@@ -116,8 +122,9 @@ func call[T any](ctx context.Context, c *Client, method, path string, body []byt
 	return answer, fmt.Errorf("%s answered %q, and not as midturn does: check the URL", c.base, resp.Status)
 }
 
+type unsentError struct{ error }
+
+func (e unsentError) Unwrap() error { return e.error }
+
 // NeverSent reports whether a call failed before any of it reached the other side.
-func NeverSent(err error) bool {
-	op, ok := errors.AsType[*net.OpError](err)
-	return ok && op.Op == "dial"
-}
+func NeverSent(err error) bool { return errors.As(err, new(unsentError)) }

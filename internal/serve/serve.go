@@ -18,9 +18,9 @@ import (
 
 // The defaults of [Options].
 const (
-	DefaultMaxSessions     = 10_000
 	DefaultIdleTimeout     = 5 * time.Minute
 	DefaultShutdownTimeout = 25 * time.Second
+	manySessions           = 10_000 // see DefaultMaxSessions
 )
 
 // The limits on a request. Package api has that on its body.

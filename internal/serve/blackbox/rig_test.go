@@ -197,7 +197,15 @@ type server struct {
 
 func (m *machine) serve(args ...string) *server {
 	m.t.Helper()
-	cmd := m.command(append([]string{"serve", "--listen", "127.0.0.1:0"}, args...)...)
+	return m.launch(m.serveCommand(args...))
+}
+
+func (m *machine) serveCommand(args ...string) *exec.Cmd {
+	return m.command(append([]string{"serve", "--listen", "127.0.0.1:0"}, args...)...)
+}
+
+func (m *machine) launch(cmd *exec.Cmd) *server {
+	m.t.Helper()
 	log, err := os.Create(filepath.Join(m.t.TempDir(), "log"))
 	check(m.t, err)
 	defer log.Close()

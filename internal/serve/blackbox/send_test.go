@@ -250,7 +250,9 @@ func TestSendByURL(t *testing.T) {
 	contains(t, wrong.run(1, "queue", "--url", session), "refused the token")
 	wrong.run(0, "queue", "--url", session, "--token-file", write(t, filepath.Join(m.home, "token.txt"), "\uFEFF"+s.token+"\r\n"))
 
-	// A sender who loses the server learns how to resend.
+	// Only a sender whose input may have arrived is told to resend it.
+	unsent := m.run(1, "send", "--url", strings.Replace(session, "http:", "https:", 1), "x")
+	equal(t, strings.HasSuffix(unsent, "running at that address\n"), true)
 	waiting := m.start(m.command("send", "--url", session, "--wait", "--id", "w1", "cut off"))
 	m.eventually("w1 to be accepted", func() bool { return strings.Contains(s.must("GET", "/chat:1/messages", ""), "cut off") })
 	s.end(syscall.SIGKILL)
@@ -263,6 +265,7 @@ func TestWrongCommandLines(t *testing.T) {
 	for line, words := range map[string]string{
 		"send":                       "nothing to send",
 		"send --steer --interrupt x": "cannot be used together",
+		"send --id= x":               "--id is empty",
 		"stop --url=":                "--url must look like",
 		"stop --url=x --pid=1":       "cannot be used together",
 		"stop the tests":             "takes no arguments",

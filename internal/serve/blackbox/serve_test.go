@@ -117,12 +117,26 @@ func TestSIGTERMLetsTheTurnFinish(t *testing.T) {
 	equal(t, m.run(0, "send", "--url", s.url, "--wait", "--id", "n", "next"), "heard: next\n")
 }
 
+func TestIdleSessionsDoNotUseUpTheOpenFiles(t *testing.T) {
+	t.Parallel()
+	const files = 60
+	m := newMachine(t)
+	cmd := m.serveCommand("--demo")
+	cmd.Args = append([]string{"sh", "-c", fmt.Sprintf(`ulimit -n %d; exec "$0" "$@"`, files)}, cmd.Args...)
+	cmd.Path = "/bin/sh"
+	s := m.launch(cmd)
+	for range files {
+		s.must("POST", "", "")
+	}
+	equal(t, s.outcomes()[""], files)
+}
+
 func TestAServerThatCannotStartSaysWhy(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
 	fails := func(m *machine, words string, args ...string) {
 		t.Helper()
-		contains(t, m.run(1, append([]string{"serve", "--listen", "127.0.0.1:0"}, args...)...), words)
+		contains(t, m.start(m.serveCommand(args...)).ends(1), words)
 	}
 	fails(m, "no model is set up")
 	fails(m, "another with --root", "--demo", "--root", "missing")
