@@ -24,8 +24,8 @@ type envelope struct {
 type line struct {
 	envelope
 
-	Message *storedMessage `json:"message"`
-	Origin  *Origin        `json:"midturn"`
+	Message storedMessage `json:"message"`
+	Origin  *Origin       `json:"midturn"`
 
 	CustomType string         `json:"customType"`
 	Data       jsonx.Raw      `json:"data"`
@@ -107,8 +107,8 @@ func matters(entryType string, message jsonx.Raw) bool {
 func (l *line) body(find func(id string) *Entry) (Body, error) {
 	switch l.Type {
 	case "message":
-		if l.Message == nil {
-			return nil, errors.New(`it has no "message"`)
+		if l.Message.Role == "" {
+			return nil, errors.New(`it has no "message" with a "role"`)
 		}
 		return l.messageBody(), nil
 	case "custom":
@@ -137,7 +137,7 @@ func (l *line) body(find func(id string) *Entry) (Body, error) {
 }
 
 func (l *line) messageBody() Body {
-	switch m := l.Message; m.Role {
+	switch m := &l.Message; m.Role {
 	case llm.User, llm.Assistant, llm.ToolResult:
 		return &Message{m.Message.Message(), l.Origin}
 	case "custom", "hookMessage":
