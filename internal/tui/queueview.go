@@ -52,7 +52,7 @@ func (m *model) queueItem(w *waiting, when string, selected bool, rows int) []st
 	}
 	name, colour := chat.Kind(w.Behavior)
 	bar := colour.Paint("┆") + " " // it is drawn solid once the input is heard
-	mark, style, whenStyle := bar, text.Plain, text.Grey
+	mark, style, whenStyle := bar, text.Plain, colour
 	if selected {
 		mark, style = colour.Paint("▸ "), text.Reverse
 	}

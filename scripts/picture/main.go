@@ -9,7 +9,6 @@ package main
 
 import (
 	"errors"
-	"flag"
 	"fmt"
 	"log"
 	"os"
@@ -47,19 +46,12 @@ func TestDelay(t *testing.T) {
 )
 
 func main() {
-	width := flag.Int("width", 100, "the terminal's columns")
-	light := flag.Bool("light", false, "draw a light background")
-	flag.Parse()
-	colours := theme{"#16181d", "#dcdfe4", "#e06c75", "#7fbf6f"}
-	if *light {
-		colours = theme{"#ffffff", "#24292f", "#cf222e", "#1a7f37"}
-	}
-	if err := run(*width, colours); err != nil {
+	if err := run(); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(width int, colours theme) error {
+func run() error {
 	home, err := os.MkdirTemp("", "picture")
 	if err != nil {
 		return err
@@ -71,7 +63,7 @@ func run(width int, colours theme) error {
 	if err != nil {
 		return err
 	}
-	terminal, err := rig.Start(cmd, width, 60)
+	terminal, err := rig.Start(cmd, 100, 60)
 	if err != nil {
 		return err
 	}
@@ -80,8 +72,8 @@ func run(width int, colours theme) error {
 	if err != nil {
 		return err
 	}
-	rows := strings.Count(strings.TrimRight(screen.Text(), " \n"), "\n") + 1
-	terminal.Inspect(func(e *vt.Emulator) { _, err = fmt.Print(svg(e, rows, colours)) })
+	end := strings.Count(strings.TrimRight(screen.Text(), " \n"), "\n") + 1
+	terminal.Inspect(func(e *vt.Emulator) { _, err = fmt.Print(svg(e, 1, end)) }) // the first row is blank
 	return err
 }
 

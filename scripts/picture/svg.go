@@ -16,26 +16,27 @@ import (
 const (
 	cellWidth, cellHeight = 8.4, 19.0
 	padding               = 18.0
+
+	background, foreground = "#16181d", "#dcdfe4"
+	red, green             = "#e06c75", "#7fbf6f"
 )
 
-type theme struct{ background, foreground, red, green string }
-
-// svg draws the first rows of a screen. Each word has its own place, so that any font keeps the grid.
-func svg(screen *vt.Emulator, rows int, t theme) string {
+// svg draws the rows of a screen from top to end. Each word has its own place, so that any font keeps the grid.
+func svg(screen *vt.Emulator, top, end int) string {
 	var b strings.Builder
-	width, height := float64(screen.Width())*cellWidth+2*padding, float64(rows)*cellHeight+2*padding
+	width, height := float64(screen.Width())*cellWidth+2*padding, float64(end-top)*cellHeight+2*padding
 	fmt.Fprintf(&b, `<svg xmlns="http://www.w3.org/2000/svg" width="%.0f" height="%.0f" viewBox="0 0 %.0[1]f %.0[2]f" font-size="14" `+
 		`font-family="Menlo, 'DejaVu Sans Mono', 'Liberation Mono', Consolas, monospace">`+"\n", width, height)
-	fmt.Fprintf(&b, `<rect width="100%%" height="100%%" rx="8" fill="%s"/>`+"\n", t.background)
-	for y := range rows {
+	fmt.Fprintf(&b, `<rect width="100%%" height="100%%" rx="8" fill="%s"/>`+"\n", background)
+	for y := top; y < end; y++ {
 		for x := 0; x < screen.Width(); {
 			word, columns := wordAt(screen, x, y)
-			b.WriteString(drawWord(word, columns, screen.CellAt(x, y).Style, padding+float64(x)*cellWidth, padding+float64(y)*cellHeight, t))
+			b.WriteString(drawWord(word, columns, screen.CellAt(x, y).Style, padding+float64(x)*cellWidth, padding+float64(y-top)*cellHeight))
 			x += columns
 		}
 	}
 	if at := screen.CursorPosition(); !screen.CursorHidden() {
-		b.WriteString(rect(padding+float64(at.X)*cellWidth, padding+float64(at.Y)*cellHeight+1, 2, cellHeight-2, t.foreground))
+		b.WriteString(rect(padding+float64(at.X)*cellWidth, padding+float64(at.Y-top)*cellHeight+1, 2, cellHeight-2, foreground))
 	}
 	return b.String() + "</svg>\n"
 }
@@ -55,19 +56,19 @@ func wordAt(screen *vt.Emulator, x, y int) (word string, columns int) {
 	return word, columns
 }
 
-func drawWord(word string, columns int, style uv.Style, x, y float64, t theme) string {
-	fill, width, drawn := t.foreground, float64(columns)*cellWidth, ""
+func drawWord(word string, columns int, style uv.Style, x, y float64) string {
+	fill, width, drawn := foreground, float64(columns)*cellWidth, ""
 	switch style.Fg {
 	case nil:
 	case ansi.Red:
-		fill = t.red
+		fill = red
 	case ansi.Green:
-		fill = t.green
+		fill = green
 	default:
 		fill = hex(style.Fg)
 	}
 	if style.Attrs&uv.AttrReverse != 0 {
-		drawn, fill = rect(x, y, width+0.5, cellHeight, fill), t.background
+		drawn, fill = rect(x, y, width+0.5, cellHeight, fill), background
 	}
 	switch { // fonts leave gaps between these
 	case strings.TrimSpace(word) == "":

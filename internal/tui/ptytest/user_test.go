@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -48,7 +49,9 @@ func TestMain(m *testing.M) {
 	}
 	defer os.RemoveAll(dir)
 	binary, sockets = filepath.Join(dir, "midturn"), filepath.Join(dir, "s")
-	if out, err := exec.Command("go", "build", "-o", binary, "../../../cmd/midturn").CombinedOutput(); err != nil {
+	info, _ := debug.ReadBuildInfo()
+	race := info != nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+	if out, err := exec.Command("go", "build", fmt.Sprint("-race=", race), "-o", binary, "../../../cmd/midturn").CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("%v\n%s", err, out))
 	}
 	m.Run()
@@ -57,7 +60,7 @@ func TestMain(m *testing.M) {
 // user sits at a terminal, in a home with a project and a model server of its own.
 type user struct {
 	*rig.Terminal
-	t             *testing.T
+	t             testing.TB
 	server        *rig.Server
 	home, dir     string
 	env           []string
@@ -66,6 +69,10 @@ type user struct {
 
 func newUser(t *testing.T) *user {
 	t.Parallel()
+	return moveIn(t)
+}
+
+func moveIn(t testing.TB) *user {
 	u := &user{t: t, server: rig.NewServer(), home: t.TempDir(), width: 100, height: 30}
 	t.Cleanup(u.server.Close)
 	u.dir = filepath.Join(u.home, "project")
@@ -95,6 +102,7 @@ func (u *user) atHome(cmd *exec.Cmd) *exec.Cmd {
 	cmd.Dir = u.dir
 	cmd.Env = append([]string{
 		"HOME=" + u.home, "TMPDIR=" + u.home, "PATH=" + os.Getenv("PATH"), "TERM=xterm-256color", "MIDTURN_SOCKET_DIR=" + sockets,
+		"GORACE=halt_on_error=1 atexit_sleep_ms=0",
 	}, u.env...)
 	return cmd
 }
