@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -203,7 +204,17 @@ func decodeOp(data jsonx.Raw) (*Op, error) {
 	if op.V > opVersion {
 		return nil, fmt.Errorf("it has version %d, and %w", op.V, errNewer)
 	}
-	return &op, err
+	// A word that was mistyped would otherwise drop an input from its queue in silence.
+	return &op, cmp.Or(err,
+		checkWord("state", op.State, "queued", "handled", "returned"), checkWord("behavior", op.Behavior, "steer", "followUp", "interrupt"),
+		checkWord("queue", op.Queue, "steering", "followUp"), checkWord("mode", op.Mode, "one-at-a-time", "all"))
+}
+
+func checkWord(field, word string, known ...string) error {
+	if word != "" && !slices.Contains(known, word) {
+		return fmt.Errorf("its %s is %q, and not one of %s", field, word, strings.Join(known, ", "))
+	}
+	return nil
 }
 
 // ParseForeign checks an entry that a host wants to add: a JSON object in the

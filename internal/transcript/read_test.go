@@ -156,6 +156,10 @@ func TestRefusalsNameLineAndCause(t *testing.T) {
 
 		chain(`"type":"x","data":` + strings.Repeat("[", 9998) + strings.Repeat("]", 9998)): "nests more than 9000 levels",
 
+		chain(`"type":"custom","customType":"midturn","data":{"v":1,"op":"accept","state":"Queued"}`):                  `its state is "Queued"`,
+		chain(`"type":"custom","customType":"midturn","data":{"v":1,"op":"edit","state":"queued","behavior":"later"}`): `its behavior is "later"`,
+		chain(`"type":"custom","customType":"midturn","data":{"v":1,"op":"mode","queue":"steering","mode":"ALL"}`):     `its mode is "ALL"`,
+
 		`{"type":"session","version":"3","id":"s"}`:                            "line 1: the header is damaged",
 		`{"type":"session","version":4,"id":"s"}`:                              "upgrade midturn",
 		chain(`"type":"custom","customType":"midturn","data":{"v":2,"op":[]}`): "line 2: it has version 2, and a newer midturn wrote it",
