@@ -36,7 +36,8 @@ func (f flagSet) parse(args []string) error {
 	err := f.Parse(f.spellOut(args))
 	switch {
 	case errors.Is(err, pflag.ErrHelp) && f.HasFlags():
-		fmt.Printf("%s\n\nFlags:\n%s", f.help, f.FlagUsages())
+		const noise = "[=true|false]" // pflag puts it after every switch
+		fmt.Printf("%s\n\nFlags:\n%s", f.help, strings.ReplaceAll(f.FlagUsages(), noise, strings.Repeat(" ", len(noise))))
 	case errors.Is(err, pflag.ErrHelp):
 		fmt.Println(f.help)
 	case err != nil:
