@@ -1,0 +1,50 @@
+package midturn_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func readDoc(path string) string {
+	return strings.ReplaceAll(string(must(os.ReadFile(path))), "\r\n", "\n")
+}
+
+func TestTheReadmesExampleRuns(t *testing.T) {
+	_, program, _ := strings.Cut(readDoc("README.md"), "```go\n")
+	program, _, _ = strings.Cut(program, "```")
+	path := filepath.Join(t.TempDir(), "main.go")
+	check(t, os.WriteFile(path, []byte(program), 0o600))
+	out, err := exec.Command("go", "run", path).CombinedOutput()
+	lines := slices.Sorted(strings.Lines(string(out)))
+	if want := "I heard [Read go.mod.]\nI heard [Read go.sum too.]\nI heard [Then summarize both.]\n"; err != nil || strings.Join(lines, "") != want {
+		t.Errorf("error %v, output:\n%s", err, out)
+	}
+}
+
+func TestEveryLinkInTheDocsLeadsSomewhere(t *testing.T) {
+	link := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`)
+	for _, page := range slices.Concat(must(filepath.Glob("*.md")), must(filepath.Glob("*/*.md"))) {
+		for _, match := range link.FindAllStringSubmatch(readDoc(page), -1) {
+			target, anchor := filepath.Join(filepath.Dir(page), match[1]), match[2]
+			if match[1] == "" {
+				target = page
+			}
+			if _, err := os.Stat(target); err != nil || anchor != "" && !slices.Contains(anchors(target), anchor) {
+				t.Errorf("%s: %s leads nowhere", page, match[0])
+			}
+		}
+	}
+}
+
+func anchors(page string) (names []string) {
+	punctuation := regexp.MustCompile(`[^a-z0-9 _-]`)
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)$`).FindAllStringSubmatch(readDoc(page), -1) {
+		names = append(names, strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(heading[1]), ""), " ", "-"))
+	}
+	return names
+}
