@@ -26,7 +26,7 @@ var layers = []string{
 	"internal/tools internal/transcript llm/openai llm/anthropic llm/gemini llm/llmtest internal/provider/providertest",
 	"internal/config internal/shell internal/provider internal/loop internal/compact internal/pijson",
 	"journal tool",
-	"llm internal/inbox internal/jsonx internal/memo internal/order internal/contract internal/llamatest",
+	"llm internal/inbox internal/jsonx internal/memo internal/order internal/secret internal/contract internal/llamatest",
 }
 
 // place returns the entry of layers that a package belongs to, and its line.

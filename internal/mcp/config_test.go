@@ -79,7 +79,7 @@ func TestValues(t *testing.T) {
 	for written, want := range cases {
 		r := &resolver{}
 		got, err := r.values(t.Context(), map[string]scalar{"K": written})
-		if err != nil || got["K"] != want || r.secrets.hide(want) != "[hidden]" {
+		if err != nil || got["K"] != want || r.secrets.Hide(want) != "[hidden]" {
 			t.Errorf("%s: got %q, %v", written, got, err)
 		}
 	}

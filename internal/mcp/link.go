@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/url"
+	"os"
 	"syscall"
 	"time"
 
@@ -87,13 +88,14 @@ func (l *link) close(cause error, patience time.Duration) error {
 	case l.process == nil:
 		return l.explain(cause)
 	case isHangUp(cause):
-		return l.process.Explain(nil, l.secrets.hide)
+		return l.process.Explain(nil, l.secrets.Hide)
 	}
-	return l.process.Explain(l.explain(cause), l.secrets.hide)
+	return l.process.Explain(l.explain(cause), l.secrets.Hide)
 }
 
+// isHangUp counts os.ErrClosed too: a process's input is closed for us once it has exited.
 func isHangUp(err error) bool {
-	return errors.Is(err, io.EOF) || errors.Is(err, sdk.ErrConnectionClosed) || errors.Is(err, syscall.EPIPE)
+	return errors.Is(err, io.EOF) || errors.Is(err, sdk.ErrConnectionClosed) || errors.Is(err, syscall.EPIPE) || errors.Is(err, os.ErrClosed)
 }
 
 // explain drops the SDK's wrapping from an error, and hides the secrets in it.
@@ -104,7 +106,7 @@ func (l *link) explain(err error) error {
 	if isHangUp(err) {
 		err = errors.New("the connection was closed")
 	}
-	return errors.New(l.secrets.hide(err.Error()))
+	return errors.New(l.secrets.Hide(err.Error()))
 }
 
 // maxTools stops a list that never ends. No provider takes as many.

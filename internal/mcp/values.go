@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"net/url"
 	"os"
 	"os/exec"
 	"runtime"
@@ -16,33 +15,13 @@ import (
 	"strings"
 
 	"github.com/midturn/midturn/internal/guest"
+	"github.com/midturn/midturn/internal/secret"
 )
-
-// secrets lists what must never reach a message.
-type secrets []string
-
-func (s *secrets) add(value string) {
-	const shortest = 4 // hiding anything shorter would garble every message
-	// A server may echo just the token of "Bearer token", or escape it.
-	for _, v := range []string{value, value[strings.LastIndexByte(value, ' ')+1:]} {
-		if len(v) >= shortest {
-			*s = append(*s, v, url.QueryEscape(v), strings.ReplaceAll(v, "/", `\/`))
-		}
-	}
-	slices.SortFunc(*s, func(a, b string) int { return len(b) - len(a) })
-}
-
-func (s secrets) hide(text string) string {
-	for _, secret := range s {
-		text = strings.ReplaceAll(text, secret, "[hidden]")
-	}
-	return text
-}
 
 // resolver works out the values of one entry, and remembers them as secrets.
 type resolver struct {
 	Options
-	secrets secrets
+	secrets secret.List
 }
 
 // values resolves "env" or "headers". Each value is "!command", or text with variables.
@@ -58,7 +37,7 @@ func (r *resolver) values(ctx context.Context, written map[string]scalar) (map[s
 		if err != nil {
 			return nil, fmt.Errorf("the value of %s %w", name, err)
 		}
-		r.secrets.add(strings.TrimSpace(value))
+		r.secrets.Add(strings.TrimSpace(value))
 		values[name] = value
 	}
 	return values, nil
@@ -74,7 +53,7 @@ func (r *resolver) expand(text string) (_ string, err error) {
 		case len(name) == 1 && strings.Contains("*#@?-0123456789", name): // special only to a shell
 			return "$" + name
 		case value != "":
-			r.secrets.add(strings.TrimSpace(value))
+			r.secrets.Add(strings.TrimSpace(value))
 			return value
 		case optional:
 		case name == strings.ToUpper(name):

@@ -17,6 +17,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/midturn/midturn/internal/secret"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -42,7 +43,7 @@ type Client struct {
 	header  http.Header
 	http    http.Client
 	idle    time.Duration // negative for none
-	secrets secrets
+	secrets secret.List
 	refused refusedImages
 	unfit   error       // a fault in the Config, which fails every request
 	reached atomic.Bool // the server has answered before
@@ -70,11 +71,11 @@ func (c *Client) setURL(cfg Config) (err error) {
 		return &llm.Error{Kind: llm.Rejected, Message: err.Error()}
 	}
 	if password, ok := c.url.User.Password(); ok {
-		c.secrets.add(password, base64.StdEncoding.EncodeToString([]byte(c.url.User.Username()+":"+password)))
+		c.secrets.Add(password, base64.StdEncoding.EncodeToString([]byte(c.url.User.Username()+":"+password)))
 	}
 	for name, values := range c.url.Query() {
 		if name != "api-version" {
-			c.secrets.add(values...)
+			c.secrets.Add(values...)
 		}
 	}
 	path, query, _ := strings.Cut(cfg.Path, "?")
@@ -92,7 +93,7 @@ func (c *Client) setHeader(cfg Config) error {
 		if strings.ContainsFunc(key, unicode.IsControl) {
 			return &llm.Error{Kind: llm.Auth, Message: "the API key holds a line break or another control character"}
 		}
-		c.secrets.add(key)
+		c.secrets.Add(key)
 		if cfg.KeyHeader == "" {
 			key = "Bearer " + key
 		}
@@ -104,8 +105,7 @@ func (c *Client) setHeader(cfg Config) error {
 			name, _, _ = strings.Cut(name, ":") // what follows may be the value
 			return &llm.Error{Kind: llm.Rejected, Message: fmt.Sprintf("the header %q cannot be sent: give a plain name, and a value on one line", name)}
 		}
-		_, token, _ := strings.Cut(value, " ") // as in "Bearer token"
-		c.secrets.add(value, token)
+		c.secrets.Add(value)
 		c.header.Set(name, value)
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -150,9 +151,20 @@ func (c *Client) explain(f *Failure) *llm.Error {
 	if status := cmp.Or(f.status, f.inner); status != 0 {
 		message += " answered " + strconv.Itoa(status)
 	}
-	message += ": " + c.secrets.line(f.message)
+	message += ": " + c.quote(f.message)
 	if cure != "" {
 		message = fmt.Sprintf("%s. %s", strings.TrimRight(message, "."), cure)
 	}
 	return &llm.Error{Kind: kind, Message: message, Status: f.status, RetryAfter: f.retryAfter}
+}
+
+const longestQuote = 600
+
+// quote makes a server's words fit for a terminal or a log: one short line, with no secret.
+func (c *Client) quote(text string) string {
+	words := strings.FieldsFunc(c.secrets.Hide(text), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
+	if text = strings.Join(words, " "); len(text) > longestQuote {
+		text = text[:longestQuote] + "…"
+	}
+	return strings.ToValidUTF8(text, "")
 }

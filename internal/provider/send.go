@@ -110,5 +110,5 @@ func (c *Client) unreachable(err error) *llm.Error {
 	if errors.Is(err, http.ErrSchemeMismatch) || Mentions(err.Error(), "handshake") && c.url.Port() != "" && !c.reached.Load() {
 		kind, cure = llm.Rejected, "if the server has no TLS, begin the base URL with http://"
 	}
-	return &llm.Error{Kind: kind, Message: fmt.Sprintf("cannot reach %s (%s): %s", c.info.BaseURL, c.secrets.line(err.Error()), cure)}
+	return &llm.Error{Kind: kind, Message: fmt.Sprintf("cannot reach %s (%s): %s", c.info.BaseURL, c.quote(err.Error()), cure)}
 }

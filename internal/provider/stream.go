@@ -136,7 +136,7 @@ func (c *Client) cutOff(err error, stream *events) *llm.Error {
 	}
 	message := "the reply from " + c.name() + " was cut off"
 	if !ended {
-		message += ": " + c.secrets.line(err.Error())
+		message += ": " + c.quote(err.Error())
 	}
 	return &llm.Error{Kind: llm.Transient, Message: message}
 }
