@@ -46,6 +46,7 @@ func (s *Session) Abort(ctx context.Context) error {
 
 // Stop clears both queues and aborts in one step, which is what Esc does. It
 // returns the inputs in delivery order, and then any that were still in a handler.
+// A run that a crash or Close had cut off counts as [Aborted] from then on.
 //
 // If the journal cannot store that, the run is still aborted, and the inputs
 // stay queued. If ctx ends during the wait, they come with its error.
@@ -61,7 +62,11 @@ func (s *Session) Stop(ctx context.Context) ([]Accepted, error) {
 	arrivals := slices.DeleteFunc(slices.Clone(s.arriving), func(a *arrival) bool {
 		return a.State == InputReturned || ctx.Value(arrivalKey{a}) != nil
 	})
-	returned, err := s.handBack(transcript.OpReturn, s.inputs.waitingIDs(), arrivals)
+	var returned []Accepted
+	err := s.giveUpCutOffRun()
+	if err == nil {
+		returned, err = s.handBack(transcript.OpReturn, s.inputs.waitingIDs(), arrivals)
+	}
 	if err != nil {
 		for _, a := range arrivals {
 			a.cancel(err)
@@ -69,6 +74,14 @@ func (s *Session) Stop(ctx context.Context) ([]Accepted, error) {
 	}
 	ticket.Done()
 	return returned, cmp.Or(err, s.awaitRun(ctx))
+}
+
+// giveUpCutOffRun keeps a host that resumes what a restart cut off from resuming what the user stopped.
+func (s *Session) giveUpCutOffRun() error {
+	if s.active != nil || s.closed || s.stopped != Crashed && s.stopped != Closed {
+		return nil
+	}
+	return s.commit(synced, &transcript.Op{Kind: transcript.OpStop, Reason: string(Aborted)})
 }
 
 // Pause lets the turn under way finish, tools included, and then stops the run

@@ -353,8 +353,11 @@ func (m *machine) setMode(t *rapid.T) {
 func (m *machine) abort(t *rapid.T) {
 	if rapid.Bool().Draw(t, "clear") {
 		got, err := m.Stop(ctx)
-		if want := m.waitingIDs(0, 1); expect(t, err, when(m.full && len(want) > 0, midturn.ErrStorage)) {
-			m.handedBack(t, got, want)
+		cutOff := m.phase == idle && (m.stopped == midturn.Crashed || m.stopped == midturn.Closed)
+		if want := m.waitingIDs(0, 1); expect(t, err, when(m.full && (cutOff || len(want) > 0), midturn.ErrStorage)) {
+			if m.handedBack(t, got, want); cutOff {
+				m.stopped = midturn.Aborted
+			}
 		}
 	} else {
 		expect(t, m.Abort(ctx))

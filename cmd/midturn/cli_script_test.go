@@ -36,13 +36,18 @@ func runScripts(t *testing.T, dir string, vars ...string) {
 	}
 	server := httptest.NewServer(obedientModel{})
 	t.Cleanup(server.Close)
+	sockets, err := os.MkdirTemp("", "mt") //nolint:usetesting // a socket's path must be short
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(sockets) })
 	testscript.Run(t, testscript.Params{
 		Dir: dir, RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			agentDir := filepath.Join(env.WorkDir, "agent")
 			env.Vars = append(env.Vars, vars...)
 			env.Vars = append(env.Vars, "HOME="+filepath.Join(env.WorkDir, "home"), "AGENT="+agentDir, "MIDTURN_DIR="+agentDir,
-				"XDG_RUNTIME_DIR="+env.WorkDir, "ESC=\x1b", "GORACE=atexit_sleep_ms=0")
+				"MIDTURN_SOCKET_DIR="+sockets, "ESC=\x1b", "GORACE=atexit_sleep_ms=0")
 			if err := os.MkdirAll(agentDir, 0o700); err != nil {
 				return err
 			}
