@@ -1,7 +1,9 @@
 package midturn_test
 
 import (
+	"cmp"
 	"os/exec"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -31,11 +33,12 @@ var layers = []string{
 
 // place returns the entry of layers that a package belongs to, and its line.
 func place(t *testing.T, importPath string) (entry string, line int) {
-	for entry = "." + strings.TrimPrefix(importPath, module); ; entry = entry[:strings.LastIndex(entry, "/")] {
-		named := func(layer string) bool { return slices.Contains(strings.Fields(layer), strings.TrimPrefix(entry, "./")) }
-		if line = slices.IndexFunc(layers, named); line >= 0 && (entry != "." || importPath == module) {
+	entry = cmp.Or(strings.TrimPrefix(strings.TrimPrefix(importPath, module), "/"), ".")
+	for {
+		if line = slices.IndexFunc(layers, func(layer string) bool { return slices.Contains(strings.Fields(layer), entry) }); line >= 0 {
 			return entry, line
-		} else if entry == "." {
+		}
+		if entry = path.Dir(entry); entry == "." {
 			t.Fatalf("%s has no layer: give it one, here and in ARCHITECTURE.md", importPath)
 		}
 	}
