@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/midturn/midturn/internal/jsonx"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
@@ -63,11 +61,11 @@ func Declare(name, description string, schema jsonx.Raw) (llm.ToolSpec, error) {
 			return llm.ToolSpec{}, fmt.Errorf("providers refuse the name of its parameter %.70q", property)
 		}
 	}
-	parameters, err := json.Marshal(struct {
+	parameters, err := jsonx.Marshal(struct {
 		Type       string               `json:"type"`
 		Properties map[string]jsonx.Raw `json:"properties"`
 		Rest       map[string]jsonx.Raw `json:",embed"`
-	}{"object", outline.Properties, keywords}, jsonx.Options, json.Deterministic(true))
+	}{"object", outline.Properties, keywords})
 	return llm.ToolSpec{Name: name, Description: Head(description), Parameters: parameters}, err
 }
 

@@ -18,9 +18,12 @@ type Raw = jsontext.Value
 // Options are the settings behind this package, for calls that it does not wrap.
 var Options = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
-// Marshal encodes v on one line. A nil slice is [].
+var sorted = json.JoinOptions(Options, json.Deterministic(true))
+
+// Marshal encodes v on one line. A nil slice is []. A map's keys are sorted,
+// because providers cache a request by its bytes.
 func Marshal[T any](v T) ([]byte, error) {
-	return json.Marshal(v, Options)
+	return json.Marshal(v, sorted)
 }
 
 // Unmarshal decodes data into v, ignoring keys that v lacks.

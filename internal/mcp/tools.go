@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/midturn/midturn/internal/guest"
@@ -53,7 +52,7 @@ func (s *server) adopt(listed []*sdk.Tool) (tools []tool.Tool, leftOut string) {
 		if s.hides(t.Name) {
 			continue
 		}
-		schema, err := json.Marshal(t.InputSchema, jsonx.Options, json.Deterministic(true))
+		schema, err := jsonx.Marshal(t.InputSchema)
 		spec, declareErr := guest.Declare(toolName(s.name, t.Name, uses[identifier(t.Name)] > 1), cmp.Or(t.Description, t.Title, t.Name), schema)
 		if err = cmp.Or(err, declareErr); err != nil {
 			problems = append(problems, fmt.Sprintf("%s (%v)", t.Name, err))
@@ -148,7 +147,7 @@ func convert(result *sdk.CallToolResult) tool.Result {
 		out.Content = append(out.Content, block(content))
 	}
 	if len(out.Content) == 0 && result.StructuredContent != nil {
-		text, _ := json.Marshal(result.StructuredContent, jsonx.Options, json.Deterministic(true)) // it came from JSON
+		text, _ := jsonx.Marshal(result.StructuredContent) // it came from JSON
 		out.Content = llm.Text(string(text))
 	}
 	return out
