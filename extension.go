@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/midturn/midturn/internal/loop"
+	"github.com/midturn/midturn/internal/textx"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
 )
@@ -76,7 +76,7 @@ func newExtensions(cfg Config) (extensions, error) {
 	for _, ext := range x.list {
 		x.tools = append(x.tools, ext.Tools...)
 		for _, c := range ext.Commands {
-			if name, _ := splitCommand("/" + c.Name); name == "" || name != c.Name || name[0] == '/' || c.Run == nil || commands[name] {
+			if name, _ := textx.SplitCommand("/" + c.Name); name == "" || name != c.Name || name[0] == '/' || c.Run == nil || commands[name] {
 				return x, refuse(ErrInvalid, "extension %s: command %q needs a Run function, and a name of its own with no slash or space", ext.Name, c.Name)
 			}
 			commands[c.Name] = true
@@ -95,17 +95,6 @@ func hasTool(tools []tool.Tool, t tool.Tool) bool {
 	return slices.ContainsFunc(tools, func(other tool.Tool) bool { return other.Spec().Name == name })
 }
 
-func splitCommand(text string) (name, args string) {
-	name, isCommand := strings.CutPrefix(text, "/")
-	if !isCommand {
-		return "", ""
-	}
-	if i := strings.IndexFunc(name, unicode.IsSpace); i >= 0 {
-		return name[:i], strings.TrimSpace(name[i:])
-	}
-	return name, ""
-}
-
 // invocation is a command, with the extension that has it and its arguments.
 type invocation struct {
 	Command
@@ -113,7 +102,7 @@ type invocation struct {
 }
 
 func (x extensions) command(text string) (invocation, bool) {
-	name, args := splitCommand(text)
+	name, args := textx.SplitCommand(text)
 	for _, ext := range x.list {
 		if i := slices.IndexFunc(ext.Commands, func(c Command) bool { return c.Name == name }); i >= 0 {
 			return invocation{ext.Commands[i], ext.Name, args}, true

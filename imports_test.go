@@ -27,8 +27,8 @@ var layers = []string{
 	"internal/guest internal/models internal/prompts internal/sessions",
 	"internal/tools internal/transcript llm/openai llm/anthropic llm/gemini llm/llmtest internal/provider/providertest",
 	"internal/config internal/shell internal/provider internal/loop internal/compact internal/pijson",
-	"journal tool",
-	"llm internal/inbox internal/jsonx internal/memo internal/order internal/secret internal/contract internal/llamatest",
+	"journal tool internal/llmx",
+	"llm internal/inbox internal/jsonx internal/memo internal/order internal/secret internal/textx internal/contract internal/llamatest",
 }
 
 // place returns the entry of layers that a package belongs to, and its line.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/midturn/midturn/internal/inbox"
 	"github.com/midturn/midturn/internal/jsonx"
+	"github.com/midturn/midturn/internal/llmx"
 	"github.com/midturn/midturn/internal/pijson"
 	"github.com/midturn/midturn/internal/transcript"
 	"github.com/midturn/midturn/llm"
@@ -77,13 +78,7 @@ func (l *ledger) foldMessage(m *transcript.Message) {
 		return
 	}
 	in, origin := &Accepted{Input: Input{ID: m.InputID}, State: InputDelivered}, cmp.Or(m.Origin, &transcript.Origin{})
-	var images []llm.Image
-	for _, block := range m.Content {
-		if block.Image != nil {
-			images = append(images, *block.Image)
-		}
-	}
-	in.setContent(new(m.Text()), images, origin)
+	in.setContent(new(m.Text()), llmx.Images(m.Message), origin)
 	l.add(in, origin)
 }
 

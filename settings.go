@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/midturn/midturn/internal/llmx"
 	"github.com/midturn/midturn/internal/transcript"
 	"github.com/midturn/midturn/llm"
 )
@@ -84,7 +85,7 @@ func (s *Session) SetThinking(_ context.Context, level llm.Thinking) error {
 }
 
 func checkThinking(level llm.Thinking) error {
-	levels := []llm.Thinking{llm.ThinkingOff, llm.ThinkingMinimal, llm.ThinkingLow, llm.ThinkingMedium, llm.ThinkingHigh, llm.ThinkingXHigh, llm.ThinkingMax}
+	levels := llmx.Levels()
 	if level != "" && !slices.Contains(levels, level) {
 		return refuse(ErrInvalid, "unknown thinking level %q: use one of %v", level, levels)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/agent"
+	"github.com/midturn/midturn/internal/llmx"
 	"github.com/midturn/midturn/internal/models"
 	"github.com/midturn/midturn/internal/provider"
 	"github.com/midturn/midturn/llm"
@@ -80,7 +81,7 @@ func (a *App) inScope(all []llm.Info) (list []scoped) {
 	}
 	for _, pattern := range patterns {
 		var thinking llm.Thinking
-		if at := strings.LastIndex(pattern, ":"); at >= 0 && slices.Contains(provider.Levels(), llm.Thinking(pattern[at+1:])) {
+		if at := strings.LastIndex(pattern, ":"); at >= 0 && slices.Contains(llmx.Levels(), llm.Thinking(pattern[at+1:])) {
 			pattern, thinking = pattern[:at], llm.Thinking(pattern[at+1:])
 		}
 		if !slices.ContainsFunc(all, func(m llm.Info) bool { return matches(pattern, m) }) {
@@ -127,8 +128,8 @@ func (s *Session) ThinkingLevels() []llm.Thinking {
 // SetNearestThinking sets the model's level that is nearest to this one. It does
 // nothing if the model does not think.
 func (s *Session) SetNearestThinking(ctx context.Context, level llm.Thinking) error {
-	if !slices.Contains(provider.Levels(), level) {
-		return fmt.Errorf("%w: unknown thinking level %q: use one of %v", midturn.ErrInvalid, level, provider.Levels())
+	if !slices.Contains(llmx.Levels(), level) {
+		return fmt.Errorf("%w: unknown thinking level %q: use one of %v", midturn.ErrInvalid, level, llmx.Levels())
 	}
 	if level = provider.Clamp(s.State().Model, level); level == "" {
 		return nil

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/midturn/midturn/internal/llmx"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -58,7 +59,7 @@ func Summarize(ctx context.Context, job Job) (summary string, usage llm.Usage, e
 		if err != nil {
 			return "", usage, err
 		}
-		usage = add(usage, reply.Usage)
+		usage = llmx.Sum(usage, reply.Usage)
 		if summary = strings.TrimSpace(reply.Text()); summary == "" {
 			return "", usage, errors.New("the model wrote an empty summary: try again, or with another model")
 		}
@@ -132,14 +133,4 @@ func clip(text string, limit int) string {
 		tail++
 	}
 	return fmt.Sprintf("%s\n[%d bytes left out]\n%s", text[:head], tail-head, text[tail:])
-}
-
-func add(a, b llm.Usage) llm.Usage {
-	return llm.Usage{
-		Input: a.Input + b.Input, Output: a.Output + b.Output, CacheRead: a.CacheRead + b.CacheRead, CacheWrite: a.CacheWrite + b.CacheWrite,
-		Cost: llm.Cost{
-			Input: a.Cost.Input + b.Cost.Input, Output: a.Cost.Output + b.Cost.Output,
-			CacheRead: a.Cost.CacheRead + b.Cost.CacheRead, CacheWrite: a.Cost.CacheWrite + b.Cost.CacheWrite,
-		},
-	}
 }

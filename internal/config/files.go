@@ -41,6 +41,14 @@ func ExpandHome(path string) string {
 	return expandHome(path, home)
 }
 
+// Resolve returns a path that a user wrote: from dir, unless it is absolute or begins with ~.
+func Resolve(dir, path string) string {
+	if path = ExpandHome(path); filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
 func expandHome(path, home string) string {
 	if home == "" || !inHome(path) {
 		return path

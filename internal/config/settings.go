@@ -118,8 +118,8 @@ func (s *Settings) applyUser(f *settingsFile, projectDir string) (notes []string
 	s.DefaultProvider, s.DefaultModel = f.DefaultProvider, f.DefaultModel
 	s.ShellPath, s.ShellCommandPrefix = ExpandHome(f.ShellPath), f.ShellCommandPrefix
 	s.ExternalEditor = f.ExternalEditor
-	if s.SessionDir = ExpandHome(f.SessionDir); s.SessionDir != "" && !filepath.IsAbs(s.SessionDir) {
-		s.SessionDir = filepath.Join(projectDir, s.SessionDir)
+	if f.SessionDir != "" {
+		s.SessionDir = Resolve(projectDir, f.SessionDir)
 	}
 	if f.DefaultTools != nil {
 		var err error

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/midturn/midturn/internal/jsonx"
+	"github.com/midturn/midturn/internal/llmx"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -26,8 +27,7 @@ func (m *queueMode) UnmarshalJSON(data []byte) error {
 }
 
 func (t *thinking) UnmarshalJSON(data []byte) error {
-	return oneOf(data, (*llm.Thinking)(t), llm.ThinkingOff, llm.ThinkingMinimal, llm.ThinkingLow,
-		llm.ThinkingMedium, llm.ThinkingHigh, llm.ThinkingXHigh, llm.ThinkingMax)
+	return oneOf(data, (*llm.Thinking)(t), llmx.Levels()...)
 }
 
 func oneOf[T ~string](data []byte, value *T, choices ...T) error {

@@ -48,9 +48,7 @@ type finder struct {
 func find(o Options) ([]file, error) {
 	f := &finder{warn: o.Warn}
 	for _, path := range o.Paths {
-		if path = config.ExpandHome(path); !filepath.IsAbs(path) {
-			path = filepath.Join(o.Dir, path)
-		}
+		path = config.Resolve(o.Dir, path)
 		var err error
 		if info, statErr := os.Stat(path); statErr == nil && info.IsDir() {
 			err = f.addFolder(path, true)

@@ -13,9 +13,9 @@ import (
 	"strings"
 	"syscall"
 	"time"
-	"unicode"
 
 	"github.com/midturn/midturn/internal/shell"
+	"github.com/midturn/midturn/internal/textx"
 )
 
 // Grace is how long a process has to exit, at each step of ending it.
@@ -100,7 +100,7 @@ func (p *Process) Explain(cause error, hide func(string) string) error {
 	if hide != nil {
 		stderr = hide(stderr)
 	}
-	words := []rune(oneLine(stderr))
+	words := []rune(textx.OneLine(stderr))
 	if len(words) == 0 {
 		return cause
 	}
@@ -112,13 +112,9 @@ func (p *Process) Explain(cause error, hide func(string) string) error {
 
 // Line makes a guest's words one short line, free of terminal controls.
 func Line(text string) string {
-	words := []rune(oneLine(text))
+	words := []rune(textx.OneLine(text))
 	if len(words) > 2*longestQuote {
 		return string(words[:2*longestQuote]) + "…"
 	}
 	return string(words)
-}
-
-func oneLine(text string) string {
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
 }

@@ -24,13 +24,13 @@ func (r *resolver) launch(ctx context.Context, e *entry) (*guest.Process, error)
 	if err != nil {
 		return nil, err
 	}
-	dir := within(r.Dir, config.ExpandHome(e.Cwd))
+	dir := config.Resolve(r.Dir, e.Cwd)
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return nil, fmt.Errorf(`its "cwd", %s, is not a folder`, dir)
 	}
 	command := config.ExpandHome(e.Command)
 	if filepath.Base(command) != command {
-		command = within(dir, command)
+		command = config.Resolve(dir, command)
 	}
 	path, err := exec.LookPath(command)
 	if err != nil {
@@ -49,13 +49,6 @@ func (r *resolver) launch(ctx context.Context, e *entry) (*guest.Process, error)
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
 	return guest.Start(cmd)
-}
-
-func within(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(dir, path)
 }
 
 func innermost(err error) error {

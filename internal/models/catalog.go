@@ -7,6 +7,7 @@ import (
 	"charm.land/catwalk/pkg/catwalk"
 	"charm.land/catwalk/pkg/embedded"
 
+	"github.com/midturn/midturn/internal/llmx"
 	"github.com/midturn/midturn/internal/provider"
 	"github.com/midturn/midturn/llm"
 )
@@ -33,7 +34,7 @@ func catalogEntry(from catwalk.InferenceProvider, m catwalk.Model) entry {
 		e.Input = append(e.Input, "image")
 	}
 	e.Levels = map[llm.Thinking]*string{}
-	for _, level := range provider.Levels()[1:] {
+	for _, level := range llmx.Levels()[1:] {
 		if slices.Contains(m.ReasoningLevels, string(level)) {
 			e.Levels[level] = new(string(level))
 		} else if len(m.ReasoningLevels) > 0 {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/midturn/midturn/internal/jsonx"
+	"github.com/midturn/midturn/internal/llmx"
 	"github.com/midturn/midturn/internal/provider"
 	"github.com/midturn/midturn/llm"
 )
@@ -77,7 +78,7 @@ func (d description) levels() []llm.Thinking {
 	if !value(d.Reasoning) {
 		return nil
 	}
-	return slices.DeleteFunc(provider.Levels(), func(level llm.Thinking) bool {
+	return slices.DeleteFunc(llmx.Levels(), func(level llm.Thinking) bool {
 		word, mapped := d.Levels[level]
 		return word == nil && (mapped || level == llm.ThinkingXHigh || level == llm.ThinkingMax)
 	})

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/midturn/midturn/internal/llmx"
 	"github.com/midturn/midturn/internal/provider"
 	"github.com/midturn/midturn/llm"
 )
@@ -58,7 +59,7 @@ func (r *Registry) unfit(s *source, c Choice, d description, err error) error {
 func (r *Registry) cutLevel(name string) (string, llm.Thinking) {
 	at := strings.LastIndex(name, ":")
 	level := llm.Thinking(strings.ToLower(name[at+1:]))
-	if at < 0 || !slices.Contains(provider.Levels(), level) {
+	if at < 0 || !slices.Contains(llmx.Levels(), level) {
 		return name, ""
 	}
 	for _, s := range r.sources {

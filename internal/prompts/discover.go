@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/midturn/midturn/internal/textx"
 )
 
 // The limits of the Agent Skills specification, in characters.
@@ -73,7 +75,7 @@ func (s *scope) addTemplate(path string) {
 	firstLine, _, _ := strings.Cut(doc.body, "\n")
 	s.add(entry{body: doc.body, Command: Command{
 		Name:         commandName(stem(path)),
-		Description:  cmp.Or(doc.field("description"), shorten(printable(firstLine), maxSummary)),
+		Description:  cmp.Or(doc.field("description"), shorten(textx.OneLine(firstLine), maxSummary)),
 		ArgumentHint: doc.field("argument-hint"),
 		Source:       sourceTemplate,
 		Path:         path,
@@ -156,7 +158,7 @@ func (s *scope) add(e entry) {
 
 // commandName makes a name that can be typed as one word.
 func commandName(name string) string {
-	return strings.ReplaceAll(printable(name), " ", "-")
+	return strings.ReplaceAll(textx.OneLine(name), " ", "-")
 }
 
 func stem(path string) string {

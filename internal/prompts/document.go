@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/midturn/midturn/internal/textx"
 )
 
 // document is a Markdown file with optional front matter.
@@ -38,7 +40,7 @@ func parseDocument(text string) (document, error) {
 			size++
 		}
 		key, value, _ := strings.Cut(strings.Join(head[:size], "\n"), ":")
-		key = strings.ReplaceAll(strings.ToLower(strings.Trim(printable(key), `"'`)), "_", "-")
+		key = strings.ReplaceAll(strings.ToLower(strings.Trim(textx.OneLine(key), `"'`)), "_", "-")
 		doc.fields[key], head = value, head[size:]
 	}
 	return doc, nil
@@ -61,9 +63,9 @@ func (d document) field(key string) string {
 	}
 	var parsed struct{ Value string }
 	if yaml.Unmarshal([]byte("value: "+written), &parsed) != nil {
-		return printable(written)
+		return textx.OneLine(written)
 	}
-	return printable(parsed.Value)
+	return textx.OneLine(parsed.Value)
 }
 
 func (d document) flag(key string) bool {

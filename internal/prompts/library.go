@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/midturn/midturn/internal/config"
+	"github.com/midturn/midturn/internal/textx"
 )
 
 // maxExpansion bounds what a template may grow to.
@@ -122,17 +122,10 @@ func (l *Library) Commands() []Command {
 // Expand turns "/name arguments" into the template's text, and "/skill:name
 // request" into the skill's. Any other text comes back unchanged.
 func (l *Library) Expand(text string) (string, error) {
-	name, ok := strings.CutPrefix(text, "/")
-	if !ok {
-		return text, nil
-	}
-	var rest string
-	if at := strings.IndexFunc(name, unicode.IsSpace); at >= 0 {
-		name, rest = name[:at], strings.TrimSpace(name[at:])
-	}
+	name, rest := textx.SplitCommand(text)
 	e := l.find(name)
 	switch {
-	case e == nil:
+	case e == nil || !strings.HasPrefix(text, "/"):
 		return text, nil
 	case e.Source == sourceSkill:
 		return e.invocation(rest), nil

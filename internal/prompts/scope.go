@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/midturn/midturn/internal/config"
+	"github.com/midturn/midturn/internal/textx"
 )
 
 // What one scope may cost at start-up, however it is laid out.
@@ -47,7 +47,7 @@ func (l *loader) newScope(name string) *scope {
 func (l *loader) warn(err error) {
 	switch {
 	case len(l.warnings) < maxWarnings:
-		l.warnings = append(l.warnings, printable(err.Error()))
+		l.warnings = append(l.warnings, textx.OneLine(err.Error()))
 	case len(l.warnings) == maxWarnings:
 		l.warnings = append(l.warnings, "more files have problems; mend those above to see them")
 	}
@@ -171,11 +171,4 @@ func (s *scope) read(path string) (text string, ok bool) {
 		s.warn(fmt.Errorf("%s: some characters are not UTF-8 and are lost; save it as UTF-8", path))
 	}
 	return strings.TrimSpace(text), true
-}
-
-// printable puts text on one line, free of terminal controls.
-func printable(text string) string {
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool {
-		return unicode.IsSpace(r) || unicode.IsControl(r)
-	}), " ")
 }

@@ -6,9 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/midturn/midturn/internal/jsonx"
+	"github.com/midturn/midturn/internal/llmx"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -30,7 +29,7 @@ func ImagesFor(model llm.Info, maxBytes int, types ...string) Images {
 // never nothing. An image that would be rejected, in this request and in every
 // later one, becomes a note.
 func (im Images) Blocks(m *llm.Message) []llm.Block {
-	if len(m.Content) == 1 && Says(m.Content[0]) {
+	if len(m.Content) == 1 && llmx.Says(m.Content[0]) {
 		return m.Content
 	}
 	var blocks []llm.Block
@@ -39,7 +38,7 @@ func (im Images) Blocks(m *llm.Message) []llm.Block {
 			if why := im.objection(b.Image); why != "" {
 				b = imageNote(why)
 			}
-		} else if !Says(b) {
+		} else if !llmx.Says(b) {
 			continue
 		}
 		blocks = append(blocks, b)
@@ -110,7 +109,7 @@ func Arguments(call *llm.Call) []byte {
 	if jsonx.Unmarshal(call.Arguments, &object) != nil {
 		return []byte("{}")
 	}
-	mended, _ := json.Marshal(object, json.Deterministic(true)) // it was JSON before
+	mended, _ := jsonx.Marshal(object) // it was JSON before
 	return mended
 }
 

@@ -7,11 +7,11 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/midturn/midturn/internal/jsonx"
+	"github.com/midturn/midturn/internal/textx"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -162,8 +162,7 @@ const longestQuote = 600
 
 // quote makes a server's words fit for a terminal or a log: one short line, with no secret.
 func (c *Client) quote(text string) string {
-	words := strings.FieldsFunc(c.secrets.Hide(text), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
-	if text = strings.Join(words, " "); len(text) > longestQuote {
+	if text = textx.OneLine(c.secrets.Hide(text)); len(text) > longestQuote {
 		text = text[:longestQuote] + "…"
 	}
 	return strings.ToValidUTF8(text, "")

@@ -3,8 +3,8 @@ package provider
 import (
 	"context"
 	"slices"
-	"strings"
 
+	"github.com/midturn/midturn/internal/llmx"
 	"github.com/midturn/midturn/internal/memo"
 	"github.com/midturn/midturn/llm"
 )
@@ -47,7 +47,7 @@ func (c *Client) Encode(ctx context.Context, messages []*llm.Message, fresh func
 		e.body = e.encoder.Append(e.body, &llm.Message{Role: llm.User, Content: llm.Text("(The conversation so far follows.)")})
 	}
 	for _, m := range added {
-		if m.Role != llm.Assistant || slices.ContainsFunc(m.Content, Says) {
+		if m.Role != llm.Assistant || slices.ContainsFunc(m.Content, llmx.Says) {
 			e.body = e.encoder.Append(e.body, c.refused.replaceIn(m))
 		}
 	}
@@ -98,16 +98,10 @@ func (h History) MaxTokens(info llm.Info, req *llm.Request) int {
 	return min(limit, max(room, min(useful, info.ContextWindow/4)))
 }
 
-// Says reports whether a block is a call, or text that is not blank. Providers
-// reject a reply with no such block, and thinking that none follows.
-func Says(b llm.Block) bool {
-	return b.Type == llm.CallBlock || b.Type == llm.TextBlock && strings.TrimSpace(b.Text) != ""
-}
-
 // Replayable returns the blocks of a reply up to the last one that says something.
 func Replayable(m *llm.Message) []llm.Block {
 	blocks := m.Content
-	for len(blocks) > 0 && !Says(blocks[len(blocks)-1]) {
+	for len(blocks) > 0 && !llmx.Says(blocks[len(blocks)-1]) {
 		blocks = blocks[:len(blocks)-1]
 	}
 	return blocks

@@ -3,19 +3,15 @@ package provider
 import (
 	"slices"
 
+	"github.com/midturn/midturn/internal/llmx"
 	"github.com/midturn/midturn/llm"
 )
-
-// Levels returns every thinking level, lowest first.
-func Levels() []llm.Thinking {
-	return []llm.Thinking{llm.ThinkingOff, llm.ThinkingMinimal, llm.ThinkingLow, llm.ThinkingMedium, llm.ThinkingHigh, llm.ThinkingXHigh, llm.ThinkingMax}
-}
 
 // Clamp returns the model's level that is nearest to the one asked for, and the
 // higher of two as near. A wish to think is never met by "off". The result is
 // empty if nothing was asked or the model does not think.
 func Clamp(model llm.Info, asked llm.Thinking) llm.Thinking {
-	levels := Levels()
+	levels := llmx.Levels()
 	at := slices.Index(levels, asked)
 	if at < 0 {
 		return ""

@@ -56,10 +56,7 @@ func Select(o Options, names []string) ([]tool.Tool, error) {
 type workspace string
 
 func (w workspace) resolve(path string) string {
-	if path = config.ExpandHome(path); filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(string(w), path)
+	return filepath.Clean(config.Resolve(string(w), path))
 }
 
 // fileTool is a tool whose calls on one file keep their order.

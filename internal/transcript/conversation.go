@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/midturn/midturn/internal/llmx"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -29,9 +30,7 @@ func (it Item) Sent() bool {
 	if note, ok := it.Entry.Body.(*Note); ok {
 		return !note.Hidden
 	}
-	return it.Message.Role != llm.Assistant || !it.Failed() && slices.ContainsFunc(it.Message.Content, func(b llm.Block) bool {
-		return b.Type == llm.CallBlock || b.Type == llm.TextBlock && strings.TrimSpace(b.Text) != ""
-	})
+	return it.Message.Role != llm.Assistant || !it.Failed() && slices.ContainsFunc(it.Message.Content, llmx.Says)
 }
 
 // Answers reports whether m is a reply that finished with no tool call.

@@ -2,6 +2,7 @@ package transcript
 
 import (
 	"github.com/midturn/midturn/internal/jsonx"
+	"github.com/midturn/midturn/internal/llmx"
 	"github.com/midturn/midturn/internal/pijson"
 	"github.com/midturn/midturn/llm"
 )
@@ -27,9 +28,9 @@ func (f *File) Totals() (t Totals) {
 		switch l.Type {
 		case "message":
 			t.Messages++
-			t.spend(l.Message.Usage.Usage())
+			t.Usage = llmx.Sum(t.Usage, l.Message.Usage.Usage())
 		case "compaction", "branch_summary", "usage":
-			t.spend(l.Usage.Usage())
+			t.Usage = llmx.Sum(t.Usage, l.Usage.Usage())
 		}
 		if m, ok := e.Body.(*Message); ok {
 			t.count(m.Message)
@@ -48,13 +49,6 @@ func (t *Totals) count(m *llm.Message) {
 	case llm.ToolResult:
 		t.Results++
 	}
-}
-
-func (t *Totals) spend(u llm.Usage) {
-	sum, cost := &t.Usage, &t.Usage.Cost
-	sum.Input, sum.Output, sum.CacheRead, sum.CacheWrite = sum.Input+u.Input, sum.Output+u.Output, sum.CacheRead+u.CacheRead, sum.CacheWrite+u.CacheWrite
-	cost.Input, cost.Output = cost.Input+u.Cost.Input, cost.Output+u.Cost.Output
-	cost.CacheRead, cost.CacheWrite = cost.CacheRead+u.Cost.CacheRead, cost.CacheWrite+u.Cost.CacheWrite
 }
 
 // JustCompacted reports whether no reply has been counted since the last

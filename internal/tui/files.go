@@ -32,7 +32,7 @@ func listingOf(word string) string {
 // findFiles lists a folder, or the project without hidden folders and dependencies. Folders end in a slash.
 func findFiles(ctx context.Context, root, listing string) (files []string) {
 	for folders := []string{listing}; len(folders) > 0 && len(files) < mostFiles && ctx.Err() == nil; folders = folders[1:] {
-		entries, _ := os.ReadDir(resolve(root, folders[0])) // what cannot be read is not offered
+		entries, _ := os.ReadDir(config.Resolve(root, folders[0])) // what cannot be read is not offered
 		for _, entry := range entries {
 			name := folders[0] + entry.Name()
 			if entry.IsDir() {
@@ -44,13 +44,6 @@ func findFiles(ctx context.Context, root, listing string) (files []string) {
 		}
 	}
 	return files
-}
-
-func resolve(root, name string) string {
-	if name = config.ExpandHome(name); filepath.IsAbs(name) {
-		return name
-	}
-	return filepath.Join(root, name)
 }
 
 // matchFiles returns the files whose path holds query, those that begin with it first.
@@ -96,7 +89,7 @@ func unquote(name string) string {
 // attach puts an image into the editor. If there is none by that name, otherwise
 // goes there instead; with no otherwise, that is a problem.
 func (m *model) attach(name, otherwise string) {
-	file := resolve(m.app.Agent.Dir, name)
+	file := config.Resolve(m.app.Agent.Dir, name)
 	m.doFirst(func(context.Context, *app.Session) result {
 		image, isImage, err := tools.LoadImage(file)
 		switch {

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"testing"
 
+	"github.com/midturn/midturn/internal/llmx"
 	"github.com/midturn/midturn/internal/provider"
 	pt "github.com/midturn/midturn/internal/provider/providertest"
 	"github.com/midturn/midturn/llm"
@@ -92,7 +93,7 @@ func TestThinking(t *testing.T) {
 			var server pt.Canned
 			req := pt.Hello()
 			req.Thinking, req.MaxTokens = c.level, c.maxTokens
-			pt.Send(t, New(Config{Info: llm.Info{ID: c.id, BaseURL: c.baseURL, ThinkingLevels: provider.Levels()}, HTTPClient: server.Client()}), req)
+			pt.Send(t, New(Config{Info: llm.Info{ID: c.id, BaseURL: c.baseURL, ThinkingLevels: llmx.Levels()}, HTTPClient: server.Client()}), req)
 			server.Expect(t, c.want)
 			if beta := server.Request.Header.Get("Anthropic-Beta"); (beta != "") != provider.Mentions(c.want, "block_binding") {
 				t.Errorf("the beta header is %q", beta)

@@ -1,6 +1,7 @@
 package anthropic
 
 import (
+	"github.com/midturn/midturn/internal/llmx"
 	"github.com/midturn/midturn/internal/provider"
 	"github.com/midturn/midturn/llm"
 )
@@ -82,7 +83,7 @@ func (e *encoder) writeReply(dst []byte, m *llm.Message) []byte {
 			dst = provider.Put(e.next(dst, "assistant"), `{"type":"tool_use","id":`, e.ids.Call(b.Call.ID, provider.FitID(b.Call.ID, e.mistral)))
 			dst = append(provider.Put(dst, `,"name":`, b.Call.Name), `,"input":`...)
 			dst = append(dst, provider.Arguments(b.Call)...)
-		case provider.Says(b):
+		case llmx.Says(b):
 			dst = openContent(e.next(dst, "assistant"), b)
 		case !e.replays(m, b):
 		case b.Redacted:

@@ -1,6 +1,7 @@
 package gemini
 
 import (
+	"github.com/midturn/midturn/internal/llmx"
 	"github.com/midturn/midturn/internal/provider"
 	"github.com/midturn/midturn/llm"
 )
@@ -97,7 +98,7 @@ func (e *encoder) writeReply(dst []byte, m *llm.Message) []byte {
 			}
 			mustSign = false // only the first of parallel calls is signed
 			dst = e.openCall(e.parts.Next(dst), b.Call)
-		case provider.Says(b), b.Type == llm.TextBlock && b.Signature != "":
+		case llmx.Says(b), b.Type == llm.TextBlock && b.Signature != "":
 			dst = provider.Put(e.parts.Next(dst), `{"text":`, b.Text)
 		case b.Signature != "": // unsigned thinking is only a summary for people
 			dst = provider.Put(e.parts.Next(dst), `{"thought":true,"text":`, b.Text)

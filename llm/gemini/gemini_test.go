@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/midturn/midturn/internal/provider"
+	"github.com/midturn/midturn/internal/llmx"
 	pt "github.com/midturn/midturn/internal/provider/providertest"
 	"github.com/midturn/midturn/llm"
 )
@@ -73,7 +73,7 @@ func TestThinking(t *testing.T) {
 		var server pt.Canned
 		req := pt.Hello()
 		req.Thinking = llm.Thinking(c[1])
-		pt.Send(t, New(Config{Info: llm.Info{ID: c[0], ThinkingLevels: provider.Levels()}, HTTPClient: server.Client()}), req)
+		pt.Send(t, New(Config{Info: llm.Info{ID: c[0], ThinkingLevels: llmx.Levels()}, HTTPClient: server.Client()}), req)
 		server.Expect(t, `{"generationConfig":{"thinkingConfig":`+c[2]+`}}`)
 	}
 }

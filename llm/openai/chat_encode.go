@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/midturn/midturn/internal/jsonx"
+	"github.com/midturn/midturn/internal/llmx"
 	"github.com/midturn/midturn/internal/provider"
 	"github.com/midturn/midturn/llm"
 )
@@ -127,7 +128,7 @@ func (e *chatEncoder) reply(m *llm.Message) chatMessage {
 		}
 		if b.Type == llm.CallBlock {
 			calls = append(calls, b)
-		} else if provider.Says(b) {
+		} else if llmx.Says(b) {
 			out.content = append(out.content, b)
 		}
 	}

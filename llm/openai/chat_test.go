@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/midturn/midturn/internal/llmx"
 	"github.com/midturn/midturn/internal/provider"
 	pt "github.com/midturn/midturn/internal/provider/providertest"
 	"github.com/midturn/midturn/llm"
@@ -13,7 +14,7 @@ import (
 func TestChatRequest(t *testing.T) {
 	var server pt.Canned
 	model := NewChat(Config{
-		Info: llm.Info{ID: "m", MaxTokens: 900, ThinkingLevels: provider.Levels()}, APIKey: "key\r\n", HTTPClient: server.Client(),
+		Info: llm.Info{ID: "m", MaxTokens: 900, ThinkingLevels: llmx.Levels()}, APIKey: "key\r\n", HTTPClient: server.Client(),
 	})
 	req := pt.Turn(model.Info(), pt.Call("a", ""))
 	req.System, req.SessionID, req.Thinking, req.MaxTokens = "Be brief.", "s", llm.ThinkingLow, 500

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/midturn/midturn/internal/jsonx"
+	"github.com/midturn/midturn/internal/llmx"
 	"github.com/midturn/midturn/internal/provider"
 	"github.com/midturn/midturn/llm"
 )
@@ -87,7 +88,7 @@ func (e *responsesEncoder) writeReply(dst []byte, m *llm.Message) []byte {
 			dst = append(e.list.Next(dst), b.Signature...)
 		case b.Type == llm.CallBlock:
 			dst = e.writeCall(dst, b.Call, whole)
-		case provider.Says(b):
+		case llmx.Says(b):
 			var signature textSignature
 			if own && jsonx.Unmarshal([]byte(b.Signature), &signature) != nil {
 				signature.ID = b.Signature // as older files have it
@@ -114,7 +115,7 @@ func isPaired(blocks []llm.Block) bool {
 		if reasoning.Encrypted == "" && !slices.ContainsFunc(reasoning.Content, func(p itemPart) bool { return p.Text != "" }) {
 			return false // it would only name something that the server has not stored
 		}
-		if next := blocks[i+1]; next.Type != llm.ThinkingBlock && !provider.Says(next) {
+		if next := blocks[i+1]; next.Type != llm.ThinkingBlock && !llmx.Says(next) {
 			return false
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/midturn/midturn/internal/provider"
+	"github.com/midturn/midturn/internal/llmx"
 	pt "github.com/midturn/midturn/internal/provider/providertest"
 	"github.com/midturn/midturn/llm"
 )
@@ -16,7 +16,7 @@ const (
 )
 
 func responsesOver(client *http.Client) llm.Model {
-	return NewResponses(Config{Info: llm.Info{ID: "m", MaxTokens: 9, ThinkingLevels: provider.Levels()}, HTTPClient: client})
+	return NewResponses(Config{Info: llm.Info{ID: "m", MaxTokens: 9, ThinkingLevels: llmx.Levels()}, HTTPClient: client})
 }
 
 func added(item string) string { return `{"type":"response.output_item.added","item":` + item + `}` }

@@ -2,6 +2,7 @@ package chat
 
 import (
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/llmx"
 	"github.com/midturn/midturn/internal/tui/editor"
 	"github.com/midturn/midturn/internal/tui/text"
 	"github.com/midturn/midturn/llm"
@@ -37,12 +38,7 @@ type said struct {
 func (l *Log) said(m *llm.Message, inputs Inputs) said {
 	in, known := inputs[m.InputID]
 	if !known {
-		in.Text, in.Typed = m.Text(), m.Text()
-		for _, block := range m.Content {
-			if block.Image != nil {
-				in.TypedImages = append(in.TypedImages, *block.Image)
-			}
-		}
+		in.Text, in.Typed, in.TypedImages = m.Text(), m.Text(), llmx.Images(m)
 	}
 	return said{in, l.Fold}
 }

@@ -1,0 +1,40 @@
+// Package llmx holds what several layers need of llm's types, and no user does.
+package llmx
+
+import (
+	"strings"
+
+	"github.com/midturn/midturn/llm"
+)
+
+// Levels returns every thinking level, lowest first.
+func Levels() []llm.Thinking {
+	return []llm.Thinking{llm.ThinkingOff, llm.ThinkingMinimal, llm.ThinkingLow, llm.ThinkingMedium, llm.ThinkingHigh, llm.ThinkingXHigh, llm.ThinkingMax}
+}
+
+// Says reports whether a block is a call, or text that is not blank. Providers
+// reject a reply with no such block, and thinking that none follows.
+func Says(b llm.Block) bool {
+	return b.Type == llm.CallBlock || b.Type == llm.TextBlock && strings.TrimSpace(b.Text) != ""
+}
+
+// Images returns the images in a message.
+func Images(m *llm.Message) (images []llm.Image) {
+	for _, block := range m.Content {
+		if block.Image != nil {
+			images = append(images, *block.Image)
+		}
+	}
+	return images
+}
+
+// Sum returns two usages together.
+func Sum(a, b llm.Usage) llm.Usage {
+	return llm.Usage{
+		Input: a.Input + b.Input, Output: a.Output + b.Output, CacheRead: a.CacheRead + b.CacheRead, CacheWrite: a.CacheWrite + b.CacheWrite,
+		Cost: llm.Cost{
+			Input: a.Cost.Input + b.Cost.Input, Output: a.Cost.Output + b.Cost.Output,
+			CacheRead: a.Cost.CacheRead + b.Cost.CacheRead, CacheWrite: a.Cost.CacheWrite + b.Cost.CacheWrite,
+		},
+	}
+}
