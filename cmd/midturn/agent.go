@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/midturn/midturn/internal/agent"
 	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/print"
 	"github.com/midturn/midturn/internal/rpc"
@@ -46,7 +45,7 @@ func runAgent(ctx context.Context, args []string) error {
 	}
 
 	if *mode == "rpc" {
-		a, err := open(ctx, *opts, *target)
+		a, err := app.Launch(ctx, *opts, *target)
 		if err != nil {
 			return err
 		}
@@ -62,17 +61,12 @@ func runAgent(ctx context.Context, args []string) error {
 	if len(prompts) == 0 && !target.Resumes() {
 		return usage("give a prompt as an argument or on standard input")
 	}
-	a, err := open(ctx, *opts, *target)
+	a, err := app.Launch(ctx, *opts, *target)
 	if err != nil {
 		return err
 	}
 	defer listenForSenders(a, opts.Warn)()
 	return print.Run(ctx, a, print.Options{Prompts: prompts, JSON: *mode == "json", Out: os.Stdout, Status: os.Stderr, Terminal: isTerminal(os.Stdout)})
-}
-
-// open returns an app with an agent of its own, which closes with it.
-func open(ctx context.Context, opts agent.Options, target app.Target) (*app.App, error) {
-	return app.Launch(ctx, opts, target)
 }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

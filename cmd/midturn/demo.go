@@ -45,7 +45,7 @@ func runDemo(ctx context.Context, args []string) error {
 	}
 	player := &demo.Player{Dir: ".", Out: os.Stdout}
 	opts.Model, opts.Extensions = demo.Model(".", 0), []midturn.Extension{player.Extension()}
-	a, err := open(ctx, opts, target)
+	a, err := app.Launch(ctx, opts, target)
 	if err != nil {
 		return err
 	}

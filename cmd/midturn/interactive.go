@@ -25,7 +25,7 @@ func interact(ctx context.Context, opts agent.Options, target app.Target, prompt
 			warn(<-warnings)
 		}
 	}()
-	a, err := open(ctx, opts, target)
+	a, err := app.Launch(ctx, opts, target)
 	if err != nil {
 		return err
 	}

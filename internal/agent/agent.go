@@ -101,7 +101,7 @@ func Load(opts Options) (a *Agent, err error) {
 	if a.Models, err = models.Load(models.Options{AgentDir: a.AgentDir, IdleTimeout: a.Settings.HTTPIdleTimeout}); err != nil {
 		return nil, err
 	}
-	a.Prompts, promptWarnings = prompts.LoadWith(a.AgentDir, a.Dir, prompts.Options{
+	a.Prompts, promptWarnings = prompts.Load(a.AgentDir, a.Dir, prompts.Options{
 		NoSkills: opts.NoSkills, NoTemplates: opts.NoTemplates, NoContextFiles: opts.NoContextFiles,
 	})
 	for _, warning := range slices.Concat(settingWarnings, a.Models.Unusable(), promptWarnings) {

@@ -121,7 +121,10 @@ func (a *App) open(ctx context.Context, path string, records [][]byte, o agent.O
 		}
 		return nil, err
 	}
-	if header := s.header(ctx); a.warn != nil && header != nil && header.Cwd != "" && !config.SameFile(header.Cwd, a.Agent.Dir) {
+	if a.warn == nil {
+		return s, nil
+	}
+	if header := s.header(ctx); header != nil && header.Cwd != "" && !config.SameFile(header.Cwd, a.Agent.Dir) {
 		// A file that anyone may have written does not get to say where commands run.
 		a.warn(fmt.Sprintf("the session began in %s, and goes on here in %s: to work there, start midturn there", header.Cwd, a.Agent.Dir))
 	}

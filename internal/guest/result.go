@@ -2,7 +2,6 @@ package guest
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -28,7 +27,8 @@ func Fit(content []llm.Block) []llm.Block {
 		case len(images) == maxImages:
 			notes = []string{fmt.Sprintf("[Only the first %d images are shown.]", maxImages)}
 		default:
-			if image, err := fitImage(block.Image.Data); err != nil {
+			// One that providers refuse would fail every later request.
+			if image, err := tools.FitImage(block.Image.Data); err != nil {
 				texts = append(texts, fmt.Sprintf("[An image was left out: %v.]", err))
 			} else {
 				images = append(images, llm.Block{Type: llm.ImageBlock, Image: &image})
@@ -62,7 +62,7 @@ func fitText(text string) string {
 	if len(head) == len(text) {
 		return text
 	}
-	path, err := save("midturn-output-*.log", []byte(text))
+	path, err := save(text)
 	rest := "All of it is in " + path
 	if err != nil {
 		rest = fmt.Sprintf("The rest could not be saved (%v): ask for less", err)
@@ -70,27 +70,12 @@ func fitText(text string) string {
 	return fmt.Sprintf("%s\n\n[The output was cut at %d lines or %d KB. %s]", strings.TrimSuffix(head, "\n"), shell.MaxLines, shell.MaxBytes>>10, rest)
 }
 
-// fitImage treats an image as the read tool would, since one that providers
-// refuse would fail every later request.
-func fitImage(data []byte) (llm.Image, error) {
-	path, err := save("midturn-image-*", data)
-	if err != nil {
-		return llm.Image{}, err
-	}
-	defer os.Remove(path)
-	image, ok, err := tools.LoadImage(path)
-	if err == nil && !ok {
-		err = errors.New("it is not PNG, JPEG, GIF, WebP or BMP")
-	}
-	return image, cmp.Or(errors.Unwrap(err), err)
-}
-
-func save(pattern string, data []byte) (path string, err error) {
-	file, err := os.CreateTemp("", pattern)
+func save(text string) (path string, err error) {
+	file, err := os.CreateTemp("", "midturn-output-*.log")
 	if err != nil {
 		return "", err
 	}
-	_, err = file.Write(data)
+	_, err = file.WriteString(text)
 	if err = cmp.Or(err, file.Close()); err != nil {
 		os.Remove(file.Name())
 		return "", err

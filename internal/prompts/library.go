@@ -46,7 +46,7 @@ type entry struct {
 
 type contextFile struct{ path, text string }
 
-// Options name the kinds of file that [LoadWith] does not look for.
+// Options name the kinds of file that [Load] does not look for.
 type Options struct {
 	NoSkills, NoTemplates, NoContextFiles bool
 }
@@ -54,12 +54,7 @@ type Options struct {
 // Load reads the user's files and the project's. A file that cannot be used is
 // left out, with a warning. Of two commands with one name the first found
 // stays, so a project cannot replace the user's.
-func Load(agentDir, projectDir string) (lib *Library, warnings []string) {
-	return LoadWith(agentDir, projectDir, Options{})
-}
-
-// LoadWith is [Load] with some kinds of file left out.
-func LoadWith(agentDir, projectDir string, o Options) (lib *Library, warnings []string) {
+func Load(agentDir, projectDir string, o Options) (lib *Library, warnings []string) {
 	l := &loader{Options: o, lib: &Library{}, seen: map[string]bool{}}
 
 	user := l.newScope("user")

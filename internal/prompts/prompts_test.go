@@ -33,7 +33,7 @@ func layout(t *testing.T, files map[string]string) string {
 }
 
 func loadFrom(root string) (*Library, []string) {
-	return Load(filepath.Join(root, "agent"), filepath.Join(root, "work/repo/sub"))
+	return Load(filepath.Join(root, "agent"), filepath.Join(root, "work/repo/sub"), Options{})
 }
 
 func loadClean(t *testing.T, files map[string]string) *Library {

@@ -30,7 +30,7 @@ const (
 	maxSourceBytes  = 64 << 20
 )
 
-var errNotImage = errors.New("not an image")
+var errNotImage = errors.New("it is not PNG, JPEG, GIF, WebP or BMP")
 
 // LoadImage reads an image, scaled down if providers would refuse it. If the
 // content is no image, whatever the file's name, ok is false.
@@ -51,6 +51,15 @@ func LoadImage(path string) (img llm.Image, ok bool, err error) {
 		return img, false, fmt.Errorf("%s: %w", path, err)
 	}
 	return picture.Image, true, nil
+}
+
+// FitImage is [LoadImage] for an image in memory. It fails if data is no image.
+func FitImage(data []byte) (llm.Image, error) {
+	picture, err := loadPicture(bytes.NewReader(data), int64(len(data)))
+	if err != nil {
+		return llm.Image{}, err
+	}
+	return picture.Image, nil
 }
 
 // picture is an image that is fit to send.

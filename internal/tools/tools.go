@@ -20,11 +20,6 @@ type Options struct {
 	Shell shell.Shell
 }
 
-// Names returns the names of all built-in tools.
-func Names() []string {
-	return config.BuiltinTools()
-}
-
 // Select builds the tools that names asks for: nil for read, bash, edit and
 // write, and otherwise a list as [config.ApplyTools] reads it.
 func Select(o Options, names []string) ([]tool.Tool, error) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/midturn/midturn/internal/config"
 	"github.com/midturn/midturn/tool"
 )
 
@@ -87,7 +88,7 @@ func TestSelect(t *testing.T) {
 		{[]string{"ls", " Read", "ls", ""}, "ls read"},
 		{[]string{"+grep", "-bash"}, "read edit write grep"},
 		{[]string{"+ls", "read"}, "read ls"},
-		{Names(), "read bash edit write grep find ls"},
+		{config.BuiltinTools(), "read bash edit write grep find ls"},
 	} {
 		selected, err := Select(Options{}, c.names)
 		var got []string
