@@ -122,7 +122,7 @@ func lines(d io.ReaderAt, size int64) iter.Seq2[[]byte, error] {
 func (f *File) Path() string { return f.path }
 
 // Read yields the lines that the file holds when it is called, blank ones too.
-func (f *File) Read(_ context.Context, req ReadRequest) iter.Seq2[[]byte, error] {
+func (f *File) Read(_ context.Context, _ ReadRequest) iter.Seq2[[]byte, error] {
 	f.mu.Lock()
 	d, end := f.disk, f.end
 	f.mu.Unlock()
@@ -130,11 +130,7 @@ func (f *File) Read(_ context.Context, req ReadRequest) iter.Seq2[[]byte, error]
 		if d == nil {
 			return
 		}
-		skip := req.From
 		for line, err := range lines(d, end) {
-			if skip--; skip >= 0 && err == nil {
-				continue
-			}
 			if !yield(bytes.TrimRight(line, "\r\n\x00"), err) {
 				return
 			}

@@ -15,10 +15,10 @@ import (
 	"pgregory.net/rapid"
 )
 
-func readAll(t rapid.TB, j Journal, from int) []string {
+func readAll(t rapid.TB, j Journal) []string {
 	t.Helper()
 	records := []string{}
-	for record, err := range j.Read(context.Background(), ReadRequest{From: from}) {
+	for record, err := range j.Read(context.Background(), ReadRequest{}) {
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -54,7 +54,7 @@ func TestBothJournalsAppendAtTheExpectedPosition(t *testing.T) {
 		if err := add(j, 2, true, "stale"); !errors.Is(err, ErrStale) {
 			t.Errorf("%T: error = %v, want ErrStale", j, err)
 		}
-		if got := readAll(t, j, 1); !slices.Equal(got, []string{long, "3"}) {
+		if got := readAll(t, j); !slices.Equal(got, []string{"1", long, "3"}) {
 			t.Errorf("%T: read %.20q", j, got)
 		}
 	}
@@ -79,7 +79,7 @@ func TestOnlyATornLastLineIsCutAway(t *testing.T) {
 			t.Fatal(err)
 		}
 		f := mustOpen(t, path)
-		count := len(readAll(t, f, 0))
+		count := len(readAll(t, f))
 		if before, _ := os.ReadFile(path); string(before) != content {
 			t.Errorf("opening changed %q to %q", content, before)
 		}
@@ -138,7 +138,7 @@ func TestAFileThatCannotBeMadeYetIsMadeLater(t *testing.T) {
 	if err := errors.Join(os.Remove(folder), add(f, 0, true, "2")); err != nil {
 		t.Fatal(err)
 	}
-	if got := readAll(t, f, 0); !slices.Equal(got, []string{"2"}) {
+	if got := readAll(t, f); !slices.Equal(got, []string{"2"}) {
 		t.Errorf("read %q", got)
 	}
 }
@@ -221,10 +221,10 @@ func TestWhatWasSyncedSurvivesFailingWritesAndAPowerCut(t *testing.T) {
 			} else if d.fault == "" {
 				t.Fatalf("the disk works again, and the append fails: %v", err)
 			}
-			if got := readAll(t, f, 0); !slices.Equal(got, written) {
+			if got := readAll(t, f); !slices.Equal(got, written) {
 				t.Fatalf("read %q, want %q", got, written)
 			}
-			if got := readAll(t, open(&forgetful{cache: d.platter}), 0); !slices.Equal(got, written[:synced]) {
+			if got := readAll(t, open(&forgetful{cache: d.platter})); !slices.Equal(got, written[:synced]) {
 				t.Fatalf("after a power cut: %q, want %q", got, written[:synced])
 			}
 		}

@@ -26,11 +26,8 @@ type Journal interface {
 	Close() error
 }
 
-// ReadRequest says which records to read.
-type ReadRequest struct {
-	// From is the number of records to skip.
-	From int
-}
+// ReadRequest asks for all records. It is there so that Read can gain options.
+type ReadRequest struct{}
 
 // AppendRequest holds records to add.
 type AppendRequest struct {

@@ -14,9 +14,9 @@ type Memory struct {
 }
 
 // Read yields the records that the journal holds when it is called.
-func (m *Memory) Read(_ context.Context, req ReadRequest) iter.Seq2[[]byte, error] {
+func (m *Memory) Read(_ context.Context, _ ReadRequest) iter.Seq2[[]byte, error] {
 	m.mu.Lock()
-	records := m.records[min(req.From, len(m.records)):]
+	records := m.records
 	m.mu.Unlock()
 	return func(yield func([]byte, error) bool) {
 		for _, record := range records {
