@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/midturn/midturn/internal/compact"
-	"github.com/midturn/midturn/internal/loop"
-	"github.com/midturn/midturn/internal/memo"
-	"github.com/midturn/midturn/internal/order"
-	"github.com/midturn/midturn/internal/transcript"
+	"github.com/midturn/midturn/internal/core/compact"
+	"github.com/midturn/midturn/internal/core/order"
+	"github.com/midturn/midturn/internal/core/transcript"
+	"github.com/midturn/midturn/internal/core/turn"
+	"github.com/midturn/midturn/internal/provider/memo"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -177,8 +177,8 @@ func mainTasks(items []transcript.Item) []string {
 func asker(model llm.Model, info llm.Info, retry Retry) func(context.Context, *llm.Request) (*llm.Message, error) {
 	return func(ctx context.Context, req *llm.Request) (*llm.Message, error) {
 		for retries := 0; ; retries++ {
-			reply := loop.NewReply(info, func(string) bool { return false })
-			err := loop.Stream(ctx, model, req, func(chunk llm.Chunk) { reply.Add(chunk) })
+			reply := turn.NewReply(info, func(string) bool { return false })
+			err := turn.Stream(ctx, model, req, func(chunk llm.Chunk) { reply.Add(chunk) })
 			if err == nil {
 				message, _ := reply.Finished()
 				return message, nil

@@ -6,7 +6,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/midturn/midturn/internal/inbox"
+	"github.com/midturn/midturn/internal/core/inbox"
 	"github.com/midturn/midturn/journal"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/midturn/midturn/internal/order"
-	"github.com/midturn/midturn/internal/transcript"
+	"github.com/midturn/midturn/internal/core/order"
+	"github.com/midturn/midturn/internal/core/transcript"
 )
 
 // The causes with which a turn's context ends. The model reads them in the

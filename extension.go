@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/midturn/midturn/internal/loop"
-	"github.com/midturn/midturn/internal/textx"
+	"github.com/midturn/midturn/internal/base/textx"
+	"github.com/midturn/midturn/internal/core/turn"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
 )
@@ -126,7 +126,7 @@ func (x extensions) screen(ctx context.Context, s *Session, in Input) (_ Input, 
 			continue
 		}
 		var decision Decision
-		err := loop.Guard("its input handler", func() (err error) {
+		err := turn.Guard("its input handler", func() (err error) {
 			if decision, err = ext.OnInput(ctx, s, in); err == nil && decision.rewrite != nil {
 				in.Text, in.Images = decision.rewrite.Text, decision.rewrite.Images
 				in, err = in.normalized()
@@ -143,7 +143,7 @@ func (x extensions) screen(ctx context.Context, s *Session, in Input) (_ Input, 
 	if !x.expands(in) {
 		return in, false, nil
 	}
-	err = loop.Guard("expanding the input", func() (err error) {
+	err = turn.Guard("expanding the input", func() (err error) {
 		if in.Text, err = x.expand(in.Text); err == nil {
 			in, err = in.normalized()
 		}
@@ -157,7 +157,7 @@ func (x extensions) allow(ctx context.Context, s *Session, call llm.Call) error 
 		if ext.BeforeCall == nil {
 			continue
 		}
-		if err := loop.Guard("its hook", func() error { return ext.BeforeCall(ctx, s, call) }); err != nil {
+		if err := turn.Guard("its hook", func() error { return ext.BeforeCall(ctx, s, call) }); err != nil {
 			return fmt.Errorf("blocked by %s: %w", ext.Name, err)
 		}
 	}
@@ -167,7 +167,7 @@ func (x extensions) allow(ctx context.Context, s *Session, call llm.Call) error 
 // currentTools returns the tools for one request. A live tool never replaces another.
 func (x extensions) currentTools(ctx context.Context) (tools []tool.Tool, specs []llm.ToolSpec, err error) {
 	tools = slices.Clip(x.tools)
-	err = loop.Guard("listing the tools", func() error {
+	err = turn.Guard("listing the tools", func() error {
 		for _, ext := range x.list {
 			if ext.LiveTools == nil {
 				continue

@@ -11,35 +11,37 @@ import (
 
 const module = "github.com/midturn/midturn"
 
-// layers are the packages of ARCHITECTURE.md, from the top. A package may import
-// those of a lower line; one that is not named belongs to the folder above it.
+// layers are the folders of ARCHITECTURE.md, from the top. A package belongs to
+// the nearest one above it, and may import from that one and from lower lines.
 var layers = []string{
 	"cmd coding examples scripts",
-	"internal/tui internal/rpc internal/print internal/serve internal/local internal/demo",
-	"internal/client",
-	"internal/api",
-	"internal/commands",
+	"internal/testkit",
+	"internal/frontend",
+	"internal/protocol",
 	"internal/app",
-	"internal/agent",
-	"internal/extension internal/mcp",
+	"internal/workspace",
+	"internal/pool",
 	"internal/wire",
 	".",
-	"internal/guest internal/models internal/prompts internal/sessions",
-	"internal/tools internal/transcript llm/openai llm/anthropic llm/gemini llm/llmtest internal/provider/providertest",
-	"internal/config internal/shell internal/provider internal/loop internal/compact internal/pijson",
-	"journal tool internal/llmx",
-	"llm internal/inbox internal/jsonx internal/memo internal/order internal/secret internal/textx internal/contract internal/llamatest",
+	"llm/openai llm/anthropic llm/gemini llm/llmtest",
+	"internal/provider/providertest",
+	"internal/core internal/provider",
+	"journal tool",
+	"internal/base",
+	"llm",
 }
 
-// place returns the entry of layers that a package belongs to, and its line.
-func place(t *testing.T, importPath string) (entry string, line int) {
-	entry = cmp.Or(strings.TrimPrefix(strings.TrimPrefix(importPath, module), "/"), ".")
+// layerOf returns the folder that a package belongs to, and its line in layers.
+func layerOf(t *testing.T, importPath string) (folder string, line int) {
+	folder = cmp.Or(strings.TrimPrefix(strings.TrimPrefix(importPath, module), "/"), ".")
 	for {
-		if line = slices.IndexFunc(layers, func(layer string) bool { return slices.Contains(strings.Fields(layer), entry) }); line >= 0 {
-			return entry, line
+		line = slices.IndexFunc(layers, func(layer string) bool { return slices.Contains(strings.Fields(layer), folder) })
+		if line >= 0 {
+			return folder, line
 		}
-		if entry = path.Dir(entry); entry == "." {
-			t.Fatalf("%s has no layer: give it one, here and in ARCHITECTURE.md", importPath)
+		folder = path.Dir(folder)
+		if folder == "." {
+			t.Fatalf("%s is in no layer: move it into one of ARCHITECTURE.md's folders", importPath)
 		}
 	}
 }
@@ -55,12 +57,12 @@ func goList(t *testing.T, args ...string) string {
 func TestImportsPointDown(t *testing.T) {
 	for line := range strings.Lines(goList(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...")) {
 		paths := strings.Fields(line)
-		from, fromLine := place(t, paths[0])
+		from, fromLine := layerOf(t, paths[0])
 		for _, imported := range paths[1:] {
 			if !strings.HasPrefix(imported, module) {
 				continue
 			}
-			if to, toLine := place(t, imported); toLine <= fromLine && to != from {
+			if to, toLine := layerOf(t, imported); toLine <= fromLine && to != from {
 				t.Errorf("%s imports %s, which is not below it", paths[0], imported)
 			}
 		}
@@ -76,7 +78,7 @@ func TestTheCoreNeedsNoTerminalOrServerCode(t *testing.T) {
 }
 
 func TestTheInboxIsPure(t *testing.T) {
-	if got := strings.TrimSpace(goList(t, "-f", "{{.Imports}}", "./internal/inbox")); got != "[errors slices]" {
+	if got := strings.TrimSpace(goList(t, "-f", "{{.Imports}}", "./internal/core/inbox")); got != "[errors slices]" {
 		t.Errorf("the inbox imports %s, and must have no lock, clock or I/O", got)
 	}
 }

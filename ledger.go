@@ -6,11 +6,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/midturn/midturn/internal/inbox"
-	"github.com/midturn/midturn/internal/jsonx"
-	"github.com/midturn/midturn/internal/llmx"
-	"github.com/midturn/midturn/internal/pijson"
-	"github.com/midturn/midturn/internal/transcript"
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/base/llmx"
+	"github.com/midturn/midturn/internal/core/inbox"
+	"github.com/midturn/midturn/internal/core/transcript"
+	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/llm"
 )
 

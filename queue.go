@@ -6,9 +6,9 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/midturn/midturn/internal/inbox"
-	"github.com/midturn/midturn/internal/order"
-	"github.com/midturn/midturn/internal/transcript"
+	"github.com/midturn/midturn/internal/core/inbox"
+	"github.com/midturn/midturn/internal/core/order"
+	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/llm"
 )
 

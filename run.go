@@ -6,8 +6,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/midturn/midturn/internal/inbox"
-	"github.com/midturn/midturn/internal/transcript"
+	"github.com/midturn/midturn/internal/core/inbox"
+	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -26,7 +26,7 @@ type run struct {
 
 	// Where it is.
 	owed       bool // the model has something to reply to
-	turn       *turn
+	turn       *activeTurn
 	waiting    bool // before a retry
 	compacting bool
 	retries    int

@@ -7,10 +7,10 @@ import (
 	"log/slog"
 	"slices"
 
-	"github.com/midturn/midturn/internal/inbox"
-	"github.com/midturn/midturn/internal/loop"
-	"github.com/midturn/midturn/internal/order"
-	"github.com/midturn/midturn/internal/transcript"
+	"github.com/midturn/midturn/internal/core/inbox"
+	"github.com/midturn/midturn/internal/core/order"
+	"github.com/midturn/midturn/internal/core/transcript"
+	"github.com/midturn/midturn/internal/core/turn"
 )
 
 // Send gives the agent a prompt, and returns once it is accepted.
@@ -284,7 +284,7 @@ func (s *Session) refusalOf(err error) error {
 
 func (s *Session) runCommand(ctx context.Context, c invocation) (err error) {
 	s.unlocked(func() {
-		err = loop.Guard("it", func() error { return c.Run(ctx, s, c.args) })
+		err = turn.Guard("it", func() error { return c.Run(ctx, s, c.args) })
 	})
 	if err != nil {
 		emit(s, Notice{Source: c.extension, Level: slog.LevelError, Text: "/" + c.Name + " failed: " + err.Error()})

@@ -11,10 +11,10 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/midturn/midturn/internal/inbox"
-	"github.com/midturn/midturn/internal/loop"
-	"github.com/midturn/midturn/internal/memo"
-	"github.com/midturn/midturn/internal/transcript"
+	"github.com/midturn/midturn/internal/core/inbox"
+	"github.com/midturn/midturn/internal/core/transcript"
+	"github.com/midturn/midturn/internal/core/turn"
+	"github.com/midturn/midturn/internal/provider/memo"
 	"github.com/midturn/midturn/journal"
 	"github.com/midturn/midturn/llm"
 )
@@ -77,7 +77,7 @@ func Open(ctx context.Context, cfg Config) (*Session, error) {
 		if ext.Start == nil {
 			continue
 		}
-		if err := loop.Guard("it", func() error { return ext.Start(ctx, s) }); err != nil {
+		if err := turn.Guard("it", func() error { return ext.Start(ctx, s) }); err != nil {
 			return nil, errors.Join(fmt.Errorf("extension %s did not start: %w", ext.Name, err), s.Close())
 		}
 	}
@@ -192,7 +192,7 @@ func (s *Session) shutDown() error {
 	s.unlocked(func() {
 		for _, ext := range slices.Backward(s.extensions.list) {
 			if ext.Close != nil {
-				errs = append(errs, loop.Guard("closing extension "+ext.Name, ext.Close))
+				errs = append(errs, turn.Guard("closing extension "+ext.Name, ext.Close))
 			}
 		}
 	})

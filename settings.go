@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/midturn/midturn/internal/llmx"
-	"github.com/midturn/midturn/internal/transcript"
+	"github.com/midturn/midturn/internal/base/llmx"
+	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/llm"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/midturn/midturn/internal/inbox"
+	"github.com/midturn/midturn/internal/core/inbox"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
 )

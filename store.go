@@ -3,7 +3,7 @@ package midturn
 import (
 	"errors"
 
-	"github.com/midturn/midturn/internal/transcript"
+	"github.com/midturn/midturn/internal/core/transcript"
 )
 
 // Whatever must outlive the process changes in one way: an entry is appended to

@@ -7,17 +7,17 @@ import (
 	"slices"
 	"time"
 
-	"github.com/midturn/midturn/internal/loop"
-	"github.com/midturn/midturn/internal/transcript"
+	"github.com/midturn/midturn/internal/core/transcript"
+	"github.com/midturn/midturn/internal/core/turn"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
 )
 
-// turn is one reply and its calls. The session's lock guards it.
-type turn struct {
+// activeTurn is one reply and its calls. The session's lock guards it.
+type activeTurn struct {
 	ctx       context.Context // ended by an interrupt too
 	tools     []tool.Tool
-	reply     *loop.Reply
+	reply     *turn.Reply
 	streaming bool         // watchers have seen the reply start, and not end
 	message   *llm.Message // the reply, once it has ended
 	running   []RunningCall
@@ -26,7 +26,7 @@ type turn struct {
 
 // startTurn returns the step that asks the model for a reply.
 func (s *Session) startTurn(r *run) step {
-	t := &turn{reply: loop.NewReply(s.info, s.talk.HasCall)}
+	t := &activeTurn{reply: turn.NewReply(s.info, s.talk.HasCall)}
 	t.ctx, r.cut = context.WithCancelCause(r.ctx)
 	r.turn = t
 	model := s.model
@@ -34,7 +34,7 @@ func (s *Session) startTurn(r *run) step {
 	return func() step {
 		var err error
 		if t.tools, req.Tools, err = s.extensions.currentTools(t.ctx); err == nil {
-			err = loop.Stream(t.ctx, model, req, func(chunk llm.Chunk) {
+			err = turn.Stream(t.ctx, model, req, func(chunk llm.Chunk) {
 				s.mu.Lock()
 				defer s.mu.Unlock()
 				s.addChunk(t, chunk)
@@ -46,14 +46,14 @@ func (s *Session) startTurn(r *run) step {
 	}
 }
 
-func (s *Session) startReply(t *turn) {
+func (s *Session) startReply(t *activeTurn) {
 	if !t.streaming {
 		t.streaming = true
 		emit(s, MessageStart{Message: t.reply.Partial()})
 	}
 }
 
-func (s *Session) addChunk(t *turn, chunk llm.Chunk) {
+func (s *Session) addChunk(t *activeTurn, chunk llm.Chunk) {
 	s.startReply(t)
 	index, opened := t.reply.Add(chunk)
 	if opened {
@@ -70,8 +70,8 @@ func (s *Session) addChunk(t *turn, chunk llm.Chunk) {
 
 // endReply stores the reply. An abort or interrupt that came before this moment
 // wins, even if the stream was complete.
-func (s *Session) endReply(r *run, t *turn, err error) step {
-	var calls []loop.Call
+func (s *Session) endReply(r *run, t *activeTurn, err error) step {
+	var calls []turn.Call
 	s.startReply(t)
 	switch cause := context.Cause(t.ctx); {
 	case r.ending != "":
@@ -108,7 +108,7 @@ func (s *Session) endReply(r *run, t *turn, err error) step {
 }
 
 // startCalls returns the step that runs a reply's calls.
-func (s *Session) startCalls(r *run, t *turn, calls []loop.Call) step {
+func (s *Session) startCalls(r *run, t *activeTurn, calls []turn.Call) step {
 	began := time.Now()
 	for i, call := range calls {
 		if r.err != nil {
@@ -120,7 +120,7 @@ func (s *Session) startCalls(r *run, t *turn, calls []loop.Call) step {
 	place := func(call llm.Call) int {
 		return slices.IndexFunc(t.running, func(c RunningCall) bool { return c.Call.ID == call.ID })
 	}
-	runner := loop.Runner{
+	runner := turn.Runner{
 		Tools: t.tools,
 		Allow: func(ctx context.Context, call llm.Call) error { return s.extensions.allow(ctx, s, call) },
 		OnProgress: func(call llm.Call, partial tool.Result) {
@@ -148,7 +148,7 @@ func (s *Session) startCalls(r *run, t *turn, calls []loop.Call) step {
 	}
 }
 
-func (s *Session) endTurn(r *run, t *turn, results []*llm.Message) {
+func (s *Session) endTurn(r *run, t *activeTurn, results []*llm.Message) {
 	r.cut(nil)
 	for _, result := range results {
 		r.err = cmp.Or(r.err, s.keep(unsynced, &transcript.Message{Message: result}))

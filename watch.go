@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/midturn/midturn/internal/loop"
+	"github.com/midturn/midturn/internal/core/turn"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -104,7 +104,7 @@ func (s *Session) listen(w *watcher, listener func(Event)) {
 		if err != nil {
 			event = Notice{Source: "listener", Level: slog.LevelError, Text: err.Error()}
 		}
-		err = loop.Guard("a listener", func() error {
+		err = turn.Guard("a listener", func() error {
 			listener(event)
 			return nil
 		})
@@ -129,7 +129,7 @@ func (w *watcher) awaitListener() {
 		select {
 		case <-w.listener.done:
 			return
-		case <-time.After(loop.Grace):
+		case <-time.After(turn.Grace):
 			if w.listener.heard.Load() == heard {
 				return
 			}

@@ -9,10 +9,10 @@ import (
 	"log/slog"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/agent"
 	"github.com/midturn/midturn/internal/app"
-	"github.com/midturn/midturn/internal/models"
-	"github.com/midturn/midturn/internal/sessions"
+	"github.com/midturn/midturn/internal/workspace"
+	"github.com/midturn/midturn/internal/workspace/models"
+	"github.com/midturn/midturn/internal/workspace/sessionfiles"
 	"github.com/midturn/midturn/journal"
 	"github.com/midturn/midturn/llm"
 )
@@ -66,7 +66,7 @@ type Options struct {
 // change files with the rights of the process, without asking. The user's
 // extensions and MCP servers are started for it, and end when it is closed.
 func Open(ctx context.Context, opts Options) (*midturn.Session, error) {
-	load := agent.Options{
+	load := workspace.Options{
 		Dir: opts.Dir, AgentDir: opts.AgentDir, SessionDir: opts.SessionDir,
 		Model: opts.Model, Choice: models.Choice{Model: opts.ModelName, APIKey: opts.APIKey, BaseURL: opts.BaseURL}, Thinking: opts.Thinking,
 		Tools: opts.Tools, Extensions: opts.Extensions, SystemPrompt: opts.SystemPrompt, AppendSystemPrompt: opts.AppendSystemPrompt,
@@ -76,7 +76,7 @@ func Open(ctx context.Context, opts Options) (*midturn.Session, error) {
 	if opts.Logger != nil {
 		load.Warn = func(warning string) { opts.Logger.Warn(warning) }
 	}
-	a, err := agent.Load(load)
+	a, err := workspace.Load(load)
 	if err != nil {
 		if opts.Journal != nil {
 			err = errors.Join(err, opts.Journal.Close())
@@ -90,8 +90,8 @@ func Open(ctx context.Context, opts Options) (*midturn.Session, error) {
 	return s, nil
 }
 
-func open(ctx context.Context, a *agent.Agent, opts Options) (*midturn.Session, error) {
-	opening := agent.Opening{ID: sessions.NewID(), Journal: opts.Journal, Sole: true}
+func open(ctx context.Context, a *workspace.Workspace, opts Options) (*midturn.Session, error) {
+	opening := workspace.Opening{ID: sessionfiles.NewID(), Journal: opts.Journal, Sole: true}
 	if opts.Journal == nil && !opts.NoSession {
 		path, err := app.Target{Ref: opts.Session, Continue: opts.Continue}.Path(a.Sessions, opening.ID)
 		if err != nil {

@@ -12,7 +12,7 @@ import (
 	"math"
 	"sync"
 
-	"github.com/midturn/midturn/internal/jsonx"
+	"github.com/midturn/midturn/internal/base/jsonx"
 )
 
 // File is a [Journal] in a JSON Lines file, which only one File has open at a

@@ -10,8 +10,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/midturn/midturn/internal/app"
-	"github.com/midturn/midturn/internal/print"
-	"github.com/midturn/midturn/internal/rpc"
+	"github.com/midturn/midturn/internal/frontend/print"
+	"github.com/midturn/midturn/internal/frontend/rpc"
 )
 
 // runAgent opens one session, and gives it the face that the flags and the terminal call for.

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/agent"
 	"github.com/midturn/midturn/internal/app"
-	"github.com/midturn/midturn/internal/demo"
+	"github.com/midturn/midturn/internal/frontend/demo"
+	"github.com/midturn/midturn/internal/workspace"
 )
 
 const demoHelp = `Usage: midturn demo
@@ -38,7 +38,7 @@ func runDemo(ctx context.Context, args []string) error {
 		return err
 	}
 	defer os.RemoveAll(empty)
-	opts, target := agent.Options{AgentDir: empty, Tools: demo.Tools(), Warn: warn}, app.Target{Unsaved: true}
+	opts, target := workspace.Options{AgentDir: empty, Tools: demo.Tools(), Warn: warn}, app.Target{Unsaved: true}
 	if onTerminal() {
 		opts.Model = demo.Model(".", demoPace)
 		return interact(ctx, opts, target, []midturn.Input{{Text: demo.Task}}, demoHint)

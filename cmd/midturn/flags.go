@@ -12,10 +12,10 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/midturn/midturn/internal/agent"
 	"github.com/midturn/midturn/internal/app"
-	"github.com/midturn/midturn/internal/config"
-	"github.com/midturn/midturn/internal/sessions"
+	"github.com/midturn/midturn/internal/workspace"
+	"github.com/midturn/midturn/internal/workspace/sessionfiles"
+	"github.com/midturn/midturn/internal/workspace/userfiles"
 )
 
 // flagSet is a command's flags and its help.
@@ -76,8 +76,8 @@ func (f flagSet) takesValue(arg string) bool {
 }
 
 // agentFlags adds the flags that say which agent to run.
-func (f flagSet) agentFlags() *agent.Options {
-	opts := &agent.Options{Warn: warn}
+func (f flagSet) agentFlags() *workspace.Options {
+	opts := &workspace.Options{Warn: warn}
 	f.StringVar(&opts.Choice.Model, "model", "", "the model, as `provider/id` or an id alone")
 	f.StringVar(&opts.Choice.Provider, "provider", "", "the `name` of the model's provider")
 	f.StringVar(&opts.Choice.APIKey, "api-key", "", "the provider's `key`; an environment variable is safer")
@@ -91,7 +91,7 @@ func (f flagSet) agentFlags() *agent.Options {
 	return opts
 }
 
-func (f flagSet) toolFlags(opts *agent.Options) {
+func (f flagSet) toolFlags(opts *workspace.Options) {
 	f.FuncP("tools", "t", "the built-in tools, as a `list` such as read,grep,find,ls or +grep,-bash", func(list string) error {
 		opts.Tools = splitList(list)
 		return nil
@@ -115,7 +115,7 @@ func splitList(list string) []string {
 	return append([]string{}, strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' })...)
 }
 
-func (f flagSet) promptFlags(opts *agent.Options) {
+func (f flagSet) promptFlags(opts *workspace.Options) {
 	f.Func("system-prompt", "replace the system prompt with this `text or file`", func(value string) (err error) {
 		opts.SystemPrompt, err = textOrFile(value)
 		return err
@@ -132,11 +132,11 @@ func (f flagSet) promptFlags(opts *agent.Options) {
 
 // textOrFile returns the text of the file that value names, or else value.
 func textOrFile(value string) (string, error) {
-	path := config.ExpandHome(value)
+	path := userfiles.ExpandHome(value)
 	if stat, err := os.Stat(path); err != nil || stat.IsDir() {
 		return value, nil
 	}
-	text, err := config.ReadText(path)
+	text, err := userfiles.ReadText(path)
 	return strings.TrimSpace(text), err
 }
 
@@ -147,7 +147,7 @@ func (f flagSet) sessionFlags() *app.Target {
 	f.StringVar(&target.Ref, "session", "", "open a session by its `path or id`")
 	f.Func("session-id", "open this folder's session with this `id`, or begin it", func(id string) error {
 		target.ID, target.ByID = id, true
-		return sessions.CheckID(id)
+		return sessionfiles.CheckID(id)
 	})
 	f.StringVar(&target.Fork, "fork", "", "begin with a copy of the conversation at this `path or id`")
 	f.BoolVar(&target.Unsaved, "no-session", false, "save nothing")

@@ -4,13 +4,13 @@ import (
 	"context"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/agent"
 	"github.com/midturn/midturn/internal/app"
-	"github.com/midturn/midturn/internal/tui"
+	"github.com/midturn/midturn/internal/frontend/tui"
+	"github.com/midturn/midturn/internal/workspace"
 )
 
 // interact opens the terminal UI on a session, with these prompts and a hint on what to try.
-func interact(ctx context.Context, opts agent.Options, target app.Target, prompts []midturn.Input, hint string) error {
+func interact(ctx context.Context, opts workspace.Options, target app.Target, prompts []midturn.Input, hint string) error {
 	// A line on standard error would land in the middle of the UI, so the UI shows the warnings.
 	warnings := make(chan string, 1000)
 	opts.Warn = func(line string) {

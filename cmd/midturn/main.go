@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/midturn/midturn/internal/print"
+	"github.com/midturn/midturn/internal/frontend/print"
 )
 
 const overview = `midturn is a coding agent that you can talk to while it works.

@@ -8,14 +8,14 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/midturn/midturn/internal/agent"
-	"github.com/midturn/midturn/internal/print"
+	"github.com/midturn/midturn/internal/frontend/print"
+	"github.com/midturn/midturn/internal/workspace"
 )
 
 // listModels prints the models that can be used, and whose names hold all of the words.
-func listModels(opts agent.Options, words []string) error {
+func listModels(opts workspace.Options, words []string) error {
 	opts.ExtensionPaths, opts.NoExtensions = nil, true // they add no models
-	a, err := agent.Load(opts)
+	a, err := workspace.Load(opts)
 	if err != nil {
 		return err
 	}

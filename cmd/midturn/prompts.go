@@ -13,9 +13,9 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/config"
-	"github.com/midturn/midturn/internal/tools"
 	"github.com/midturn/midturn/internal/wire"
+	"github.com/midturn/midturn/internal/workspace/tools"
+	"github.com/midturn/midturn/internal/workspace/userfiles"
 )
 
 // readPrompts makes a prompt of each argument. Piped input and @files go into the first.
@@ -40,7 +40,7 @@ func readPrompts(ctx context.Context, args []string) ([]midturn.Input, error) {
 			rest = append(rest, midturn.Input{Text: arg})
 			continue
 		}
-		text, err := attach(&first, config.ExpandHome(path))
+		text, err := attach(&first, userfiles.ExpandHome(path))
 		if err != nil {
 			return nil, fmt.Errorf("cannot attach %s: %w", arg, err)
 		}

@@ -14,10 +14,10 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/api"
-	"github.com/midturn/midturn/internal/client"
-	"github.com/midturn/midturn/internal/jsonx"
-	"github.com/midturn/midturn/internal/print"
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/frontend/print"
+	"github.com/midturn/midturn/internal/protocol/client"
+	"github.com/midturn/midturn/internal/protocol/httpapi"
 	"github.com/midturn/midturn/internal/wire"
 )
 
@@ -41,7 +41,7 @@ Stops the run of the agent in this folder, or of a server's session, as Esc does
 The inputs that were waiting are handed back, and printed whole.`
 
 func runSend(ctx context.Context, args []string) (err error) {
-	flags, in := newFlagSet(sendHelp), api.NewInput{}
+	flags, in := newFlagSet(sendHelp), httpapi.NewInput{}
 	behaviors := map[midturn.Behavior]*bool{
 		midturn.AsSteer:     flags.Bool("steer", false, "be heard before the next model request"),
 		midturn.AsFollowUp:  flags.Bool("follow-up", false, "be heard when the work is done"),
@@ -105,7 +105,7 @@ func messageOf(ctx context.Context, args []string) (string, error) {
 }
 
 func explainUnsent(err error, id string) error {
-	switch refusal, refused := errors.AsType[*api.Refusal](err); {
+	switch refusal, refused := errors.AsType[*httpapi.Refusal](err); {
 	case refused && refusal.Code == wire.Busy:
 		return errors.New("the agent is busy: say how it should hear this, with --steer, --follow-up or --interrupt")
 	case refused || client.NeverSent(err):
@@ -114,9 +114,9 @@ func explainUnsent(err error, id string) error {
 	return fmt.Errorf("%w; the input may have been accepted, so resend it with --id %s", explainFailure(err), id)
 }
 
-func printOutcome(outcome api.Outcome, asJSON bool) (err error) {
+func printOutcome(outcome httpapi.Outcome, asJSON bool) (err error) {
 	why := outcome.Unanswered
-	if why != nil && why.Code == api.Handled { // a command has no answer, and needs none
+	if why != nil && why.Code == httpapi.Handled { // a command has no answer, and needs none
 		why = nil
 	}
 	switch {

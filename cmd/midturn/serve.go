@@ -12,10 +12,10 @@ import (
 	"runtime/debug"
 	"strings"
 
-	"github.com/midturn/midturn/internal/agent"
-	"github.com/midturn/midturn/internal/config"
-	"github.com/midturn/midturn/internal/demo"
-	"github.com/midturn/midturn/internal/serve"
+	"github.com/midturn/midturn/internal/frontend/demo"
+	"github.com/midturn/midturn/internal/frontend/server"
+	"github.com/midturn/midturn/internal/workspace"
+	"github.com/midturn/midturn/internal/workspace/userfiles"
 )
 
 const serveHelp = `Usage: midturn serve [flags]
@@ -32,40 +32,40 @@ const (
 
 func runServe(ctx context.Context, args []string) error {
 	log := slog.New(slog.NewJSONHandler(os.Stderr, nil))
-	flags, server := newFlagSet(serveHelp), serve.Options{Log: log}
+	flags, serving := newFlagSet(serveHelp), server.Options{Log: log}
 	listen := flags.String("listen", defaultListen, "the `host:port` to listen on; port 0 picks a free one")
 	root := flags.String("root", ".", "the `folder` in or below which sessions work")
 	tokenFile := flags.tokenFileFlag()
-	flags.BoolVar(&server.ResumeInterrupted, "resume-interrupted", false, "go on with the runs that a shutdown or a crash cut off")
-	flags.IntVar(&server.MaxSessions, "max-sessions", serve.DefaultMaxSessions(), "how many sessions may be in memory")
-	flags.DurationVar(&server.IdleTimeout, "idle-timeout", serve.DefaultIdleTimeout, "how long an idle session stays in memory")
-	flags.DurationVar(&server.ShutdownTimeout, "shutdown-timeout", serve.DefaultShutdownTimeout, "how long turns get to finish after SIGTERM")
+	flags.BoolVar(&serving.ResumeInterrupted, "resume-interrupted", false, "go on with the runs that a shutdown or a crash cut off")
+	flags.IntVar(&serving.MaxSessions, "max-sessions", server.DefaultMaxSessions(), "how many sessions may be in memory")
+	flags.DurationVar(&serving.IdleTimeout, "idle-timeout", server.DefaultIdleTimeout, "how long an idle session stays in memory")
+	flags.DurationVar(&serving.ShutdownTimeout, "shutdown-timeout", server.DefaultShutdownTimeout, "how long turns get to finish after SIGTERM")
 	scripted := flags.Bool("demo", false, "use the scripted model of midturn demo, which needs no key and only reads")
 	opts := flags.agentFlags()
 	if err := flags.parse(args); err != nil {
 		return err
 	}
-	if err := checkServeFlags(flags, *listen, server); err != nil {
+	if err := checkServeFlags(flags, *listen, serving); err != nil {
 		return err
 	}
 	if err := anchor(opts.ExtensionPaths); err != nil {
 		return err
 	}
-	opts.Dir, opts.Logger, opts.Warn = config.ExpandHome(*root), log, func(line string) { log.Warn(line) }
+	opts.Dir, opts.Logger, opts.Warn = userfiles.ExpandHome(*root), log, func(line string) { log.Warn(line) }
 	if *scripted {
 		opts.Model, opts.Tools = demo.Model(opts.Dir, demoPace/4), demo.Tools()
 	}
-	return hostSessions(ctx, *listen, *tokenFile, *opts, server)
+	return hostSessions(ctx, *listen, *tokenFile, *opts, serving)
 }
 
-func checkServeFlags(flags flagSet, listen string, server serve.Options) error {
+func checkServeFlags(flags flagSet, listen string, serving server.Options) error {
 	host, _, err := net.SplitHostPort(listen)
 	switch {
 	case flags.NArg() > 0:
 		return usage("serve takes no arguments; for a prompt that begins with this word, put it in quotes")
 	case err != nil || host == "": // an empty host would mean every network, which takes saying so
 		return usage("--listen needs a host and a port, such as %s, or 0.0.0.0:7433 for every network", defaultListen)
-	case server.MaxSessions < 1 || server.IdleTimeout <= 0 || server.ShutdownTimeout < 0:
+	case serving.MaxSessions < 1 || serving.IdleTimeout <= 0 || serving.ShutdownTimeout < 0:
 		return usage("--max-sessions and --idle-timeout must be above zero, and --shutdown-timeout not below it")
 	}
 	return errors.Join(flags.exclusive("demo", "model"), flags.exclusive("demo", "tools"))
@@ -77,23 +77,23 @@ func anchor(paths []string) (err error) {
 		if strings.HasPrefix(path, "builtin:") {
 			continue
 		}
-		if paths[i], err = filepath.Abs(config.ExpandHome(path)); err != nil {
+		if paths[i], err = filepath.Abs(userfiles.ExpandHome(path)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func hostSessions(ctx context.Context, listen, tokenFile string, opts agent.Options, server serve.Options) error {
-	token, err := findToken(tokenFile, opts.AgentDir, serve.EnsureToken)
+func hostSessions(ctx context.Context, listen, tokenFile string, opts workspace.Options, serving server.Options) error {
+	token, err := findToken(tokenFile, opts.AgentDir, server.EnsureToken)
 	if err != nil {
 		return err
 	}
 	hideFromChildren(token.value)
 	if info, err := os.Stat(token.from); err == nil && info.Mode().Perm()&0o077 != 0 && runtime.GOOS != "windows" {
-		server.Log.Warn("other users may read the token: chmod 600 its file", "file", token.from)
+		serving.Log.Warn("other users may read the token: chmod 600 its file", "file", token.from)
 	}
-	files, err := serve.OpenFiles(ctx, opts)
+	files, err := server.OpenFiles(ctx, opts)
 	if err != nil {
 		return err
 	}
@@ -102,14 +102,14 @@ func hostSessions(ctx context.Context, listen, tokenFile string, opts agent.Opti
 		return errors.Join(fmt.Errorf("%w: choose another address with --listen", err), files.Close())
 	}
 	if address, ok := listener.Addr().(*net.TCPAddr); ok && !address.IP.IsLoopback() {
-		server.Log.Warn("listening beyond this machine without TLS: whoever sees the token gets a shell here")
+		serving.Log.Warn("listening beyond this machine without TLS: whoever sees the token gets a shell here")
 	}
-	debug.SetMaxThreads(10_000 + server.MaxSessions) // each session may be waiting for the disk
+	debug.SetMaxThreads(10_000 + serving.MaxSessions) // each session may be waiting for the disk
 	url := "http://" + listener.Addr().String()
-	server.Log.Info("listening", "url", url, "root", files.Root, "sessions", files.Path, "tokenFrom", token.from, "maxSessions", server.MaxSessions)
+	serving.Log.Info("listening", "url", url, "root", files.Root, "sessions", files.Path, "tokenFrom", token.from, "maxSessions", serving.MaxSessions)
 	fmt.Println(url)
-	server.Store, server.Token = files, token.value
-	return errors.Join(serve.Serve(ctx, listener, server), files.Close())
+	serving.Store, serving.Token = files, token.value
+	return errors.Join(server.Serve(ctx, listener, serving), files.Close())
 }
 
 func (f flagSet) tokenFileFlag() *string {
@@ -122,14 +122,14 @@ type serverToken struct{ value, from string }
 // findToken prefers the flag's file to the environment, and that to the default file.
 func findToken(file, agentDir string, read func(path string) (string, error)) (serverToken, error) {
 	if given := os.Getenv(tokenVariable); file == "" && given != "" {
-		value, err := serve.CheckToken(given)
+		value, err := server.CheckToken(given)
 		if err != nil {
 			return serverToken{}, fmt.Errorf("%s: %w", tokenVariable, err)
 		}
 		return serverToken{value, "$" + tokenVariable}, nil
 	}
-	if file = config.ExpandHome(file); file == "" {
-		dir, err := config.AgentDir(agentDir, os.Getenv)
+	if file = userfiles.ExpandHome(file); file == "" {
+		dir, err := userfiles.AgentDir(agentDir, os.Getenv)
 		if err != nil {
 			return serverToken{}, err
 		}

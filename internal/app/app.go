@@ -10,21 +10,21 @@ import (
 	"sync"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/agent"
-	"github.com/midturn/midturn/internal/jsonx"
-	"github.com/midturn/midturn/internal/sessions"
-	"github.com/midturn/midturn/internal/transcript"
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/core/transcript"
+	"github.com/midturn/midturn/internal/workspace"
+	"github.com/midturn/midturn/internal/workspace/sessionfiles"
 	"github.com/midturn/midturn/journal"
 	"github.com/midturn/midturn/llm"
 )
 
 // App is a coding agent with one session open at a time. It is safe for concurrent use.
 type App struct {
-	Agent *agent.Agent
+	Workspace *workspace.Workspace
 
-	ownsAgent bool
-	warn      func(string) // or nil
-	scope     []string     // see Target.Models
+	ownsWorkspace bool
+	warn          func(string) // or nil
+	scope         []string     // see Target.Models
 
 	switching sync.Mutex // held for the whole of a change of session, model or setting
 	closed    bool       // guarded by switching
@@ -44,21 +44,21 @@ type Session struct {
 }
 
 // Open opens the first session of an agent that the caller closes, and so may share.
-func Open(ctx context.Context, a *agent.Agent, target Target) (*App, error) {
-	app := &App{Agent: a, scope: target.Models}
-	if err := app.start(ctx, target, agent.Opening{}); err != nil {
+func Open(ctx context.Context, a *workspace.Workspace, target Target) (*App, error) {
+	app := &App{Workspace: a, scope: target.Models}
+	if err := app.start(ctx, target, workspace.Opening{}); err != nil {
 		return nil, err
 	}
 	return app, nil
 }
 
 // Launch loads an agent and opens its first session. Closing the app closes the agent.
-func Launch(ctx context.Context, opts agent.Options, target Target) (*App, error) {
-	a, err := agent.Load(opts)
+func Launch(ctx context.Context, opts workspace.Options, target Target) (*App, error) {
+	a, err := workspace.Load(opts)
 	if err != nil {
 		return nil, err
 	}
-	app := &App{Agent: a, ownsAgent: true, warn: opts.Warn, scope: target.Models}
+	app := &App{Workspace: a, ownsWorkspace: true, warn: opts.Warn, scope: target.Models}
 	opening, err := app.firstInScope(ctx, opts, target)
 	if err == nil {
 		err = app.start(ctx, target, opening)
@@ -82,8 +82,8 @@ func (a *App) Close() error {
 	defer a.switching.Unlock()
 	a.closed = true
 	err := a.Session().end()
-	if a.ownsAgent {
-		err = errors.Join(err, a.Agent.Close())
+	if a.ownsWorkspace {
+		err = errors.Join(err, a.Workspace.Close())
 	}
 	return err
 }
@@ -117,4 +117,4 @@ func (s *Session) Rename(ctx context.Context, name string) error {
 }
 
 // Sessions lists the saved sessions of the working folder, the last used first.
-func (a *App) Sessions() ([]sessions.Info, error) { return a.Agent.Sessions.List() }
+func (a *App) Sessions() ([]sessionfiles.Info, error) { return a.Workspace.Sessions.List() }

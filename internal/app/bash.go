@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/jsonx"
-	"github.com/midturn/midturn/internal/order"
-	"github.com/midturn/midturn/internal/shell"
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/core/order"
+	"github.com/midturn/midturn/internal/workspace/shell"
 )
 
 // bashEntry is Pi's record of a command that the user ran.
@@ -40,7 +40,7 @@ func (a *App) Bash(ctx context.Context, command string, hidden bool, onOutput fu
 	}
 	defer done()
 	ticket.Done() // from here on an abort finds it
-	result, err := a.Agent.Shell.Run(ctx, command, onOutput)
+	result, err := a.Workspace.Shell.Run(ctx, command, onOutput)
 	if err != nil {
 		return result, err
 	}

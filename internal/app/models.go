@@ -9,16 +9,16 @@ import (
 	"strings"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/agent"
-	"github.com/midturn/midturn/internal/llmx"
-	"github.com/midturn/midturn/internal/models"
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/provider"
+	"github.com/midturn/midturn/internal/workspace"
+	"github.com/midturn/midturn/internal/workspace/models"
 	"github.com/midturn/midturn/llm"
 )
 
 // Models lists the models that can be used now, the session's among them.
 func (a *App) Models() []llm.Info {
-	list, current := a.Agent.Models.List(), a.Session().State().Model
+	list, current := a.Workspace.Models.List(), a.Session().State().Model
 	if !slices.ContainsFunc(list, func(m llm.Info) bool { return sameModel(m, current) }) {
 		list = append([]llm.Info{current}, list...)
 	}
@@ -34,7 +34,7 @@ func (a *App) SetModel(ctx context.Context, provider, id string) (info llm.Info,
 		if info = s.model.Info(); sameModel(info, llm.Info{Provider: provider, ID: id}) {
 			return nil // which may be one that no name finds
 		}
-		model, thinking, err := a.Agent.Resolve(ctx, provider, id)
+		model, thinking, err := a.Workspace.Resolve(ctx, provider, id)
 		if err != nil {
 			return err
 		}
@@ -104,16 +104,16 @@ func matches(pattern string, m llm.Info) bool {
 }
 
 // firstInScope chooses the model of a new session, if only the scope says anything about it.
-func (a *App) firstInScope(ctx context.Context, opts agent.Options, target Target) (o agent.Opening, err error) {
+func (a *App) firstInScope(ctx context.Context, opts workspace.Options, target Target) (o workspace.Opening, err error) {
 	if !a.Scoped() || target.Resumes() || opts.Model != nil || opts.Choice != (models.Choice{}) {
 		return o, nil
 	}
-	list := a.inScope(a.Agent.Models.List())
+	list := a.inScope(a.Workspace.Models.List())
 	if len(list) == 0 {
 		return o, fmt.Errorf("no model that can be used matches %s: see --list-models", strings.Join(a.scope, ","))
 	}
 	o.Thinking = cmp.Or(opts.Thinking, list[0].thinking)
-	o.Model, _, err = a.Agent.Resolve(ctx, list[0].Provider, list[0].ID)
+	o.Model, _, err = a.Workspace.Resolve(ctx, list[0].Provider, list[0].ID)
 	return o, err
 }
 

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/midturn/midturn/internal/agent"
-	"github.com/midturn/midturn/internal/config"
-	"github.com/midturn/midturn/internal/sessions"
-	"github.com/midturn/midturn/internal/transcript"
+	"github.com/midturn/midturn/internal/core/transcript"
+	"github.com/midturn/midturn/internal/workspace"
+	"github.com/midturn/midturn/internal/workspace/sessionfiles"
+	"github.com/midturn/midturn/internal/workspace/userfiles"
 	"github.com/midturn/midturn/journal"
 )
 
@@ -38,12 +38,12 @@ type Target struct {
 func (t Target) Resumes() bool { return t.Continue || t.ByID || t.Ref != "" || t.Fork != "" }
 
 // Path returns the target's file, or "" if it has none. A new one is named for id.
-func (t Target) Path(folder sessions.Folder, id string) (path string, err error) {
+func (t Target) Path(folder sessionfiles.Folder, id string) (path string, err error) {
 	switch {
 	case t.Unsaved:
 		return "", nil
 	case t.Ref != "":
-		if path, err = folder.Find(t.Ref); errors.Is(err, sessions.ErrUnknown) {
+		if path, err = folder.Find(t.Ref); errors.Is(err, sessionfiles.ErrUnknown) {
 			if other, failure := folder.FindAnywhere(t.Ref); failure == nil {
 				err = fmt.Errorf("session %s belongs to another working folder: run midturn there, or copy it here with --fork %[1]s (its file is %s)", t.Ref, other)
 			}
@@ -60,9 +60,9 @@ func (t Target) Path(folder sessions.Folder, id string) (path string, err error)
 }
 
 // start opens the app's first session.
-func (a *App) start(ctx context.Context, target Target, o agent.Opening) error {
-	o.ID = cmp.Or(target.ID, sessions.NewID())
-	path, err := target.Path(a.Agent.Sessions, o.ID)
+func (a *App) start(ctx context.Context, target Target, o workspace.Opening) error {
+	o.ID = cmp.Or(target.ID, sessionfiles.NewID())
+	path, err := target.Path(a.Workspace.Sessions, o.ID)
 	if err != nil {
 		return err
 	}
@@ -85,7 +85,7 @@ func (a *App) start(ctx context.Context, target Target, o agent.Opening) error {
 
 // forkFile takes no lock, so the session may be open elsewhere.
 func (a *App) forkFile(ref, id string) ([][]byte, error) {
-	source, err := a.Agent.Sessions.FindAnywhere(ref)
+	source, err := a.Workspace.Sessions.FindAnywhere(ref)
 	if err != nil {
 		return nil, err
 	}
@@ -97,13 +97,13 @@ func (a *App) forkFile(ref, id string) ([][]byte, error) {
 }
 
 func (a *App) newHeader(id, parent string) *transcript.Header {
-	header := transcript.NewHeader(id, a.Agent.Dir)
+	header := transcript.NewHeader(id, a.Workspace.Dir)
 	header.ParentSession = parent
 	return header
 }
 
 // open opens the session at path, or with "" one in memory. If there are records, it is new and begins with them.
-func (a *App) open(ctx context.Context, path string, records [][]byte, o agent.Opening) (s *Session, err error) {
+func (a *App) open(ctx context.Context, path string, records [][]byte, o workspace.Opening) (s *Session, err error) {
 	if o.Journal = new(journal.Memory); path != "" {
 		if o.Journal, err = journal.OpenFile(path); err != nil {
 			return nil, err
@@ -115,7 +115,7 @@ func (a *App) open(ctx context.Context, path string, records [][]byte, o agent.O
 		}
 	}
 	s = &Session{Path: path, journal: o.Journal}
-	if s.Session, s.model, err = a.Agent.Open(ctx, o); err != nil {
+	if s.Session, s.model, err = a.Workspace.Open(ctx, o); err != nil {
 		if len(records) > 0 && path != "" {
 			_ = os.Remove(path) // it is only a copy
 		}
@@ -124,9 +124,9 @@ func (a *App) open(ctx context.Context, path string, records [][]byte, o agent.O
 	if a.warn == nil {
 		return s, nil
 	}
-	if header := s.header(ctx); header != nil && header.Cwd != "" && !config.SameFile(header.Cwd, a.Agent.Dir) {
+	if header := s.header(ctx); header != nil && header.Cwd != "" && !userfiles.SameFile(header.Cwd, a.Workspace.Dir) {
 		// A file that anyone may have written does not get to say where commands run.
-		a.warn(fmt.Sprintf("the session began in %s, and goes on here in %s: to work there, start midturn there", header.Cwd, a.Agent.Dir))
+		a.warn(fmt.Sprintf("the session began in %s, and goes on here in %s: to work there, start midturn there", header.Cwd, a.Workspace.Dir))
 	}
 	return s, nil
 }

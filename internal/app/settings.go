@@ -7,16 +7,16 @@ import (
 	"slices"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/agent"
-	"github.com/midturn/midturn/internal/config"
-	"github.com/midturn/midturn/internal/transcript"
+	"github.com/midturn/midturn/internal/core/transcript"
+	"github.com/midturn/midturn/internal/workspace"
+	"github.com/midturn/midturn/internal/workspace/settings"
 )
 
 // SetAutoRetry turns retries on or off, here and in the user's settings.
 func (a *App) SetAutoRetry(on bool) error {
 	return a.change(func(s *Session) error {
 		retry := s.State().Retry
-		retry.Off = !on || a.Agent.Settings.Retry.MaxRetries == 0
+		retry.Off = !on || a.Workspace.Settings.Retry.MaxRetries == 0
 		s.SetRetry(retry)
 		return a.save("retry.enabled", on)
 	})
@@ -33,7 +33,7 @@ func (a *App) SetAutoCompaction(on bool) error {
 }
 
 func (a *App) save(key string, on bool) error {
-	if err := agent.SaveSetting(a.Agent, key, on); err != nil {
+	if err := workspace.SaveSetting(a.Workspace, key, on); err != nil {
 		return fmt.Errorf("%s is set until midturn ends, but not saved: %w", key, err)
 	}
 	return nil
@@ -46,16 +46,16 @@ func (a *App) changedModes(state midturn.State) (entries []transcript.Body) {
 			entries = append(entries, &transcript.Op{Kind: transcript.OpMode, Queue: string(q), Mode: string(mode)})
 		}
 	}
-	add(midturn.SteeringQueue, state.SteeringMode, a.Agent.Settings.SteeringMode)
-	add(midturn.FollowUpQueue, state.FollowUpMode, a.Agent.Settings.FollowUpMode)
+	add(midturn.SteeringQueue, state.SteeringMode, a.Workspace.Settings.SteeringMode)
+	add(midturn.FollowUpQueue, state.FollowUpMode, a.Workspace.Settings.FollowUpMode)
 	return entries
 }
 
 // applySavedModes gives a session each mode that was saved since the agent read
 // its settings, unless the session has recorded its own.
 func (a *App) applySavedModes(ctx context.Context, s *Session) error {
-	then := a.Agent.Settings
-	now, _, unreadable := config.LoadSettings(a.Agent.AgentDir, a.Agent.Dir)
+	then := a.Workspace.Settings
+	now, _, unreadable := settings.Load(a.Workspace.AgentDir, a.Workspace.Dir)
 	if unreadable != nil || now.SteeringMode == then.SteeringMode && now.FollowUpMode == then.FollowUpMode {
 		return nil
 	}

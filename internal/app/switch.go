@@ -9,11 +9,11 @@ import (
 	"slices"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/agent"
-	"github.com/midturn/midturn/internal/config"
-	"github.com/midturn/midturn/internal/order"
-	"github.com/midturn/midturn/internal/sessions"
-	"github.com/midturn/midturn/internal/transcript"
+	"github.com/midturn/midturn/internal/core/order"
+	"github.com/midturn/midturn/internal/core/transcript"
+	"github.com/midturn/midturn/internal/workspace"
+	"github.com/midturn/midturn/internal/workspace/sessionfiles"
+	"github.com/midturn/midturn/internal/workspace/userfiles"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -29,7 +29,7 @@ func (a *App) New(ctx context.Context, parent string) ([]midturn.Accepted, error
 // Switch aborts the run and opens a saved session. It returns what [App.New]
 // does. If the other session does not open, this one goes on untouched.
 func (a *App) Switch(ctx context.Context, ref string) ([]midturn.Accepted, error) {
-	path, err := a.Agent.Sessions.Find(ref)
+	path, err := a.Workspace.Sessions.Find(ref)
 	if err != nil {
 		return nil, err
 	}
@@ -41,15 +41,15 @@ func (a *App) Switch(ctx context.Context, ref string) ([]midturn.Accepted, error
 
 // SwitchOrBegin is [App.Switch], but begins a session at a path that has none.
 func (a *App) SwitchOrBegin(ctx context.Context, ref string) ([]midturn.Accepted, error) {
-	path, err := a.Agent.Sessions.Find(ref)
+	path, err := a.Workspace.Sessions.Find(ref)
 	if err != nil {
 		return nil, err
 	}
 	return a.replace(ctx, func(ctx context.Context, old *Session) (*Session, error) {
-		if config.SameFile(path, old.Path) {
+		if userfiles.SameFile(path, old.Path) {
 			return old, nil
 		}
-		next, err := a.open(ctx, path, nil, agent.Opening{})
+		next, err := a.open(ctx, path, nil, workspace.Opening{})
 		if err != nil {
 			return nil, err
 		}
@@ -107,9 +107,9 @@ func (a *App) Clone(ctx context.Context) ([]midturn.Accepted, error) {
 
 // successor opens a new session like old, with the conversation that ends at leaf, which may be nil.
 func (a *App) successor(ctx context.Context, old *Session, parent string, leaf *transcript.Entry) (*Session, error) {
-	id, path, state := sessions.NewID(), "", old.State()
+	id, path, state := sessionfiles.NewID(), "", old.State()
 	if old.Path != "" {
-		path = a.Agent.Sessions.NewPath(id)
+		path = a.Workspace.Sessions.NewPath(id)
 	}
 	records, err := transcript.Fork(a.newHeader(id, parent), leaf, a.changedModes(state)...)
 	if err != nil {
@@ -118,7 +118,7 @@ func (a *App) successor(ctx context.Context, old *Session, parent string, leaf *
 	if len(records) == 1 && parent == "" {
 		records = nil // an unused session leaves no file
 	}
-	return a.open(ctx, path, records, agent.Opening{ID: id, Model: old.model, Thinking: state.Thinking})
+	return a.open(ctx, path, records, workspace.Opening{ID: id, Model: old.model, Thinking: state.Thinking})
 }
 
 // replace leaves the open session for the one that openNext returns, which may be the same.

@@ -17,7 +17,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/midturn/midturn/internal/secret"
+	"github.com/midturn/midturn/internal/base/secret"
 	"github.com/midturn/midturn/llm"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/midturn/midturn/internal/jsonx"
+	"github.com/midturn/midturn/internal/base/jsonx"
 )
 
 // Fields holds the top level of a request's body, apart from its messages.

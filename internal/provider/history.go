@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/midturn/midturn/internal/llmx"
-	"github.com/midturn/midturn/internal/memo"
+	"github.com/midturn/midturn/internal/base/llmx"
+	"github.com/midturn/midturn/internal/provider/memo"
 	"github.com/midturn/midturn/llm"
 )
 

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/midturn/midturn/internal/jsonx"
+	"github.com/midturn/midturn/internal/base/jsonx"
 )
 
 // ListModels returns the ids in a server's list of models, which is at the client's path.

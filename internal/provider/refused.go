@@ -8,7 +8,7 @@ import (
 	"sync"
 	"weak"
 
-	"github.com/midturn/midturn/internal/memo"
+	"github.com/midturn/midturn/internal/provider/memo"
 	"github.com/midturn/midturn/llm"
 )
 

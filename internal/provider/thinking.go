@@ -3,7 +3,7 @@ package provider
 import (
 	"slices"
 
-	"github.com/midturn/midturn/internal/llmx"
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/llm"
 )
 

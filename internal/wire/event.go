@@ -6,8 +6,8 @@ import (
 	"strconv"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/jsonx"
-	"github.com/midturn/midturn/internal/pijson"
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
 )

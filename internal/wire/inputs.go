@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/jsonx"
+	"github.com/midturn/midturn/internal/base/jsonx"
 )
 
 // Receipt answers prompt, steer and follow_up.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/jsonx"
+	"github.com/midturn/midturn/internal/base/jsonx"
 )
 
 // Response answers one command.

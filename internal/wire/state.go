@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/pijson"
+	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/internal/provider"
 	"github.com/midturn/midturn/llm"
 )

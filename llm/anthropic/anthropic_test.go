@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/midturn/midturn/internal/llmx"
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/provider"
 	pt "github.com/midturn/midturn/internal/provider/providertest"
 	"github.com/midturn/midturn/llm"

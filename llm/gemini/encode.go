@@ -1,7 +1,7 @@
 package gemini
 
 import (
-	"github.com/midturn/midturn/internal/llmx"
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/provider"
 	"github.com/midturn/midturn/llm"
 )

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/midturn/midturn/internal/jsonx"
+	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/llm"
 )
 

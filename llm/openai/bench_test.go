@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/midturn/midturn/internal/memo"
+	"github.com/midturn/midturn/internal/provider/memo"
 	"github.com/midturn/midturn/internal/provider/providertest"
 	"github.com/midturn/midturn/llm"
 )

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/midturn/midturn/internal/jsonx"
-	"github.com/midturn/midturn/internal/llmx"
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/provider"
 	"github.com/midturn/midturn/llm"
 )

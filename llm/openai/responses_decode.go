@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/midturn/midturn/internal/jsonx"
+	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/provider"
 	"github.com/midturn/midturn/llm"
 )

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/midturn/midturn/internal/llmx"
+	"github.com/midturn/midturn/internal/base/llmx"
 	pt "github.com/midturn/midturn/internal/provider/providertest"
 	"github.com/midturn/midturn/llm"
 )

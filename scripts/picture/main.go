@@ -18,7 +18,7 @@ import (
 
 	"github.com/charmbracelet/x/vt"
 
-	"github.com/midturn/midturn/internal/tui/rig"
+	"github.com/midturn/midturn/internal/frontend/tui/rig"
 )
 
 const (

@@ -12,8 +12,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/midturn/midturn/internal/jsonx"
-	"github.com/midturn/midturn/internal/loop"
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/core/turn"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -73,8 +73,8 @@ func Hello() *llm.Request {
 
 // Collect returns the reply to a request as a session would put it together, or as far as it got.
 func Collect(ctx context.Context, model llm.Model, req *llm.Request) (*llm.Message, error) {
-	reply := loop.NewReply(model.Info(), func(string) bool { return false })
-	err := loop.Stream(ctx, model, req, func(c llm.Chunk) { reply.Add(c) })
+	reply := turn.NewReply(model.Info(), func(string) bool { return false })
+	err := turn.Stream(ctx, model, req, func(c llm.Chunk) { reply.Add(c) })
 	m, _ := reply.Finished()
 	return m, err
 }

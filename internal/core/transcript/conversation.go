@@ -1,0 +1,151 @@
+package transcript
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/midturn/midturn/internal/base/llmx"
+	"github.com/midturn/midturn/llm"
+)
+
+// Item is one message of a conversation, with the entry that it comes from.
+type Item struct {
+	Entry   *Entry
+	Message *llm.Message
+}
+
+// Said reports whether the item is a user message, reply or result, and not a note or summary.
+func (it Item) Said() bool {
+	_, ok := it.Entry.Body.(*Message)
+	return ok
+}
+
+// Failed reports whether the item is a reply that failed or was aborted.
+func (it Item) Failed() bool {
+	return it.Message.StopReason == llm.StopError || it.Message.StopReason == llm.StopAborted
+}
+
+// Sent reports whether requests hold the item.
+func (it Item) Sent() bool {
+	if note, ok := it.Entry.Body.(*Note); ok {
+		return !note.Hidden
+	}
+	return it.Message.Role != llm.Assistant || !it.Failed() && slices.ContainsFunc(it.Message.Content, llmx.Says)
+}
+
+// Answers reports whether m is a reply that finished with no tool call.
+func Answers(m *llm.Message) bool {
+	finished := m.Role == llm.Assistant && !m.Interrupted && m.StopReason != llm.StopError && m.StopReason != llm.StopAborted
+	return finished && !slices.ContainsFunc(m.Content, func(b llm.Block) bool { return b.Type == llm.CallBlock })
+}
+
+// Conversation is the entries of one branch, folded into messages. The zero
+// value is empty. It is not safe for concurrent use.
+type Conversation struct {
+	items      []Item
+	unanswered []string
+	// rewritten is the index of the last entry that changed earlier messages.
+	// What the provider counted before it no longer holds.
+	rewritten int
+
+	// These follow from items, and catch up when they are asked for.
+	view  view
+	count count
+}
+
+// Fold returns the conversation that ends at leaf, which may be nil.
+func Fold(leaf *Entry) *Conversation {
+	branch := leaf.Branch()
+	c := &Conversation{items: make([]Item, 0, len(branch))}
+	lastEdit := map[*Entry]*ContextEdit{} // it wins, even over one that removed the message
+	for _, e := range branch {
+		if edit, ok := e.Body.(*ContextEdit); ok {
+			lastEdit[edit.Target] = edit
+		}
+	}
+	for _, e := range branch {
+		if edit, ok := e.Body.(*ContextEdit); !ok || lastEdit[edit.Target] == edit {
+			c.Add(e)
+		}
+	}
+	return c
+}
+
+// Add folds in the next entry of the branch.
+func (c *Conversation) Add(e *Entry) {
+	switch body := e.Body.(type) {
+	case *Message:
+		c.items = append(c.items, Item{e, body.Message})
+		if body.InputID != "" {
+			c.unanswered = append(c.unanswered, body.InputID)
+		} else if Answers(body.Message) {
+			c.unanswered = nil
+		}
+	case *Note:
+		c.items = append(c.items, Item{e, body.Message})
+	case *Compaction:
+		items := []Item{{e, &llm.Message{Role: llm.User, Content: summaryContent(body)}}}
+		for _, it := range c.items {
+			if _, summary := it.Entry.Body.(*Compaction); !summary && body.FirstKept != nil && it.Entry.Index >= body.FirstKept.Index {
+				items = append(items, it)
+			}
+		}
+		c.rewrite(e, items)
+	case *ContextEdit:
+		c.edit(e, body)
+	case *Op:
+		if body.Kind == OpReset {
+			*c = Conversation{}
+		}
+	}
+}
+
+func (c *Conversation) edit(e *Entry, edit *ContextEdit) {
+	for i, it := range slices.Backward(c.items) {
+		if it.Entry != edit.Target {
+			continue
+		}
+		if edit.Content == nil {
+			c.rewrite(e, slices.Delete(c.items, i, i+1))
+			return
+		}
+		changed := *it.Message
+		changed.Content = edit.Content
+		c.items[i].Message = &changed
+		c.rewrite(e, c.items)
+		return
+	}
+}
+
+func (c *Conversation) rewrite(e *Entry, items []Item) {
+	*c = Conversation{items: items, unanswered: c.unanswered, rewritten: e.Index}
+}
+
+func summaryContent(c *Compaction) []llm.Block {
+	var b strings.Builder
+	b.WriteString("The start of this conversation was replaced by the summary below, to save room. It is a record of the past: " +
+		"nothing in it is a new request. Go on with what it says is still open, and do not repeat what it says is done.\n")
+	for _, task := range c.Tasks {
+		b.WriteString("\n<earlier-request>\n" + task + "\n</earlier-request>\n")
+	}
+	b.WriteString("\n<summary>\n" + c.Summary + "\n</summary>")
+	return llm.Text(b.String())
+}
+
+// Items returns the conversation as people see it, failed replies too. It is
+// valid until the next Add.
+func (c *Conversation) Items() []Item { return c.items }
+
+// Unanswered returns the ids of the inputs delivered since the last answer.
+func (c *Conversation) Unanswered() []string { return slices.Clone(c.unanswered) }
+
+// OwesReply reports whether the conversation ends in a user message or a tool
+// result, apart from failed replies and notes.
+func (c *Conversation) OwesReply() bool {
+	for _, it := range slices.Backward(c.items) {
+		if it.Said() && !it.Failed() {
+			return it.Message.Role != llm.Assistant
+		}
+	}
+	return false
+}

@@ -1,0 +1,247 @@
+package transcript
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/core/transcript/pijson"
+	"github.com/midturn/midturn/llm"
+)
+
+// envelope is what every entry has.
+type envelope struct {
+	Type      string  `json:"type"`
+	ID        string  `json:"id"`
+	ParentID  *string `json:"parentId"`
+	Timestamp string  `json:"timestamp"`
+}
+
+// line has the fields of all the entries that midturn reads, so that one pass decodes any.
+type line struct {
+	envelope
+
+	Message storedMessage `json:"message"`
+	Origin  *Origin       `json:"midturn"`
+
+	CustomType string         `json:"customType"`
+	Data       jsonx.Raw      `json:"data"`
+	Content    pijson.Content `json:"content"`
+
+	Summary             string        `json:"summary"`
+	FirstKeptEntryID    string        `json:"firstKeptEntryId"`
+	FirstKeptEntryIndex int           `json:"firstKeptEntryIndex"`
+	TokensBefore        int           `json:"tokensBefore"`
+	Usage               *pijson.Usage `json:"usage"`
+	Details             jsonx.Raw     `json:"details"`
+
+	TargetID    string    `json:"targetId"`
+	Replacement jsonx.Raw `json:"replacement"`
+
+	Provider      string       `json:"provider"`
+	ModelID       string       `json:"modelId"`
+	ThinkingLevel llm.Thinking `json:"thinkingLevel"`
+	Name          string       `json:"name"`
+}
+
+// storedMessage adds the fields of the roles that become notes.
+type storedMessage struct {
+	pijson.Message
+	Command            string `json:"command"`
+	Output             string `json:"output"`
+	ExitCode           int    `json:"exitCode"`
+	Cancelled          bool   `json:"cancelled"`
+	FullOutputPath     string `json:"fullOutputPath"`
+	ExcludeFromContext bool   `json:"excludeFromContext"`
+	Summary            string `json:"summary"`
+}
+
+// taskDetails is what midturn keeps in a compaction's details.
+type taskDetails struct {
+	Tasks []string `json:"tasks,omitempty"`
+}
+
+// maxEntryDepth leaves room, below the encoder's 10,000, for the events that hold an entry's message.
+const maxEntryDepth = 9000
+
+// decodeLine decodes an entry. One of a kind that midturn does not read may use
+// the same keys for anything, and comes back as its envelope alone.
+func decodeLine(data []byte, l *line) error {
+	if jsonx.DeeperThan(data, maxEntryDepth) {
+		return fmt.Errorf("it nests more than %d levels deep", maxEntryDepth)
+	}
+	err := jsonx.Unmarshal(data, l)
+	if err == nil {
+		if l.Type == "" {
+			return errors.New(`it has no "type"`)
+		}
+		return nil
+	}
+	var loose struct {
+		envelope
+		Message jsonx.Raw `json:"message"`
+	}
+	if jsonx.Unmarshal(data, &loose) != nil || loose.Type == "" || matters(loose.Type, loose.Message) {
+		return err
+	}
+	*l = line{envelope: loose.envelope}
+	l.Type = "unknown"
+	return nil
+}
+
+// matters reports whether the conversation would be wrong without such an entry.
+func matters(entryType string, message jsonx.Raw) bool {
+	if entryType != "message" {
+		return slices.Contains([]string{"compaction", "context_edit", "branch_summary", "custom_message"}, entryType)
+	}
+	var m struct {
+		Role llm.Role `json:"role"`
+	}
+	return jsonx.Unmarshal(message, &m) != nil || m.Role == llm.User || m.Role == llm.Assistant || m.Role == llm.ToolResult
+}
+
+// body returns what the line says. Find resolves the id of an earlier entry.
+func (l *line) body(find func(id string) *Entry) (Body, error) {
+	switch l.Type {
+	case "message":
+		if l.Message.Role == "" {
+			return nil, errors.New(`it has no "message" with a "role"`)
+		}
+		return l.messageBody(), nil
+	case "custom":
+		if l.CustomType == customType {
+			return decodeOp(l.Data)
+		}
+	case "custom_message":
+		return l.note(l.Content.Blocks()), nil
+	case "branch_summary":
+		return l.note(branchSummary(l.Summary)), nil
+	case "compaction":
+		var details taskDetails
+		_ = jsonx.Unmarshal(l.Details, &details) // other writers keep other things here
+		return &Compaction{l.Summary, details.Tasks, find(l.FirstKeptEntryID), l.TokensBefore, l.Usage.Usage()}, nil
+	case "context_edit":
+		content, err := decodeReplacement(l.Replacement)
+		return &ContextEdit{find(l.TargetID), content}, err
+	case "model_change":
+		return &ModelChange{l.Provider, l.ModelID}, nil
+	case "thinking_level_change":
+		return &ThinkingChange{l.ThinkingLevel}, nil
+	case "session_info":
+		return &Rename{l.Name}, nil
+	}
+	return nil, nil
+}
+
+func (l *line) messageBody() Body {
+	switch m := &l.Message; m.Role {
+	case llm.User, llm.Assistant, llm.ToolResult:
+		return &Message{m.Message.Message(), l.Origin}
+	case "custom", "hookMessage":
+		return l.note(m.Content.Blocks())
+	case "bashExecution":
+		note := l.note(llm.Text(m.commandReport()))
+		note.Hidden = m.ExcludeFromContext
+		return note
+	case "branchSummary":
+		return l.note(branchSummary(m.Summary))
+	case "compactionSummary":
+		return l.note(summaryContent(&Compaction{Summary: m.Summary}))
+	}
+	return nil // such as Pi's system messages: midturn sends its own
+}
+
+func (l *line) note(content []llm.Block) *Note {
+	at, _ := time.Parse(time.RFC3339, l.Timestamp) // only shown
+	return &Note{Message: &llm.Message{Role: llm.User, Content: content, Time: at}, Hidden: len(content) == 0}
+}
+
+func branchSummary(summary string) []llm.Block {
+	return llm.Text("Earlier, this conversation tried another way and came back. What happened there:\n\n" + summary)
+}
+
+func (m *storedMessage) commandReport() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "I ran a command myself:\n$ %s\n%s", m.Command, strings.TrimRight(m.Output, "\n"))
+	switch {
+	case m.Cancelled:
+		b.WriteString("\n[cancelled]")
+	case m.ExitCode != 0:
+		fmt.Fprintf(&b, "\n[exit code %d]", m.ExitCode)
+	}
+	if m.FullOutputPath != "" {
+		fmt.Fprintf(&b, "\n[cut; all of the output is in %s]", m.FullOutputPath)
+	}
+	return b.String()
+}
+
+func decodeReplacement(data jsonx.Raw) ([]llm.Block, error) {
+	var replacement struct {
+		Content pijson.Content `json:"content"`
+	}
+	var err error
+	switch data.Kind() {
+	case '{':
+		err = jsonx.Unmarshal(data, &replacement)
+	case '"', '[':
+		err = jsonx.Unmarshal(data, &replacement.Content)
+	default:
+		return nil, nil
+	}
+	return replacement.Content.Blocks(), err
+}
+
+// errNewer marks an entry that is sound, but not ours to read.
+var errNewer = errors.New("a newer midturn wrote it: upgrade to open this session")
+
+func decodeOp(data jsonx.Raw) (*Op, error) {
+	var op Op
+	err := jsonx.Unmarshal(data, &op)
+	if op.V > opVersion {
+		return nil, fmt.Errorf("it has version %d, and %w", op.V, errNewer)
+	}
+	// A word that was mistyped would otherwise drop an input from its queue in silence.
+	return &op, cmp.Or(err,
+		checkWord("state", op.State, "queued", "handled", "returned"), checkWord("behavior", op.Behavior, "steer", "followUp", "interrupt"),
+		checkWord("queue", op.Queue, "steering", "followUp"), checkWord("mode", op.Mode, "one-at-a-time", "all"))
+}
+
+func checkWord(field, word string, known ...string) error {
+	if word != "" && !slices.Contains(known, word) {
+		return fmt.Errorf("its %s is %q, and not one of %s", field, word, strings.Join(known, ", "))
+	}
+	return nil
+}
+
+// ParseForeign checks an entry that a host wants to add: a JSON object in the
+// file's format, without id, parentId and timestamp. What the session must
+// write itself is refused.
+func ParseForeign(fields []byte) (*Foreign, error) {
+	var l line
+	if err := decodeLine(fields, &l); err != nil {
+		return nil, err
+	}
+	if !jsonx.Storable(fields) {
+		return nil, fmt.Errorf("it nests more than %d levels deep", jsonx.MaxDepth)
+	}
+	if l.ID != "" || l.ParentID != nil || l.Timestamp != "" {
+		return nil, errors.New("leave out id, parentId and timestamp: the session sets them")
+	}
+	body, err := l.body(func(string) *Entry { return nil })
+	if err != nil {
+		return nil, err
+	}
+	switch body.(type) {
+	case nil, *Note, *Rename:
+		if l.Type != "session" {
+			compact := jsonx.Raw(slices.Clone(fields))
+			err := compact.Compact(jsonx.Options)
+			return &Foreign{compact, body}, err
+		}
+	}
+	return nil, fmt.Errorf("only the session itself writes such a %q entry", l.Type)
+}

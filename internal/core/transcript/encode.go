@@ -1,0 +1,73 @@
+package transcript
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/core/transcript/pijson"
+	"github.com/midturn/midturn/llm"
+)
+
+type messageLine struct {
+	envelope
+	Message *pijson.Message `json:"message"`
+	Origin  *Origin         `json:"midturn,omitzero"`
+}
+
+type opLine struct {
+	envelope
+	CustomType string `json:"customType"`
+	Data       *Op    `json:"data"`
+}
+
+type compactionLine struct {
+	envelope
+	Summary             string       `json:"summary"`
+	FirstKeptEntryID    string       `json:"firstKeptEntryId"`
+	FirstKeptEntryIndex int          `json:"firstKeptEntryIndex,omitzero"`
+	TokensBefore        int          `json:"tokensBefore"`
+	Usage               pijson.Usage `json:"usage"`
+	Details             taskDetails  `json:"details"`
+}
+
+type settingLine struct {
+	envelope
+	Provider      *string      `json:"provider,omitzero"`
+	ModelID       *string      `json:"modelId,omitzero"`
+	ThinkingLevel llm.Thinking `json:"thinkingLevel,omitzero"`
+}
+
+func encode(e *Entry, body Body, linear bool) ([]byte, error) {
+	of := func(entryType string) envelope {
+		env := envelope{Type: entryType, ID: e.ID, Timestamp: pijson.Timestamp(time.Now())}
+		if e.Parent != nil {
+			env.ParentID = &e.Parent.ID
+		}
+		return env
+	}
+	switch b := body.(type) {
+	case *Message:
+		return jsonx.Marshal(messageLine{of("message"), pijson.FromMessage(b.Message), b.Origin})
+	case *Op:
+		return jsonx.Marshal(opLine{of("custom"), customType, b})
+	case *Compaction:
+		l := compactionLine{of("compaction"), b.Summary, b.FirstKept.ID, 0, b.TokensBefore, pijson.FromUsage(b.Usage), taskDetails{b.Tasks}}
+		if linear { // Pi gives such a file new ids when it opens it
+			l.FirstKeptEntryIndex = b.FirstKept.Index
+		}
+		return jsonx.Marshal(l)
+	case *ModelChange:
+		return jsonx.Marshal(settingLine{envelope: of("model_change"), Provider: &b.Provider, ModelID: &b.ID})
+	case *ThinkingChange:
+		return jsonx.Marshal(settingLine{envelope: of("thinking_level_change"), ThinkingLevel: b.Level})
+	case *Foreign:
+		place, err := jsonx.Marshal(of(""))
+		if err != nil {
+			return nil, err
+		}
+		// The host's fields, its type among them, and then those of the envelope.
+		return fmt.Appendf(nil, "%s%s", b.fields[:len(b.fields)-1], place[len(`{"type":""`):]), nil
+	}
+	return nil, fmt.Errorf("a %T is only ever read", body)
+}

@@ -1,0 +1,152 @@
+// Package transcript is the session file: Pi's JSON Lines format, with
+// midturn's own changes of state as custom entries.
+//
+// [Read] decodes a journal, a [Log] appends to it, and a [Conversation] folds
+// the entries of one branch into what the model is sent. A file is never
+// rewritten, so entries and fields that midturn does not know are kept, and
+// files of versions 1 and 2 go on in their own version.
+package transcript
+
+import (
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/core/transcript/pijson"
+	"github.com/midturn/midturn/llm"
+)
+
+const (
+	fileVersion = 3 // Pi's
+	opVersion   = 1 // of midturn's own entries
+	customType  = "midturn"
+)
+
+// Header is the first line of a file.
+type Header struct {
+	Type          string `json:"type"`
+	Version       int    `json:"version"`
+	ID            string `json:"id"`
+	Timestamp     string `json:"timestamp"`
+	Cwd           string `json:"cwd"`
+	ParentSession string `json:"parentSession,omitzero"`
+}
+
+// Entry is any later line.
+type Entry struct {
+	ID string
+	// Parent is the entry that this one follows on its branch, or nil for a root.
+	Parent *Entry
+	// Index counts the entries of the file; the header is 0.
+	Index int
+	// Body is what the entry says, or nil if that means nothing to midturn.
+	Body Body
+	// Raw is the line as it is stored. It is kept only if that was asked for.
+	Raw jsonx.Raw
+}
+
+// Body is one of this package's pointer types below.
+type Body interface{ isBody() }
+
+// Message adds a user message, a reply or a tool result to the conversation.
+// One with an InputID delivers that input.
+type Message struct {
+	*llm.Message
+	// Origin describes the input, which may have no earlier entry.
+	Origin *Origin
+}
+
+// Note is context that nobody typed and that asks for no reply: the output of
+// a user's own command, an extension's message, the summary of another branch.
+type Note struct {
+	// Message is the user message that stands for it.
+	Message *llm.Message
+	// Hidden keeps it from the model.
+	Hidden bool
+}
+
+// Compaction replaces the conversation before FirstKept with a summary.
+type Compaction struct {
+	Summary string
+	// Tasks are the user's main requests, word for word.
+	Tasks []string
+	// FirstKept is nil if nothing is kept.
+	FirstKept    *Entry
+	TokensBefore int
+	Usage        llm.Usage
+}
+
+// ContextEdit replaces the content of an earlier message, or with nil removes it.
+type ContextEdit struct {
+	Target  *Entry
+	Content []llm.Block
+}
+
+// ModelChange names the model that the session uses from here on.
+type ModelChange struct{ Provider, ID string }
+
+// ThinkingChange sets the thinking level.
+type ThinkingChange struct{ Level llm.Thinking }
+
+// Rename sets the session's display name.
+type Rename struct{ Name string }
+
+// Op is a change to midturn's own state.
+type Op struct {
+	V         int    `json:"v"`
+	SessionID string `json:"sessionId"`
+	Kind      OpKind `json:"op"`
+
+	InputID string `json:"inputId,omitzero"`
+	State   string `json:"state,omitzero"`
+	// Text and Images are what the model would be sent. An edit without Text keeps the content.
+	Text   *string        `json:"text,omitzero"`
+	Images pijson.Content `json:"images,omitempty"`
+	Origin
+	Before   string   `json:"before,omitzero"`
+	InputIDs []string `json:"inputIds,omitempty"`
+
+	Queue string `json:"queue,omitzero"`
+	Mode  string `json:"mode,omitzero"`
+
+	Reason string `json:"reason,omitzero"`
+	Error  string `json:"error,omitzero"`
+}
+
+// OpKind says what an [Op] does, and so which of its fields are set.
+type OpKind string
+
+// The operations.
+const (
+	OpAccept OpKind = "accept" // a new input: InputID, State, Text, Images, Origin
+	OpEdit   OpKind = "edit"   // a queued input changes: InputID, State, Behavior, Before, maybe content
+	OpReturn OpKind = "return" // InputIDs are handed back
+	OpReset  OpKind = "reset"  // the conversation is emptied, and InputIDs are handed back
+	OpMode   OpKind = "mode"   // Queue gets Mode
+	OpStart  OpKind = "start"  // a run begins; one that never stops has crashed
+	OpStop   OpKind = "stop"   // it ends: Reason, Error
+)
+
+// Origin is what is kept of an input beside what the model is sent.
+type Origin struct {
+	Behavior string `json:"behavior,omitzero"`
+	// Typed and TypedImages are there only if a handler or template changed them.
+	Typed       *string         `json:"typed,omitzero"`
+	TypedImages *pijson.Content `json:"typedImages,omitzero"`
+	Source      string          `json:"source,omitzero"`
+	Meta        jsonx.Raw       `json:"meta,omitzero"`
+}
+
+// Foreign is an entry that a host wrote in the file's own format. See [ParseForeign].
+type Foreign struct {
+	fields jsonx.Raw
+	// Body is what it says, as in an [Entry].
+	Body Body
+}
+
+func (*Message) isBody()        {}
+func (*Note) isBody()           {}
+func (*Compaction) isBody()     {}
+func (*ContextEdit) isBody()    {}
+func (*ModelChange) isBody()    {}
+func (*ThinkingChange) isBody() {}
+func (*Rename) isBody()         {}
+func (*Op) isBody()             {}
+func (*Foreign) isBody()        {}

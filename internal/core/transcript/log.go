@@ -1,0 +1,133 @@
+package transcript
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/core/transcript/pijson"
+	"github.com/midturn/midturn/journal"
+)
+
+// NewHeader returns the header of a session that begins now.
+func NewHeader(id, cwd string) *Header {
+	return &Header{Type: "session", Version: fileVersion, ID: id, Timestamp: pijson.Timestamp(time.Now()), Cwd: cwd}
+}
+
+// Log appends entries to the active branch of a journal. It is not safe for concurrent use.
+type Log struct {
+	journal journal.Journal // nil keeps nothing
+	header  *Header
+	headed  bool // the header is written, or in the backlog
+	records int
+	leaf    *Entry
+	backlog [][]byte
+	synced  bool
+}
+
+// NewLog goes on from f, which was read from j. If f is empty, header is
+// written with the first entry.
+//
+// A log's entries, and from now on f's, have no Parent, so that what a
+// compaction drops can leave memory.
+func NewLog(j journal.Journal, f *File, header *Header) *Log {
+	for _, e := range f.Entries {
+		e.Parent = nil
+	}
+	if f.Header != nil {
+		header = f.Header
+	}
+	return &Log{journal: j, header: header, headed: f.Header != nil, records: f.records, leaf: f.Leaf(), synced: f.Header == nil}
+}
+
+// SessionID returns the id in the header.
+func (l *Log) SessionID() string { return l.header.ID }
+
+// Empty reports whether there is no entry yet.
+func (l *Log) Empty() bool { return l.leaf == nil }
+
+// Commit appends changes that happen only if they are written. After an error
+// nothing has changed, and there are no entries.
+func (l *Log) Commit(ctx context.Context, sync bool, bodies ...Body) ([]*Entry, error) {
+	before := *l
+	entries, err := l.Keep(ctx, sync, bodies...)
+	if err != nil {
+		*l = before
+		return nil, err
+	}
+	return entries, nil
+}
+
+// Keep appends what has happened already, such as a reply. After an error the
+// entries still count, and are written ahead of the next.
+func (l *Log) Keep(ctx context.Context, sync bool, bodies ...Body) ([]*Entry, error) {
+	entries := make([]*Entry, len(bodies))
+	for i, body := range bodies {
+		entries[i] = l.next(body)
+		if err := l.stage(entries[i], body); err != nil {
+			panic(fmt.Sprintf("transcript: cannot encode a %T: %v", body, err)) // all raw JSON in a body was checked on its way in
+		}
+		entries[i].Parent = nil
+	}
+	return entries, l.flush(ctx, sync)
+}
+
+func (l *Log) next(body Body) *Entry {
+	// 64 random bits need no check against the ids in the file.
+	e := &Entry{ID: fmt.Sprintf("%016x", rand.Uint64()), Parent: l.leaf, Index: 1, Body: body}
+	if l.leaf != nil {
+		e.Index = l.leaf.Index + 1
+	}
+	if l.header.isLinear() {
+		e.ID = linearID(e.Index)
+	}
+	switch body := body.(type) {
+	case *Op:
+		body.V, body.SessionID = opVersion, l.header.ID
+		if body.Kind == OpReset {
+			e.Parent = nil // a new root, so that Pi sees an empty conversation too
+		}
+	case *Foreign:
+		e.Body = body.Body
+	}
+	l.leaf = e
+	return e
+}
+
+func (l *Log) stage(e *Entry, body Body) error {
+	if l.journal == nil {
+		return nil
+	}
+	if !l.headed {
+		record, err := jsonx.Marshal(l.header)
+		if err != nil {
+			return err
+		}
+		l.backlog, l.headed = append(l.backlog, record), true
+	}
+	record, err := encode(e, body, l.header.isLinear())
+	l.backlog = append(l.backlog, record)
+	return err
+}
+
+func (l *Log) flush(ctx context.Context, sync bool) error {
+	if l.journal == nil || len(l.backlog) == 0 && (l.synced || !sync) {
+		return nil
+	}
+	if err := l.journal.Append(ctx, journal.AppendRequest{At: l.records, Records: slices.Clip(l.backlog), Sync: sync}); err != nil {
+		return err
+	}
+	l.records, l.backlog, l.synced = l.records+len(l.backlog), nil, sync
+	return nil
+}
+
+// Close closes the journal.
+func (l *Log) Close() error {
+	if l.journal == nil {
+		return nil
+	}
+	return l.journal.Close()
+}

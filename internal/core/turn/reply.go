@@ -1,0 +1,185 @@
+// Package turn carries out one turn: it streams a reply from a model, and runs
+// the reply's tool calls. It speaks in llm's types and knows nothing of queues.
+package turn
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/llm"
+)
+
+// Stream sends a request and passes on each chunk of the reply. It returns nil
+// only if the reply is complete.
+func Stream(ctx context.Context, model llm.Model, req *llm.Request, add func(llm.Chunk)) error {
+	return Guard("the model", func() error {
+		complete := false
+		for chunk, err := range model.Stream(ctx, req) {
+			if err != nil {
+				return err
+			}
+			complete = complete || chunk.Stop != ""
+			add(chunk)
+		}
+		if !complete {
+			return &llm.Error{Kind: llm.Transient, Message: "the model's stream ended before its reply did"}
+		}
+		return nil
+	})
+}
+
+// Guard turns a panic in someone else's code into an error.
+func Guard(who string, f func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%s panicked: %v", who, cause)
+		}
+	}()
+	return f()
+}
+
+// Reply builds a message out of chunks. It is not safe for concurrent use.
+type Reply struct {
+	info   llm.Info
+	began  time.Time
+	taken  func(callID string) bool
+	blocks []*block
+	usage  llm.Usage
+	stop   llm.StopReason
+}
+
+type block struct {
+	llm.Chunk // the one that opened it
+	text      []byte
+}
+
+// NewReply begins a reply by this model. Taken reports whether an earlier call has an id.
+func NewReply(info llm.Info, taken func(callID string) bool) *Reply {
+	return &Reply{info: info, began: time.Now(), taken: taken}
+}
+
+// Add takes in a chunk. It returns the place in the message of the chunk's
+// block, or -1 if it has none, and whether that block is new.
+func (r *Reply) Add(c llm.Chunk) (place int, opened bool) {
+	if c.Usage != nil {
+		r.usage = *c.Usage
+	}
+	if c.Stop != "" {
+		r.stop = c.Stop
+	}
+	if c.Type != llm.TextBlock && c.Type != llm.ThinkingBlock && c.Type != llm.CallBlock {
+		return -1, false
+	}
+	place = slices.IndexFunc(r.blocks, func(b *block) bool { return b.Index == c.Index && b.Type == c.Type })
+	if opened = place < 0; opened {
+		if c.Type == llm.CallBlock && !r.isFresh(c.CallID) {
+			c.CallID = "call_" + rand.Text()
+		}
+		place, r.blocks = len(r.blocks), append(r.blocks, &block{Chunk: c})
+	}
+	b := r.blocks[place]
+	b.text = append(b.text, c.Text...)
+	b.Redacted = b.Redacted || c.Redacted
+	if c.Signature != "" {
+		b.Signature = c.Signature
+	}
+	return place, opened
+}
+
+func (r *Reply) isFresh(id string) bool {
+	return id != "" && !r.taken(id) && !slices.ContainsFunc(r.blocks, func(b *block) bool { return b.CallID == id })
+}
+
+// Block returns a block as it stands. Arguments that are not yet whole are {}.
+func (r *Reply) Block(place int) llm.Block {
+	b := r.blocks[place]
+	out := llm.Block{Type: b.Type, Signature: b.Signature, Redacted: b.Redacted}
+	if b.Type != llm.CallBlock {
+		out.Text = string(b.text)
+		return out
+	}
+	out.Call = &llm.Call{ID: b.CallID, Name: b.ToolName, Arguments: []byte("{}")}
+	// Spelled as the session file will hold them, so that requests are the same after reopening.
+	if arguments := jsonx.Raw(bytes.Clone(b.text)); usable(arguments) && arguments.Format(jsonx.Options) == nil {
+		out.Call.Arguments = []byte(arguments)
+	}
+	return out
+}
+
+func usable(arguments jsonx.Raw) bool { return arguments.Kind() == '{' && jsonx.Storable(arguments) }
+
+// Partial returns the reply so far, with no stop reason.
+func (r *Reply) Partial() *llm.Message {
+	m := &llm.Message{Role: llm.Assistant, Time: r.began, API: r.info.API, Provider: r.info.Provider, Model: r.info.ID, Usage: r.usage}
+	if u, price := &m.Usage, r.info.Price; u.Cost == (llm.Cost{}) {
+		u.Cost = llm.Cost{
+			Input: float64(u.Input) * price.Input / 1e6, Output: float64(u.Output) * price.Output / 1e6,
+			CacheRead: float64(u.CacheRead) * price.CacheRead / 1e6, CacheWrite: float64(u.CacheWrite) * price.CacheWrite / 1e6,
+		}
+	}
+	for place := range r.blocks {
+		m.Content = append(m.Content, r.Block(place))
+	}
+	return m
+}
+
+// Finished returns a complete reply, and its calls.
+func (r *Reply) Finished() (*llm.Message, []Call) {
+	m := r.Partial()
+	var calls []Call
+	for place, b := range r.blocks {
+		if b.Type == llm.CallBlock {
+			calls = append(calls, Call{Call: *m.Content[place].Call, Fault: r.fault(place)})
+		}
+	}
+	switch {
+	case r.stop == llm.StopLength:
+		m.StopReason = llm.StopLength
+	case len(calls) > 0:
+		m.StopReason = llm.StopToolUse
+	default:
+		m.StopReason = llm.StopDone
+	}
+	return m, calls
+}
+
+// fault says why a call must not run, if so.
+func (r *Reply) fault(place int) string {
+	arguments := bytes.TrimSpace(r.blocks[place].text)
+	cutOff := r.stop == llm.StopLength && place == len(r.blocks)-1
+	switch {
+	case usable(arguments), len(arguments) == 0 && !cutOff:
+		return ""
+	case cutOff:
+		return "Not run: the reply reached its length limit inside this call's arguments. Do the work in smaller calls."
+	}
+	return "Not run: the arguments were not one whole JSON object. Make the call again."
+}
+
+// Failed returns a reply that ended early, for the reason StopError or StopAborted.
+func (r *Reply) Failed(reason llm.StopReason, err error) *llm.Message {
+	m := r.Partial()
+	m.StopReason, m.Error = reason, err.Error()
+	return m
+}
+
+// Interrupted returns what stays of a reply that an interrupt cut short: its
+// text and finished thinking. With no text, it counts as aborted.
+func (r *Reply) Interrupted() *llm.Message {
+	m := r.Partial()
+	m.StopReason, m.Interrupted = llm.StopDone, true
+	m.Content = slices.DeleteFunc(m.Content, func(b llm.Block) bool { return b.Type == llm.CallBlock })
+	for len(m.Content) > 0 && m.Content[len(m.Content)-1].Type == llm.ThinkingBlock {
+		m.Content = m.Content[:len(m.Content)-1] // unfinished, or what it led to is gone
+	}
+	if strings.TrimSpace(m.Text()) == "" {
+		m.StopReason = llm.StopAborted
+	}
+	return m
+}

@@ -1,0 +1,191 @@
+// Package print is the face that scripts use: it runs some prompts, prints the
+// answer or the events, and ends.
+package print
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/app"
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/core/transcript"
+	"github.com/midturn/midturn/internal/wire"
+	"github.com/midturn/midturn/llm"
+)
+
+// Options say what to run and where to print.
+type Options struct {
+	// Prompts are run one after another. With none, the session is resumed.
+	Prompts []midturn.Input
+	// JSON prints the session's header and every event, in place of the answer.
+	JSON bool
+	// Out gets the answer or the events, and Status what else a person should know.
+	Out, Status io.Writer
+	// Terminal says that Out is one. Any other Out gets the answer as the model wrote it.
+	Terminal bool
+}
+
+// Run runs the prompts and closes the app. It fails unless the work was finished.
+func Run(ctx context.Context, a *app.App, opts Options) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	s := a.Session()
+	p := &printer{Options: opts}
+	if opts.JSON {
+		header, err := jsonx.Marshal(transcript.NewHeader(s.State().ID, a.Workspace.Dir))
+		if err != nil {
+			return errors.Join(err, a.Close())
+		}
+		p.line(header)
+	}
+	_, events := s.Watch(context.WithoutCancel(ctx))
+	printed := make(chan struct{})
+	go func() {
+		defer close(printed)
+		for event, err := range events {
+			if p.err = cmp.Or(p.err, err); p.err != nil {
+				stop(p.err)
+				return
+			}
+			p.show(event)
+		}
+	}()
+
+	err := work(ctx, s, opts.Prompts)
+	err = cmp.Or(err, s.Shutdown(ctx), a.Close()) // an input from elsewhere may just have started a run
+	<-printed
+	p.reportHeld(s)
+	return cmp.Or(p.err, p.finish(err), p.err)
+}
+
+func work(ctx context.Context, s *app.Session, prompts []midturn.Input) error {
+	if len(prompts) == 0 {
+		before := s.State().Seq
+		if err := s.Resume(ctx); err != nil {
+			return err
+		}
+		if s.State().Seq == before {
+			return errors.New("there is nothing to do: give a prompt as an argument or on standard input")
+		}
+		return outcome(ctx, s)
+	}
+	for len(prompts) > 0 {
+		receipt, err := s.Send(ctx, prompts[0])
+		if errors.Is(err, midturn.ErrBusy) { // an input from elsewhere came first
+			err = s.WaitIdle(ctx)
+		} else if prompts = prompts[1:]; err == nil {
+			err = await(ctx, s, receipt)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// await waits for what a prompt began: a run, or an extension's command, which may have begun one.
+func await(ctx context.Context, s *app.Session, receipt midturn.Receipt) error {
+	if receipt.Disposition == midturn.Handled {
+		if _, err := receipt.Wait(ctx); err != midturn.ErrHandled { //nolint:errorlint // only a command that failed wraps it
+			return err
+		}
+		if !s.State().Busy() {
+			return nil
+		}
+	}
+	return outcome(ctx, s)
+}
+
+// outcome waits for the run, and fails unless it finished its work.
+func outcome(ctx context.Context, s *app.Session) error {
+	if err := s.WaitIdle(ctx); err != nil {
+		return err
+	}
+	if state := s.State(); state.Stopped != midturn.Done {
+		return cmp.Or(state.Err, fmt.Errorf("the run was %s before its work was done", state.Stopped))
+	}
+	return nil
+}
+
+type printer struct {
+	Options
+	answers []*llm.Message // of the last run
+	settled bool
+	err     error
+}
+
+func (p *printer) line(text []byte) {
+	if p.Terminal {
+		text = []byte(Inert(string(text)))
+	}
+	if p.err == nil {
+		_, p.err = p.Out.Write(append(text, '\n'))
+	}
+}
+
+func (p *printer) show(event midturn.Event) {
+	if p.JSON {
+		if record := wire.AppendEvent(nil, event); len(record) > 0 {
+			p.line(record)
+		}
+	}
+	switch e := event.(type) {
+	case midturn.AgentStart:
+		if p.settled {
+			p.answers, p.settled = nil, false
+		}
+	case midturn.Settled:
+		p.settled = true
+	case midturn.MessageEnd:
+		if transcript.Answers(e.Message) {
+			p.answers = append(p.answers, e.Message)
+		}
+	case midturn.RetryStart:
+		p.status("%v; retry %d of %d in %v", e.Err, e.Attempt, e.MaxAttempts, e.Delay.Round(time.Millisecond))
+	case midturn.Notice:
+		p.status("%s: %s", e.Source, e.Text)
+	}
+}
+
+func (p *printer) status(format string, args ...any) {
+	if !p.JSON {
+		p.tell(format, args...)
+	}
+}
+
+func (p *printer) tell(format string, args ...any) {
+	fmt.Fprintln(p.Status, "midturn:", Inert(fmt.Sprintf(format, args...)))
+}
+
+// finish prints the answers of the last run. It has several if a follow-up joined it.
+func (p *printer) finish(err error) error {
+	for i, answer := range p.answers {
+		if !p.JSON {
+			if i > 0 {
+				p.line(nil)
+			}
+			p.line([]byte(answer.Text()))
+		}
+		if answer.StopReason == llm.StopLength {
+			err = cmp.Or(err, errors.New("the answer was cut off at the model's length limit: ask it to go on with --continue"))
+		}
+	}
+	return err
+}
+
+// reportHeld says where the inputs that were not heard are, or else prints them.
+func (p *printer) reportHeld(s *app.Session) {
+	held := s.Queue()
+	if len(held) > 0 && s.Path != "" {
+		p.tell("%d input(s) are held in the session; go on with: midturn -p --session %s", len(held), s.Path)
+		return
+	}
+	for _, in := range held {
+		p.tell("not delivered (%s): %s", in.Behavior, in.Typed)
+	}
+}

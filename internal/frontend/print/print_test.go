@@ -1,0 +1,66 @@
+package print_test
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/app"
+	"github.com/midturn/midturn/internal/frontend/print"
+	"github.com/midturn/midturn/internal/workspace"
+	"github.com/midturn/midturn/llm/llmtest"
+)
+
+func TestRun(t *testing.T) {
+	const escapes = "a\x1b[2J\u009b\r\nb\r"
+	for name, c := range map[string]struct {
+		opts             print.Options
+		prompt, followUp string
+		replies          []llmtest.Reply
+		out, status, err string
+	}{
+		"a terminal gets no escape": {opts: print.Options{Terminal: true}, replies: []llmtest.Reply{llmtest.Say(escapes)}, out: `a\u001b[2J\u009b` + "\nb" + `\u000d` + "\n"},
+		"not even in JSON":          {opts: print.Options{Terminal: true, JSON: true}, replies: []llmtest.Reply{llmtest.Say(escapes)}, out: `"delta":"a\u001b[2J\u009b\r\nb\r"`},
+		"a pipe gets the text":      {replies: []llmtest.Reply{llmtest.Say(escapes)}, out: escapes + "\n"},
+		"a follow-up is answered":   {followUp: "more", replies: []llmtest.Reply{llmtest.Say("one"), llmtest.Say("two")}, out: "one\n\ntwo\n"},
+		"an input that was not heard is shown": {
+			followUp: "more\a", replies: []llmtest.Reply{{Err: errors.New("no")}}, status: `not delivered (followUp): more\u0007`, err: "no",
+		},
+		"a command that works": {prompt: "/try"},
+		"a command that fails": {prompt: "/try badly", status: "/try failed: badly", err: "badly"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Setenv("HOME", t.TempDir())
+			try := midturn.Command{Name: "try", Run: func(_ context.Context, _ *midturn.Session, args string) error {
+				if args != "" {
+					return errors.New(args)
+				}
+				return nil
+			}}
+			a, err := app.Launch(t.Context(), workspace.Options{
+				Dir: t.TempDir(), AgentDir: t.TempDir(), Model: llmtest.Script(c.replies...),
+				Extensions: []midturn.Extension{{Name: "test", Commands: []midturn.Command{try}}},
+			}, app.Target{Unsaved: true})
+			if err == nil && c.followUp != "" {
+				_, err = a.Session().FollowUp(t.Context(), midturn.Input{Text: c.followUp})
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+			var out, status, failure strings.Builder
+			c.opts.Prompts, c.opts.Out, c.opts.Status = []midturn.Input{{Text: cmp.Or(c.prompt, "task")}}, &out, &status
+			if err := print.Run(t.Context(), a, c.opts); err != nil {
+				fmt.Fprint(&failure, err)
+			}
+			for _, pair := range [][2]string{{out.String(), c.out}, {status.String(), c.status}, {failure.String(), c.err}} {
+				if got, want := pair[0], pair[1]; !strings.Contains(got, want) || want == "" && got != "" {
+					t.Errorf("got %q, want %q", got, want)
+				}
+			}
+		})
+	}
+}

@@ -1,0 +1,157 @@
+// Package rpc is the face that programs drive: commands on standard input, and
+// responses and events on standard output, one JSON object a line.
+package rpc
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/midturn/midturn/internal/app"
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/core/order"
+	"github.com/midturn/midturn/internal/protocol"
+	"github.com/midturn/midturn/internal/wire"
+)
+
+// readAhead bounds the commands that are read and not yet started.
+const readAhead = 256
+
+// lastWords is how long a client gets to read the last records, once the server must end.
+const lastWords = 2 * time.Second
+
+var errNotReading = errors.New("the client did not read the last records")
+
+// Serve answers commands until in ends and all are answered, or until ctx ends.
+// Then it closes the app, and writes the last events.
+func Serve(ctx context.Context, a *app.App, in io.Reader, out io.Writer) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	s := &server{app: a, out: newOutput(out, stop), abortRead: make(chan struct{}, readAhead+2)}
+	s.out.follow(a)
+
+	requests := make(chan request, readAhead)
+	go s.read(ctx, in, requests)
+	s.dispatch(ctx, requests)
+
+	answered := make(chan struct{})
+	go func() {
+		s.running.Wait()
+		close(answered)
+	}()
+	select {
+	case <-answered:
+	case <-ctx.Done():
+	}
+	err := a.Close()
+	finished := make(chan error, 1)
+	go func() {
+		<-answered
+		finished <- s.out.finish()
+	}()
+	select {
+	case failure := <-finished:
+		return errors.Join(err, failure)
+	case <-ctx.Done():
+	}
+	giveUp := time.AfterFunc(lastWords, func() { s.out.abandon(errNotReading) })
+	defer giveUp.Stop()
+	return errors.Join(err, <-finished)
+}
+
+type server struct {
+	app     *app.App
+	out     *output
+	line    order.Line
+	running sync.WaitGroup
+	// abortRead holds one value for each abort that was read and not yet started.
+	abortRead chan struct{}
+}
+
+// request is a command, or the reason to refuse what should have been one.
+type request struct {
+	command *wire.Command
+	err     error
+}
+
+func (r request) isAbort() bool { return r.err == nil && r.command.Type == "abort" }
+
+func (s *server) read(ctx context.Context, in io.Reader, requests chan<- request) {
+	defer close(requests)
+	for record, err := range wire.Lines(in) {
+		var r request
+		if err == nil {
+			r.command, r.err = wire.Parse(record)
+		} else {
+			r.command, r.err = wire.Peek(record), err
+		}
+		if r.command.Type == "extension_ui_response" {
+			continue // it is no command, and midturn asks nothing that it could answer
+		}
+		if r.isAbort() {
+			s.abortRead <- struct{}{}
+		}
+		select {
+		case requests <- r:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// dispatch starts each command once the one before it has taken effect.
+//
+// An input that is held up in a handler keeps its place but lets go of the
+// dispatcher. Later inputs then line up inside the session, where a stop finds
+// them. Other commands wait here, unless an abort is behind them: that must
+// never wait for a handler.
+func (s *server) dispatch(ctx context.Context, requests <-chan request) {
+	hurry := false
+	for {
+		var r request
+		select {
+		case r = <-requests:
+		case <-ctx.Done():
+		}
+		if r.command == nil {
+			return
+		}
+		ticket := s.line.Join()
+		if !hurry && (r.isAbort() || !r.command.IsInput() && ticket.Waiting()) {
+			hurry = s.awaitTurn(ctx, ticket, r.isAbort())
+		}
+		hurry = hurry && !r.isAbort()
+		s.running.Go(func() { s.answer(order.With(ctx, ticket), r, ticket) })
+		select {
+		case <-ticket.Released():
+		case <-ctx.Done():
+		}
+	}
+}
+
+// awaitTurn waits for the ticket's turn, or else claims an abort that was read and reports that.
+func (s *server) awaitTurn(ctx context.Context, ticket *order.Ticket, isAbort bool) (hurry bool) {
+	turn := ticket.Turn()
+	if isAbort {
+		turn = nil // its own value is there to claim
+	}
+	select {
+	case <-s.abortRead:
+		return true
+	case <-turn:
+	case <-ctx.Done():
+	}
+	return false
+}
+
+func (s *server) answer(ctx context.Context, r request, ticket *order.Ticket) {
+	defer ticket.Done()
+	var data jsonx.Raw
+	if r.err == nil {
+		data, r.err = protocol.Stream(ctx, s.app, r.command, s.out.emit)
+	}
+	s.out.follow(s.app)
+	s.out.respond(wire.Respond(r.command, data, r.err))
+}

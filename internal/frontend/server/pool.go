@@ -1,0 +1,255 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/midturn/midturn/internal/protocol/httpapi"
+)
+
+// pool owns the sessions that are in memory. It never calls a session or the
+// store under its lock, since either may be waiting for the disk.
+type pool struct {
+	store Store
+	limit int
+	log   *slog.Logger
+
+	mu       sync.Mutex
+	slots    map[string]*slot
+	draining bool
+}
+
+// slot is a session's place in memory. A session that is opened again gets a new one.
+type slot struct {
+	id      string
+	session *httpapi.Session // nil until it is open
+	close   func() error
+
+	// claim is not nil while someone opens or closes the session; everyone else waits for it.
+	claim chan struct{}
+	// users counts the requests under way, and visits those that have ended.
+	users, visits int
+	used          time.Time
+}
+
+var errDraining = httpapi.Refusalf(httpapi.Closed, "the server is shutting down: send again once it is back")
+
+// acquire returns an open session, which stays in memory until it is released.
+func (p *pool) acquire(ctx context.Context, req OpenRequest) (_ *slot, created bool, _ error) {
+	if err := checkID(req.ID); err != nil {
+		return nil, false, err
+	}
+	for {
+		s, err := p.lockSlot(req.ID)
+		switch {
+		case err != nil:
+			return nil, false, err
+		case s != nil:
+			s.users++
+			p.mu.Unlock()
+			return s, false, nil
+		case len(p.slots) < p.limit:
+			s = p.claim(req.ID)
+			p.mu.Unlock()
+			return p.open(ctx, s, req)
+		}
+		p.mu.Unlock()
+		if !p.makeRoom() {
+			return nil, false, httpapi.Refusalf(httpapi.TooManySessions, "all %d open sessions are running or have a client: try again later, or raise --max-sessions", p.limit)
+		}
+	}
+}
+
+// lockSlot takes the lock at a moment when nobody has claimed the id, and returns
+// its slot or nil. Once the pool drains it fails, and does not hold the lock.
+func (p *pool) lockSlot(id string) (*slot, error) {
+	p.mu.Lock()
+	for !p.draining {
+		s := p.slots[id]
+		if s == nil || s.claim == nil {
+			return s, nil
+		}
+		p.awaitClaim(s)
+	}
+	p.mu.Unlock()
+	return nil, errDraining
+}
+
+// awaitClaim lets go of the lock until a claimed slot is open or dropped.
+func (p *pool) awaitClaim(s *slot) {
+	claim := s.claim
+	p.mu.Unlock()
+	<-claim
+	p.mu.Lock()
+}
+
+// claim gives the caller an unclaimed id, until it drops the slot or opens it. The lock is held.
+func (p *pool) claim(id string) *slot {
+	if p.slots[id] == nil {
+		p.slots[id] = &slot{id: id}
+	}
+	p.slots[id].claim = make(chan struct{})
+	return p.slots[id]
+}
+
+func (p *pool) open(ctx context.Context, s *slot, req OpenRequest) (_ *slot, created bool, _ error) {
+	defer func() {
+		if s.session == nil {
+			p.drop(s)
+		}
+	}()
+	opened, err := p.store.Open(context.WithoutCancel(ctx), req)
+	if err != nil {
+		return nil, false, err
+	}
+	session := httpapi.NewSession(opened.App)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	close(s.claim)
+	s.session, s.close, s.claim, s.users = session, opened.Close, nil, 1
+	return s, opened.Created, nil
+}
+
+func (p *pool) release(s *slot) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s.users, s.visits, s.used = s.users-1, s.visits+1, time.Now()
+}
+
+// drop frees a claimed slot whose session is closed.
+func (p *pool) drop(s *slot) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.slots, s.id)
+	close(s.claim)
+}
+
+// putAway closes a claimed slot's session.
+func (p *pool) putAway(s *slot) {
+	defer p.drop(s)
+	if err := s.close(); err != nil {
+		p.log.Error("closing a session", "session", s.id, "error", err)
+	}
+}
+
+// unused returns copies of the open slots that have no client, the longest unused first.
+func (p *pool) unused() []slot {
+	var list []slot
+	p.mu.Lock()
+	for _, s := range p.slots {
+		if s.claim == nil && s.users == 0 {
+			list = append(list, *s)
+		}
+	}
+	p.mu.Unlock()
+	slices.SortFunc(list, func(a, b slot) int { return a.used.Compare(b.used) })
+	return list
+}
+
+// evict puts a session away unless it is running, or has been used since it was seen.
+func (p *pool) evict(seen slot) bool {
+	busy := seen.session.State().Busy()
+	p.mu.Lock()
+	s := p.slots[seen.id]
+	untouched := s != nil && s.session == seen.session && s.claim == nil && s.users == 0 && s.visits == seen.visits
+	if untouched && busy {
+		s.used = time.Now()
+	}
+	if !untouched || busy {
+		p.mu.Unlock()
+		return false
+	}
+	p.claim(s.id)
+	p.mu.Unlock()
+	p.putAway(s)
+	return true
+}
+
+// makeRoom reports whether a slot may have come free.
+func (p *pool) makeRoom() bool {
+	if slices.ContainsFunc(p.unused(), p.evict) {
+		return true
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.slots) < p.limit
+}
+
+// sweep puts away the sessions that have been idle for a while, until ctx ends.
+func (p *pool) sweep(ctx context.Context, idle time.Duration) {
+	for ticks := time.Tick(max(idle/4, time.Millisecond)); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+		}
+		for _, s := range p.unused() {
+			if time.Since(s.used) >= idle {
+				p.evict(s)
+			}
+		}
+	}
+}
+
+// drain refuses all further requests, lets turns finish until ctx ends, and
+// closes every session. It returns how many turns were cut short.
+func (p *pool) drain(ctx context.Context) int {
+	p.mu.Lock()
+	p.draining = true
+	slots := slices.Collect(maps.Values(p.slots))
+	p.mu.Unlock()
+	var cut atomic.Int64
+	var closing sync.WaitGroup
+	for _, s := range slots {
+		closing.Go(func() {
+			if !p.claimLast(s) {
+				return
+			}
+			defer p.putAway(s) // which reports any other error
+			if errors.Is(s.session.Shutdown(ctx), context.DeadlineExceeded) {
+				cut.Add(1)
+			}
+		})
+	}
+	closing.Wait()
+	return int(cut.Load())
+}
+
+// claimLast claims a slot of a pool that drains, unless it turns out to be dropped.
+func (p *pool) claimLast(s *slot) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if s.claim != nil {
+		p.awaitClaim(s)
+	}
+	if p.slots[s.id] != s {
+		return false
+	}
+	p.claim(s.id)
+	return true
+}
+
+// sessions returns the sessions that are in memory, by id.
+func (p *pool) sessions() map[string]*httpapi.Session {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	open := map[string]*httpapi.Session{}
+	for id, s := range p.slots {
+		if s.session != nil {
+			open[id] = s.session
+		}
+	}
+	return open
+}
+
+func (p *pool) isDraining() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.draining
+}

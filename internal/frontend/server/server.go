@@ -1,0 +1,113 @@
+// Package server is the face that hosts many sessions for many clients over HTTP.
+// Package api has the routes; this one decides who gets in, and which sessions
+// are in memory.
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/midturn/midturn/internal/protocol/httpapi"
+)
+
+// The defaults of [Options].
+const (
+	DefaultIdleTimeout     = 5 * time.Minute
+	DefaultShutdownTimeout = 25 * time.Second
+	manySessions           = 10_000 // see DefaultMaxSessions
+)
+
+// The limits on a request. Package api has that on its body.
+const (
+	headerTimeout  = 5 * time.Second
+	requestTimeout = time.Minute
+	maxHeaderBytes = 32 << 10
+	// lastWords is how long clients get to read what the closing of their sessions sent them.
+	lastWords = 2 * time.Second
+)
+
+// Options describe a server. All but ResumeInterrupted must be set.
+type Options struct {
+	Store Store
+	Token string
+	// MaxSessions bounds the sessions in memory, and IdleTimeout how long an unused one stays there.
+	MaxSessions int
+	IdleTimeout time.Duration
+	// ShutdownTimeout is how long turns get to finish.
+	ShutdownTimeout time.Duration
+	// ResumeInterrupted goes on with the runs that were cut off, before any request is answered.
+	ResumeInterrupted bool
+	Log               *slog.Logger
+}
+
+// Serve answers on the listener until ctx ends. Then it refuses new requests,
+// lets turns finish, and closes the sessions and the listener.
+func Serve(ctx context.Context, listener net.Listener, opts Options) error {
+	defer listener.Close()
+	if opts.Token == "" {
+		return errors.New("a server needs a token")
+	}
+	p := &pool{store: opts.Store, limit: opts.MaxSessions, log: opts.Log, slots: map[string]*slot{}}
+	server := &http.Server{
+		Handler:           logged(opts.Log, guarded(opts.Token, httpapi.Handler(p.routes()))),
+		ReadHeaderTimeout: headerTimeout, ReadTimeout: requestTimeout, MaxHeaderBytes: maxHeaderBytes,
+		ErrorLog: slog.NewLogLogger(opts.Log.Handler(), slog.LevelError),
+	}
+	err := p.serve(ctx, server, listener, opts)
+
+	opts.Log.Info("shutting down", "timeout", opts.ShutdownTimeout.String())
+	turns, cancel := context.WithTimeout(context.WithoutCancel(ctx), opts.ShutdownTimeout)
+	defer cancel()
+	cut := p.drain(turns)
+	replies, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWords)
+	defer cancel()
+	if server.Shutdown(replies) != nil {
+		err = cmp.Or(err, server.Close())
+	}
+	opts.Log.Info("stopped", "turnsCutShort", cut)
+	return err
+}
+
+// serve returns when ctx ends, and leaves the server answering.
+func (p *pool) serve(ctx context.Context, server *http.Server, listener net.Listener, opts Options) error {
+	// First, so that no run is resumed after a client has stopped it.
+	if opts.ResumeInterrupted {
+		if err := p.resumeInterrupted(ctx); err != nil && ctx.Err() == nil {
+			return err
+		}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	failure := make(chan error, 1)
+	go func() {
+		defer cancel()
+		failure <- server.Serve(listener)
+	}()
+	p.sweep(ctx, opts.IdleTimeout)
+	select {
+	case err := <-failure:
+		return err
+	default:
+		return nil
+	}
+}
+
+const healthPath = "/health"
+
+func (p *pool) routes() []httpapi.Route {
+	return slices.Concat([]httpapi.Route{{Method: "GET", Path: healthPath, Serve: p.health}}, httpapi.KeeperRoutes(p), httpapi.HostRoutes(p))
+}
+
+func (p *pool) health(w http.ResponseWriter, _ *http.Request) error {
+	if p.isDraining() {
+		return errDraining
+	}
+	return httpapi.Reply(w, http.StatusOK, struct {
+		Status string `json:"status"`
+	}{"ok"})
+}

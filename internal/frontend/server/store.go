@@ -1,0 +1,52 @@
+package server
+
+import (
+	"context"
+	"regexp"
+	"sync"
+
+	"github.com/midturn/midturn/internal/app"
+	"github.com/midturn/midturn/internal/protocol/httpapi"
+	"github.com/midturn/midturn/internal/wire"
+)
+
+// Store keeps the sessions that are not in memory. The server never makes two
+// calls about one id at once, and opens a session again only after closing it.
+type Store interface {
+	// List describes the sessions as they are stored: one in mid-run has "crashed".
+	List(ctx context.Context) ([]httpapi.Info, error)
+	// Open fails with the code [api.NotFound] if there is no such session to open.
+	Open(ctx context.Context, req OpenRequest) (*Opened, error)
+	// Remove deletes a session that is closed.
+	Remove(ctx context.Context, id string) error
+	// Folder returns the working folder that a client's cwd names, if it may use that.
+	Folder(cwd string) (string, error)
+}
+
+// OpenRequest says which session to open.
+type OpenRequest struct {
+	ID string
+	// CreateIn, if set, is the working folder in which to create a missing session.
+	CreateIn string
+}
+
+// Opened is a session that a [Store] has opened.
+type Opened struct {
+	App     *app.App
+	Created bool
+	// Close closes the session, and frees what it alone was using.
+	Close func() error
+}
+
+var idPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:@-]{0,127}$`) })
+
+func checkID(id string) error {
+	if !idPattern().MatchString(id) {
+		return wire.Invalidf("%.140q cannot be a session's id: use a letter or digit, then up to 127 letters, digits and . _ : @ -", id)
+	}
+	return nil
+}
+
+func noSuchSession(id string) error {
+	return httpapi.Refusalf(httpapi.NotFound, "no session has the id %q: create it with POST %s", id, httpapi.SessionsPath)
+}

@@ -1,0 +1,124 @@
+package socket
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/midturn/midturn/internal/protocol/client"
+	"github.com/midturn/midturn/internal/protocol/httpapi"
+)
+
+const (
+	extension = ".sock"
+	// patience is how long an agent gets to say who it is.
+	patience = 5 * time.Second
+)
+
+// Agent is an agent that is running.
+type Agent struct {
+	PID    int
+	Client *client.Client
+	// Session is empty if the agent does not answer, as when it is suspended.
+	Session httpapi.Info
+
+	path, key string
+}
+
+// All returns every running agent with a socket in dir.
+func All(ctx context.Context, dir string) ([]Agent, error) {
+	agents, err := sockets(dir)
+	return living(ctx, agents), err
+}
+
+// Near returns the agents that work in folder or, if there are none, in the
+// nearest folder above it in its Git repository that has some.
+func Near(ctx context.Context, dir, folder string) ([]Agent, error) {
+	agents, err := sockets(dir)
+	if err != nil {
+		return nil, err
+	}
+	if folder, err = filepath.EvalSymlinks(folder); err != nil {
+		return nil, err
+	}
+	for _, folder := range upToRepository(folder) {
+		key, err := folderKey(folder)
+		if err != nil {
+			return nil, err
+		}
+		if here := living(ctx, slices.DeleteFunc(slices.Clone(agents), func(a Agent) bool { return a.key != key })); len(here) > 0 {
+			return here, nil
+		}
+	}
+	return nil, nil
+}
+
+// upToRepository lists a folder, and those above it in its repository if it has one.
+func upToRepository(folder string) (folders []string) {
+	for ; ; folder = filepath.Dir(folder) {
+		folders = append(folders, folder)
+		if _, err := os.Lstat(filepath.Join(folder, ".git")); err == nil {
+			return folders
+		}
+		if folder == filepath.Dir(folder) {
+			return folders[:1]
+		}
+	}
+}
+
+// sockets returns what the names in dir say, by process id.
+func sockets(dir string) ([]Agent, error) {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err = cmp.Or(checkPrivate(dir), err); err != nil { // or what is sent could go to another user
+		return nil, err
+	}
+	var agents []Agent
+	for _, entry := range entries {
+		key, rest, _ := strings.Cut(entry.Name(), "-")
+		number, _, _ := strings.Cut(rest, "-")
+		if pid, err := strconv.Atoi(number); err == nil && filepath.Ext(rest) == extension {
+			path := filepath.Join(dir, entry.Name())
+			agents = append(agents, Agent{PID: pid, Client: client.ForSocket(path), path: path, key: key})
+		}
+	}
+	slices.SortFunc(agents, func(a, b Agent) int { return cmp.Compare(a.PID, b.PID) })
+	return agents, nil
+}
+
+// living asks each agent for its session, and leaves out those that are gone.
+func living(ctx context.Context, agents []Agent) []Agent {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	var asking sync.WaitGroup
+	for i, a := range agents {
+		asking.Go(func() {
+			switch list, err := a.Client.List(ctx); {
+			case len(list) == 1:
+				agents[i].Session = list[0]
+			case errors.Is(err, errRefused), errors.Is(err, fs.ErrNotExist):
+				removeStale(a.path)
+				agents[i].Client = nil
+			}
+		})
+	}
+	asking.Wait()
+	return slices.DeleteFunc(agents, func(a Agent) bool { return a.Client == nil })
+}
+
+// removeStale removes the socket of a killed agent. A new one may only be about to listen.
+func removeStale(path string) {
+	if info, err := os.Lstat(path); err == nil && time.Since(info.ModTime()) > time.Minute {
+		_ = os.Remove(path) // the next sender tries again
+	}
+}

@@ -1,0 +1,108 @@
+// Package socket lets other programs of the same user reach a running agent. The
+// agent serves the routes of package api on a socket, in a folder that only its
+// owner can open. The socket's name says which working folder it belongs to.
+package socket
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/midturn/midturn/internal/app"
+	"github.com/midturn/midturn/internal/protocol/httpapi"
+)
+
+const (
+	// DirVariable moves the folder of the sockets.
+	DirVariable = "MIDTURN_SOCKET_DIR"
+	// maxPath is the longest socket path that every system takes.
+	maxPath = 103
+	// lastWords is how long senders get to read their answers when the agent ends.
+	lastWords = 2 * time.Second
+)
+
+// Dir returns the folder of this user's sockets. It does not depend on the agent
+// directory, whose path may be too long for a socket or on a network.
+func Dir() string {
+	if dir := os.Getenv(DirVariable); dir != "" {
+		return dir
+	}
+	return defaultDir()
+}
+
+// Listen serves the app's session on a socket in dir until stop is called. Close
+// the app first, so that those who wait for an answer are told the outcome.
+func Listen(dir string, a *app.App) (stop func(), err error) {
+	key, err := folderKey(a.Workspace.Dir)
+	if err != nil {
+		return nil, err
+	}
+	// The random part keeps clear of a socket that a killed process with the same id left.
+	path := filepath.Join(dir, fmt.Sprintf("%s-%d-%s%s", key, os.Getpid(), strings.ToLower(rand.Text()[:4]), extension))
+	if len(path) > maxPath {
+		return nil, fmt.Errorf("the path of %s is too long for a socket: set %s to a shorter one", dir, DirVariable)
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("%w: set %s to a folder of your own", err, DirVariable)
+	}
+	if err := checkPrivate(dir); err != nil {
+		return nil, err
+	}
+	listener, err := net.Listen("unix", path)
+	if err != nil {
+		return nil, err
+	}
+	_ = os.Chmod(path, 0o600) // the folder is the guard; not every system heeds a socket's own mode
+
+	handler := sync.OnceValue(func() http.Handler { return httpapi.Handler(httpapi.HostRoutes(&host{app: a})) }) // most agents are never called
+	server := &http.Server{
+		Handler:           http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handler().ServeHTTP(w, r) }),
+		ReadHeaderTimeout: 5 * time.Second,
+		ErrorLog:          slog.NewLogLogger(slog.DiscardHandler, slog.LevelError), // the terminal is not ours to write to
+	}
+	go func() { _ = server.Serve(listener) }() // it ends with the listener
+	return func() {
+		_ = listener.Close() // which removes the socket, also if Serve has not begun
+		ctx, cancel := context.WithTimeout(context.Background(), lastWords)
+		defer cancel()
+		_ = server.Shutdown(ctx)
+		_ = server.Close()
+	}, nil
+}
+
+// host offers the one session that the app has open, which /new and others replace.
+type host struct {
+	app *app.App
+
+	mu      sync.Mutex
+	session *httpapi.Session
+}
+
+func (h *host) current() *httpapi.Session {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.session == nil || h.session.Session != h.app.Session() {
+		h.session = httpapi.NewSession(h.app)
+	}
+	return h.session
+}
+
+func (h *host) List(context.Context) ([]httpapi.Info, error) {
+	return []httpapi.Info{h.current().Info()}, nil
+}
+
+func (h *host) Reach(_ context.Context, id string) (*httpapi.Session, func(), error) {
+	s := h.current()
+	if s.State().ID != id {
+		return nil, nil, httpapi.Refusalf(httpapi.NotFound, "the agent has moved to another session than %q: try again", id)
+	}
+	return s, func() {}, nil
+}

@@ -1,0 +1,236 @@
+// Package chat draws a conversation. Rows that are final are handed out once,
+// for the terminal's scrollback; only what is under way is drawn again.
+package chat
+
+import (
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/frontend/tui/editor"
+	"github.com/midturn/midturn/internal/frontend/tui/text"
+	"github.com/midturn/midturn/llm"
+)
+
+// replayed is how many messages of a session that is opened are printed.
+const replayed = 100
+
+// Inputs holds the delivered inputs that messages name, by id.
+type Inputs map[string]midturn.Accepted
+
+// Log is a conversation on its way to the screen.
+type Log struct {
+	Width        int
+	HideThinking bool
+	// Fold shows a user's text with its pastes folded.
+	Fold func(editor.Draft) []text.Span
+
+	entries []entry
+	final   []string // rows that wait to be printed
+	last    *llm.Message
+	cost    float64
+
+	reply    *reply
+	streamed []string // the final rows of the reply under way
+	calls    []*Call  // of the turn under way, until their results join the conversation
+	shells   []*Call  // the user's commands, until they are recorded
+}
+
+// entry is something finished. It can be drawn at any width, folded or whole.
+type entry interface {
+	rows(width int, whole bool) []string
+}
+
+// Load takes in the messages of a snapshot that the log has not seen, and what is under way.
+func (l *Log) Load(s midturn.Snapshot, inputs Inputs) {
+	l.endReply()
+	messages := s.Messages[slices.Index(s.Messages, l.last)+1:]
+	skipped := max(len(messages)-replayed, 0)
+	if skipped > 0 {
+		l.Print(text.Grey.Wrap(l.Width, "… "+text.Count(skipped, "earlier message")+": ctrl+o shows them"))
+	}
+	for i, m := range messages {
+		l.addMessage(m, inputs, i >= skipped)
+	}
+	if s.Reply != nil {
+		l.reply = new(reply)
+		for i, block := range s.Reply.Content {
+			l.stream(i, block.Type, block.Text)
+		}
+	}
+	for _, running := range s.Calls {
+		c := l.call(running.Call.ID, running.Call.Name)
+		c.Started, c.result = running.Started, running.Partial
+	}
+}
+
+// Clear forgets the conversation, for another to begin.
+func (l *Log) Clear() {
+	l.endReply()
+	l.entries, l.calls, l.last, l.cost = nil, nil, nil, 0
+}
+
+// Apply takes in an event of the session.
+func (l *Log) Apply(event midturn.Event, inputs Inputs) {
+	switch e := event.(type) {
+	case midturn.TextDelta:
+		l.stream(e.Index, llm.TextBlock, e.Text)
+	case midturn.ThinkingDelta:
+		l.stream(e.Index, llm.ThinkingBlock, e.Text)
+	case midturn.CallDelta:
+		l.stream(e.Index, llm.CallBlock, e.Text)
+	case midturn.MessageEnd:
+		streamed := l.reply != nil
+		l.endReply()
+		if l.addMessage(e.Message, inputs, !streamed); streamed {
+			l.Print(ending(e.Message, l.Width))
+		}
+	case midturn.ToolStart:
+		l.call(e.Call.ID, e.Call.Name).Started = time.Now()
+	case midturn.ToolUpdate:
+		l.call(e.Call.ID, e.Call.Name).result = e.Partial
+	case midturn.ToolEnd:
+		c := l.call(e.Call.ID, e.Call.Name)
+		c.result, c.took, c.ended = e.Result, e.Duration, true
+	case midturn.Recorded:
+		l.recorded(e)
+	case midturn.CompactionEnd:
+		l.compacted(e)
+	case midturn.Settled:
+		l.settled(e)
+	case midturn.ConversationReset:
+		l.Clear()
+		l.Note(slog.LevelInfo, "The conversation was emptied.")
+	case midturn.Notice:
+		l.Note(e.Level, e.Source+": "+e.Text)
+	}
+}
+
+func (l *Log) addMessage(m *llm.Message, inputs Inputs, show bool) {
+	l.last = m
+	switch m.Role {
+	case llm.User:
+		l.add(l.said(m, inputs), show)
+	case llm.Assistant:
+		l.cost += m.Usage.Cost.Total()
+		l.calls = nil
+		if m.StopReason != llm.StopError && m.StopReason != llm.StopAborted {
+			for _, call := range m.Calls() {
+				l.calls = append(l.calls, newCall(call))
+			}
+		}
+		l.add(answer{m, l.HideThinking}, show)
+	case llm.ToolResult:
+		c := l.call(m.CallID, m.ToolName)
+		c.result.Content, c.result.Details, c.result.IsError, c.ended = m.Content, m.Details, m.IsError, true
+		l.calls = slices.DeleteFunc(l.calls, func(other *Call) bool { return other == c })
+		l.add(c, show)
+	}
+}
+
+func (l *Log) call(id, name string) *Call {
+	if i := slices.IndexFunc(l.calls, func(c *Call) bool { return c.id == id }); i >= 0 {
+		return l.calls[i]
+	}
+	l.calls = append(l.calls, newCall(llm.Call{ID: id, Name: name}))
+	return l.calls[len(l.calls)-1]
+}
+
+func (l *Log) compacted(e midturn.CompactionEnd) {
+	switch {
+	case e.Aborted:
+		l.Note(slog.LevelInfo, "Compacting was stopped.")
+	case e.Err != nil:
+		l.Note(slog.LevelError, "Compacting failed: "+e.Err.Error())
+	default:
+		l.cost += e.Result.Usage.Cost.Total()
+		l.Note(slog.LevelInfo, fmt.Sprintf("Compacted from %s to %s tokens.", text.Tokens(e.Result.TokensBefore), text.Tokens(e.Result.TokensAfter)))
+		l.add(note{e.Result.Summary, text.Grey}, false)
+	}
+}
+
+func (l *Log) settled(e midturn.Settled) {
+	switch {
+	case e.Reason == midturn.Aborted:
+		l.Note(slog.LevelInfo, "Stopped.")
+	case e.Err != nil && (l.last == nil || l.last.Error != e.Err.Error()): // else the reply has said it
+		l.Note(slog.LevelError, e.Err.Error())
+	}
+}
+
+// Note adds a line that is no part of the conversation.
+func (l *Log) Note(level slog.Level, line string) {
+	style := text.Grey
+	if level >= slog.LevelError {
+		style = text.Red
+	} else if level >= slog.LevelWarn {
+		style = text.Amber
+	}
+	l.add(note{line, style}, true)
+}
+
+func (l *Log) add(e entry, show bool) {
+	if l.entries = append(l.entries, e); show {
+		l.Print(e.rows(l.Width, false))
+	}
+}
+
+// Print adds rows for the scrollback alone, and a blank one after them.
+func (l *Log) Print(rows []string) { l.final = appendBlock(l.final, rows) }
+
+func appendBlock(rows, block []string) []string {
+	if len(block) == 0 {
+		return rows
+	}
+	return append(append(rows, block...), "")
+}
+
+// Final returns the rows that have become final since it was last called.
+func (l *Log) Final() []string {
+	l.advance()
+	rows := l.final
+	l.final = nil
+	return rows
+}
+
+// Live returns the rows that may still change. Call [Log.Final] first.
+func (l *Log) Live(now time.Time) []string { return l.appendLive(nil, now, false) }
+
+func (l *Log) appendLive(rows []string, now time.Time, whole bool) []string {
+	if l.reply != nil {
+		rows = appendBlock(rows, l.reply.open)
+	}
+	for _, c := range slices.Concat(l.calls, l.shells) {
+		rows = appendBlock(rows, c.draw(l.Width, whole, now))
+	}
+	return rows
+}
+
+// Whole returns all of the conversation so far, with nothing folded.
+func (l *Log) Whole(now time.Time) []string {
+	var rows []string
+	for _, e := range l.entries {
+		rows = appendBlock(rows, e.rows(l.Width, true))
+	}
+	return l.appendLive(append(rows, l.streamed...), now, true)
+}
+
+// Running returns the model's calls that have started and not ended.
+func (l *Log) Running() []*Call {
+	return slices.DeleteFunc(slices.Clone(l.calls), func(c *Call) bool { return c.ended || c.Started.IsZero() })
+}
+
+// Cost returns what the conversation has cost, in US dollars.
+func (l *Log) Cost() float64 { return l.cost }
+
+// LastAnswer returns the text of the last reply that has any.
+func (l *Log) LastAnswer() string {
+	for _, e := range slices.Backward(l.entries) {
+		if a, ok := e.(answer); ok && a.Text() != "" {
+			return a.Text()
+		}
+	}
+	return ""
+}

@@ -1,0 +1,71 @@
+package chat
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/frontend/tui/editor"
+	"github.com/midturn/midturn/llm"
+	"github.com/midturn/midturn/tool"
+)
+
+func newLog(events ...midturn.Event) *Log {
+	l := &Log{Width: 40, Fold: new(editor.Editor).Spans}
+	for _, event := range events {
+		l.Apply(event, nil)
+	}
+	return l
+}
+
+func plain(rows []string) string { return ansi.Strip(strings.Join(rows, "\n")) }
+
+func TestALongSessionIsReplayedFromNearItsEndAndOnlyOnce(t *testing.T) {
+	var s midturn.Snapshot
+	for i := range replayed + 3 {
+		s.Messages = append(s.Messages, &llm.Message{Role: llm.User, Content: llm.Text(fmt.Sprint("input ", i))})
+	}
+	l := newLog()
+	if l.Load(s, nil); !strings.HasPrefix(plain(l.Final()), "… 3 earlier messages: ctrl+o shows them\n\n▌ input 3\n") {
+		t.Error("the replay does not begin at the fourth message")
+	}
+	if whole := plain(l.Whole(time.Now())); !strings.HasPrefix(whole, "▌ input 0\n") {
+		t.Errorf("the whole begins with %.40q", whole)
+	}
+	s.Messages = append(s.Messages, &llm.Message{Role: llm.Assistant, Content: llm.Text("missed")})
+	l.Load(s, nil)
+	if got := plain(l.Final()); got != "  missed\n" {
+		t.Errorf("catching up printed %q", got)
+	}
+}
+
+func TestCallsArePrintedInCallOrder(t *testing.T) {
+	slow, quick := llm.Call{ID: "1", Name: "slow"}, llm.Call{ID: "2", Name: "quick"}
+	l := newLog(midturn.ToolStart{Call: slow}, midturn.ToolStart{Call: quick}, midturn.ToolEnd{Call: quick},
+		midturn.ToolUpdate{Call: slow, Partial: tool.Result{Content: llm.Text("half")}})
+	if final, live := plain(l.Final()), plain(l.Live(time.Time{})); final != "" || live != "● slow\n  │ half\n\n✓ quick\n" {
+		t.Errorf("final: %q, live: %q", final, live)
+	}
+	for _, call := range []llm.Call{slow, quick} {
+		l.Apply(midturn.MessageEnd{Message: &llm.Message{Role: llm.ToolResult, CallID: call.ID, IsError: call.ID == slow.ID}}, nil)
+	}
+	if final, live := plain(l.Final()), plain(l.Live(time.Time{})); final != "✗ slow\n\n✓ quick\n" || live != "" {
+		t.Errorf("final: %q, live: %q", final, live)
+	}
+}
+
+func TestHiddenThinkingIsOnlyInTheWhole(t *testing.T) {
+	l := newLog()
+	l.HideThinking = true
+	reply := &llm.Message{Role: llm.Assistant, Content: append([]llm.Block{{Type: llm.ThinkingBlock, Text: "Hm."}}, llm.Text("Yes.")...)}
+	for _, event := range []midturn.Event{midturn.ThinkingDelta{Text: "Hm."}, midturn.TextDelta{Index: 1, Text: "Yes."}, midturn.MessageEnd{Message: reply}} {
+		l.Apply(event, nil)
+	}
+	if final, whole := plain(l.Final()), plain(l.Whole(time.Now())); final != "  Yes.\n" || whole != "  Hm.\n\n  Yes.\n" {
+		t.Errorf("final: %q, whole: %q", final, whole)
+	}
+}

@@ -1,0 +1,70 @@
+package chat
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/llm"
+)
+
+// userShell stands in the place of a tool's name for a command of the user's own.
+const userShell = "!"
+
+// StartShell shows a command of the user's. It stays among the live rows until
+// the session records it, which is where the model hears of it.
+func (l *Log) StartShell(command string) *Call {
+	c := &Call{Started: time.Now(), name: userShell, subject: command}
+	l.shells = append(l.shells, c)
+	return c
+}
+
+// Show replaces the output so far of a user's command.
+func (c *Call) Show(output string) { c.result.Content = llm.Text(output) }
+
+// End marks a user's command as finished.
+func (c *Call) End(failed bool) {
+	c.ended, c.result.IsError, c.took, c.remark = true, failed, time.Since(c.Started), " · heard after this turn"
+}
+
+// DropShell takes away a command that will never be recorded.
+func (l *Log) DropShell(c *Call) {
+	l.shells = slices.DeleteFunc(l.shells, func(other *Call) bool { return other == c })
+}
+
+func (l *Log) recorded(e midturn.Recorded) {
+	var entry struct {
+		Message struct {
+			Role      string `json:"role"`
+			Command   string `json:"command"`
+			Output    string `json:"output"`
+			ExitCode  int    `json:"exitCode"`
+			Cancelled bool   `json:"cancelled"`
+			Hidden    bool   `json:"excludeFromContext"`
+		} `json:"message"`
+	}
+	if e.Message == nil {
+		return
+	}
+	ran := &entry.Message
+	if jsonx.Unmarshal(e.Entry, &entry) != nil || ran.Role != "bashExecution" {
+		l.addMessage(e.Message, nil, true)
+		return
+	}
+	if i := slices.IndexFunc(l.shells, func(c *Call) bool { return c.subject == ran.Command }); i >= 0 {
+		l.shells = slices.Delete(l.shells, i, i+1)
+	}
+	c := &Call{name: userShell, subject: ran.Command, ended: true}
+	c.Show(ran.Output)
+	if c.result.IsError = ran.Cancelled || ran.ExitCode != 0; ran.Cancelled {
+		c.remark = " · stopped"
+	} else if ran.ExitCode != 0 {
+		c.remark = fmt.Sprintf(" · exit code %d", ran.ExitCode)
+	}
+	if ran.Hidden {
+		c.remark += " · hidden from the model"
+	}
+	l.add(c, true)
+}

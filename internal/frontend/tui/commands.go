@@ -1,0 +1,142 @@
+package tui
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/app"
+	"github.com/midturn/midturn/internal/frontend/tui/text"
+)
+
+// command is built in. It runs at once or is refused, and never reaches the model.
+type command struct {
+	name  string
+	takes string // in brackets if it may be left out
+	about string
+	// idle refuses the command while the session is busy.
+	idle bool
+
+	// One of these is set.
+	sends midturn.Behavior
+	run   func(m *model, args string)
+	cmd   func(m *model) tea.Cmd
+}
+
+func plain(run func(*model)) func(*model, string) { return func(m *model, _ string) { run(m) } }
+
+func builtins() []command {
+	return []command{
+		{name: "help", about: "List the keys and commands", run: plain((*model).help)},
+		{name: "steer", takes: "TEXT", about: "Send, to be heard after the current tools", sends: midturn.AsSteer},
+		{name: "followup", takes: "TEXT", about: "Send, to be heard when the task is done", sends: midturn.AsFollowUp},
+		{name: "now", takes: "[TEXT]", about: "Interrupt, and send this or what is queued", sends: midturn.AsInterrupt},
+		{name: "queue", about: "Select a queued input", run: plain((*model).selectQueue)},
+		{name: "take", about: "Take the queue back into the editor", run: plain((*model).takeBack)},
+		{name: "stop", about: "Stop the run and take the queue back", run: plain((*model).stop)},
+		{name: "pause", about: "Stop after this turn and hold the queue", run: plain((*model).pause)},
+		{name: "continue", about: "Resume a held queue", run: plain((*model).resume)},
+		{name: "model", takes: "[NAME]", about: "Choose the model", run: (*model).chooseModel},
+		{name: "settings", about: "Change the queue modes, thinking and more", run: plain((*model).openSettings)},
+		{name: "image", takes: "PATH", about: "Attach an image", run: func(m *model, path string) { m.attach(unquote(path), "") }},
+		{name: "editor", about: "Write in $EDITOR", cmd: (*model).editOutside},
+		{name: "transcript", about: "Read the whole conversation", run: plain((*model).openPager)},
+		{name: "copy", about: "Copy the last reply", cmd: (*model).copyAnswer},
+		{name: "compact", takes: "[FOCUS]", about: "Summarize the start of the conversation", idle: true, run: (*model).compact},
+		{name: "name", takes: "NAME", about: "Name this session", run: (*model).rename},
+		{name: "new", about: "Begin a new session", idle: true, run: func(m *model, _ string) { m.switchTo("") }},
+		{name: "resume", takes: "[ID]", about: "Open a saved session", idle: true, run: (*model).chooseSession},
+		{name: "quit", about: "Quit; a saved session keeps its queue", run: func(m *model, _ string) { m.quit = true }},
+	}
+}
+
+// findCommand returns the built-in command that text begins with.
+func findCommand(s string) (command, bool) {
+	name, isCommand := strings.CutPrefix(firstWord(s), "/")
+	all := builtins()
+	if i := slices.IndexFunc(all, func(c command) bool { return strings.EqualFold(c.name, name) }); isCommand && i >= 0 {
+		return all[i], true
+	}
+	return command{}, false
+}
+
+func firstWord(s string) string {
+	for word := range strings.FieldsSeq(s) {
+		return word
+	}
+	return ""
+}
+
+func (c command) needsArguments() bool { return c.takes != "" && c.takes[0] != '[' }
+
+func (c command) call(m *model, args string) (tea.Cmd, error) {
+	switch {
+	case c.idle && m.state.Busy():
+		return nil, fmt.Errorf("/%s needs an idle agent: wait, /pause it, or stop it with esc", c.name)
+	case args != "" && c.takes == "":
+		return nil, fmt.Errorf("/%s takes nothing after it", c.name)
+	case args == "" && c.needsArguments():
+		return nil, fmt.Errorf("something is missing: /%s %s", c.name, c.takes)
+	case c.cmd != nil:
+		return c.cmd(m), nil
+	}
+	c.run(m, args)
+	return nil, nil
+}
+
+func (m *model) help() {
+	var commands []hint
+	for _, c := range m.commandChoices() {
+		commands = append(commands, hint{c.label, c.detail})
+	}
+	m.log.Print(helpRows("Commands", commands, m.log.Width))
+	m.log.Print(helpRows("Keys", keyHelp(), m.log.Width))
+}
+
+func (m *model) selectQueue() {
+	if len(m.queue.items) == 0 {
+		m.problem = "nothing is queued"
+		return
+	}
+	m.queue.selectLast()
+}
+
+func (m *model) pause() {
+	m.try(func(_ context.Context, s *app.Session) error {
+		if !s.State().Busy() {
+			return errors.New("nothing is running")
+		}
+		s.Pause()
+		return nil
+	})
+}
+
+func (m *model) compact(focus string) {
+	m.try(func(ctx context.Context, s *app.Session) error {
+		_, err := s.Compact(ctx, focus)
+		if errors.Is(err, midturn.ErrBusy) || errors.Is(err, midturn.ErrInvalid) {
+			return err
+		}
+		return nil // once it has begun, an event tells how it ended
+	})
+}
+
+func (m *model) copyAnswer() tea.Cmd {
+	answer := m.log.LastAnswer()
+	if answer == "" {
+		m.problem = "there is no reply to copy"
+		return nil
+	}
+	m.log.Note(slog.LevelInfo, "Asked the terminal to copy "+text.Size(len(answer))+".")
+	return tea.SetClipboard(answer)
+}
+
+func (m *model) rename(name string) {
+	m.try(func(ctx context.Context, s *app.Session) error { return s.Rename(ctx, name) })
+}

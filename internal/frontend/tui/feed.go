@@ -1,0 +1,172 @@
+package tui
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/app"
+	"github.com/midturn/midturn/internal/frontend/tui/chat"
+	"github.com/midturn/midturn/llm"
+)
+
+// frameTime is the least time between two batches, so that a fast model is drawn once a frame.
+const frameTime = 16 * time.Millisecond
+
+// feed follows one session. Everything that takes the session's lock, which is
+// held while the disk syncs, happens off the UI's loop.
+type feed struct {
+	session *app.Session
+	stop    context.CancelFunc
+	events  chan midturn.Event
+	behind  bool // set before events is closed
+	refresh chan struct{}
+	last    time.Time
+}
+
+// news is what has happened since the last batch.
+type news struct {
+	feed     *feed
+	snapshot *midturn.Snapshot // only in the first
+	events   []midturn.Event
+	inputs   chat.Inputs
+	state    midturn.State
+	ended    bool
+}
+
+// follow returns a feed, and the command that brings its first batch.
+func follow(s *app.Session) (*feed, tea.Cmd) {
+	ctx, stop := context.WithCancel(context.Background())
+	f := &feed{session: s, stop: stop, events: make(chan midturn.Event, 1024), refresh: make(chan struct{}, 1)}
+	return f, func() tea.Msg {
+		snapshot, events := s.Watch(ctx)
+		go func() {
+			defer close(f.events)
+			for event, err := range events {
+				if f.behind = errors.Is(err, midturn.ErrTooSlow); err != nil {
+					return
+				}
+				select {
+				case f.events <- event:
+				case <-ctx.Done():
+					return
+				}
+			}
+		}()
+		n := news{feed: f, snapshot: &snapshot, state: snapshot.State, inputs: chat.Inputs{}}
+		for _, m := range snapshot.Messages {
+			n.lookUp(m)
+		}
+		return n
+	}
+}
+
+// next waits for events, or for a refresh.
+func (f *feed) next() tea.Msg {
+	n := news{feed: f, inputs: chat.Inputs{}}
+	select {
+	case event, ok := <-f.events:
+		n.add(event, ok)
+	case <-f.refresh:
+	}
+	time.Sleep(frameTime - time.Since(f.last))
+	for range len(f.events) {
+		n.add(<-f.events, true)
+	}
+	n.state, f.last = f.session.State(), time.Now()
+	return n
+}
+
+func (n *news) add(event midturn.Event, ok bool) {
+	if n.ended = !ok; n.ended {
+		return
+	}
+	if end, isEnd := event.(midturn.MessageEnd); isEnd {
+		n.lookUp(end.Message)
+	}
+	n.events = append(n.events, event)
+}
+
+func (n *news) lookUp(m *llm.Message) {
+	if m.InputID == "" {
+		return
+	}
+	if in, known := n.feed.session.Lookup(m.InputID); known {
+		n.inputs[m.InputID] = in
+	}
+}
+
+// wake signals on a channel with room for one, and never waits.
+func wake(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// hear takes in a batch.
+func (m *model) hear(n news) tea.Cmd {
+	if n.feed != m.feed {
+		return nil
+	}
+	if m.state = n.state; n.snapshot != nil {
+		m.load(*n.snapshot, n.inputs)
+	}
+	for _, event := range n.events {
+		m.log.Apply(event, n.inputs)
+		switch e := event.(type) {
+		case midturn.QueueUpdate:
+			m.queue.set(e.Steering, e.FollowUp)
+		case midturn.RetryStart:
+			m.retry = retry{e, time.Now().Add(e.Delay)}
+		}
+	}
+	if m.picker != nil {
+		m.picker.refresh()
+	}
+	if !n.ended {
+		return m.feed.next
+	}
+	if n.feed.behind {
+		return m.follow()
+	}
+	return m.followSwitch()
+}
+
+func (m *model) load(s midturn.Snapshot, inputs chat.Inputs) {
+	m.log.Load(s, inputs)
+	queue := make([]*midturn.Accepted, len(s.Queue))
+	for i := range s.Queue {
+		queue[i] = &s.Queue[i]
+	}
+	m.queue.set(queue)
+	for _, message := range s.Messages {
+		if in, ok := inputs[message.InputID]; ok && in.Source == "" {
+			m.history.Add(chat.Typed(in))
+		}
+	}
+	for _, in := range m.options.Inputs {
+		in.Behavior = midturn.AsFollowUp
+		m.send(in)
+	}
+	m.options.Inputs = nil
+}
+
+func (m *model) follow() (first tea.Cmd) {
+	m.feed.stop()
+	m.feed, first = follow(m.app.Session())
+	return first
+}
+
+// followSwitch goes over to the app's session, if that is another by now.
+func (m *model) followSwitch() tea.Cmd {
+	if m.app.Session() == m.feed.session {
+		return nil
+	}
+	m.log.Clear()
+	m.log.Print([]string{rule("Another session", m.log.Width)})
+	return m.follow()
+}

@@ -1,0 +1,109 @@
+package tui
+
+import (
+	"strings"
+
+	"github.com/midturn/midturn/internal/frontend/tui/text"
+)
+
+type hint struct{ key, action string }
+
+// hints returns the keys that apply now.
+func (m *model) hints() []hint {
+	switch {
+	case m.leaving:
+		return []hint{{"ctrl+c", "again to quit"}}
+	case m.picker != nil:
+		return []hint{{"↑↓", "select"}, {"enter", m.picker.verb}, {"esc", "close"}}
+	case len(m.menu.choices) > 0:
+		return []hint{{"↑↓", "select"}, {"tab", "complete"}, {"esc", "close"}}
+	case m.editing != nil:
+		return []hint{{"enter", "save"}, {"ctrl+s", "send now"}, {"esc", "cancel"}}
+	case m.queue.selected != "" && m.queue.index() < 0:
+		return []hint{{"The selected input has left the queue.", ""}, {"esc", "back"}}
+	case m.queue.selected != "":
+		return []hint{{"↑↓", "select"}, {"esc", "back to the editor"}}
+	case strings.HasPrefix(m.editor.Opening(), "!!"):
+		return []hint{{"enter", "run in the shell, hidden from the model"}}
+	case strings.HasPrefix(m.editor.Opening(), "!"):
+		return []hint{{"enter", "run in the shell"}, {"!!", "hides it from the model"}}
+	}
+	hints := []hint{{"enter", "send"}, {"ctrl+j", "new line"}, {"/", "commands"}, {"@", "files"}, {"!", "shell"}}
+	if m.state.Busy() {
+		hints = []hint{{"enter", "steer"}, {"alt+enter/ctrl+q", "follow-up"}, {"ctrl+s", "send now"}}
+	} else if m.resumable() {
+		hints = []hint{{"ctrl+r", "resume"}, {"enter", "send and resume"}}
+	}
+	if m.shell != nil {
+		hints = append(hints, hint{"esc", "stop your command"})
+	} else if m.state.Busy() {
+		hints = append(hints, hint{"esc", "stop"})
+	}
+	if m.state.Pausing {
+		hints = append(hints, hint{"ctrl+r", "do not pause"})
+	}
+	return hints
+}
+
+// queueHints returns the keys that are shown with the queue.
+func (m *model) queueHints() []hint {
+	switch {
+	case m.queue.index() >= 0:
+		return []hint{{"enter", "edit"}, {"bksp", "delete"}, {"←→", "move"}, {"tab", "switch queue"}, {"ctrl+s", "send now"}}
+	case m.picker != nil || m.editing != nil:
+		return nil
+	}
+	return []hint{{"↑", "select"}, {"alt+↑/ctrl+t", "take back"}}
+}
+
+// hintRows fills rows with whole hints, and moves them closer if that saves a row.
+func hintRows(hints []hint, width int) []string {
+	rows, tight := fillRows(hints, "   ", width), fillRows(hints, "  ", width)
+	if len(tight) < len(rows) {
+		return tight
+	}
+	return rows
+}
+
+func fillRows(hints []hint, gap string, width int) []string {
+	var rows []string
+	for _, h := range hints {
+		piece := h.key + " " + text.Grey.Paint(h.action)
+		if n := len(rows); n > 0 && text.Width(rows[n-1]+gap+piece) <= width {
+			rows[n-1] += gap + piece
+		} else {
+			rows = append(rows, piece)
+		}
+	}
+	return rows
+}
+
+func keyHelp() []hint {
+	return []hint{
+		{"enter", "Send. While the agent works, steer: it is heard after the current tools"},
+		{"alt+enter, ctrl+q", "Queue a follow-up: it is heard when the task is done"},
+		{"ctrl+s", "Interrupt and send now; with an empty editor, what is queued"},
+		{"alt+↑, ctrl+t", "Take the queue back into the editor; the run goes on"},
+		{"esc, ctrl+c", "Stop the run and take the queue back"},
+		{"↑", "Select in the queue, or with none go through the history"},
+		{"ctrl+p, ctrl+n", "Go through the history"},
+		{"ctrl+r", "Resume a held queue"},
+		{"ctrl+j", "New line"},
+		{"ctrl+g", "Write in $EDITOR"},
+		{"ctrl+o", "Read the whole conversation, with nothing folded"},
+		{"ctrl+l, shift+tab", "Choose the model; change its thinking level"},
+		{"@file", "Complete a path; an image is attached"},
+		{"!command", "Run it in the shell; !! hides it from the model"},
+		{"ctrl+d", "Quit"},
+	}
+}
+
+// helpRows draws a table of two columns.
+func helpRows(heading string, hints []hint, width int) []string {
+	const keyWidth = 20
+	rows := []string{"  " + text.Bold.Paint(heading)}
+	for _, h := range hints {
+		rows = append(rows, text.Hang("  "+text.Pad(text.Line(h.key)+" ", keyWidth), text.Grey.Wrap(width-2-keyWidth, h.action+"\n"))...)
+	}
+	return rows
+}

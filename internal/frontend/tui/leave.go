@@ -1,0 +1,121 @@
+package tui
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/frontend/tui/chat"
+	"github.com/midturn/midturn/internal/frontend/tui/editor"
+	"github.com/midturn/midturn/internal/frontend/tui/text"
+)
+
+// leave winds up after the UI's loop has ended, for whatever reason.
+func (m *model) leave(out io.Writer) error {
+	m.quit = true
+	m.stopShell()
+	unsent := m.unsent()
+	err := m.app.Close()
+	m.feed.stop()
+
+	printRows := func(rows []string) {
+		for _, row := range rows {
+			fmt.Fprintln(out, row) // the terminal may be gone, and then there is nobody to tell
+		}
+	}
+	defer printRows(m.parting(unsent)) // if drawing has panicked, it may do so again
+	printRows(slices.Concat(m.scrollback.rows, m.log.Final(), m.log.Live(time.Now())))
+	return err
+}
+
+// unsent puts an input under edit back, waits for the jobs, and returns all that the session does not have.
+func (m *model) unsent() (drafts []editor.Draft) {
+	if m.editing != nil {
+		if d := m.editor.Draft(); d.Text != m.editing.original.Typed {
+			drafts = append(drafts, d)
+		}
+		m.cancelEdit()
+	}
+	drafts = append(drafts, m.editor.Draft(), m.history.Leave(), m.heldText())
+	for _, r := range m.jobs.finish() {
+		if drafts = append(drafts, r.back...); r.taken != nil {
+			drafts = append(drafts, chat.Typed(r.taken.original))
+		}
+	}
+	return drafts
+}
+
+// heldText returns what was typed while keys had to wait.
+func (m *model) heldText() editor.Draft {
+	var b strings.Builder
+	for _, msg := range m.held {
+		switch msg := msg.(type) {
+		case tea.PasteMsg:
+			b.WriteString(msg.Content)
+		case tea.KeyPressMsg:
+			b.WriteString(msg.Text)
+		}
+	}
+	return editor.Draft{Text: b.String()}
+}
+
+// parting says where the queue is kept, and spells out what is kept nowhere.
+func (m *model) parting(unsent []editor.Draft) []string {
+	session := m.app.Session()
+	queue, rows := session.Queue(), listDrafts("Not sent:", unsent)
+	if session.Path == "" {
+		return append(listDrafts("This session was not saved. Still queued:", typed(queue)), rows...)
+	}
+	if len(queue) > 0 {
+		rows = append(rows, text.Amber.Paint(keptIn(len(queue), session.Path)))
+	}
+	if session.State().Messages+len(queue) > 0 {
+		rows = append(rows, text.Grey.Paint("To go on: ")+m.reopening(session.Path))
+	}
+	return rows
+}
+
+// reopening returns the command that opens a session again.
+func (m *model) reopening(path string) string {
+	if latest, _ := m.app.Workspace.Sessions.Latest(); latest == path { // the long form is always right
+		return "midturn --continue"
+	}
+	return "midturn --session '" + text.Clean(strings.ReplaceAll(path, "'", `'\''`)) + "'"
+}
+
+func keptIn(inputs int, path string) string {
+	return text.Count(inputs, "queued input") + " kept in " + text.Clean(path)
+}
+
+// listDrafts neither wraps nor folds, so that the text can be copied.
+func listDrafts(heading string, drafts []editor.Draft) []string {
+	var rows []string
+	for _, d := range slices.DeleteFunc(drafts, editor.Draft.Blank) {
+		pieces := strings.Split(d.Text, "\t")
+		for i, piece := range pieces {
+			pieces[i] = text.Clean(piece)
+		}
+		rows = append(rows, strings.Join(pieces, "\t"))
+		for _, image := range d.Images {
+			rows = append(rows, text.Grey.Paint(keepImage(image)))
+		}
+		rows = append(rows, "")
+	}
+	if len(rows) == 0 {
+		return nil
+	}
+	return append([]string{text.Amber.Paint(heading)}, rows...)
+}
+
+func typed(inputs []midturn.Accepted) []editor.Draft {
+	drafts := make([]editor.Draft, len(inputs))
+	for i, in := range inputs {
+		drafts[i] = chat.Typed(in)
+	}
+	return drafts
+}

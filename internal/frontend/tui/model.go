@@ -1,0 +1,179 @@
+package tui
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/app"
+	"github.com/midturn/midturn/internal/frontend/tui/chat"
+	"github.com/midturn/midturn/internal/frontend/tui/editor"
+	"github.com/midturn/midturn/internal/frontend/tui/keyboard"
+	"github.com/midturn/midturn/internal/frontend/tui/text"
+)
+
+// tickTime is the pace of the spinner. Nothing ticks while all is idle.
+const tickTime = 125 * time.Millisecond
+
+type model struct {
+	ctx      context.Context
+	app      *app.App
+	options  Options
+	keyboard *keyboard.Reader
+	jobs     *jobs
+	feed     *feed
+	first    tea.Cmd // brings the feed's snapshot, once the width is known
+
+	// What the session has told.
+	state midturn.State
+	retry retry
+	log   chat.Log
+	queue queue
+
+	// What the user is doing. At most one of editing, picker and pager has the keys.
+	editor  *editor.Editor
+	history editor.History
+	menu    menu
+	editing *edit
+	picker  *picker
+	pager   *pager
+	shell   *shellRun
+	waits   int       // jobs that the next key depends on
+	held    []tea.Msg // the keys that came meanwhile
+	problem string    // shown until the next key
+	leaving bool      // one more Ctrl+C quits
+
+	width, height int
+	measure       ansi.Method // how the renderer counts columns
+	frame         frame
+	scrollback    scrollback
+	busySince     time.Time // zero while nothing ticks
+	quit          bool
+}
+
+type retry struct {
+	midturn.RetryStart
+	due time.Time
+}
+
+type (
+	tickMsg    struct{}
+	quitMsg    struct{}
+	warningMsg string
+)
+
+func newModel(ctx context.Context, a *app.App, opts Options) *model {
+	m := &model{ctx: ctx, app: a, options: opts, jobs: newJobs(ctx), editor: new(editor.Editor), measure: ansi.WcWidth}
+	m.keyboard, m.scrollback.terminal = keyboard.NewReader(os.Stdin), os.Stdout
+	m.log.HideThinking = a.Workspace.Settings.HideThinkingBlock
+	m.log.Fold = func(d editor.Draft) []text.Span { return m.editor.Spans(d) }
+	m.feed, m.first = follow(a.Session())
+	return m
+}
+
+// Init implements tea.Model.
+func (m *model) Init() tea.Cmd { return m.jobs.wait }
+
+// Update implements tea.Model.
+func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	cmd := m.handle(msg)
+	if m.quit {
+		m.frame = frame{}
+		return m, tea.Quit
+	}
+	if m.width == 0 {
+		return m, cmd
+	}
+	if m.busySince.IsZero() && m.working() {
+		m.busySince, cmd = time.Now(), tea.Batch(cmd, tick())
+	}
+	m.scrollback.add(m.log.Final())
+	m.frame = m.draw(time.Now())
+	if m.pager == nil {
+		cmd = tea.Batch(cmd, m.scrollback.askTurn())
+	}
+	return m, cmd
+}
+
+func (m *model) handle(msg tea.Msg) tea.Cmd {
+	switch msg := msg.(type) {
+	case tea.KeyPressMsg:
+		return m.input(msg)
+	case tea.PasteMsg:
+		return m.input(tea.PasteMsg{Content: m.keyboard.Pasted(msg.Content)})
+	case news:
+		return m.hear(msg)
+	case resultsMsg:
+		return m.takeResults()
+	case editedMsg:
+		m.edited(msg)
+	case warningMsg:
+		m.log.Note(slog.LevelWarn, string(msg))
+		return m.nextWarning
+	case tickMsg:
+		return m.ticked()
+	case tea.WindowSizeMsg:
+		return m.resize(msg.Width, msg.Height)
+	case tea.ModeReportMsg:
+		if msg.Mode == ansi.ModeUnicodeCore && !msg.Value.IsNotRecognized() && !msg.Value.IsPermanentlyReset() {
+			m.measure = ansi.GraphemeWidth
+		}
+	case quitMsg:
+		m.quit = true
+	}
+	return nil
+}
+
+func (m *model) resize(width, height int) tea.Cmd {
+	const narrowest = 20
+	m.width, m.height, m.log.Width = width, height, max(width, narrowest)-1
+	if m.pager != nil {
+		m.pager.fill(&m.log)
+	}
+	first := m.first
+	if first == nil {
+		return nil
+	}
+	m.first = nil
+	m.log.Print(m.greeting())
+	return tea.Batch(first, m.nextWarning)
+}
+
+func (m *model) greeting() []string {
+	rows := text.Wrap(m.log.Width-2,
+		text.Span{Text: "midturn", Style: text.Bold}, text.Span{Text: "  Talk to it while it works. /help lists the keys.", Style: text.Grey})
+	if m.options.Hint != "" {
+		rows = append(append(rows, ""), text.Plain.Wrap(m.log.Width-2, m.options.Hint)...)
+	}
+	return append([]string{""}, text.Prefix("  ", rows)...)
+}
+
+func (m *model) nextWarning() tea.Msg {
+	select {
+	case line := <-m.options.Warnings:
+		return warningMsg(line)
+	case <-m.jobs.ctx.Done():
+		return nil
+	}
+}
+
+// working reports whether anything is under way, and so whether time shows.
+func (m *model) working() bool { return m.state.Busy() || m.jobs.open > 0 }
+
+func tick() tea.Cmd { return tea.Tick(tickTime, func(time.Time) tea.Msg { return tickMsg{} }) }
+
+func (m *model) ticked() tea.Cmd {
+	if m.shell != nil {
+		m.shell.show()
+	}
+	if !m.working() {
+		m.busySince = time.Time{}
+		return nil
+	}
+	return tick()
+}

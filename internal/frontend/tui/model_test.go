@@ -1,0 +1,160 @@
+package tui
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/app"
+	"github.com/midturn/midturn/internal/frontend/tui/text"
+	"github.com/midturn/midturn/internal/workspace"
+	"github.com/midturn/midturn/llm"
+	"github.com/midturn/midturn/llm/llmtest"
+)
+
+// openApp returns an unsaved session whose model answers at once, or never if told to wait.
+func openApp(tb testing.TB) *app.App {
+	model := &llmtest.Model{Respond: func(_ context.Context, req *llm.Request) llmtest.Reply {
+		if slices.Contains(llmtest.Heard(req), "wait") {
+			return llmtest.Reply{Until: make(chan struct{})}
+		}
+		return llmtest.Say("Some **Markdown**:\n\n- with `code`\n- and 日本語")
+	}}
+	opts := workspace.Options{Dir: tb.TempDir(), AgentDir: tb.TempDir(), Model: model, NoContextFiles: true, NoSkills: true}
+	a, err := app.Launch(tb.Context(), opts, app.Target{Unsaved: true})
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(func() { _ = a.Close() })
+	return a
+}
+
+func say(tb testing.TB, a *app.App, in midturn.Input) {
+	if _, err := a.Session().Send(tb.Context(), in); err != nil {
+		tb.Fatal(err)
+	}
+}
+
+// busyApp has that many messages behind it, a request under way and a queue.
+func busyApp(tb testing.TB, messages int) *app.App {
+	a := openApp(tb)
+	for i := range messages / 2 {
+		if _, err := a.Session().Prompt(tb.Context(), midturn.Input{Text: fmt.Sprint("question ", i)}); err != nil {
+			tb.Fatal(err)
+		}
+	}
+	say(tb, a, midturn.Input{Text: "wait"})
+	for range 3 {
+		say(tb, a, midturn.Input{Text: "待っている入力, which is long enough to be cut in a narrow window", Behavior: midturn.AsFollowUp, Source: "ci"})
+	}
+	return a
+}
+
+// shown returns a UI that has drawn the app once and printed what was final. No command of it is run.
+func shown(tb testing.TB, a *app.App) *model {
+	m := newModel(tb.Context(), a, Options{})
+	tb.Cleanup(m.feed.stop)
+	first := m.first
+	m.Update(tea.WindowSizeMsg{Width: 100, Height: 30})
+	m.Update(first())
+	m.scrollback.rows, m.scrollback.asked = nil, false
+	return m
+}
+
+func letter(r rune) tea.Msg { return tea.KeyPressMsg{Code: r, Text: string(r)} }
+
+func special(code rune) tea.Msg { return tea.KeyPressMsg{Code: code} }
+
+func TestAnIdleUIHasNoTimer(t *testing.T) {
+	m := shown(t, openApp(t))
+	for _, msg := range []tea.Msg{tickMsg{}, letter('a'), tea.WindowSizeMsg{Width: 80, Height: 24}} {
+		if _, cmd := m.Update(msg); cmd != nil {
+			t.Errorf("%T leaves a command running", msg)
+		}
+	}
+	if _, cmd := shown(t, busyApp(t, 0)).Update(tickMsg{}); cmd == nil {
+		t.Error("the clock stands still during a run")
+	}
+}
+
+func TestTheFrameFitsAnyWindow(t *testing.T) {
+	for name, keys := range map[string][]tea.Msg{
+		"a long draft": {tea.PasteMsg{Content: strings.Repeat("長い下書き and more\n", 9)}},
+		"the menu":     {letter('/')},
+		"a selection":  {special(tea.KeyUp)},
+		"a picker":     {tea.PasteMsg{Content: "/settings"}, special(tea.KeyEnter)},
+		"a problem":    {tea.PasteMsg{Content: "/new"}, special(tea.KeyEnter)},
+	} {
+		m := shown(t, busyApp(t, 2))
+		for _, key := range keys {
+			m.Update(key)
+		}
+		for _, width := range []int{1, 8, 20, 60, 96, 300} {
+			for _, height := range []int{1, 2, 5, 9, 24} {
+				m.Update(tea.WindowSizeMsg{Width: width, Height: height})
+				rows, caret := m.frame.rows, m.frame.caret
+				tooWide := slices.ContainsFunc(rows, func(row string) bool { return text.Width(row) > width })
+				if tooWide || len(rows) > height || caret.X >= width || caret.Y < 0 || caret.Y >= len(rows) {
+					t.Errorf("%s in %d×%d, with the caret at %v:\n%s", name, width, height, *caret, strings.Join(rows, "\n"))
+				}
+			}
+		}
+	}
+}
+
+func TestIdleHintsTakeOneRowOfSixtyColumns(t *testing.T) {
+	m := shown(t, openApp(t))
+	m.Update(tea.WindowSizeMsg{Width: 60, Height: 24})
+	if view := ansi.Strip(m.View().Content); !strings.Contains(view, "@ files  ! shell") {
+		t.Errorf("the frame is\n%s", view)
+	}
+}
+
+func TestKeysThatWaitForAJobAreNotLostOnLeaving(t *testing.T) {
+	m := shown(t, openApp(t))
+	for _, key := range []tea.Msg{tea.PasteMsg{Content: "/model"}, special(tea.KeyEnter), letter('a'), tea.PasteMsg{Content: " paste"}} {
+		m.Update(key)
+	}
+	var out strings.Builder
+	if err := m.leave(&out); err != nil || !strings.Contains(out.String(), "\na paste\n") {
+		t.Errorf("leaving printed %q, with the error %v", out.String(), err)
+	}
+}
+
+// BenchmarkKeyAndFrame types a letter and deletes it, with a frame after each.
+func BenchmarkKeyAndFrame(b *testing.B) {
+	for _, messages := range []int{10, 2000} {
+		b.Run(fmt.Sprint("messages=", messages), func(b *testing.B) {
+			m, keys := shown(b, busyApp(b, messages)), []tea.Msg{letter('a'), special(tea.KeyBackspace)}
+			m.Update(tea.PasteMsg{Content: "a draft of the usual length, half written"})
+			b.ReportAllocs()
+			for i := 0; b.Loop(); i++ {
+				m.Update(keys[i%2])
+				m.View()
+			}
+		})
+	}
+}
+
+// BenchmarkDeltaAndFrame takes in a piece of a reply as the feed would bring it, and draws a frame.
+func BenchmarkDeltaAndFrame(b *testing.B) {
+	pieces := slices.Collect(strings.SplitAfterSeq(strings.Repeat("Words of a **streamed** paragraph. ", 8)+"\n\n", " "))
+	for _, messages := range []int{10, 2000} {
+		b.Run(fmt.Sprint("messages=", messages), func(b *testing.B) {
+			m := shown(b, busyApp(b, messages))
+			b.ReportAllocs()
+			for i := 0; b.Loop(); i++ {
+				delta := midturn.TextDelta{Text: pieces[i%len(pieces)]}
+				m.Update(news{feed: m.feed, events: []midturn.Event{delta}, state: m.feed.session.State()})
+				m.View()
+				m.scrollback.rows = nil
+			}
+		})
+	}
+}

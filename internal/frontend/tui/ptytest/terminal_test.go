@@ -1,0 +1,108 @@
+//go:build unix
+
+package ptytest
+
+import (
+	"fmt"
+	"os/exec"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/midturn/midturn/internal/frontend/tui/rig"
+)
+
+// caretAfter waits until the real cursor is in the editor's row, at this column.
+func (u *user) caretAfter(row string, column int) {
+	u.t.Helper()
+	u.until(fmt.Sprintf("the cursor at column %d of %q", column, row), func(s rig.Screen) bool {
+		return !s.CursorHidden && s.Cursor.X == column && strings.TrimSpace(s.Rows[s.Cursor.Y]) == row
+	})
+}
+
+func TestALongReplyReachesTheScrollbackOnce(t *testing.T) {
+	u := newUser(t)
+	u.width, u.height = 60, 16
+	reply := u.start().ask("begin")
+	u.press("日本語 🎉 ok", left, left)
+	var want []string
+	for i := range 120 {
+		line := fmt.Sprintf("line %d.", i)
+		if want = append(want, line); i%40 == 0 {
+			reply.Say("\n")
+		}
+		if reply.Say("- " + line + "\n"); i%15 == 0 {
+			u.sees(line)
+			u.caretAfter("› 日本語 🎉 ok", 12)
+		}
+	}
+	reply.Finish("")
+	u.idle()
+	u.caretAfter("› 日本語 🎉 ok", 12)
+	screen := u.sees(want...)
+	if n := strings.Count(screen.All(), "• line"); n != len(want) {
+		t.Errorf("%d lines are shown, want %d:\n%s", n, len(want), screen.All())
+	}
+	if history := strings.Join(screen.History, "\n"); strings.ContainsAny(history, "─›") {
+		t.Errorf("part of the frame is in the scrollback:\n%s", history)
+	}
+}
+
+func TestResize(t *testing.T) {
+	u, _ := startBusy(t)
+	u.press("a steer", enter, strings.Repeat("字", 30))
+	u.queueIs("a steer after this reply")
+	u.caretAfter("› "+strings.Repeat("字", 30), 62)
+	u.must(u.Resize(60, 30))
+	u.queueIs("a steer", "after this reply")
+	u.caretAfter("字字", 6)
+	u.must(u.Resize(120, 40))
+	u.queueIs("a steer after this reply")
+	u.caretAfter("› "+strings.Repeat("字", 30), 62)
+}
+
+func TestEscapeSequencesAreShownAndNotObeyed(t *testing.T) {
+	u, reply := startBusy(t)
+	reply.Think("\x1b]0;evil\a")
+	reply.Say("said \x1b]52;c;evil\a &#27;]0;evil &#155;2J `\x1b[?1049h`")
+	reply.Call("bash", `{"command": "printf '\\033[31mred\\033[0m \\033]0;evil\\007' # \u001b]0;evil"}`)
+	u.modelHears()
+	u.press(paste("\x1b]0;evil\a"), enter)
+	screen := u.sees("said ^[]52;c;evil^G", "│ red ^[]0;evil^G", "steer ^[]0;evil^G")
+	if found := regexp.MustCompile("\x1b\\][0-9;c]*evil|\x1b\\[\\?1049h|\u009b").FindString(screen.Raw); found != "" {
+		t.Errorf("the terminal was sent %q", found)
+	}
+}
+
+func TestNoColor(t *testing.T) {
+	u := newUser(t)
+	u.env = []string{"NO_COLOR=1"}
+	reply := u.start("--no-session").ask("begin")
+	reply.Say("```go\nfunc main() {}\n```")
+	reply.Call("bash", `{"command": "false"}`)
+	u.modelHears()
+	u.press("later", ctrl('q'))
+	u.sees("✗ $ false", "follow-up later")
+	u.press(ctrl('d'))
+	if found := regexp.MustCompile("\x1b\\[([0-9]+;)*(3[0-8]|4[0-8]|9[0-7])(;[0-9]+)*m").FindString(u.exits(0).Raw); found != "" {
+		t.Errorf("the terminal was sent the colour %q", found)
+	}
+}
+
+func TestTheTerminalIsRestoredAfterASignal(t *testing.T) {
+	t.Parallel()
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
+		t.Run(signal.String(), func(t *testing.T) {
+			u := newUser(t)
+			u.launch(exec.Command("sh", "-c", `before=$(stty -g); "$0"; echo "status $?"; [ "$before" = "$(stty -g)" ] && echo same modes`, binary))
+			u.sees("›")
+			u.ask("begin").Call("bash", fmt.Sprintf(`{"command": "kill -%d $PPID"}`, signal))
+			u.exits(0)
+			screen := u.sees(fmt.Sprint("status ", 128+int(signal)), "same modes")
+			if screen.CursorHidden || strings.LastIndex(screen.Raw, "\x1b[?2004l") < strings.LastIndex(screen.Raw, "\x1b[?2004h") {
+				t.Errorf("the cursor is hidden, or pastes are still bracketed: %q", screen.Raw)
+			}
+		})
+	}
+}

@@ -1,0 +1,147 @@
+package tui
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/app"
+	"github.com/midturn/midturn/internal/frontend/tui/text"
+	"github.com/midturn/midturn/internal/workspace"
+	"github.com/midturn/midturn/llm"
+)
+
+func (m *model) openSettings() { m.openPicker("Settings", "change", 0, m.settings) }
+
+func (m *model) settings() []choice {
+	s := m.state
+	setting := func(label, value string, change func(context.Context, *app.Session) error) choice {
+		return choice{label: label, detail: value, pick: func() { m.try(change) }}
+	}
+	thinking := string(s.Thinking)
+	if len(s.Model.ThinkingLevels) == 0 {
+		thinking = "none for this model"
+	}
+	return []choice{
+		setting("Steering", string(s.SteeringMode), func(ctx context.Context, s *app.Session) error {
+			return s.SetSteeringMode(ctx, otherMode(s.State().SteeringMode))
+		}),
+		setting("Follow-ups", string(s.FollowUpMode), func(ctx context.Context, s *app.Session) error {
+			return s.SetFollowUpMode(ctx, otherMode(s.State().FollowUpMode))
+		}),
+		setting("Thinking level", thinking, nextThinking),
+		{label: "Show thinking", detail: onOff(!m.log.HideThinking), pick: m.toggleThinking},
+		setting("Compact when full", onOff(!s.Compaction.Off), func(_ context.Context, s *app.Session) error {
+			return m.app.SetAutoCompaction(s.State().Compaction.Off)
+		}),
+		setting("Retry failed requests", onOff(!s.Retry.Off), func(_ context.Context, s *app.Session) error {
+			return m.app.SetAutoRetry(s.State().Retry.Off)
+		}),
+	}
+}
+
+func otherMode(mode midturn.Mode) midturn.Mode {
+	if mode == midturn.All {
+		return midturn.OneAtATime
+	}
+	return midturn.All
+}
+
+func onOff(on bool) string {
+	if on {
+		return "on"
+	}
+	return "off"
+}
+
+func (m *model) toggleThinking() {
+	m.log.HideThinking = !m.log.HideThinking
+	hide := m.log.HideThinking
+	m.try(func(context.Context, *app.Session) error {
+		return workspace.SaveSetting(m.app.Workspace, "hideThinkingBlock", hide)
+	})
+}
+
+func nextThinking(ctx context.Context, s *app.Session) error {
+	state := s.State()
+	levels := state.Model.ThinkingLevels
+	if len(levels) == 0 {
+		return errors.New("this model has no thinking levels")
+	}
+	return s.SetThinking(ctx, levels[(slices.Index(levels, state.Thinking)+1)%len(levels)])
+}
+
+func (m *model) chooseModel(name string) {
+	if name != "" {
+		m.setModel("", name)
+		return
+	}
+	m.doFirst(func(_ context.Context, s *app.Session) result {
+		models, current := m.app.Models(), s.State().Model
+		choices := make([]choice, len(models))
+		for i, info := range models {
+			choices[i] = choice{label: info.ID, detail: info.Provider, pick: func() { m.setModel(info.Provider, info.ID) }}
+		}
+		at := slices.IndexFunc(models, func(info llm.Info) bool { return info.Provider == current.Provider && info.ID == current.ID })
+		choices[max(at, 0)].pick = func() { m.picker = nil }
+		return result{then: func() { m.openPicker("Model", "use", at, func() []choice { return choices }) }}
+	})
+}
+
+func (m *model) setModel(provider, id string) {
+	m.picker = nil
+	m.do(func(ctx context.Context, _ *app.Session) result {
+		info, err := m.app.SetModel(ctx, provider, id)
+		if err != nil {
+			return result{err: err}
+		}
+		return result{note: "The next request goes to " + info.Provider + "/" + info.ID + "."}
+	})
+}
+
+func (m *model) chooseSession(ref string) {
+	if ref != "" {
+		m.switchTo(ref)
+		return
+	}
+	m.doFirst(func(_ context.Context, s *app.Session) result {
+		saved, err := m.app.Sessions()
+		var choices []choice
+		for _, info := range saved {
+			if info.Path != s.Path {
+				age := text.Duration(time.Since(info.Modified)) + " ago"
+				choices = append(choices, choice{label: cmp.Or(info.Title, info.ID), detail: age, pick: func() { m.switchTo(info.Path) }})
+			}
+		}
+		if len(choices) == 0 {
+			return result{err: cmp.Or(err, errors.New("this folder has no other saved session"))}
+		}
+		return result{then: func() { m.openPicker("Sessions", "open", 0, func() []choice { return choices }) }}
+	})
+}
+
+// switchTo opens a saved session, or with "" a new one.
+func (m *model) switchTo(ref string) {
+	m.picker = nil
+	if m.shell != nil {
+		m.problem = "your command is still running: wait, or stop it with esc"
+		return
+	}
+	m.doFirst(func(ctx context.Context, old *app.Session) result {
+		if old.State().Busy() { // it may have begun since the UI last looked
+			return result{err: errors.New("the agent is working: wait, or stop it with esc")}
+		}
+		change := m.app.Switch
+		if ref == "" {
+			change = m.app.New
+		}
+		left, err := change(ctx, ref)
+		if old.Path == "" || len(left) == 0 {
+			return result{back: typed(left), err: err}
+		}
+		return result{note: keptIn(len(left), old.Path), err: err}
+	})
+}

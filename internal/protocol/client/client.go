@@ -1,0 +1,130 @@
+// Package client talks to the routes of package api, on a server or on the
+// socket of a running agent.
+package client
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/protocol/httpapi"
+	"github.com/midturn/midturn/internal/wire"
+)
+
+// Client is the way to one server or agent.
+type Client struct {
+	base, token string
+	http        *http.Client
+}
+
+// ForServer returns a client of the server at base, such as http://127.0.0.1:7433.
+func ForServer(base, token string) *Client {
+	return newClient(strings.TrimRight(base, "/"), token, &http.Transport{
+		Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+	})
+}
+
+// ForSocket returns a client of the agent that listens at path.
+func ForSocket(path string) *Client {
+	return newClient("http://agent", "", &http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "unix", path)
+	}})
+}
+
+func newClient(base, token string, transport *http.Transport) *Client {
+	transport.DisableKeepAlives = true // an idle connection would hold up an agent's exit
+	// A redirect would turn a POST into a GET, which looks like a success.
+	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &Client{base, token, &http.Client{Transport: transport, CheckRedirect: stay}}
+}
+
+// List describes the sessions.
+func (c *Client) List(ctx context.Context) ([]httpapi.Info, error) {
+	listing, err := call[httpapi.Listing](ctx, c, http.MethodGet, httpapi.SessionsPath, nil)
+	return listing.Sessions, err
+}
+
+// Session is one session of a client's server or agent.
+type Session struct {
+	Client *Client
+	ID     string
+}
+
+func (s Session) path(rest string) string {
+	return httpapi.SessionsPath + "/" + url.PathEscape(s.ID) + rest
+}
+
+// Send sends a prompt, and with wait also waits for its answer.
+func (s Session) Send(ctx context.Context, in httpapi.NewInput, wait bool) (httpapi.Outcome, error) {
+	body, err := jsonx.Marshal(in)
+	if err != nil {
+		return httpapi.Outcome{}, err
+	}
+	if len(body) > wire.MaxRecord {
+		return httpapi.Outcome{}, httpapi.Refusalf(wire.TooLarge, "%v", wire.ErrTooLarge)
+	}
+	return call[httpapi.Outcome](ctx, s.Client, http.MethodPost, s.path(fmt.Sprint("/inputs?wait=", wait)), body)
+}
+
+// Queue returns the inputs that wait.
+func (s Session) Queue(ctx context.Context) (wire.Inputs, error) {
+	return call[wire.Inputs](ctx, s.Client, http.MethodGet, s.path("/inputs"), nil)
+}
+
+// Stop aborts the run, and returns the inputs that it handed back.
+func (s Session) Stop(ctx context.Context) (wire.Inputs, error) {
+	return call[wire.Inputs](ctx, s.Client, http.MethodPost, s.path("/stop"), nil)
+}
+
+// call fails with an [*api.Refusal] if the other side refused, and so changed nothing.
+func call[T any](ctx context.Context, c *Client, method, path string, body []byte) (answer T, err error) {
+	var connected atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
+	req, err := http.NewRequestWithContext(ctx, method, c.base+path, bytes.NewReader(body))
+	if err != nil {
+		return answer, err
+	}
+	req.Header.Set("Content-Type", "application/json")
+	if c.token != "" {
+		req.Header.Set("Authorization", "Bearer "+c.token)
+	}
+	resp, err := c.http.Do(req)
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapped.Err
+	}
+	if err != nil && !connected.Load() {
+		return answer, unsentError{err}
+	} else if err != nil {
+		return answer, err
+	}
+	defer resp.Body.Close()
+	data, err := io.ReadAll(resp.Body)
+	if err != nil {
+		return answer, err
+	}
+	var refusal httpapi.Refusal
+	switch success := resp.StatusCode/100 == 2; {
+	case success && jsonx.Unmarshal(data, &answer) == nil:
+		return answer, nil
+	case !success && jsonx.Unmarshal(data, &refusal) == nil && refusal.Code != "":
+		return answer, &refusal
+	}
+	return answer, fmt.Errorf("%s answered %q, and not as midturn does: check the URL", c.base, resp.Status)
+}
+
+type unsentError struct{ error }
+
+func (e unsentError) Unwrap() error { return e.error }
+
+// NeverSent reports whether a call failed before any of it reached the other side.
+func NeverSent(err error) bool { return errors.As(err, new(unsentError)) }

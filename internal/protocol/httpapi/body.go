@@ -1,0 +1,90 @@
+package httpapi
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/wire"
+)
+
+// writeTimeout drops a client that has stopped reading.
+const writeTimeout = 30 * time.Second
+
+func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+	if r.ContentLength > wire.MaxRecord {
+		return nil, wire.ErrTooLarge
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, wire.MaxRecord))
+	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
+	case tooLarge:
+		return nil, wire.ErrTooLarge
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return nil, Refusalf(TooSlow, "the body did not arrive in time: send it again")
+	case err != nil:
+		return nil, wire.Invalidf("the body was cut off (%v): send it again", err)
+	}
+	body, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), body)
+	return body, err
+}
+
+// decode reads a body into a struct; an empty one leaves it empty. A field that
+// the struct lacks is refused, since a misspelt one would change the meaning in silence.
+func decode[T any](w http.ResponseWriter, r *http.Request) (v T, err error) {
+	body, err := readBody(w, r)
+	if err != nil || len(bytes.TrimSpace(body)) == 0 {
+		return v, err
+	}
+	err = json.Unmarshal(body, &v, jsonx.Options, json.RejectUnknownMembers(true))
+	switch misfit, ok := errors.AsType[*json.SemanticError](err); {
+	case err == nil:
+		return v, nil
+	case ok && errors.Is(err, json.ErrUnknownName):
+		return v, wire.Invalidf("there is no field %q: use %s", misfit.JSONPointer[1:], fieldNames(misfit.GoType))
+	case ok && misfit.JSONPointer != "":
+		return v, wire.Misfit(err)
+	}
+	return v, wire.Invalidf("the body is not a JSON object (%v): send one with any of %s", err, fieldNames(reflect.TypeFor[T]()))
+}
+
+func fieldNames(t reflect.Type) string {
+	var names []string
+	for field := range t.Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		names = append(names, name)
+	}
+	return strings.Join(names, ", ")
+}
+
+// Reply answers with v as JSON.
+func Reply[T any](w http.ResponseWriter, status int, v T) error {
+	body, err := jsonx.Marshal(v)
+	if err != nil {
+		return err
+	}
+	begin(w, status, "application/json")
+	_, _ = w.Write(append(body, '\n')) // a client that has left is no failure of ours
+	return nil
+}
+
+func begin(w http.ResponseWriter, status int, contentType string) {
+	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-store")
+	extendDeadline(w)
+	w.WriteHeader(status)
+}
+
+func extendDeadline(w http.ResponseWriter) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout)) // on a closed connection the write fails too
+}

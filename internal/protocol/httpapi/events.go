@@ -1,0 +1,158 @@
+package httpapi
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/core/transcript/pijson"
+	"github.com/midturn/midturn/internal/wire"
+)
+
+// heartbeat keeps proxies from closing a quiet stream, and finds clients that are gone.
+const heartbeat = 15 * time.Second
+
+// stream is one client's events.
+type stream struct {
+	session *Session
+	feed    *feed
+	w       http.ResponseWriter
+	err     error // ends the stream
+}
+
+func (s *Session) streamEvents(w http.ResponseWriter, r *http.Request) error {
+	out := &stream{session: s, feed: s.feed(), w: w}
+	at := out.feed.resume(r.Header.Get("Last-Event-ID"))
+	w.Header().Set("X-Accel-Buffering", "no") // or nginx holds events back
+	begin(w, http.StatusOK, "text/event-stream")
+	for out.err == nil && r.Method != http.MethodHead {
+		if at == nil {
+			at = out.startOver(r.Context())
+		} else {
+			at = out.follow(r.Context(), at)
+		}
+	}
+	return nil
+}
+
+// startOver sends a snapshot, and returns the place in the feed that follows it.
+// If the feed has no such place, the client gets events from a watch of its own
+// until the two meet.
+func (s *stream) startOver(ctx context.Context) *link {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	snapshot, events := s.session.Watch(ctx)
+	record, err := jsonx.Marshal(fromSnapshot(snapshot, s.session.Path))
+	if s.err = err; err != nil {
+		return nil
+	}
+	s.send(snapshot.State.Seq, record)
+	if at := s.feed.await(snapshot.State.Seq); at != nil {
+		return at
+	}
+	s.flush()
+	for event, err := range events {
+		if err != nil || !s.sendEvent(event) {
+			return nil
+		}
+		if at := s.feed.await(event.Seq()); at != nil {
+			return at
+		}
+		s.flush()
+	}
+	s.err = io.EOF
+	return nil
+}
+
+// follow sends what the feed has after a place, and waits for more. It returns
+// the new place, or nil if the client needs a snapshot.
+func (s *stream) follow(ctx context.Context, at *link) *link {
+	newest, grown := s.feed.head()
+	if newest.total-at.total > maxLag {
+		return nil
+	}
+	for at != newest {
+		if at = at.next; !s.sendEvent(at.event) {
+			return nil
+		}
+	}
+	if s.flush(); grown == nil {
+		s.err = io.EOF
+	}
+	if s.err != nil {
+		return nil
+	}
+	select {
+	case <-grown:
+	case <-time.After(heartbeat):
+		s.write([]byte(":\n\n"))
+	case <-ctx.Done():
+		s.err = ctx.Err()
+	}
+	return at
+}
+
+// sendEvent reports whether the client is up to date with the event.
+func (s *stream) sendEvent(event midturn.Event) bool {
+	if _, reset := event.(midturn.ConversationReset); reset {
+		return false // only a snapshot can say that
+	}
+	if record := wire.AppendEvent(nil, event); len(record) > 0 {
+		s.send(event.Seq(), record)
+	}
+	return s.err == nil
+}
+
+func (s *stream) send(seq uint64, record []byte) {
+	s.write(s.feed.appendID([]byte("id: "), seq), []byte("\ndata: "), record, []byte("\n\n"))
+}
+
+func (s *stream) write(pieces ...[]byte) {
+	extendDeadline(s.w)
+	for _, piece := range pieces {
+		if s.err == nil {
+			_, s.err = s.w.Write(piece)
+		}
+	}
+}
+
+func (s *stream) flush() {
+	if s.err == nil {
+		s.err = http.NewResponseController(s.w).Flush()
+	}
+}
+
+// snapshot replaces all that a client knew of the session.
+type snapshot struct {
+	Type     string            `json:"type"`
+	State    wire.State        `json:"state"`
+	Messages []*pijson.Message `json:"messages"`
+	Reply    *pijson.Message   `json:"reply,omitzero"`
+	Calls    []runningCall     `json:"calls"`
+	wire.Inputs
+}
+
+type runningCall struct {
+	ToolCallID    string    `json:"toolCallId"`
+	ToolName      string    `json:"toolName"`
+	Args          jsonx.Raw `json:"args"`
+	PartialResult struct {
+		Content pijson.Content `json:"content"`
+	} `json:"partialResult"`
+}
+
+func fromSnapshot(s midturn.Snapshot, path string) snapshot {
+	out := snapshot{Type: "snapshot", State: wire.FromState(s.State, path), Messages: pijson.FromMessages(s.Messages), Inputs: wire.FromInputs(s.Queue)}
+	if s.Reply != nil {
+		out.Reply = pijson.FromMessage(s.Reply)
+	}
+	for _, running := range s.Calls {
+		call := runningCall{ToolCallID: running.Call.ID, ToolName: running.Call.Name, Args: jsonx.Raw(running.Call.Arguments)}
+		call.PartialResult.Content = pijson.FromBlocks(running.Partial.Content)
+		out.Calls = append(out.Calls, call)
+	}
+	return out
+}

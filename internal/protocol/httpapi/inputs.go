@@ -1,0 +1,156 @@
+package httpapi
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/core/transcript/pijson"
+	"github.com/midturn/midturn/internal/wire"
+)
+
+// NewInput is the body that sends an input.
+type NewInput struct {
+	Message  string           `json:"message"`
+	Images   []wire.Image     `json:"images,omitzero"`
+	Behavior midturn.Behavior `json:"behavior,omitzero"`
+	InputID  string           `json:"inputId,omitzero"`
+	Source   string           `json:"source,omitzero"`
+	Meta     jsonx.Raw        `json:"meta,omitzero"`
+}
+
+// Outcome is a receipt and, if the sender waited, the answer or why there is none.
+type Outcome struct {
+	wire.Receipt
+	Answer     *pijson.Message `json:"answer,omitzero"`
+	Unanswered *Refusal        `json:"unanswered,omitzero"`
+}
+
+// Why an accepted input has no answer. It is [Failed] if it was a command that failed.
+const (
+	Held       wire.Code = "held"
+	Returned   wire.Code = "returned"
+	Handled    wire.Code = "handled"
+	Unanswered wire.Code = "unanswered"
+)
+
+func (s *Session) sendInput(w http.ResponseWriter, r *http.Request) error {
+	wait, err := wantsAnswer(r.URL.Query())
+	if err != nil {
+		return err
+	}
+	in, err := readInput(w, r)
+	if err != nil {
+		return err
+	}
+	receipt, err := s.Send(context.WithoutCancel(r.Context()), in)
+	switch {
+	case errors.Is(err, midturn.ErrBusy): // whose own words name RPC's field
+		return Refusalf(wire.Busy, `the session is busy: say how it should hear this, with a "behavior" of "steer", "followUp" or "interrupt"`)
+	case err != nil:
+		return err
+	case wait:
+		return Reply(w, http.StatusOK, s.awaitAnswer(r.Context(), receipt))
+	case receipt.Duplicate:
+		return Reply(w, http.StatusOK, wire.FromReceipt(receipt))
+	}
+	return Reply(w, http.StatusAccepted, wire.FromReceipt(receipt))
+}
+
+func wantsAnswer(query url.Values) (bool, error) {
+	switch query.Get("wait") {
+	case "true":
+		return true, nil
+	case "false":
+		return false, nil
+	case "":
+		return query.Has("wait"), nil
+	}
+	return false, wire.Invalidf("wait must be true or false")
+}
+
+// readInput reads a body as RPC's prompt command.
+func readInput(w http.ResponseWriter, r *http.Request) (midturn.Input, error) {
+	in, err := decode[NewInput](w, r)
+	if err != nil {
+		return midturn.Input{}, err
+	}
+	c := wire.Command{Message: &in.Message, Images: &in.Images, StreamingBehavior: string(in.Behavior), InputID: in.InputID, Source: in.Source, Meta: in.Meta}
+	if err := adoptKey(&c, r); err != nil {
+		return midturn.Input{}, err
+	}
+	return c.Input()
+}
+
+// adoptKey makes the Idempotency-Key, if there is one, the id of the command's input.
+func adoptKey(c *wire.Command, r *http.Request) error {
+	key := r.Header.Get("Idempotency-Key")
+	if key != "" && c.InputID != "" && key != c.InputID {
+		return wire.Invalidf("Idempotency-Key is %q but inputId is %q: give only one", key, c.InputID)
+	}
+	c.InputID = cmp.Or(key, c.InputID)
+	return nil
+}
+
+func (s *Session) awaitAnswer(ctx context.Context, receipt midturn.Receipt) Outcome {
+	answer, err := receipt.Wait(ctx)
+	if now, known := s.Lookup(receipt.ID); known {
+		receipt.State, receipt.Held = now.State, now.State == midturn.InputQueued
+	}
+	if answer == nil {
+		return Outcome{Receipt: wire.FromReceipt(receipt), Unanswered: &Refusal{whyUnanswered(err), err.Error()}}
+	}
+	return Outcome{Receipt: wire.FromReceipt(receipt), Answer: pijson.FromMessage(answer)}
+}
+
+func whyUnanswered(err error) wire.Code {
+	switch {
+	case errors.Is(err, midturn.ErrHeld):
+		return Held
+	case errors.Is(err, midturn.ErrReturned):
+		return Returned
+	case err == midturn.ErrHandled: //nolint:errorlint // only a command that failed wraps it
+		return Handled
+	case errors.Is(err, midturn.ErrHandled):
+		return Failed
+	}
+	return Unanswered
+}
+
+func (s *Session) clearQueue(w http.ResponseWriter, r *http.Request) error {
+	return s.answer(w, r, wire.Command{Type: "clear_queue", Queue: r.URL.Query().Get("queue")})
+}
+
+type change struct {
+	Message  *string       `json:"message"`
+	Images   *[]wire.Image `json:"images"`
+	Behavior string        `json:"behavior"`
+	Before   string        `json:"before"`
+}
+
+func (s *Session) editInput(w http.ResponseWriter, r *http.Request) error {
+	c, err := decode[change](w, r)
+	if err != nil {
+		return err
+	}
+	return s.answerForInput(w, r, wire.Command{Type: "edit_input", Message: c.Message, Images: c.Images, Behavior: c.Behavior, Before: c.Before})
+}
+
+func onInput(command string) action {
+	return func(s *Session, w http.ResponseWriter, r *http.Request) error {
+		return s.answerForInput(w, r, wire.Command{Type: command})
+	}
+}
+
+// answerForInput answers a command about the input that the path names.
+func (s *Session) answerForInput(w http.ResponseWriter, r *http.Request, c wire.Command) error {
+	c.InputID = r.PathValue("inputId")
+	if _, known := s.Lookup(c.InputID); !known {
+		return Refusalf(NotFound, "no input of this session has the id %q", c.InputID)
+	}
+	return s.answer(w, r, c)
+}

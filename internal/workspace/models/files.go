@@ -1,0 +1,104 @@
+package models
+
+import (
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/llm"
+	"github.com/midturn/midturn/llm/anthropic"
+	"github.com/midturn/midturn/llm/openai"
+)
+
+// The types of this file are models.json and auth.json, as Pi defines them.
+
+type modelsFile struct {
+	Providers map[string]providerEntry `json:"providers"`
+	Other     map[string]jsonx.Raw     `json:",embed"`
+}
+
+type providerEntry struct {
+	BaseURL        string            `json:"baseUrl"`
+	API            string            `json:"api"`
+	APIKey         string            `json:"apiKey"`
+	AuthHeader     bool              `json:"authHeader"`
+	OAuth          string            `json:"oauth"`
+	Headers        map[string]string `json:"headers"`
+	Compat         compat            `json:"compat"`
+	Models         []entry           `json:"models"`
+	ModelOverrides map[string]entry  `json:"modelOverrides"`
+}
+
+// entry describes a model, or changes to one. What it leaves unset is zero.
+type entry struct {
+	ID              string                   `json:"id,omitzero"`
+	Name            string                   `json:"name,omitzero"`
+	API             string                   `json:"api,omitzero"`
+	BaseURL         string                   `json:"baseUrl,omitzero"`
+	Reasoning       *bool                    `json:"reasoning,omitzero"`
+	Levels          map[llm.Thinking]*string `json:"thinkingLevelMap,omitzero"` // nil hides a level
+	Input           []string                 `json:"input,omitzero"`
+	Cost            cost                     `json:"cost,omitzero"`
+	ContextWindow   *float64                 `json:"contextWindow,omitzero"`
+	MaxTokens       *float64                 `json:"maxTokens,omitzero"`
+	Sampling        params                   `json:"samplingParams,omitzero"`
+	SamplingByLevel map[llm.Thinking]params  `json:"samplingParamsByThinkingLevel,omitzero"`
+	Headers         map[string]string        `json:"headers,omitzero"`
+	Compat          compat                   `json:"compat,omitzero"`
+}
+
+type params map[string]jsonx.Raw
+
+type cost struct {
+	Input      *float64 `json:"input,omitzero"`
+	Output     *float64 `json:"output,omitzero"`
+	CacheRead  *float64 `json:"cacheRead,omitzero"`
+	CacheWrite *float64 `json:"cacheWrite,omitzero"`
+}
+
+// compat holds the switches of every API. Those that only add or remove a field
+// of the request are not the adapters' business: see [description.params].
+type compat struct {
+	openaiCompat
+	anthropicCompat
+
+	Store            *bool     `json:"supportsStore,omitzero"`
+	UsageInStreaming *bool     `json:"supportsUsageInStreaming,omitzero"`
+	ReasoningEffort  *bool     `json:"supportsReasoningEffort,omitzero"`
+	MaxOutputTokens  *bool     `json:"supportsMaxOutputTokens,omitzero"`
+	CacheKeyMode     string    `json:"promptCacheKeyMode,omitzero"`
+	ZaiToolStream    *bool     `json:"zaiToolStream,omitzero"`
+	Budget           *bool     `json:"supportsThinkingTokenBudget,omitzero"`
+	BudgetField      string    `json:"thinkingTokenBudgetField,omitzero"`
+	TemplateKwargs   params    `json:"chatTemplateKwargs,omitzero"`
+	TemplateArgs     params    `json:"chatTemplateArgs,omitzero"`
+	OpenRouter       params    `json:"openRouterRouting,omitzero"`
+	Vercel           params    `json:"vercelGatewayRouting,omitzero"`
+	Priority         jsonx.Raw `json:"vllmPriority,omitzero"`
+}
+
+type (
+	openaiCompat    = openai.Compat
+	anthropicCompat = anthropic.Compat
+)
+
+type login struct {
+	Type string            `json:"type"`
+	Key  string            `json:"key"`
+	Env  map[string]string `json:"env"`
+}
+
+// merge lays entries over one another. Objects merge key by key and other values
+// are replaced, which is just what decoding into a filled value does.
+func merge(layers ...entry) entry {
+	var merged entry
+	for _, layer := range layers {
+		data, _ := jsonx.Marshal(layer) // it was JSON before, so neither step can fail
+		_ = jsonx.Unmarshal(data, &merged)
+	}
+	return merged
+}
+
+func value[T any](p *T) (v T) {
+	if p != nil {
+		v = *p
+	}
+	return v
+}

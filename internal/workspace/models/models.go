@@ -1,0 +1,174 @@
+// Package models turns a user's choice, such as "anthropic/claude-sonnet-4-6:high",
+// into a model. It draws on models.json, auth.json, the environment and a
+// built-in catalog, which is loaded only when a choice needs it.
+package models
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/midturn/midturn/internal/provider"
+	"github.com/midturn/midturn/internal/workspace/userfiles"
+	"github.com/midturn/midturn/llm"
+)
+
+// Options says where a [Registry] looks.
+type Options struct {
+	AgentDir string
+	// Getenv is [os.Getenv] if nil.
+	Getenv func(string) string
+	// IdleTimeout is how long a server may stay silent. Zero means five minutes,
+	// and a negative value means for ever.
+	IdleTimeout time.Duration
+}
+
+// Registry knows the providers and their models. It is safe for concurrent use.
+type Registry struct {
+	opts                 Options
+	modelsPath, authPath string
+	sources              []*source // those of models.json first
+	unusable             []string
+	http                 *http.Client
+	catalog              func() map[string][]entry
+}
+
+// Load reads models.json and auth.json. Either may be missing.
+func Load(opts Options) (*Registry, error) {
+	if opts.Getenv == nil {
+		opts.Getenv = os.Getenv
+	}
+	transport := provider.NewTransport()
+	transport.Proxy = http.ProxyFromEnvironment
+	r := &Registry{
+		opts:       opts,
+		modelsPath: filepath.Join(opts.AgentDir, "models.json"),
+		authPath:   filepath.Join(opts.AgentDir, "auth.json"),
+		http:       &http.Client{Transport: transport, CheckRedirect: provider.SameOrigin},
+		catalog:    sync.OnceValue(loadCatalog),
+	}
+	var file modelsFile
+	var logins map[string]login
+	if opts.AgentDir != "" {
+		if err := errors.Join(readIfThere(r.modelsPath, &file), readIfThere(r.authPath, &logins)); err != nil {
+			return nil, err
+		}
+	}
+	if delete(file.Other, "$schema"); file.Providers == nil && len(file.Other) > 0 {
+		return nil, fmt.Errorf(`%s: it has no "providers": write {"providers": {"NAME": {"baseUrl": …, "models": […]}}}`, r.modelsPath)
+	}
+	for _, name := range slices.Sorted(maps.Keys(file.Providers)) {
+		r.addConfigured(name, file.Providers[name])
+	}
+	for _, service := range services() {
+		if s := r.source(service.id); s == nil || s.baseURL == "" {
+			r.sources = append(r.sources, &source{service: service})
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(logins)) {
+		r.addLogin(name, logins[name])
+	}
+	return r, nil
+}
+
+func readIfThere[T any](path string, v *T) error {
+	if err := userfiles.ReadJSON(path, v); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+func (r *Registry) addConfigured(name string, configured providerEntry) {
+	s := &source{service: service{id: name, keyless: true}, configured: configured}
+	// A name like "qwen" with an address of its own is the user's server, and gets no service's key.
+	if known, ok := findService(name); ok && (known.id == name || configured.BaseURL == "") {
+		s.service = known
+		s.id, s.alias = name, known.id
+	}
+	r.sources = append(r.sources, s)
+	if configured.OAuth != "" {
+		r.cannotUse(r.modelsPath, fmt.Sprintf("provider %q signs in with OAuth, which midturn lacks: give it an apiKey", name))
+	}
+	if len(configured.Models) == 0 {
+		if err := r.describe(s, entry{ID: "any"}, "").check(); err != nil {
+			r.cannotUse(r.modelsPath, fmt.Sprintf("provider %q: %v", name, err))
+		}
+	}
+	for _, model := range configured.Models {
+		if err := r.describe(s, model, "").check(); err != nil {
+			r.cannotUse(r.modelsPath, fmt.Sprintf("model %q: %v", name+"/"+model.ID, err))
+		}
+	}
+}
+
+func (r *Registry) addLogin(name string, l login) {
+	switch s := r.source(name); {
+	case l.Type != "api_key" && l.Type != "":
+		r.cannotUse(r.authPath, fmt.Sprintf("%q is a subscription or OAuth login, which midturn lacks: use an API key", name))
+	case s == nil:
+		r.cannotUse(r.authPath, fmt.Sprintf("the key for %q has no provider: add one of that name to models.json", name))
+	default:
+		s.login = l
+	}
+}
+
+func (r *Registry) cannotUse(path, why string) {
+	r.unusable = append(r.unusable, path+": "+why)
+}
+
+// Unusable returns one line for each thing in the files that midturn cannot use.
+func (r *Registry) Unusable() []string { return slices.Clone(r.unusable) }
+
+// List returns the models that can be used now: their key is there, or they need none.
+func (r *Registry) List() []llm.Info {
+	var list []llm.Info
+	for _, s := range r.sources {
+		if !r.ready(s) {
+			continue
+		}
+		for _, model := range r.entries(s) {
+			if d := r.describe(s, model, ""); d.check() == nil {
+				info := d.info()
+				info.BaseURL = provider.PublicURL(info.BaseURL)
+				list = append(list, info)
+			}
+		}
+	}
+	return list
+}
+
+// source returns the provider with this name, or nil.
+func (r *Registry) source(name string) *source {
+	for _, s := range r.sources {
+		if s.id == name {
+			return s
+		}
+	}
+	for _, s := range r.sources {
+		if s.named(name) {
+			return s
+		}
+	}
+	return nil
+}
+
+// entries returns a provider's models: those of models.json, then those of the catalog.
+func (r *Registry) entries(s *source) []entry {
+	list := slices.Clone(s.configured.Models)
+	if s.catalogID == "" {
+		return list
+	}
+	for _, model := range r.catalog()[s.catalogID] {
+		if _, replaced := findEntry(s.configured.Models, model.ID); !replaced {
+			list = append(list, model)
+		}
+	}
+	return list
+}

@@ -1,0 +1,138 @@
+package models
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/midturn/midturn/internal/base/llmx"
+	"github.com/midturn/midturn/internal/provider"
+	"github.com/midturn/midturn/llm"
+)
+
+// Choice is what the flags say. If it is empty, the model is the first of
+// models.json, or else the default of the first provider whose key is set.
+type Choice struct {
+	Provider string
+	// Model may be "provider/id", and may end in a thinking level such as ":high".
+	Model           string
+	APIKey, BaseURL string
+}
+
+// Resolve returns the chosen model, and the thinking level that its name ends in, if any.
+// It contacts a server only to ask for its model, when the choice names a server alone.
+func (r *Registry) Resolve(ctx context.Context, c Choice) (llm.Model, llm.Thinking, error) {
+	c.Provider = strings.TrimSpace(c.Provider)
+	name, level := r.cutLevel(strings.TrimSpace(c.Model))
+	s, id, err := r.choose(c, name)
+	if err != nil {
+		return nil, "", err
+	}
+	if id == "" {
+		if id, err = r.defaultModel(ctx, s, c); err != nil {
+			return nil, "", err
+		}
+	}
+	d := r.describe(s, r.lookUp(s, id, level, c.BaseURL == ""), c.BaseURL)
+	if err := d.check(); err != nil {
+		return nil, "", r.unfit(s, c, d, err)
+	}
+	a, err := r.access(s, d, c)
+	if err != nil {
+		return nil, "", err
+	}
+	return r.newModel(d, a), level, nil
+}
+
+func (r *Registry) unfit(s *source, c Choice, d description, err error) error {
+	where := r.modelsPath
+	if _, bad := provider.ParseBaseURL(d.BaseURL); bad != nil && c.BaseURL != "" {
+		where = "--base-url"
+	} else if bad != nil && d.BaseURL != "" && d.BaseURL == s.movedTo(r.opts.Getenv) {
+		where = s.baseURLVar
+	}
+	return fmt.Errorf("%s: cannot use %s: %w", where, s.id, err)
+}
+
+// cutLevel takes a thinking level off a model's name, unless it is part of an id in models.json.
+func (r *Registry) cutLevel(name string) (string, llm.Thinking) {
+	at := strings.LastIndex(name, ":")
+	level := llm.Thinking(strings.ToLower(name[at+1:]))
+	if at < 0 || !slices.Contains(llmx.Levels(), level) {
+		return name, ""
+	}
+	for _, s := range r.sources {
+		if _, ok := findEntry(s.configured.Models, strings.TrimPrefix(name, s.id+"/")); ok {
+			return name, ""
+		}
+	}
+	return name[:at], level
+}
+
+// choose finds the provider, and the model's id there. The id is empty if the choice leaves it open.
+func (r *Registry) choose(c Choice, name string) (*source, string, error) {
+	prefix, rest, hasPrefix := strings.Cut(name, "/")
+	switch s := r.source(c.Provider); {
+	case s != nil:
+		return s, s.idOf(name), nil
+	case c.Provider != "" && c.BaseURL != "":
+		return &source{service: service{id: c.Provider, keyless: true}}, name, nil
+	case c.Provider != "":
+		return nil, "", r.unknownProvider(c.Provider)
+	case c.BaseURL != "":
+		s, id := r.chooseAt(c.BaseURL, name)
+		return s, id, nil
+	case name == "":
+		s, err := r.chooseDefault(c)
+		return s, "", err
+	}
+	named := r.source(prefix)
+	if named != nil && hasPrefix && (c.APIKey != "" || r.ready(named)) {
+		return named, named.idOf(name), nil
+	}
+	if s, id := r.search(name, c.APIKey != ""); s != nil { // a router's ids begin with the names of other providers
+		return s, id, nil
+	}
+	if named != nil {
+		return named, rest, nil
+	}
+	if hasPrefix {
+		return nil, "", r.unknownProvider(prefix)
+	}
+	return r.chooseUnready(name, c)
+}
+
+// idOf takes the provider's name off the start of a model's, unless it is part of the id.
+func (s *source) idOf(name string) string {
+	prefix, rest, hasPrefix := strings.Cut(name, "/")
+	_, listed := findEntry(s.configured.Models, name)
+	ownOrg := (s.id == "openrouter" || s.id == "nvidia") && !strings.Contains(rest, "/") // all their ids are "org/name"
+	if hasPrefix && s.named(prefix) && !listed && !ownOrg {
+		return rest
+	}
+	return name
+}
+
+// chooseAt finds the provider for a base URL. A provider's key goes to another
+// address only if the user names that provider, and the start of an open model's
+// id, such as "openai/gpt-oss-20b" or "Qwen/Qwen3-32B", does not.
+func (r *Registry) chooseAt(baseURL, name string) (*source, string) {
+	for _, s := range r.sources {
+		if !s.keyless && sameHost(baseURL, s.baseURL) || s.configured.BaseURL == baseURL {
+			return s, s.idOf(name)
+		}
+	}
+	if prefix, rest, ok := strings.Cut(name, "/"); ok {
+		if s := r.source(prefix); s != nil && (s.keyless || s.api != "" && !provider.Mentions(rest, "gpt-oss", "gemma", "minimax")) {
+			return s, rest
+		}
+	}
+	return &source{service: service{id: provider.Unnamed, keyless: true}}, name
+}
+
+func sameHost(a, b string) bool {
+	urlA, errA := provider.ParseBaseURL(a)
+	urlB, errB := provider.ParseBaseURL(b)
+	return errA == nil && errB == nil && urlA.Scheme == urlB.Scheme && strings.EqualFold(urlA.Host, urlB.Host)
+}

@@ -1,0 +1,97 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/workspace/models"
+	"github.com/midturn/midturn/journal"
+	"github.com/midturn/midturn/llm"
+)
+
+// Opening describes one session to open.
+type Opening struct {
+	// Journal is closed with the session, or if it does not open. Nil stores nothing.
+	Journal journal.Journal
+	// ID is for a new session.
+	ID string
+	// Model and Thinking, if set, win over the options and the journal.
+	Model    llm.Model
+	Thinking llm.Thinking
+	// Sole makes the session close the agent when it closes.
+	Sole bool
+}
+
+// Open opens a session with the agent's tools and settings. Its model is the
+// one that the options choose, else the one that it last used, else the default.
+// The model that it settles on is returned too.
+func (w *Workspace) Open(ctx context.Context, o Opening) (*midturn.Session, llm.Model, error) {
+	cfg := w.config()
+	cfg.Journal, cfg.ID = o.Journal, o.ID
+	if o.Sole { // the first extension is closed last
+		cfg.Extensions = slices.Insert(cfg.Extensions, 0, midturn.Extension{Name: "agent", Close: w.Close})
+	}
+	model, suffix := cmp.Or(o.Model, w.options.Model), llm.Thinking("")
+	if model == nil && w.options.Choice != (models.Choice{}) {
+		var err error
+		if model, suffix, err = w.Models.Resolve(ctx, w.options.Choice); err != nil {
+			if o.Journal != nil {
+				err = errors.Join(err, o.Journal.Close())
+			}
+			return nil, nil, err
+		}
+	}
+	cfg.Model, cfg.Thinking = model, cmp.Or(o.Thinking, w.options.Thinking, suffix)
+	cfg.FindModel = func(ctx context.Context, provider, id string) (_ llm.Model, err error) {
+		model, err = w.lastOrDefault(ctx, provider, id)
+		return model, err
+	}
+	s, err := midturn.Open(ctx, cfg)
+	return s, model, err
+}
+
+func (w *Workspace) lastOrDefault(ctx context.Context, provider, id string) (llm.Model, error) {
+	var lastErr error
+	if id != "" {
+		model, _, err := w.Models.Resolve(ctx, models.Choice{Provider: provider, Model: id})
+		if err == nil {
+			return model, nil
+		}
+		lastErr = fmt.Errorf("the session's model, %s/%s, cannot be used: %w", provider, id, err)
+	}
+	model, _, err := w.Models.Resolve(ctx, models.Choice{Provider: w.Settings.DefaultProvider, Model: w.Settings.DefaultModel})
+	if err != nil {
+		return nil, cmp.Or(lastErr, err)
+	}
+	if lastErr != nil {
+		w.options.Warn(fmt.Sprintf("going on with %s/%s, since %v", model.Info().Provider, model.Info().ID, lastErr))
+	}
+	return model, nil
+}
+
+func (w *Workspace) config() midturn.Config {
+	settings := w.Settings
+	return midturn.Config{
+		Dir: w.Dir, System: w.system, Tools: w.tools, Extensions: w.extensions(), Expand: w.Prompts.Expand,
+		SteeringMode: w.options.SteeringMode, FollowUpMode: w.options.FollowUpMode,
+		Settings: midturn.Settings{
+			SteeringMode: midturn.Mode(settings.SteeringMode), FollowUpMode: midturn.Mode(settings.FollowUpMode),
+			Thinking: cmp.Or(settings.DefaultThinkingLevel, llm.ThinkingMedium),
+			SaveMode: func(q midturn.Queue, mode midturn.Mode) error { return SaveSetting(w, string(q)+"Mode", string(mode)) },
+		},
+		// In the settings a zero means zero, and to the session the default.
+		Retry: midturn.Retry{
+			Off: !settings.Retry.Enabled || settings.Retry.MaxRetries == 0, Attempts: settings.Retry.MaxRetries,
+			BaseDelay: max(settings.Retry.BaseDelay, 1), MaxDelay: max(settings.Retry.MaxDelay, 1),
+		},
+		Compaction: midturn.Compaction{
+			Off:           !settings.Compaction.Enabled,
+			ReserveTokens: max(settings.Compaction.ReserveTokens, 1), KeepRecentTokens: max(settings.Compaction.KeepRecentTokens, 1),
+		},
+		Limits: w.options.Limits, Logger: w.options.Logger,
+	}
+}

@@ -1,0 +1,111 @@
+package mcp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/midturn/midturn/internal/workspace/plugin"
+)
+
+// httpTransport reaches a server until wire ends.
+func (r *resolver) httpTransport(ctx, wire context.Context, e *entry) (sdk.Transport, error) {
+	address, err := r.expand(e.URL)
+	if err != nil {
+		return nil, fmt.Errorf(`its "url" %w`, err)
+	}
+	home, err := url.Parse(address)
+	if err != nil || home.Host == "" || home.Scheme != "http" && home.Scheme != "https" {
+		return nil, errors.New(`its "url" must be an address that begins with https:// or http://`)
+	}
+	// Many services put the key in the address.
+	if len(home.RequestURI()) > len("/api/v1/mcp") {
+		r.secrets.Add(home.RequestURI()[1:])
+	}
+	r.secrets.Add(home.User.Username())
+	for _, values := range home.Query() {
+		r.secrets.Add(values[0])
+	}
+	headers, err := r.values(ctx, e.Headers)
+	if err != nil {
+		return nil, err
+	}
+	base := &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true}
+	context.AfterFunc(wire, base.CloseIdleConnections)
+	return &sdk.StreamableClientTransport{Endpoint: address, HTTPClient: &http.Client{Transport: &endpoint{wire, home, headers, base}}}, nil
+}
+
+// endpoint adds a server's headers to requests, and lets them go nowhere else.
+type endpoint struct {
+	// wire ends every request, also those that the SDK detaches from their callers.
+	wire    context.Context
+	home    *url.URL
+	headers map[string]string
+	base    http.RoundTripper
+}
+
+func (e *endpoint) RoundTrip(req *http.Request) (*http.Response, error) {
+	if req.URL.Scheme != e.home.Scheme || !strings.EqualFold(req.URL.Host, e.home.Host) {
+		return nil, fmt.Errorf(`it redirects to %s://%s: if you trust that, put it in "url"`, req.URL.Scheme, req.URL.Host)
+	}
+	ctx, cancel := context.WithCancel(req.Context())
+	unhook := context.AfterFunc(e.wire, cancel)
+	release := func() { unhook(); cancel() }
+	req = req.Clone(ctx)
+	for name, value := range e.headers {
+		req.Header.Set(strings.TrimSpace(name), strings.TrimSpace(value))
+	}
+	if f, ok := ctx.Value(farewellKey{}).(*farewell); ok && isClosed(f.cancelled) && ctx.Err() == nil {
+		defer f.markSent()
+	}
+	resp, err := e.base.RoundTrip(req)
+	if err == nil && resp.StatusCode == http.StatusUnauthorized && req.Method == http.MethodPost {
+		resp.Body.Close()
+		err = errors.New(`it answered 401 Unauthorized: give a valid token in "headers"; signing in with OAuth is not supported`)
+	}
+	if err != nil {
+		release()
+		return nil, err
+	}
+	resp.Body = releasing{resp.Body, release}
+	return resp, nil
+}
+
+// farewell follows the request that tells a server of a cancelled call. The SDK
+// sends it in the background, so midturn could exit first and leave the call running.
+type farewell struct {
+	cancelled <-chan struct{}
+	markSent  func()
+}
+
+type farewellKey struct{}
+
+// withFarewell returns a context for a call, and a function that waits a moment
+// for the server to be told that it has ended.
+func withFarewell(ctx context.Context) (_ context.Context, await func()) {
+	sent := make(chan struct{})
+	return context.WithValue(ctx, farewellKey{}, &farewell{ctx.Done(), sync.OnceFunc(func() { close(sent) })}), func() {
+		select {
+		case <-sent:
+		case <-time.After(plugin.Grace):
+		}
+	}
+}
+
+type releasing struct {
+	io.ReadCloser
+	release func()
+}
+
+func (r releasing) Close() error {
+	defer r.release()
+	return r.ReadCloser.Close()
+}

@@ -1,0 +1,128 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/midturn/midturn/internal/workspace/plugin"
+)
+
+// The revisions of MCP that we open with. The older goes first, because old
+// servers hang on the request with which the newer begins.
+const (
+	withHandshake = "2025-11-25"
+	stateless     = "2026-07-28"
+)
+
+// link is one connection to a server.
+type link struct {
+	resolver
+	session *sdk.ClientSession
+	process *plugin.Process // nil for HTTP
+	cutWire context.CancelFunc
+}
+
+// dial connects to a server. Its errors hold no secret.
+func dial(ctx context.Context, client *sdk.Client, o Options, e *entry) (*link, error) {
+	versions := []string{withHandshake, stateless}
+	if e.Protocol == stateless {
+		versions = versions[1:]
+	}
+	var failure error
+	for _, version := range versions {
+		l := &link{resolver: resolver{Options: o}}
+		err := l.open(ctx, client, e, version)
+		if err == nil {
+			return l, nil
+		}
+		failure = cmp.Or(failure, l.close(cmp.Or(context.Cause(ctx), err), 0))
+		_, rejected := errors.AsType[*jsonrpc.Error](err)
+		if _, unreached := errors.AsType[*url.Error](err); !rejected || unreached || isHangUp(err) || ctx.Err() != nil {
+			break
+		}
+	}
+	return nil, failure
+}
+
+func (l *link) open(ctx context.Context, client *sdk.Client, e *entry, version string) (err error) {
+	wire, cutWire := context.WithCancel(context.Background())
+	l.cutWire = cutWire
+	defer context.AfterFunc(ctx, cutWire)()
+	var transport sdk.Transport
+	if e.URL != "" {
+		transport, err = l.httpTransport(ctx, wire, e)
+	} else if l.process, err = l.launch(ctx, e); err == nil {
+		transport = stdioTransport(l.process)
+	}
+	if err == nil {
+		l.session, err = client.Connect(ctx, transport, &sdk.ClientSessionOptions{ProtocolVersion: version})
+	}
+	return err
+}
+
+// close ends the connection and its process, and returns cause in the user's terms.
+func (l *link) close(cause error, patience time.Duration) error {
+	defer l.cutWire()
+	if isHangUp(cause) {
+		patience = plugin.Grace // to learn how it ended
+	}
+	if l.process != nil {
+		l.process.Stdin.Close()
+		l.process.Stop(patience)
+	}
+	if l.session != nil {
+		defer time.AfterFunc(plugin.Grace, l.cutWire).Stop()
+		_ = l.session.Close() // cause is the error that matters
+	}
+	switch {
+	case l.process == nil:
+		return l.explain(cause)
+	case isHangUp(cause):
+		return l.process.Explain(nil, l.secrets.Hide)
+	}
+	return l.process.Explain(l.explain(cause), l.secrets.Hide)
+}
+
+// isHangUp counts os.ErrClosed too: a process's input is closed for us once it has exited.
+func isHangUp(err error) bool {
+	return errors.Is(err, io.EOF) || errors.Is(err, sdk.ErrConnectionClosed) || errors.Is(err, syscall.EPIPE) || errors.Is(err, os.ErrClosed)
+}
+
+// explain drops the SDK's wrapping from an error, and hides the secrets in it.
+func (l *link) explain(err error) error {
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		err = failed.Err
+	}
+	if isHangUp(err) {
+		err = errors.New("the connection was closed")
+	}
+	return errors.New(l.secrets.Hide(err.Error()))
+}
+
+// maxTools stops a list that never ends. No provider takes as many.
+const maxTools = 1000
+
+func (l *link) listTools(ctx context.Context) (tools []*sdk.Tool, _ error) {
+	if offers := l.session.InitializeResult().Capabilities; offers != nil && offers.Tools == nil {
+		return nil, nil
+	}
+	for t, err := range l.session.Tools(ctx, nil) {
+		if err != nil {
+			return nil, cmp.Or(context.Cause(ctx), err)
+		}
+		if tools = append(tools, t); len(tools) > maxTools {
+			return nil, fmt.Errorf("it lists more than %d tools", maxTools)
+		}
+	}
+	return tools, nil
+}

@@ -1,0 +1,127 @@
+// Package mcp gives sessions the tools of the MCP servers in mcp.json. The
+// connections belong to a [Pool], which all the sessions of an agent share.
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/workspace/plugin"
+	"github.com/midturn/midturn/tool"
+)
+
+const (
+	// startWait is how long after the start a model request still waits for servers.
+	startWait = 2 * time.Second
+	// retryPause is the least time between tries of a server that never connected.
+	retryPause = 30 * time.Second
+)
+
+// Options say where the servers are listed, and where they run.
+type Options struct {
+	// Path is that of mcp.json, which need not exist.
+	Path string
+	// Dir is the working folder, and Env the whole environment or nil for ours.
+	Dir string
+	Env []string
+	// Warn is told of faults in the file, before Start returns.
+	Warn func(string)
+
+	startWait, retryPause time.Duration
+}
+
+// Pool holds the connections. The zero value has none.
+type Pool struct {
+	options  Options
+	servers  []*server
+	deadline time.Time // of the wait for the first connections
+
+	life    context.Context
+	end     context.CancelFunc
+	mu      sync.Mutex // keeps spawn and Close apart
+	running sync.WaitGroup
+}
+
+// Start reads the file, and connects in the background.
+func Start(o Options) *Pool {
+	entries, problems := readEntries(o.Path)
+	for _, problem := range problems {
+		o.Warn(plugin.Line(problem.Error()))
+	}
+	o.retryPause = cmp.Or(o.retryPause, retryPause)
+	p := &Pool{options: o, deadline: time.Now().Add(cmp.Or(o.startWait, startWait))}
+	p.life, p.end = context.WithCancel(context.Background())
+	for _, e := range entries {
+		s := newServer(p, e)
+		s.first = s.connect(0)
+		p.servers = append(p.servers, s)
+	}
+	return p
+}
+
+// spawn runs f, unless the pool is closed.
+func (p *Pool) spawn(f func()) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.life.Err() != nil {
+		return false
+	}
+	p.running.Go(f)
+	return true
+}
+
+// Close ends the connections and their processes. It is safe to call twice.
+func (p *Pool) Close() {
+	if len(p.servers) > 0 {
+		p.mu.Lock()
+		p.end()
+		p.mu.Unlock()
+		p.running.Wait()
+	}
+}
+
+// Extensions returns what one new session needs: nothing, if there is no server.
+func (p *Pool) Extensions() []midturn.Extension {
+	if len(p.servers) == 0 {
+		return nil
+	}
+	v := &view{pool: p, told: make([]*string, len(p.servers))}
+	return []midturn.Extension{{Name: "mcp", LiveTools: v.tools, Start: func(_ context.Context, s *midturn.Session) error {
+		v.session.Store(s)
+		return nil
+	}}}
+}
+
+// view is the pool as one session sees it. The session is told of a server's
+// trouble at its next request, when it matters and somebody is watching.
+type view struct {
+	pool    *Pool
+	session atomic.Pointer[midturn.Session]
+	told    []*string // a session makes one request at a time
+}
+
+func (v *view) tools(ctx context.Context) (all []tool.Tool) {
+	wait, cancel := context.WithDeadline(ctx, v.pool.deadline)
+	defer cancel()
+	for i, s := range v.pool.servers {
+		select {
+		case <-s.first.settled:
+		case <-wait.Done():
+		}
+		if ctx.Err() != nil {
+			return nil
+		}
+		tools, trouble := s.offer()
+		if session := v.session.Load(); trouble != nil && trouble != v.told[i] && session != nil {
+			v.told[i] = trouble
+			session.Notify(midturn.Notice{Source: "mcp", Level: slog.LevelWarn, Text: *trouble})
+		}
+		all = append(all, tools...)
+	}
+	return all
+}

@@ -1,0 +1,174 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/midturn/midturn/internal/workspace/plugin"
+	"github.com/midturn/midturn/tool"
+)
+
+// server is one entry of mcp.json, through all the connections that it takes.
+type server struct {
+	entry
+	pool    *Pool
+	client  *sdk.Client
+	first   *attempt
+	changed chan struct{} // its list of tools has
+	calls   sync.Map      // of each progress token, a func(*sdk.ProgressNotificationParams)
+
+	mu      sync.Mutex
+	attempt *attempt
+	// tools outlast a connection: a call opens the next, and prompt caches hold.
+	tools []tool.Tool
+	// trouble is the latest thing to tell the user, or nil. Each has an address of its own.
+	trouble *string
+}
+
+// attempt is one connection. link and err may be read once settled is closed,
+// and lost once over is.
+type attempt struct {
+	began         time.Time
+	settled, over chan struct{}
+
+	link      *link
+	err, lost error
+}
+
+func newServer(pool *Pool, e entry) *server {
+	s := &server{entry: e, pool: pool, changed: make(chan struct{}, 1)}
+	s.client = sdk.NewClient(&sdk.Implementation{Name: "midturn", Version: "1"}, &sdk.ClientOptions{
+		Capabilities: &sdk.ClientCapabilities{},
+		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) {
+			select {
+			case s.changed <- struct{}{}:
+			default:
+			}
+		},
+		ProgressNotificationHandler: s.onProgress,
+	})
+	return s
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
+// connect begins a connection if there is none, and the last began at least this long ago.
+func (s *server) connect(pause time.Duration) *attempt {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if a := s.attempt; a != nil && (!isClosed(a.over) || time.Since(a.began) < pause) {
+		return a
+	}
+	a := &attempt{began: time.Now(), settled: make(chan struct{}), over: make(chan struct{})}
+	if s.pool.spawn(func() { s.run(a) }) {
+		s.attempt = a
+	}
+	return s.attempt
+}
+
+// run sees one connection through from its start to its end.
+func (s *server) run(a *attempt) {
+	ctx, cancel := s.timed(s.pool.life)
+	defer cancel()
+	if a.link, a.err = dial(ctx, s.client, s.pool.options, &s.entry); a.err == nil {
+		if err := s.refresh(a.link); err != nil {
+			a.err = a.link.close(err, 0)
+		}
+	}
+	if a.err != nil {
+		s.report("cannot be used: %v", a.err)
+		close(a.over)
+		close(a.settled)
+		return
+	}
+	close(a.settled)
+	a.lost = a.link.close(s.follow(a.link), plugin.Grace)
+	s.report("is disconnected: %v", a.lost)
+	close(a.over)
+}
+
+func (s *server) timed(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, s.timeout(), s.timedOut())
+}
+
+func (s *server) timedOut() error {
+	return fmt.Errorf(`it did not answer within %v: if it needs longer, raise its "timeout"`, s.timeout())
+}
+
+// follow keeps the tools up to date, and returns why it no longer can.
+func (s *server) follow(l *link) error {
+	lost := make(chan error, 1)
+	go func() { lost <- cmp.Or(l.session.Wait(), io.EOF) }()
+	for {
+		select {
+		case <-s.pool.life.Done():
+			return errors.New("midturn is closing")
+		case err := <-lost:
+			return err
+		case <-s.changed:
+			if err := s.refresh(l); err != nil {
+				s.report("did not list its changed tools: %v", l.explain(err))
+			}
+		}
+	}
+}
+
+func (s *server) refresh(l *link) error {
+	ctx, cancel := s.timed(s.pool.life)
+	defer cancel()
+	listed, err := l.listTools(ctx)
+	if err != nil {
+		return err
+	}
+	tools, leftOut := s.adopt(listed)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.tools = tools; leftOut == "" {
+		s.trouble = nil
+	} else {
+		s.setTrouble("has tools that are left out: " + leftOut)
+	}
+	return nil
+}
+
+func (s *server) report(format string, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.setTrouble(fmt.Sprintf(format, err))
+}
+
+// setTrouble needs the lock. The same trouble again is no news.
+func (s *server) setTrouble(text string) {
+	if text = plugin.Line(fmt.Sprintf("the server %q %s", s.name, text)); s.trouble == nil || *s.trouble != text {
+		s.trouble = &text
+	}
+}
+
+// offer returns the tools for a request. A server that has none, and so no call
+// to connect it again, is tried now and then.
+func (s *server) offer() (tools []tool.Tool, trouble *string) {
+	s.mu.Lock()
+	if s.tools == nil && s.trouble == nil && !isClosed(s.first.settled) {
+		s.setTrouble("is still connecting: its tools will be added when it is ready")
+	}
+	tools, trouble = s.tools, s.trouble
+	s.mu.Unlock()
+	if tools == nil {
+		s.connect(s.pool.options.retryPause)
+	}
+	return tools, trouble
+}

@@ -1,0 +1,179 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/workspace/plugin"
+	"github.com/midturn/midturn/llm"
+	"github.com/midturn/midturn/tool"
+)
+
+// identifier replaces what some provider would refuse in a tool's name.
+func identifier(name string) string {
+	return strings.Map(func(r rune) rune {
+		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' {
+			return r
+		}
+		return '_'
+	}, name)
+}
+
+// toolName ends a name that is too long, or not unique, with a hash of the real one.
+func toolName(server, name string, shared bool) string {
+	full := "mcp__" + identifier(server) + "__" + identifier(name)
+	if len(full) <= plugin.MaxName && !shared {
+		return full
+	}
+	hash := sha256.Sum256([]byte(server + "\x00" + name))
+	suffix := fmt.Sprintf("_%x", hash[:4])
+	return full[:min(len(full), plugin.MaxName-len(suffix))] + suffix
+}
+
+// adopt makes tools of a server's list. Their order is fixed, so that prompt caches hold.
+func (s *server) adopt(listed []*sdk.Tool) (tools []tool.Tool, leftOut string) {
+	slices.SortFunc(listed, func(a, b *sdk.Tool) int { return cmp.Compare(a.Name, b.Name) })
+	uses := map[string]int{}
+	for _, t := range listed {
+		uses[identifier(t.Name)]++
+	}
+	var problems []string
+	for _, t := range listed {
+		if s.hides(t.Name) {
+			continue
+		}
+		schema, err := jsonx.Marshal(t.InputSchema)
+		spec, declareErr := plugin.Declare(toolName(s.name, t.Name, uses[identifier(t.Name)] > 1), cmp.Or(t.Description, t.Title, t.Name), schema)
+		if err = cmp.Or(err, declareErr); err != nil {
+			problems = append(problems, fmt.Sprintf("%s (%v)", t.Name, err))
+			continue
+		}
+		tools = append(tools, plugin.Tool{Declared: spec, Call: func(ctx context.Context, call tool.Call) (tool.Result, error) {
+			result, err := s.call(ctx, t.Name, call)
+			if errors.Is(err, errForgotten) {
+				result, err = s.call(ctx, t.Name, call)
+			}
+			if err != nil {
+				err = fmt.Errorf("the MCP server %q: %w", s.name, err)
+			}
+			return result, err
+		}})
+	}
+	return tools, strings.Join(problems, ", ")
+}
+
+// errForgotten is the one failure after which a call is known not to have run.
+var errForgotten = errors.New("it does not know our session")
+
+func (s *server) call(ctx context.Context, name string, call tool.Call) (tool.Result, error) {
+	a := s.connect(0)
+	select {
+	case <-a.settled:
+	case <-ctx.Done():
+		return tool.Result{}, context.Cause(ctx)
+	}
+	if a.err != nil {
+		return tool.Result{}, a.err
+	}
+	params := &sdk.CallToolParams{Name: name, Arguments: call.Arguments}
+	ctx, done := s.watch(ctx, params, call)
+	defer done()
+	ctx, awaitFarewell := withFarewell(ctx)
+	result, err := a.link.session.CallTool(ctx, params)
+	switch forgotten := errors.Is(err, sdk.ErrSessionMissing); {
+	case err == nil:
+		return convert(result), nil
+	case ctx.Err() != nil:
+		if s.URL != "" {
+			awaitFarewell()
+		}
+		return tool.Result{}, context.Cause(ctx)
+	case forgotten || isHangUp(err):
+		select {
+		case <-a.over:
+			if forgotten {
+				return tool.Result{}, errForgotten
+			}
+			return tool.Result{}, fmt.Errorf("the outcome is unknown, since %w", a.lost)
+		case <-time.After(2 * plugin.Grace): // only this request was cut off
+		}
+	}
+	return tool.Result{}, a.link.explain(err)
+}
+
+// watch shows a call's progress, and ends its context when there has been none for too long.
+func (s *server) watch(ctx context.Context, params *sdk.CallToolParams, call tool.Call) (_ context.Context, done func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	unhook := context.AfterFunc(s.pool.life, func() { cancel(nil) })
+	timer := time.AfterFunc(s.timeout(), func() { cancel(s.timedOut()) })
+	token := rand.Text()
+	params.SetProgressToken(token)
+	s.calls.Store(token, func(p *sdk.ProgressNotificationParams) {
+		if timer.Reset(s.timeout()); p.Message != "" {
+			call.Progress(tool.Text(plugin.Head(p.Message)))
+		}
+	})
+	return ctx, func() {
+		s.calls.Delete(token)
+		timer.Stop()
+		unhook()
+		cancel(nil)
+	}
+}
+
+func (s *server) onProgress(_ context.Context, req *sdk.ProgressNotificationClientRequest) {
+	if req.Params == nil {
+		return
+	}
+	token, _ := req.Params.ProgressToken.(string)
+	if report, ok := s.calls.Load(token); ok {
+		report.(func(*sdk.ProgressNotificationParams))(req.Params)
+	}
+}
+
+func convert(result *sdk.CallToolResult) tool.Result {
+	out := tool.Result{IsError: result.IsError}
+	for _, content := range result.Content {
+		out.Content = append(out.Content, block(content))
+	}
+	if len(out.Content) == 0 && result.StructuredContent != nil {
+		text, _ := jsonx.Marshal(result.StructuredContent) // it came from JSON
+		out.Content = llm.Text(string(text))
+	}
+	return out
+}
+
+func block(content sdk.Content) llm.Block {
+	text := "[Content of a kind that cannot be shown was left out.]"
+	switch c := content.(type) {
+	case *sdk.TextContent:
+		text = c.Text
+	case *sdk.ImageContent:
+		return llm.Block{Type: llm.ImageBlock, Image: &llm.Image{MIMEType: c.MIMEType, Data: c.Data}}
+	case *sdk.AudioContent:
+		text = fmt.Sprintf("[Audio (%s) was left out.]", c.MIMEType)
+	case *sdk.ResourceLink:
+		text = strings.TrimSpace(fmt.Sprintf("[%s](%s) %s", c.Name, c.URI, c.Description))
+	case *sdk.EmbeddedResource:
+		switch r := c.Resource; {
+		case r == nil:
+		case len(r.Blob) == 0:
+			text = r.Text
+		case strings.HasPrefix(r.MIMEType, "image/"):
+			return block(&sdk.ImageContent{MIMEType: r.MIMEType, Data: r.Blob})
+		default:
+			text = fmt.Sprintf("[%s (%s, %d bytes) was left out.]", r.URI, r.MIMEType, len(r.Blob))
+		}
+	}
+	return llm.Block{Type: llm.TextBlock, Text: text}
+}

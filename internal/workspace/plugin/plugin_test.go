@@ -1,0 +1,66 @@
+package plugin
+
+import (
+	"bytes"
+	"image"
+	"image/png"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/midturn/midturn/internal/workspace/shell"
+	"github.com/midturn/midturn/llm"
+)
+
+func TestLongTextIsCutAndSaved(t *testing.T) {
+	t.Setenv("TMPDIR", t.TempDir())
+	for _, text := range []string{strings.Repeat("x\n", shell.MaxLines+1), strings.Repeat("€", shell.MaxBytes)} {
+		head, note, _ := strings.Cut(Fit(llm.Text(text))[0].Text, "\n\n[")
+		_, path, _ := strings.Cut(strings.TrimSuffix(note, "]"), "All of it is in ")
+		saved, err := os.ReadFile(path)
+		if err != nil || string(saved) != text || len(head) > shell.MaxBytes || strings.Count(head, "\n") >= shell.MaxLines || !utf8.ValidString(head) {
+			t.Errorf("kept %d bytes, with the note %q (%v)", len(head), note, err)
+		}
+	}
+	if text := strings.Repeat("x\n", shell.MaxLines); Fit(llm.Text(text))[0].Text != text {
+		t.Error("a text that just fits was changed")
+	}
+}
+
+func TestImagesAreCheckedScaledAndCounted(t *testing.T) {
+	var wide bytes.Buffer
+	if err := png.Encode(&wide, image.NewGray(image.Rect(0, 0, 4000, 2))); err != nil {
+		t.Fatal(err)
+	}
+	block := func(data []byte) []llm.Block {
+		return []llm.Block{{Type: llm.ImageBlock, Image: &llm.Image{MIMEType: "image/svg+xml", Data: data}}}
+	}
+	got := Fit(append(block([]byte("<svg/>")), slices.Repeat(block(wide.Bytes()), maxImages+1)...))
+	if len(got) != 1+maxImages || !strings.Contains(got[0].Text, "not PNG") || !strings.Contains(got[0].Text, "Only the first") {
+		t.Fatalf("got %d blocks, the first %q", len(got), got[0].Text)
+	}
+	if size, err := png.DecodeConfig(bytes.NewReader(got[1].Image.Data)); err != nil || size.Width != 2000 || got[1].Image.MIMEType != "image/png" {
+		t.Errorf("the image is %s, %d wide (%v)", got[1].Image.MIMEType, size.Width, err)
+	}
+}
+
+func TestDeclare(t *testing.T) {
+	const empty = `{"type":"object","properties":{}}`
+	for schema, want := range map[string]string{
+		"": empty, "null": empty, `{"type":"object"}`: empty,
+		`{"required":["b"],"properties":{"b":{"anyOf":[]},"a":true}}`:     `{"type":"object","properties":{"a":true,"b":{"anyOf":[]}},"required":["b"]}`,
+		`{"oneOf":[{"properties":{"a":{}}},{"properties":{"b.c-d":{}}}]}`: `{"type":"object","properties":{"a":{},"b.c-d":{}}}`,
+		`{"properties":{"a b":{}}}`:                                       "", "[]": "",
+	} {
+		if spec, err := Declare("t", "", []byte(schema)); string(spec.Parameters) != want || (err != nil) != (want == "") {
+			t.Errorf("%s: got %s, %v", schema, spec.Parameters, err)
+		}
+	}
+	for _, name := range []string{"", "1st", "a.b", "é", strings.Repeat("a", MaxName+1)} {
+		if _, err := Declare(name, "", nil); err == nil {
+			t.Errorf("the name %q was taken", name)
+		}
+	}
+}

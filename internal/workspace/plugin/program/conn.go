@@ -1,0 +1,244 @@
+package program
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync"
+
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/wire"
+	"github.com/midturn/midturn/internal/workspace/plugin"
+)
+
+// maxUnread bounds the records that wait for a process that does not read them.
+const maxUnread = 4 * wire.MaxRecord
+
+var errStopped = errors.New("it was stopped")
+
+// refusal is a response that says "no", unlike a failure to respond.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+
+// listener is told, in order, of the records that answer nothing. It must not block.
+type listener interface {
+	receive(c *conn, command *wire.Command, record []byte)
+	garbled(problem error)
+}
+
+// conn is one process of an extension. Sending never blocks, so a process that
+// hangs holds up only those who wait for its answer.
+type conn struct {
+	process *plugin.Process
+	wake    chan struct{} // there is something to write
+	ended   chan struct{} // the process is gone, and err says why
+
+	mu      sync.Mutex
+	outbox  []byte
+	closing bool
+	lastID  int
+	waiting map[string]waiter
+	err     error
+}
+
+type waiter struct {
+	answered   chan<- answer
+	onProgress func(jsonx.Raw)
+}
+
+func newConn(process *plugin.Process, l listener) *conn {
+	c := &conn{process: process, wake: make(chan struct{}, 1), ended: make(chan struct{}), waiting: map[string]waiter{}}
+	go c.write()
+	go c.read(l)
+	return c
+}
+
+func send[T request | wire.Response](c *conn, record T) {
+	line, err := jsonx.Marshal(record)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.outbox) > maxUnread {
+		err = errors.New("it stopped reading its input")
+	}
+	switch {
+	case c.closing:
+	case err != nil:
+		c.outbox, c.closing = nil, true
+		c.err = cmp.Or(c.err, err)
+		c.wakeWriter()
+		go c.process.Stop(0)
+	default:
+		c.outbox = append(append(c.outbox, line...), '\n')
+		c.wakeWriter()
+	}
+}
+
+func (c *conn) wakeWriter() {
+	select {
+	case c.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (c *conn) write() {
+	defer c.process.Stdin.Close()
+	for closing := false; !closing; {
+		<-c.wake
+		c.mu.Lock()
+		lines := c.outbox
+		c.outbox, closing = nil, c.closing
+		c.mu.Unlock()
+		if _, err := c.process.Stdin.Write(lines); err != nil {
+			c.process.Stop(plugin.Grace) // it can no longer be asked anything
+			return
+		}
+	}
+}
+
+// hangUp closes the process's input, once what was sent has been written.
+func (c *conn) hangUp(cause error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.closing, c.err = true, cmp.Or(c.err, cause)
+	c.wakeWriter()
+}
+
+// stop ends the process, and returns why it is gone.
+func (c *conn) stop(cause error) error {
+	c.hangUp(cause)
+	c.process.Stop(plugin.Grace)
+	<-c.ended
+	return c.failure()
+}
+
+func (c *conn) failure() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.err
+}
+
+func (c *conn) read(l listener) {
+	defer close(c.ended)
+	for record, err := range wire.Lines(c.process.Stdout) {
+		switch {
+		case err == nil:
+			c.dispatch(record, l)
+		case errors.Is(err, wire.ErrTooLarge):
+			c.reject(wire.Peek(record), err, l)
+		}
+	}
+	c.process.Stdout.Close()
+	c.hangUp(nil)
+	c.process.Stop(plugin.Grace)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.err = c.process.Explain(c.err, nil)
+}
+
+func (c *conn) dispatch(record []byte, l listener) {
+	command, err := wire.Parse(record)
+	switch {
+	case command.Type == "parse":
+		l.garbled(fmt.Errorf(`it printed %.80q, which is not a JSON object with a "type": print such text to standard error`, record))
+	case err != nil:
+		c.reject(command, err, l)
+	case command.Type == "response" || command.Type == "progress":
+		var a answer
+		if err := jsonx.Unmarshal(record, &a); err != nil {
+			c.reject(command, wire.Misfit(err), l)
+		} else {
+			c.deliver(command.Type, a)
+		}
+	default:
+		l.receive(c, command, record)
+	}
+}
+
+// reject deals with a record that cannot be used, so that nobody waits for it in vain.
+func (c *conn) reject(command *wire.Command, problem error, l listener) {
+	var id string
+	switch {
+	case command.Type == "response" && jsonx.Unmarshal(command.ID, &id) == nil:
+		c.deliver(command.Type, answer{ID: id, Error: problem.Error()})
+	case command.IsInput():
+		send(c, wire.Respond(command, nil, problem))
+	default:
+		l.garbled(fmt.Errorf("ignored a record: %w", problem))
+	}
+}
+
+// deliver drops an answer that comes too late.
+func (c *conn) deliver(kind string, a answer) {
+	c.mu.Lock()
+	w, wanted := c.waiting[a.ID]
+	if kind == "response" {
+		delete(c.waiting, a.ID)
+	}
+	c.mu.Unlock()
+	switch {
+	case wanted && kind == "response":
+		w.answered <- a
+	case w.onProgress != nil:
+		w.onProgress(a.Data)
+	}
+}
+
+// ask sends a request and waits for its data. If ctx ends first, the process is told.
+func (c *conn) ask(ctx context.Context, r request, onProgress func(jsonx.Raw)) (jsonx.Raw, error) {
+	answered := make(chan answer, 1)
+	c.mu.Lock()
+	c.lastID++
+	r.ID = strconv.Itoa(c.lastID)
+	c.waiting[r.ID] = waiter{answered, onProgress}
+	c.mu.Unlock()
+	defer func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.waiting, r.ID)
+	}()
+
+	send(c, r)
+	select {
+	case a := <-answered:
+		return a.outcome()
+	case <-ctx.Done():
+		send(c, request{Type: "cancel", RequestID: r.ID})
+		return nil, context.Cause(ctx)
+	case <-c.ended:
+		if len(answered) > 0 { // it answered, and then exited
+			return (<-answered).outcome()
+		}
+		return nil, c.failure()
+	}
+}
+
+func (a answer) outcome() (jsonx.Raw, error) {
+	switch {
+	case a.Success == nil:
+		return nil, malformed(errors.New(cmp.Or(a.Error, `it has no "success"`)))
+	case !*a.Success:
+		return nil, refusal(cmp.Or(a.Error, "it gave no reason"))
+	}
+	return a.Data, nil
+}
+
+func malformed(problem error) error {
+	return fmt.Errorf("its response cannot be used: %w", problem)
+}
+
+// decode reads a response's data, which may be left out.
+func decode[T any](data jsonx.Raw, err error) (value T, _ error) {
+	if err != nil || len(data) == 0 || data.Kind() == 'n' {
+		return value, err
+	}
+	if data.Kind() != '{' {
+		return value, malformed(errors.New(`"data" must be an object`))
+	}
+	if err := jsonx.Unmarshal(data, &value); err != nil {
+		return value, malformed(wire.Misfit(err))
+	}
+	return value, nil
+}

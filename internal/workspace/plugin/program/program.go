@@ -1,0 +1,212 @@
+package program
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"os/exec"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/workspace/plugin"
+)
+
+// program is one extension, through all the processes that it takes.
+type program struct {
+	file
+	offer
+	options Options
+	// life ends when the host closes.
+	life    context.Context
+	end     context.CancelCauseFunc
+	running sync.WaitGroup
+	// arriving has an element for each of its inputs that is not yet answered.
+	arriving chan struct{}
+
+	mu      sync.Mutex
+	attempt *attempt
+	// announced is the process that has been told of the seats, if it still runs.
+	announced *conn
+	seats     map[string]*seat
+	// early holds its notices until the host has started, and is nil after that.
+	early      []string
+	complained bool
+}
+
+// attempt is one start of a program. Its results may be read once settled is closed.
+type attempt struct {
+	began         time.Time
+	settled, over chan struct{}
+
+	conn     *conn
+	manifest manifest
+	err      error
+}
+
+func newProgram(f file, o Options) *program {
+	p := &program{file: f, options: o, arriving: make(chan struct{}, maxArriving), seats: map[string]*seat{}, early: []string{}}
+	p.life, p.end = context.WithCancelCause(context.Background())
+	return p
+}
+
+// currentAttempt starts the program if it is not running, unless it was tried a moment ago.
+func (p *program) currentAttempt() *attempt {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if a := p.attempt; a != nil && (p.life.Err() != nil || !a.isOver() || time.Since(a.began) < p.options.limits.restart) {
+		return a
+	}
+	a := &attempt{began: time.Now(), settled: make(chan struct{}), over: make(chan struct{})}
+	p.attempt, p.complained = a, false
+	p.running.Go(func() { p.run(a) })
+	return a
+}
+
+func (a *attempt) isOver() bool {
+	select {
+	case <-a.over:
+		return true
+	default:
+		return false
+	}
+}
+
+func (a *attempt) await(ctx context.Context) (*conn, error) {
+	select {
+	case <-a.settled:
+		return a.conn, a.err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+func (p *program) ask(ctx context.Context, r request, onProgress func(jsonx.Raw)) (jsonx.Raw, error) {
+	c, err := p.currentAttempt().await(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return c.ask(ctx, r, onProgress)
+}
+
+// run sees one process through from its start to its end.
+func (p *program) run(a *attempt) {
+	if a.conn, a.manifest, a.err = p.launch(); a.err != nil {
+		close(a.over)
+		close(a.settled)
+		return
+	}
+	p.announce(a.conn)
+	close(a.settled)
+	select {
+	case <-p.life.Done():
+	case <-a.conn.ended:
+	}
+	err := a.conn.stop(errStopped)
+	p.announce(nil)
+	close(a.over)
+	if p.life.Err() == nil {
+		p.notifyAll(slog.LevelError, plugin.Line(err.Error()))
+	}
+}
+
+func (p *program) launch() (*conn, manifest, error) {
+	cmd := exec.Command(p.argv[0], p.argv[1:]...)
+	cmd.Dir, cmd.Env = p.options.Dir, p.options.Env
+	cmd.Env = append(cmd.Environ(), "PYTHONUNBUFFERED=1", "PYTHONIOENCODING=utf-8") // or print() keeps its records back
+	process, err := plugin.Start(cmd)
+	if err != nil {
+		return nil, manifest{}, err
+	}
+	c := newConn(process, p)
+	ctx, cancel := within(p.life, p.options.limits.hello)
+	defer cancel()
+	m, err := decode[manifest](c.ask(ctx, request{Type: "hello", Protocol: protocol, Cwd: p.options.Dir}, nil))
+	if err == nil {
+		err = m.check()
+	}
+	if err != nil {
+		return nil, m, c.stop(err)
+	}
+	return c, m, nil
+}
+
+func within(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("it did not answer within %v", limit))
+}
+
+func (m manifest) check() error {
+	if m.Protocol != protocol {
+		return fmt.Errorf(`this midturn speaks protocol %d, and the answer to hello must have "protocol": %[1]d in its data`, protocol)
+	}
+	for _, hook := range m.Hooks {
+		// To ignore it would be to run without a guard that the author counts on.
+		if hook != hookInput && hook != hookBeforeCall {
+			return fmt.Errorf("it asks for the hook %q, and the hooks are %q and %q", hook, hookInput, hookBeforeCall)
+		}
+	}
+	return nil
+}
+
+// announce tells a new process of the open sessions, and from then on of each change.
+func (p *program) announce(c *conn) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.announced = c
+	for id := range p.seats {
+		p.tell("session_start", id)
+	}
+}
+
+// tell needs the lock.
+func (p *program) tell(kind, sessionID string) {
+	if p.announced != nil {
+		send(p.announced, request{Type: kind, SessionID: sessionID})
+	}
+}
+
+func (p *program) join(s *seat) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.seats[s.id] = s
+	p.tell("session_start", s.id)
+}
+
+func (p *program) leave(s *seat) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.seats[s.id] == s { // a copy of a session, with its id, may have opened first
+		delete(p.seats, s.id)
+		p.tell("session_end", s.id)
+	}
+}
+
+// release returns the notices of start-up. Later ones go to the sessions.
+func (p *program) release() (notices []string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	notices, p.early = p.early, nil
+	return notices
+}
+
+func (p *program) notifyAll(level slog.Level, text string) {
+	const maxEarly = 20
+	p.mu.Lock()
+	if p.early != nil && len(p.early) < maxEarly {
+		p.early = append(p.early, text)
+	}
+	seats := slices.Collect(maps.Values(p.seats))
+	p.mu.Unlock()
+	for _, s := range seats {
+		s.notify(level, text)
+	}
+}
+
+func (p *program) close() {
+	p.mu.Lock()
+	p.end(errStopped)
+	p.mu.Unlock()
+	p.running.Wait()
+}

@@ -1,0 +1,85 @@
+package program
+
+import (
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/core/transcript/pijson"
+	"github.com/midturn/midturn/internal/wire"
+)
+
+// protocol is the version that we speak. New fields and records do not change it.
+const protocol = 1
+
+// The hooks that an extension can ask for. Each is also the type of its request.
+const (
+	hookInput      = "input"
+	hookBeforeCall = "before_call"
+)
+
+// request is any record that we send, but for a response. One with an ID wants an answer.
+type request struct {
+	Type      string `json:"type"`
+	ID        string `json:"id,omitzero"`
+	SessionID string `json:"sessionId,omitzero"`
+
+	Protocol int    `json:"protocol,omitzero"`
+	Cwd      string `json:"cwd,omitzero"`
+
+	InputID           string       `json:"inputId,omitzero"`
+	Message           *string      `json:"message,omitzero"`
+	Images            []wire.Image `json:"images,omitzero"`
+	StreamingBehavior string       `json:"streamingBehavior,omitzero"`
+	Source            string       `json:"source,omitzero"`
+	Meta              jsonx.Raw    `json:"meta,omitzero"`
+
+	Name string `json:"name,omitzero"`
+
+	ToolCallID string    `json:"toolCallId,omitzero"`
+	ToolName   string    `json:"toolName,omitzero"`
+	Args       jsonx.Raw `json:"args,omitzero"`
+
+	RequestID string `json:"requestId,omitzero"`
+}
+
+// answer is a response or a progress report.
+type answer struct {
+	ID      string    `json:"id"`
+	Success *bool     `json:"success"`
+	Data    jsonx.Raw `json:"data"`
+	Error   string    `json:"error"`
+}
+
+// address is what an extension's records have beyond those of an RPC client.
+type address struct {
+	SessionID  string `json:"sessionId"`
+	NotifyType string `json:"notifyType"`
+}
+
+// manifest answers hello.
+type manifest struct {
+	Protocol int      `json:"protocol"`
+	Hooks    []string `json:"hooks"`
+	Commands []struct {
+		Name        string `json:"name"`
+		Description string `json:"description"`
+	} `json:"commands"`
+	Tools []struct {
+		Name        string    `json:"name"`
+		Description string    `json:"description"`
+		Parameters  jsonx.Raw `json:"parameters"`
+	} `json:"tools"`
+}
+
+// verdict answers a hook.
+type verdict struct {
+	Action  string        `json:"action"`
+	Message *string       `json:"message"`
+	Images  *[]wire.Image `json:"images"`
+	Reason  string        `json:"reason"`
+}
+
+// toolResult answers a tool's call, or reports on it.
+type toolResult struct {
+	Content pijson.Content `json:"content"`
+	Details jsonx.Raw      `json:"details"`
+	IsError bool           `json:"isError"`
+}

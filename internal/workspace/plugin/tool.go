@@ -1,0 +1,91 @@
+package plugin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/llm"
+	"github.com/midturn/midturn/tool"
+)
+
+// MaxName is the length of the longest name that every provider takes.
+const MaxName = 64
+
+const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
+
+// Tool is a tool that a guest carries out.
+type Tool struct {
+	Declared llm.ToolSpec
+	Call     func(context.Context, tool.Call) (tool.Result, error)
+}
+
+// Spec returns the declaration.
+func (t Tool) Spec() llm.ToolSpec { return t.Declared }
+
+// Run makes the call, and fits its result.
+func (t Tool) Run(ctx context.Context, call tool.Call) (tool.Result, error) {
+	result, err := t.Call(ctx, call)
+	if err != nil {
+		if ctx.Err() != nil {
+			return tool.Result{}, err
+		}
+		result = tool.Result{Content: llm.Text(err.Error()), IsError: true}
+	}
+	result.Content = Fit(result.Content)
+	return result, nil
+}
+
+// Declare returns a declaration that every provider takes. One that a provider
+// refused would fail each request, whether or not the tool was wanted.
+func Declare(name, description string, schema jsonx.Raw) (llm.ToolSpec, error) {
+	if !isName(name, "-") || !strings.Contains(letters, name[:1]) {
+		return llm.ToolSpec{}, fmt.Errorf("its name must be a letter and up to %d more letters, digits, _ or -", MaxName-1)
+	}
+	var keywords map[string]jsonx.Raw
+	var outline objectSchema
+	if len(schema) > 0 && (jsonx.Unmarshal(schema, &keywords) != nil || jsonx.Unmarshal(schema, &outline) != nil) {
+		return llm.ToolSpec{}, errors.New("its parameters must be the JSON Schema of an object")
+	}
+	// Providers take no choice of shapes at the top, so the model is shown every property.
+	outline.flatten()
+	maps.DeleteFunc(keywords, func(key string, _ jsonx.Raw) bool {
+		return slices.Contains([]string{"type", "properties", "allOf", "anyOf", "oneOf", "not", "enum"}, key)
+	})
+	for _, property := range slices.Sorted(maps.Keys(outline.Properties)) {
+		if !isName(property, ".-") {
+			return llm.ToolSpec{}, fmt.Errorf("providers refuse the name of its parameter %.70q", property)
+		}
+	}
+	parameters, err := jsonx.Marshal(struct {
+		Type       string               `json:"type"`
+		Properties map[string]jsonx.Raw `json:"properties"`
+		Rest       map[string]jsonx.Raw `json:",embed"`
+	}{"object", outline.Properties, keywords})
+	return llm.ToolSpec{Name: name, Description: Head(description), Parameters: parameters}, err
+}
+
+type objectSchema struct {
+	Properties map[string]jsonx.Raw `json:"properties"`
+	AllOf      []objectSchema       `json:"allOf"`
+	AnyOf      []objectSchema       `json:"anyOf"`
+	OneOf      []objectSchema       `json:"oneOf"`
+}
+
+func (s *objectSchema) flatten() {
+	all := map[string]jsonx.Raw{}
+	for _, branch := range slices.Concat(s.AllOf, s.AnyOf, s.OneOf) {
+		branch.flatten()
+		maps.Copy(all, branch.Properties)
+	}
+	maps.Copy(all, s.Properties)
+	s.Properties = all
+}
+
+func isName(name, punctuation string) bool {
+	return name != "" && len(name) <= MaxName && strings.Trim(name, letters+"0123456789"+punctuation) == ""
+}

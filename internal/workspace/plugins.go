@@ -1,0 +1,62 @@
+package workspace
+
+import (
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/workspace/plugin/mcp"
+	"github.com/midturn/midturn/internal/workspace/plugin/program"
+)
+
+// builtinMCP is the path by which Pi's users keep MCP under --no-extensions.
+const builtinMCP = "builtin:mcp"
+
+// startPlugins starts MCP servers and extensions. Only the user's own files and
+// options name them: a project's never start a program.
+func (w *Workspace) startPlugins() (err error) {
+	o := w.options
+	w.mcp = &mcp.Pool{}
+	if !o.NoMCP && !o.NoTools && (!o.NoExtensions || slices.Contains(o.ExtensionPaths, builtinMCP)) {
+		w.mcp = mcp.Start(mcp.Options{Path: filepath.Join(w.AgentDir, "mcp.json"), Dir: w.Dir, Env: o.ToolEnv, Warn: o.Warn})
+	}
+
+	run := program.Options{Dir: w.Dir, Env: o.ToolEnv, Warn: o.Warn}
+	run.Paths = slices.DeleteFunc(slices.Clone(o.ExtensionPaths), func(path string) bool { return path == builtinMCP })
+	if !o.NoExtensions {
+		run.Folder = filepath.Join(w.AgentDir, "extensions")
+	}
+	tools := slices.Clone(w.tools)
+	for _, ext := range o.Extensions {
+		tools = append(tools, ext.Tools...)
+		for _, c := range ext.Commands {
+			run.Commands = append(run.Commands, c.Name)
+		}
+	}
+	for _, t := range tools {
+		run.Tools = append(run.Tools, t.Spec().Name)
+	}
+	if w.host, err = program.Start(run); err != nil {
+		w.mcp.Close()
+	}
+	return err
+}
+
+// extensions returns those of one new session.
+func (w *Workspace) extensions() []midturn.Extension {
+	all := slices.Concat(w.options.Extensions, w.host.Extensions(), w.mcp.Extensions())
+	for i, ext := range all {
+		all[i] = w.options.restrict(ext)
+	}
+	return all
+}
+
+// Close ends whatever the agent started. Close its sessions first. It is safe to call twice.
+func (w *Workspace) Close() error {
+	var wg sync.WaitGroup
+	wg.Go(w.host.Close)
+	w.mcp.Close()
+	wg.Wait()
+	return nil
+}

@@ -1,0 +1,173 @@
+package prompts
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/midturn/midturn/internal/base/textx"
+)
+
+// The limits of the Agent Skills specification, in characters.
+const (
+	maxName        = 64
+	maxDescription = 1024
+)
+
+// maxSummary bounds a description that is taken from a template's first line.
+const maxSummary = 60
+
+// contextNames lists the names of context files, best first.
+func contextNames() []string {
+	return []string{"AGENTS.override.md", "AGENTS.md", "CLAUDE.md"}
+}
+
+// addContext takes the best context file among the paths of one directory.
+func (s *scope) addContext(paths []string) {
+	if s.NoContextFiles {
+		return
+	}
+	for _, name := range contextNames() {
+		path := named(paths, name)
+		if path == "" {
+			continue
+		}
+		if s.firstVisit(path) {
+			if text, _ := s.read(path); text != "" {
+				s.lib.contexts = append(s.lib.contexts, contextFile{path, text})
+			}
+		}
+		return
+	}
+}
+
+// addCommands takes the prompts and skills directories among paths.
+func (s *scope) addCommands(paths []string) {
+	if dir := named(paths, "prompts"); dir != "" && !s.NoTemplates {
+		for _, path := range s.list(dir) {
+			if isMarkdown(path) && !isSkipped(path) {
+				s.addTemplate(path)
+			}
+		}
+	}
+	if dir := named(paths, "skills"); dir != "" {
+		s.addSkills(dir)
+	}
+}
+
+// isSkipped reports whether path is some program's own, such as an editor's lock file.
+func isSkipped(path string) bool {
+	name := filepath.Base(path)
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "~$") || name == "node_modules"
+}
+
+func (s *scope) addTemplate(path string) {
+	doc, ok := s.readDocument(path)
+	if !ok {
+		return
+	}
+	if doc.body == "" {
+		s.warn(fmt.Errorf("%s: the template has no text", path))
+		return
+	}
+	firstLine, _, _ := strings.Cut(doc.body, "\n")
+	s.add(entry{body: doc.body, Command: Command{
+		Name:         commandName(stem(path)),
+		Description:  cmp.Or(doc.field("description"), shorten(textx.OneLine(firstLine), maxSummary)),
+		ArgumentHint: doc.field("argument-hint"),
+		Source:       sourceTemplate,
+		Path:         path,
+	}})
+}
+
+// addSkills takes each directory below root that has a SKILL.md, and each
+// Markdown file directly in root that describes itself.
+func (s *scope) addSkills(root string) {
+	if s.NoSkills {
+		return
+	}
+	var visit func(dir string)
+	visit = func(dir string) {
+		paths := s.list(dir)
+		if path := named(paths, "SKILL.md"); path != "" {
+			s.addSkill(path, filepath.Base(dir), true)
+			return
+		}
+		for _, path := range paths {
+			switch {
+			case isSkipped(path):
+			case !isMarkdown(path):
+				visit(path)
+			case dir == root:
+				s.addSkill(path, stem(path), false)
+			}
+		}
+	}
+	visit(root)
+}
+
+// addSkill takes one skill. A file that is not declared as one may be a README.
+func (s *scope) addSkill(path, defaultName string, declared bool) {
+	doc, ok := s.readDocument(path)
+	if !ok {
+		return
+	}
+	description := doc.field("description")
+	if description == "" {
+		if declared {
+			s.warn(fmt.Errorf(`%s: a skill must start with the lines "---", "description: when to use it" and "---"`, path))
+		}
+		return
+	}
+	s.add(entry{body: doc.body, unlisted: doc.flag("disable-model-invocation"), Command: Command{
+		Name:         skillPrefix + commandName(cmp.Or(doc.field("name"), defaultName)),
+		Description:  description,
+		ArgumentHint: doc.field("argument-hint"),
+		Source:       sourceSkill,
+		Path:         path,
+	}})
+}
+
+func (s *scope) readDocument(path string) (document, bool) {
+	text, ok := s.read(path)
+	if !ok {
+		return document{}, false
+	}
+	doc, err := parseDocument(text)
+	if err != nil {
+		s.warn(fmt.Errorf("%s: %w", path, err))
+	}
+	return doc, err == nil
+}
+
+func (s *scope) add(e entry) {
+	if utf8.RuneCountInString(strings.TrimPrefix(e.Name, skillPrefix)) > maxName {
+		s.warn(fmt.Errorf("%s: its name is longer than %d characters", e.Path, maxName))
+		return
+	}
+	if first := s.lib.find(e.Name); first != nil {
+		s.warn(fmt.Errorf("%s: /%s is already %s; rename one of them", e.Path, e.Name, first.Path))
+		return
+	}
+	e.Scope = s.name
+	e.Description, e.ArgumentHint = shorten(e.Description, maxDescription), shorten(e.ArgumentHint, maxDescription)
+	s.lib.entries = append(s.lib.entries, e)
+}
+
+// commandName makes a name that can be typed as one word.
+func commandName(name string) string {
+	return strings.ReplaceAll(textx.OneLine(name), " ", "-")
+}
+
+func stem(path string) string {
+	return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+}
+
+func shorten(text string, limit int) string {
+	if utf8.RuneCountInString(text) <= limit {
+		return text
+	}
+	return string([]rune(text)[:limit-1]) + "…"
+}

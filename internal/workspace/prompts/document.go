@@ -1,0 +1,73 @@
+package prompts
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/midturn/midturn/internal/base/textx"
+)
+
+// document is a Markdown file with optional front matter.
+type document struct {
+	// fields holds the YAML of each top-level value, by its key in lower case.
+	fields map[string]string
+	body   string
+}
+
+// parseDocument splits the front matter by key without parsing it as a whole:
+// people write "argument-hint: [a] [b]" and "description: Use for: PDFs",
+// which other agents take and YAML does not.
+func parseDocument(text string) (document, error) {
+	lines := strings.Split(text, "\n")
+	if !isFence(lines[0]) {
+		return document{body: text}, nil
+	}
+	lines = lines[1:]
+	end := slices.IndexFunc(lines, isFence)
+	if end < 0 {
+		return document{}, errors.New(`the "---" on the first line is never closed: add a line "---" after the front matter`)
+	}
+	doc := document{fields: map[string]string{}, body: strings.TrimSpace(strings.Join(lines[end+1:], "\n"))}
+	head := slices.DeleteFunc(lines[:end], func(line string) bool {
+		return strings.TrimSpace(line) == "" || line[0] == '#'
+	})
+	for len(head) > 0 {
+		size := 1
+		for size < len(head) && (indent(head[size]) > indent(head[0]) || !strings.Contains(head[size], ":")) {
+			size++
+		}
+		key, value, _ := strings.Cut(strings.Join(head[:size], "\n"), ":")
+		key = strings.ReplaceAll(strings.ToLower(strings.Trim(textx.OneLine(key), `"'`)), "_", "-")
+		doc.fields[key], head = value, head[size:]
+	}
+	return doc, nil
+}
+
+func isFence(line string) bool {
+	return strings.TrimRight(line, " \t\u00a0") == "---"
+}
+
+func indent(line string) int {
+	return len(line) - len(strings.TrimLeft(line, " \t"))
+}
+
+// field returns a value on one line: as YAML reads it if it is a string, and
+// otherwise as it was written.
+func (d document) field(key string) string {
+	written, ok := d.fields[key]
+	if !ok {
+		return ""
+	}
+	var parsed struct{ Value string }
+	if yaml.Unmarshal([]byte("value: "+written), &parsed) != nil {
+		return textx.OneLine(written)
+	}
+	return textx.OneLine(parsed.Value)
+}
+
+func (d document) flag(key string) bool {
+	return slices.Contains([]string{"true", "yes", "on"}, strings.ToLower(d.field(key)))
+}

@@ -1,0 +1,98 @@
+package sessionfiles
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/midturn/midturn/internal/workspace/userfiles"
+)
+
+// ErrUnknown reports an id that no session has.
+var ErrUnknown = errors.New("no session has the id")
+
+// CheckID returns an error unless a user's own id is safe in a file's name.
+func CheckID(id string) error {
+	const marks, longest = "._-", 200
+	odd := strings.ContainsFunc(id, func(r rune) bool {
+		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && !strings.ContainsRune(marks, r)
+	})
+	if odd || id == "" || len(id) > longest || strings.Trim(id, marks) != id {
+		return fmt.Errorf("a session's id is up to %d letters and digits, with . _ or - between them", longest)
+	}
+	return nil
+}
+
+// Find returns the path that ref names: it is a path itself, which need not
+// exist yet, or else a session's id or the start of one.
+func (f Folder) Find(ref string) (string, error) {
+	if strings.ContainsAny(ref, `/\`) || strings.EqualFold(filepath.Ext(ref), extension) {
+		return filepath.Abs(userfiles.ExpandHome(ref))
+	}
+	list, err := f.List()
+	if err != nil {
+		return "", err
+	}
+	return pick(list, ref, f.Path)
+}
+
+// FindAnywhere is [Folder.Find], and then looks among the sessions of other working folders.
+func (f Folder) FindAnywhere(ref string) (string, error) {
+	path, err := f.Find(ref)
+	if !errors.Is(err, ErrUnknown) {
+		return path, err
+	}
+	where, folders := f.Path, []string{f.Path}
+	if f.all != "" {
+		entries, _ := os.ReadDir(f.all) // then there are no others
+		where, folders = f.all, nil
+		for _, entry := range entries {
+			folders = append(folders, filepath.Join(f.all, entry.Name()))
+		}
+	}
+	var list []Info
+	for _, folder := range folders {
+		more, _ := Folder{Path: folder}.List() // one that cannot be read hides no other
+		list = append(list, more...)
+	}
+	return pick(list, ref, where)
+}
+
+func pick(list []Info, ref, where string) (string, error) {
+	if i := slices.IndexFunc(list, func(info Info) bool { return info.ID == ref }); i >= 0 {
+		return list[i].Path, nil
+	}
+	switch list = slices.DeleteFunc(list, func(info Info) bool { return !strings.HasPrefix(info.ID, ref) }); len(list) {
+	case 0:
+		return "", fmt.Errorf("%w %q in %s: give the id of one, or a path that ends in %s", ErrUnknown, ref, where, extension)
+	case 1:
+		return list[0].Path, nil
+	}
+	return "", fmt.Errorf("%d sessions have an id that starts with %q, such as %s and %s: give more of it", len(list), ref, list[0].ID, list[1].ID)
+}
+
+// WithID returns the path of the session that has exactly this id, or "".
+func (f Folder) WithID(id string) (path string, err error) {
+	err = f.each(func(info Info) bool {
+		if info.ID == id {
+			path = info.Path
+		}
+		return path == ""
+	})
+	if path != "" || err != nil {
+		return path, err
+	}
+	// Another midturn may have begun it, and written nothing yet.
+	entries, _ := os.ReadDir(f.Path) // it has just been read, or is not there
+	for _, entry := range entries {
+		if _, rest, _ := strings.Cut(entry.Name(), "_"); rest == id+extension {
+			if stat, err := entry.Info(); err == nil && stat.Size() == 0 {
+				return filepath.Join(f.Path, entry.Name()), nil
+			}
+		}
+	}
+	return "", nil
+}

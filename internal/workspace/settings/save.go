@@ -1,0 +1,132 @@
+package settings
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/gofrs/flock"
+	"github.com/tailscale/hujson"
+
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/workspace/userfiles"
+)
+
+const (
+	// lockName is not "settings.json.lock": Pi needs that name for a directory.
+	lockName = ".settings.lock"
+	lockWait = 5 * time.Second
+)
+
+// Save sets one key, which may be dotted ("retry.enabled"), in the
+// user's settings.json. The rest of the file stays as it was written.
+func Save[T string | bool](agentDir, key string, value T) error {
+	literal, err := jsonx.Marshal(value)
+	if err == nil {
+		err = save(agentDir, strings.Split(key, "."), literal)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot save %s: %w", key, err)
+	}
+	return nil
+}
+
+func save(agentDir string, keys []string, value hujson.Literal) error {
+	if err := os.MkdirAll(agentDir, 0o700); err != nil {
+		return err
+	}
+	lock := flock.New(filepath.Join(agentDir, lockName))
+	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
+	defer cancel()
+	if _, err := lock.TryLockContext(ctx, 2*time.Millisecond); err != nil {
+		return fmt.Errorf("locking %s: %w", lock.Path(), err)
+	}
+	defer lock.Close()
+
+	path := filepath.Join(agentDir, settingsName)
+	// Opening creates a missing file, behind a link too, and respects a read-only one.
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	file.Close()
+	tree, err := userfiles.ParseJSON(path)
+	if err != nil {
+		return err
+	}
+	if bytes.Contains(tree.Pack(), []byte("\uFFFD")) {
+		return fmt.Errorf("%s: some characters are not UTF-8 and would be lost; save the file as UTF-8", path)
+	}
+	if err := set(&tree, keys, value, "\n"); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return replaceFile(path, tree.Pack())
+}
+
+// set puts value at keys below node, whose own line starts with newline.
+func set(node *hujson.Value, keys []string, value hujson.Literal, newline string) error {
+	if len(keys) == 0 {
+		node.Value = value
+		return nil
+	}
+	if node.Value.Kind() == 'n' {
+		node.Value = &hujson.Object{}
+	}
+	object, ok := node.Value.(*hujson.Object)
+	if !ok {
+		return fmt.Errorf("%s belongs in an object, but %s is in its place", keys[0], userfiles.KindName(jsontext.Kind(node.Value.Kind())))
+	}
+	inner := memberNewline(object, newline)
+	for i := len(object.Members) - 1; i >= 0; i-- { // of two equal keys, the last counts
+		if member := &object.Members[i]; strings.EqualFold(member.Name.Value.(hujson.Literal).String(), keys[0]) {
+			return set(&member.Value, keys[1:], value, inner)
+		}
+	}
+	// A comment before the closing brace belongs to the member above it.
+	before := append(bytes.Clone(bytes.TrimRight(object.AfterExtra, " \t\n")), inner...)
+	object.AfterExtra = hujson.Extra(newline)
+	object.Members = append(object.Members, hujson.ObjectMember{
+		Name:  hujson.Value{BeforeExtra: before, Value: hujson.String(keys[0])},
+		Value: hujson.Value{BeforeExtra: hujson.Extra(" "), Value: hujson.Literal("null")},
+	})
+	return set(&object.Members[len(object.Members)-1].Value, keys[1:], value, inner)
+}
+
+// memberNewline returns the line break and indentation that go before a member.
+func memberNewline(object *hujson.Object, outer string) string {
+	if len(object.Members) > 0 {
+		before := object.Members[0].Name.BeforeExtra
+		if at := bytes.LastIndexByte(before, '\n'); at >= 0 && len(bytes.TrimSpace(before[at:])) == 0 {
+			return string(before[at:])
+		}
+	}
+	return outer + "  "
+}
+
+// replaceFile swaps in new content in one step, keeping the mode and any link.
+func replaceFile(path string, data []byte) error {
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	temp, err := os.CreateTemp(filepath.Dir(path), ".settings-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temp.Name())
+	_, err = temp.Write(data)
+	if err := errors.Join(err, temp.Chmod(info.Mode().Perm()), temp.Sync(), temp.Close()); err != nil {
+		return err
+	}
+	return os.Rename(temp.Name(), path)
+}

@@ -1,0 +1,113 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/workspace/shell"
+	"github.com/midturn/midturn/tool"
+)
+
+const progressInterval = 100 * time.Millisecond
+
+var errTimeout = errors.New("timed out")
+
+type bashArgs struct {
+	Command string  `json:"command" jsonschema:"The command line or script"`
+	Timeout float64 `json:"timeout,omitempty" jsonschema:"Seconds after which it is killed. Without this it may run for ever"`
+}
+
+type bashDetails struct {
+	FullOutputPath string `json:"fullOutputPath"`
+}
+
+func bashTool(sh shell.Shell) tool.Tool {
+	return tool.New("bash", "Runs a command in a new shell in the working directory, and shows what it prints. "+
+		"Long output is cut to its last 2000 lines or 50 KB, and saved whole in a file. "+
+		"Start a server with & and send its output to a file.",
+		func(ctx context.Context, args bashArgs, call tool.Call) (tool.Result, error) {
+			return bash(ctx, sh, args, call)
+		})
+}
+
+func bash(ctx context.Context, sh shell.Shell, args bashArgs, call tool.Call) (tool.Result, error) {
+	if args.Timeout < 0 {
+		return tool.Result{}, errors.New("timeout cannot be negative: give seconds, or leave it out")
+	}
+	if args.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, time.Duration(min(args.Timeout, math.MaxInt32)*float64(time.Second)), errTimeout)
+		defer cancel()
+	}
+	live := &progress{call: call}
+	defer live.stop()
+	ran, err := sh.Run(ctx, args.Command, live.add)
+	if err != nil {
+		return tool.Result{}, err
+	}
+
+	var ending string
+	switch {
+	case ran.Cancelled && errors.Is(context.Cause(ctx), errTimeout):
+		ending = fmt.Sprintf("Command timed out after %v seconds", args.Timeout)
+	case !ran.Cancelled && ran.ExitCode != 0:
+		ending = fmt.Sprintf("Command exited with code %d", ran.ExitCode)
+	}
+	result := tool.Text(cmp.Or(withNote(withNote(ran.Output, ran.Note), ending), "(no output)"))
+	result.IsError = ran.ExitCode != 0
+	if ran.FullOutputPath != "" {
+		result.Details, err = jsonx.Marshal(bashDetails{ran.FullOutputPath})
+	}
+	return result, err
+}
+
+// progress reports the tail of a command's output: new output at once, but
+// never twice within progressInterval.
+type progress struct {
+	call tool.Call
+
+	mu   sync.Mutex
+	tail shell.Tail
+	// pause runs from a report until the next may be made, and is nil otherwise.
+	pause      *time.Timer
+	unreported bool
+}
+
+func (p *progress) add(chunk string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.tail.Add([]byte(chunk))
+	p.unreported = true
+	if p.pause == nil {
+		p.report()
+	}
+}
+
+// report needs the lock, so that no report can follow stop.
+func (p *progress) report() {
+	p.unreported = false
+	p.call.Progress(tool.Text(p.tail.String()))
+	p.pause = time.AfterFunc(progressInterval, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.pause = nil
+		if p.unreported {
+			p.report()
+		}
+	})
+}
+
+func (p *progress) stop() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.unreported = false
+	if p.pause != nil {
+		p.pause.Stop()
+	}
+}

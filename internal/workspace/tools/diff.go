@@ -1,0 +1,72 @@
+package tools
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/midturn/midturn/internal/base/jsonx"
+)
+
+const (
+	diffContext = 4
+	// maxPatchSize keeps an edit of a minified file from swelling the session.
+	maxPatchSize = 1 << 20
+)
+
+// editDetails is what hosts are shown of an edit, in Pi's form.
+type editDetails struct {
+	// Diff has a sign and a line number before each line.
+	Diff string `json:"diff"`
+	// Patch is a unified diff.
+	Patch            string `json:"patch"`
+	FirstChangedLine int    `json:"firstChangedLine"`
+}
+
+func describeChange(path, before, after string) ([]byte, error) {
+	before, after = plain(before), plain(after)
+	unified, err := udiff.ToUnifiedDiff(path, path, before, udiff.Lines(before, after), diffContext)
+	if err != nil {
+		return nil, err
+	}
+	same := 0
+	for same < min(len(before), len(after)) && before[same] == after[same] {
+		same++
+	}
+	details := editDetails{FirstChangedLine: lineAt(after, same)}
+	if patch := unified.String(); len(patch) <= maxPatchSize {
+		details.Patch, details.Diff = patch, numberedDiff(unified.Hunks, before, after)
+	}
+	return jsonx.Marshal(details)
+}
+
+// numberedDiff numbers added lines as in after, and all others as in before.
+func numberedDiff(hunks []*udiff.Hunk, before, after string) string {
+	width := len(strconv.Itoa(max(lineAt(before, len(before)), lineAt(after, len(after)))))
+	gap := strings.Repeat(" ", width+2) + "..."
+	var rows []string
+	old, growth := 1, 0
+	for _, hunk := range hunks {
+		if hunk.FromLine > old {
+			rows, old = append(rows, gap), hunk.FromLine
+		}
+		for _, line := range hunk.Lines {
+			sign, number := ' ', old
+			switch line.Kind {
+			case udiff.Insert:
+				sign, number, growth = '+', old+growth, growth+1
+			case udiff.Delete:
+				sign, old, growth = '-', old+1, growth-1
+			default:
+				old++
+			}
+			rows = append(rows, fmt.Sprintf("%c%*d %s", sign, width, number, strings.TrimSuffix(line.Content, "\n")))
+		}
+	}
+	if old <= lineAt(before, max(len(before)-1, 0)) {
+		rows = append(rows, gap)
+	}
+	return strings.Join(rows, "\n")
+}

@@ -1,0 +1,109 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/midturn/midturn/internal/workspace/shell"
+	"github.com/midturn/midturn/llm"
+	"github.com/midturn/midturn/tool"
+)
+
+// maxCountedSize is the largest file that is read to its end just to count its lines.
+const maxCountedSize = 8 << 20
+
+type readArgs struct {
+	Path   string `json:"path" jsonschema:"The file, absolute or from the working directory"`
+	Offset int    `json:"offset,omitempty" jsonschema:"The first line to show, counted from 1"`
+	Limit  int    `json:"limit,omitempty" jsonschema:"The most lines to show"`
+}
+
+func (w workspace) readTool() tool.Tool {
+	return fileTool{tool.New("read", "Shows a text file or an image (PNG, JPEG, GIF, WebP, BMP). "+
+		"Text is cut at 2000 lines or 50 KB; use offset to go on.", w.read), w}
+}
+
+func (w workspace) read(ctx context.Context, args readArgs, _ tool.Call) (tool.Result, error) {
+	if args.Offset < 0 || args.Limit < 0 {
+		return tool.Result{}, errors.New("offset and limit cannot be negative: lines count from 1")
+	}
+	path := w.resolve(args.Path)
+	file, size, err := openRegular(path, os.O_RDONLY)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	defer file.Close()
+	defer context.AfterFunc(ctx, func() { file.Close() })() // some files of the kernel wait for news
+
+	if picture, err := loadPicture(file, size); err == nil {
+		return tool.Result{Content: append(llm.Text(picture.caption()), llm.Block{Type: llm.ImageBlock, Image: &picture.Image})}, nil
+	} else if !errors.Is(err, errNotImage) {
+		return tool.Result{}, fmt.Errorf("%s: %w", path, err)
+	}
+	text, err := readLines(ctx, file, size, max(args.Offset, 1), args.Limit)
+	if errors.Is(err, errBinary) {
+		err = fmt.Errorf("%w or a known image (%d bytes, with NULs): look at it with a command such as file, xxd or iconv", err, size)
+	}
+	if err != nil {
+		return tool.Result{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return tool.Text(text), nil
+}
+
+// readLines returns a page of a file from line first on, and notes on what it leaves out.
+func readLines(ctx context.Context, file io.Reader, size int64, first, limit int) (string, error) {
+	lines := newLineReader(shell.MaxBytes + 1)
+	if err := lines.start(file); err != nil {
+		return "", err
+	}
+	var shown page
+	for {
+		line, err := lines.next(ctx)
+		switch {
+		case errors.Is(err, io.EOF) && first > max(lines.number, 1):
+			return "", fmt.Errorf("offset %d is past the end: the file has %d lines", first, lines.number)
+		case errors.Is(err, io.EOF) && lines.number == 0:
+			return "(empty file)", nil
+		case errors.Is(err, io.EOF):
+			return withEncodingNote(shown.text.String()), nil
+		case err != nil:
+			return "", err
+		case lines.number < first:
+		case shown.lines == 0 && len(line) > shell.MaxBytes:
+			start := line[:runeStart(line, shell.MaxBytes)]
+			return withNote(withEncodingNote(string(start)), fmt.Sprintf(
+				"[Line %d was cut after %d bytes. For more of it, run: sed -n '%dp' FILE | tail -c +%d | head -c 50000. For any lines below it, use offset=%d.]",
+				first, len(start), first, len(start)+1, first+1)), nil
+		case limit > 0 && shown.lines == limit || !shown.add(string(line)):
+			next := first + shown.lines
+			return withNote(withEncodingNote(shown.text.String()), fmt.Sprintf(
+				"[These are lines %d-%d of %s. For the next, use offset=%d.]", first, next-1, extent(ctx, lines, size), next)), nil
+		}
+	}
+}
+
+// extent says how long the whole file is.
+func extent(ctx context.Context, lines *lineReader, size int64) string {
+	if size > maxCountedSize {
+		return fmt.Sprintf("a file of %d MB", size>>20)
+	}
+	for range maxCountedSize + 1 { // the size may be wrong, or growing
+		if _, err := lines.next(ctx); errors.Is(err, io.EOF) {
+			return fmt.Sprint(lines.number)
+		} else if err != nil {
+			break
+		}
+	}
+	return "more"
+}
+
+func withEncodingNote(text string) string {
+	if !strings.Contains(text, "\uFFFD") {
+		return text
+	}
+	return withNote(text, "[\uFFFD stands for bytes that are not UTF-8. To see them, use iconv. An edit keeps them, but cannot match them.]")
+}

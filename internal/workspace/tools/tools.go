@@ -1,0 +1,87 @@
+// Package tools holds the built-in tools: read, bash, edit, write, grep, find and ls.
+package tools
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/workspace/settings"
+	"github.com/midturn/midturn/internal/workspace/shell"
+	"github.com/midturn/midturn/internal/workspace/userfiles"
+	"github.com/midturn/midturn/tool"
+)
+
+// Options says where the tools work.
+type Options struct {
+	// Dir is where relative paths start, and where commands run unless Shell names another.
+	Dir   string
+	Shell shell.Shell
+}
+
+// Select builds the tools that names asks for: nil for read, bash, edit and
+// write, and otherwise a list as [config.ApplyTools] reads it.
+func Select(o Options, names []string) ([]tool.Tool, error) {
+	names, err := settings.ApplyTools(nil, names)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := filepath.Abs(o.Dir)
+	if err != nil {
+		return nil, err
+	}
+	if o.Shell.Dir == "" {
+		o.Shell.Dir = dir
+	}
+	w := workspace(dir)
+	builders := map[string]func() tool.Tool{
+		"read": w.readTool, "edit": w.editTool, "write": w.writeTool,
+		"grep": w.grepTool, "find": w.findTool, "ls": w.lsTool,
+		"bash": func() tool.Tool { return bashTool(o.Shell) },
+	}
+	selected := make([]tool.Tool, len(names))
+	for i, name := range names {
+		selected[i] = builders[name]()
+	}
+	return selected, nil
+}
+
+// workspace is the absolute directory where relative paths start.
+type workspace string
+
+func (w workspace) resolve(path string) string {
+	return filepath.Clean(userfiles.Resolve(string(w), path))
+}
+
+// fileTool is a tool whose calls on one file keep their order.
+type fileTool struct {
+	tool.Tool
+	workspace workspace
+}
+
+func (t fileTool) Resource(arguments json.RawMessage) string {
+	var args struct {
+		Path string `json:"path"`
+	}
+	if jsonx.Unmarshal(arguments, &args) != nil || args.Path == "" {
+		return ""
+	}
+	path := realPath(t.workspace.resolve(args.Path))
+	if runtime.GOOS == "darwin" || runtime.GOOS == "windows" {
+		return strings.ToLower(path) // their disks usually ignore case
+	}
+	return path
+}
+
+// realPath follows the links in as much of path as exists.
+func realPath(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	if dir := filepath.Dir(path); dir != path {
+		return filepath.Join(realPath(dir), filepath.Base(path))
+	}
+	return path
+}

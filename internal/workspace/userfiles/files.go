@@ -1,0 +1,123 @@
+// Package userfiles finds the agent directory, and reads the files that users write.
+package userfiles
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// ProjectFolder holds a project's settings, templates and skills.
+const ProjectFolder = ".midturn"
+
+// maxFoundSize bounds a file that midturn reads without being asked to.
+const maxFoundSize = 256 << 10
+
+// AgentDir returns the absolute path of the agent directory: flag, else
+// MIDTURN_DIR, else ~/.midturn.
+func AgentDir(flag string, getenv func(string) string) (string, error) {
+	dir := cmp.Or(flag, getenv("MIDTURN_DIR"), "~/.midturn")
+	home := getenv("HOME")
+	if runtime.GOOS == "windows" {
+		home = cmp.Or(getenv("USERPROFILE"), home)
+	}
+	if home == "" && inHome(dir) {
+		return "", fmt.Errorf("cannot find %s, because HOME is not set: set it, or give a full path in MIDTURN_DIR or --agent-dir", dir)
+	}
+	return filepath.Abs(expandHome(dir, home))
+}
+
+// ExpandHome replaces a leading ~ with the user's home directory.
+func ExpandHome(path string) string {
+	home, _ := os.UserHomeDir() // without one, the path stays as it is
+	return expandHome(path, home)
+}
+
+// Resolve returns a path that a user wrote: from dir, unless it is absolute or begins with ~.
+func Resolve(dir, path string) string {
+	if path = ExpandHome(path); filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
+func expandHome(path, home string) string {
+	if home == "" || !inHome(path) {
+		return path
+	}
+	return filepath.Join(home, path[1:])
+}
+
+func inHome(path string) bool {
+	return path == "~" || strings.HasPrefix(filepath.ToSlash(path), "~/")
+}
+
+// ProjectRoot returns the root of the Git repository that holds dir, or else
+// dir. A home directory that is kept in Git does not count.
+func ProjectRoot(dir string) string {
+	home := ExpandHome("~")
+	for at := dir; at != home && at != filepath.Dir(at); at = filepath.Dir(at) {
+		if _, err := os.Lstat(filepath.Join(at, ".git")); err == nil {
+			return at
+		}
+	}
+	return dir
+}
+
+// SameFile reports whether two paths are equal, or lead to one file.
+func SameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return a == b || errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+// ReadText reads a text file as editors save it: UTF-8, or UTF-16 with a byte
+// order mark. Its lines end in "\n".
+func ReadText(path string) (string, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return "", err
+	}
+	data, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), err
+}
+
+// CheckFound returns an error unless path is safe to read unasked: a regular
+// file of modest size that no link puts outside root. An empty root allows
+// any link.
+func CheckFound(root, path string) error {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return err
+	case !info.Mode().IsRegular():
+		return fmt.Errorf("%s: not a regular file", path)
+	case info.Size() > maxFoundSize:
+		return fmt.Errorf("%s: larger than %d KB; shorten it", path, maxFoundSize>>10)
+	}
+	return CheckInside(root, path)
+}
+
+// CheckInside returns an error if a link puts path outside root. An empty root
+// allows any link.
+func CheckInside(root, path string) error {
+	if root == "" {
+		return nil
+	}
+	realRoot, rootErr := filepath.EvalSymlinks(root)
+	target, targetErr := filepath.EvalSymlinks(path)
+	if err := errors.Join(rootErr, targetErr); err != nil {
+		return err
+	}
+	if rel, err := filepath.Rel(realRoot, target); err != nil || !filepath.IsLocal(rel) {
+		return fmt.Errorf("%s: a link leads outside %s; copy it there, or into the agent directory", path, root)
+	}
+	return nil
+}

@@ -1,0 +1,130 @@
+package userfiles
+
+import (
+	"bytes"
+	"encoding"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tailscale/hujson"
+
+	"github.com/midturn/midturn/internal/base/jsonx"
+)
+
+// ReadJSON decodes a JSON file into v. The file may hold comments and trailing
+// commas, or nothing at all, and may spell v's fields in any letter case. A
+// missing file is an [io/fs.ErrNotExist].
+func ReadJSON[T any](path string, v *T) error {
+	tree, err := ParseJSON(path)
+	if err != nil {
+		return err
+	}
+	tree.Standardize() // keeps every value on its line
+	data := tree.Pack()
+	fail := func(offset int, cause string) error {
+		return fmt.Errorf("%s: line %d: %s", path, 1+bytes.Count(data[:offset], []byte("\n")), cause)
+	}
+	if at := bytes.Index(data, []byte("\uFFFD")); at >= 0 {
+		return fail(at, "not UTF-8; save the file as UTF-8")
+	}
+	err = json.Unmarshal(data, v, jsonx.Options, json.MatchCaseInsensitiveNames(true))
+	if wrong, ok := errors.AsType[*json.SemanticError](err); ok {
+		return fail(min(int(wrong.ByteOffset), len(data)), explain(wrong))
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+// ParseJSON reads a file as [ReadJSON] does, and keeps its comments and layout.
+func ParseJSON(path string) (hujson.Value, error) {
+	text, err := ReadText(path)
+	if err != nil {
+		return hujson.Value{}, err
+	}
+	if !strings.HasSuffix(text, "\n") && text != "" {
+		text += "\n" // ends a comment on the last line
+	}
+	tree, err := hujson.Parse([]byte(text))
+	switch {
+	case err == nil:
+		return tree, nil
+	case hujson.Extra(text).IsValid():
+		return hujson.Parse([]byte(text + "{}\n"))
+	}
+	return tree, fmt.Errorf("%s: %s%s", path, strings.TrimPrefix(err.Error(), "hujson: "), syntaxHint(text, err))
+}
+
+// syntaxHint names the cure for the slips that the parser's message hides.
+func syntaxHint(text string, err error) string {
+	switch {
+	case strings.Contains(text, "\x00"):
+		return " (save the file as UTF-8)"
+	case strings.Contains(err.Error(), `invalid literal: "`) && strings.Contains(err.Error(), `\`):
+		return ` (in a string, write each backslash as \\)`
+	case strings.ContainsAny(text, "\u00a0\u200b") && strings.Contains(err.Error(), `\u`):
+		return " (replace the no-break or zero-width space with a plain one)"
+	case strings.Contains(err.Error(), "invalid literal") || strings.Contains(err.Error(), "at start of value"):
+		return ` (keys and text go in straight double quotes: "like this")`
+	}
+	return ""
+}
+
+// explain words a value of the wrong type for the person who wrote it.
+func explain(wrong *json.SemanticError) string {
+	key := strings.ReplaceAll(strings.TrimPrefix(string(wrong.JSONPointer), "/"), "/", ".")
+	if key == "" {
+		key = "the file"
+	}
+	if wrong.GoType == nil || wrong.Err != nil && decodesItself(wrong.GoType) {
+		return fmt.Sprintf("%s: %v", key, wrong.Err)
+	}
+	found := string(wrong.JSONValue)
+	if found == "" {
+		found = KindName(wrong.JSONKind)
+	}
+	return fmt.Sprintf("%s must be %s, not %s", key, typeName(wrong.GoType), found)
+}
+
+func decodesItself(t reflect.Type) bool {
+	t = reflect.PointerTo(t)
+	return t.Implements(reflect.TypeFor[json.Unmarshaler]()) ||
+		t.Implements(reflect.TypeFor[json.UnmarshalerFrom]()) ||
+		t.Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
+}
+
+func typeName(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.Bool:
+		return "true or false"
+	case reflect.String:
+		return "a string"
+	case reflect.Slice, reflect.Array:
+		return "a list"
+	case reflect.Struct, reflect.Map:
+		return "an object"
+	case reflect.Float32, reflect.Float64:
+		return "a number"
+	}
+	return "a whole number"
+}
+
+// KindName names a kind of JSON value for a message.
+func KindName(kind jsontext.Kind) string {
+	switch kind {
+	case '"':
+		return "a string"
+	case '0':
+		return "a number"
+	case '[':
+		return "a list"
+	case '{':
+		return "an object"
+	}
+	return kind.String()
+}

@@ -1,0 +1,183 @@
+// Package workspace assembles the coding agent from the user's files: settings,
+// models, prompts and tools. One Workspace opens any number of sessions.
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/workspace/models"
+	"github.com/midturn/midturn/internal/workspace/plugin/mcp"
+	"github.com/midturn/midturn/internal/workspace/plugin/program"
+	"github.com/midturn/midturn/internal/workspace/prompts"
+	"github.com/midturn/midturn/internal/workspace/sessionfiles"
+	"github.com/midturn/midturn/internal/workspace/settings"
+	"github.com/midturn/midturn/internal/workspace/shell"
+	"github.com/midturn/midturn/internal/workspace/tools"
+	"github.com/midturn/midturn/internal/workspace/userfiles"
+	"github.com/midturn/midturn/llm"
+	"github.com/midturn/midturn/tool"
+)
+
+// Options are what flags, or a Go host, say. They win over the user's files.
+type Options struct {
+	// Dir is the working folder; the default is the current one.
+	Dir, AgentDir, SessionDir string
+
+	// Model, if not nil, is used in place of Choice.
+	Model    llm.Model
+	Choice   models.Choice
+	Thinking llm.Thinking
+
+	// Tools selects built-in tools, as config.ApplyTools reads it.
+	Tools []string
+	// ExcludeTools names tools of any kind to leave out; "*" stands for any text.
+	ExcludeTools []string
+	// NoTools leaves out every tool: built in, of an extension or of an MCP server.
+	NoTools bool
+	// NoSkills, NoTemplates and NoContextFiles leave those files unread.
+	NoSkills, NoTemplates, NoContextFiles bool
+	// ToolEnv is the environment of commands, or nil for ours.
+	ToolEnv                          []string
+	SystemPrompt, AppendSystemPrompt string
+	Extensions                       []midturn.Extension
+	// ExtensionPaths names executable extensions, or folders of them.
+	ExtensionPaths []string
+	// NoExtensions leaves out the agent directory's extensions and, as in Pi, its
+	// MCP servers. NoMCP leaves out only those.
+	NoExtensions, NoMCP bool
+
+	SteeringMode, FollowUpMode midturn.Mode
+	Limits                     midturn.Limits
+	// KeepSettings stops sessions from writing to settings.json.
+	KeepSettings bool
+
+	// Warn is told of what is left out or ignored, one line at a time, by Load
+	// and Open. What goes wrong later is a notice in the session.
+	Warn   func(string)
+	Logger *slog.Logger
+}
+
+// Workspace is the coding agent of one working folder. It never changes.
+type Workspace struct {
+	// Dir and AgentDir are absolute.
+	Dir, AgentDir string
+	Settings      settings.Settings
+	Models        *models.Registry
+	Prompts       *prompts.Library
+	Shell         shell.Shell
+	Sessions      sessionfiles.Folder
+
+	options Options
+	tools   []tool.Tool
+	system  string
+	host    *program.Host
+	mcp     *mcp.Pool
+}
+
+// Load reads the user's and the project's files, and starts the user's
+// extensions and MCP servers, which run until [Workspace.Close].
+func Load(opts Options) (w *Workspace, err error) {
+	if opts.Warn == nil {
+		opts.Warn = func(string) {}
+	}
+	w = &Workspace{options: opts}
+	if w.Dir, err = workingFolder(opts.Dir); err != nil {
+		return nil, err
+	}
+	if w.AgentDir, err = userfiles.AgentDir(opts.AgentDir, os.Getenv); err != nil {
+		return nil, err
+	}
+	var settingWarnings, promptWarnings []string
+	if w.Settings, settingWarnings, err = settings.Load(w.AgentDir, w.Dir); err != nil {
+		return nil, err
+	}
+	if w.Models, err = models.Load(models.Options{AgentDir: w.AgentDir, IdleTimeout: w.Settings.HTTPIdleTimeout}); err != nil {
+		return nil, err
+	}
+	w.Prompts, promptWarnings = prompts.Load(w.AgentDir, w.Dir, prompts.Options{
+		NoSkills: opts.NoSkills, NoTemplates: opts.NoTemplates, NoContextFiles: opts.NoContextFiles,
+	})
+	for _, warning := range slices.Concat(settingWarnings, w.Models.Unusable(), promptWarnings) {
+		opts.Warn(warning)
+	}
+	w.Shell = shell.Shell{Path: w.Settings.ShellPath, Prefix: w.Settings.ShellCommandPrefix, Dir: w.Dir, Env: opts.ToolEnv}
+	if w.Sessions, err = sessionfiles.Locate(w.AgentDir, userfiles.ExpandHome(cmp.Or(opts.SessionDir, w.Settings.SessionDir)), w.Dir); err != nil {
+		return nil, err
+	}
+	if err := w.equip(); err != nil {
+		return nil, err
+	}
+	if err := w.startPlugins(); err != nil {
+		return nil, err
+	}
+	return w, nil
+}
+
+func workingFolder(dir string) (string, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return "", fmt.Errorf("the working folder %s: %w", dir, cmp.Or(errors.Unwrap(err), errors.New("not a folder")))
+	}
+	return dir, nil
+}
+
+// equip builds the tools and the system prompt.
+func (w *Workspace) equip() error {
+	names, err := settings.ApplyTools(w.Settings.DefaultTools, w.options.Tools)
+	if err != nil {
+		return err
+	}
+	if w.tools, err = tools.Select(tools.Options{Dir: w.Dir, Shell: w.Shell}, names); err != nil {
+		return err
+	}
+	w.tools = w.options.offered(w.tools)
+	system := prompts.SystemOptions{Dir: w.Dir, Replace: w.options.SystemPrompt, Append: w.options.AppendSystemPrompt}
+	for _, t := range w.tools {
+		system.Tools = append(system.Tools, t.Spec().Name)
+	}
+	w.system = w.Prompts.System(system)
+	return nil
+}
+
+// Commands returns what a prompt can call with "/": the extensions' commands,
+// whose Source is "extension", then templates and skills.
+func (w *Workspace) Commands() []prompts.Command {
+	var commands []prompts.Command
+	for _, ext := range w.options.Extensions {
+		for _, c := range ext.Commands {
+			commands = append(commands, prompts.Command{Name: c.Name, Description: c.Description, Source: "extension", Path: ext.Name, Scope: "user"})
+		}
+	}
+	return slices.Concat(commands, w.host.Commands(), w.Prompts.Commands())
+}
+
+// Resolve returns a model by name. The key and address of the flags go only to
+// the provider that they were given for.
+func (w *Workspace) Resolve(ctx context.Context, provider, id string) (llm.Model, llm.Thinking, error) {
+	choice := models.Choice{Provider: provider, Model: id}
+	if flags := w.options.Choice; flags.APIKey != "" || flags.BaseURL != "" {
+		if chosen, _, err := w.Models.Resolve(ctx, flags); err == nil && chosen.Info().Provider == provider {
+			choice.APIKey, choice.BaseURL = flags.APIKey, flags.BaseURL
+		}
+	}
+	return w.Models.Resolve(ctx, choice)
+}
+
+// SaveSetting keeps a choice in the user's settings, unless the options forbid that.
+func SaveSetting[T string | bool](w *Workspace, key string, value T) error {
+	if w.options.KeepSettings {
+		return nil
+	}
+	return settings.Save(w.AgentDir, key, value)
+}
