@@ -43,7 +43,10 @@ type Compacted struct {
 // The session is busy meanwhile. A prompt that is queued during the compaction
 // starts a run when it ends; a steer or follow-up alone stays held.
 func (s *Session) Compact(ctx context.Context, instructions string) (Compacted, error) {
-	ticket, ctx := order.Take(ctx)
+	return internals{s}.CompactAt(ctx, nil, instructions)
+}
+
+func (s internals) CompactAt(ctx context.Context, ticket *order.Ticket, instructions string) (Compacted, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
@@ -67,8 +70,9 @@ func (s *Session) Compact(ctx context.Context, instructions string) (Compacted, 
 	s.unlocked(func() { err = plan.summarize(r.ctx) })
 	result, err := s.endCompaction(r, plan, Manual, err)
 	goOn := s.willTakeInput()
-	if s.release(r); goOn {
-		s.report("starting the run after a compaction", s.resume(r.resumed && s.talk.OwesReply()))
+	s.release(r)
+	if goOn {
+		s.report("starting the run after a compaction", s.resume(r.resumed && s.conversation.OwesReply()))
 	}
 	return result, err
 }
@@ -104,7 +108,7 @@ func (s *Session) endCompaction(r *run, plan *compaction, cause CompactionCause,
 		emit(s, CompactionEnd{Cause: cause, Err: err, Aborted: r.ctx.Err() != nil})
 		return Compacted{}, err
 	}
-	result := Compacted{plan.entry.Summary, plan.entry.FirstKept.ID, plan.entry.TokensBefore, s.talk.Tokens(), plan.entry.Usage}
+	result := Compacted{plan.entry.Summary, plan.entry.FirstKept.ID, plan.entry.TokensBefore, s.conversation.Tokens(), plan.entry.Usage}
 	emit(s, CompactionEnd{Cause: cause, Result: &result})
 	return result, nil
 }
@@ -112,12 +116,12 @@ func (s *Session) endCompaction(r *run, plan *compaction, cause CompactionCause,
 // crowded reports whether the context is near enough to its limit to compact.
 func (s *Session) crowded() bool {
 	window := s.info.ContextWindow
-	return !s.compaction.Off && window > 0 && s.talk.Tokens() > s.compaction.threshold(window)
+	return !s.compaction.Off && window > 0 && s.conversation.Tokens() > s.compaction.threshold(window)
 }
 
 // estimate returns the size of the conversation by our own count alone.
 func (s *Session) estimate() (tokens int) {
-	for _, m := range s.talk.Request() {
+	for _, m := range s.conversation.Request() {
 		tokens += compact.Estimate(m)
 	}
 	return tokens
@@ -131,7 +135,7 @@ type compaction struct {
 
 // planCompaction plans to keep about keep tokens, if that leaves anything to summarize.
 func (s *Session) planCompaction(keep int) (*compaction, bool) {
-	items := slices.DeleteFunc(slices.Clone(s.talk.Items()), func(it transcript.Item) bool { return !it.Sent() })
+	items := slices.DeleteFunc(slices.Clone(s.conversation.Items()), func(it transcript.Item) bool { return !it.Sent() })
 	messages := make([]*llm.Message, len(items))
 	for i, it := range items {
 		messages[i] = it.Message
@@ -142,7 +146,7 @@ func (s *Session) planCompaction(keep int) (*compaction, bool) {
 	}
 	return &compaction{
 		job:   compact.Job{Messages: messages[:cut], Window: s.info.ContextWindow, Ask: asker(s.model, s.info, s.retry)},
-		entry: transcript.Compaction{Tasks: mainTasks(items[:cut]), FirstKept: items[cut].Entry, TokensBefore: s.talk.Tokens()},
+		entry: transcript.Compaction{Tasks: mainTasks(items[:cut]), FirstKept: items[cut].Entry, TokensBefore: s.conversation.Tokens()},
 	}, true
 }
 

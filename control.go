@@ -28,8 +28,11 @@ func (s *Session) Cancel() {
 
 // Abort is [Session.Cancel], and then waits for the run to end. It works on a
 // full disk, and never waits for an input handler.
-func (s *Session) Abort(ctx context.Context) error {
-	ticket, ctx := order.Take(ctx)
+func (s *Session) Abort(ctx context.Context) error { return internals{s}.AbortAt(ctx, nil) }
+
+// AbortAt also holds the inputs that have a ticket and are still on their way
+// in. They were read before this abort, so they must not start a run after it.
+func (s internals) AbortAt(ctx context.Context, ticket *order.Ticket) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.calledByRun(ctx) {
@@ -37,7 +40,6 @@ func (s *Session) Abort(ctx context.Context) error {
 	}
 	s.cancel(Aborted)
 	for _, a := range s.arriving {
-		// It was read before this abort, so it must not start a run after it.
 		a.aborted = a.aborted || a.ticket != nil && ticket != nil
 	}
 	ticket.Done()
@@ -50,8 +52,9 @@ func (s *Session) Abort(ctx context.Context) error {
 //
 // If the journal cannot store that, the run is still aborted, and the inputs
 // stay queued. If ctx ends during the wait, they come with its error.
-func (s *Session) Stop(ctx context.Context) ([]Accepted, error) {
-	ticket, ctx := order.Take(ctx)
+func (s *Session) Stop(ctx context.Context) ([]Accepted, error) { return internals{s}.StopAt(ctx, nil) }
+
+func (s internals) StopAt(ctx context.Context, ticket *order.Ticket) ([]Accepted, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.calledByRun(ctx) {
@@ -78,7 +81,7 @@ func (s *Session) Stop(ctx context.Context) ([]Accepted, error) {
 
 // giveUpCutOffRun keeps a host that resumes what a restart cut off from resuming what the user stopped.
 func (s *Session) giveUpCutOffRun() error {
-	if s.active != nil || s.closed || s.stopped != Crashed && s.stopped != Closed {
+	if s.active != nil || s.closed || !transcript.CutOff(s.summary.Stopped) {
 		return nil
 	}
 	return s.commit(synced, &transcript.Op{Kind: transcript.OpStop, Reason: string(Aborted)})
@@ -96,8 +99,9 @@ func (s *Session) Pause() {
 // started. It asks the model again if the conversation ends in a user message
 // or a tool result, and otherwise delivers what is next. During a run it cancels
 // a pending pause. With nothing to do, it does nothing.
-func (s *Session) Resume(ctx context.Context) error {
-	ticket, ctx := order.Take(ctx)
+func (s *Session) Resume(ctx context.Context) error { return internals{s}.ResumeAt(ctx, nil) }
+
+func (s internals) ResumeAt(ctx context.Context, ticket *order.Ticket) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := s.awaitWindDown(ctx, ticket); err != nil {
@@ -110,7 +114,7 @@ func (s *Session) Resume(ctx context.Context) error {
 		r.pausing, r.resumed = "", true
 		return nil
 	}
-	return s.resume(s.talk.OwesReply())
+	return s.resume(s.conversation.OwesReply())
 }
 
 // WaitIdle waits until no run or compaction is under way.
@@ -130,7 +134,8 @@ func (s *Session) cancel(reason Reason) {
 	if r == nil || r.ending != "" {
 		return
 	}
-	if r.ending = reason; reason == Closed {
+	r.ending = reason
+	if reason == Closed {
 		r.cancel(errClosing)
 	} else {
 		r.cancel(errAborted)
@@ -139,7 +144,8 @@ func (s *Session) cancel(reason Reason) {
 
 func (s *Session) pause(reason Reason) {
 	if r := s.active; r != nil && r.pausing == "" {
-		if r.pausing = reason; r.waiting {
+		r.pausing = reason
+		if r.waiting {
 			r.cut(nil) // no turn is under way
 		}
 	}
@@ -181,7 +187,7 @@ func (s *Session) calledByRun(ctx context.Context) bool {
 	return s.active != nil && ctx.Value(runKey{s.active}) != nil
 }
 
-// willTakeInput reports whether what is queued will be heard without a further prompt or resume.
+// willTakeInput reports whether what is queued will be delivered without a further prompt or resume.
 func (s *Session) willTakeInput() bool {
 	r := s.active
 	switch {
@@ -195,5 +201,5 @@ func (s *Session) willTakeInput() bool {
 
 // awaitsAnswer reports whether a later reply may answer a delivered input.
 func (s *Session) awaitsAnswer(id string) bool {
-	return slices.Contains(s.talk.Unanswered(), id)
+	return slices.Contains(s.conversation.Unanswered(), id)
 }

@@ -2,7 +2,7 @@
 //
 // A [Session] holds one conversation with a model. A turn is one reply and all
 // of its tool calls; a run is turns until nothing is left to do. While a run is
-// under way, an input says how it wants to be heard, and the session never guesses:
+// under way, an input says how it wants to be delivered, and the session never guesses:
 //
 //   - [AsSteer]: before the next model request, once the current tool calls are done.
 //   - [AsFollowUp]: when the work is done, which is when a turn makes no tool

@@ -6,7 +6,7 @@ import (
 )
 
 // Refusals. Test for them with [errors.Is]; the message of the error that you
-// get names the cause and the cure. A refused call has changed nothing.
+// get names the cause and the fix. A refused call has changed nothing.
 var (
 	// ErrBusy refuses what needs an idle session, such as a prompt without a behavior.
 	//
@@ -63,5 +63,5 @@ func storageError(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%w (%w): free space or mend access, then try again", ErrStorage, err)
+	return fmt.Errorf("%w (%w): free some space or fix the permissions, then try again", ErrStorage, err)
 }

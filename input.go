@@ -27,17 +27,17 @@ type Input struct {
 	Meta   json.RawMessage
 }
 
-// Behavior is how an input asks to be heard if the session is busy. Without
+// Behavior is how an input asks to be delivered if the session is busy. Without
 // one, a busy session refuses it.
 type Behavior string
 
 // The behaviors.
 const (
-	// AsSteer is heard before the next model request, after all of the current tool calls.
+	// AsSteer is delivered before the next model request, after all of the current tool calls.
 	AsSteer Behavior = "steer"
-	// AsFollowUp is heard when the work is done.
+	// AsFollowUp is delivered when the work is done.
 	AsFollowUp Behavior = "followUp"
-	// AsInterrupt cuts the reply or the tool calls short, and is heard at once,
+	// AsInterrupt cuts the reply or the tool calls short, and is delivered at once,
 	// behind any steering that was waiting.
 	AsInterrupt Behavior = "interrupt"
 )

@@ -49,7 +49,8 @@ func (l *ledger) foldOp(op *transcript.Op) {
 			if in.State != InputQueued {
 				return
 			}
-			if in.Behavior, in.State = Behavior(op.Behavior), InputState(op.State); op.Text != nil {
+			in.Behavior, in.State = Behavior(op.Behavior), InputState(op.State)
+			if op.Text != nil {
 				in.setContent(op.Text, op.Images.Images(), &op.Origin)
 			}
 			l.inbox.Change(in.item(), op.Before)
@@ -104,7 +105,8 @@ func (l *ledger) update(id string, change func(*Accepted)) {
 	old, in := t.Accepted, *t.Accepted
 	change(&in)
 	t.Accepted = &in
-	if l.byID[id] = t; old.State != InputQueued {
+	l.byID[id] = t
+	if old.State != InputQueued {
 		return
 	}
 	if in.State != InputQueued {

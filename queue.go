@@ -118,7 +118,7 @@ func (s *Session) queued(id string) (*Accepted, error) {
 // Change is what [Session.Edit] does to a queued input. A zero field changes nothing.
 type Change struct {
 	// Text and Images replace what was typed. The input then meets the handlers
-	// and templates again, and is still heard in its old form until that is done.
+	// and templates again, and is still delivered in its old form until that is done.
 	Text   *string
 	Images *[]llm.Image
 	// Behavior moves the input to the end of the other queue, or makes it an
@@ -131,7 +131,10 @@ type Change struct {
 // Edit changes a queued input, and returns it as it then is. It either wins
 // against delivery, or returns [ErrNotQueued]. It never starts a run.
 func (s *Session) Edit(ctx context.Context, id string, change Change) (Accepted, error) {
-	ticket, ctx := order.Take(ctx)
+	return internals{s}.EditAt(ctx, nil, id, change)
+}
+
+func (s internals) EditAt(ctx context.Context, ticket *order.Ticket, id string, change Change) (Accepted, error) {
 	if err := change.Behavior.check(); err != nil {
 		return Accepted{}, err
 	}
@@ -156,7 +159,7 @@ func (s *Session) Edit(ctx context.Context, id string, change Change) (Accepted,
 	}
 	s.emitQueue()
 	if in.State == InputHandled {
-		emit(s, InputUpdate{ID: id, State: InputHandled})
+		emit(s.Session, InputUpdate{ID: id, State: InputHandled})
 	} else if change.Behavior == AsInterrupt {
 		s.interrupt()
 	}
@@ -171,7 +174,8 @@ func (s *Session) rewritten(ctx context.Context, id string, change Change, ticke
 			return nil, err
 		}
 		in := *old
-		if in.Behavior = cmp.Or(change.Behavior, in.Behavior); change.Text == nil && change.Images == nil {
+		in.Behavior = cmp.Or(change.Behavior, in.Behavior)
+		if change.Text == nil && change.Images == nil {
 			return &in, nil
 		}
 		in.Text, in.Images = *cmp.Or(change.Text, &in.Typed), *cmp.Or(change.Images, &in.TypedImages)

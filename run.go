@@ -77,7 +77,8 @@ func (s *Session) startWith(in *Accepted, aborted bool) (*run, error) {
 	if aborted {
 		s.cancel(Aborted)
 	}
-	if s.openAgent(r); !aborted && !s.crowded() {
+	s.openAgent(r)
+	if !aborted && !s.crowded() {
 		s.openTurn(r)
 	}
 	s.emitDelivery(r, prompt.Message)
@@ -161,15 +162,15 @@ func (s *Session) deliver(r *run, items []inbox.Item) error {
 }
 
 // checkImages keeps an image from a model that could only pretend to have seen it.
-func (s *Session) checkImages(in *Accepted, cure string) error {
+func (s *Session) checkImages(in *Accepted, fix string) error {
 	if s.info.TextOnly && len(in.Images) > 0 {
-		return refuse(ErrInvalid, "%s/%s takes no images: choose a model that does, or %s", s.info.Provider, s.info.ID, cure)
+		return refuse(ErrInvalid, "%s/%s takes no images: choose a model that does, or %s", s.info.Provider, s.info.ID, fix)
 	}
 	return nil
 }
 
-// mend decides what follows a failed request: a retry, a compaction, or the end of the run.
-func (s *Session) mend(r *run, err error) step {
+// afterFailure decides what follows a failed request: a retry, a compaction, or the end of the run.
+func (s *Session) afterFailure(r *run, err error) step {
 	if delay, ok := s.retry.delay(err, r.retries); ok {
 		if r.pausing != "" {
 			return s.advance(r)

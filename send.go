@@ -24,7 +24,11 @@ import (
 // On its way in, an input meets the extensions' commands, their input handlers,
 // and [Config.Expand].
 func (s *Session) Send(ctx context.Context, in Input) (Receipt, error) {
-	return s.accept(ctx, in, true)
+	return s.accept(ctx, nil, in, true)
+}
+
+func (s internals) SendAt(ctx context.Context, ticket *order.Ticket, in Input) (Receipt, error) {
+	return s.accept(ctx, ticket, in, true)
 }
 
 // Prompt is [Session.Send], and then, only if that started a run, waits for the
@@ -42,24 +46,24 @@ func (s *Session) Prompt(ctx context.Context, in Input) (Receipt, error) {
 	}
 }
 
-// Steer queues an input to be heard before the next model request. It never
+// Steer queues an input to be delivered before the next model request. It never
 // starts a run: on an idle session the input is held for the next.
 func (s *Session) Steer(ctx context.Context, in Input) (Receipt, error) {
-	return s.enqueueAs(ctx, in, AsSteer)
+	return internals{s}.QueueAt(ctx, nil, in, AsSteer)
 }
 
-// FollowUp queues an input to be heard when the work is done. It never starts a
+// FollowUp queues an input to be delivered when the work is done. It never starts a
 // run: on an idle session the input is held for the next.
 func (s *Session) FollowUp(ctx context.Context, in Input) (Receipt, error) {
-	return s.enqueueAs(ctx, in, AsFollowUp)
+	return internals{s}.QueueAt(ctx, nil, in, AsFollowUp)
 }
 
-func (s *Session) enqueueAs(ctx context.Context, in Input, behavior Behavior) (Receipt, error) {
+func (s internals) QueueAt(ctx context.Context, ticket *order.Ticket, in Input, behavior Behavior) (Receipt, error) {
 	if in.Behavior != "" && in.Behavior != behavior {
 		return Receipt{}, refuse(ErrInvalid, "the input asks for %q, and is sent as %q: use Send", in.Behavior, behavior)
 	}
 	in.Behavior = behavior
-	return s.accept(ctx, in, false)
+	return s.accept(ctx, ticket, in, false)
 }
 
 // arrival is an input between its sending and its acceptance. Others see it
@@ -78,8 +82,7 @@ type arrivalKey struct{ *arrival }
 var errHandedBack = errors.New("the input was handed back")
 
 // accept is the way in for every input. It is called without the lock.
-func (s *Session) accept(ctx context.Context, in Input, prompt bool) (Receipt, error) {
-	ticket, ctx := order.Take(ctx)
+func (s *Session) accept(ctx context.Context, ticket *order.Ticket, in Input, prompt bool) (Receipt, error) {
 	in, err := in.normalized()
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 		return Receipt{}, err
@@ -95,7 +98,7 @@ func (s *Session) accept(ctx context.Context, in Input, prompt bool) (Receipt, e
 	}
 
 	a := &arrival{Accepted: Accepted{Input: in, Typed: in.Text, TypedImages: in.Images}, prompt: prompt, ticket: ticket}
-	consumed, err := s.usher(ctx, a, isCommand)
+	consumed, err := s.awaitEntry(ctx, a, isCommand)
 	switch {
 	case errors.Is(err, errHandedBack):
 		return s.receipt(in.ID), nil
@@ -159,9 +162,9 @@ func (s *Session) arrivalOf(id string) *arrival {
 	return nil
 }
 
-// usher takes an arrival through whatever it must wait for. An input that waits
+// awaitEntry takes an arrival through whatever it must wait for. An input that waits
 // for nothing never lets go of the lock, and so is accepted in one step.
-func (s *Session) usher(ctx context.Context, a *arrival, isCommand bool) (consumed bool, err error) {
+func (s *Session) awaitEntry(ctx context.Context, a *arrival, isCommand bool) (consumed bool, err error) {
 	ctx, a.cancel = context.WithCancelCause(context.WithValue(ctx, arrivalKey{a}, true))
 	a.gone = make(chan struct{})
 	s.arriving = append(s.arriving, a)
@@ -221,6 +224,7 @@ func (s *Session) screen(ctx context.Context, in Input, ticket *order.Ticket) (I
 		failure = errors.New("an input handler ended its goroutine")
 		screened, consumed, failure = s.extensions.screen(ctx, s, in)
 	}()
+	// If ctx ends first, the goroutine may still write its results, so they are not read.
 	if err := s.await(ctx, done); err != nil {
 		return in, false, err
 	}
@@ -275,13 +279,14 @@ func (s *Session) refusalOf(err error) error {
 	case errors.Is(err, inbox.ErrBusy):
 		return ErrBusy
 	case errors.Is(err, inbox.ErrFull):
-		return refuse(ErrQueueFull, "the queue is limited to %d inputs and %d bytes, and has no room for this: let some be heard, or remove some", limits.MaxItems, limits.MaxBytes)
+		return refuse(ErrQueueFull, "the queue is limited to %d inputs and %d bytes, and has no room for this: let some be delivered, or remove some", limits.MaxItems, limits.MaxBytes)
 	case errors.Is(err, inbox.ErrOtherQueue):
 		return refuse(ErrInvalid, "an input can only go before one in the same queue: change its behavior too")
 	}
 	return err
 }
 
+// runCommand lets go of the lock, since the command may call the session.
 func (s *Session) runCommand(ctx context.Context, c invocation) (err error) {
 	s.unlocked(func() {
 		err = turn.Guard("it", func() error { return c.Run(ctx, s, c.args) })

@@ -9,9 +9,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/google/uuid"
-
 	"github.com/midturn/midturn/internal/core/inbox"
+	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/core/turn"
 	"github.com/midturn/midturn/internal/provider/memo"
@@ -22,8 +21,11 @@ import (
 // Session is one conversation with an agent, and the inputs that wait to join it.
 type Session struct {
 	// These never change.
+	door
 	ctx        context.Context // Open's values, without its deadline
 	system     string
+	dir        string
+	journal    journal.Journal // only to read: the log appends
 	extensions extensions
 	saveMode   func(Queue, Mode) error
 	logger     *slog.Logger
@@ -34,17 +36,11 @@ type Session struct {
 	mu sync.Mutex
 
 	// What the journal holds. Only apply changes it.
-	log      *transcript.Log
-	talk     *transcript.Conversation
-	inputs   ledger
-	name     string
-	recorded struct {
-		model    transcript.ModelChange
-		thinking llm.Thinking
-	}
-	stopped Reason
-	lastErr error
-	started bool // a run has started and not stopped
+	log          *transcript.Log
+	conversation *transcript.Conversation
+	inputs       ledger
+	summary      transcript.Summary
+	lastErr      error // the error itself, of which the summary has only the text
 
 	model      llm.Model
 	info       llm.Info
@@ -92,23 +88,23 @@ func load(ctx context.Context, cfg Config) (*Session, error) {
 	file := &transcript.File{}
 	if cfg.Journal != nil {
 		if file, err = transcript.Read(cfg.Journal.Read(ctx, journal.ReadRequest{}), false); err != nil {
-			if onDisk, ok := cfg.Journal.(*journal.File); ok {
-				err = fmt.Errorf("%s: %w", onDisk.Path(), err)
+			if path := pathOf(cfg.Journal); path != "" {
+				err = fmt.Errorf("%s: %w", path, err)
 			}
 			return nil, err
 		}
 	}
 	if cfg.ID == "" {
-		cfg.ID = uuid.Must(uuid.NewV7()).String()
+		cfg.ID = transcript.NewID()
 	}
 	s := &Session{
-		ctx: memo.With(context.WithoutCancel(ctx), &memo.Slot{}), system: cfg.System, extensions: extensions,
+		ctx: memo.With(context.WithoutCancel(ctx), &memo.Slot{}), system: cfg.System, dir: cfg.Dir, journal: cfg.Journal, extensions: extensions,
 		saveMode: cfg.Settings.SaveMode, logger: cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler)),
-		talk: transcript.Fold(file.Leaf()), inputs: newLedger(cfg.Limits),
+		conversation: transcript.Fold(file.Leaf()), inputs: newLedger(cfg.Limits),
 		retry: cfg.Retry.withDefaults(), compaction: cfg.Compaction.withDefaults(),
 	}
 	s.log = transcript.NewLog(cfg.Journal, file, transcript.NewHeader(cfg.ID, cfg.Dir))
-	s.close = sync.OnceValue(s.shutDown)
+	s.door, s.close = private.NewDoor(internals{s}), sync.OnceValue(s.shutDown)
 
 	s.inputs.setMode(inbox.Steering, cfg.Settings.SteeringMode)
 	s.inputs.setMode(inbox.FollowUps, cfg.Settings.FollowUpMode)
@@ -117,10 +113,11 @@ func load(ctx context.Context, cfg Config) (*Session, error) {
 	}
 	s.inputs.setMode(inbox.Steering, cfg.SteeringMode)
 	s.inputs.setMode(inbox.FollowUps, cfg.FollowUpMode)
-	s.thinking = cmp.Or(cfg.Thinking, s.recorded.thinking, cfg.Settings.Thinking)
+	s.thinking = cmp.Or(cfg.Thinking, s.summary.Thinking, cfg.Settings.Thinking)
 
-	if s.model = cfg.Model; s.model == nil {
-		if s.model, err = cfg.FindModel(ctx, s.recorded.model.Provider, s.recorded.model.ID); err != nil {
+	s.model = cfg.Model
+	if s.model == nil {
+		if s.model, err = cfg.FindModel(ctx, s.summary.Model.Provider, s.summary.Model.ID); err != nil {
 			return nil, err
 		}
 	}
@@ -144,10 +141,10 @@ func (cfg Config) check() error {
 // recover finishes the record of a run that was cut off.
 func (s *Session) recover() {
 	var repairs []transcript.Body
-	for _, call := range s.talk.OpenCalls() {
+	for _, call := range s.conversation.OpenCalls() {
 		repairs = append(repairs, &transcript.Message{Message: transcript.UnknownOutcome(call)})
 	}
-	if s.started {
+	if s.summary.Running {
 		repairs = append(repairs, &transcript.Op{Kind: transcript.OpStop, Reason: string(Crashed)})
 	}
 	s.report("recording a crash", s.keep(unsynced, repairs...))
@@ -189,6 +186,7 @@ func (s *Session) shutDown() error {
 	s.refuseChanges()
 	s.cancel(Closed)
 	errs := []error{s.awaitRun(s.ctx)}
+	// Nothing can change meanwhile: the run has ended, and changes are refused.
 	s.unlocked(func() {
 		for _, ext := range slices.Backward(s.extensions.list) {
 			if ext.Close != nil {

@@ -102,10 +102,10 @@ func (s *Session) recordChoice(info llm.Info, level llm.Thinking) error {
 
 // unrecorded returns the entries that bring the journal up to this model and level.
 func (s *Session) unrecorded(info llm.Info, level llm.Thinking) (entries []transcript.Body) {
-	if model := (transcript.ModelChange{Provider: info.Provider, ID: info.ID}); model != s.recorded.model {
+	if model := (transcript.ModelChange{Provider: info.Provider, ID: info.ID}); model != s.summary.Model {
 		entries = append(entries, &model)
 	}
-	if level != "" && level != s.recorded.thinking {
+	if level != "" && level != s.summary.Thinking {
 		entries = append(entries, &transcript.ThinkingChange{Level: level})
 	}
 	return entries

@@ -92,11 +92,11 @@ func (s *Session) Snapshot() Snapshot {
 
 func (s *Session) state() State {
 	state := State{
-		ID: s.log.SessionID(), Name: s.name, Seq: s.seq,
+		ID: s.log.SessionID(), Name: s.summary.Name, Seq: s.seq,
 		Model: s.info, Thinking: s.thinking, Retry: s.retry, Compaction: s.compaction,
 		SteeringMode: s.inputs.mode(inbox.Steering), FollowUpMode: s.inputs.mode(inbox.FollowUps),
-		Stopped: s.stopped, Err: s.lastErr,
-		Messages: len(s.talk.Items()), Queued: s.inputs.inbox.Len(), ContextTokens: s.talk.Tokens(),
+		Stopped: Reason(s.summary.Stopped), Err: s.lastErr,
+		Messages: len(s.conversation.Items()), Queued: s.inputs.inbox.Len(), ContextTokens: s.conversation.Tokens(),
 	}
 	if r := s.active; r != nil {
 		state.Running, state.Retrying, state.Compacting, state.Pausing = !r.manual, r.waiting, r.compacting, r.pausing != ""
@@ -105,8 +105,8 @@ func (s *Session) state() State {
 }
 
 func (s *Session) snapshot() Snapshot {
-	snapshot := Snapshot{State: s.state(), Messages: make([]*llm.Message, len(s.talk.Items())), Queue: s.inputs.waiting()}
-	for i, item := range s.talk.Items() {
+	snapshot := Snapshot{State: s.state(), Messages: make([]*llm.Message, len(s.conversation.Items())), Queue: s.inputs.waiting()}
+	for i, item := range s.conversation.Items() {
 		snapshot.Messages[i] = item.Message
 	}
 	if r := s.active; r != nil && r.turn != nil {

@@ -1,8 +1,6 @@
 package midturn
 
 import (
-	"errors"
-
 	"github.com/midturn/midturn/internal/core/transcript"
 )
 
@@ -41,7 +39,7 @@ func (s *Session) keep(sync bool, bodies ...transcript.Body) error {
 func (s *Session) apply(entries []*transcript.Entry) {
 	for _, e := range entries {
 		s.fold(e)
-		s.talk.Add(e)
+		s.conversation.Add(e)
 	}
 	if len(entries) > 0 {
 		s.signalChange()
@@ -50,32 +48,17 @@ func (s *Session) apply(entries []*transcript.Entry) {
 
 // fold applies what an entry means on whichever branch it is.
 func (s *Session) fold(e *transcript.Entry) {
+	s.summary.Add(e, s.log.SessionID())
 	switch body := e.Body.(type) {
 	case *transcript.Message:
 		s.inputs.foldMessage(body)
-	case *transcript.ModelChange:
-		s.recorded.model = *body
-	case *transcript.ThinkingChange:
-		s.recorded.thinking = body.Level
-	case *transcript.Rename:
-		s.name = body.Name
 	case *transcript.Op:
-		if body.SessionID == s.log.SessionID() { // else it came with a fork, which revives no input
-			s.foldOp(body)
+		if body.SessionID != s.log.SessionID() { // it came with a fork, which revives no input
+			return
 		}
-	}
-}
-
-func (s *Session) foldOp(op *transcript.Op) {
-	switch op.Kind {
-	case transcript.OpStart:
-		s.started = true
-	case transcript.OpStop:
-		s.started, s.stopped, s.lastErr = false, Reason(op.Reason), nil
-		if op.Error != "" {
-			s.lastErr = errors.New(op.Error)
+		s.inputs.foldOp(body)
+		if body.Kind == transcript.OpStop {
+			s.lastErr = s.summary.Err()
 		}
-	default:
-		s.inputs.foldOp(op)
 	}
 }

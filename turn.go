@@ -26,11 +26,11 @@ type activeTurn struct {
 
 // startTurn returns the step that asks the model for a reply.
 func (s *Session) startTurn(r *run) step {
-	t := &activeTurn{reply: turn.NewReply(s.info, s.talk.HasCall)}
+	t := &activeTurn{reply: turn.NewReply(s.info, s.conversation.HasCall)}
 	t.ctx, r.cut = context.WithCancelCause(r.ctx)
 	r.turn = t
 	model := s.model
-	req := &llm.Request{System: s.system, Messages: s.talk.Request(), Thinking: s.thinking, SessionID: s.log.SessionID()}
+	req := &llm.Request{System: s.system, Messages: s.conversation.Request(), Thinking: s.thinking, SessionID: s.log.SessionID()}
 	return func() step {
 		var err error
 		if t.tools, req.Tools, err = s.extensions.currentTools(t.ctx); err == nil {
@@ -83,8 +83,9 @@ func (s *Session) endReply(r *run, t *activeTurn, err error) step {
 		t.message = t.reply.Failed(llm.StopError, err)
 	default:
 		t.message, calls = t.reply.Finished()
-		if r.owed = len(calls) > 0; !r.owed {
-			t.message.InReplyTo = s.talk.Unanswered()
+		r.owed = len(calls) > 0
+		if !r.owed {
+			t.message.InReplyTo = s.conversation.Unanswered()
 		}
 		for index, block := range t.message.Content {
 			emit(s, BlockEnd{Index: index, Block: block})
@@ -101,8 +102,9 @@ func (s *Session) endReply(r *run, t *activeTurn, err error) step {
 	if len(calls) > 0 {
 		return s.startCalls(r, t, calls)
 	}
-	if s.endTurn(r, t, nil); err != nil && r.err == nil {
-		return s.mend(r, err)
+	s.endTurn(r, t, nil)
+	if err != nil && r.err == nil {
+		return s.afterFailure(r, err)
 	}
 	return s.advance(r)
 }

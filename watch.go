@@ -92,8 +92,8 @@ func (s *Session) dropWatcher(w *watcher) {
 
 // listening is the progress of a listener's goroutine.
 type listening struct {
-	heard atomic.Uint64
-	done  chan struct{}
+	delivered atomic.Uint64
+	done      chan struct{}
 }
 
 // listen runs without the lock.
@@ -108,7 +108,7 @@ func (s *Session) listen(w *watcher, listener func(Event)) {
 			listener(event)
 			return nil
 		})
-		w.listener.heard.Add(1)
+		w.listener.delivered.Add(1)
 		if err == nil {
 			continue
 		}
@@ -119,18 +119,18 @@ func (s *Session) listen(w *watcher, listener func(Event)) {
 	}
 }
 
-// awaitListener waits until an ended watcher's listener, if it has one, has heard everything.
+// awaitListener waits until an ended watcher's listener, if it has one, has been given everything.
 func (w *watcher) awaitListener() {
 	if w.listener == nil || calledByListener() {
 		return
 	}
 	for {
-		heard := w.listener.heard.Load()
+		delivered := w.listener.delivered.Load()
 		select {
 		case <-w.listener.done:
 			return
 		case <-time.After(turn.Grace):
-			if w.listener.heard.Load() == heard {
+			if w.listener.delivered.Load() == delivered {
 				return
 			}
 		}

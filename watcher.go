@@ -92,7 +92,8 @@ func (w *watcher) makeRoom(weight int) bool {
 	if len(w.backlog) == 0 {
 		w.signal()
 	}
-	if w.weight += weight; w.weight > maxBacklog && !w.ended {
+	w.weight += weight
+	if w.weight > maxBacklog && !w.ended {
 		w.ended, w.err = true, ErrTooSlow
 	}
 	return !w.ended

@@ -10,9 +10,9 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/app"
+	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/internal/workspace/models"
-	"github.com/midturn/midturn/internal/workspace/sessionfiles"
 	"github.com/midturn/midturn/journal"
 	"github.com/midturn/midturn/llm"
 )
@@ -76,24 +76,24 @@ func Open(ctx context.Context, opts Options) (*midturn.Session, error) {
 	if opts.Logger != nil {
 		load.Warn = func(warning string) { opts.Logger.Warn(warning) }
 	}
-	a, err := workspace.Load(load)
+	w, err := workspace.Load(load)
 	if err != nil {
 		if opts.Journal != nil {
 			err = errors.Join(err, opts.Journal.Close())
 		}
 		return nil, err
 	}
-	s, err := open(ctx, a, opts)
+	s, err := open(ctx, w, opts)
 	if err != nil {
-		return nil, errors.Join(err, a.Close())
+		return nil, errors.Join(err, w.Close())
 	}
 	return s, nil
 }
 
-func open(ctx context.Context, a *workspace.Workspace, opts Options) (*midturn.Session, error) {
-	opening := workspace.Opening{ID: sessionfiles.NewID(), Journal: opts.Journal, Sole: true}
+func open(ctx context.Context, w *workspace.Workspace, opts Options) (*midturn.Session, error) {
+	opening := workspace.Opening{ID: transcript.NewID(), Journal: opts.Journal, Sole: true}
 	if opts.Journal == nil && !opts.NoSession {
-		path, err := app.Target{Ref: opts.Session, Continue: opts.Continue}.Path(a.Sessions, opening.ID)
+		path, err := app.Target{Ref: opts.Session, Continue: opts.Continue}.Path(w.Sessions, opening.ID)
 		if err != nil {
 			return nil, err
 		}
@@ -101,6 +101,5 @@ func open(ctx context.Context, a *workspace.Workspace, opts Options) (*midturn.S
 			return nil, err
 		}
 	}
-	s, _, err := a.Open(ctx, opening)
-	return s, err
+	return w.Open(ctx, opening)
 }

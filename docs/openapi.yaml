@@ -291,7 +291,7 @@ components:
         midturn: { type: object }
 
     Behavior:
-      description: How an input is heard by a busy session, which refuses one that does not say.
+      description: How an input is delivered by a busy session, which refuses one that does not say.
       enum: [steer, followUp, interrupt]
     InputState: { enum: [queued, delivered, handled, returned] }
     Images:
@@ -427,7 +427,7 @@ components:
       type: object
       required: [code, error]
       properties:
-        error: { type: string, description: "The cause and the cure, for a person." }
+        error: { type: string, description: "The cause and the fix, for a person." }
         code:
           oneOf:
             - { x-status: 400, const: invalid }

@@ -14,7 +14,7 @@ import (
 	"github.com/midturn/midturn/internal/frontend/rpc"
 )
 
-// runAgent opens one session, and gives it the face that the flags and the terminal call for.
+// runAgent opens one session, and gives it the frontend that the flags and the terminal call for.
 func runAgent(ctx context.Context, args []string) error {
 	if len(args) > 0 && slices.Contains([]string{"install", "remove", "uninstall", "update", "list", "config", "auth", "mcp"}, args[0]) {
 		return usage("midturn has no %s command, as Pi has: edit the agent directory's files, or put -- before a prompt that begins with this word", args[0])

@@ -87,7 +87,9 @@ func (f flagSet) agentFlags() *workspace.Options {
 	f.promptFlags(opts)
 	f.StringVar(&opts.AgentDir, "agent-dir", "", "the `folder` of your settings and sessions (default $MIDTURN_DIR or ~/.midturn)")
 	f.StringVar(&opts.SessionDir, "session-dir", "", "the `folder` in which sessions are kept")
-	f.extensionFlags(opts)
+	f.StringArrayVarP(&opts.ExtensionPaths, "extension", "e", nil, "run the executable extension at this `path`, or a folder of them; may be repeated")
+	f.BoolVar(&opts.NoExtensions, "no-extensions", false, "leave out the agent directory's extensions and MCP servers")
+	f.BoolVar(&opts.NoMCP, "no-mcp", false, "leave out the MCP servers")
 	return opts
 }
 

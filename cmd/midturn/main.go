@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/midturn/midturn/internal/frontend/print"
+	"github.com/midturn/midturn/internal/base/textx"
 )
 
 const overview = `midturn is a coding agent that you can talk to while it works.
@@ -92,7 +92,7 @@ func exitCode(err error) int {
 }
 
 // warn prints a line that may quote a file or a server.
-func warn(line string) { fmt.Fprintln(os.Stderr, "midturn:", print.Inert(line)) }
+func warn(line string) { fmt.Fprintln(os.Stderr, "midturn:", textx.Inert(line)) }
 
 // usageError is a command line that cannot be right.
 type usageError string

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/midturn/midturn/internal/frontend/print"
+	"github.com/midturn/midturn/internal/base/textx"
 	"github.com/midturn/midturn/internal/workspace"
 )
 
@@ -27,10 +27,11 @@ func listModels(opts workspace.Options, words []string) error {
 		if slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(strings.ToLower(name), strings.ToLower(word)) }) {
 			continue
 		}
-		if listed++; listed == 1 {
+		listed++
+		if listed == 1 {
 			fmt.Fprintln(table, "MODEL\tCONTEXT\tTHINKS\tIMAGES\t$/M IN\t$/M OUT")
 		}
-		fmt.Fprintf(table, "%s\t%dK\t%s\t%s\t%.2f\t%.2f\n", print.Inert(name), m.ContextWindow/1000, yesNo(len(m.ThinkingLevels) > 0), yesNo(!m.TextOnly), m.Price.Input, m.Price.Output)
+		fmt.Fprintf(table, "%s\t%dK\t%s\t%s\t%.2f\t%.2f\n", textx.Inert(name), m.ContextWindow/1000, yesNo(len(m.ThinkingLevels) > 0), yesNo(!m.TextOnly), m.Price.Input, m.Price.Output)
 	}
 	switch {
 	case len(usable) == 0:

@@ -14,6 +14,8 @@ import (
 
 	"github.com/midturn/midturn/internal/frontend/demo"
 	"github.com/midturn/midturn/internal/frontend/server"
+	"github.com/midturn/midturn/internal/pool"
+	"github.com/midturn/midturn/internal/protocol/client"
 	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
 )
@@ -27,7 +29,7 @@ which is made if need be. Whoever has the token has a shell on this machine.`
 
 const (
 	defaultListen = "127.0.0.1:7433"
-	tokenVariable = "MIDTURN_TOKEN"
+	tokenVariable = client.TokenVariable
 )
 
 func runServe(ctx context.Context, args []string) error {
@@ -37,7 +39,7 @@ func runServe(ctx context.Context, args []string) error {
 	root := flags.String("root", ".", "the `folder` in or below which sessions work")
 	tokenFile := flags.tokenFileFlag()
 	flags.BoolVar(&serving.ResumeInterrupted, "resume-interrupted", false, "go on with the runs that a shutdown or a crash cut off")
-	flags.IntVar(&serving.MaxSessions, "max-sessions", server.DefaultMaxSessions(), "how many sessions may be in memory")
+	flags.IntVar(&serving.MaxSessions, "max-sessions", pool.DefaultMaxSessions(), "how many sessions may be in memory")
 	flags.DurationVar(&serving.IdleTimeout, "idle-timeout", server.DefaultIdleTimeout, "how long an idle session stays in memory")
 	flags.DurationVar(&serving.ShutdownTimeout, "shutdown-timeout", server.DefaultShutdownTimeout, "how long turns get to finish after SIGTERM")
 	scripted := flags.Bool("demo", false, "use the scripted model of midturn demo, which needs no key and only reads")

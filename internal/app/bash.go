@@ -9,6 +9,7 @@ import (
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/core/order"
+	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/internal/workspace/shell"
 )
 
@@ -16,24 +17,17 @@ import (
 type bashEntry struct {
 	Type    string `json:"type"`
 	Message struct {
-		Role               string `json:"role"`
-		Command            string `json:"command"`
-		Output             string `json:"output"`
-		ExitCode           *int   `json:"exitCode,omitzero"`
-		Cancelled          bool   `json:"cancelled"`
-		Truncated          bool   `json:"truncated"`
-		FullOutputPath     string `json:"fullOutputPath,omitzero"`
-		ExcludeFromContext bool   `json:"excludeFromContext,omitzero"`
-		Timestamp          int64  `json:"timestamp"`
+		Role string `json:"role"`
+		pijson.ShellRun
+		Timestamp int64 `json:"timestamp"`
 	} `json:"message"`
 }
 
 // Bash runs a command of the user's own, and records it in the session that was
 // open when it began. Unless it is hidden, the model sees it with its next request.
 // Leaving the session cancels it.
-func (a *App) Bash(ctx context.Context, command string, hidden bool, onOutput func(chunk string)) (shell.Result, error) {
+func (a *App) Bash(ctx context.Context, ticket *order.Ticket, command string, hidden bool, onOutput func(chunk string)) (shell.Result, error) {
 	s := a.Session()
-	ticket, ctx := order.Take(ctx)
 	ctx, done, err := s.shells.add(ctx)
 	if err != nil {
 		return shell.Result{}, err
@@ -57,9 +51,6 @@ func (a *App) Bash(ctx context.Context, command string, hidden bool, onOutput fu
 	}
 	return result, s.Record(context.WithoutCancel(ctx), fields)
 }
-
-// AbortBash cancels the user's commands that are running, and waits for them.
-func (a *App) AbortBash() { a.Session().shells.stop() }
 
 // shells are the user's commands that are running in one session.
 type shells struct {

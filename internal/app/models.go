@@ -8,9 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/base/llmx"
-	"github.com/midturn/midturn/internal/provider"
 	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/internal/workspace/models"
 	"github.com/midturn/midturn/llm"
@@ -31,7 +28,7 @@ func sameModel(a, b llm.Info) bool { return a.Provider == b.Provider && a.ID == 
 // provider, id is read as the --model flag is.
 func (a *App) SetModel(ctx context.Context, provider, id string) (info llm.Info, err error) {
 	err = a.change(func(s *Session) error {
-		if info = s.model.Info(); sameModel(info, llm.Info{Provider: provider, ID: id}) {
+		if info = s.State().Model; sameModel(info, llm.Info{Provider: provider, ID: id}) {
 			return nil // which may be one that no name finds
 		}
 		model, thinking, err := a.Workspace.Resolve(ctx, provider, id)
@@ -41,7 +38,8 @@ func (a *App) SetModel(ctx context.Context, provider, id string) (info llm.Info,
 		if err := s.SetModel(ctx, model); err != nil {
 			return err
 		}
-		if s.model, info = model, model.Info(); thinking != "" {
+		info = model.Info()
+		if thinking != "" {
 			return s.SetThinking(ctx, thinking)
 		}
 		return nil
@@ -49,11 +47,8 @@ func (a *App) SetModel(ctx context.Context, provider, id string) (info llm.Info,
 	return info, err
 }
 
-// Scoped reports whether [Target.Models] limits what [App.CycleModel] goes through.
-func (a *App) Scoped() bool { return len(a.scope) > 0 }
-
-// CycleModel goes on to the next model, and reports whether there is another.
-func (a *App) CycleModel(ctx context.Context) (bool, error) {
+// nextModel goes on to the next model, and reports whether there is another.
+func (a *App) nextModel(ctx context.Context) (bool, error) {
 	list, s := a.inScope(a.Models()), a.Session()
 	current := s.State().Model
 	at := slices.IndexFunc(list, func(m scoped) bool { return sameModel(m.Info, current) })
@@ -76,14 +71,11 @@ type scoped struct {
 // inScope returns the models that the patterns match, in the patterns' order.
 func (a *App) inScope(all []llm.Info) (list []scoped) {
 	patterns := a.scope
-	if !a.Scoped() {
+	if len(a.scope) == 0 {
 		patterns = []string{"*"}
 	}
 	for _, pattern := range patterns {
-		var thinking llm.Thinking
-		if at := strings.LastIndex(pattern, ":"); at >= 0 && slices.Contains(llmx.Levels(), llm.Thinking(pattern[at+1:])) {
-			pattern, thinking = pattern[:at], llm.Thinking(pattern[at+1:])
-		}
+		pattern, thinking := a.Workspace.Models.CutLevel(pattern)
 		if !slices.ContainsFunc(all, func(m llm.Info) bool { return matches(pattern, m) }) {
 			pattern = "*" + pattern + "*"
 		}
@@ -105,7 +97,7 @@ func matches(pattern string, m llm.Info) bool {
 
 // firstInScope chooses the model of a new session, if only the scope says anything about it.
 func (a *App) firstInScope(ctx context.Context, opts workspace.Options, target Target) (o workspace.Opening, err error) {
-	if !a.Scoped() || target.Resumes() || opts.Model != nil || opts.Choice != (models.Choice{}) {
+	if len(a.scope) == 0 || target.Resumes() || opts.Model != nil || opts.Choice != (models.Choice{}) {
 		return o, nil
 	}
 	list := a.inScope(a.Workspace.Models.List())
@@ -115,24 +107,4 @@ func (a *App) firstInScope(ctx context.Context, opts workspace.Options, target T
 	o.Thinking = cmp.Or(opts.Thinking, list[0].thinking)
 	o.Model, _, err = a.Workspace.Resolve(ctx, list[0].Provider, list[0].ID)
 	return o, err
-}
-
-// ThinkingLevels lists the levels of the session's model, lowest first.
-func (s *Session) ThinkingLevels() []llm.Thinking {
-	if levels := s.State().Model.ThinkingLevels; len(levels) > 0 {
-		return levels
-	}
-	return []llm.Thinking{llm.ThinkingOff}
-}
-
-// SetNearestThinking sets the model's level that is nearest to this one. It does
-// nothing if the model does not think.
-func (s *Session) SetNearestThinking(ctx context.Context, level llm.Thinking) error {
-	if !slices.Contains(llmx.Levels(), level) {
-		return fmt.Errorf("%w: unknown thinking level %q: use one of %v", midturn.ErrInvalid, level, llmx.Levels())
-	}
-	if level = provider.Clamp(s.State().Model, level); level == "" {
-		return nil
-	}
-	return s.SetThinking(ctx, level)
 }

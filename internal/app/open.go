@@ -7,7 +7,10 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/midturn/midturn/internal/base/textx"
+	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/core/transcript"
+	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/internal/workspace/sessionfiles"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
@@ -30,7 +33,7 @@ type Target struct {
 
 	// Name, if not empty, becomes the session's display name.
 	Name string
-	// Models are patterns for the models that [App.CycleModel] goes through. Nil is all.
+	// Models are patterns for the models that cycle_model goes through. Nil is all.
 	Models []string
 }
 
@@ -45,7 +48,7 @@ func (t Target) Path(folder sessionfiles.Folder, id string) (path string, err er
 	case t.Ref != "":
 		if path, err = folder.Find(t.Ref); errors.Is(err, sessionfiles.ErrUnknown) {
 			if other, failure := folder.FindAnywhere(t.Ref); failure == nil {
-				err = fmt.Errorf("session %s belongs to another working folder: run midturn there, or copy it here with --fork %[1]s (its file is %s)", t.Ref, other)
+				err = fmt.Errorf("session %s belongs to another working folder: run midturn there, or copy it here with --fork %[1]s (its file is %s)", textx.ShellWord(t.Ref), other)
 			}
 		}
 		return path, err
@@ -61,7 +64,7 @@ func (t Target) Path(folder sessionfiles.Folder, id string) (path string, err er
 
 // start opens the app's first session.
 func (a *App) start(ctx context.Context, target Target, o workspace.Opening) error {
-	o.ID = cmp.Or(target.ID, sessionfiles.NewID())
+	o.ID = cmp.Or(target.ID, transcript.NewID())
 	path, err := target.Path(a.Workspace.Sessions, o.ID)
 	if err != nil {
 		return err
@@ -76,7 +79,7 @@ func (a *App) start(ctx context.Context, target Target, o workspace.Opening) err
 		return err
 	}
 	if target.Name != a.session.State().Name {
-		if err := a.session.Rename(ctx, target.Name); err != nil {
+		if err := protocol.Rename(ctx, a.session.Session, target.Name); err != nil {
 			return errors.Join(err, a.session.Close())
 		}
 	}
@@ -104,7 +107,8 @@ func (a *App) newHeader(id, parent string) *transcript.Header {
 
 // open opens the session at path, or with "" one in memory. If there are records, it is new and begins with them.
 func (a *App) open(ctx context.Context, path string, records [][]byte, o workspace.Opening) (s *Session, err error) {
-	if o.Journal = new(journal.Memory); path != "" {
+	o.Journal = new(journal.Memory)
+	if path != "" {
 		if o.Journal, err = journal.OpenFile(path); err != nil {
 			return nil, err
 		}
@@ -114,32 +118,16 @@ func (a *App) open(ctx context.Context, path string, records [][]byte, o workspa
 			return nil, errors.Join(fmt.Errorf("cannot save the new session: %w", err), o.Journal.Close())
 		}
 	}
-	s = &Session{Path: path, journal: o.Journal}
-	if s.Session, s.model, err = a.Workspace.Open(ctx, o); err != nil {
+	s = &Session{Path: path}
+	if s.Session, err = a.Workspace.Open(ctx, o); err != nil {
 		if len(records) > 0 && path != "" {
 			_ = os.Remove(path) // it is only a copy
 		}
 		return nil, err
 	}
-	if a.warn == nil {
-		return s, nil
-	}
-	if header := s.header(ctx); header != nil && header.Cwd != "" && !userfiles.SameFile(header.Cwd, a.Workspace.Dir) {
+	if began := private.Of(s).Header().Cwd; a.warn != nil && began != "" && !userfiles.SameFile(began, a.Workspace.Dir) {
 		// A file that anyone may have written does not get to say where commands run.
-		a.warn(fmt.Sprintf("the session began in %s, and goes on here in %s: to work there, start midturn there", header.Cwd, a.Workspace.Dir))
+		a.warn(fmt.Sprintf("the session began in %s, and goes on here in %s: to work there, start midturn there", began, a.Workspace.Dir))
 	}
 	return s, nil
-}
-
-// header returns the session's first line, or nil.
-func (s *Session) header(ctx context.Context) *transcript.Header {
-	for record, err := range s.journal.Read(ctx, journal.ReadRequest{}) {
-		if err != nil {
-			break // opening the session reports it
-		}
-		if header, err := transcript.ParseHeader(record); err == nil {
-			return header
-		}
-	}
-	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/internal/workspace/settings"
@@ -59,7 +60,7 @@ func (a *App) applySavedModes(ctx context.Context, s *Session) error {
 	if unreadable != nil || now.SteeringMode == then.SteeringMode && now.FollowUpMode == then.FollowUpMode {
 		return nil
 	}
-	file, err := s.Transcript(ctx)
+	file, err := private.Of(s).History(ctx)
 	if err != nil {
 		return err
 	}

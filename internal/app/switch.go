@@ -9,12 +9,10 @@ import (
 	"slices"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/core/order"
+	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/workspace"
-	"github.com/midturn/midturn/internal/workspace/sessionfiles"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
-	"github.com/midturn/midturn/llm"
 )
 
 // New aborts the run and begins an empty session with the same model and modes,
@@ -65,11 +63,11 @@ func (a *App) SwitchOrBegin(ctx context.Context, ref string) ([]midturn.Accepted
 // what [App.New] does: no waiting input comes along.
 func (a *App) Fork(ctx context.Context, entryID string) (text string, left []midturn.Accepted, err error) {
 	left, err = a.replace(ctx, func(ctx context.Context, old *Session) (*Session, error) {
-		file, err := old.Transcript(ctx)
+		file, err := private.Of(old).History(ctx)
 		if err != nil {
 			return nil, err
 		}
-		points := ForkPoints(file)
+		points := file.UserMessages()
 		i := slices.IndexFunc(points, func(it transcript.Item) bool { return it.Entry.ID == entryID })
 		if i < 0 {
 			return nil, fmt.Errorf("%w: no user message has the entry id %q: see get_fork_messages", midturn.ErrInvalid, entryID)
@@ -80,16 +78,6 @@ func (a *App) Fork(ctx context.Context, entryID string) (text string, left []mid
 	return text, left, err
 }
 
-// ForkPoints returns the user messages of every branch, in file order.
-func ForkPoints(file *transcript.File) (points []transcript.Item) {
-	for _, e := range file.Entries {
-		if m, ok := e.Body.(*transcript.Message); ok && m.Role == llm.User {
-			points = append(points, transcript.Item{Entry: e, Message: m.Message})
-		}
-	}
-	return points
-}
-
 // Clone is [App.Fork] with the whole conversation.
 func (a *App) Clone(ctx context.Context) ([]midturn.Accepted, error) {
 	return a.replace(ctx, func(ctx context.Context, old *Session) (*Session, error) {
@@ -97,7 +85,7 @@ func (a *App) Clone(ctx context.Context) ([]midturn.Accepted, error) {
 			return nil, err
 		}
 		old.shells.stop()
-		file, err := old.Transcript(ctx)
+		file, err := private.Of(old).History(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -107,7 +95,7 @@ func (a *App) Clone(ctx context.Context) ([]midturn.Accepted, error) {
 
 // successor opens a new session like old, with the conversation that ends at leaf, which may be nil.
 func (a *App) successor(ctx context.Context, old *Session, parent string, leaf *transcript.Entry) (*Session, error) {
-	id, path, state := sessionfiles.NewID(), "", old.State()
+	id, path, state := transcript.NewID(), "", old.State()
 	if old.Path != "" {
 		path = a.Workspace.Sessions.NewPath(id)
 	}
@@ -118,12 +106,12 @@ func (a *App) successor(ctx context.Context, old *Session, parent string, leaf *
 	if len(records) == 1 && parent == "" {
 		records = nil // an unused session leaves no file
 	}
-	return a.open(ctx, path, records, workspace.Opening{ID: id, Model: old.model, Thinking: state.Thinking})
+	return a.open(ctx, path, records, workspace.Opening{ID: id, Model: private.Of(old).Model(), Thinking: state.Thinking})
 }
 
 // replace leaves the open session for the one that openNext returns, which may be the same.
+// Its abort gets no ticket, so the command keeps its place: later ones are for the next session.
 func (a *App) replace(ctx context.Context, openNext func(context.Context, *Session) (*Session, error)) (left []midturn.Accepted, err error) {
-	_, ctx = order.Take(ctx) // the command keeps its place past the abort: later ones are for the next session
 	err = a.change(func(old *Session) error {
 		next, err := openNext(ctx, old)
 		switch {

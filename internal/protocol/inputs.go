@@ -4,65 +4,80 @@ import (
 	"context"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/app"
+	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/wire"
 )
 
-func send(ctx context.Context, accept func(context.Context, midturn.Input) (midturn.Receipt, error), c *wire.Command) (wire.Receipt, error) {
-	in, err := c.Input()
+func prompt(ctx context.Context, s *midturn.Session, r Request) (wire.Receipt, error) {
+	in, err := r.Input()
 	if err != nil {
 		return wire.Receipt{}, err
 	}
-	receipt, err := accept(ctx, in)
+	receipt, err := private.Of(s).SendAt(ctx, r.Ticket, in)
 	return wire.FromReceipt(receipt), err
 }
 
-func needInputID(c *wire.Command) error {
-	if c.InputID == "" {
-		return wire.Invalidf(`%s needs an "inputId"`, c.Type)
+func enqueue(behavior midturn.Behavior) func(context.Context, *midturn.Session, Request) (wire.Receipt, error) {
+	return func(ctx context.Context, s *midturn.Session, r Request) (wire.Receipt, error) {
+		in, err := r.Input()
+		if err != nil {
+			return wire.Receipt{}, err
+		}
+		receipt, err := private.Of(s).QueueAt(ctx, r.Ticket, in, behavior)
+		return wire.FromReceipt(receipt), err
+	}
+}
+
+func getQueue(_ context.Context, s *midturn.Session, _ Request) (wire.Inputs, error) {
+	return wire.FromInputs(s.Queue()), nil
+}
+
+func needInputID(r Request) error {
+	if r.InputID == "" {
+		return wire.Invalidf(`%s needs an "inputId"`, r.Type)
 	}
 	return nil
 }
 
 // getInput answers with an empty list for an id that the session does not know.
-func getInput(s *app.Session, c *wire.Command) (wire.Inputs, error) {
-	if in, known := s.Lookup(c.InputID); known {
+func getInput(_ context.Context, s *midturn.Session, r Request) (wire.Inputs, error) {
+	if in, known := s.Lookup(r.InputID); known {
 		return one(in, nil)
 	}
-	return wire.Inputs{}, needInputID(c)
+	return wire.Inputs{}, needInputID(r)
 }
 
-func editInput(ctx context.Context, s *app.Session, c *wire.Command) (wire.Inputs, error) {
-	if err := needInputID(c); err != nil {
+func editInput(ctx context.Context, s *midturn.Session, r Request) (wire.Inputs, error) {
+	if err := needInputID(r); err != nil {
 		return wire.Inputs{}, err
 	}
-	change := midturn.Change{Text: c.Message, Behavior: midturn.Behavior(c.Behavior), Before: c.Before}
-	if c.Images != nil {
-		images, err := wire.ToImages(*c.Images)
+	change := midturn.Change{Text: r.Message, Behavior: midturn.Behavior(r.Behavior), Before: r.Before}
+	if r.Images != nil {
+		images, err := wire.ToImages(*r.Images)
 		if err != nil {
 			return wire.Inputs{}, err
 		}
 		change.Images = &images
 	}
-	return one(s.Edit(ctx, c.InputID, change))
+	return one(private.Of(s).EditAt(ctx, r.Ticket, r.InputID, change))
 }
 
-func removeInput(ctx context.Context, s *app.Session, c *wire.Command) (wire.Inputs, error) {
-	if err := needInputID(c); err != nil {
+func removeInput(ctx context.Context, s *midturn.Session, r Request) (wire.Inputs, error) {
+	if err := needInputID(r); err != nil {
 		return wire.Inputs{}, err
 	}
-	return one(s.Remove(ctx, c.InputID))
+	return one(s.Remove(ctx, r.InputID))
 }
 
 func one(in midturn.Accepted, err error) (wire.Inputs, error) {
 	return wire.FromInputs([]midturn.Accepted{in}), err
 }
 
-func clearQueue(ctx context.Context, s *app.Session, c *wire.Command) (wire.Cleared, error) {
-	if c.Queue == "" {
+func clearQueue(ctx context.Context, s *midturn.Session, r Request) (wire.Cleared, error) {
+	if r.Queue == "" {
 		return cleared(s.Clear(ctx))
 	}
-	return cleared(s.Clear(ctx, midturn.Queue(c.Queue)))
+	return cleared(s.Clear(ctx, midturn.Queue(r.Queue)))
 }
 
 func cleared(inputs []midturn.Accepted, err error) (wire.Cleared, error) {

@@ -51,7 +51,7 @@ type Command struct {
 	Level    llm.Thinking `json:"level,omitzero"`
 	Enabled  *bool        `json:"enabled,omitzero"`
 
-	Command            *string `json:"command,omitzero"`
+	Script             *string `json:"command,omitzero"`
 	ExcludeFromContext bool    `json:"excludeFromContext,omitzero"`
 }
 

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/core/transcript/pijson"
@@ -48,6 +49,17 @@ func FromState(s midturn.State, path string) State {
 		state.Midturn.Stopped = &s.Stopped
 	}
 	return state
+}
+
+// Description is a session as a listing shows it.
+type Description struct {
+	ID      string `json:"id"`
+	Cwd     string `json:"cwd"`
+	Running bool   `json:"running"`
+	// Stopped says why the last run stopped. It is empty during a run, and before the first.
+	Stopped  midturn.Reason `json:"stopped,omitzero"`
+	Error    string         `json:"error,omitzero"`
+	Modified time.Time      `json:"modified,omitzero"`
 }
 
 // ThinkingLevel returns the level that the model really uses: its nearest to the session's.

@@ -22,36 +22,30 @@ type Opening struct {
 	// Model and Thinking, if set, win over the options and the journal.
 	Model    llm.Model
 	Thinking llm.Thinking
-	// Sole makes the session close the agent when it closes.
+	// Sole makes the session close the workspace when it closes.
 	Sole bool
 }
 
 // Open opens a session with the agent's tools and settings. Its model is the
 // one that the options choose, else the one that it last used, else the default.
-// The model that it settles on is returned too.
-func (w *Workspace) Open(ctx context.Context, o Opening) (*midturn.Session, llm.Model, error) {
+func (w *Workspace) Open(ctx context.Context, o Opening) (*midturn.Session, error) {
 	cfg := w.config()
-	cfg.Journal, cfg.ID = o.Journal, o.ID
+	cfg.Journal, cfg.ID, cfg.Model, cfg.FindModel = o.Journal, o.ID, cmp.Or(o.Model, w.options.Model), w.lastOrDefault
 	if o.Sole { // the first extension is closed last
 		cfg.Extensions = slices.Insert(cfg.Extensions, 0, midturn.Extension{Name: "agent", Close: w.Close})
 	}
-	model, suffix := cmp.Or(o.Model, w.options.Model), llm.Thinking("")
-	if model == nil && w.options.Choice != (models.Choice{}) {
+	var suffix llm.Thinking
+	if cfg.Model == nil && w.options.Choice != (models.Choice{}) {
 		var err error
-		if model, suffix, err = w.Models.Resolve(ctx, w.options.Choice); err != nil {
+		if cfg.Model, suffix, err = w.Models.Resolve(ctx, w.options.Choice); err != nil {
 			if o.Journal != nil {
 				err = errors.Join(err, o.Journal.Close())
 			}
-			return nil, nil, err
+			return nil, err
 		}
 	}
-	cfg.Model, cfg.Thinking = model, cmp.Or(o.Thinking, w.options.Thinking, suffix)
-	cfg.FindModel = func(ctx context.Context, provider, id string) (_ llm.Model, err error) {
-		model, err = w.lastOrDefault(ctx, provider, id)
-		return model, err
-	}
-	s, err := midturn.Open(ctx, cfg)
-	return s, model, err
+	cfg.Thinking = cmp.Or(o.Thinking, w.options.Thinking, suffix)
+	return midturn.Open(ctx, cfg)
 }
 
 func (w *Workspace) lastOrDefault(ctx context.Context, provider, id string) (llm.Model, error) {

@@ -1,5 +1,5 @@
-// Package workspace assembles the coding agent from the user's files: settings,
-// models, prompts and tools. One Workspace opens any number of sessions.
+// Package workspace assembles the coding agent of one folder from the user's files:
+// settings, models, prompts, tools and plugins. One Workspace opens any number of sessions.
 package workspace
 
 import (
@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/workspace/models"
 	"github.com/midturn/midturn/internal/workspace/plugin/mcp"
 	"github.com/midturn/midturn/internal/workspace/plugin/program"
@@ -74,6 +75,8 @@ type Workspace struct {
 	Prompts       *prompts.Library
 	Shell         shell.Shell
 	Sessions      sessionfiles.Folder
+	// Table is the protocol's commands, with those that need a workspace.
+	Table protocol.Table
 
 	options Options
 	tools   []tool.Tool
@@ -89,6 +92,7 @@ func Load(opts Options) (w *Workspace, err error) {
 		opts.Warn = func(string) {}
 	}
 	w = &Workspace{options: opts}
+	w.Table = append(slices.Clip(protocol.Commands), protocol.Row{Name: "get_commands", Via: protocol.Stdio | protocol.HTTP, Do: protocol.Answers(w.listCommands)})
 	if w.Dir, err = workingFolder(opts.Dir); err != nil {
 		return nil, err
 	}
@@ -150,28 +154,9 @@ func (w *Workspace) equip() error {
 	return nil
 }
 
-// Commands returns what a prompt can call with "/": the extensions' commands,
-// whose Source is "extension", then templates and skills.
-func (w *Workspace) Commands() []prompts.Command {
-	var commands []prompts.Command
-	for _, ext := range w.options.Extensions {
-		for _, c := range ext.Commands {
-			commands = append(commands, prompts.Command{Name: c.Name, Description: c.Description, Source: "extension", Path: ext.Name, Scope: "user"})
-		}
-	}
-	return slices.Concat(commands, w.host.Commands(), w.Prompts.Commands())
-}
-
-// Resolve returns a model by name. The key and address of the flags go only to
-// the provider that they were given for.
+// Resolve returns a model by name, as [models.Registry.Switch] does after the flags.
 func (w *Workspace) Resolve(ctx context.Context, provider, id string) (llm.Model, llm.Thinking, error) {
-	choice := models.Choice{Provider: provider, Model: id}
-	if flags := w.options.Choice; flags.APIKey != "" || flags.BaseURL != "" {
-		if chosen, _, err := w.Models.Resolve(ctx, flags); err == nil && chosen.Info().Provider == provider {
-			choice.APIKey, choice.BaseURL = flags.APIKey, flags.BaseURL
-		}
-	}
-	return w.Models.Resolve(ctx, choice)
+	return w.Models.Switch(ctx, w.options.Choice, provider, id)
 }
 
 // SaveSetting keeps a choice in the user's settings, unless the options forbid that.

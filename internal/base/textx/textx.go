@@ -2,6 +2,7 @@
 package textx
 
 import (
+	"fmt"
 	"strings"
 	"unicode"
 )
@@ -21,4 +22,29 @@ func SplitCommand(text string) (name, args string) {
 		return name[:i], strings.TrimSpace(name[i:])
 	}
 	return name, ""
+}
+
+// Inert returns text that a terminal only shows: each control character but
+// newline and tab is spelled out, as in JSON.
+func Inert(text string) string {
+	var out strings.Builder
+	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			fmt.Fprintf(&out, `\u%04x`, r)
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+// ShellWord returns text as one word of a shell command, in quotes if it needs them.
+func ShellWord(text string) string {
+	plain := func(r rune) bool {
+		return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("_-./:@", r)
+	}
+	if text != "" && strings.TrimFunc(text, plain) == "" {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -56,7 +56,8 @@ func Cut(messages []*llm.Message, keep int) int {
 	}
 	cut, kept := 0, 0
 	for i, m := range slices.Backward(messages) {
-		if kept += Estimate(m); kept > keep && cut > 0 {
+		kept += Estimate(m)
+		if kept > keep && cut > 0 {
 			return cut
 		}
 		if i <= latest && m.Role != llm.ToolResult {

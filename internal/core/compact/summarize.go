@@ -73,7 +73,8 @@ func piece(messages []*llm.Message, budget int) (record string, n int) {
 	var b strings.Builder
 	for tokens := 0; n < len(messages); n++ {
 		text := clip(describe(messages[n]), 2*max(budget, minPieceTokens))
-		if tokens += estimateText(text); tokens > budget && n > 0 {
+		tokens += estimateText(text)
+		if tokens > budget && n > 0 {
 			break
 		}
 		b.WriteString(text)

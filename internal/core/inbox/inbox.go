@@ -12,7 +12,7 @@ import (
 	"slices"
 )
 
-// Behavior is how an input asks to be heard when the agent is busy.
+// Behavior is how an input asks to be delivered when the agent is busy.
 type Behavior string
 
 // The behaviors. None is a bare prompt, which cannot wait.
@@ -26,7 +26,7 @@ const (
 // Queue names one of the two queues.
 type Queue int
 
-// The queues, in the order in which they are heard.
+// The queues, in the order in which they are delivered.
 const (
 	Steering Queue = iota
 	FollowUps

@@ -1,14 +1,13 @@
 // Package order makes commands that run on their own goroutines take effect in
 // the order in which they were read, without one that waits blocking the rest.
 //
-// A transport gives each command a [Ticket], passes it in the context, and
+// A transport gives each command a [Ticket], passes it along with it, and
 // starts the next command once this one is [Ticket.Released]. The session says
 // when that is: it has taken effect ([Ticket.Done]), or it must first wait for
 // something slow, such as an input handler ([Ticket.Yield]).
 package order
 
 import (
-	"context"
 	"slices"
 	"sync"
 )
@@ -32,7 +31,8 @@ func (l *Line) Join() *Ticket {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	t := &Ticket{line: l, turn: make(chan struct{}), released: make(chan struct{})}
-	if l.tickets = append(l.tickets, t); len(l.tickets) == 1 {
+	l.tickets = append(l.tickets, t)
+	if len(l.tickets) == 1 {
 		close(t.turn)
 	}
 	return t
@@ -74,25 +74,9 @@ func (t *Ticket) Done() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if i := slices.Index(l.tickets, t); i >= 0 {
-		if l.tickets = slices.Delete(l.tickets, i, i+1); i == 0 && len(l.tickets) > 0 {
+		l.tickets = slices.Delete(l.tickets, i, i+1)
+		if i == 0 && len(l.tickets) > 0 {
 			close(l.tickets[0].turn)
 		}
 	}
-}
-
-type key struct{}
-
-// With returns a context that carries t.
-func With(ctx context.Context, t *Ticket) context.Context {
-	return context.WithValue(ctx, key{}, t)
-}
-
-// Take returns the context's ticket, if any, and a context without it, to pass
-// to callbacks: what they call is not the command that holds the place.
-func Take(ctx context.Context) (*Ticket, context.Context) {
-	t, _ := ctx.Value(key{}).(*Ticket)
-	if t != nil {
-		ctx = With(ctx, nil)
-	}
-	return t, ctx
 }

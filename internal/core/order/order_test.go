@@ -22,12 +22,3 @@ func TestATicketWaitsForAllBeforeIt(t *testing.T) {
 		t.Fatal("the last ticket must have its turn")
 	}
 }
-
-func TestATicketIsTakenOnce(t *testing.T) {
-	var line order.Line
-	ticket := line.Join()
-	taken, ctx := order.Take(order.With(t.Context(), ticket))
-	if again, _ := order.Take(ctx); taken != ticket || again != nil || again.Waiting() {
-		t.Fatal(taken, again)
-	}
-}

@@ -58,11 +58,13 @@ func parseAhead(records iter.Seq2[[]byte, error]) iter.Seq2[*parsed, error] {
 				yield(nil, err)
 				return
 			}
-			if ring[at].add(record); len(ring[at].text) < batchBytes {
+			ring[at].add(record)
+			if len(ring[at].text) < batchBytes {
 				continue
 			}
 			ring[at].parsing.Go(ring[at].parse)
-			if at = (at + 1) % len(ring); !ring[at].drain(yield) {
+			at = (at + 1) % len(ring)
+			if !ring[at].drain(yield) {
 				return
 			}
 		}

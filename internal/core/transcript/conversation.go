@@ -84,7 +84,7 @@ func (c *Conversation) Add(e *Entry) {
 	case *Note:
 		c.items = append(c.items, Item{e, body.Message})
 	case *Compaction:
-		items := []Item{{e, &llm.Message{Role: llm.User, Content: summaryContent(body)}}}
+		items := []Item{{e, &llm.Message{Role: llm.User, Content: summaryContent(body), Details: plainNote}}}
 		for _, it := range c.items {
 			if _, summary := it.Entry.Body.(*Compaction); !summary && body.FirstKept != nil && it.Entry.Index >= body.FirstKept.Index {
 				items = append(items, it)

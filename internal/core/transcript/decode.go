@@ -51,13 +51,8 @@ type line struct {
 // storedMessage adds the fields of the roles that become notes.
 type storedMessage struct {
 	pijson.Message
-	Command            string `json:"command"`
-	Output             string `json:"output"`
-	ExitCode           int    `json:"exitCode"`
-	Cancelled          bool   `json:"cancelled"`
-	FullOutputPath     string `json:"fullOutputPath"`
-	ExcludeFromContext bool   `json:"excludeFromContext"`
-	Summary            string `json:"summary"`
+	pijson.ShellRun
+	Summary string `json:"summary"`
 }
 
 // taskDetails is what midturn keeps in a compaction's details.
@@ -69,7 +64,7 @@ type taskDetails struct {
 const maxEntryDepth = 9000
 
 // decodeLine decodes an entry. One of a kind that midturn does not read may use
-// the same keys for anything, and comes back as its envelope alone.
+// the same keys for anything, and comes back as its envelope, and its usage.
 func decodeLine(data []byte, l *line) error {
 	if jsonx.DeeperThan(data, maxEntryDepth) {
 		return fmt.Errorf("it nests more than %d levels deep", maxEntryDepth)
@@ -84,12 +79,15 @@ func decodeLine(data []byte, l *line) error {
 	var loose struct {
 		envelope
 		Message jsonx.Raw `json:"message"`
+		Usage   jsonx.Raw `json:"usage"`
 	}
 	if jsonx.Unmarshal(data, &loose) != nil || loose.Type == "" || matters(loose.Type, loose.Message) {
 		return err
 	}
 	*l = line{envelope: loose.envelope}
-	l.Type = "unknown"
+	if l.Type != "usage" || jsonx.Unmarshal(loose.Usage, &l.Usage) != nil {
+		l.Type = "unknown"
+	}
 	return nil
 }
 
@@ -119,7 +117,11 @@ func (l *line) body(find func(id string) *Entry) (Body, error) {
 	case "custom_message":
 		return l.note(l.Content.Blocks()), nil
 	case "branch_summary":
-		return l.note(branchSummary(l.Summary)), nil
+		note := l.note(branchSummary(l.Summary))
+		note.Message.Usage = l.Usage.Usage()
+		return note, nil
+	case "usage":
+		return &Expense{l.Usage.Usage()}, nil
 	case "compaction":
 		var details taskDetails
 		_ = jsonx.Unmarshal(l.Details, &details) // other writers keep other things here
@@ -146,6 +148,7 @@ func (l *line) messageBody() Body {
 	case "bashExecution":
 		note := l.note(llm.Text(m.commandReport()))
 		note.Hidden = m.ExcludeFromContext
+		note.Message.Details, _ = jsonx.Marshal(pijson.NoteDetails{Shell: &m.ShellRun}) // it was just decoded
 		return note
 	case "branchSummary":
 		return l.note(branchSummary(m.Summary))
@@ -155,9 +158,12 @@ func (l *line) messageBody() Body {
 	return nil // such as Pi's system messages: midturn sends its own
 }
 
+// plainNote is a [pijson.NoteDetails] with nothing in it.
+var plainNote = []byte("{}")
+
 func (l *line) note(content []llm.Block) *Note {
 	at, _ := time.Parse(time.RFC3339, l.Timestamp) // only shown
-	return &Note{Message: &llm.Message{Role: llm.User, Content: content, Time: at}, Hidden: len(content) == 0}
+	return &Note{Message: &llm.Message{Role: llm.User, Content: content, Time: at, Details: plainNote}, Hidden: len(content) == 0}
 }
 
 func branchSummary(summary string) []llm.Block {
@@ -170,8 +176,8 @@ func (m *storedMessage) commandReport() string {
 	switch {
 	case m.Cancelled:
 		b.WriteString("\n[cancelled]")
-	case m.ExitCode != 0:
-		fmt.Fprintf(&b, "\n[exit code %d]", m.ExitCode)
+	case m.Failed():
+		fmt.Fprintf(&b, "\n[exit code %d]", *m.ExitCode)
 	}
 	if m.FullOutputPath != "" {
 		fmt.Fprintf(&b, "\n[cut; all of the output is in %s]", m.FullOutputPath)
@@ -236,7 +242,7 @@ func ParseForeign(fields []byte) (*Foreign, error) {
 		return nil, err
 	}
 	switch body.(type) {
-	case nil, *Note, *Rename:
+	case nil, *Note, *Rename, *Expense:
 		if l.Type != "session" {
 			compact := jsonx.Raw(slices.Clone(fields))
 			err := compact.Compact(jsonx.Options)

@@ -56,7 +56,7 @@ type Message struct {
 // Note is context that nobody typed and that asks for no reply: the output of
 // a user's own command, an extension's message, the summary of another branch.
 type Note struct {
-	// Message is the user message that stands for it.
+	// Message is the user message that stands for it. Its Details are a [pijson.NoteDetails].
 	Message *llm.Message
 	// Hidden keeps it from the model.
 	Hidden bool
@@ -72,6 +72,9 @@ type Compaction struct {
 	TokensBefore int
 	Usage        llm.Usage
 }
+
+// Expense is what a request cost that left no message.
+type Expense struct{ Usage llm.Usage }
 
 // ContextEdit replaces the content of an earlier message, or with nil removes it.
 type ContextEdit struct {
@@ -144,6 +147,7 @@ type Foreign struct {
 func (*Message) isBody()        {}
 func (*Note) isBody()           {}
 func (*Compaction) isBody()     {}
+func (*Expense) isBody()        {}
 func (*ContextEdit) isBody()    {}
 func (*ModelChange) isBody()    {}
 func (*ThinkingChange) isBody() {}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/llm"
 )
 
 // linked is an entry's line, opened where it refers to other entries.
@@ -101,4 +102,14 @@ func Fork(header *Header, leaf *Entry, more ...Body) ([][]byte, error) {
 		records = append(records, record)
 	}
 	return records, nil
+}
+
+// UserMessages returns the user messages of every branch, in file order.
+func (f *File) UserMessages() (points []Item) {
+	for _, e := range f.Entries {
+		if m, ok := e.Body.(*Message); ok && m.Role == llm.User {
+			points = append(points, Item{Entry: e, Message: m.Message})
+		}
+	}
+	return points
 }

@@ -37,7 +37,8 @@ func (it Item) JSON() (jsonx.Raw, error) {
 	case "message":
 		return currentRole(stored.Message), nil
 	case "custom_message":
-		if stored.Role = "custom"; it.Entry.Body.(*Note).Message != it.Message {
+		stored.Role = "custom"
+		if it.Entry.Body.(*Note).Message != it.Message {
 			stored.Content, _ = jsonx.Marshal(pijson.FromBlocks(it.Message.Content)) // it was decoded from JSON
 		}
 	case "branch_summary":

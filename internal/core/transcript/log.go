@@ -7,10 +7,15 @@ import (
 	"slices"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/journal"
 )
+
+// NewID returns an id for a new session.
+func NewID() string { return uuid.Must(uuid.NewV7()).String() }
 
 // NewHeader returns the header of a session that begins now.
 func NewHeader(id, cwd string) *Header {
@@ -42,6 +47,9 @@ func NewLog(j journal.Journal, f *File, header *Header) *Log {
 	}
 	return &Log{journal: j, header: header, headed: f.Header != nil, records: f.records, leaf: f.Leaf(), synced: f.Header == nil}
 }
+
+// Header returns the first line, which never changes.
+func (l *Log) Header() *Header { return l.header }
 
 // SessionID returns the id in the header.
 func (l *Log) SessionID() string { return l.header.ID }

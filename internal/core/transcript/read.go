@@ -33,7 +33,8 @@ func Read(records iter.Seq2[[]byte, error], keepRaw bool) (*File, error) {
 			return nil, err
 		}
 		record := p.record
-		if f.records++; f.records == 1 {
+		f.records++
+		if f.records == 1 {
 			record = bytes.TrimPrefix(record, []byte("\uFEFF"))
 		}
 		switch {
@@ -42,7 +43,7 @@ func Read(records iter.Seq2[[]byte, error], keepRaw bool) (*File, error) {
 			f.Header, err = ParseHeader(record)
 		default:
 			if err = f.add(p); err != nil && !errors.Is(err, errNewer) {
-				err = fmt.Errorf("the entry is damaged (%w): mend or delete that line; the file was not changed", err)
+				err = fmt.Errorf("the entry is damaged (%w): fix or delete that line; the file was not changed", err)
 			}
 		}
 		if err != nil {
@@ -83,7 +84,7 @@ func ParseHeader(record []byte) (*Header, error) {
 	case err != nil && bytes.Contains(record, []byte("}\r{")):
 		return nil, errors.New("the file's lines end in CR alone: save it with LF or CRLF line ends")
 	case err != nil && h.Type == "session":
-		return nil, fmt.Errorf("the header is damaged (%w): mend that line; the file was not changed", err)
+		return nil, fmt.Errorf("the header is damaged (%w): fix that line; the file was not changed", err)
 	case h.Type != "session" || h.ID == "":
 		return nil, errors.New(`this is not a session file: its first line must be a whole {"type":"session","id":...} object`)
 	case h.Version > fileVersion:

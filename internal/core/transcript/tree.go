@@ -34,9 +34,11 @@ func (f *File) AppendTree(dst []byte) ([]byte, error) {
 		}
 	}
 	dst = append(dst, '[')
-	for push(nil); len(todo) > 0; {
+	push(nil)
+	for len(todo) > 0 {
 		e := todo[len(todo)-1]
-		if todo = todo[:len(todo)-1]; e == nil {
+		todo = todo[:len(todo)-1]
+		if e == nil {
 			dst = append(dst, "]}"...)
 			continue
 		}

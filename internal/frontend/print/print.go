@@ -1,4 +1,4 @@
-// Package print is the face that scripts use: it runs some prompts, prints the
+// Package print is the frontend that scripts use: it runs some prompts, prints the
 // answer or the events, and ends.
 package print
 
@@ -13,6 +13,7 @@ import (
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/base/textx"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/llm"
@@ -78,7 +79,8 @@ func work(ctx context.Context, s *app.Session, prompts []midturn.Input) error {
 		receipt, err := s.Send(ctx, prompts[0])
 		if errors.Is(err, midturn.ErrBusy) { // an input from elsewhere came first
 			err = s.WaitIdle(ctx)
-		} else if prompts = prompts[1:]; err == nil {
+		} else if err == nil {
+			prompts = prompts[1:]
 			err = await(ctx, s, receipt)
 		}
 		if err != nil {
@@ -121,7 +123,7 @@ type printer struct {
 
 func (p *printer) line(text []byte) {
 	if p.Terminal {
-		text = []byte(Inert(string(text)))
+		text = []byte(textx.Inert(string(text)))
 	}
 	if p.err == nil {
 		_, p.err = p.Out.Write(append(text, '\n'))
@@ -159,7 +161,7 @@ func (p *printer) status(format string, args ...any) {
 }
 
 func (p *printer) tell(format string, args ...any) {
-	fmt.Fprintln(p.Status, "midturn:", Inert(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(p.Status, "midturn:", textx.Inert(fmt.Sprintf(format, args...)))
 }
 
 // finish prints the answers of the last run. It has several if a follow-up joined it.
@@ -178,11 +180,11 @@ func (p *printer) finish(err error) error {
 	return err
 }
 
-// reportHeld says where the inputs that were not heard are, or else prints them.
+// reportHeld says where the inputs that were not delivered are, or else prints them.
 func (p *printer) reportHeld(s *app.Session) {
 	held := s.Queue()
 	if len(held) > 0 && s.Path != "" {
-		p.tell("%d input(s) are held in the session; go on with: midturn -p --session %s", len(held), s.Path)
+		p.tell("%d input(s) are held in the session; go on with: midturn -p --session %s", len(held), textx.ShellWord(s.Path))
 		return
 	}
 	for _, in := range held {

@@ -59,7 +59,8 @@ func (o *output) drain(w io.Writer) {
 	var batch []byte
 	for {
 		o.await(func() bool { return len(o.backlog) > 0 || o.ended })
-		if o.drained = o.err != nil || len(o.backlog) == 0; o.drained {
+		if o.err != nil || len(o.backlog) == 0 {
+			o.drained = true
 			o.moved.Broadcast()
 			return
 		}

@@ -1,4 +1,4 @@
-// Package rpc is the face that programs drive: commands on standard input, and
+// Package rpc is the frontend that programs drive: commands on standard input, and
 // responses and events on standard output, one JSON object a line.
 package rpc
 
@@ -29,7 +29,7 @@ var errNotReading = errors.New("the client did not read the last records")
 func Serve(ctx context.Context, a *app.App, in io.Reader, out io.Writer) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	s := &server{app: a, out: newOutput(out, stop), abortRead: make(chan struct{}, readAhead+2)}
+	s := &server{app: a, commands: a.Commands(), out: newOutput(out, stop), abortRead: make(chan struct{}, readAhead+2)}
 	s.out.follow(a)
 
 	requests := make(chan request, readAhead)
@@ -62,10 +62,11 @@ func Serve(ctx context.Context, a *app.App, in io.Reader, out io.Writer) error {
 }
 
 type server struct {
-	app     *app.App
-	out     *output
-	line    order.Line
-	running sync.WaitGroup
+	app      *app.App
+	commands protocol.Table
+	out      *output
+	line     order.Line
+	running  sync.WaitGroup
 	// abortRead holds one value for each abort that was read and not yet started.
 	abortRead chan struct{}
 }
@@ -123,7 +124,7 @@ func (s *server) dispatch(ctx context.Context, requests <-chan request) {
 			hurry = s.awaitTurn(ctx, ticket, r.isAbort())
 		}
 		hurry = hurry && !r.isAbort()
-		s.running.Go(func() { s.answer(order.With(ctx, ticket), r, ticket) })
+		s.running.Go(func() { s.answer(ctx, r, ticket) })
 		select {
 		case <-ticket.Released():
 		case <-ctx.Done():
@@ -150,7 +151,7 @@ func (s *server) answer(ctx context.Context, r request, ticket *order.Ticket) {
 	defer ticket.Done()
 	var data jsonx.Raw
 	if r.err == nil {
-		data, r.err = protocol.Stream(ctx, s.app, r.command, s.out.emit)
+		data, r.err = s.commands.Do(ctx, protocol.Stdio, s.app.Session().Session, protocol.Request{Command: r.command, Ticket: ticket, Emit: s.out.emit})
 	}
 	s.out.follow(s.app)
 	s.out.respond(wire.Respond(r.command, data, r.err))

@@ -14,20 +14,23 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/app"
+	"github.com/midturn/midturn/internal/core/transcript"
+	"github.com/midturn/midturn/internal/pool"
+	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/protocol/httpapi"
 	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/internal/workspace/models"
+	"github.com/midturn/midturn/journal"
 )
 
-// Files is a [Store] in a folder of session files, which one server has at a time.
+// Files is a [pool.Store] in a folder of session files, which one server has at a time.
 type Files struct {
 	// Root holds every working folder, and Path the session files.
 	Root, Path string
 
-	agents *agents
-	lock   *flock.Flock
+	workspaces *workspaces
+	lock       *flock.Flock
 }
 
 // OpenFiles opens the store of the sessions that work in opts.Dir or below it.
@@ -40,7 +43,7 @@ func OpenFiles(ctx context.Context, opts workspace.Options) (*Files, error) {
 		return nil, fmt.Errorf("cannot use the root folder: %w: make it, or name another with --root", err)
 	}
 	opts.Dir, opts.KeepSettings = root, true
-	f := &Files{Root: root, agents: &agents{options: opts, folders: map[string]*folder{}}}
+	f := &Files{Root: root, workspaces: &workspaces{options: opts, folders: map[string]*folder{}}}
 	if f.Path, err = tryOut(ctx, opts); err != nil {
 		return nil, err
 	}
@@ -61,7 +64,8 @@ func tryOut(ctx context.Context, opts workspace.Options) (path string, err error
 	if opts.Model == nil {
 		_, _, err = a.Models.Resolve(ctx, cmp.Or(opts.Choice, models.Choice{Provider: a.Settings.DefaultProvider, Model: a.Settings.DefaultModel}))
 	}
-	if path = a.Sessions.Path; opts.SessionDir == "" {
+	path = a.Sessions.Path
+	if opts.SessionDir == "" {
 		path = filepath.Join(path, "served") // apart, so that --continue never picks one up
 	}
 	return path, errors.Join(err, a.Close())
@@ -106,7 +110,7 @@ func (f *Files) Folder(cwd string) (string, error) {
 		dir = path
 	}
 	if !f.holds(dir) {
-		return "", httpapi.Refusalf(httpapi.Forbidden, "the working folder %q is outside the server's root, %s: choose one inside it", cwd, f.Root)
+		return "", wire.Refusef(wire.Forbidden, "the working folder %q is outside the server's root, %s: choose one inside it", cwd, f.Root)
 	}
 	if info, statErr := os.Stat(dir); err != nil || statErr != nil || !info.IsDir() {
 		return "", wire.Invalidf("the working folder %q is not a folder in %s: make it first", cwd, f.Root)
@@ -120,30 +124,36 @@ func (f *Files) holds(dir string) bool {
 }
 
 // Open opens a session in the working folder that its file names.
-func (f *Files) Open(ctx context.Context, req OpenRequest) (*Opened, error) {
+func (f *Files) Open(ctx context.Context, req pool.OpenRequest) (*pool.Opened, error) {
 	path, dir := f.pathOf(req.ID), req.CreateIn
-	header, err := readHeader(path)
+	skim, err := transcript.OpenSkim(path)
 	missing := errors.Is(err, fs.ErrNotExist)
 	switch {
 	case missing && dir == "":
 		return nil, noSuchSession(req.ID)
 	case err == nil:
-		dir, err = f.Folder(header.Cwd) // a link may have moved it since
+		_ = skim.Close()                     // it was only read
+		dir, err = f.Folder(skim.Header.Cwd) // a link may have moved it since
 	}
 	if err != nil && !missing {
 		return nil, err
 	}
-	loaded, release, err := f.agents.use(dir)
+	loaded, release, err := f.workspaces.use(dir)
 	if err != nil {
 		return nil, err
 	}
-	a, err := app.Open(ctx, loaded, app.Target{Ref: path, ID: req.ID})
+	var s *midturn.Session
+	file, err := journal.OpenFile(path)
+	if err == nil {
+		s, err = loaded.Open(ctx, workspace.Opening{Journal: file, ID: req.ID})
+	}
 	if err != nil {
 		return nil, errors.Join(err, release())
 	}
-	opened := &Opened{App: a, Created: missing, Close: func() error { return errors.Join(a.Close(), release()) }}
+	opened := &pool.Opened{Session: protocol.Session{Session: s, Commands: loaded.Table}, Created: missing}
+	opened.Close = func() error { return errors.Join(s.Close(), release()) }
 	if missing { // a file is written only with its first entry
-		if err := a.Session().Record(ctx, []byte(`{"type":"custom","customType":"midturn-serve"}`)); err != nil {
+		if err := s.Record(ctx, []byte(`{"type":"custom","customType":"midturn-serve"}`)); err != nil {
 			return nil, errors.Join(err, opened.Close())
 		}
 	}
@@ -162,12 +172,12 @@ func (f *Files) Remove(_ context.Context, id string) error {
 }
 
 // List reads the first line of each file and its last few. It takes no lock.
-func (f *Files) List(ctx context.Context) ([]httpapi.Info, error) {
+func (f *Files) List(ctx context.Context) ([]wire.Description, error) {
 	entries, err := os.ReadDir(f.Path)
 	if err != nil {
 		return nil, err
 	}
-	var list []httpapi.Info
+	var list []wire.Description
 	for _, entry := range entries {
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -185,4 +195,21 @@ func (f *Files) List(ctx context.Context) ([]httpapi.Info, error) {
 		}
 	}
 	return list, nil
+}
+
+func noSuchSession(id string) error {
+	return wire.Refusef(wire.NotFound, "no session has the id %q: create it with POST %s", id, httpapi.SessionsPath)
+}
+
+// describe says what a session file's header and last run say.
+func describe(path string) (wire.Description, error) {
+	skim, err := transcript.OpenSkim(path)
+	if err != nil {
+		return wire.Description{}, err
+	}
+	err = errors.Join(skim.FindLastRun(), skim.Close())
+	if skim.Running {
+		skim.Stopped = string(midturn.Crashed)
+	}
+	return wire.Description{ID: skim.Header.ID, Cwd: skim.Header.Cwd, Stopped: midturn.Reason(skim.Stopped), Error: skim.Error, Modified: skim.Modified.UTC()}, err
 }

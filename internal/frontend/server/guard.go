@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/midturn/midturn/internal/protocol/httpapi"
+	"github.com/midturn/midturn/internal/wire"
 )
 
 // guarded lets in only requests with the token, and none that a web page sent.
@@ -24,10 +25,10 @@ func guarded(token string, next http.Handler) http.Handler {
 		}
 		switch {
 		case isForeign(r):
-			httpapi.Refuse(w, httpapi.Refusalf(httpapi.Forbidden, "requests from web pages are refused: call the server from your back end, with no Origin header"))
+			httpapi.Refuse(w, wire.Refusef(wire.Forbidden, "requests from web pages are refused: call the server from your back end, with no Origin header"))
 		case !known && r.URL.Path != healthPath:
 			w.Header().Set("WWW-Authenticate", "Bearer")
-			httpapi.Refuse(w, httpapi.Refusalf(httpapi.Unauthorized, "the token is missing or wrong: send the header Authorization: Bearer TOKEN"))
+			httpapi.Refuse(w, wire.Refusef(wire.Unauthorized, "the token is missing or wrong: send the header Authorization: Bearer TOKEN"))
 		default:
 			next.ServeHTTP(w, r)
 		}
@@ -66,7 +67,7 @@ func logged(log *slog.Logger, next http.Handler) http.Handler {
 type recorder struct {
 	http.ResponseWriter
 	status  int
-	refusal httpapi.Refusal
+	refusal wire.Refusal
 }
 
 func (r *recorder) WriteHeader(status int) {
@@ -75,7 +76,7 @@ func (r *recorder) WriteHeader(status int) {
 }
 
 // Refused is called by [api.Refuse].
-func (r *recorder) Refused(refusal httpapi.Refusal) { r.refusal = refusal }
+func (r *recorder) Refused(refusal wire.Refusal) { r.refusal = refusal }
 
 // Unwrap lets an http.ResponseController flush and set deadlines.
 func (r *recorder) Unwrap() http.ResponseWriter { return r.ResponseWriter }

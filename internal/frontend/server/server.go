@@ -1,6 +1,6 @@
-// Package server is the face that hosts many sessions for many clients over HTTP.
-// Package api has the routes; this one decides who gets in, and which sessions
-// are in memory.
+// Package server is the frontend that hosts many sessions for many clients over HTTP.
+// Package httpapi has the routes and package pool the sessions; this one decides
+// who gets in, and where the files are.
 package server
 
 import (
@@ -13,6 +13,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/pool"
 	"github.com/midturn/midturn/internal/protocol/httpapi"
 )
 
@@ -20,10 +22,9 @@ import (
 const (
 	DefaultIdleTimeout     = 5 * time.Minute
 	DefaultShutdownTimeout = 25 * time.Second
-	manySessions           = 10_000 // see DefaultMaxSessions
 )
 
-// The limits on a request. Package api has that on its body.
+// The limits on a request. Package httpapi has that on its body.
 const (
 	headerTimeout  = 5 * time.Second
 	requestTimeout = time.Minute
@@ -34,7 +35,7 @@ const (
 
 // Options describe a server. All but ResumeInterrupted must be set.
 type Options struct {
-	Store Store
+	Store pool.Store
 	Token string
 	// MaxSessions bounds the sessions in memory, and IdleTimeout how long an unused one stays there.
 	MaxSessions int
@@ -53,18 +54,18 @@ func Serve(ctx context.Context, listener net.Listener, opts Options) error {
 	if opts.Token == "" {
 		return errors.New("a server needs a token")
 	}
-	p := &pool{store: opts.Store, limit: opts.MaxSessions, log: opts.Log, slots: map[string]*slot{}}
+	p := pool.New(opts.Store, opts.MaxSessions, opts.Log)
 	server := &http.Server{
-		Handler:           logged(opts.Log, guarded(opts.Token, httpapi.Handler(p.routes()))),
+		Handler:           logged(opts.Log, guarded(opts.Token, httpapi.Handler(routes(p)))),
 		ReadHeaderTimeout: headerTimeout, ReadTimeout: requestTimeout, MaxHeaderBytes: maxHeaderBytes,
 		ErrorLog: slog.NewLogLogger(opts.Log.Handler(), slog.LevelError),
 	}
-	err := p.serve(ctx, server, listener, opts)
+	err := serve(ctx, p, server, listener, opts)
 
 	opts.Log.Info("shutting down", "timeout", opts.ShutdownTimeout.String())
 	turns, cancel := context.WithTimeout(context.WithoutCancel(ctx), opts.ShutdownTimeout)
 	defer cancel()
-	cut := p.drain(turns)
+	cut := p.Drain(turns)
 	replies, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWords)
 	defer cancel()
 	if server.Shutdown(replies) != nil {
@@ -75,10 +76,10 @@ func Serve(ctx context.Context, listener net.Listener, opts Options) error {
 }
 
 // serve returns when ctx ends, and leaves the server answering.
-func (p *pool) serve(ctx context.Context, server *http.Server, listener net.Listener, opts Options) error {
+func serve(ctx context.Context, p *pool.Pool, server *http.Server, listener net.Listener, opts Options) error {
 	// First, so that no run is resumed after a client has stopped it.
 	if opts.ResumeInterrupted {
-		if err := p.resumeInterrupted(ctx); err != nil && ctx.Err() == nil {
+		if err := p.ResumeInterrupted(ctx); err != nil && ctx.Err() == nil {
 			return err
 		}
 	}
@@ -88,7 +89,7 @@ func (p *pool) serve(ctx context.Context, server *http.Server, listener net.List
 		defer cancel()
 		failure <- server.Serve(listener)
 	}()
-	p.sweep(ctx, opts.IdleTimeout)
+	p.Sweep(ctx, opts.IdleTimeout)
 	select {
 	case err := <-failure:
 		return err
@@ -99,15 +100,12 @@ func (p *pool) serve(ctx context.Context, server *http.Server, listener net.List
 
 const healthPath = "/health"
 
-func (p *pool) routes() []httpapi.Route {
-	return slices.Concat([]httpapi.Route{{Method: "GET", Path: healthPath, Serve: p.health}}, httpapi.KeeperRoutes(p), httpapi.HostRoutes(p))
-}
-
-func (p *pool) health(w http.ResponseWriter, _ *http.Request) error {
-	if p.isDraining() {
-		return errDraining
+func routes(p *pool.Pool) []httpapi.Route {
+	health := func(w http.ResponseWriter, _ *http.Request) error {
+		if err := p.Err(); err != nil {
+			return err
+		}
+		return httpapi.Reply(w, http.StatusOK, jsonx.Raw(`{"status":"ok"}`))
 	}
-	return httpapi.Reply(w, http.StatusOK, struct {
-		Status string `json:"status"`
-	}{"ok"})
+	return slices.Concat([]httpapi.Route{{Method: "GET", Path: healthPath, Serve: health}}, httpapi.KeeperRoutes(p), httpapi.HostRoutes(p))
 }

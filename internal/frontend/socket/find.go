@@ -14,7 +14,8 @@ import (
 	"time"
 
 	"github.com/midturn/midturn/internal/protocol/client"
-	"github.com/midturn/midturn/internal/protocol/httpapi"
+	"github.com/midturn/midturn/internal/wire"
+	"github.com/midturn/midturn/internal/workspace/userfiles"
 )
 
 const (
@@ -28,7 +29,7 @@ type Agent struct {
 	PID    int
 	Client *client.Client
 	// Session is empty if the agent does not answer, as when it is suspended.
-	Session httpapi.Info
+	Session wire.Description
 
 	path, key string
 }
@@ -49,27 +50,13 @@ func Near(ctx context.Context, dir, folder string) ([]Agent, error) {
 	if folder, err = filepath.EvalSymlinks(folder); err != nil {
 		return nil, err
 	}
-	for _, folder := range upToRepository(folder) {
+	for root := userfiles.ProjectRoot(folder); ; folder = filepath.Dir(folder) {
 		key, err := folderKey(folder)
 		if err != nil {
 			return nil, err
 		}
-		if here := living(ctx, slices.DeleteFunc(slices.Clone(agents), func(a Agent) bool { return a.key != key })); len(here) > 0 {
+		if here := living(ctx, slices.DeleteFunc(slices.Clone(agents), func(a Agent) bool { return a.key != key })); len(here) > 0 || folder == root {
 			return here, nil
-		}
-	}
-	return nil, nil
-}
-
-// upToRepository lists a folder, and those above it in its repository if it has one.
-func upToRepository(folder string) (folders []string) {
-	for ; ; folder = filepath.Dir(folder) {
-		folders = append(folders, folder)
-		if _, err := os.Lstat(filepath.Join(folder, ".git")); err == nil {
-			return folders
-		}
-		if folder == filepath.Dir(folder) {
-			return folders[:1]
 		}
 	}
 }

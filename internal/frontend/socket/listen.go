@@ -1,5 +1,5 @@
 // Package socket lets other programs of the same user reach a running agent. The
-// agent serves the routes of package api on a socket, in a folder that only its
+// agent serves the routes of package httpapi on a socket, in a folder that only its
 // owner can open. The socket's name says which working folder it belongs to.
 package socket
 
@@ -17,7 +17,9 @@ import (
 	"time"
 
 	"github.com/midturn/midturn/internal/app"
+	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/protocol/httpapi"
+	"github.com/midturn/midturn/internal/wire"
 )
 
 const (
@@ -62,7 +64,7 @@ func Listen(dir string, a *app.App) (stop func(), err error) {
 	}
 	_ = os.Chmod(path, 0o600) // the folder is the guard; not every system heeds a socket's own mode
 
-	handler := sync.OnceValue(func() http.Handler { return httpapi.Handler(httpapi.HostRoutes(&host{app: a})) }) // most agents are never called
+	handler := sync.OnceValue(func() http.Handler { return httpapi.Handler(httpapi.HostRoutes(host{a})) }) // most agents are never called
 	server := &http.Server{
 		Handler:           http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handler().ServeHTTP(w, r) }),
 		ReadHeaderTimeout: 5 * time.Second,
@@ -78,31 +80,18 @@ func Listen(dir string, a *app.App) (stop func(), err error) {
 	}, nil
 }
 
-// host offers the one session that the app has open, which /new and others replace.
-type host struct {
-	app *app.App
+// host offers the one session that the app has open, which /new and others
+// replace. A request stays with the session that it reached.
+type host struct{ app *app.App }
 
-	mu      sync.Mutex
-	session *httpapi.Session
+func (h host) List(context.Context) ([]wire.Description, error) {
+	return []wire.Description{protocol.Describe(h.app.Session().Session)}, nil
 }
 
-func (h *host) current() *httpapi.Session {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.session == nil || h.session.Session != h.app.Session() {
-		h.session = httpapi.NewSession(h.app)
-	}
-	return h.session
-}
-
-func (h *host) List(context.Context) ([]httpapi.Info, error) {
-	return []httpapi.Info{h.current().Info()}, nil
-}
-
-func (h *host) Reach(_ context.Context, id string) (*httpapi.Session, func(), error) {
-	s := h.current()
+func (h host) Reach(_ context.Context, id string) (protocol.Session, func(), error) {
+	s := protocol.Session{Session: h.app.Session().Session, Commands: h.app.Workspace.Table}
 	if s.State().ID != id {
-		return nil, nil, httpapi.Refusalf(httpapi.NotFound, "the agent has moved to another session than %q: try again", id)
+		return s, nil, wire.Refusef(wire.NotFound, "the agent has moved to another session than %q: try again", id)
 	}
 	return s, func() {}, nil
 }

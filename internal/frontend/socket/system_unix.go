@@ -29,7 +29,7 @@ func checkPrivate(dir string) error {
 		return err
 	}
 	if stat, ok := info.Sys().(*syscall.Stat_t); !ok || !info.IsDir() || int(stat.Uid) != os.Getuid() || info.Mode().Perm()&0o077 != 0 {
-		return fmt.Errorf("%s must be a folder of your own with mode 700: mend it, or set %s to another", dir, DirVariable)
+		return fmt.Errorf("%s must be a folder of your own with mode 700: fix that, or set %s to another", dir, DirVariable)
 	}
 	return nil
 }

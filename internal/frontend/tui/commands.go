@@ -11,8 +11,9 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/app"
+	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
+	"github.com/midturn/midturn/internal/protocol"
 )
 
 // command is built in. It runs at once or is refused, and never reaches the model.
@@ -34,8 +35,8 @@ func plain(run func(*model)) func(*model, string) { return func(m *model, _ stri
 func builtins() []command {
 	return []command{
 		{name: "help", about: "List the keys and commands", run: plain((*model).help)},
-		{name: "steer", takes: "TEXT", about: "Send, to be heard after the current tools", sends: midturn.AsSteer},
-		{name: "followup", takes: "TEXT", about: "Send, to be heard when the task is done", sends: midturn.AsFollowUp},
+		{name: "steer", takes: "TEXT", about: "Send, to be delivered after the current tools", sends: midturn.AsSteer},
+		{name: "followup", takes: "TEXT", about: "Send, to be delivered when the task is done", sends: midturn.AsFollowUp},
 		{name: "now", takes: "[TEXT]", about: "Interrupt, and send this or what is queued", sends: midturn.AsInterrupt},
 		{name: "queue", about: "Select a queued input", run: plain((*model).selectQueue)},
 		{name: "take", about: "Take the queue back into the editor", run: plain((*model).takeBack)},
@@ -108,7 +109,7 @@ func (m *model) selectQueue() {
 }
 
 func (m *model) pause() {
-	m.try(func(_ context.Context, s *app.Session) error {
+	m.try(func(_ context.Context, s session) error {
 		if !s.State().Busy() {
 			return errors.New("nothing is running")
 		}
@@ -118,8 +119,8 @@ func (m *model) pause() {
 }
 
 func (m *model) compact(focus string) {
-	m.try(func(ctx context.Context, s *app.Session) error {
-		_, err := s.Compact(ctx, focus)
+	m.try(func(ctx context.Context, s session) error {
+		_, err := private.Of(s).CompactAt(ctx, s.ticket, focus)
 		if errors.Is(err, midturn.ErrBusy) || errors.Is(err, midturn.ErrInvalid) {
 			return err
 		}
@@ -138,5 +139,5 @@ func (m *model) copyAnswer() tea.Cmd {
 }
 
 func (m *model) rename(name string) {
-	m.try(func(ctx context.Context, s *app.Session) error { return s.Rename(ctx, name) })
+	m.try(func(ctx context.Context, s session) error { return protocol.Rename(ctx, s.Session.Session, name) })
 }

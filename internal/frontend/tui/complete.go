@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/frontend/tui/editor"
 )
 
@@ -50,8 +49,9 @@ func (m *model) complete() {
 // listFiles reads the folder anew for each mention, since the agent makes files.
 func (m *model) listFiles(word string) {
 	dir, listing := m.app.Workspace.Dir, listingOf(word)
-	m.do(func(ctx context.Context, _ *app.Session) result {
-		files := findFiles(stepAside(ctx), dir, listing)
+	m.do(func(ctx context.Context, s session) result {
+		s.ticket.Done()
+		files := findFiles(ctx, dir, listing)
 		return result{then: func() {
 			if n := &m.menu; strings.HasPrefix(n.word, "@") && listingOf(n.word) == listing {
 				n.files, n.list = files, list{choices: matchFiles(files, n.word[1:])}

@@ -6,12 +6,11 @@ import (
 	"slices"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/frontend/tui/chat"
 	"github.com/midturn/midturn/internal/frontend/tui/editor"
 )
 
-// edit is an input that was taken out of the queue, so that it is never heard half-edited.
+// edit is an input that was taken out of the queue, so that it is never delivered half-edited.
 type edit struct {
 	original midturn.Accepted
 	ahead    []midturn.Accepted // of it, in its queue
@@ -20,7 +19,7 @@ type edit struct {
 }
 
 func (m *model) beginEdit(id string) {
-	m.doFirst(func(ctx context.Context, s *app.Session) result {
+	m.doFirst(func(ctx context.Context, s session) result {
 		list, at := siblings(s, id)
 		wasHeld := !s.State().Busy()
 		in, err := s.Remove(ctx, id)
@@ -70,8 +69,7 @@ func (m *model) endEdit(d editor.Draft, behavior midturn.Behavior) {
 		return
 	}
 	mayStart := !e.wasHeld && !m.quit
-	m.do(func(ctx context.Context, s *app.Session) result {
-		ctx = asOneStep(ctx)
+	m.do(func(ctx context.Context, s session) result {
 		enqueue := s.Steer // not Send, which would start a run that the user has paused
 		if behavior == midturn.AsFollowUp {
 			enqueue = s.FollowUp
@@ -91,7 +89,7 @@ func (m *model) endEdit(d editor.Draft, behavior midturn.Behavior) {
 }
 
 // restorePlace moves an input before the first that was not ahead of it.
-func (e *edit) restorePlace(ctx context.Context, s *app.Session, id string) {
+func (e *edit) restorePlace(ctx context.Context, s session, id string) {
 	list, at := siblings(s, id)
 	for _, other := range list[:max(at, 0)] {
 		if slices.ContainsFunc(e.ahead, func(ahead midturn.Accepted) bool { return ahead.ID == other.ID }) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/app"
+	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/frontend/tui/chat"
 	"github.com/midturn/midturn/llm"
 )
@@ -34,6 +35,7 @@ type news struct {
 	events   []midturn.Event
 	inputs   chat.Inputs
 	state    midturn.State
+	cost     float64
 	ended    bool
 }
 
@@ -46,7 +48,8 @@ func follow(s *app.Session) (*feed, tea.Cmd) {
 		go func() {
 			defer close(f.events)
 			for event, err := range events {
-				if f.behind = errors.Is(err, midturn.ErrTooSlow); err != nil {
+				if err != nil {
+					f.behind = errors.Is(err, midturn.ErrTooSlow)
 					return
 				}
 				select {
@@ -56,7 +59,7 @@ func follow(s *app.Session) (*feed, tea.Cmd) {
 				}
 			}
 		}()
-		n := news{feed: f, snapshot: &snapshot, state: snapshot.State, inputs: chat.Inputs{}}
+		n := news{feed: f, snapshot: &snapshot, state: snapshot.State, cost: f.cost(), inputs: chat.Inputs{}}
 		for _, m := range snapshot.Messages {
 			n.lookUp(m)
 		}
@@ -76,12 +79,15 @@ func (f *feed) next() tea.Msg {
 	for range len(f.events) {
 		n.add(<-f.events, true)
 	}
-	n.state, f.last = f.session.State(), time.Now()
+	n.state, n.cost, f.last = f.session.State(), f.cost(), time.Now()
 	return n
 }
 
+func (f *feed) cost() float64 { return private.Of(f.session).Summary().Usage.Cost.Total() }
+
 func (n *news) add(event midturn.Event, ok bool) {
-	if n.ended = !ok; n.ended {
+	if !ok {
+		n.ended = true
 		return
 	}
 	if end, isEnd := event.(midturn.MessageEnd); isEnd {
@@ -107,12 +113,13 @@ func wake(c chan<- struct{}) {
 	}
 }
 
-// hear takes in a batch.
-func (m *model) hear(n news) tea.Cmd {
+// takeNews takes in a batch.
+func (m *model) takeNews(n news) tea.Cmd {
 	if n.feed != m.feed {
 		return nil
 	}
-	if m.state = n.state; n.snapshot != nil {
+	m.state, m.cost = n.state, n.cost
+	if n.snapshot != nil {
 		m.load(*n.snapshot, n.inputs)
 	}
 	for _, event := range n.events {

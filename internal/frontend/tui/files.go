@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
 	"github.com/midturn/midturn/internal/workspace/tools"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
@@ -36,7 +35,8 @@ func findFiles(ctx context.Context, root, listing string) (files []string) {
 		for _, entry := range entries {
 			name := folders[0] + entry.Name()
 			if entry.IsDir() {
-				if name += "/"; listing == "" && entry.Name()[0] != '.' && !slices.Contains([]string{"node_modules", "vendor", "target"}, entry.Name()) {
+				name += "/"
+				if listing == "" && entry.Name()[0] != '.' && !slices.Contains([]string{"node_modules", "vendor", "target"}, entry.Name()) {
 					folders = append(folders, name)
 				}
 			}
@@ -90,7 +90,7 @@ func unquote(name string) string {
 // goes there instead; with no otherwise, that is a problem.
 func (m *model) attach(name, otherwise string) {
 	file := userfiles.Resolve(m.app.Workspace.Dir, name)
-	m.doFirst(func(context.Context, *app.Session) result {
+	m.doFirst(func(context.Context, session) result {
 		image, isImage, err := tools.LoadImage(file)
 		switch {
 		case err == nil && isImage:

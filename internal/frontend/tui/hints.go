@@ -80,8 +80,8 @@ func fillRows(hints []hint, gap string, width int) []string {
 
 func keyHelp() []hint {
 	return []hint{
-		{"enter", "Send. While the agent works, steer: it is heard after the current tools"},
-		{"alt+enter, ctrl+q", "Queue a follow-up: it is heard when the task is done"},
+		{"enter", "Send. While the agent works, steer: it is delivered after the current tools"},
+		{"alt+enter, ctrl+q", "Queue a follow-up: it is delivered when the task is done"},
 		{"ctrl+s", "Interrupt and send now; with an empty editor, what is queued"},
 		{"alt+↑, ctrl+t", "Take the queue back into the editor; the run goes on"},
 		{"esc, ctrl+c", "Stop the run and take the queue back"},

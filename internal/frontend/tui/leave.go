@@ -10,6 +10,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/textx"
 	"github.com/midturn/midturn/internal/frontend/tui/chat"
 	"github.com/midturn/midturn/internal/frontend/tui/editor"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
@@ -33,7 +34,7 @@ func (m *model) leave(out io.Writer) error {
 	return err
 }
 
-// unsent puts an input under edit back, waits for the jobs, and returns all that the session does not have.
+// unsent puts an input under edit back, waits for the actions, and returns all that the session does not have.
 func (m *model) unsent() (drafts []editor.Draft) {
 	if m.editing != nil {
 		if d := m.editor.Draft(); d.Text != m.editing.original.Typed {
@@ -42,8 +43,9 @@ func (m *model) unsent() (drafts []editor.Draft) {
 		m.cancelEdit()
 	}
 	drafts = append(drafts, m.editor.Draft(), m.history.Leave(), m.heldText())
-	for _, r := range m.jobs.finish() {
-		if drafts = append(drafts, r.back...); r.taken != nil {
+	for _, r := range m.actions.finish() {
+		drafts = append(drafts, r.back...)
+		if r.taken != nil {
 			drafts = append(drafts, chat.Typed(r.taken.original))
 		}
 	}
@@ -85,7 +87,7 @@ func (m *model) reopening(path string) string {
 	if latest, _ := m.app.Workspace.Sessions.Latest(); latest == path { // the long form is always right
 		return "midturn --continue"
 	}
-	return "midturn --session '" + text.Clean(strings.ReplaceAll(path, "'", `'\''`)) + "'"
+	return "midturn --session " + text.Clean(textx.ShellWord(path))
 }
 
 func keptIn(inputs int, path string) string {

@@ -25,12 +25,13 @@ type model struct {
 	app      *app.App
 	options  Options
 	keyboard *keyboard.Reader
-	jobs     *jobs
+	actions  *actions
 	feed     *feed
 	first    tea.Cmd // brings the feed's snapshot, once the width is known
 
 	// What the session has told.
 	state midturn.State
+	cost  float64 // in US dollars
 	retry retry
 	log   chat.Log
 	queue queue
@@ -43,7 +44,7 @@ type model struct {
 	picker  *picker
 	pager   *pager
 	shell   *shellRun
-	waits   int       // jobs that the next key depends on
+	waits   int       // actions that the next key depends on
 	held    []tea.Msg // the keys that came meanwhile
 	problem string    // shown until the next key
 	leaving bool      // one more Ctrl+C quits
@@ -68,7 +69,7 @@ type (
 )
 
 func newModel(ctx context.Context, a *app.App, opts Options) *model {
-	m := &model{ctx: ctx, app: a, options: opts, jobs: newJobs(ctx), editor: new(editor.Editor), measure: ansi.WcWidth}
+	m := &model{ctx: ctx, app: a, options: opts, actions: newActions(ctx), editor: new(editor.Editor), measure: ansi.WcWidth}
 	m.keyboard, m.scrollback.terminal = keyboard.NewReader(os.Stdin), os.Stdout
 	m.log.HideThinking = a.Workspace.Settings.HideThinkingBlock
 	m.log.Fold = func(d editor.Draft) []text.Span { return m.editor.Spans(d) }
@@ -77,7 +78,7 @@ func newModel(ctx context.Context, a *app.App, opts Options) *model {
 }
 
 // Init implements tea.Model.
-func (m *model) Init() tea.Cmd { return m.jobs.wait }
+func (m *model) Init() tea.Cmd { return m.actions.wait }
 
 // Update implements tea.Model.
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
@@ -107,7 +108,7 @@ func (m *model) handle(msg tea.Msg) tea.Cmd {
 	case tea.PasteMsg:
 		return m.input(tea.PasteMsg{Content: m.keyboard.Pasted(msg.Content)})
 	case news:
-		return m.hear(msg)
+		return m.takeNews(msg)
 	case resultsMsg:
 		return m.takeResults()
 	case editedMsg:
@@ -157,13 +158,13 @@ func (m *model) nextWarning() tea.Msg {
 	select {
 	case line := <-m.options.Warnings:
 		return warningMsg(line)
-	case <-m.jobs.ctx.Done():
+	case <-m.actions.ctx.Done():
 		return nil
 	}
 }
 
 // working reports whether anything is under way, and so whether time shows.
-func (m *model) working() bool { return m.state.Busy() || m.jobs.open > 0 }
+func (m *model) working() bool { return m.state.Busy() || m.actions.open > 0 }
 
 func tick() tea.Cmd { return tea.Tick(tickTime, func(time.Time) tea.Msg { return tickMsg{} }) }
 

@@ -13,7 +13,6 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/frontend/tui/chat"
 	"github.com/midturn/midturn/internal/frontend/tui/editor"
 	"github.com/midturn/midturn/internal/workspace/shell"
@@ -48,17 +47,17 @@ func (m *model) runShell(line string) error {
 	case m.shell != nil:
 		return errors.New("your last command is still running: wait, or stop it with esc")
 	}
-	ctx, cancel := context.WithCancel(m.jobs.ctx)
+	ctx, cancel := context.WithCancel(m.actions.ctx)
 	run := &shellRun{call: m.log.StartShell(command), cancel: cancel}
 	m.shell = run
-	m.do(func(turn context.Context, _ *app.Session) result {
+	m.do(func(_ context.Context, s session) result {
 		defer cancel()
-		stepAside(turn)
-		ran, err := m.app.Bash(ctx, command, hidden, run.write)
+		ran, err := m.app.Bash(ctx, s.ticket, command, hidden, run.write)
 		return result{err: err, then: func() {
 			m.shell = nil
 			run.show()
-			if run.call.End(ran.ExitCode != 0); err != nil {
+			run.call.End(ran.ExitCode != 0)
+			if err != nil {
 				m.log.DropShell(run.call)
 			}
 		}}

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/frontend/tui/chat"
 )
 
@@ -51,11 +50,13 @@ func (m *model) queueKey(key string) bool {
 	id, at := q.selected, q.index()
 	switch key {
 	case "up":
-		if q.selected = ""; len(q.items) > 0 {
+		q.selected = ""
+		if len(q.items) > 0 {
 			q.selected = q.items[max(at-1, 0)].ID
 		}
 	case "down":
-		if q.selected = ""; at >= 0 && at+1 < len(q.items) {
+		q.selected = ""
+		if at >= 0 && at+1 < len(q.items) {
 			q.selected = q.items[at+1].ID
 		}
 	case "esc", "ctrl+c":
@@ -82,21 +83,21 @@ func (m *model) queueKey(key string) bool {
 }
 
 func (m *model) remove(id string) {
-	m.doFirst(func(ctx context.Context, s *app.Session) result {
+	m.doFirst(func(ctx context.Context, s session) result {
 		in, err := s.Remove(ctx, id)
 		return result{err: tooLate(err), then: func() { m.history.Add(chat.Typed(in)) }}
 	})
 }
 
 // siblings returns the inputs in the same queue as id, and its place among them or -1.
-func siblings(s *app.Session, id string) ([]midturn.Accepted, int) {
+func siblings(s session, id string) ([]midturn.Accepted, int) {
 	in, _ := s.Lookup(id)
 	list := slices.DeleteFunc(s.Queue(), func(other midturn.Accepted) bool { return isFollowUp(other) != isFollowUp(in) })
 	return list, slices.IndexFunc(list, func(other midturn.Accepted) bool { return other.ID == id })
 }
 
-func move(id string, direction int) job {
-	return func(ctx context.Context, s *app.Session) result {
+func move(id string, direction int) action {
+	return func(ctx context.Context, s session) result {
 		list, at := siblings(s, id)
 		if at < 0 {
 			return result{err: errTooLate}
@@ -110,8 +111,8 @@ func move(id string, direction int) job {
 	}
 }
 
-func switchQueue(id string) job {
-	return func(ctx context.Context, s *app.Session) result {
+func switchQueue(id string) action {
+	return func(ctx context.Context, s session) result {
 		change := midturn.Change{Behavior: midturn.AsFollowUp}
 		if in, _ := s.Lookup(id); isFollowUp(in) {
 			change.Behavior = midturn.AsSteer
@@ -122,11 +123,10 @@ func switchQueue(id string) job {
 }
 
 // sendFirst sends one input now, ahead of the steering that waits.
-func sendFirst(id string) job {
-	return func(ctx context.Context, s *app.Session) result {
-		ctx = asOneStep(ctx)
+func sendFirst(id string) action {
+	return func(ctx context.Context, s session) result {
 		if queue := s.Queue(); len(queue) > 0 && queue[0].ID != id && !isFollowUp(queue[0]) {
-			// This fails only if one of the two was just heard, which sendNow reports if it matters.
+			// This fails only if one of the two was just delivered, which sendNow reports if it matters.
 			_, _ = s.Edit(ctx, id, midturn.Change{Behavior: midturn.AsSteer, Before: queue[0].ID})
 		}
 		return result{err: sendNow(ctx, s, id)}

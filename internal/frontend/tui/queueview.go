@@ -51,7 +51,7 @@ func (m *model) queueItem(w *waiting, when string, selected bool, rows int) []st
 		w.preview = preview(m.editor, *w.Accepted)
 	}
 	name, colour := chat.Kind(w.Behavior)
-	bar := colour.Paint("┆") + " " // it is drawn solid once the input is heard
+	bar := colour.Paint("┆") + " " // it is drawn solid once the input is delivered
 	mark, style, whenStyle := bar, text.Plain, colour
 	if selected {
 		mark, style = colour.Paint("▸ "), text.Reverse
@@ -63,7 +63,8 @@ func (m *model) queueItem(w *waiting, when string, selected bool, rows int) []st
 	if w.Source != "" {
 		row += text.Grey.Paint(text.Cut(text.Line(w.Source), 16) + ": ")
 	}
-	if row += style.Paint(w.preview); rows == 1 {
+	row += style.Paint(w.preview)
+	if rows == 1 {
 		return []string{text.Spread(row, whenStyle.Paint(text.Cut(when, width/2)), width)}
 	}
 	return []string{text.Cut(row, width), text.Cut(text.Pad(bar, 2+kindWidth)+whenStyle.Paint(when), width)}
@@ -77,7 +78,7 @@ func preview(e *editor.Editor, in midturn.Accepted) string {
 	return text.Line(b.String())
 }
 
-// when says when the input at index i will be heard.
+// when says when the input at index i will be delivered.
 func (m *model) when(i int, now time.Time) string {
 	items, s := m.queue.items, m.state
 	followUp := isFollowUp(*items[i].Accepted)

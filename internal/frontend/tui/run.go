@@ -2,7 +2,7 @@
 // scrollback; below it is a frame with what is under way, the queue and the editor.
 //
 // The session owns the queue and the conversation, and the UI follows its events
-// (feed.go). What the user does is a job off the UI's loop (jobs.go).
+// (feed.go). What the user does is an action off the UI's loop (actions.go).
 package tui
 
 import (

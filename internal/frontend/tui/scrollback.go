@@ -39,7 +39,8 @@ func (s *scrollback) take(room, width int, measure ansi.Method) string {
 	out := colorprofile.Writer{Forward: &b, Profile: s.colours} // the renderer does this only for the frame
 	for used := 0; len(s.rows) > 0; s.rows = s.rows[1:] {
 		first := used == 0
-		if used += screenRows(s.rows[0], width, measure); used > room && !first {
+		used += screenRows(s.rows[0], width, measure)
+		if used > room && !first {
 			break
 		}
 		_, _ = out.WriteString(s.rows[0] + "\n") // a builder never fails
@@ -51,7 +52,8 @@ func (s *scrollback) take(room, width int, measure ansi.Method) string {
 func (m *model) filter(_ tea.Model, msg tea.Msg) tea.Msg {
 	switch msg := msg.(type) {
 	case printTurnMsg:
-		if m.scrollback.asked = false; m.pager == nil && !m.quit {
+		m.scrollback.asked = false
+		if m.pager == nil && !m.quit {
 			return tea.Println(m.scrollback.take(m.height-len(m.frame.rows), m.width, m.measure))()
 		}
 	case tea.WindowSizeMsg:

@@ -10,7 +10,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/app"
+	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/frontend/tui/editor"
 )
 
@@ -74,8 +74,8 @@ func (m *model) sendAs(c command, d editor.Draft) error {
 
 // send relies on the behavior, not on what the UI last saw: it starts a run or joins one.
 func (m *model) send(in midturn.Input) {
-	m.do(func(ctx context.Context, s *app.Session) result {
-		if _, err := s.Send(ctx, in); err != nil {
+	m.do(func(ctx context.Context, s session) result {
+		if _, err := private.Of(s).SendAt(ctx, s.ticket, in); err != nil {
 			return result{back: []editor.Draft{{Text: in.Text, Images: in.Images}}, err: fmt.Errorf("not sent: %w", err)}
 		}
 		return result{}
@@ -84,20 +84,20 @@ func (m *model) send(in midturn.Input) {
 
 // hurry sends what waits now: all steering, or else the first follow-up.
 func (m *model) hurry() {
-	m.try(func(ctx context.Context, s *app.Session) error {
+	m.try(func(ctx context.Context, s session) error {
 		queue := s.Queue()
 		if len(queue) == 0 {
 			return nil
 		}
 		steering := slices.DeleteFunc(slices.Clone(queue), isFollowUp)
-		return sendNow(asOneStep(ctx), s, queue[max(len(steering)-1, 0)].ID)
+		return sendNow(ctx, s, queue[max(len(steering)-1, 0)].ID)
 	})
 }
 
 func isFollowUp(in midturn.Accepted) bool { return in.Behavior == midturn.AsFollowUp }
 
 // sendNow makes a queued input an interrupt, and sees to it that a run is there to take it.
-func sendNow(ctx context.Context, s *app.Session, id string) error {
+func sendNow(ctx context.Context, s session, id string) error {
 	if _, err := s.Edit(ctx, id, midturn.Change{Behavior: midturn.AsInterrupt}); err != nil {
 		return tooLate(err)
 	}
@@ -105,19 +105,19 @@ func sendNow(ctx context.Context, s *app.Session, id string) error {
 }
 
 func (m *model) stop() {
-	m.do(func(ctx context.Context, s *app.Session) result {
-		returned, err := s.Stop(ctx)
+	m.do(func(ctx context.Context, s session) result {
+		returned, err := private.Of(s).StopAt(ctx, s.ticket)
 		return result{back: typed(returned), err: err}
 	})
 }
 
 func (m *model) takeBack() {
-	m.do(func(ctx context.Context, s *app.Session) result {
+	m.do(func(ctx context.Context, s session) result {
 		returned, err := s.Clear(ctx)
 		return result{back: typed(returned), err: err}
 	})
 }
 
 func (m *model) resume() {
-	m.try(func(ctx context.Context, s *app.Session) error { return s.Resume(ctx) })
+	m.try(func(ctx context.Context, s session) error { return private.Of(s).ResumeAt(ctx, s.ticket) })
 }

@@ -8,8 +8,9 @@ import (
 	"time"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
+	"github.com/midturn/midturn/internal/protocol"
+	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/llm"
 )
@@ -18,26 +19,26 @@ func (m *model) openSettings() { m.openPicker("Settings", "change", 0, m.setting
 
 func (m *model) settings() []choice {
 	s := m.state
-	setting := func(label, value string, change func(context.Context, *app.Session) error) choice {
+	setting := func(label, value string, change func(context.Context, session) error) choice {
 		return choice{label: label, detail: value, pick: func() { m.try(change) }}
 	}
-	thinking := string(s.Thinking)
+	thinking := string(wire.ThinkingLevel(s))
 	if len(s.Model.ThinkingLevels) == 0 {
 		thinking = "none for this model"
 	}
 	return []choice{
-		setting("Steering", string(s.SteeringMode), func(ctx context.Context, s *app.Session) error {
+		setting("Steering", string(s.SteeringMode), func(ctx context.Context, s session) error {
 			return s.SetSteeringMode(ctx, otherMode(s.State().SteeringMode))
 		}),
-		setting("Follow-ups", string(s.FollowUpMode), func(ctx context.Context, s *app.Session) error {
+		setting("Follow-ups", string(s.FollowUpMode), func(ctx context.Context, s session) error {
 			return s.SetFollowUpMode(ctx, otherMode(s.State().FollowUpMode))
 		}),
 		setting("Thinking level", thinking, nextThinking),
 		{label: "Show thinking", detail: onOff(!m.log.HideThinking), pick: m.toggleThinking},
-		setting("Compact when full", onOff(!s.Compaction.Off), func(_ context.Context, s *app.Session) error {
+		setting("Compact when full", onOff(!s.Compaction.Off), func(_ context.Context, s session) error {
 			return m.app.SetAutoCompaction(s.State().Compaction.Off)
 		}),
-		setting("Retry failed requests", onOff(!s.Retry.Off), func(_ context.Context, s *app.Session) error {
+		setting("Retry failed requests", onOff(!s.Retry.Off), func(_ context.Context, s session) error {
 			return m.app.SetAutoRetry(s.State().Retry.Off)
 		}),
 	}
@@ -60,18 +61,17 @@ func onOff(on bool) string {
 func (m *model) toggleThinking() {
 	m.log.HideThinking = !m.log.HideThinking
 	hide := m.log.HideThinking
-	m.try(func(context.Context, *app.Session) error {
+	m.try(func(context.Context, session) error {
 		return workspace.SaveSetting(m.app.Workspace, "hideThinkingBlock", hide)
 	})
 }
 
-func nextThinking(ctx context.Context, s *app.Session) error {
-	state := s.State()
-	levels := state.Model.ThinkingLevels
-	if len(levels) == 0 {
+func nextThinking(ctx context.Context, s session) error {
+	level, err := protocol.NextThinking(ctx, s.Session.Session)
+	if level == "" {
 		return errors.New("this model has no thinking levels")
 	}
-	return s.SetThinking(ctx, levels[(slices.Index(levels, state.Thinking)+1)%len(levels)])
+	return err
 }
 
 func (m *model) chooseModel(name string) {
@@ -79,7 +79,7 @@ func (m *model) chooseModel(name string) {
 		m.setModel("", name)
 		return
 	}
-	m.doFirst(func(_ context.Context, s *app.Session) result {
+	m.doFirst(func(_ context.Context, s session) result {
 		models, current := m.app.Models(), s.State().Model
 		choices := make([]choice, len(models))
 		for i, info := range models {
@@ -93,7 +93,7 @@ func (m *model) chooseModel(name string) {
 
 func (m *model) setModel(provider, id string) {
 	m.picker = nil
-	m.do(func(ctx context.Context, _ *app.Session) result {
+	m.do(func(ctx context.Context, _ session) result {
 		info, err := m.app.SetModel(ctx, provider, id)
 		if err != nil {
 			return result{err: err}
@@ -107,8 +107,8 @@ func (m *model) chooseSession(ref string) {
 		m.switchTo(ref)
 		return
 	}
-	m.doFirst(func(_ context.Context, s *app.Session) result {
-		saved, err := m.app.Sessions()
+	m.doFirst(func(_ context.Context, s session) result {
+		saved, err := m.app.Workspace.Sessions.List()
 		var choices []choice
 		for _, info := range saved {
 			if info.Path != s.Path {
@@ -130,7 +130,7 @@ func (m *model) switchTo(ref string) {
 		m.problem = "your command is still running: wait, or stop it with esc"
 		return
 	}
-	m.doFirst(func(ctx context.Context, old *app.Session) result {
+	m.doFirst(func(ctx context.Context, old session) result {
 		if old.State().Busy() { // it may have begun since the UI last looked
 			return result{err: errors.New("the agent is working: wait, or stop it with esc")}
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/frontend/tui/chat"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
+	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -125,7 +126,7 @@ func (m *model) doing(now time.Time) string {
 		return m.log.Doing()
 	case m.shell != nil:
 		return "Running your command"
-	case m.jobs.open > 0 && now.Sub(m.busySince) > noticeable:
+	case m.actions.open > 0 && now.Sub(m.busySince) > noticeable:
 		return "Working"
 	}
 	return ""
@@ -157,16 +158,16 @@ func (m *model) below(height int) []string {
 func (m *model) footer(width int) string {
 	s := m.state
 	facts := text.Cut(text.Line(s.Model.ID), width/2)
-	if len(s.Model.ThinkingLevels) > 0 && s.Thinking != "" && s.Thinking != llm.ThinkingOff {
-		facts += " " + text.Line(string(s.Thinking))
+	if level := wire.ThinkingLevel(s); level != llm.ThinkingOff {
+		facts += " " + string(level)
 	}
 	if window := s.Model.ContextWindow; window > 0 {
 		facts += fmt.Sprintf(" · %d%% of %s", 100*s.ContextTokens/window, text.Tokens(window))
 	} else {
 		facts += " · " + text.Tokens(s.ContextTokens) + " tokens"
 	}
-	if cost := m.log.Cost(); cost > 0 {
-		facts += fmt.Sprintf(" · $%.3f", cost)
+	if m.cost > 0 {
+		facts += fmt.Sprintf(" · $%.3f", m.cost)
 	}
 	place := abbreviate(m.app.Workspace.Dir)
 	if text.Width(place)+text.Width(facts)+2 > width {

@@ -1,4 +1,4 @@
-// Package client talks to the routes of package api, on a server or on the
+// Package client talks to the routes of package httpapi, on a server or on the
 // socket of a running agent.
 package client
 
@@ -20,6 +20,9 @@ import (
 	"github.com/midturn/midturn/internal/protocol/httpapi"
 	"github.com/midturn/midturn/internal/wire"
 )
+
+// TokenVariable names the environment variable that holds a server's token.
+const TokenVariable = "MIDTURN_TOKEN"
 
 // Client is the way to one server or agent.
 type Client struct {
@@ -49,7 +52,7 @@ func newClient(base, token string, transport *http.Transport) *Client {
 }
 
 // List describes the sessions.
-func (c *Client) List(ctx context.Context) ([]httpapi.Info, error) {
+func (c *Client) List(ctx context.Context) ([]wire.Description, error) {
 	listing, err := call[httpapi.Listing](ctx, c, http.MethodGet, httpapi.SessionsPath, nil)
 	return listing.Sessions, err
 }
@@ -71,7 +74,7 @@ func (s Session) Send(ctx context.Context, in httpapi.NewInput, wait bool) (http
 		return httpapi.Outcome{}, err
 	}
 	if len(body) > wire.MaxRecord {
-		return httpapi.Outcome{}, httpapi.Refusalf(wire.TooLarge, "%v", wire.ErrTooLarge)
+		return httpapi.Outcome{}, wire.Refusef(wire.TooLarge, "%v", wire.ErrTooLarge)
 	}
 	return call[httpapi.Outcome](ctx, s.Client, http.MethodPost, s.path(fmt.Sprint("/inputs?wait=", wait)), body)
 }
@@ -112,7 +115,7 @@ func call[T any](ctx context.Context, c *Client, method, path string, body []byt
 	if err != nil {
 		return answer, err
 	}
-	var refusal httpapi.Refusal
+	var refusal wire.Refusal
 	switch success := resp.StatusCode/100 == 2; {
 	case success && jsonx.Unmarshal(data, &answer) == nil:
 		return answer, nil

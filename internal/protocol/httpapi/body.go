@@ -30,7 +30,7 @@ func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	case tooLarge:
 		return nil, wire.ErrTooLarge
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		return nil, Refusalf(TooSlow, "the body did not arrive in time: send it again")
+		return nil, wire.Refusef(wire.TooSlow, "the body did not arrive in time: send it again")
 	case err != nil:
 		return nil, wire.Invalidf("the body was cut off (%v): send it again", err)
 	}

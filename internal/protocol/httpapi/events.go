@@ -8,6 +8,7 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/internal/wire"
 )
@@ -17,14 +18,14 @@ const heartbeat = 15 * time.Second
 
 // stream is one client's events.
 type stream struct {
-	session *Session
+	session *midturn.Session
 	feed    *feed
 	w       http.ResponseWriter
 	err     error // ends the stream
 }
 
-func (s *Session) streamEvents(w http.ResponseWriter, r *http.Request) error {
-	out := &stream{session: s, feed: s.feed(), w: w}
+func (s session) streamEvents(w http.ResponseWriter, r *http.Request) error {
+	out := &stream{session: s.Session, feed: s.feeds.of(s.Session), w: w}
 	at := out.feed.resume(r.Header.Get("Last-Event-ID"))
 	w.Header().Set("X-Accel-Buffering", "no") // or nginx holds events back
 	begin(w, http.StatusOK, "text/event-stream")
@@ -45,8 +46,9 @@ func (s *stream) startOver(ctx context.Context) *link {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	snapshot, events := s.session.Watch(ctx)
-	record, err := jsonx.Marshal(fromSnapshot(snapshot, s.session.Path))
-	if s.err = err; err != nil {
+	record, err := jsonx.Marshal(fromSnapshot(snapshot, private.Of(s.session).Path()))
+	if err != nil {
+		s.err = err
 		return nil
 	}
 	s.send(snapshot.State.Seq, record)
@@ -75,11 +77,13 @@ func (s *stream) follow(ctx context.Context, at *link) *link {
 		return nil
 	}
 	for at != newest {
-		if at = at.next; !s.sendEvent(at.event) {
+		at = at.next
+		if !s.sendEvent(at.event) {
 			return nil
 		}
 	}
-	if s.flush(); grown == nil {
+	s.flush()
+	if grown == nil {
 		s.err = io.EOF
 	}
 	if s.err != nil {

@@ -41,11 +41,29 @@ type link struct {
 	next  *link
 }
 
-func newFeed(s *midturn.Session) *feed {
+// feeds has the feed of each session that a client has asked for events, until
+// that session closes. One that nobody watches pays nothing.
+type feeds struct {
+	mu   sync.Mutex
+	open map[*midturn.Session]*feed
+}
+
+func (fs *feeds) of(s *midturn.Session) *feed {
+	fs.mu.Lock()
+	defer fs.mu.Unlock()
+	if f := fs.open[s]; f != nil {
+		return f
+	}
 	snapshot, events := s.Watch(context.Background())
 	start := &link{seq: snapshot.State.Seq}
 	f := &feed{epoch: strings.ToLower(rand.Text()[:10]), oldest: start, newest: start}
-	go f.fill(events)
+	fs.open[s] = f
+	go func() {
+		f.fill(events)
+		fs.mu.Lock()
+		defer fs.mu.Unlock()
+		delete(fs.open, s)
+	}()
 	return f
 }
 
@@ -69,7 +87,8 @@ func (f *feed) fill(events iter.Seq2[midturn.Event, error]) {
 func (f *feed) change(apply func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if apply(); f.grown != nil {
+	apply()
+	if f.grown != nil {
 		close(f.grown)
 		f.grown = nil
 	}

@@ -6,81 +6,32 @@ package httpapi
 import (
 	"context"
 	"net/http"
-	"os"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/app"
+	"github.com/midturn/midturn/internal/protocol"
+	"github.com/midturn/midturn/internal/wire"
 )
 
 // Host leads requests to the sessions that they name.
 type Host interface {
 	// List describes every session without opening any.
-	List(ctx context.Context) ([]Info, error)
-	// Reach returns a session, which is not put away before release is called.
-	Reach(ctx context.Context, id string) (s *Session, release func(), err error)
+	List(ctx context.Context) ([]wire.Description, error)
+	// Reach returns a session, which is not evicted before release is called.
+	Reach(ctx context.Context, id string) (s protocol.Session, release func(), err error)
 }
 
 // Keeper makes and deletes the sessions of a [Host].
 type Keeper interface {
-	// Create makes a session, or describes the one that has its id.
-	Create(ctx context.Context, c Creation) (info Info, created bool, err error)
+	// Create makes a session, or describes the one that has its id. Id and cwd may be empty.
+	Create(ctx context.Context, id, cwd string) (d wire.Description, created bool, err error)
 	// Delete ends a session for good, and hands back its queues.
 	Delete(ctx context.Context, id string) ([]midturn.Accepted, error)
 }
 
-// Creation asks for a session. Both fields are optional.
-type Creation struct {
-	ID  string `json:"id"`
-	Cwd string `json:"cwd"`
-}
-
-// Info describes a session.
-type Info struct {
-	ID      string `json:"id"`
-	Cwd     string `json:"cwd"`
-	Running bool   `json:"running"`
-	// Stopped says why the last run stopped. It is empty during a run, and before the first.
-	Stopped  midturn.Reason `json:"stopped,omitzero"`
-	Error    string         `json:"error,omitzero"`
-	Modified time.Time      `json:"modified,omitzero"`
-}
-
 // Listing answers GET /v1/sessions.
 type Listing struct {
-	Sessions []Info `json:"sessions"`
-}
-
-// Session is an open session as its clients share it.
-type Session struct {
-	*app.Session
-	app *app.App
-	// feed starts with the first client that asks for events, so that a session
-	// which nobody watches pays nothing for them.
-	feed func() *feed
-}
-
-// NewSession shares the session that the app has open.
-func NewSession(a *app.App) *Session {
-	s := a.Session()
-	return &Session{Session: s, app: a, feed: sync.OnceValue(func() *feed { return newFeed(s.Session) })}
-}
-
-// Info describes the session as it is now.
-func (s *Session) Info() Info {
-	state := s.State()
-	info := Info{ID: state.ID, Cwd: s.app.Workspace.Dir, Running: state.Busy()}
-	if !info.Running {
-		if info.Stopped = state.Stopped; state.Err != nil {
-			info.Error = state.Err.Error()
-		}
-	}
-	if file, err := os.Stat(s.Path); err == nil {
-		info.Modified = file.ModTime().UTC()
-	}
-	return info
+	Sessions []wire.Description `json:"sessions"`
 }
 
 // Route is one method of one path.
@@ -105,11 +56,23 @@ func Handler(routes []Route) http.Handler {
 		allowed := strings.Join(list, ", ")
 		mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Allow", allowed)
-			Refuse(w, Refusalf(WrongMethod, "%s does not take %s: use %s", path, r.Method, allowed))
+			Refuse(w, wire.Refusef(wire.WrongMethod, "%s does not take %s: use %s", path, r.Method, allowed))
 		})
 	}
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		Refuse(w, Refusalf(NotFound, "there is no route %q: see docs/server.md for those under /v1/sessions", r.URL.Path))
+		Refuse(w, wire.Refusef(wire.NotFound, "there is no route %q: see docs/server.md for those under /v1/sessions", r.URL.Path))
 	})
 	return mux
+}
+
+// Refuse answers with an error's code, and the status that fits it.
+func Refuse(w http.ResponseWriter, err error) {
+	refusal, status := wire.Refusal{Code: wire.CodeOf(err), Message: err.Error()}, wire.StatusOf(err)
+	if status == http.StatusServiceUnavailable || status == http.StatusTooManyRequests {
+		w.Header().Set("Retry-After", "1")
+	}
+	if log, ok := w.(interface{ Refused(wire.Refusal) }); ok {
+		log.Refused(refusal)
+	}
+	_ = Reply(w, status, refusal) // two strings always encode
 }

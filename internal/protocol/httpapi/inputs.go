@@ -27,10 +27,10 @@ type NewInput struct {
 type Outcome struct {
 	wire.Receipt
 	Answer     *pijson.Message `json:"answer,omitzero"`
-	Unanswered *Refusal        `json:"unanswered,omitzero"`
+	Unanswered *wire.Refusal   `json:"unanswered,omitzero"`
 }
 
-// Why an accepted input has no answer. It is [Failed] if it was a command that failed.
+// Why an accepted input has no answer. It is [wire.Failed] if it was a command that failed.
 const (
 	Held       wire.Code = "held"
 	Returned   wire.Code = "returned"
@@ -38,7 +38,7 @@ const (
 	Unanswered wire.Code = "unanswered"
 )
 
-func (s *Session) sendInput(w http.ResponseWriter, r *http.Request) error {
+func (s session) sendInput(w http.ResponseWriter, r *http.Request) error {
 	wait, err := wantsAnswer(r.URL.Query())
 	if err != nil {
 		return err
@@ -50,7 +50,7 @@ func (s *Session) sendInput(w http.ResponseWriter, r *http.Request) error {
 	receipt, err := s.Send(context.WithoutCancel(r.Context()), in)
 	switch {
 	case errors.Is(err, midturn.ErrBusy): // whose own words name RPC's field
-		return Refusalf(wire.Busy, `the session is busy: say how it should hear this, with a "behavior" of "steer", "followUp" or "interrupt"`)
+		return wire.Refusef(wire.Busy, `the session is busy: say when it should get this, with a "behavior" of "steer", "followUp" or "interrupt"`)
 	case err != nil:
 		return err
 	case wait:
@@ -96,13 +96,13 @@ func adoptKey(c *wire.Command, r *http.Request) error {
 	return nil
 }
 
-func (s *Session) awaitAnswer(ctx context.Context, receipt midturn.Receipt) Outcome {
+func (s session) awaitAnswer(ctx context.Context, receipt midturn.Receipt) Outcome {
 	answer, err := receipt.Wait(ctx)
 	if now, known := s.Lookup(receipt.ID); known {
 		receipt.State, receipt.Held = now.State, now.State == midturn.InputQueued
 	}
 	if answer == nil {
-		return Outcome{Receipt: wire.FromReceipt(receipt), Unanswered: &Refusal{whyUnanswered(err), err.Error()}}
+		return Outcome{Receipt: wire.FromReceipt(receipt), Unanswered: &wire.Refusal{Code: whyUnanswered(err), Message: err.Error()}}
 	}
 	return Outcome{Receipt: wire.FromReceipt(receipt), Answer: pijson.FromMessage(answer)}
 }
@@ -116,12 +116,12 @@ func whyUnanswered(err error) wire.Code {
 	case err == midturn.ErrHandled: //nolint:errorlint // only a command that failed wraps it
 		return Handled
 	case errors.Is(err, midturn.ErrHandled):
-		return Failed
+		return wire.Failed
 	}
 	return Unanswered
 }
 
-func (s *Session) clearQueue(w http.ResponseWriter, r *http.Request) error {
+func (s session) clearQueue(w http.ResponseWriter, r *http.Request) error {
 	return s.answer(w, r, wire.Command{Type: "clear_queue", Queue: r.URL.Query().Get("queue")})
 }
 
@@ -132,7 +132,7 @@ type change struct {
 	Before   string        `json:"before"`
 }
 
-func (s *Session) editInput(w http.ResponseWriter, r *http.Request) error {
+func (s session) editInput(w http.ResponseWriter, r *http.Request) error {
 	c, err := decode[change](w, r)
 	if err != nil {
 		return err
@@ -141,16 +141,16 @@ func (s *Session) editInput(w http.ResponseWriter, r *http.Request) error {
 }
 
 func onInput(command string) action {
-	return func(s *Session, w http.ResponseWriter, r *http.Request) error {
+	return func(s session, w http.ResponseWriter, r *http.Request) error {
 		return s.answerForInput(w, r, wire.Command{Type: command})
 	}
 }
 
 // answerForInput answers a command about the input that the path names.
-func (s *Session) answerForInput(w http.ResponseWriter, r *http.Request, c wire.Command) error {
+func (s session) answerForInput(w http.ResponseWriter, r *http.Request, c wire.Command) error {
 	c.InputID = r.PathValue("inputId")
 	if _, known := s.Lookup(c.InputID); !known {
-		return Refusalf(NotFound, "no input of this session has the id %q", c.InputID)
+		return wire.Refusef(wire.NotFound, "no input of this session has the id %q", c.InputID)
 	}
 	return s.answer(w, r, c)
 }

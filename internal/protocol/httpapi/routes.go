@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/wire"
@@ -19,11 +20,19 @@ const (
 	inputPath    = inputsPath + "/{inputId}"
 )
 
+// session is what a request has reached.
+type session struct {
+	*midturn.Session
+	commands protocol.Table
+	feeds    *feeds
+}
+
 // action is a route of one session.
-type action func(*Session, http.ResponseWriter, *http.Request) error
+type action func(session, http.ResponseWriter, *http.Request) error
 
 // HostRoutes returns the routes that talk to sessions.
 func HostRoutes(host Host) []Route {
+	feeds := &feeds{open: map[*midturn.Session]*feed{}}
 	on := func(method, path string, act action) Route {
 		return Route{method, path, func(w http.ResponseWriter, r *http.Request) error {
 			s, release, err := host.Reach(r.Context(), r.PathValue("id"))
@@ -31,7 +40,7 @@ func HostRoutes(host Host) []Route {
 				return err
 			}
 			defer release()
-			return act(s, w, r)
+			return act(session{s.Session, s.Commands, feeds}, w, r)
 		}}
 	}
 	return []Route{
@@ -42,34 +51,37 @@ func HostRoutes(host Host) []Route {
 			}
 			return Reply(w, http.StatusOK, Listing{list})
 		}},
-		on("GET", sessionPath, (*Session).describe),
+		on("GET", sessionPath, session.describe),
 		on("GET", sessionPath+"/state", always(wire.Command{Type: "get_state"})),
 		on("GET", sessionPath+"/messages", always(wire.Command{Type: "get_messages"})),
-		on("GET", sessionPath+"/events", (*Session).streamEvents),
+		on("GET", sessionPath+"/events", session.streamEvents),
 
-		on("POST", inputsPath, (*Session).sendInput),
+		on("POST", inputsPath, session.sendInput),
 		on("GET", inputsPath, always(wire.Command{Type: "get_queue"})),
-		on("DELETE", inputsPath, (*Session).clearQueue),
+		on("DELETE", inputsPath, session.clearQueue),
 		on("GET", inputPath, onInput("get_input")),
-		on("PATCH", inputPath, (*Session).editInput),
+		on("PATCH", inputPath, session.editInput),
 		on("DELETE", inputPath, onInput("remove_input")),
 
 		on("POST", sessionPath+"/stop", always(wire.Command{Type: "abort", ClearQueue: true})),
 		on("POST", sessionPath+"/abort", always(wire.Command{Type: "abort"})),
 		on("POST", sessionPath+"/pause", always(wire.Command{Type: "pause"})),
 		on("POST", sessionPath+"/resume", always(wire.Command{Type: "resume"})),
-		on("POST", sessionPath+"/commands", (*Session).runCommand),
+		on("POST", sessionPath+"/commands", session.runCommand),
 	}
 }
 
 // KeeperRoutes returns the routes that make and delete sessions.
 func KeeperRoutes(keeper Keeper) []Route {
 	create := func(w http.ResponseWriter, r *http.Request) error {
-		creation, err := decode[Creation](w, r)
+		c, err := decode[struct {
+			ID  string `json:"id"`
+			Cwd string `json:"cwd"`
+		}](w, r)
 		if err != nil {
 			return err
 		}
-		info, created, err := keeper.Create(r.Context(), creation)
+		info, created, err := keeper.Create(r.Context(), c.ID, c.Cwd)
 		if err != nil {
 			return err
 		}
@@ -89,19 +101,19 @@ func KeeperRoutes(keeper Keeper) []Route {
 	return []Route{{"POST", SessionsPath, create}, {"DELETE", sessionPath, remove}}
 }
 
-func (s *Session) describe(w http.ResponseWriter, _ *http.Request) error {
-	return Reply(w, http.StatusOK, s.Info())
+func (s session) describe(w http.ResponseWriter, _ *http.Request) error {
+	return Reply(w, http.StatusOK, protocol.Describe(s.Session))
 }
 
 // always is a route that takes nothing from its request.
 func always(c wire.Command) action {
-	return func(s *Session, w http.ResponseWriter, r *http.Request) error { return s.answer(w, r, c) }
+	return func(s session, w http.ResponseWriter, r *http.Request) error { return s.answer(w, r, c) }
 }
 
 // answer carries out a command in full, also if its client leaves meanwhile, and
 // replies with the data of its response.
-func (s *Session) answer(w http.ResponseWriter, r *http.Request, c wire.Command) error {
-	data, err := protocol.Do(context.WithoutCancel(r.Context()), s.app, &c)
+func (s session) answer(w http.ResponseWriter, r *http.Request, c wire.Command) error {
+	data, err := s.commands.Do(context.WithoutCancel(r.Context()), protocol.HTTP, s.Session, protocol.Request{Command: &c})
 	if err != nil {
 		return err
 	}
@@ -111,18 +123,7 @@ func (s *Session) answer(w http.ResponseWriter, r *http.Request, c wire.Command)
 	return Reply(w, http.StatusOK, data)
 }
 
-// Commands lists what may be sent to /commands. Left out are those that take a
-// path, run a program or leave the session, and those whose effect could end,
-// unannounced, when an idle session is put away.
-func Commands() []string {
-	return []string{
-		"prompt", "steer", "follow_up", "get_queue", "get_input", "edit_input", "remove_input", "clear_queue",
-		"abort", "abort_retry", "pause", "resume", "compact", "set_steering_mode", "set_follow_up_mode", "set_session_name",
-		"get_state", "get_messages", "get_last_assistant_text", "get_entries", "get_tree", "get_session_stats", "get_commands",
-	}
-}
-
-func (s *Session) runCommand(w http.ResponseWriter, r *http.Request) error {
+func (s session) runCommand(w http.ResponseWriter, r *http.Request) error {
 	body, err := readBody(w, r)
 	if err != nil {
 		return err
@@ -131,8 +132,8 @@ func (s *Session) runCommand(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if !slices.Contains(Commands(), c.Type) {
-		return wire.Invalidf("the command %q is not offered over HTTP: use one of %s", c.Type, strings.Join(Commands(), ", "))
+	if offered := s.commands.Names(protocol.HTTP); !slices.Contains(offered, c.Type) {
+		return wire.Invalidf("the command %q is not offered over HTTP: use one of %s", c.Type, strings.Join(offered, ", "))
 	}
 	if c.IsInput() {
 		if err := adoptKey(c, r); err != nil {

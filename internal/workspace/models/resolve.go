@@ -24,7 +24,7 @@ type Choice struct {
 // It contacts a server only to ask for its model, when the choice names a server alone.
 func (r *Registry) Resolve(ctx context.Context, c Choice) (llm.Model, llm.Thinking, error) {
 	c.Provider = strings.TrimSpace(c.Provider)
-	name, level := r.cutLevel(strings.TrimSpace(c.Model))
+	name, level := r.CutLevel(strings.TrimSpace(c.Model))
 	s, id, err := r.choose(c, name)
 	if err != nil {
 		return nil, "", err
@@ -45,6 +45,40 @@ func (r *Registry) Resolve(ctx context.Context, c Choice) (llm.Model, llm.Thinki
 	return r.newModel(d, a), level, nil
 }
 
+// Switch resolves a model that the user names after choosing with flags. The
+// flags' key and address go along if the model is of the same provider, and only then.
+func (r *Registry) Switch(ctx context.Context, flags Choice, provider, name string) (llm.Model, llm.Thinking, error) {
+	c := Choice{Provider: provider, Model: name}
+	if flags.APIKey == "" && flags.BaseURL == "" {
+		return r.Resolve(ctx, c)
+	}
+	flags.Provider = strings.TrimSpace(flags.Provider)
+	first, _ := r.CutLevel(strings.TrimSpace(flags.Model))
+	if own, _, err := r.choose(flags, first); err == nil && r.staysWith(own, c) {
+		c = Choice{Provider: own.id, Model: name, APIKey: flags.APIKey, BaseURL: flags.BaseURL}
+	}
+	return r.Resolve(ctx, c)
+}
+
+// staysWith reports whether a choice means a model of this provider. A name
+// alone does, unless the provider lacks it and another that can be used has it.
+func (r *Registry) staysWith(own *source, c Choice) bool {
+	if c.Provider != "" {
+		return own.named(c.Provider)
+	}
+	name, _ := r.CutLevel(strings.TrimSpace(c.Model))
+	for _, find := range finders() {
+		if _, listed := find(r.entries(own), own.idOf(name)); listed {
+			return true
+		}
+	}
+	if prefix, _, ok := strings.Cut(name, "/"); ok && own.named(prefix) {
+		return true
+	}
+	other, _, err := r.choose(c, name)
+	return err != nil || other == own || !r.ready(other)
+}
+
 func (r *Registry) unfit(s *source, c Choice, d description, err error) error {
 	where := r.modelsPath
 	if _, bad := provider.ParseBaseURL(d.BaseURL); bad != nil && c.BaseURL != "" {
@@ -55,8 +89,8 @@ func (r *Registry) unfit(s *source, c Choice, d description, err error) error {
 	return fmt.Errorf("%s: cannot use %s: %w", where, s.id, err)
 }
 
-// cutLevel takes a thinking level off a model's name, unless it is part of an id in models.json.
-func (r *Registry) cutLevel(name string) (string, llm.Thinking) {
+// CutLevel takes a thinking level off a model's name, unless it is part of an id in models.json.
+func (r *Registry) CutLevel(name string) (string, llm.Thinking) {
 	at := strings.LastIndex(name, ":")
 	level := llm.Thinking(strings.ToLower(name[at+1:]))
 	if at < 0 || !slices.Contains(llmx.Levels(), level) {

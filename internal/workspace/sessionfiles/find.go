@@ -32,7 +32,7 @@ func (f Folder) Find(ref string) (string, error) {
 	if strings.ContainsAny(ref, `/\`) || strings.EqualFold(filepath.Ext(ref), extension) {
 		return filepath.Abs(userfiles.ExpandHome(ref))
 	}
-	list, err := f.List()
+	list, err := f.all()
 	if err != nil {
 		return "", err
 	}
@@ -46,16 +46,16 @@ func (f Folder) FindAnywhere(ref string) (string, error) {
 		return path, err
 	}
 	where, folders := f.Path, []string{f.Path}
-	if f.all != "" {
-		entries, _ := os.ReadDir(f.all) // then there are no others
-		where, folders = f.all, nil
+	if f.parent != "" {
+		entries, _ := os.ReadDir(f.parent) // then there are no others
+		where, folders = f.parent, nil
 		for _, entry := range entries {
-			folders = append(folders, filepath.Join(f.all, entry.Name()))
+			folders = append(folders, filepath.Join(f.parent, entry.Name()))
 		}
 	}
 	var list []Info
 	for _, folder := range folders {
-		more, _ := Folder{Path: folder}.List() // one that cannot be read hides no other
+		more, _ := Folder{Path: folder}.all() // one that cannot be read hides no other
 		list = append(list, more...)
 	}
 	return pick(list, ref, where)

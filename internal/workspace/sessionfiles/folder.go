@@ -3,10 +3,8 @@
 package sessionfiles
 
 import (
-	"bufio"
 	"cmp"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,12 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/uuid"
-
-	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/core/transcript/pijson"
-	"github.com/midturn/midturn/llm"
 )
 
 const extension = ".jsonl"
@@ -29,8 +23,8 @@ type Folder struct {
 	Path string
 	// dir is set if the folder may hold the sessions of other working folders too.
 	dir string
-	// all is the folder that holds every working folder's own, if this is one of those.
-	all string
+	// parent is the folder that holds every working folder's own, if this is one of those.
+	parent string
 }
 
 // Locate returns the folder for dir's sessions: chosen, if that is not empty,
@@ -41,17 +35,14 @@ func Locate(agentDir, chosen, dir string) (Folder, error) {
 		return Folder{Path: path, dir: dir}, err
 	}
 	name := strings.NewReplacer("/", "-", `\`, "-", ":", "-").Replace(strings.TrimLeft(dir, `/\`))
-	f := Folder{all: filepath.Join(agentDir, "sessions")}
+	f := Folder{parent: filepath.Join(agentDir, "sessions")}
 	const longest = 240 // file systems allow 255 bytes
 	if len(name) > longest {
 		name, f.dir = strings.ToValidUTF8(name[len(name)-longest:], ""), dir
 	}
-	f.Path = filepath.Join(f.all, "--"+name+"--")
+	f.Path = filepath.Join(f.parent, "--"+name+"--")
 	return f, nil
 }
-
-// NewID returns an id for a new session.
-func NewID() string { return uuid.Must(uuid.NewV7()).String() }
 
 // NewPath returns the path for a session that begins now.
 func (f Folder) NewPath(id string) string {
@@ -63,7 +54,7 @@ func (f Folder) NewPath(id string) string {
 type Info struct {
 	Path, ID string
 	Modified time.Time
-	// Title is the session's name or else its first message, if either comes early in the file.
+	// Title is the session's name, or else its first prompt. Only [Folder.List] looks for the name.
 	Title string
 	// Unused marks a session that has only settings or a name.
 	Unused bool
@@ -71,7 +62,17 @@ type Info struct {
 
 // List returns the sessions, the last used first. Files that are no sessions are left out.
 func (f Folder) List() ([]Info, error) {
-	var list []Info
+	list, err := f.all()
+	for i, info := range list {
+		if skim, err := transcript.OpenSkim(info.Path); err == nil {
+			_ = errors.Join(skim.FindName(), skim.Close()) // the first prompt will do
+			list[i].Title = cmp.Or(skim.Name, info.Title)
+		}
+	}
+	return list, err
+}
+
+func (f Folder) all() (list []Info, _ error) {
 	err := f.each(func(info Info) bool {
 		list = append(list, info)
 		return true
@@ -116,45 +117,12 @@ func (f Folder) each(visit func(Info) bool) error {
 
 // describe fills in what the start of the file says, and reports whether it is one of the folder's sessions.
 func (f Folder) describe(info *Info) bool {
-	file, err := os.Open(info.Path)
+	skim, err := transcript.OpenSkim(info.Path)
 	if err != nil {
 		return false
 	}
-	defer file.Close()
-	const start = 256 << 10
-	lines := bufio.NewScanner(io.LimitReader(file, start))
-	lines.Buffer(nil, start+1)
-	lines.Scan()
-	header, err := transcript.ParseHeader(lines.Bytes())
-	if err != nil || f.dir != "" && header.Cwd != f.dir {
-		return false
-	}
-	info.ID, info.Unused = header.ID, true
-	for lines.Scan() {
-		if info.note(lines.Bytes()) {
-			break
-		}
-	}
-	return true
-}
-
-// note adds what one line says, and reports whether the title is final.
-func (info *Info) note(line []byte) bool {
-	var entry struct {
-		Type    string         `json:"type"`
-		Name    string         `json:"name"`
-		Message pijson.Message `json:"message"`
-		Data    transcript.Op  `json:"data"`
-	}
-	switch err := jsonx.Unmarshal(line, &entry); {
-	case err != nil || entry.Type == "message" || entry.Data.Kind == transcript.OpAccept: // or the limit has cut the line
-		info.Unused = false
-	case entry.Type == "session_info":
-		info.Title = entry.Name
-	}
-	if entry.Message.Role != llm.User {
-		return false
-	}
-	info.Title = cmp.Or(info.Title, entry.Message.Message().Text())
-	return true
+	defer skim.Close()
+	prompt, used := skim.FirstPrompt()
+	info.ID, info.Title, info.Unused = skim.Header.ID, prompt, !used
+	return f.dir == "" || skim.Header.Cwd == f.dir
 }

@@ -69,3 +69,21 @@ func TestCheckID(t *testing.T) {
 		}
 	}
 }
+
+func TestTheLastNameIsListedWhereverItIs(t *testing.T) {
+	message := func(size int) string {
+		return `{"type":"message","message":{"role":"user","content":"` + strings.Repeat("x", size) + `"}}` + "\n"
+	}
+	name := func(name string) string { return `{"type":"session_info","name":"` + name + `"}` + "\n" }
+	for _, after := range []int{0, 1900, 1950, 1980, 18_350, 300_000, 2_000_000} {
+		dir := t.TempDir()
+		text := `{"type":"session","id":"a","cwd":"/here"}` + "\n" + name("old") + message(1) + message(300_000) + name("mine") + message(after)
+		if err := os.WriteFile(filepath.Join(dir, "a.jsonl"), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		f, _ := sessionfiles.Locate("", dir, "/here")
+		if list, err := f.List(); err != nil || len(list) != 1 || list[0].Title != "mine" {
+			t.Errorf("with %d bytes after the name: got %.200v, %v", after, list, err)
+		}
+	}
+}

@@ -94,7 +94,8 @@ func (c Content) Blocks() []llm.Block {
 				block.Text = *text
 			}
 		case llm.ImageBlock:
-			if block.Image = (&llm.Image{MIMEType: b.MIMEType, Data: b.Data}); len(b.Data) == 0 {
+			block.Image = &llm.Image{MIMEType: b.MIMEType, Data: b.Data}
+			if len(b.Data) == 0 {
 				block = llm.Block{Type: llm.TextBlock, Text: "[an image that could not be read]"}
 			}
 		case llm.CallBlock:

@@ -70,6 +70,25 @@ func (m *Message) Message() *llm.Message {
 	}
 }
 
+// ShellRun is a command that the user ran: a message with the role "bashExecution".
+type ShellRun struct {
+	Command            string `json:"command"`
+	Output             string `json:"output"`
+	ExitCode           *int   `json:"exitCode,omitzero"`
+	Cancelled          bool   `json:"cancelled"`
+	Truncated          bool   `json:"truncated"`
+	FullOutputPath     string `json:"fullOutputPath,omitzero"`
+	ExcludeFromContext bool   `json:"excludeFromContext,omitzero"`
+}
+
+// Failed reports whether the command ended with an exit code other than 0.
+func (r *ShellRun) Failed() bool { return r.ExitCode != nil && *r.ExitCode != 0 }
+
+// NoteDetails are the Details of a user message that nobody typed, such as a summary. No other has any.
+type NoteDetails struct {
+	Shell *ShellRun `json:"shell,omitzero"`
+}
+
 // Usage is the tokens and cost of a request.
 type Usage struct {
 	Input       int  `json:"input"`

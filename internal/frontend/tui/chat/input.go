@@ -2,7 +2,9 @@ package chat
 
 import (
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/base/llmx"
+	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/internal/frontend/tui/editor"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
 	"github.com/midturn/midturn/llm"
@@ -35,12 +37,35 @@ type said struct {
 	fold  func(editor.Draft) []text.Span
 }
 
-func (l *Log) said(m *llm.Message, inputs Inputs) said {
+// userEntry tells what the user said from the notes that stand in the conversation as user messages.
+func (l *Log) userEntry(m *llm.Message, inputs Inputs) entry {
+	var details pijson.NoteDetails
+	switch {
+	case jsonx.Unmarshal(m.Details, &details) != nil: // only a note has any
+	case details.Shell != nil:
+		return l.recordedShell(details.Shell)
+	default:
+		return background(m.Text())
+	}
 	in, known := inputs[m.InputID]
 	if !known {
 		in.Text, in.Typed, in.TypedImages = m.Text(), m.Text(), llmx.Images(m)
 	}
 	return said{in, l.Fold}
+}
+
+// background is context that nobody typed, such as a summary.
+type background string
+
+func (b background) rows(width int, whole bool) []string {
+	return text.Prefix(margin, folded(text.Grey.Wrap(width-2, string(b)), outputLines, whole))
+}
+
+func folded(rows []string, most int, whole bool) []string {
+	if whole || len(rows) <= most+1 {
+		return rows
+	}
+	return append(rows[:most], leftOut(len(rows)-most, "more"))
 }
 
 func (s said) rows(width int, whole bool) []string {
@@ -59,11 +84,7 @@ func (s said) rows(width int, whole bool) []string {
 	for _, span := range s.fold(draft) {
 		spans = append(spans, text.Span{Text: span.Text, Style: text.Bold.With(span.Style)})
 	}
-	rows := text.Wrap(width-2, spans...)
-	if !whole && len(rows) > inputRows+1 {
-		rows = append(rows[:inputRows], leftOut(len(rows)-inputRows, "more"))
-	}
-	return text.Prefix(colour.Paint("▌")+" ", rows)
+	return text.Prefix(colour.Paint("▌")+" ", folded(text.Wrap(width-2, spans...), inputRows, whole))
 }
 
 func leftOut(lines int, where string) string {

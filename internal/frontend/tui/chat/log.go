@@ -30,7 +30,6 @@ type Log struct {
 	entries []entry
 	final   []string // rows that wait to be printed
 	last    *llm.Message
-	cost    float64
 
 	reply    *reply
 	streamed []string // the final rows of the reply under way
@@ -69,7 +68,7 @@ func (l *Log) Load(s midturn.Snapshot, inputs Inputs) {
 // Clear forgets the conversation, for another to begin.
 func (l *Log) Clear() {
 	l.endReply()
-	l.entries, l.calls, l.last, l.cost = nil, nil, nil, 0
+	l.entries, l.calls, l.last = nil, nil, nil
 }
 
 // Apply takes in an event of the session.
@@ -84,7 +83,8 @@ func (l *Log) Apply(event midturn.Event, inputs Inputs) {
 	case midturn.MessageEnd:
 		streamed := l.reply != nil
 		l.endReply()
-		if l.addMessage(e.Message, inputs, !streamed); streamed {
+		l.addMessage(e.Message, inputs, !streamed)
+		if streamed {
 			l.Print(ending(e.Message, l.Width))
 		}
 	case midturn.ToolStart:
@@ -95,7 +95,9 @@ func (l *Log) Apply(event midturn.Event, inputs Inputs) {
 		c := l.call(e.Call.ID, e.Call.Name)
 		c.result, c.took, c.ended = e.Result, e.Duration, true
 	case midturn.Recorded:
-		l.recorded(e)
+		if e.Message != nil {
+			l.addMessage(e.Message, inputs, true)
+		}
 	case midturn.CompactionEnd:
 		l.compacted(e)
 	case midturn.Settled:
@@ -112,9 +114,8 @@ func (l *Log) addMessage(m *llm.Message, inputs Inputs, show bool) {
 	l.last = m
 	switch m.Role {
 	case llm.User:
-		l.add(l.said(m, inputs), show)
+		l.add(l.userEntry(m, inputs), show)
 	case llm.Assistant:
-		l.cost += m.Usage.Cost.Total()
 		l.calls = nil
 		if m.StopReason != llm.StopError && m.StopReason != llm.StopAborted {
 			for _, call := range m.Calls() {
@@ -145,7 +146,6 @@ func (l *Log) compacted(e midturn.CompactionEnd) {
 	case e.Err != nil:
 		l.Note(slog.LevelError, "Compacting failed: "+e.Err.Error())
 	default:
-		l.cost += e.Result.Usage.Cost.Total()
 		l.Note(slog.LevelInfo, fmt.Sprintf("Compacted from %s to %s tokens.", text.Tokens(e.Result.TokensBefore), text.Tokens(e.Result.TokensAfter)))
 		l.add(note{e.Result.Summary, text.Grey}, false)
 	}
@@ -172,7 +172,8 @@ func (l *Log) Note(level slog.Level, line string) {
 }
 
 func (l *Log) add(e entry, show bool) {
-	if l.entries = append(l.entries, e); show {
+	l.entries = append(l.entries, e)
+	if show {
 		l.Print(e.rows(l.Width, false))
 	}
 }
@@ -221,9 +222,6 @@ func (l *Log) Whole(now time.Time) []string {
 func (l *Log) Running() []*Call {
 	return slices.DeleteFunc(slices.Clone(l.calls), func(c *Call) bool { return c.ended || c.Started.IsZero() })
 }
-
-// Cost returns what the conversation has cost, in US dollars.
-func (l *Log) Cost() float64 { return l.cost }
 
 // LastAnswer returns the text of the last reply that has any.
 func (l *Log) LastAnswer() string {

@@ -29,7 +29,8 @@ func (l *Log) stream(index int, kind llm.BlockType, piece string) {
 			l.reply.stream.Draw = markdown.Aside
 		}
 	}
-	if l.reply.size += len(piece); kind == llm.TextBlock || kind == llm.ThinkingBlock && !l.HideThinking {
+	l.reply.size += len(piece)
+	if kind == llm.TextBlock || kind == llm.ThinkingBlock && !l.HideThinking {
 		l.reply.stream.Write(piece)
 	}
 }

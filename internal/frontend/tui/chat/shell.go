@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/llm"
+	"github.com/midturn/midturn/tool"
 )
 
 // userShell stands in the place of a tool's name for a command of the user's own.
@@ -26,7 +26,7 @@ func (c *Call) Show(output string) { c.result.Content = llm.Text(output) }
 
 // End marks a user's command as finished.
 func (c *Call) End(failed bool) {
-	c.ended, c.result.IsError, c.took, c.remark = true, failed, time.Since(c.Started), " · heard after this turn"
+	c.ended, c.result.IsError, c.took, c.remark = true, failed, time.Since(c.Started), " · delivered after this turn"
 }
 
 // DropShell takes away a command that will never be recorded.
@@ -34,37 +34,20 @@ func (l *Log) DropShell(c *Call) {
 	l.shells = slices.DeleteFunc(l.shells, func(other *Call) bool { return other == c })
 }
 
-func (l *Log) recorded(e midturn.Recorded) {
-	var entry struct {
-		Message struct {
-			Role      string `json:"role"`
-			Command   string `json:"command"`
-			Output    string `json:"output"`
-			ExitCode  int    `json:"exitCode"`
-			Cancelled bool   `json:"cancelled"`
-			Hidden    bool   `json:"excludeFromContext"`
-		} `json:"message"`
-	}
-	if e.Message == nil {
-		return
-	}
-	ran := &entry.Message
-	if jsonx.Unmarshal(e.Entry, &entry) != nil || ran.Role != "bashExecution" {
-		l.addMessage(e.Message, nil, true)
-		return
-	}
+// recordedShell returns a command of the user's as the session has it, and takes it from the live rows.
+func (l *Log) recordedShell(ran *pijson.ShellRun) *Call {
 	if i := slices.IndexFunc(l.shells, func(c *Call) bool { return c.subject == ran.Command }); i >= 0 {
 		l.shells = slices.Delete(l.shells, i, i+1)
 	}
 	c := &Call{name: userShell, subject: ran.Command, ended: true}
-	c.Show(ran.Output)
-	if c.result.IsError = ran.Cancelled || ran.ExitCode != 0; ran.Cancelled {
+	c.result = tool.Result{Content: llm.Text(ran.Output), IsError: ran.Cancelled || ran.Failed()}
+	if ran.Cancelled {
 		c.remark = " · stopped"
-	} else if ran.ExitCode != 0 {
-		c.remark = fmt.Sprintf(" · exit code %d", ran.ExitCode)
+	} else if ran.Failed() {
+		c.remark = fmt.Sprintf(" · exit code %d", *ran.ExitCode)
 	}
-	if ran.Hidden {
+	if ran.ExcludeFromContext {
 		c.remark += " · hidden from the model"
 	}
-	l.add(c, true)
+	return c
 }

@@ -133,7 +133,7 @@ func (h *Host) Commands() (commands []prompts.Command) {
 // Extensions returns the extensions for one new session.
 func (h *Host) Extensions() (extensions []midturn.Extension) {
 	for _, p := range h.programs {
-		extensions = append(extensions, (&seat{program: p}).extension())
+		extensions = append(extensions, (&member{program: p}).extension())
 	}
 	return extensions
 }

@@ -28,9 +28,9 @@ type program struct {
 
 	mu      sync.Mutex
 	attempt *attempt
-	// announced is the process that has been told of the seats, if it still runs.
+	// announced is the process that has been told of the members, if it still runs.
 	announced *conn
-	seats     map[string]*seat
+	members   map[string]*member
 	// early holds its notices until the host has started, and is nil after that.
 	early      []string
 	complained bool
@@ -47,7 +47,7 @@ type attempt struct {
 }
 
 func newProgram(f file, o Options) *program {
-	p := &program{file: f, options: o, arriving: make(chan struct{}, maxArriving), seats: map[string]*seat{}, early: []string{}}
+	p := &program{file: f, options: o, arriving: make(chan struct{}, maxArriving), members: map[string]*member{}, early: []string{}}
 	p.life, p.end = context.WithCancelCause(context.Background())
 	return p
 }
@@ -123,7 +123,7 @@ func (p *program) launch() (*conn, manifest, error) {
 	c := newConn(process, p)
 	ctx, cancel := within(p.life, p.options.limits.hello)
 	defer cancel()
-	m, err := decode[manifest](c.ask(ctx, request{Type: "hello", Protocol: protocol, Cwd: p.options.Dir}, nil))
+	m, err := decode[manifest](c.ask(ctx, request{Type: "hello", Protocol: version, Cwd: p.options.Dir}, nil))
 	if err == nil {
 		err = m.check()
 	}
@@ -138,8 +138,8 @@ func within(ctx context.Context, limit time.Duration) (context.Context, context.
 }
 
 func (m manifest) check() error {
-	if m.Protocol != protocol {
-		return fmt.Errorf(`this midturn speaks protocol %d, and the answer to hello must have "protocol": %[1]d in its data`, protocol)
+	if m.Protocol != version {
+		return fmt.Errorf(`this midturn speaks protocol %d, and the answer to hello must have "protocol": %[1]d in its data`, version)
 	}
 	for _, hook := range m.Hooks {
 		// To ignore it would be to run without a guard that the author counts on.
@@ -155,7 +155,7 @@ func (p *program) announce(c *conn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.announced = c
-	for id := range p.seats {
+	for id := range p.members {
 		p.tell("session_start", id)
 	}
 }
@@ -167,19 +167,19 @@ func (p *program) tell(kind, sessionID string) {
 	}
 }
 
-func (p *program) join(s *seat) {
+func (p *program) join(m *member) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.seats[s.id] = s
-	p.tell("session_start", s.id)
+	p.members[m.id] = m
+	p.tell("session_start", m.id)
 }
 
-func (p *program) leave(s *seat) {
+func (p *program) leave(m *member) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.seats[s.id] == s { // a copy of a session, with its id, may have opened first
-		delete(p.seats, s.id)
-		p.tell("session_end", s.id)
+	if p.members[m.id] == m { // a copy of a session, with its id, may have opened first
+		delete(p.members, m.id)
+		p.tell("session_end", m.id)
 	}
 }
 
@@ -197,10 +197,10 @@ func (p *program) notifyAll(level slog.Level, text string) {
 	if p.early != nil && len(p.early) < maxEarly {
 		p.early = append(p.early, text)
 	}
-	seats := slices.Collect(maps.Values(p.seats))
+	members := slices.Collect(maps.Values(p.members))
 	p.mu.Unlock()
-	for _, s := range seats {
-		s.notify(level, text)
+	for _, m := range members {
+		m.notify(level, text)
 	}
 }
 

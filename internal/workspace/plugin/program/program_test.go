@@ -180,7 +180,8 @@ func TestOwnInputsArriveInOrderBeforeTheCommandEnds(t *testing.T) {
 	r.prompt(orders + `print {"type":"follow_up","message":"then"} ; data null`)
 	var got []string
 	for _, in := range r.Queue() {
-		if got = append(got, in.Text); in.Source != "extension" {
+		got = append(got, in.Text)
+		if in.Source != "program" {
 			t.Errorf("the source is %q", in.Source)
 		}
 	}

@@ -5,12 +5,13 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/jsonx"
-	"github.com/midturn/midturn/internal/core/order"
+	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/internal/workspace/plugin"
 )
@@ -18,7 +19,8 @@ import (
 // maxArriving bounds the inputs that an extension has sent and had no response to.
 const maxArriving = 10_000
 
-// ownInput marks the context of an input that this program sent.
+// ownInput marks the context of an input that this program sent. Its own hook must
+// not wait for it, since it may be waiting for the response.
 type ownInput struct{ *program }
 
 // garbled reports a process's first unusable line. More would bury the rest of the screen.
@@ -35,13 +37,14 @@ func (p *program) garbled(problem error) {
 func (p *program) receive(c *conn, command *wire.Command, record []byte) {
 	var to address
 	err := jsonx.Unmarshal(record, &to)
+	offered := protocol.Commands.Names(protocol.Plugin)
 	switch {
 	case err != nil:
 		err = wire.Misfit(err)
-	case command.IsInput():
+	case slices.Contains(offered, command.Type):
 		err = p.submit(c, command, to.SessionID)
 	case command.Type != "notify":
-		err = wire.Invalidf("Unknown command: %s; an extension can send prompt, steer, follow_up and notify", command.Type)
+		err = wire.Invalidf("Unknown command: %s; an extension can send %s and notify", command.Type, strings.Join(offered, ", "))
 	case command.Message == nil:
 		err = wire.Invalidf(`notify needs a "message"`)
 	default:
@@ -62,57 +65,49 @@ func (p *program) notify(to address, text string) {
 	}, plugin.Head(text))
 	if to.SessionID == "" {
 		p.notifyAll(level, text)
-	} else if s, err := p.seat(to.SessionID); err == nil {
-		s.notify(level, text)
+	} else if m, err := p.member(to.SessionID); err == nil {
+		m.notify(level, text)
 	}
 }
 
-// seat finds an open session. With no id, there must be just one.
-func (p *program) seat(id string) (*seat, error) {
+// member finds an open session. With no id, there must be just one.
+func (p *program) member(id string) (*member, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if s := p.seats[id]; s != nil {
-		return s, nil
+	if m := p.members[id]; m != nil {
+		return m, nil
 	}
 	if id != "" {
 		return nil, wire.Invalidf("the session %q is not open", id)
 	}
-	if len(p.seats) == 1 {
-		for _, s := range p.seats {
-			return s, nil
+	if len(p.members) == 1 {
+		for _, m := range p.members {
+			return m, nil
 		}
 	}
-	return nil, wire.Invalidf(`%d sessions are open: give the "sessionId" of a session_start record`, len(p.seats))
+	return nil, wire.Invalidf(`%d sessions are open: give the "sessionId" of a session_start record`, len(p.members))
 }
 
 // submit sends an input on its way, behind the program's earlier ones to that session.
 func (p *program) submit(c *conn, command *wire.Command, sessionID string) error {
-	s, err := p.seat(sessionID)
-	in, inputErr := command.Input()
-	if err = cmp.Or(err, inputErr); err != nil {
+	m, err := p.member(sessionID)
+	if err != nil {
 		return err
 	}
-	in.Source = cmp.Or(in.Source, p.name())
+	command.Source = cmp.Or(command.Source, p.name())
 	select {
 	case p.arriving <- struct{}{}:
 	default:
 		return fmt.Errorf("%w: %d inputs await their responses", midturn.ErrQueueFull, maxArriving)
 	}
-	accept := s.session.Send
-	switch command.Type {
-	case "steer":
-		accept = s.session.Steer
-	case "follow_up":
-		accept = s.session.FollowUp
-	}
-	ticket := s.line.Join()
+	ticket := m.line.Join()
 	p.running.Go(func() {
 		defer func() { <-p.arriving }()
 		defer ticket.Done()
 		<-ticket.Turn()
-		receipt, err := accept(order.With(context.WithValue(p.life, ownInput{p}, true), ticket), in)
-		data, encodeErr := jsonx.Marshal(wire.FromReceipt(receipt))
-		send(c, wire.Respond(command, data, cmp.Or(err, encodeErr)))
+		ctx := context.WithValue(p.life, ownInput{p}, true)
+		data, err := protocol.Commands.Do(ctx, protocol.Plugin, m.session, protocol.Request{Command: command, Ticket: ticket})
+		send(c, wire.Respond(command, data, err))
 	})
 	return nil
 }

@@ -6,8 +6,8 @@ import (
 	"github.com/midturn/midturn/internal/wire"
 )
 
-// protocol is the version that we speak. New fields and records do not change it.
-const protocol = 1
+// version is that of the protocol that we speak. New fields and records do not change it.
+const version = 1
 
 // The hooks that an extension can ask for. Each is also the type of its request.
 const (

@@ -19,71 +19,71 @@ import (
 	"github.com/midturn/midturn/tool"
 )
 
-// seat is a program's place in one session.
-type seat struct {
+// member is a program as a part of one session.
+type member struct {
 	program *program
 	// line orders the inputs that the program sends.
 	line order.Line
 
-	taken   sync.Once
+	joined  sync.Once
 	session *midturn.Session
 	id      string
 }
 
-func (s *seat) extension() midturn.Extension {
-	p := s.program
-	ext := midturn.Extension{Name: p.name(), Start: s.start, Close: s.close, BeforeCall: s.beforeCall}
+func (m *member) extension() midturn.Extension {
+	p := m.program
+	ext := midturn.Extension{Name: p.name(), Start: m.start, Close: m.close, BeforeCall: m.beforeCall}
 	if slices.Contains(p.hooks, hookInput) {
-		ext.OnInput = s.onInput
+		ext.OnInput = m.onInput
 	}
 	for _, c := range p.commands {
 		ext.Commands = append(ext.Commands, midturn.Command{Name: c.Name, Description: c.Description,
 			Run: func(ctx context.Context, session *midturn.Session, args string) error {
-				s.take(session)
-				return s.command(ctx, c.Name, args)
+				m.join(session)
+				return m.command(ctx, c.Name, args)
 			},
 		})
 	}
 	for _, spec := range p.tools {
 		ext.Tools = append(ext.Tools, plugin.Tool{Declared: spec,
-			Call: func(ctx context.Context, call tool.Call) (tool.Result, error) { return s.tool(ctx, spec.Name, call) },
+			Call: func(ctx context.Context, call tool.Call) (tool.Result, error) { return m.tool(ctx, spec.Name, call) },
 		})
 	}
 	return ext
 }
 
-// take tells the program of the session. Every hook calls it, because an
+// join tells the program of the session. Every hook calls it, because an
 // extension that starts earlier may put the session to work before our Start.
-func (s *seat) take(session *midturn.Session) {
-	s.taken.Do(func() {
-		s.session, s.id = session, session.State().ID
-		s.program.join(s)
+func (m *member) join(session *midturn.Session) {
+	m.joined.Do(func() {
+		m.session, m.id = session, session.State().ID
+		m.program.join(m)
 	})
 }
 
-func (s *seat) start(_ context.Context, session *midturn.Session) error {
-	s.take(session)
+func (m *member) start(_ context.Context, session *midturn.Session) error {
+	m.join(session)
 	return nil
 }
 
-func (s *seat) close() error {
-	s.taken.Do(func() {}) // a hook that is still on its way must not take it now
-	s.program.leave(s)
+func (m *member) close() error {
+	m.joined.Do(func() {}) // a hook that is still on its way must not join now
+	m.program.leave(m)
 	return nil
 }
 
-func (s *seat) notify(level slog.Level, text string) {
-	if s.session != nil { // nil if it closed before the seat was taken
-		s.session.Notify(midturn.Notice{Source: s.program.name(), Level: level, Text: text})
+func (m *member) notify(level slog.Level, text string) {
+	if m.session != nil { // nil if it closed before it joined
+		m.session.Notify(midturn.Notice{Source: m.program.name(), Level: level, Text: text})
 	}
 }
 
 // ask returns once the inputs that were sent ahead of the response have arrived,
 // so that a command that sends a prompt leaves the session busy.
-func (s *seat) ask(ctx context.Context, r request, onProgress func(jsonx.Raw)) (jsonx.Raw, error) {
-	r.SessionID = s.id
-	data, err := s.program.ask(ctx, r, onProgress)
-	ticket := s.line.Join()
+func (m *member) ask(ctx context.Context, r request, onProgress func(jsonx.Raw)) (jsonx.Raw, error) {
+	r.SessionID = m.id
+	data, err := m.program.ask(ctx, r, onProgress)
+	ticket := m.line.Join()
 	defer ticket.Done()
 	select {
 	case <-ticket.Turn():
@@ -93,14 +93,14 @@ func (s *seat) ask(ctx context.Context, r request, onProgress func(jsonx.Raw)) (
 }
 
 // onInput lets the input pass unless the program says otherwise in time.
-func (s *seat) onInput(ctx context.Context, session *midturn.Session, in midturn.Input) (midturn.Decision, error) {
-	s.take(session)
-	if ctx.Value(ownInput{s.program}) != nil { // a program that waits for its response could not answer
+func (m *member) onInput(ctx context.Context, session *midturn.Session, in midturn.Input) (midturn.Decision, error) {
+	m.join(session)
+	if ctx.Value(ownInput{m.program}) != nil { // a program that waits for its response could not answer
 		return midturn.Pass(), nil
 	}
-	timed, cancel := within(ctx, s.program.options.limits.input)
+	timed, cancel := within(ctx, m.program.options.limits.input)
 	defer cancel()
-	v, err := decode[verdict](s.ask(timed, request{
+	v, err := decode[verdict](m.ask(timed, request{
 		Type: hookInput, InputID: in.ID, Message: &in.Text, Images: wire.FromImages(in.Images),
 		StreamingBehavior: string(in.Behavior), Source: in.Source, Meta: jsonx.Raw(in.Meta),
 	}, nil))
@@ -114,7 +114,7 @@ func (s *seat) onInput(ctx context.Context, session *midturn.Session, in midturn
 	if isRefusal(err) {
 		return decision, errors.New(plugin.Line(err.Error()))
 	}
-	s.notify(slog.LevelWarn, plugin.Line("the input went on unchanged, since "+err.Error()))
+	m.notify(slog.LevelWarn, plugin.Line("the input went on unchanged, since "+err.Error()))
 	return decision, nil
 }
 
@@ -144,13 +144,14 @@ func (v verdict) decide(in midturn.Input) (_ midturn.Decision, err error) {
 }
 
 // beforeCall blocks the call unless the program allows it in time.
-func (s *seat) beforeCall(ctx context.Context, session *midturn.Session, call llm.Call) error {
-	if s.take(session); !slices.Contains(s.program.hooks, hookBeforeCall) {
+func (m *member) beforeCall(ctx context.Context, session *midturn.Session, call llm.Call) error {
+	m.join(session)
+	if !slices.Contains(m.program.hooks, hookBeforeCall) {
 		return nil
 	}
-	timed, cancel := within(ctx, s.program.options.limits.beforeCall)
+	timed, cancel := within(ctx, m.program.options.limits.beforeCall)
 	defer cancel()
-	v, err := decode[verdict](s.ask(timed, request{Type: hookBeforeCall, ToolCallID: call.ID, ToolName: call.Name, Args: jsonx.Raw(call.Arguments)}, nil))
+	v, err := decode[verdict](m.ask(timed, request{Type: hookBeforeCall, ToolCallID: call.ID, ToolName: call.Name, Args: jsonx.Raw(call.Arguments)}, nil))
 	switch {
 	case err != nil:
 	case v.Action == "allow":
@@ -162,29 +163,29 @@ func (s *seat) beforeCall(ctx context.Context, session *midturn.Session, call ll
 	}
 	why := plugin.Line(err.Error())
 	if ctx.Err() == nil {
-		s.notify(slog.LevelError, fmt.Sprintf("blocked a call of %s that it could not check: %s", call.Name, why))
+		m.notify(slog.LevelError, fmt.Sprintf("blocked a call of %s that it could not check: %s", call.Name, why))
 	}
 	return errors.New("the call could not be checked: " + why)
 }
 
-func (s *seat) command(ctx context.Context, name, args string) error {
-	ctx, cancel := within(ctx, s.program.options.limits.command)
+func (m *member) command(ctx context.Context, name, args string) error {
+	ctx, cancel := within(ctx, m.program.options.limits.command)
 	defer cancel()
-	if _, err := s.ask(ctx, request{Type: "command", Name: name, Args: jsonx.AppendString(nil, args)}, nil); err != nil {
+	if _, err := m.ask(ctx, request{Type: "command", Name: name, Args: jsonx.AppendString(nil, args)}, nil); err != nil {
 		return errors.New(plugin.Line(err.Error()))
 	}
 	return nil
 }
 
-func (s *seat) tool(ctx context.Context, name string, call tool.Call) (tool.Result, error) {
+func (m *member) tool(ctx context.Context, name string, call tool.Call) (tool.Result, error) {
 	onProgress := func(data jsonx.Raw) {
 		if partial, err := decode[toolResult](data, nil); err == nil {
 			call.Progress(tool.Text(plugin.Head((&llm.Message{Content: partial.Content.Blocks()}).Text())))
 		}
 	}
-	result, err := decode[toolResult](s.ask(ctx, request{Type: "tool", ToolCallID: call.ID, ToolName: name, Args: jsonx.Raw(call.Arguments)}, onProgress))
+	result, err := decode[toolResult](m.ask(ctx, request{Type: "tool", ToolCallID: call.ID, ToolName: name, Args: jsonx.Raw(call.Arguments)}, onProgress))
 	if err != nil && !isRefusal(err) {
-		err = fmt.Errorf("the extension %s gave no result, so the outcome is unknown: %w", s.program.name(), err)
+		err = fmt.Errorf("the extension %s gave no result, so the outcome is unknown: %w", m.program.name(), err)
 	}
 	return tool.Result{Content: result.Content.Blocks(), Details: json.RawMessage(result.Details), IsError: result.IsError}, err
 }

@@ -1,21 +1,20 @@
-package server
+package pool
 
 import (
 	"context"
 	"regexp"
 	"sync"
 
-	"github.com/midturn/midturn/internal/app"
-	"github.com/midturn/midturn/internal/protocol/httpapi"
+	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/wire"
 )
 
-// Store keeps the sessions that are not in memory. The server never makes two
+// Store keeps the sessions that are not in memory. A pool never makes two
 // calls about one id at once, and opens a session again only after closing it.
 type Store interface {
 	// List describes the sessions as they are stored: one in mid-run has "crashed".
-	List(ctx context.Context) ([]httpapi.Info, error)
-	// Open fails with the code [api.NotFound] if there is no such session to open.
+	List(ctx context.Context) ([]wire.Description, error)
+	// Open fails with the code [wire.NotFound] if there is no such session to open.
 	Open(ctx context.Context, req OpenRequest) (*Opened, error)
 	// Remove deletes a session that is closed.
 	Remove(ctx context.Context, id string) error
@@ -32,7 +31,7 @@ type OpenRequest struct {
 
 // Opened is a session that a [Store] has opened.
 type Opened struct {
-	App     *app.App
+	Session protocol.Session
 	Created bool
 	// Close closes the session, and frees what it alone was using.
 	Close func() error
@@ -45,8 +44,4 @@ func checkID(id string) error {
 		return wire.Invalidf("%.140q cannot be a session's id: use a letter or digit, then up to 127 letters, digits and . _ : @ -", id)
 	}
 	return nil
-}
-
-func noSuchSession(id string) error {
-	return httpapi.Refusalf(httpapi.NotFound, "no session has the id %q: create it with POST %s", id, httpapi.SessionsPath)
 }

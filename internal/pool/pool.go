@@ -1,4 +1,6 @@
-package server
+// Package pool keeps the sessions that are in use in memory, and the others in a
+// [Store]. It opens on demand, evicts what is idle, and drains.
+package pool
 
 import (
 	"context"
@@ -10,12 +12,13 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/midturn/midturn/internal/protocol/httpapi"
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/wire"
 )
 
-// pool owns the sessions that are in memory. It never calls a session or the
+// Pool owns the sessions that are in memory. It never calls a session or the
 // store under its lock, since either may be waiting for the disk.
-type pool struct {
+type Pool struct {
 	store Store
 	limit int
 	log   *slog.Logger
@@ -25,11 +28,15 @@ type pool struct {
 	draining bool
 }
 
+// New returns a pool that holds at most limit sessions.
+func New(store Store, limit int, log *slog.Logger) *Pool {
+	return &Pool{store: store, limit: limit, log: log, slots: map[string]*slot{}}
+}
+
 // slot is a session's place in memory. A session that is opened again gets a new one.
 type slot struct {
 	id      string
-	session *httpapi.Session // nil until it is open
-	close   func() error
+	*Opened // nil until it is open
 
 	// claim is not nil while someone opens or closes the session; everyone else waits for it.
 	claim chan struct{}
@@ -38,10 +45,12 @@ type slot struct {
 	used          time.Time
 }
 
-var errDraining = httpapi.Refusalf(httpapi.Closed, "the server is shutting down: send again once it is back")
+const mostSessions = 10_000 // see DefaultMaxSessions
+
+var errDraining = wire.Refusef(wire.Closed, "the server is shutting down: send again once it is back")
 
 // acquire returns an open session, which stays in memory until it is released.
-func (p *pool) acquire(ctx context.Context, req OpenRequest) (_ *slot, created bool, _ error) {
+func (p *Pool) acquire(ctx context.Context, req OpenRequest) (_ *slot, created bool, _ error) {
 	if err := checkID(req.ID); err != nil {
 		return nil, false, err
 	}
@@ -61,14 +70,14 @@ func (p *pool) acquire(ctx context.Context, req OpenRequest) (_ *slot, created b
 		}
 		p.mu.Unlock()
 		if !p.makeRoom() {
-			return nil, false, httpapi.Refusalf(httpapi.TooManySessions, "all %d open sessions are running or have a client: try again later, or raise --max-sessions", p.limit)
+			return nil, false, wire.Refusef(wire.TooManySessions, "all %d open sessions are running or have a client: try again later, or raise --max-sessions", p.limit)
 		}
 	}
 }
 
 // lockSlot takes the lock at a moment when nobody has claimed the id, and returns
 // its slot or nil. Once the pool drains it fails, and does not hold the lock.
-func (p *pool) lockSlot(id string) (*slot, error) {
+func (p *Pool) lockSlot(id string) (*slot, error) {
 	p.mu.Lock()
 	for !p.draining {
 		s := p.slots[id]
@@ -82,7 +91,7 @@ func (p *pool) lockSlot(id string) (*slot, error) {
 }
 
 // awaitClaim lets go of the lock until a claimed slot is open or dropped.
-func (p *pool) awaitClaim(s *slot) {
+func (p *Pool) awaitClaim(s *slot) {
 	claim := s.claim
 	p.mu.Unlock()
 	<-claim
@@ -90,7 +99,7 @@ func (p *pool) awaitClaim(s *slot) {
 }
 
 // claim gives the caller an unclaimed id, until it drops the slot or opens it. The lock is held.
-func (p *pool) claim(id string) *slot {
+func (p *Pool) claim(id string) *slot {
 	if p.slots[id] == nil {
 		p.slots[id] = &slot{id: id}
 	}
@@ -98,9 +107,9 @@ func (p *pool) claim(id string) *slot {
 	return p.slots[id]
 }
 
-func (p *pool) open(ctx context.Context, s *slot, req OpenRequest) (_ *slot, created bool, _ error) {
+func (p *Pool) open(ctx context.Context, s *slot, req OpenRequest) (_ *slot, created bool, _ error) {
 	defer func() {
-		if s.session == nil {
+		if s.Opened == nil {
 			p.drop(s)
 		}
 	}()
@@ -108,38 +117,37 @@ func (p *pool) open(ctx context.Context, s *slot, req OpenRequest) (_ *slot, cre
 	if err != nil {
 		return nil, false, err
 	}
-	session := httpapi.NewSession(opened.App)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	close(s.claim)
-	s.session, s.close, s.claim, s.users = session, opened.Close, nil, 1
+	s.Opened, s.claim, s.users = opened, nil, 1
 	return s, opened.Created, nil
 }
 
-func (p *pool) release(s *slot) {
+func (p *Pool) release(s *slot) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	s.users, s.visits, s.used = s.users-1, s.visits+1, time.Now()
 }
 
 // drop frees a claimed slot whose session is closed.
-func (p *pool) drop(s *slot) {
+func (p *Pool) drop(s *slot) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	delete(p.slots, s.id)
 	close(s.claim)
 }
 
-// putAway closes a claimed slot's session.
-func (p *pool) putAway(s *slot) {
+// closeSlot closes a claimed slot's session.
+func (p *Pool) closeSlot(s *slot) {
 	defer p.drop(s)
-	if err := s.close(); err != nil {
+	if err := s.Close(); err != nil {
 		p.log.Error("closing a session", "session", s.id, "error", err)
 	}
 }
 
 // unused returns copies of the open slots that have no client, the longest unused first.
-func (p *pool) unused() []slot {
+func (p *Pool) unused() []slot {
 	var list []slot
 	p.mu.Lock()
 	for _, s := range p.slots {
@@ -152,12 +160,12 @@ func (p *pool) unused() []slot {
 	return list
 }
 
-// evict puts a session away unless it is running, or has been used since it was seen.
-func (p *pool) evict(seen slot) bool {
-	busy := seen.session.State().Busy()
+// evict closes a session unless it is running, or has been used since it was seen.
+func (p *Pool) evict(seen slot) bool {
+	busy := seen.Session.State().Busy()
 	p.mu.Lock()
 	s := p.slots[seen.id]
-	untouched := s != nil && s.session == seen.session && s.claim == nil && s.users == 0 && s.visits == seen.visits
+	untouched := s != nil && s.Opened == seen.Opened && s.claim == nil && s.users == 0 && s.visits == seen.visits
 	if untouched && busy {
 		s.used = time.Now()
 	}
@@ -167,12 +175,12 @@ func (p *pool) evict(seen slot) bool {
 	}
 	p.claim(s.id)
 	p.mu.Unlock()
-	p.putAway(s)
+	p.closeSlot(s)
 	return true
 }
 
 // makeRoom reports whether a slot may have come free.
-func (p *pool) makeRoom() bool {
+func (p *Pool) makeRoom() bool {
 	if slices.ContainsFunc(p.unused(), p.evict) {
 		return true
 	}
@@ -181,8 +189,8 @@ func (p *pool) makeRoom() bool {
 	return len(p.slots) < p.limit
 }
 
-// sweep puts away the sessions that have been idle for a while, until ctx ends.
-func (p *pool) sweep(ctx context.Context, idle time.Duration) {
+// Sweep evicts the sessions that have been idle for a while, until ctx ends.
+func (p *Pool) Sweep(ctx context.Context, idle time.Duration) {
 	for ticks := time.Tick(max(idle/4, time.Millisecond)); ; {
 		select {
 		case <-ctx.Done():
@@ -197,9 +205,9 @@ func (p *pool) sweep(ctx context.Context, idle time.Duration) {
 	}
 }
 
-// drain refuses all further requests, lets turns finish until ctx ends, and
+// Drain refuses all further requests, lets turns finish until ctx ends, and
 // closes every session. It returns how many turns were cut short.
-func (p *pool) drain(ctx context.Context) int {
+func (p *Pool) Drain(ctx context.Context) int {
 	p.mu.Lock()
 	p.draining = true
 	slots := slices.Collect(maps.Values(p.slots))
@@ -211,8 +219,8 @@ func (p *pool) drain(ctx context.Context) int {
 			if !p.claimLast(s) {
 				return
 			}
-			defer p.putAway(s) // which reports any other error
-			if errors.Is(s.session.Shutdown(ctx), context.DeadlineExceeded) {
+			defer p.closeSlot(s) // which reports any other error
+			if errors.Is(s.Session.Shutdown(ctx), context.DeadlineExceeded) {
 				cut.Add(1)
 			}
 		})
@@ -222,7 +230,7 @@ func (p *pool) drain(ctx context.Context) int {
 }
 
 // claimLast claims a slot of a pool that drains, unless it turns out to be dropped.
-func (p *pool) claimLast(s *slot) bool {
+func (p *Pool) claimLast(s *slot) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if s.claim != nil {
@@ -236,20 +244,24 @@ func (p *pool) claimLast(s *slot) bool {
 }
 
 // sessions returns the sessions that are in memory, by id.
-func (p *pool) sessions() map[string]*httpapi.Session {
+func (p *Pool) sessions() map[string]*midturn.Session {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	open := map[string]*httpapi.Session{}
+	open := map[string]*midturn.Session{}
 	for id, s := range p.slots {
-		if s.session != nil {
-			open[id] = s.session
+		if s.Opened != nil {
+			open[id] = s.Session.Session
 		}
 	}
 	return open
 }
 
-func (p *pool) isDraining() bool {
+// Err returns the refusal that every request gets once the pool drains, or else nil.
+func (p *Pool) Err() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.draining
+	if p.draining {
+		return errDraining
+	}
+	return nil
 }

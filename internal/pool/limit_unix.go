@@ -1,6 +1,6 @@
 //go:build unix
 
-package server
+package pool
 
 import "syscall"
 
@@ -9,7 +9,7 @@ import "syscall"
 func DefaultMaxSessions() int {
 	var files syscall.Rlimit
 	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files); err != nil {
-		return manySessions
+		return mostSessions
 	}
-	return int(min(files.Cur/3, manySessions))
+	return int(min(files.Cur/3, mostSessions))
 }

@@ -1,6 +1,6 @@
 //go:build !unix
 
-package server
+package pool
 
 // DefaultMaxSessions has no limit on open files to heed on this system.
-func DefaultMaxSessions() int { return manySessions }
+func DefaultMaxSessions() int { return mostSessions }

@@ -1,0 +1,160 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/protocol"
+	"github.com/midturn/midturn/internal/wire"
+	"github.com/midturn/midturn/llm"
+)
+
+// Commands returns the workspace's table, with the commands that need an app.
+func (a *App) Commands() protocol.Table {
+	table := slices.Clip(a.Workspace.Table)
+	for name, do := range map[string]protocol.Operation{
+		"bash":                 protocol.Answers(a.bash),
+		"abort_bash":           protocol.Acts(a.abortBash),
+		"get_available_models": protocol.Answers(a.availableModels),
+		"set_model":            protocol.Answers(a.setModel),
+		"cycle_model":          protocol.Answers(a.cycleModel),
+		"set_auto_retry":       toggle(a.SetAutoRetry),
+		"set_auto_compaction":  toggle(a.SetAutoCompaction),
+		"new_session":          protocol.Answers(a.newSession),
+		"switch_session":       protocol.Answers(a.switchSession),
+		"fork":                 protocol.Answers(a.fork),
+		"clone":                protocol.Answers(a.clone),
+		"export_html":          protocol.Acts(exportHTML),
+	} {
+		table = append(table, protocol.Row{Name: name, Via: protocol.Stdio, Do: do})
+	}
+	return table
+}
+
+type bashResult struct {
+	Output         string `json:"output"`
+	ExitCode       *int   `json:"exitCode,omitzero"`
+	Cancelled      bool   `json:"cancelled"`
+	Truncated      bool   `json:"truncated"`
+	FullOutputPath string `json:"fullOutputPath,omitzero"`
+	// FullOutputError says why a truncated output has no path.
+	FullOutputError string `json:"fullOutputError,omitzero"`
+}
+
+func (a *App) bash(ctx context.Context, _ *midturn.Session, r protocol.Request) (bashResult, error) {
+	if r.Script == nil {
+		return bashResult{}, wire.Invalidf(`bash needs a "command"`)
+	}
+	ran, err := a.Bash(ctx, r.Ticket, *r.Script, r.ExcludeFromContext, func(chunk string) { r.Emit(wire.AppendBashOutput(nil, r.ID, chunk)) })
+	out := bashResult{Output: ran.Output, Cancelled: ran.Cancelled, Truncated: ran.Truncated, FullOutputPath: ran.FullOutputPath}
+	if !ran.Cancelled {
+		out.ExitCode = &ran.ExitCode
+	}
+	if ran.Truncated && ran.FullOutputPath == "" {
+		out.FullOutputError = ran.Note
+	}
+	return out, err
+}
+
+// abortBash cancels the user's commands that are running, and waits for them.
+func (a *App) abortBash(context.Context, *midturn.Session, protocol.Request) error {
+	a.Session().shells.stop()
+	return nil
+}
+
+type switchResult struct {
+	Text      *string `json:"text,omitzero"`
+	Cancelled bool    `json:"cancelled"`
+	wire.Inputs
+}
+
+func switched(left []midturn.Accepted, err error) (switchResult, error) {
+	return switchResult{Inputs: wire.FromInputs(left)}, err
+}
+
+func (a *App) switchSession(ctx context.Context, _ *midturn.Session, r protocol.Request) (switchResult, error) {
+	if r.SessionPath == "" {
+		return switchResult{}, wire.Invalidf(`switch_session needs a "sessionPath"`)
+	}
+	return switched(a.SwitchOrBegin(ctx, r.SessionPath))
+}
+
+func (a *App) fork(ctx context.Context, _ *midturn.Session, r protocol.Request) (switchResult, error) {
+	text, left, err := a.Fork(ctx, r.EntryID)
+	return switchResult{Text: &text, Inputs: wire.FromInputs(left)}, err
+}
+
+func (a *App) newSession(ctx context.Context, _ *midturn.Session, r protocol.Request) (switchResult, error) {
+	return switched(a.New(ctx, r.ParentSession))
+}
+
+func (a *App) clone(ctx context.Context, _ *midturn.Session, _ protocol.Request) (switchResult, error) {
+	return switched(a.Clone(ctx))
+}
+
+func exportHTML(context.Context, *midturn.Session, protocol.Request) error {
+	return wire.Invalidf("export_html is not supported: read get_messages, or give the session's file to `pi --export`")
+}
+
+func toggle(set func(on bool) error) protocol.Operation {
+	return protocol.Acts(func(_ context.Context, _ *midturn.Session, r protocol.Request) error {
+		if r.Enabled == nil {
+			return wire.Invalidf(`%s needs "enabled": true or false`, r.Type)
+		}
+		return set(*r.Enabled)
+	})
+}
+
+type modelList struct {
+	Models []wire.Model `json:"models"`
+}
+
+func (a *App) availableModels(context.Context, *midturn.Session, protocol.Request) (out modelList, _ error) {
+	for _, m := range a.Models() {
+		out.Models = append(out.Models, wire.FromModel(m))
+	}
+	return out, nil
+}
+
+// setModel takes any id only from a provider that lists none, such as a local server.
+func (a *App) setModel(ctx context.Context, s *midturn.Session, r protocol.Request) (wire.Model, error) {
+	if r.Provider == "" || r.ModelID == "" {
+		return wire.Model{}, wire.Invalidf(`set_model needs a "provider" and a "modelId"`)
+	}
+	offered := slices.ContainsFunc(a.Models(), func(m llm.Info) bool { return m.Provider == r.Provider && m.ID == r.ModelID })
+	if !offered && slices.ContainsFunc(a.Workspace.Models.List(), func(m llm.Info) bool { return m.Provider == r.Provider }) {
+		return wire.Model{}, wire.Invalidf("Model not found: %s/%s (see get_available_models, or add it to models.json)", r.Provider, r.ModelID)
+	}
+	defer announceThinking(s, s.State(), r)
+	info, err := a.SetModel(ctx, r.Provider, r.ModelID)
+	if err != nil && !offered && !errors.Is(err, midturn.ErrStorage) {
+		err = wire.Invalidf("Model not found: %s/%s (%v)", r.Provider, r.ModelID, err)
+	}
+	return wire.FromModel(info), err
+}
+
+type cycledModel struct {
+	Model         wire.Model   `json:"model"`
+	ThinkingLevel llm.Thinking `json:"thinkingLevel"`
+	IsScoped      bool         `json:"isScoped"`
+}
+
+func (a *App) cycleModel(ctx context.Context, s *midturn.Session, r protocol.Request) (*cycledModel, error) {
+	defer announceThinking(s, s.State(), r)
+	if cycled, err := a.nextModel(ctx); !cycled || err != nil {
+		return nil, err
+	}
+	state := s.State()
+	return &cycledModel{wire.FromModel(state.Model), wire.ThinkingLevel(state), len(a.scope) > 0}, nil
+}
+
+// announceThinking follows a change of model. The session keeps the level that
+// was asked for, so it says nothing if the new model lacks that one.
+func announceThinking(s *midturn.Session, before midturn.State, r protocol.Request) {
+	now := s.State()
+	if level := wire.ThinkingLevel(now); now.Thinking == before.Thinking && level != wire.ThinkingLevel(before) {
+		r.Emit(wire.AppendEvent(nil, midturn.ThinkingChanged{Level: level}))
+	}
+}

@@ -1,0 +1,15 @@
+// Package private lets midturn's own packages call what a Session does not
+// export. An exported name is promised for good, and these must stay free to change.
+package private
+
+// Door is embedded in the type that has something to keep from its users. Its
+// one method is unexported, so only [Of] can open it.
+type Door[T any] struct{ inside T }
+
+// NewDoor returns a door to inside.
+func NewDoor[T any](inside T) Door[T] { return Door[T]{inside} }
+
+func (d Door[T]) open() T { return d.inside } //nolint:unused // Of calls it
+
+// Of returns what is behind a session's door: see internals.go in the root package.
+func Of[T any](session interface{ open() T }) T { return session.open() }

@@ -1,0 +1,132 @@
+package transcript
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/llm"
+)
+
+// maxSkimmed is the most that a listing holds of one file at a time, and so the longest line that it reads.
+const maxSkimmed = 256 << 10
+
+// Skim reads the ends of a session file, for a listing. It takes no lock.
+type Skim struct {
+	Header   *Header
+	Modified time.Time
+	// Summary has only the parts that were asked for.
+	Summary
+
+	file *os.File
+	size int64
+	head *bufio.Scanner
+}
+
+// OpenSkim reads a file's header. It fails with [fs.ErrNotExist] also if a crash cut that short.
+func OpenSkim(path string) (*Skim, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	s := &Skim{file: file, head: bufio.NewScanner(io.LimitReader(file, maxSkimmed))}
+	if err := s.readHeader(); err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), file.Close())
+	}
+	return s, nil
+}
+
+func (s *Skim) readHeader() error {
+	stat, err := s.file.Stat()
+	if err != nil {
+		return err
+	}
+	s.size, s.Modified = stat.Size(), stat.ModTime()
+	s.head.Buffer(make([]byte, 512), maxSkimmed+1)
+	s.head.Scan()
+	if line := s.head.Bytes(); int64(len(line)) == s.size && !jsonx.Valid(line) {
+		return fs.ErrNotExist
+	}
+	s.Header, err = ParseHeader(s.head.Bytes())
+	return cmp.Or(s.head.Err(), err)
+}
+
+// Close closes the file.
+func (s *Skim) Close() error { return s.file.Close() }
+
+// FirstPrompt returns the text of the first user message, if that comes early
+// in the file. A session that is not used has only settings or a name.
+func (s *Skim) FirstPrompt() (text string, used bool) {
+	for s.head.Scan() {
+		switch body, err := decodeAlone(s.head.Bytes()); body := body.(type) {
+		case *Message:
+			if body.Role == llm.User {
+				return body.Text(), true
+			}
+			used = true
+		case *Note:
+			used = true
+		case *Op:
+			used = used || body.Kind == OpAccept
+		default:
+			used = used || err != nil // the limit has cut the line
+		}
+	}
+	return "", used
+}
+
+// FindName sets the summary's Name. It reads all of a file that has none.
+func (s *Skim) FindName() error {
+	return s.foldLast(`"session_info"`, func(body Body) bool {
+		_, renames := body.(*Rename)
+		return renames
+	})
+}
+
+// FindLastRun sets what the summary says of the last run, which nearly always ends in the last line.
+func (s *Skim) FindLastRun() error {
+	return s.foldLast(`"customType"`, func(body Body) bool {
+		op, ours := body.(*Op)
+		return ours && op.SessionID == s.Header.ID && (op.Kind == OpStart || op.Kind == OpStop)
+	})
+}
+
+// foldLast folds the last entry that is wanted. Only lines that hold mark are decoded.
+func (s *Skim) foldLast(mark string, wanted func(Body) bool) error {
+	var cut []byte // the end of a line that begins before what has been read
+	for end, size := s.size, int64(2<<10); end > 0; end, size = end-size, min(8*size, maxSkimmed) {
+		chunk := make([]byte, min(size, end))
+		if _, err := s.file.ReadAt(chunk, end-int64(len(chunk))); err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+		lines := bytes.Split(append(chunk, cut...), []byte("\n"))
+		cut = lines[0][:min(len(lines[0]), maxSkimmed)]
+		for _, line := range slices.Backward(lines[1:]) {
+			if !bytes.Contains(line, []byte(mark)) {
+				continue
+			}
+			if body, err := decodeAlone(line); err == nil && wanted(body) {
+				s.Add(&Entry{Body: body}, s.Header.ID)
+				return nil
+			}
+		}
+	}
+	return nil
+}
+
+// decodeAlone returns what a line says without the entries that it refers to.
+func decodeAlone(record []byte) (Body, error) {
+	var l line
+	if err := decodeLine(record, &l); err != nil {
+		return nil, err
+	}
+	return l.body(func(string) *Entry { return nil })
+}

@@ -1,0 +1,61 @@
+package transcript
+
+import (
+	"errors"
+
+	"github.com/midturn/midturn/internal/base/llmx"
+	"github.com/midturn/midturn/llm"
+)
+
+// Summary is what the entries of a session add up to, on whichever branch they
+// are. An open session and a listing both fold it with [Summary.Add].
+type Summary struct {
+	Name     string
+	Model    ModelChange
+	Thinking llm.Thinking
+	// Usage counts every request, also those that were compacted away.
+	Usage llm.Usage
+
+	// Running says that a run has started and not stopped. Stopped and Error are of the last that did.
+	Running        bool
+	Stopped, Error string
+}
+
+// Add folds in the next entry of the session with this id.
+func (s *Summary) Add(e *Entry, sessionID string) {
+	switch body := e.Body.(type) {
+	case *Message:
+		s.Usage = llmx.Sum(s.Usage, body.Usage)
+	case *Note:
+		s.Usage = llmx.Sum(s.Usage, body.Message.Usage)
+	case *Compaction:
+		s.Usage = llmx.Sum(s.Usage, body.Usage)
+	case *Expense:
+		s.Usage = llmx.Sum(s.Usage, body.Usage)
+	case *ModelChange:
+		s.Model = *body
+	case *ThinkingChange:
+		s.Thinking = body.Level
+	case *Rename:
+		s.Name = body.Name
+	case *Op:
+		switch {
+		case body.SessionID != sessionID: // it came with a fork
+		case body.Kind == OpStart:
+			s.Running = true
+		case body.Kind == OpStop:
+			s.Running, s.Stopped, s.Error = false, body.Reason, body.Error
+		}
+	}
+}
+
+// CutOff reports whether a run that stopped for this reason was ended by a crash or a shutdown.
+func CutOff(reason string) bool { return reason == "crashed" || reason == "closed" }
+
+// Err returns the last run's error, if it failed.
+func (s *Summary) Err() error {
+	if s.Error == "" {
+		return nil
+	}
+	return errors.New(s.Error)
+}

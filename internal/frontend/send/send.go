@@ -1,0 +1,139 @@
+// Package send is the frontend of midturn send, queue and stop. It finds a
+// running agent or a server's session, and prints what that answers.
+package send
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/base/textx"
+	"github.com/midturn/midturn/internal/protocol/client"
+	"github.com/midturn/midturn/internal/protocol/httpapi"
+	"github.com/midturn/midturn/internal/wire"
+)
+
+// Output says where and how to print.
+type Output struct {
+	Out io.Writer
+	// Terminal says that Out is one. Any other Out gets answers and inputs as they were written.
+	Terminal bool
+	JSON     bool
+}
+
+// Send sends an input, and prints its receipt or, with wait, its answer.
+func (o Output) Send(ctx context.Context, s client.Session, in httpapi.NewInput, wait bool) error {
+	outcome, err := s.Send(ctx, in, wait)
+	if err != nil {
+		return explainUnsent(err, in.InputID)
+	}
+	return o.printOutcome(outcome)
+}
+
+// Queue prints the inputs that wait, one on each line.
+func (o Output) Queue(ctx context.Context, s client.Session) error {
+	const width = 100
+	inputs, err := s.Queue(ctx)
+	return o.printInputs(inputs, err, "no input is waiting", func(in wire.Input) string {
+		return inputLabel(in) + "  " + ansi.Truncate(oneLine(in.Text), width, "…")
+	})
+}
+
+// Stop stops the run, and prints the inputs that come back, whole.
+func (o Output) Stop(ctx context.Context, s client.Session) error {
+	inputs, err := s.Stop(ctx)
+	return o.printInputs(inputs, err, "stopped; no input was waiting", func(in wire.Input) string {
+		return fmt.Sprintf("returned %s\n%s", inputLabel(in), *cmp.Or(in.Typed, &in.Text))
+	})
+}
+
+// printInputs tells a person that there are none, and a script nothing.
+func (o Output) printInputs(inputs wire.Inputs, err error, none string, show func(wire.Input) string) error {
+	switch {
+	case err != nil:
+		return explainFailure(err)
+	case o.JSON:
+		return printJSON(o, inputs)
+	case len(inputs.Inputs) == 0 && o.Terminal:
+		return o.println(none)
+	}
+	for _, in := range inputs.Inputs {
+		err = cmp.Or(err, o.println(show(in)))
+	}
+	return err
+}
+
+func explainUnsent(err error, id string) error {
+	switch refusal, refused := errors.AsType[*wire.Refusal](err); {
+	case refused && refusal.Code == wire.Busy:
+		return errors.New("the agent is busy: say when it should get this, with --steer, --follow-up or --interrupt")
+	case refused || client.NeverSent(err):
+		return explainFailure(err)
+	}
+	return fmt.Errorf("%w; the input may have been accepted, so resend it with --id %s", explainFailure(err), textx.ShellWord(id))
+}
+
+func (o Output) printOutcome(outcome httpapi.Outcome) (err error) {
+	why := outcome.Unanswered
+	if why != nil && why.Code == httpapi.Handled { // a command has no answer, and needs none
+		why = nil
+	}
+	switch {
+	case o.JSON:
+		err = printJSON(o, outcome)
+	case outcome.Answer != nil:
+		err = o.println(outcome.Answer.Message().Text())
+	case why == nil:
+		err = o.println(textx.Inert(receiptLine(outcome.Receipt)))
+	}
+	if why != nil {
+		return fmt.Errorf("input %s was accepted, but has no answer: %s", outcome.InputID, why.Message)
+	}
+	return err
+}
+
+func receiptLine(r wire.Receipt) string {
+	line := fmt.Sprintf("%s %s", r.Disposition, r.InputID)
+	if r.Duplicate {
+		line += fmt.Sprintf(" (sent before; now %s)", r.State)
+	}
+	if r.Held {
+		line += " (held until the next prompt or resume)"
+	}
+	return line
+}
+
+func inputLabel(in wire.Input) string {
+	label := fmt.Sprintf("%s  %s", oneLine(in.InputID), in.Behavior)
+	if in.Source != "" {
+		label += "  from " + oneLine(in.Source)
+	}
+	if len(in.Images) > 0 {
+		label += fmt.Sprintf("  with %d image(s)", len(in.Images))
+	}
+	return label
+}
+
+func oneLine(text string) string { return textx.Inert(strings.Join(strings.Fields(text), " ")) }
+
+func (o Output) println(text string) error {
+	if o.Terminal {
+		text = textx.Inert(text)
+	}
+	_, err := fmt.Fprintln(o.Out, text)
+	return err
+}
+
+func printJSON[T any](o Output, v T) error {
+	data, err := jsonx.Marshal(v)
+	if err != nil {
+		return err
+	}
+	return o.println(textx.Inert(string(data))) // which escapes, as JSON does, the control characters that JSON lets through
+}

@@ -1,0 +1,47 @@
+package protocol
+
+import (
+	"context"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/core/private"
+	"github.com/midturn/midturn/internal/wire"
+)
+
+func abort(ctx context.Context, s *midturn.Session, r Request) (jsonx.Raw, error) {
+	if r.ClearQueue {
+		return Answers(stop)(ctx, s, r)
+	}
+	return nil, private.Of(s).AbortAt(ctx, r.Ticket)
+}
+
+func stop(ctx context.Context, s *midturn.Session, r Request) (wire.Cleared, error) {
+	return cleared(private.Of(s).StopAt(ctx, r.Ticket))
+}
+
+// abortRetry holds the queues, as any abort does: they are not spent on a provider that fails.
+func abortRetry(ctx context.Context, s *midturn.Session, r Request) error {
+	if !s.State().Retrying {
+		return nil
+	}
+	return private.Of(s).AbortAt(ctx, r.Ticket)
+}
+
+func pause(_ context.Context, s *midturn.Session, _ Request) error {
+	s.Pause()
+	return nil
+}
+
+func resume(ctx context.Context, s *midturn.Session, r Request) error {
+	return private.Of(s).ResumeAt(ctx, r.Ticket)
+}
+
+func compact(ctx context.Context, s *midturn.Session, r Request) (*wire.Compacted, error) {
+	// The abort gets no ticket: the command keeps its place until the compaction has begun.
+	if err := s.Abort(ctx); err != nil {
+		return nil, err
+	}
+	result, err := private.Of(s).CompactAt(ctx, r.Ticket, r.CustomInstructions)
+	return wire.FromCompacted(result), err
+}

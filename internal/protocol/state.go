@@ -1,0 +1,95 @@
+package protocol
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/core/private"
+	"github.com/midturn/midturn/internal/wire"
+	"github.com/midturn/midturn/llm"
+)
+
+func getState(_ context.Context, s *midturn.Session, _ Request) (wire.State, error) {
+	return wire.FromState(s.State(), private.Of(s).Path()), nil
+}
+
+// Describe describes a session as it is now.
+func Describe(s *midturn.Session) wire.Description {
+	state := s.State()
+	d := wire.Description{ID: state.ID, Cwd: private.Of(s).Dir(), Running: state.Busy()}
+	if !d.Running {
+		summary := private.Of(s).Summary()
+		d.Stopped, d.Error = midturn.Reason(summary.Stopped), summary.Error
+	}
+	if file, err := os.Stat(private.Of(s).Path()); err == nil {
+		d.Modified = file.ModTime().UTC()
+	}
+	return d
+}
+
+type lastText struct {
+	Text *string `json:"text"`
+}
+
+func lastAssistantText(_ context.Context, s *midturn.Session, _ Request) (lastText, error) {
+	for _, m := range slices.Backward(s.Snapshot().Messages) {
+		if m.Role != llm.Assistant {
+			continue
+		}
+		if text := strings.TrimSpace(m.Text()); text != "" {
+			return lastText{&text}, nil
+		}
+	}
+	return lastText{}, nil
+}
+
+type stats struct {
+	SessionFile       string        `json:"sessionFile,omitzero"`
+	SessionID         string        `json:"sessionId"`
+	UserMessages      int           `json:"userMessages"`
+	AssistantMessages int           `json:"assistantMessages"`
+	ToolCalls         int           `json:"toolCalls"`
+	ToolResults       int           `json:"toolResults"`
+	TotalMessages     int           `json:"totalMessages"`
+	Tokens            tokens        `json:"tokens"`
+	Cost              float64       `json:"cost"`
+	ContextUsage      *contextUsage `json:"contextUsage,omitzero"`
+}
+
+type tokens struct {
+	Input      int `json:"input"`
+	Output     int `json:"output"`
+	CacheRead  int `json:"cacheRead"`
+	CacheWrite int `json:"cacheWrite"`
+	Total      int `json:"total"`
+}
+
+// contextUsage has no tokens or percent between a compaction and the next reply.
+type contextUsage struct {
+	Tokens        *int     `json:"tokens"`
+	ContextWindow int      `json:"contextWindow"`
+	Percent       *float64 `json:"percent"`
+}
+
+func getStats(ctx context.Context, s *midturn.Session, _ Request) (stats, error) {
+	file, err := private.Of(s).History(ctx)
+	if err != nil {
+		return stats{}, err
+	}
+	state, t, u := s.State(), file.Count(), private.Of(s).Summary().Usage
+	out := stats{
+		SessionFile: private.Of(s).Path(), SessionID: state.ID,
+		UserMessages: t.UserMessages, AssistantMessages: t.Replies, ToolCalls: t.Calls, ToolResults: t.Results, TotalMessages: t.Messages,
+		Tokens: tokens{u.Input, u.Output, u.CacheRead, u.CacheWrite, u.Total()}, Cost: u.Cost.Total(),
+	}
+	if window := state.Model.ContextWindow; window > 0 {
+		out.ContextUsage = &contextUsage{ContextWindow: window}
+		if !file.Leaf().JustCompacted() {
+			out.ContextUsage.Tokens, out.ContextUsage.Percent = &state.ContextTokens, new(100*float64(state.ContextTokens)/float64(window))
+		}
+	}
+	return out, nil
+}

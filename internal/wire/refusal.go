@@ -1,0 +1,103 @@
+package wire
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/journal"
+)
+
+// Code sorts refusals for programs.
+type Code string
+
+// The codes.
+const (
+	Invalid         Code = "invalid"
+	Busy            Code = "busy"
+	Conflict        Code = "conflict"
+	NotQueued       Code = "not_queued"
+	TooLarge        Code = "too_large"
+	NotQueueable    Code = "not_queueable"
+	QueueFull       Code = "queue_full"
+	Storage         Code = "storage"
+	Unauthorized    Code = "unauthorized"
+	Forbidden       Code = "forbidden"
+	NotFound        Code = "not_found"
+	WrongMethod     Code = "wrong_method"
+	TooSlow         Code = "too_slow"
+	Locked          Code = "locked"
+	TooManySessions Code = "too_many_sessions"
+	Closed          Code = "closed"
+	Failed          Code = "failed"
+)
+
+// kind is a code, the error that it stands for in Go if one does, and its HTTP status.
+type kind struct {
+	code   Code
+	err    error
+	status int
+	inRPC  bool // else an RPC response has the message alone
+}
+
+var kinds = []kind{
+	{Invalid, midturn.ErrInvalid, http.StatusBadRequest, true},
+	{Busy, midturn.ErrBusy, http.StatusConflict, true},
+	{Conflict, midturn.ErrConflict, http.StatusConflict, true},
+	{NotQueued, midturn.ErrNotQueued, http.StatusConflict, true},
+	{TooLarge, ErrTooLarge, http.StatusRequestEntityTooLarge, true},
+	{NotQueueable, midturn.ErrNotQueueable, http.StatusUnprocessableEntity, true},
+	{QueueFull, midturn.ErrQueueFull, http.StatusTooManyRequests, true},
+	{Storage, midturn.ErrStorage, http.StatusInsufficientStorage, true},
+	{Unauthorized, nil, http.StatusUnauthorized, false},
+	{Forbidden, nil, http.StatusForbidden, false},
+	{NotFound, nil, http.StatusNotFound, false},
+	{WrongMethod, nil, http.StatusMethodNotAllowed, false},
+	{TooSlow, nil, http.StatusRequestTimeout, false},
+	{Locked, journal.ErrLocked, http.StatusConflict, false},
+	{TooManySessions, nil, http.StatusServiceUnavailable, false},
+	{Closed, midturn.ErrClosed, http.StatusServiceUnavailable, false},
+}
+
+func kindOf(err error) kind {
+	refusal, coded := errors.AsType[*Refusal](err)
+	for _, k := range kinds {
+		if coded && refusal.Code == k.code || !coded && errors.Is(err, k.err) {
+			return k
+		}
+	}
+	return kind{code: Failed, status: http.StatusInternalServerError}
+}
+
+func rpcCode(err error) Code {
+	if k := kindOf(err); k.inRPC {
+		return k.code
+	}
+	return ""
+}
+
+// CodeOf returns the code with which an error is refused.
+func CodeOf(err error) Code { return kindOf(err).code }
+
+// StatusOf returns the HTTP status with which an error is refused.
+func StatusOf(err error) int { return kindOf(err).status }
+
+// Refusal is an error with a code. Over HTTP it is the body of every response that is not a success.
+type Refusal struct {
+	Code    Code   `json:"code"`
+	Message string `json:"error"`
+}
+
+// Refusef returns a [*Refusal].
+func Refusef(code Code, format string, args ...any) error {
+	return &Refusal{code, fmt.Sprintf(format, args...)}
+}
+
+// Invalidf is [Refusef] with the code [Invalid].
+func Invalidf(format string, args ...any) error { return Refusef(Invalid, format, args...) }
+
+func (r *Refusal) Error() string { return r.Message }
+
+// Unwrap lets [errors.Is] match the code's error.
+func (r *Refusal) Unwrap() error { return kindOf(r).err }

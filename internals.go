@@ -1,0 +1,60 @@
+package midturn
+
+import (
+	"context"
+
+	"github.com/midturn/midturn/internal/core/private"
+	"github.com/midturn/midturn/internal/core/transcript"
+	"github.com/midturn/midturn/journal"
+	"github.com/midturn/midturn/llm"
+)
+
+// internals is a Session as midturn's own packages get it from [private.Of].
+//
+// Its methods that end in At are the Session's, for a command that has a place
+// in an [order.Line]. Each stands beside the method that it carries out.
+type internals struct{ *Session }
+
+type door = private.Door[internals]
+
+// Header returns the first line of the session's file.
+func (s internals) Header() *transcript.Header {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.log.Header()
+}
+
+// Dir returns the working folder.
+func (s internals) Dir() string { return s.dir }
+
+// Path returns the session's file, or "" if its journal is no file.
+func (s internals) Path() string { return pathOf(s.journal) }
+
+func pathOf(j journal.Journal) string {
+	if file, ok := j.(*journal.File); ok {
+		return file.Path()
+	}
+	return ""
+}
+
+// Model returns the model of the next request.
+func (s internals) Model() llm.Model {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.model
+}
+
+// Summary returns what the session's entries add up to.
+func (s internals) Summary() transcript.Summary {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.summary
+}
+
+// History reads all that the session has stored, each entry with its line. It takes no lock.
+func (s internals) History(ctx context.Context) (*transcript.File, error) {
+	if s.journal == nil {
+		return nil, refuse(ErrInvalid, "the session stores no history: open it with a journal")
+	}
+	return transcript.Read(s.journal.Read(ctx, journal.ReadRequest{}), true)
+}
