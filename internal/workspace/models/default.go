@@ -39,7 +39,7 @@ func (r *Registry) isSetUp(s *source) (bool, error) {
 	}
 	if len(s.configured.Models) == 0 && s.configured.BaseURL == "" {
 		inFile := s.login.Key+s.configured.APIKey != ""
-		return key.text != "" && s.defaultModel != "" && (inFile || !s.byName), nil
+		return key.Text != "" && s.defaultModel != "" && (inFile || !s.byName), nil
 	}
 	first := unlisted("any")
 	if len(s.configured.Models) > 0 {

@@ -3,13 +3,13 @@ package models
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os/exec"
-	"runtime"
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/midturn/midturn/internal/workspace/userfiles"
 )
 
 const commandTimeout = time.Minute // a password manager may ask to be unlocked
@@ -24,10 +24,9 @@ type source struct {
 
 // secret is a key or a header's value, which may have to be fetched.
 type secret struct {
-	text    string // the value, or the command that prints it
-	command bool
-	where   string                  // for a message: the place that the user set it
-	cache   *atomic.Pointer[string] // if not nil, the command runs until it has worked once
+	userfiles.Value
+	where string                  // for a message: the place that the user set it
+	cache *atomic.Pointer[string] // if not nil, the command runs until it has worked once
 }
 
 // getenv looks a variable up for one provider, whose login may bring its own.
@@ -40,7 +39,7 @@ func (r *Registry) key(s *source, flag string) (secret, error) {
 	getenv := r.getenv(s)
 	switch {
 	case flag != "":
-		return secret{text: flag, where: "--api-key"}, nil
+		return secret{Value: userfiles.Value{Text: flag}, where: "--api-key"}, nil
 	case s.login.Key != "":
 		key, err := parseSecret(s.login.Key, fmt.Sprintf("the key for %q in %s", s.id, r.authPath), getenv)
 		key.cache = &s.loginKey
@@ -50,7 +49,7 @@ func (r *Registry) key(s *source, flag string) (secret, error) {
 	}
 	for name := range strings.FieldsSeq(s.keyVars) {
 		if key := getenv(name); key != "" {
-			return secret{text: key, where: name}, nil
+			return secret{Value: userfiles.Value{Text: key}, where: name}, nil
 		}
 	}
 	return secret{}, nil
@@ -64,7 +63,7 @@ func (r *Registry) needsKey(s *source) bool {
 // ready reports whether a provider has its key, or can do without.
 func (r *Registry) ready(s *source) bool {
 	key, err := r.key(s, "")
-	return err == nil && (key.text != "" || !r.needsKey(s))
+	return err == nil && (key.Text != "" || !r.needsKey(s))
 }
 
 // howToSetKey completes a sentence that says that a key is missing.
@@ -75,79 +74,26 @@ func (r *Registry) howToSetKey(s *source) string {
 	return "pass --api-key, name the --provider whose key to send, or set an apiKey in " + r.modelsPath
 }
 
-// parseSecret reads a value of models.json or auth.json: "!command", or text in
-// which $NAME and ${NAME} are variables, and $$ and $! stand for $ and !.
-func parseSecret(text, where string, getenv func(string) string) (secret, error) {
-	if command, ok := strings.CutPrefix(text, "!"); ok {
-		return secret{text: command, command: true, where: where}, nil
+func parseSecret(written, where string, getenv func(string) string) (secret, error) {
+	value, err := userfiles.ParseValue(written, getenv)
+	if err != nil {
+		return secret{}, fmt.Errorf("%s %w", where, err)
 	}
-	var out strings.Builder
-	for {
-		before, rest, found := strings.Cut(text, "$")
-		if out.WriteString(before); !found {
-			return secret{text: out.String(), where: where}, nil
-		}
-		var name string
-		switch name, text = cutVariable(rest); {
-		case name != "" && getenv(name) != "":
-			out.WriteString(getenv(name))
-		case name != "" && name != strings.ToUpper(name): // perhaps part of a key, so it is not repeated
-			return secret{}, fmt.Errorf("%s names a variable that is not set: set it, or write a plain $ as $$", where)
-		case name != "":
-			return secret{}, fmt.Errorf("%s needs %s, which is not set: set it", where, name)
-		case strings.HasPrefix(rest, "$") || strings.HasPrefix(rest, "!"):
-			out.WriteByte(rest[0])
-			text = rest[1:]
-		default:
-			out.WriteByte('$')
-		}
-	}
+	return secret{Value: value, where: where}, nil
 }
 
-// cutVariable takes NAME or {NAME} off the start of text, if it is there.
-func cutVariable(text string) (name, rest string) {
-	const digits, letters = "0123456789", "_ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
-	inner, braced := strings.CutPrefix(text, "{")
-	rest = strings.TrimLeft(inner, letters+digits)
-	name = inner[:len(inner)-len(rest)]
-	closed := true
-	if braced {
-		rest, closed = strings.CutPrefix(rest, "}")
-	}
-	if name == "" || !closed || strings.ContainsAny(name[:1], digits) {
-		return "", text
-	}
-	return name, rest
-}
-
-// fetch returns the value. An error repeats neither the command nor its output, which may be secret.
+// fetch returns the value. A command keeps our terminal, at which it may ask for a password.
 func (s secret) fetch(ctx context.Context) (string, error) {
-	if !s.command {
-		return s.text, nil
-	}
 	if s.cache != nil && s.cache.Load() != nil {
 		return *s.cache.Load(), nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
-	shell, flag := "sh", "-c"
-	if runtime.GOOS == "windows" {
-		shell, flag = "cmd", "/C"
-	}
-	cmd := exec.CommandContext(ctx, shell, flag, s.text)
-	cmd.WaitDelay = 100 * time.Millisecond // an agent that it starts may hold its output open
-	out, err := cmd.Output()
-	text := strings.TrimSpace(string(out))
-	if errors.Is(err, exec.ErrWaitDelay) {
-		err = nil
-	}
-	if err == nil && text == "" {
-		err = errors.New("it printed nothing")
-	}
+	text, err := s.Fetch(ctx, (*exec.Cmd).Run)
 	if err != nil {
-		return "", fmt.Errorf("the command for %s failed (%w): run it in a shell to see why", s.where, cmp.Or(ctx.Err(), err))
+		return "", fmt.Errorf("%s %w", s.where, err)
 	}
-	if s.cache != nil {
+	if s.cache != nil && s.Command {
 		s.cache.Store(&text)
 	}
 	return text, nil

@@ -37,7 +37,7 @@ func (r *Registry) access(s *source, d description, c Choice) (access, error) {
 		return access{}, err
 	}
 	a := access{key: key, headers: map[string]secret{}, bearer: s.configured.AuthHeader, cure: "Check " + key.where}
-	if key.text == "" {
+	if key.Text == "" {
 		if r.needsKey(s) && (c.BaseURL == "" || sameHost(c.BaseURL, s.baseURL)) {
 			return access{}, fmt.Errorf("%s has no API key: %s (`midturn demo` needs no key)", s.id, r.howToSetKey(s))
 		}

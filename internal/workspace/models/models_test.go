@@ -41,7 +41,7 @@ const local = `{"providers":{"box":{"baseUrl":"http://localhost:9/v1","models":[
 // summary describes a resolved model without sending anything.
 func summary(m llm.Model, level llm.Thinking) string {
 	info := m.Info()
-	return strings.Join(strings.Fields(fmt.Sprintf("%s %s %s %s key=%s %s", info.Provider, info.ID, info.API, info.BaseURL, m.(*model).access.key.text, level)), " ")
+	return strings.Join(strings.Fields(fmt.Sprintf("%s %s %s %s key=%s %s", info.Provider, info.ID, info.API, info.BaseURL, m.(*model).access.key.Text, level)), " ")
 }
 
 func TestResolve(t *testing.T) {
@@ -174,20 +174,6 @@ func TestUnusable(t *testing.T) {
 	want := []string{`"a/m": midturn does not speak`, `"b" signs in with OAuth`, `"anthropic" is a subscription`, `"zzz" has no provider`}
 	if !slices.EqualFunc(got, want, strings.Contains) || strings.Contains(fmt.Sprint(got), "secret") {
 		t.Errorf("got %q", got)
-	}
-}
-
-func TestParseSecret(t *testing.T) {
-	getenv := func(name string) string { return map[string]string{"A": "1", "A_B": "2"}[name] }
-	for text, want := range map[string]string{
-		"A": "A", "$A": "1", "${A}_B $A_B": "1_B 2", "$$A": "$A", "$!x": "!x", "a$": "a$", "$5": "$5", "${A": "${A",
-	} {
-		if got, err := parseSecret(text, "", getenv); got.text != want || got.command || err != nil {
-			t.Errorf("%s became %+v, %v", text, got, err)
-		}
-	}
-	if _, err := parseSecret("sk-$partOfAKey", "", getenv); err == nil || strings.Contains(err.Error(), "partOfAKey") {
-		t.Errorf("got %v", err)
 	}
 }
 

@@ -85,6 +85,19 @@ func TestRefusedKeyIsTracedToItsSource(t *testing.T) {
 	}
 }
 
+func TestKeysAndHeadersTakeEveryFormOfVariable(t *testing.T) {
+	for written, want := range map[string]string{"${X:-usual}": "usual", "${KEY:-usual}": "k1", "${env:KEY}": "k1", "ab${cd": "ab${cd"} {
+		entry := fmt.Sprintf(`{"providers":{"deepseek":{"apiKey":%[1]q,"headers":{"X-Team":%[1]q}}}}`, written)
+		for _, auth := range []string{"", fmt.Sprintf(`{"deepseek":{"key":%q}}`, written)} {
+			var server pt.Canned
+			pt.Send(t, setup{env: "KEY=k1", models: entry, auth: auth}.mustResolve(t, &server, Choice{}), pt.Hello())
+			if h := server.Request.Header; h.Get("Authorization") != "Bearer "+want || h.Get("X-Team") != want {
+				t.Errorf("%s: sent %v", written, h)
+			}
+		}
+	}
+}
+
 func TestKeyCommands(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("the commands are written for sh")

@@ -72,6 +72,7 @@ func TestValues(t *testing.T) {
 	t.Setenv("KEY", "hunter2")
 	cases := map[scalar]string{
 		"Bearer $KEY": "Bearer hunter2", "${KEY}x": "hunter2x", "${env:KEY}": "hunter2", "${NOT_SET_X:-usual}": "usual", "$$KEY $! $5 $": "$KEY ! $5 $",
+		"ab${cd": "ab${cd", "ab${}cd": "ab${}cd", "ab${5}": "ab${5}",
 	}
 	if runtime.GOOS != "windows" {
 		cases["!echo Bearer $KEY"] = "Bearer hunter2"

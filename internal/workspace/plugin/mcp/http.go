@@ -14,11 +14,12 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/midturn/midturn/internal/workspace/plugin"
+	"github.com/midturn/midturn/internal/workspace/userfiles"
 )
 
 // httpTransport reaches a server until wire ends.
 func (r *resolver) httpTransport(ctx, wire context.Context, e *entry) (sdk.Transport, error) {
-	address, err := r.expand(e.URL)
+	address, err := userfiles.Expand(e.URL, r.getenv)
 	if err != nil {
 		return nil, fmt.Errorf(`its "url" %w`, err)
 	}
