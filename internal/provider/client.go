@@ -1,11 +1,13 @@
 // Package provider is what the adapters below llm share: one streamed HTTP
 // exchange, the sorting of its failures, and a conversation that is encoded once.
 //
-// An adapter supplies the two halves of its wire format, an [Encoder] and a [Decoder].
+// An adapter embeds a [Client], which makes it an [llm.Model], and supplies the two
+// halves of its wire format, an [Encoder] and a [Decoder].
 package provider
 
 import (
 	"cmp"
+	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -38,6 +40,10 @@ type Config struct {
 
 // Client sends requests to one model. It is safe for concurrent use.
 type Client struct {
+	// Prepare returns what to send for a request, and a decoder for its response.
+	// The adapter sets it once, before the first call of Stream.
+	Prepare func(context.Context, *llm.Request) (Post, Decoder)
+
 	info    llm.Info
 	url     *url.URL
 	header  http.Header

@@ -18,7 +18,7 @@ func failWith(t *testing.T, cfg Config, server providertest.Canned) *llm.Error {
 	if cfg.Info.BaseURL == "" {
 		cfg.Info = llm.Info{Provider: "p", ID: "m", BaseURL: "http://localhost"}
 	}
-	_, err := ask(t.Context(), NewClient(cfg))
+	_, err := ask(t.Context(), newWordsClient(cfg))
 	sorted, ok := errors.AsType[*llm.Error](err)
 	if !ok {
 		t.Fatalf("got %v", err)
@@ -108,7 +108,7 @@ func TestSecretsStayOutOfErrors(t *testing.T) {
 			}
 		}
 	}
-	if got := NewClient(cfg).Info().BaseURL; got != "http://localhost/v1" {
+	if got := newWordsClient(cfg).Info().BaseURL; got != "http://localhost/v1" {
 		t.Errorf("Info has %s", got)
 	}
 }

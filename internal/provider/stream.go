@@ -48,12 +48,12 @@ func (r *Reply) AddUsage(u llm.Usage) {
 	r.Add(llm.Chunk{Usage: &u})
 }
 
-// Stream implements [llm.Model.Stream], given the request and a decoder for its response.
-func (c *Client) Stream(ctx context.Context, prepare func() (Post, Decoder)) iter.Seq2[llm.Chunk, error] {
+// Stream implements [llm.Model.Stream].
+func (c *Client) Stream(ctx context.Context, req *llm.Request) iter.Seq2[llm.Chunk, error] {
 	return func(yield func(llm.Chunk, error) bool) {
 		err := c.unfit
 		if err == nil && ctx.Err() == nil {
-			post, decoder := prepare()
+			post, decoder := c.Prepare(ctx, req)
 			err = c.exchange(ctx, post, decoder, yield)
 			if err == nil {
 				return

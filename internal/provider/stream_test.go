@@ -36,10 +36,16 @@ func (words) Decode(data []byte, reply *Reply) error {
 	return nil
 }
 
-func prepareWords() (Post, Decoder) { return Post{Body: [][]byte{[]byte("{}")}}, words{} }
+func newWordsClient(cfg Config) *Client {
+	c := NewClient(cfg)
+	c.Prepare = func(context.Context, *llm.Request) (Post, Decoder) {
+		return Post{Body: [][]byte{[]byte("{}")}}, words{}
+	}
+	return c
+}
 
 func ask(ctx context.Context, c *Client) (text string, err error) {
-	for chunk, err := range c.Stream(ctx, prepareWords) {
+	for chunk, err := range c.Stream(ctx, &llm.Request{}) {
 		if text += chunk.Text; err != nil {
 			return text, err
 		}
@@ -48,7 +54,7 @@ func ask(ctx context.Context, c *Client) (text string, err error) {
 }
 
 func clientAt(baseURL string) *Client {
-	return NewClient(Config{Info: llm.Info{Provider: "p", ID: "m", BaseURL: baseURL}, Path: "/chat", APIKey: "sk-secret"})
+	return newWordsClient(Config{Info: llm.Info{Provider: "p", ID: "m", BaseURL: baseURL}, Path: "/chat", APIKey: "sk-secret"})
 }
 
 func serve(t *testing.T, handler http.HandlerFunc) string {
@@ -135,7 +141,7 @@ func TestSilence(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				client := NewClient(Config{Info: llm.Info{BaseURL: "http://localhost"}, HTTPClient: &http.Client{Transport: c.server}, IdleTimeout: c.timeout})
+				client := newWordsClient(Config{Info: llm.Info{BaseURL: "http://localhost"}, HTTPClient: &http.Client{Transport: c.server}, IdleTimeout: c.timeout})
 				began := time.Now()
 				_, err := ask(t.Context(), client)
 				if took := time.Since(began); took != c.takes || providertest.Kind(err) != c.kind || err != nil && !strings.Contains(err.Error(), "sent nothing") {
@@ -154,8 +160,8 @@ func TestSlowCallerIsNotSilence(t *testing.T) {
 			_, _ = io.WriteString(w, "data: b\n\n")
 			_, _ = io.WriteString(w, "data: stop\n\n")
 		}}
-		client := NewClient(Config{Info: llm.Info{BaseURL: "http://localhost"}, HTTPClient: &http.Client{Transport: server}})
-		for _, err := range client.Stream(t.Context(), prepareWords) {
+		client := newWordsClient(Config{Info: llm.Info{BaseURL: "http://localhost"}, HTTPClient: &http.Client{Transport: server}})
+		for _, err := range client.Stream(t.Context(), &llm.Request{}) {
 			if time.Sleep(time.Hour); err != nil {
 				t.Fatal(err)
 			}
@@ -175,7 +181,7 @@ func TestCancelHangsUp(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	var last error
-	for _, last = range client.Stream(ctx, prepareWords) {
+	for _, last = range client.Stream(ctx, &llm.Request{}) {
 		cancel()
 	}
 	if <-gone; !errors.Is(last, context.Canceled) {
@@ -270,7 +276,7 @@ func TestUnreachableIsRetriedOnlyIfItOnceAnswered(t *testing.T) {
 func BenchmarkOpenStream(b *testing.B) {
 	const streams = 5000
 	server := piped{write: func(w io.Writer) { _, _ = io.WriteString(w, "data: a\n\n") }}
-	client := NewClient(Config{Info: llm.Info{BaseURL: "http://localhost"}, HTTPClient: &http.Client{Transport: server}})
+	client := newWordsClient(Config{Info: llm.Info{BaseURL: "http://localhost"}, HTTPClient: &http.Client{Transport: server}})
 	inUse := func() float64 {
 		var m runtime.MemStats
 		runtime.GC()
@@ -282,7 +288,7 @@ func BenchmarkOpenStream(b *testing.B) {
 		before, seen := inUse(), make(chan error)
 		for range streams {
 			go func() {
-				for _, err := range client.Stream(ctx, prepareWords) {
+				for _, err := range client.Stream(ctx, &llm.Request{}) {
 					seen <- err
 				}
 			}()

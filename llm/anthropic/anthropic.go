@@ -6,7 +6,6 @@ package anthropic
 import (
 	"cmp"
 	"context"
-	"iter"
 	"maps"
 	"net/http"
 	"strings"
@@ -78,32 +77,25 @@ func New(cfg Config) llm.Model {
 	if m.binding {
 		headers["anthropic-beta"] = "thinking-binding-controls-2026-08-01"
 	}
-	m.client = provider.NewClient(provider.Config{
+	m.Client = provider.NewClient(provider.Config{
 		Info: info, Path: path, APIKey: cfg.APIKey, KeyHeader: "x-api-key", APIHeaders: headers, Headers: cfg.Headers,
 		HTTPClient: cfg.HTTPClient, IdleTimeout: cfg.IdleTimeout,
 	})
+	m.Prepare = m.prepare
 	return m
 }
 
 type model struct {
-	client  *provider.Client
+	*provider.Client
 	images  provider.Images
 	efforts map[llm.Thinking]string
 
 	adaptive, binding, emptySignature, cacheOnTools bool
 }
 
-func (m *model) Info() llm.Info { return m.client.Info() }
-
-func (m *model) Stream(ctx context.Context, req *llm.Request) iter.Seq2[llm.Chunk, error] {
-	return m.client.Stream(ctx, func() (provider.Post, provider.Decoder) {
-		return m.post(ctx, req), &decoder{}
-	})
-}
-
-func (m *model) post(ctx context.Context, req *llm.Request) provider.Post {
+func (m *model) prepare(ctx context.Context, req *llm.Request) (provider.Post, provider.Decoder) {
 	info := m.Info()
-	history := m.client.Encode(ctx, req.Messages, func() provider.Encoder {
+	history := m.Encode(ctx, req.Messages, func() provider.Encoder {
 		return &encoder{model: m, mistral: provider.IsMistral(info)}
 	})
 	maxTokens := history.MaxTokens(info, req)
@@ -123,5 +115,5 @@ func (m *model) post(ctx context.Context, req *llm.Request) provider.Post {
 		fields["tools"] = tools
 	}
 	m.setThinking(fields, req, maxTokens)
-	return history.Post(fields, "messages")
+	return history.Post(fields, "messages"), &decoder{open: map[int]*block{}}
 }

@@ -101,9 +101,6 @@ func (d *decoder) start(index int, p *piece, reply *provider.Reply) {
 		b.input = provider.Text(p.Input)
 		reply.Add(llm.Chunk{Type: llm.CallBlock, Index: index, CallID: p.ID, ToolName: p.Name})
 	}
-	if d.open == nil {
-		d.open = map[int]*block{}
-	}
 	d.open[index] = b
 }
 

@@ -4,7 +4,6 @@ package gemini
 import (
 	"cmp"
 	"context"
-	"iter"
 	"maps"
 	"net/http"
 	"strconv"
@@ -40,8 +39,8 @@ func New(cfg Config) llm.Model {
 	info.API = "google-generative-ai"
 	info.Provider = cmp.Or(info.Provider, "google")
 	info.BaseURL = cmp.Or(info.BaseURL, "https://generativelanguage.googleapis.com/v1beta")
-	return &model{
-		client: provider.NewClient(provider.Config{
+	m := &model{
+		Client: provider.NewClient(provider.Config{
 			Info: info, Path: "/models/" + strings.TrimPrefix(info.ID, "models/") + ":streamGenerateContent?alt=sse",
 			APIKey: cfg.APIKey, KeyHeader: "x-goog-api-key", Headers: cfg.Headers,
 			HTTPClient: cfg.HTTPClient, IdleTimeout: cfg.IdleTimeout,
@@ -50,26 +49,20 @@ func New(cfg Config) llm.Model {
 		efforts: maps.Clone(cfg.Efforts),
 		older:   provider.Mentions(info.ID, "gemini-1", "gemini-2"),
 	}
+	m.Prepare = m.prepare
+	return m
 }
 
 type model struct {
-	client  *provider.Client
+	*provider.Client
 	images  provider.Images
 	efforts map[llm.Thinking]string
 	older   bool // before Gemini 3, thinking had a budget, and calls had no ids
 }
 
-func (m *model) Info() llm.Info { return m.client.Info() }
-
-func (m *model) Stream(ctx context.Context, req *llm.Request) iter.Seq2[llm.Chunk, error] {
-	return m.client.Stream(ctx, func() (provider.Post, provider.Decoder) {
-		return m.post(ctx, req), &decoder{}
-	})
-}
-
-func (m *model) post(ctx context.Context, req *llm.Request) provider.Post {
+func (m *model) prepare(ctx context.Context, req *llm.Request) (provider.Post, provider.Decoder) {
 	info := m.Info()
-	history := m.client.Encode(ctx, req.Messages, func() provider.Encoder { return &encoder{model: m} })
+	history := m.Encode(ctx, req.Messages, func() provider.Encoder { return &encoder{model: m} })
 
 	fields := provider.Fields{}
 	if req.System != "" {
@@ -86,7 +79,7 @@ func (m *model) post(ctx context.Context, req *llm.Request) provider.Post {
 		config = append(config, `"thinkingConfig":`+m.thinking(provider.Clamp(info, req.Thinking)))
 	}
 	fields.Raw("generationConfig", "{"+strings.Join(config, ",")+"}")
-	return history.Post(fields, "contents")
+	return history.Post(fields, "contents"), &decoder{}
 }
 
 func (m *model) thinking(level llm.Thinking) string {

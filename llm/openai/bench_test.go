@@ -61,7 +61,7 @@ func BenchmarkChatRequest(b *testing.B) {
 	b.Run("first", func(b *testing.B) {
 		b.ReportAllocs()
 		for b.Loop() {
-			model.post(b.Context(), req)
+			model.prepare(b.Context(), req)
 		}
 	})
 	b.Run("one message more", func(b *testing.B) {
@@ -71,11 +71,11 @@ func BenchmarkChatRequest(b *testing.B) {
 			if i%200 == 0 { // keeps the conversation near its size
 				b.StopTimer()
 				next.Messages = slices.Clone(messages)
-				model.post(ctx, &next)
+				model.prepare(ctx, &next)
 				b.StartTimer()
 			}
 			next.Messages = append(next.Messages, messages[i%2])
-			model.post(ctx, &next)
+			model.prepare(ctx, &next)
 		}
 	})
 }

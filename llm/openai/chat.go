@@ -2,7 +2,6 @@ package openai
 
 import (
 	"context"
-	"iter"
 	"net/http"
 	"slices"
 	"strconv"
@@ -15,7 +14,9 @@ import (
 // A fault in cfg is reported by the model's requests.
 func NewChat(cfg Config) llm.Model {
 	b := newBase(cfg, "openai-completions", "/chat/completions")
-	return &chat{base: b, quirks: detectQuirks(b.Info(), cfg.Compat)}
+	c := &chat{base: b, quirks: detectQuirks(b.Info(), cfg.Compat)}
+	c.Prepare = c.prepare
+	return c
 }
 
 type chat struct {
@@ -23,15 +24,9 @@ type chat struct {
 	quirks
 }
 
-func (c *chat) Stream(ctx context.Context, req *llm.Request) iter.Seq2[llm.Chunk, error] {
-	return c.client.Stream(ctx, func() (provider.Post, provider.Decoder) {
-		return c.post(ctx, req), &chatDecoder{needsFinishReason: c.needsFinishReason}
-	})
-}
-
-func (c *chat) post(ctx context.Context, req *llm.Request) provider.Post {
+func (c *chat) prepare(ctx context.Context, req *llm.Request) (provider.Post, provider.Decoder) {
 	info := c.Info()
-	history := c.client.Encode(ctx, req.Messages, func() provider.Encoder { return &chatEncoder{chat: c} })
+	history := c.Encode(ctx, req.Messages, func() provider.Encoder { return &chatEncoder{chat: c} })
 
 	fields := provider.Fields{}
 	fields.String("model", info.ID)
@@ -63,7 +58,7 @@ func (c *chat) post(ctx context.Context, req *llm.Request) provider.Post {
 	if c.openRouter && provider.PlainID(req.SessionID) && req.SessionID != "" {
 		post.Header = http.Header{"X-Session-Id": {req.SessionID}} // keeps to one upstream, and so to its cache
 	}
-	return post
+	return post, &chatDecoder{needsFinishReason: c.needsFinishReason}
 }
 
 func (c *chat) setThinking(fields provider.Fields, level llm.Thinking) {

@@ -74,7 +74,7 @@ type Compat struct {
 
 // base is what the two APIs share.
 type base struct {
-	client  *provider.Client
+	*provider.Client
 	images  provider.Images
 	efforts map[llm.Thinking]string
 	params  func(llm.Thinking) map[string]json.RawMessage
@@ -86,7 +86,7 @@ func newBase(cfg Config, api, path string) base {
 	info.Provider = cmp.Or(info.Provider, "openai")
 	info.BaseURL = cmp.Or(info.BaseURL, "https://api.openai.com/v1")
 	return base{
-		client: provider.NewClient(provider.Config{
+		Client: provider.NewClient(provider.Config{
 			Info: info, Path: path, APIKey: cfg.APIKey, Headers: cfg.Headers,
 			HTTPClient: cfg.HTTPClient, IdleTimeout: cfg.IdleTimeout,
 		}),
@@ -95,8 +95,6 @@ func newBase(cfg Config, api, path string) base {
 		params:  cfg.Params,
 	}
 }
-
-func (b *base) Info() llm.Info { return b.client.Info() }
 
 // effort returns the server's word for a level.
 func (b *base) effort(level llm.Thinking) string {

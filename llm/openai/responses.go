@@ -2,7 +2,6 @@ package openai
 
 import (
 	"context"
-	"iter"
 
 	"github.com/midturn/midturn/internal/provider"
 	"github.com/midturn/midturn/llm"
@@ -11,21 +10,17 @@ import (
 // NewResponses returns a model that speaks the Responses API. It asks the server
 // to store nothing. A fault in cfg is reported by the model's requests.
 func NewResponses(cfg Config) llm.Model {
-	return &responses{newBase(cfg, "openai-responses", "/responses")}
+	r := &responses{newBase(cfg, "openai-responses", "/responses")}
+	r.Prepare = r.prepare
+	return r
 }
 
 type responses struct{ base }
 
-func (r *responses) Stream(ctx context.Context, req *llm.Request) iter.Seq2[llm.Chunk, error] {
-	return r.client.Stream(ctx, func() (provider.Post, provider.Decoder) {
-		return r.post(ctx, req), &responsesDecoder{}
-	})
-}
-
-func (r *responses) post(ctx context.Context, req *llm.Request) provider.Post {
+func (r *responses) prepare(ctx context.Context, req *llm.Request) (provider.Post, provider.Decoder) {
 	const fewestTokens = 16 // that the API takes as a bound
 	info := r.Info()
-	history := r.client.Encode(ctx, req.Messages, func() provider.Encoder {
+	history := r.Encode(ctx, req.Messages, func() provider.Encoder {
 		return &responsesEncoder{responses: r, mistral: provider.IsMistral(info)}
 	})
 
@@ -52,5 +47,5 @@ func (r *responses) post(ctx context.Context, req *llm.Request) provider.Post {
 		fields.Raw("reasoning", `{"effort":`+provider.Quote(r.effort(level))+`,"summary":"auto"}`)
 	}
 	r.addParams(fields, level)
-	return history.Post(fields, "input")
+	return history.Post(fields, "input"), &responsesDecoder{}
 }
