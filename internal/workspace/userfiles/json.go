@@ -2,7 +2,6 @@ package userfiles
 
 import (
 	"bytes"
-	"encoding"
 	"errors"
 	"fmt"
 	"reflect"
@@ -57,7 +56,11 @@ func ParseJSON(path string) (hujson.Value, error) {
 	case hujson.Extra(text).IsValid():
 		return hujson.Parse([]byte(text + "{}\n"))
 	}
-	return tree, fmt.Errorf("%s: %s%s", path, strings.TrimPrefix(err.Error(), "hujson: "), syntaxHint(text, err))
+	cause := strings.TrimPrefix(err.Error(), "hujson: ")
+	if place, _, quotes := strings.Cut(cause, "invalid literal: "); quotes { // the literal may be a key
+		cause = place + "invalid value"
+	}
+	return tree, fmt.Errorf("%s: %s%s", path, cause, syntaxHint(text, err))
 }
 
 // syntaxHint names the cure for the slips that the parser's message hides.
@@ -65,8 +68,8 @@ func syntaxHint(text string, err error) string {
 	switch {
 	case strings.Contains(text, "\x00"):
 		return " (save the file as UTF-8)"
-	case strings.Contains(err.Error(), `invalid literal: "`) && strings.Contains(err.Error(), `\`):
-		return ` (in a string, write each backslash as \\)`
+	case strings.Contains(err.Error(), `invalid literal: "`):
+		return ` (keep a string on one line, and write each backslash as \\)`
 	case strings.ContainsAny(text, "\u00a0\u200b") && strings.Contains(err.Error(), `\u`):
 		return " (replace the no-break or zero-width space with a plain one)"
 	case strings.Contains(err.Error(), "invalid literal") || strings.Contains(err.Error(), "at start of value"):
@@ -81,7 +84,7 @@ func explain(wrong *json.SemanticError) string {
 	if key == "" {
 		key = "the file"
 	}
-	if wrong.GoType == nil || wrong.Err != nil && decodesItself(wrong.GoType) {
+	if wrong.GoType == nil || wrong.Err != nil && reflect.PointerTo(wrong.GoType).Implements(reflect.TypeFor[json.Unmarshaler]()) {
 		return fmt.Sprintf("%s: %v", key, wrong.Err)
 	}
 	found := string(wrong.JSONValue)
@@ -89,13 +92,6 @@ func explain(wrong *json.SemanticError) string {
 		found = KindName(wrong.JSONKind)
 	}
 	return fmt.Sprintf("%s must be %s, not %s", key, typeName(wrong.GoType), found)
-}
-
-func decodesItself(t reflect.Type) bool {
-	t = reflect.PointerTo(t)
-	return t.Implements(reflect.TypeFor[json.Unmarshaler]()) ||
-		t.Implements(reflect.TypeFor[json.UnmarshalerFrom]()) ||
-		t.Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
 }
 
 func typeName(t reflect.Type) string {

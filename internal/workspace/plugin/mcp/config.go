@@ -106,7 +106,7 @@ func readEntries(path string) (entries []entry, problems []error) {
 	if err := userfiles.ReadJSON(path, &file); errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
-		return nil, []error{withoutLiteral(err)}
+		return nil, []error{err}
 	}
 	if file.MCPServers == nil && file.Servers == nil && slices.ContainsFunc(slices.Collect(maps.Values(file.Rest)), func(v jsonx.Raw) bool { return v.Kind() == '{' }) {
 		return nil, []error{fmt.Errorf(`%s: no server is used: put them inside {"mcpServers": {...}}`, path)}
@@ -129,18 +129,6 @@ func readEntries(path string) (entries []entry, problems []error) {
 		}
 	}
 	return entries, problems
-}
-
-// withoutLiteral keeps a syntax error from quoting the string at fault.
-func withoutLiteral(err error) error {
-	before, quote, found := strings.Cut(err.Error(), "invalid literal: ")
-	if !found {
-		return err
-	}
-	if strings.HasPrefix(quote, `"`) {
-		return errors.New(before + `a string is not valid (keep it on one line, and write each backslash as \\)`)
-	}
-	return errors.New(before + `keys and text go in straight double quotes: "like this"`)
 }
 
 func (e *entry) decode(data jsonx.Raw) error {
