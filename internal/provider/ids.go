@@ -10,26 +10,26 @@ const alphanumerics = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ01234
 // IDs gives the calls of one conversation ids that its provider accepts, each
 // used once. The same conversation always gets the same ids.
 type IDs struct {
-	used    map[string]struct{}
+	used    map[string]bool
 	renamed map[string]string // the latest call with each stored id, if it goes by another
 }
 
 // Call returns the id to send for a call. It keeps the stored one if that is acceptable and new.
 func (ids *IDs) Call(stored string, acceptable bool) string {
 	if ids.used == nil {
-		ids.used, ids.renamed = map[string]struct{}{}, map[string]string{}
+		ids.used, ids.renamed = map[string]bool{}, map[string]string{}
 	}
 	id := stored
-	if _, taken := ids.used[id]; taken || !acceptable || id == "" {
-		id = ids.Result(stored) // go on from the last name, so that many repeats stay cheap
-		for taken = true; taken; _, taken = ids.used[id] {
+	if ids.used[id] || !acceptable || id == "" {
+		id = shortID(ids.Result(stored)) // go on from the last name, so that many repeats stay cheap
+		for ids.used[id] {
 			id = shortID(id)
 		}
 		ids.renamed[stored] = id
 	} else {
 		delete(ids.renamed, stored)
 	}
-	ids.used[id] = struct{}{}
+	ids.used[id] = true
 	return id
 }
 

@@ -73,6 +73,12 @@ func (d description) info() llm.Info {
 	}
 }
 
+// publicInfo is info with no secret in its BaseURL.
+func (d description) publicInfo() llm.Info {
+	d.BaseURL = provider.PublicURL(d.BaseURL)
+	return d.info()
+}
+
 // levels lists those up to "high" unless they are hidden, and those above only if they are named.
 func (d description) levels() []llm.Thinking {
 	if !value(d.Reasoning) {

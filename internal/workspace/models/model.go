@@ -84,9 +84,7 @@ type model struct {
 }
 
 func (r *Registry) newModel(d description, a access) *model {
-	info := d.info()
-	info.BaseURL = provider.PublicURL(info.BaseURL)
-	return &model{info: info, access: a, build: func(c credentials) llm.Model { return r.adapter(d, c) }}
+	return &model{info: d.publicInfo(), access: a, build: func(c credentials) llm.Model { return r.adapter(d, c) }}
 }
 
 func (m *model) Info() llm.Info { return m.info }

@@ -135,9 +135,7 @@ func (r *Registry) List() []llm.Info {
 		}
 		for _, model := range r.entries(s) {
 			if d := r.describe(s, model, ""); d.check() == nil {
-				info := d.info()
-				info.BaseURL = provider.PublicURL(info.BaseURL)
-				list = append(list, info)
+				list = append(list, d.publicInfo())
 			}
 		}
 	}

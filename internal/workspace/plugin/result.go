@@ -46,10 +46,10 @@ func Fit(content []llm.Block) []llm.Block {
 func Head(text string) string {
 	size, lines := 0, 0
 	for line := range strings.Lines(text) {
-		if lines++; lines > shell.MaxLines {
+		if lines == shell.MaxLines {
 			break
 		}
-		size += len(line)
+		size, lines = size+len(line), lines+1
 	}
 	if size > shell.MaxBytes {
 		return strings.ToValidUTF8(text[:shell.MaxBytes], "")

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 )
 
 // SystemOptions says what the system prompt is for.
@@ -91,10 +90,4 @@ func (l *Library) skillSection(tools []string) string {
 }
 
 // escape keeps text from closing the element or attribute around it.
-func escape(text string) string {
-	return markup().Replace(text)
-}
-
-var markup = sync.OnceValue(func() *strings.Replacer {
-	return strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", `"`, "&quot;")
-})
+var escape = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", `"`, "&quot;").Replace

@@ -56,10 +56,7 @@ func LoadImage(path string) (img llm.Image, ok bool, err error) {
 // FitImage is [LoadImage] for an image in memory. It fails if data is no image.
 func FitImage(data []byte) (llm.Image, error) {
 	picture, err := loadPicture(bytes.NewReader(data), int64(len(data)))
-	if err != nil {
-		return llm.Image{}, err
-	}
-	return picture.Image, nil
+	return picture.Image, err
 }
 
 // picture is an image that is fit to send.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 )
 
 const byteOrderMark = "\uFEFF"
@@ -117,12 +116,7 @@ func whyMissing(text, old string) string {
 
 // squeeze drops all blank space.
 func squeeze(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsSpace(r) {
-			return -1
-		}
-		return r
-	}, text)
+	return strings.Join(strings.Fields(text), "")
 }
 
 func lineAt(text string, at int) int {

@@ -2,6 +2,7 @@
 package tools
 
 import (
+	"cmp"
 	"encoding/json"
 	"path/filepath"
 	"runtime"
@@ -22,7 +23,7 @@ type Options struct {
 }
 
 // Select builds the tools that names asks for: nil for read, bash, edit and
-// write, and otherwise a list as [config.ApplyTools] reads it.
+// write, and otherwise a list as [settings.ApplyTools] reads it.
 func Select(o Options, names []string) ([]tool.Tool, error) {
 	names, err := settings.ApplyTools(nil, names)
 	if err != nil {
@@ -32,9 +33,7 @@ func Select(o Options, names []string) ([]tool.Tool, error) {
 	if err != nil {
 		return nil, err
 	}
-	if o.Shell.Dir == "" {
-		o.Shell.Dir = dir
-	}
+	o.Shell.Dir = cmp.Or(o.Shell.Dir, dir)
 	w := workspace(dir)
 	builders := map[string]func() tool.Tool{
 		"read": w.readTool, "edit": w.editTool, "write": w.writeTool,

@@ -2,6 +2,7 @@ package editor
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/midturn/midturn/internal/frontend/tui/text"
@@ -94,11 +95,8 @@ func (e *Editor) layout() layout {
 }
 
 func (l layout) rowOf(index int) int {
-	row := len(l.starts) - 1
-	for l.starts[row] > index {
-		row--
-	}
-	return row
+	next, _ := slices.BinarySearch(l.starts, index+1)
+	return next - 1
 }
 
 func (l layout) end(row int) int {
@@ -109,10 +107,8 @@ func (l layout) end(row int) int {
 }
 
 func folded(s string) unit {
-	if lines := strings.Count(strings.TrimSuffix(s, "\n"), "\n") + 1; lines > 1 {
-		return unit{text: s, label: fmt.Sprintf("[%d lines, %s]", lines, text.Size(len(s)))}
-	}
-	return unit{text: s, label: "[1 line, " + text.Size(len(s)) + "]"}
+	lines := strings.Count(strings.TrimSuffix(s, "\n"), "\n") + 1
+	return unit{text: s, label: fmt.Sprintf("[%s, %s]", text.Count(lines, "line"), text.Size(len(s)))}
 }
 
 func attached(image llm.Image) unit {

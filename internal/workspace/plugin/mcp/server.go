@@ -82,7 +82,7 @@ func (s *server) connect(pause time.Duration) *attempt {
 
 // run sees one connection through from its start to its end.
 func (s *server) run(a *attempt) {
-	ctx, cancel := s.timed(s.pool.life)
+	ctx, cancel := s.timed()
 	defer cancel()
 	if a.link, a.err = dial(ctx, s.client, s.pool.options, &s.entry); a.err == nil {
 		if err := s.refresh(a.link); err != nil {
@@ -101,8 +101,8 @@ func (s *server) run(a *attempt) {
 	close(a.over)
 }
 
-func (s *server) timed(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, s.timeout(), s.timedOut())
+func (s *server) timed() (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(s.pool.life, s.timeout(), s.timedOut())
 }
 
 func (s *server) timedOut() error {
@@ -128,7 +128,7 @@ func (s *server) follow(l *link) error {
 }
 
 func (s *server) refresh(l *link) error {
-	ctx, cancel := s.timed(s.pool.life)
+	ctx, cancel := s.timed()
 	defer cancel()
 	listed, err := l.listTools(ctx)
 	if err != nil {
