@@ -215,7 +215,8 @@ func TestWhatWasSyncedSurvivesFailingWritesAndAPowerCut(t *testing.T) {
 			d.fault = rapid.SampledFrom([]string{"", "", "", "write", "write and truncate", "sync"}).Draw(t, "fault")
 			records, sync := []string{fmt.Sprintf(`{"a":%d}`, step), fmt.Sprintf(`{"bb":%d}`, step)}, rapid.Bool().Draw(t, "sync")
 			if err := add(f, len(written), sync, records...); err == nil {
-				if written = append(written, records...); sync {
+				written = append(written, records...)
+				if sync {
 					synced = len(written)
 				}
 			} else if d.fault == "" {

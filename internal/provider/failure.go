@@ -84,7 +84,8 @@ type errorDoc struct {
 // parseFailure returns nil if doc is not a report of an error.
 func parseFailure(doc []byte) *Failure {
 	var f Failure
-	if f.read(doc, 0); f.message == "" {
+	f.read(doc, 0)
+	if f.message == "" {
 		return nil
 	}
 	return &f

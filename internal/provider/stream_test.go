@@ -46,7 +46,8 @@ func newWordsClient(cfg Config) *Client {
 
 func ask(ctx context.Context, c *Client) (text string, err error) {
 	for chunk, err := range c.Stream(ctx, &llm.Request{}) {
-		if text += chunk.Text; err != nil {
+		text += chunk.Text
+		if err != nil {
 			return text, err
 		}
 	}
@@ -162,7 +163,8 @@ func TestSlowCallerIsNotSilence(t *testing.T) {
 		}}
 		client := newWordsClient(Config{Info: llm.Info{BaseURL: "http://localhost"}, HTTPClient: &http.Client{Transport: server}})
 		for _, err := range client.Stream(t.Context(), &llm.Request{}) {
-			if time.Sleep(time.Hour); err != nil {
+			time.Sleep(time.Hour)
+			if err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -184,7 +186,8 @@ func TestCancelHangsUp(t *testing.T) {
 	for _, last = range client.Stream(ctx, &llm.Request{}) {
 		cancel()
 	}
-	if <-gone; !errors.Is(last, context.Canceled) {
+	<-gone
+	if !errors.Is(last, context.Canceled) {
 		t.Errorf("got %v", last)
 	}
 }
@@ -204,7 +207,8 @@ func TestConnectionIsReused(t *testing.T) {
 		ctx, cancel := context.WithCancel(httptrace.WithClientTrace(t.Context(), trace))
 		_, err := ask(ctx, client)
 		cancel()
-		if replied <- struct{}{}; err != nil {
+		replied <- struct{}{}
+		if err != nil {
 			t.Fatal(err)
 		}
 		select {

@@ -61,7 +61,8 @@ func (e *encoder) showImages(dst []byte) []byte {
 func (e *encoder) writeUser(dst []byte, blocks []llm.Block) []byte {
 	dst = e.begin(dst, llm.User)
 	for _, b := range blocks {
-		if dst = e.parts.Next(dst); b.Type == llm.ImageBlock {
+		dst = e.parts.Next(dst)
+		if b.Type == llm.ImageBlock {
 			dst = append(provider.Put(dst, `{"inlineData":{"mimeType":`, b.Image.MIMEType), `,"data":`...)
 			dst = append(provider.AppendImage(dst, "", b.Image), '}')
 		} else {

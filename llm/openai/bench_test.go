@@ -34,7 +34,8 @@ func BenchmarkChatDeltas(b *testing.B) {
 					if err != nil {
 						b.Fatal(err)
 					}
-					if left--; left == 0 {
+					left--
+					if left == 0 {
 						break
 					}
 				}

@@ -80,7 +80,8 @@ func (d *chatDecoder) Decode(data []byte, reply *provider.Reply) error {
 		return nil
 	}
 	if string(data) == "[DONE]" {
-		if reply.Ended = true; reply.Stop == "" && !d.needsFinishReason {
+		reply.Ended = true
+		if reply.Stop == "" && !d.needsFinishReason {
 			return d.finish("stop", reply)
 		}
 		return nil
@@ -137,7 +138,8 @@ func (d *chatDecoder) delta(choice *chatChoice, reply *provider.Reply) error {
 		}
 		text += part.Text
 	}
-	if text += delta.Refusal; text != "" || len(delta.ToolCalls) > 0 {
+	text += delta.Refusal
+	if text != "" || len(delta.ToolCalls) > 0 {
 		d.details.flush(reply) // now, in case the reply is interrupted
 	}
 	reply.AddText(llm.TextBlock, 0, text)

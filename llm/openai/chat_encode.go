@@ -104,7 +104,8 @@ func appendChatContent(dst []byte, blocks []llm.Block, cacheMark bool) []byte {
 	dst = append(dst, `,"content":[`...)
 	var list provider.List
 	for i, b := range blocks {
-		if dst = list.Next(dst); b.Type == llm.ImageBlock {
+		dst = list.Next(dst)
+		if b.Type == llm.ImageBlock {
 			dst = append(appendDataURL(append(dst, `{"type":"image_url","image_url":{"url":`...), b.Image), '}')
 		} else {
 			dst = provider.Put(dst, `{"type":"text","text":`, b.Text)

@@ -105,7 +105,8 @@ func TestChatReplays(t *testing.T) {
 	} {
 		var server pt.Canned
 		model := NewChat(Config{Info: c.info, Compat: c.compat, HTTPClient: server.Client()})
-		if pt.Send(t, model, pt.Turn(model.Info(), c.blocks...)); !strings.Contains(string(server.Sent), c.want) {
+		pt.Send(t, model, pt.Turn(model.Info(), c.blocks...))
+		if !strings.Contains(string(server.Sent), c.want) {
 			t.Errorf("%s: %s lacks %s", name, server.Sent, c.want)
 		}
 	}

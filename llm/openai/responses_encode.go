@@ -65,7 +65,8 @@ func (e *responsesEncoder) writeUser(dst []byte) []byte {
 	dst = append(e.list.Next(dst), `{"type":"message","role":"user","content":[`...)
 	var parts provider.List
 	for _, b := range e.user {
-		if dst = parts.Next(dst); b.Type == llm.ImageBlock {
+		dst = parts.Next(dst)
+		if b.Type == llm.ImageBlock {
 			dst = appendDataURL(append(dst, `{"type":"input_image","detail":"auto","image_url":`...), b.Image)
 		} else {
 			dst = provider.Put(dst, `{"type":"input_text","text":`, b.Text)

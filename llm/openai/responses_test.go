@@ -84,7 +84,8 @@ func TestResponsesSendsOnlyWholePairs(t *testing.T) {
 	} {
 		var server pt.Canned
 		model := responsesOver(server.Client())
-		if pt.Send(t, model, pt.Turn(model.Info(), blocks...)); strings.Contains(string(server.Sent), `"id"`) {
+		pt.Send(t, model, pt.Turn(model.Info(), blocks...))
+		if strings.Contains(string(server.Sent), `"id"`) {
 			t.Errorf("%s: sent %s", name, server.Sent)
 		}
 	}

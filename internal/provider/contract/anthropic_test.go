@@ -110,7 +110,8 @@ func (b messagesBlock) entry(model, role string) (entry, error) {
 		result := entry{kind: "result", id: b.ToolUseID}
 		for _, inner := range b.Content {
 			e, err := inner.entry(model, role)
-			if result.text += e.text; err != nil {
+			result.text += e.text
+			if err != nil {
 				return entry{}, err
 			}
 		}
@@ -153,7 +154,8 @@ func (messagesAPI) write(model string, number int, r reply) []event {
 	reason := "end_turn"
 	for i, arguments := range r.calls {
 		first, second := halves(arguments)
-		if reason = "tool_use"; r.atLimit && i == len(r.calls)-1 {
+		reason = "tool_use"
+		if r.atLimit && i == len(r.calls)-1 {
 			reason, second = "max_tokens", ""
 		}
 		start := object{"type": "tool_use", "id": fmt.Sprintf("toolu_%d_%d", number, i), "name": "work", "input": object{}}

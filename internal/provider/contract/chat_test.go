@@ -119,7 +119,8 @@ func (a chatAPI) readReply(model string, m chatMessage, text string) (entries []
 		return nil, errors.New("a turn with calls lacks its reasoning")
 	}
 	for _, d := range m.Details {
-		if thinking = d.Text; d.Signature != sign(model, d.Text) || d.Format != "upstream-v1" {
+		thinking = d.Text
+		if d.Signature != sign(model, d.Text) || d.Format != "upstream-v1" {
 			return nil, errors.New("invalid signature in reasoning_details")
 		}
 	}
@@ -172,7 +173,8 @@ func (a chatAPI) write(model string, number int, r reply) []event {
 	for i, arguments := range r.calls {
 		first, second := a.pieces(model, number, i, arguments)
 		delta(inArguments, object{"tool_calls": []object{first}})
-		if finish = "length"; !r.atLimit || i < len(r.calls)-1 {
+		finish = "length"
+		if !r.atLimit || i < len(r.calls)-1 {
 			delta("", object{"tool_calls": []object{second}})
 			finish = "tool_calls"
 		}

@@ -70,7 +70,8 @@ func TestAnyConversation(t *testing.T) {
 			}
 			_, _ = pt.Collect(session, model, &llm.Request{Messages: messages})
 			reused := server.Sent
-			if _, _ = pt.Collect(t.Context(), model, &llm.Request{Messages: messages}); !bytes.Equal(reused, server.Sent) || !jsonx.Valid(reused) {
+			_, _ = pt.Collect(t.Context(), model, &llm.Request{Messages: messages})
+			if !bytes.Equal(reused, server.Sent) || !jsonx.Valid(reused) {
 				t.Fatalf("built on the last:\n%s\nfrom nothing:\n%s", reused, server.Sent)
 			}
 			if info.TextOnly && bytes.Contains(reused, []byte("cG5n")) {

@@ -70,7 +70,8 @@ func (r *llamaRig) reach(block llm.BlockType) {
 	r.t.Helper()
 	r.stopIn.Store(block)
 	for i := range flips {
-		if r.send("", fmt.Sprint("task ", i)); r.runUntilIdle(block == "") {
+		r.send("", fmt.Sprint("task ", i))
+		if r.runUntilIdle(block == "") {
 			return
 		}
 	}
@@ -132,7 +133,8 @@ func TestLlamaServer(t *testing.T) {
 			r.send(midturn.AsSteer, "steer")
 			r.crash(r.model)
 			r.must(r.Resume(t.Context()))
-			if r.finish(); !r.before("steer").IsError {
+			r.finish()
+			if !r.before("steer").IsError {
 				r.t.Error("the call that the crash cut off has no error result")
 			}
 		})

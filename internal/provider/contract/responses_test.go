@@ -108,7 +108,8 @@ func (responsesAPI) write(model string, number int, r reply) []event {
 		events = append(events, at(p, object{"type": "response." + kind, "output_index": index, field: value}))
 	}
 	begin := func(p place, item object) {
-		if index++; index == 1 {
+		index++
+		if index == 1 {
 			item["id"] = fmt.Sprint(item["id"], "_after_", reasoningID)
 		}
 		emit(p, "output_item.added", "item", item)

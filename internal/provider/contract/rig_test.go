@@ -151,7 +151,8 @@ func (m tap) Stream(ctx context.Context, req *llm.Request) iter.Seq2[llm.Chunk, 
 			if !yield(chunk, err) {
 				return
 			}
-			if m.seen(ctx, chunk); ctx.Err() != nil { // whatever else has arrived is lost, as on a slower network
+			m.seen(ctx, chunk)
+			if ctx.Err() != nil { // whatever else has arrived is lost, as on a slower network
 				yield(llm.Chunk{}, ctx.Err())
 				return
 			}

@@ -142,7 +142,8 @@ func Fuzz(f *testing.F, newModel func(*http.Client) llm.Model, seeds []StreamCas
 		checkChunks(t, model)
 
 		reply, _ := Collect(t.Context(), model, Hello())
-		if Send(t, model, Turn(model.Info(), reply.Content...)); !jsonx.Raw(server.Sent).IsValid() {
+		Send(t, model, Turn(model.Info(), reply.Content...))
+		if !jsonx.Raw(server.Sent).IsValid() {
 			t.Errorf("the next request is not strictly JSON: %q", server.Sent)
 		}
 	})

@@ -29,7 +29,8 @@ func (r *Registry) describe(s *source, model entry, baseURL string) description 
 		Headers: s.configured.Headers, Compat: s.configured.Compat,
 		Input: []string{"text"}, ContextWindow: new(128_000.0), MaxTokens: new(16_384.0),
 	}, model, s.configured.ModelOverrides[model.ID], entry{ID: model.ID, BaseURL: baseURL})
-	if e.API = strings.ToLower(e.API); e.API == "" {
+	e.API = strings.ToLower(e.API)
+	if e.API == "" {
 		e.API = cmp.Or(s.api, chatAPI)
 		if e.API == responsesAPI && cmp.Or(baseURL, moved) != "" && !provider.OnHost(e.BaseURL, "api.openai.com") {
 			e.API = chatAPI // what a stand-in for OpenAI is sure to have

@@ -61,7 +61,8 @@ func Load(opts Options) (*Registry, error) {
 			return nil, err
 		}
 	}
-	if delete(file.Other, "$schema"); file.Providers == nil && len(file.Other) > 0 {
+	delete(file.Other, "$schema")
+	if file.Providers == nil && len(file.Other) > 0 {
 		return nil, fmt.Errorf(`%s: it has no "providers": write {"providers": {"NAME": {"baseUrl": …, "models": […]}}}`, r.modelsPath)
 	}
 	for _, name := range slices.Sorted(maps.Keys(file.Providers)) {

@@ -112,7 +112,8 @@ func TestKeyCommands(t *testing.T) {
 		var server pt.Canned
 		m := s.mustResolve(t, &server, Choice{})
 		pt.Send(t, m, pt.Hello())
-		if pt.Send(t, m, pt.Hello()); server.Request.Header.Get("Authorization") != want {
+		pt.Send(t, m, pt.Hello())
+		if server.Request.Header.Get("Authorization") != want {
 			t.Errorf("want %s, sent %v", want, server.Request.Header)
 		}
 	}

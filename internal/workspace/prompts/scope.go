@@ -87,7 +87,8 @@ func (s *scope) list(dir string) []string {
 	if err != nil {
 		s.warn(err)
 	}
-	if s.entriesLeft -= len(names); s.entriesLeft <= 0 {
+	s.entriesLeft -= len(names)
+	if s.entriesLeft <= 0 {
 		s.warn(fmt.Errorf("%s: stopped looking for templates and skills after %d files; move other files away", dir, maxEntries))
 	}
 	return joinAll(dir, names)
@@ -157,7 +158,8 @@ func (s *scope) read(path string) (text string, ok bool) {
 		return "", false
 	}
 	text, err := userfiles.ReadText(path)
-	if s.bytesLeft -= len(text); s.bytesLeft <= 0 {
+	s.bytesLeft -= len(text)
+	if s.bytesLeft <= 0 {
 		s.warn(fmt.Errorf("%s: stopped reading after %d MB of instructions; remove some", path, maxBytes>>20))
 	}
 	switch {

@@ -98,7 +98,8 @@ func Load(agentDir, projectDir string) (s Settings, warnings []string, err error
 	warn(userPath, s.applyUser(&user, projectDir))
 
 	projectPath := filepath.Join(projectDir, userfiles.ProjectFolder, settingsName)
-	if err = userfiles.CheckFound(userfiles.ProjectRoot(projectDir), projectPath); isMissing(err) || userfiles.SameFile(userPath, projectPath) {
+	err = userfiles.CheckFound(userfiles.ProjectRoot(projectDir), projectPath)
+	if isMissing(err) || userfiles.SameFile(userPath, projectPath) {
 		return s, warnings, nil
 	}
 	if err == nil {

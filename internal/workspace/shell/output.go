@@ -51,7 +51,8 @@ func (t *Tail) cut() (text []byte, wholeLines bool) {
 	if start < len(t.end) || start == 0 {
 		return t.end[start:], true
 	}
-	for start -= MaxBytes; !utf8.RuneStart(t.end[start]); {
+	start -= MaxBytes
+	for !utf8.RuneStart(t.end[start]) {
 		start++
 	}
 	return t.end[start:], false

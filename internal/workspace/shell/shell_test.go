@@ -154,7 +154,8 @@ func TestSlowReaderLosesNoOutput(t *testing.T) {
 		t.Fatal(err)
 	}
 	var got strings.Builder
-	if release(reader, &got); got.String() != "last words" {
+	release(reader, &got)
+	if got.String() != "last words" {
 		t.Errorf("got %q", got.String())
 	}
 }

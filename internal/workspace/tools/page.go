@@ -18,7 +18,8 @@ type page struct {
 
 // add appends a line, which brings its own end, and reports whether it fitted.
 func (p *page) add(line string) bool {
-	if p.full = p.full || p.lines == shell.MaxLines || p.text.Len()+len(line) > shell.MaxBytes; !p.full {
+	p.full = p.full || p.lines == shell.MaxLines || p.text.Len()+len(line) > shell.MaxBytes
+	if !p.full {
 		p.text.WriteString(line)
 		p.lines++
 	}

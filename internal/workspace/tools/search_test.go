@@ -85,7 +85,8 @@ func TestIgnoreRulesAgreeWithGit(t *testing.T) {
 		want := strings.Split(strings.TrimSuffix(git(dir, "ls-files", "--others", "--exclude-standard"), "\n"), "\n")
 		got := strings.Split(p.text("find", `{"pattern": "*", "path": "`+dir+`"}`), "\n")
 		got = slices.DeleteFunc(got, func(name string) bool { return strings.HasSuffix(name, "/") })
-		if slices.Sort(got); !slices.Equal(got, want) {
+		slices.Sort(got)
+		if !slices.Equal(got, want) {
 			t.Errorf("in %s:\n got %q\nwant %q", dir, got, want)
 		}
 	}

@@ -40,7 +40,10 @@ func (w *walker) descend(ctx context.Context, dir, prefix string, rules ignoreRu
 		if entry.Name() == ".git" || rules.ignores(full, entry.IsDir()) {
 			continue
 		}
-		if ctx.Err() != nil || !w.visit(name, entry) || entry.IsDir() && !w.descend(ctx, full, name+"/", rules) {
+		if ctx.Err() != nil || !w.visit(name, entry) {
+			return false
+		}
+		if entry.IsDir() && !w.descend(ctx, full, name+"/", rules) {
 			return false
 		}
 	}

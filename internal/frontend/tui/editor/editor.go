@@ -120,7 +120,8 @@ func (e *Editor) Type(s string) {
 		from, s = from-1, e.units[from-1].text+s
 	}
 	inWord := !strings.ContainsAny(s, " \n") && from < e.caret && len(e.undo) > 0
-	if e.replace(from, e.caret, characters(s)); inWord {
+	e.replace(from, e.caret, characters(s))
+	if inWord {
 		e.undo = e.undo[:len(e.undo)-1] // a word is undone as one
 	}
 }

@@ -60,14 +60,17 @@ func TestALargePasteIsOneCharacterAlsoWhenItComesBack(t *testing.T) {
 	if shown(e) != want || draft.Text != "see "+paste || len(draft.Images) != 1 || e.Opening() != "see " {
 		t.Fatalf("%q shows as %q", draft.Text, shown(e))
 	}
-	if e.Set(Draft{}); !e.Empty() {
+	e.Set(Draft{})
+	if !e.Empty() {
 		t.Fatal("it is not empty")
 	}
-	if e.Prepend(draft); shown(e) != want || !reflect.DeepEqual(e.Draft(), draft) {
+	e.Prepend(draft)
+	if shown(e) != want || !reflect.DeepEqual(e.Draft(), draft) {
 		t.Errorf("it came back as %q", shown(e))
 	}
 	e.Press("backspace")
-	if e.Press("backspace"); !reflect.DeepEqual(e.Draft(), Draft{Text: "see "}) {
+	e.Press("backspace")
+	if !reflect.DeepEqual(e.Draft(), Draft{Text: "see "}) {
 		t.Errorf("two backspaces left %q", shown(e))
 	}
 }
@@ -75,7 +78,8 @@ func TestALargePasteIsOneCharacterAlsoWhenItComesBack(t *testing.T) {
 func TestPrependKeepsTheCaretInTheDraft(t *testing.T) {
 	e := holding("draft")
 	e.Press("left")
-	if e.Prepend(Draft{Text: "one"}, Draft{Text: "two"}); marked(e) != "one\n\ntwo\n\ndraf|t" {
+	e.Prepend(Draft{Text: "one"}, Draft{Text: "two"})
+	if marked(e) != "one\n\ntwo\n\ndraf|t" {
 		t.Errorf("got %q", marked(e))
 	}
 }
@@ -90,7 +94,8 @@ func TestMoveKeepsTheColumnAcrossWideCharacters(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	e = holding("日本語\nabcd")
-	if e.Move(-1); marked(e) != "日本|語\nabcd" {
+	e.Move(-1)
+	if marked(e) != "日本|語\nabcd" {
 		t.Errorf("got %q", marked(e))
 	}
 }
@@ -116,7 +121,8 @@ func TestHistoryKeepsTheDraftThatWasLeft(t *testing.T) {
 	if want := []string{"draft", "two", "one", "one", "two", "draft", "two"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	if h.Take(e); e.Draft().Text != "draft" || h.Browsing() {
+	h.Take(e)
+	if e.Draft().Text != "draft" || h.Browsing() {
 		t.Errorf("after sending an old one, the editor has %q", e.Draft().Text)
 	}
 }

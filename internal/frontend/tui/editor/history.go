@@ -30,7 +30,8 @@ func (h *History) Step(e *Editor, direction int) {
 	} else {
 		h.drafts[len(h.drafts)-h.back] = e.Draft() // as in a shell, changes are kept
 	}
-	if h.back = back; back == 0 {
+	h.back = back
+	if back == 0 {
 		e.Set(h.unsent)
 	} else {
 		e.Set(h.drafts[len(h.drafts)-back])

@@ -52,7 +52,8 @@ func TestAStreamEndsUpAsTheWholeDocument(t *testing.T) {
 	sources := []string{"```go\n" + strings.Repeat("a()\n\n/* a\ncomment */\nb := `raw\ntext`\n", 30) + "```"}
 	var all string
 	for _, d := range documents {
-		if sources = append(sources, d.source); d.name != "an open fence" {
+		sources = append(sources, d.source)
+		if d.name != "an open fence" {
 			all += d.source + "\n\n"
 		}
 	}

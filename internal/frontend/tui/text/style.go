@@ -77,7 +77,8 @@ func Hang(mark string, rows []string) []string {
 func Prefix(mark string, rows []string) []string {
 	out := make([]string, len(rows))
 	for i, row := range rows {
-		if out[i] = mark + row; row == "" {
+		out[i] = mark + row
+		if row == "" {
 			out[i] = strings.TrimRight(mark, " ")
 		}
 	}

@@ -57,7 +57,8 @@ func Fit(cells []Cell, width int) int {
 		if i > 0 && breaksBetween(cells[i-1], c) {
 			gap = i
 		}
-		if used += c.Width; used <= width || i == 0 {
+		used += c.Width
+		if used <= width || i == 0 {
 			continue
 		}
 		switch {

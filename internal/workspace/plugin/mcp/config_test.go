@@ -47,7 +47,8 @@ func TestFaultsAreNamedWithoutTheirValues(t *testing.T) {
 		`{"mcpServers":{"a-b":{"url":"x"},"a_b":{"url":"x"}}}`: "rename it",
 	} {
 		_, problems := read(t, text)
-		if holds(t, fmt.Sprint(problems), "mcp.json", want); strings.Contains(fmt.Sprint(problems), "secret") {
+		holds(t, fmt.Sprint(problems), "mcp.json", want)
+		if strings.Contains(fmt.Sprint(problems), "secret") {
 			t.Errorf("%s: %v", text, problems)
 		}
 	}
@@ -62,7 +63,8 @@ func TestFaultsAreNamedWithoutTheirValues(t *testing.T) {
 		`{"url":"x","auth":{"provider":"p"}}`:    `"auth" is not supported`,
 	} {
 		entries, problems := read(t, `{"mcpServers":{"bad":`+text+`,"good":{"url":"x"}}}`)
-		if holds(t, fmt.Sprint(problems), `"bad"`, want); len(entries) != 1 || strings.Contains(fmt.Sprint(problems), "secret") {
+		holds(t, fmt.Sprint(problems), `"bad"`, want)
+		if len(entries) != 1 || strings.Contains(fmt.Sprint(problems), "secret") {
 			t.Errorf("%s: got %+v, %v", text, entries, problems)
 		}
 	}

@@ -120,7 +120,8 @@ func (l *link) listTools(ctx context.Context) (tools []*sdk.Tool, _ error) {
 		if err != nil {
 			return nil, cmp.Or(context.Cause(ctx), err)
 		}
-		if tools = append(tools, t); len(tools) > maxTools {
+		tools = append(tools, t)
+		if len(tools) > maxTools {
 			return nil, fmt.Errorf("it lists more than %d tools", maxTools)
 		}
 	}

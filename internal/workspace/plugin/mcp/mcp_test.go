@@ -75,7 +75,8 @@ func TestCloseEndsACallUnderWay(t *testing.T) {
 	result, _ := find(t, p, "wait").Run(t.Context(), tool.Call{Arguments: []byte("{}"), OnProgress: func(tool.Result) {
 		go func() { p.Close(); close(closed) }()
 	}})
-	if <-closed; !result.IsError {
+	<-closed
+	if !result.IsError {
 		t.Errorf("got %+v", result)
 	}
 	holds(t, call(t, p, "echo"), "error: ")
@@ -123,7 +124,8 @@ func TestSlowServerIsNotWaitedFor(t *testing.T) {
 	o.startWait = time.Nanosecond
 	p := start(t, o)
 	tools, notices := visit(t, p, 2)
-	if close(gate); tools != nil || len(notices) != 1 {
+	close(gate)
+	if tools != nil || len(notices) != 1 {
 		t.Fatalf("got %q, with notices %q", tools, notices)
 	}
 	holds(t, notices[0], "still connecting")
@@ -142,7 +144,8 @@ func TestWaitAndConnectionCanBeCutShort(t *testing.T) {
 		if tools := p.Extensions()[0].LiveTools(ctx); tools != nil {
 			t.Errorf("got %v", tools)
 		}
-		if p.Close(); !isClosed(p.servers[0].first.over) {
+		p.Close()
+		if !isClosed(p.servers[0].first.over) {
 			t.Error("the connection outlived the pool")
 		}
 	}

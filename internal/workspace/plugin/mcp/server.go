@@ -137,7 +137,8 @@ func (s *server) refresh(l *link) error {
 	tools, leftOut := s.adopt(listed)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.tools = tools; leftOut == "" {
+	s.tools = tools
+	if leftOut == "" {
 		s.trouble = nil
 	} else {
 		s.setTrouble("has tools that are left out: " + leftOut)
@@ -153,7 +154,8 @@ func (s *server) report(format string, err error) {
 
 // setTrouble needs the lock. The same trouble again is no news.
 func (s *server) setTrouble(text string) {
-	if text = plugin.Line(fmt.Sprintf("the server %q %s", s.name, text)); s.trouble == nil || *s.trouble != text {
+	text = plugin.Line(fmt.Sprintf("the server %q %s", s.name, text))
+	if s.trouble == nil || *s.trouble != text {
 		s.trouble = &text
 	}
 }

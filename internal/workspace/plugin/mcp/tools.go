@@ -119,7 +119,8 @@ func (s *server) watch(ctx context.Context, params *sdk.CallToolParams, call too
 	token := rand.Text()
 	params.SetProgressToken(token)
 	s.calls.Store(token, func(p *sdk.ProgressNotificationParams) {
-		if timer.Reset(s.timeout()); p.Message != "" {
+		timer.Reset(s.timeout())
+		if p.Message != "" {
 			call.Progress(tool.Text(plugin.Head(p.Message)))
 		}
 	})
