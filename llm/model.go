@@ -124,7 +124,7 @@ const (
 // Error is a failed request. Any other error from a [Model] counts as [Rejected].
 type Error struct {
 	Kind ErrorKind
-	// Message is one line with the cause and, where it is known, the cure.
+	// Message is one line with the cause and, where it is known, the fix.
 	Message string
 	// Status is the HTTP status, if there was one.
 	Status int

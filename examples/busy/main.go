@@ -1,4 +1,4 @@
-// Busy shows why a busy agent refuses a plain prompt, and the two ways to mend that.
+// Busy shows why a busy agent refuses a plain prompt, and the two ways to fix that.
 package main
 
 import (
@@ -21,7 +21,7 @@ func main() {
 func run(ctx context.Context) error {
 	finish := make(chan struct{}) // the model is busy until this is closed
 	model := &llmtest.Model{Respond: func(_ context.Context, req *llm.Request) llmtest.Reply {
-		return llmtest.Reply{Text: fmt.Sprint("heard ", llmtest.Heard(req)), Until: finish}
+		return llmtest.Reply{Text: fmt.Sprint("delivered ", llmtest.Heard(req)), Until: finish}
 	}}
 	s, err := midturn.Open(ctx, midturn.Config{Model: model})
 	if err != nil {

@@ -4,6 +4,6 @@ func Example() {
 	main()
 	// Output:
 	// refused: Agent is already processing. Specify streamingBehavior ('steer' or 'followUp') to queue the message.
-	// queued, then: heard [Keep the old names.]
-	// queued, then: heard [Then write the tests.]
+	// queued, then: delivered [Keep the old names.]
+	// queued, then: delivered [Then write the tests.]
 }

@@ -1,5 +1,5 @@
 // Editor does what Esc does in a user interface: it aborts the run, and puts
-// what the model never heard back into the editor, ahead of the draft.
+// what was never delivered back into the editor, ahead of the draft.
 package main
 
 import (
@@ -21,9 +21,9 @@ type editor struct {
 // escape uses Stop, which clears and aborts in one step. With Clear and then
 // Abort, an input could arrive in between, and stay behind unseen.
 func (e *editor) escape(ctx context.Context, s *midturn.Session) error {
-	unheard, err := s.Stop(ctx)
+	undelivered, err := s.Stop(ctx)
 	var texts []string
-	for _, in := range unheard {
+	for _, in := range undelivered {
 		texts = append(texts, in.Typed) // as it was typed, before any template
 		e.images = append(e.images, in.TypedImages...)
 	}

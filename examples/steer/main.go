@@ -1,4 +1,4 @@
-// Steer is a host that prompts, steers, follows up, and takes back what was never heard.
+// Steer is a host that prompts, steers, follows up, and takes back what was never delivered.
 package main
 
 import (
@@ -42,7 +42,7 @@ func run(ctx context.Context) error {
 		return err
 	}
 	<-building
-	// The follow-up is sent first, and heard last.
+	// The follow-up is sent first, and delivered last.
 	if _, err := s.FollowUp(ctx, midturn.Input{Text: "Then summarize."}); err != nil {
 		return err
 	}

@@ -105,12 +105,12 @@ func Arguments(call *llm.Call) []byte {
 	if raw := jsonx.Raw(call.Arguments); raw.Kind() == '{' && raw.IsValid() {
 		return raw
 	}
-	var object map[string]any // decoding mends a repeated key, or half of a surrogate pair
+	var object map[string]any // decoding fixes a repeated key, or half of a surrogate pair
 	if jsonx.Unmarshal(call.Arguments, &object) != nil {
 		return []byte("{}")
 	}
-	mended, _ := jsonx.Marshal(object) // it was JSON before
-	return mended
+	fixed, _ := jsonx.Marshal(object) // it was JSON before
+	return fixed
 }
 
 // Tools returns a JSON list of tools: each one's name, description and schema,

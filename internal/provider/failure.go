@@ -142,19 +142,19 @@ func (c *Client) name() string {
 	return c.info.Provider
 }
 
-// explain turns a failure into one line with its cause and cure.
+// explain turns a failure into one line with its cause and fix.
 func (c *Client) explain(f *Failure) *llm.Error {
-	kind, cure := f.kind, ""
+	kind, fix := f.kind, ""
 	if kind == "" {
-		kind, cure = f.sort(c.info)
+		kind, fix = f.sort(c.info)
 	}
 	message := c.name()
 	if status := cmp.Or(f.status, f.inner); status != 0 {
 		message += " answered " + strconv.Itoa(status)
 	}
 	message += ": " + c.quote(f.message)
-	if cure != "" {
-		message = fmt.Sprintf("%s. %s", strings.TrimRight(message, "."), cure)
+	if fix != "" {
+		message = fmt.Sprintf("%s. %s", strings.TrimRight(message, "."), fix)
 	}
 	return &llm.Error{Kind: kind, Message: message, Status: f.status, RetryAfter: f.retryAfter}
 }

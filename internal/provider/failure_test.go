@@ -51,7 +51,7 @@ func TestFailuresAreSorted(t *testing.T) {
 		{400, llm.Overflow, "token count", `{"error":{"code":400,"message":"The input token count (2) exceeds the maximum number of tokens allowed (1).","status":"INVALID_ARGUMENT"}}`},
 		{413, llm.Overflow, "Too Large", ``},
 
-		{401, llm.Auth, KeyCure, `{"error":"bad key"}`},
+		{401, llm.Auth, KeyFix, `{"error":"bad key"}`},
 		{403, llm.Auth, "no entry", `{"detail":"no entry"}`},
 		{400, llm.Auth, "not valid", `{"error":{"code":400,"message":"API key not valid.","details":[{"reason":"API_KEY_INVALID"}]}}`},
 

@@ -18,7 +18,7 @@ type refusedImages struct {
 	images sync.Map // of weak.Pointer[llm.Image], so that it keeps none alive
 }
 
-// noteRefusedImages learns from a failed request, and adds the cure to its error.
+// noteRefusedImages learns from a failed request, and adds the fix to its error.
 func (c *Client) noteRefusedImages(ctx context.Context, sent []*llm.Message, err error) {
 	e, ok := errors.AsType[*llm.Error](err)
 	if !ok || e.Kind != llm.Rejected || !Mentions(e.Message, "image", "multimodal", "support vision") {

@@ -91,12 +91,12 @@ func (c *Client) request(post Post) *http.Request {
 }
 
 // unreachable explains a request that got no response. An address that has never
-// answered is more likely wrong than busy, so the user hears of it at once.
+// answered is more likely wrong than busy, so the user is told at once.
 func (c *Client) unreachable(err error) *llm.Error {
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err // its text has the whole URL
 	}
-	kind, cure := llm.Transient, "check the network, and that the server is running at that address"
+	kind, fix := llm.Transient, "check the network, and that the server is running at that address"
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
 		err = op.Err
 		if !op.Timeout() && !c.reached.Load() {
@@ -104,11 +104,11 @@ func (c *Client) unreachable(err error) *llm.Error {
 		}
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		kind, cure = llm.Rejected, "add the server's certificate authority to those that the system trusts"
+		kind, fix = llm.Rejected, "add the server's certificate authority to those that the system trusts"
 	}
 	// A plain server may also meet a handshake with silence.
 	if errors.Is(err, http.ErrSchemeMismatch) || Mentions(err.Error(), "handshake") && c.url.Port() != "" && !c.reached.Load() {
-		kind, cure = llm.Rejected, "if the server has no TLS, begin the base URL with http://"
+		kind, fix = llm.Rejected, "if the server has no TLS, begin the base URL with http://"
 	}
-	return &llm.Error{Kind: kind, Message: fmt.Sprintf("cannot reach %s (%s): %s", c.info.BaseURL, c.quote(err.Error()), cure)}
+	return &llm.Error{Kind: kind, Message: fmt.Sprintf("cannot reach %s (%s): %s", c.info.BaseURL, c.quote(err.Error()), fix)}
 }

@@ -8,14 +8,14 @@ import (
 	"github.com/midturn/midturn/llm"
 )
 
-// KeyCure ends the message of an [llm.Auth] error. Whoever knows where the key
+// KeyFix ends the message of an [llm.Auth] error. Whoever knows where the key
 // came from can put something better in its place.
-const KeyCure = "Check the API key"
+const KeyFix = "Check the API key"
 
 // sort says what can be done about a failure. One set of rules serves every
 // API, because routers pass their upstream's errors through. The status alone
 // is not enough: a spent quota is often a 429, and a bad request a 500.
-func (f *Failure) sort(model llm.Info) (kind llm.ErrorKind, cure string) {
+func (f *Failure) sort(model llm.Info) (kind llm.ErrorKind, fix string) {
 	status := f.status
 	if status == 0 || status == http.StatusBadGateway {
 		status = cmp.Or(f.inner, status)
@@ -29,14 +29,14 @@ func (f *Failure) sort(model llm.Info) (kind llm.ErrorKind, cure string) {
 	case status == http.StatusRequestEntityTooLarge || contextFull(text):
 		return llm.Overflow, "Compact the conversation, or choose a model with a larger context"
 	case status == http.StatusUnauthorized || Mentions(text, "api_key_invalid", "invalid_api_key", "authentication_error", "incorrect api key"):
-		return llm.Auth, KeyCure
+		return llm.Auth, KeyFix
 	case status <= http.StatusInternalServerError && Mentions(text, "image input", "image_url", "multimodal", "support image", "support vision"):
-		return llm.Rejected, "" // the cure depends on the request: see refusedImages
+		return llm.Rejected, "" // the fix depends on the request: see refusedImages
 	case Mentions(text, "model_not_found", "model not exist", "not a valid model", "invalid model", "unknown model"),
 		status == http.StatusNotFound && Mentions(f.message, "model"):
 		return llm.Rejected, fmt.Sprintf("Check the model's name, %q, against those that the server offers", model.ID)
 	case status == http.StatusForbidden && !Mentions(text, "moderation"):
-		return llm.Auth, KeyCure
+		return llm.Auth, KeyFix
 	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed:
 		return llm.Rejected, fmt.Sprintf("Check the base URL, %s, and the model's name, %q", model.BaseURL, model.ID)
 	case status == http.StatusNotImplemented || badRequest(text):

@@ -67,14 +67,14 @@ type pathArgs struct {
 }
 
 func reply(dir string, req *llm.Request) llmtest.Reply {
-	p, heard := progressOf(req), llmtest.Heard(req)
+	p, delivered := progressOf(req), llmtest.Heard(req)
 	text := fmt.Sprintf("Turn %d: ", p.turn)
-	if len(heard) == 0 {
+	if len(delivered) == 0 {
 		text += "nothing new from you. "
 	} else {
-		text += fmt.Sprintf("I heard “%s”. ", strings.Join(heard, "” and “"))
+		text += fmt.Sprintf("I heard “%s”. ", strings.Join(delivered, "” and “"))
 	}
-	if named := namedFile(dir, heard); named != "" {
+	if named := namedFile(dir, delivered); named != "" {
 		return use(text+"You named "+named+", so I am reading that one next.", "read", named)
 	}
 	if p.listing == nil {

@@ -85,7 +85,7 @@ func (r *Registry) askServer(ctx context.Context, s *source, c Choice) (string, 
 	const shown = 8
 	switch {
 	case err != nil:
-		return "", a.withCure(err)
+		return "", a.withFix(err)
 	case len(ids) == 0:
 		return "", fmt.Errorf("%s lists no models: name one with --model", client.Info().BaseURL)
 	case len(ids) == 1:

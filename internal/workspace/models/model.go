@@ -22,7 +22,7 @@ type access struct {
 	key     secret
 	headers map[string]secret
 	bearer  bool   // the key also goes in an Authorization header
-	cure    string // for a refused key
+	fix     string // for a refused key
 }
 
 // credentials are the values of an access at one moment.
@@ -36,15 +36,15 @@ func (r *Registry) access(s *source, d description, c Choice) (access, error) {
 	if err != nil {
 		return access{}, err
 	}
-	a := access{key: key, headers: map[string]secret{}, bearer: s.configured.AuthHeader, cure: "Check " + key.where}
+	a := access{key: key, headers: map[string]secret{}, bearer: s.configured.AuthHeader, fix: "Check " + key.where}
 	if key.Text == "" {
 		if r.needsKey(s) && (c.BaseURL == "" || sameHost(c.BaseURL, s.baseURL)) {
 			return access{}, fmt.Errorf("%s has no API key: %s (`midturn demo` needs no key)", s.id, r.howToSetKey(s))
 		}
-		a.cure = "No key was sent: " + r.howToSetKey(s)
+		a.fix = "No key was sent: " + r.howToSetKey(s)
 	}
 	if s.id == "dashscope" {
-		a.cure += "; a key from outside mainland China needs --provider dashscope-intl"
+		a.fix += "; a key from outside mainland China needs --provider dashscope-intl"
 	}
 	for name, text := range d.Headers {
 		where := fmt.Sprintf("a header of %q in %s", s.id, r.modelsPath)
@@ -98,7 +98,7 @@ func (m *model) Stream(ctx context.Context, req *llm.Request) iter.Seq2[llm.Chun
 		}
 		for chunk, err := range m.adapterFor(c).Stream(ctx, req) {
 			if err != nil {
-				err = m.access.withCure(err)
+				err = m.access.withFix(err)
 			}
 			if !yield(chunk, err) {
 				return
@@ -116,15 +116,15 @@ func (m *model) adapterFor(c credentials) llm.Model {
 	return m.adapter
 }
 
-// withCure says where a refused key was set.
-func (a access) withCure(err error) error {
+// withFix says where a refused key was set.
+func (a access) withFix(err error) error {
 	refusal, ok := errors.AsType[*llm.Error](err)
 	if !ok || refusal.Kind != llm.Auth {
 		return err
 	}
-	cured := *refusal
-	cured.Message = strings.TrimSuffix(refusal.Message, ". "+provider.KeyCure) + ". " + a.cure
-	return &cured
+	explained := *refusal
+	explained.Message = strings.TrimSuffix(refusal.Message, ". "+provider.KeyFix) + ". " + a.fix
+	return &explained
 }
 
 func (r *Registry) adapter(d description, c credentials) llm.Model {

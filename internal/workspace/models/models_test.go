@@ -96,7 +96,7 @@ func TestResolve(t *testing.T) {
 	}
 }
 
-func TestResolveNamesTheCure(t *testing.T) {
+func TestResolveNamesTheFix(t *testing.T) {
 	for _, c := range []struct {
 		setup
 		Choice

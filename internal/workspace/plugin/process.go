@@ -21,7 +21,7 @@ import (
 // Grace is how long a process has to exit, at each step of ending it.
 const Grace = 500 * time.Millisecond
 
-// longestQuote bounds, in characters, what is repeated of a guest's words.
+// longestQuote bounds, in characters, what is repeated of a plugin's words.
 const longestQuote = 400
 
 // Process is a program that we talk to on its standard input and output. When
@@ -110,7 +110,7 @@ func (p *Process) Explain(cause error, hide func(string) string) error {
 	return fmt.Errorf("%w; its last output: %s", cause, string(words))
 }
 
-// Line makes a guest's words one short line, free of terminal controls.
+// Line makes a plugin's words one short line, free of terminal controls.
 func Line(text string) string {
 	words := []rune(textx.OneLine(text))
 	if len(words) > 2*longestQuote {

@@ -18,7 +18,7 @@ const MaxName = 64
 
 const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 
-// Tool is a tool that a guest carries out.
+// Tool is a tool that a plugin carries out.
 type Tool struct {
 	Declared llm.ToolSpec
 	Call     func(context.Context, tool.Call) (tool.Result, error)

@@ -49,7 +49,7 @@ func (l *loader) warn(err error) {
 	case len(l.warnings) < maxWarnings:
 		l.warnings = append(l.warnings, textx.OneLine(err.Error()))
 	case len(l.warnings) == maxWarnings:
-		l.warnings = append(l.warnings, "more files have problems; mend those above to see them")
+		l.warnings = append(l.warnings, "more files have problems; fix those above to see them")
 	}
 }
 

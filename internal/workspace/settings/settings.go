@@ -195,8 +195,8 @@ func override[T any](setting, value *T) {
 
 func (f *settingsFile) unsupported() (notes []string) {
 	for _, setting := range []struct {
-		set       bool
-		key, cure string
+		set      bool
+		key, fix string
 	}{
 		{len(f.Packages) > 0, "packages", "copy their prompts and skills into the agent directory"},
 		{len(f.Extensions) > 0, "extensions", "put executables in the agent directory's extensions/"},
@@ -205,7 +205,7 @@ func (f *settingsFile) unsupported() (notes []string) {
 		{f.HTTPProxy != "", "httpProxy", "set HTTPS_PROXY in the environment"},
 	} {
 		if setting.set {
-			notes = append(notes, fmt.Sprintf("ignored %s, which midturn does not support: %s", setting.key, setting.cure))
+			notes = append(notes, fmt.Sprintf("ignored %s, which midturn does not support: %s", setting.key, setting.fix))
 		}
 	}
 	return notes

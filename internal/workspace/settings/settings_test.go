@@ -97,7 +97,7 @@ func TestBadSettingsNameFileLineAndCause(t *testing.T) {
 
 func TestSettingsLayerOverDefaults(t *testing.T) {
 	s, warnings, err := load(t,
-		`{"defaultModel": "m", "steeringMode": "All", "followUpMode": "all", "theme": "dark", "sessionDir": "talks",
+		`{"defaultModel": "m", "steeringMode": "All", "followUpMode": "all", "theme": "dark", "sessionDir": "chats",
 		  "retry": {"maxRetries": 5, "baseDelayMs": 1e3}, "httpIdleTimeoutMs": 0, "hideThinkingBlock": null}`,
 		`{"followUpMode": "one-at-a-time", "retry": {"enabled": false}, "compaction": {"reserveTokens": 0}}`)
 	must(t, err)

@@ -55,8 +55,8 @@ func (t lenientEdit) Run(ctx context.Context, call tool.Call) (tool.Result, erro
 		delete(args, "oldText")
 		delete(args, "newText")
 	}
-	if mended, err := jsonx.Marshal(args); err == nil {
-		call.Arguments = mended
+	if fixed, err := jsonx.Marshal(args); err == nil {
+		call.Arguments = fixed
 	}
 	return t.Tool.Run(ctx, call)
 }

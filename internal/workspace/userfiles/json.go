@@ -63,7 +63,7 @@ func ParseJSON(path string) (hujson.Value, error) {
 	return tree, fmt.Errorf("%s: %s%s", path, cause, syntaxHint(text, err))
 }
 
-// syntaxHint names the cure for the slips that the parser's message hides.
+// syntaxHint names the fix for the slips that the parser's message hides.
 func syntaxHint(text string, err error) string {
 	switch {
 	case strings.Contains(text, "\x00"):
