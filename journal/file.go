@@ -123,6 +123,7 @@ func (f *File) Path() string { return f.path }
 
 // Read yields the lines that the file holds when it is called, blank ones too.
 func (f *File) Read(_ context.Context, _ ReadRequest) iter.Seq2[[]byte, error] {
+	// An append never changes the bytes before end, so they are read without the lock.
 	f.mu.Lock()
 	d, end := f.disk, f.end
 	f.mu.Unlock()

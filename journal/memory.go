@@ -15,6 +15,7 @@ type Memory struct {
 
 // Read yields the records that the journal holds when it is called.
 func (m *Memory) Read(_ context.Context, _ ReadRequest) iter.Seq2[[]byte, error] {
+	// Append only adds past this slice's end, so it is read without the lock.
 	m.mu.Lock()
 	records := m.records
 	m.mu.Unlock()

@@ -163,7 +163,8 @@ const longestQuote = 600
 
 // quote makes a server's words fit for a terminal or a log: one short line, with no secret.
 func (c *Client) quote(text string) string {
-	if text = textx.OneLine(c.secrets.Hide(text)); len(text) > longestQuote {
+	text = textx.OneLine(c.secrets.Hide(text)) // before the cut, which could leave half of a secret
+	if len(text) > longestQuote {
 		text = text[:longestQuote] + "…"
 	}
 	return strings.ToValidUTF8(text, "")

@@ -37,6 +37,8 @@ type encoded struct {
 // Encode encodes the messages that the conversation's last request lacked. If
 // the conversation has changed in another way, it starts again with a fresh Encoder.
 func (c *Client) Encode(ctx context.Context, messages []*llm.Message, fresh func() Encoder) History {
+	// Between Take and Put e is ours alone: a request beside this one finds none, and starts afresh.
+	// Requests in flight share e.body, which is safe because it is only appended to.
 	e := memo.Take[*encoded](ctx, c)
 	if e == nil || len(e.messages) > len(messages) || !slices.Equal(e.messages, messages[:len(e.messages)]) {
 		e = &encoded{encoder: fresh()}

@@ -41,6 +41,7 @@ func save(agentDir string, keys []string, value hujson.Literal) error {
 	if err := os.MkdirAll(agentDir, 0o700); err != nil {
 		return err
 	}
+	// The lock spans the reading and the replacing, or two processes would lose each other's keys.
 	lock := flock.New(filepath.Join(agentDir, lockName))
 	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
 	defer cancel()

@@ -33,6 +33,7 @@ type Reader struct {
 	pasting bool
 	paste   []byte
 
+	// A paste is here before Read returns its closing bracket, so Pasted never comes too early.
 	mu     sync.Mutex
 	pastes []string
 }

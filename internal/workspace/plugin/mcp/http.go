@@ -64,6 +64,7 @@ func (e *endpoint) RoundTrip(req *http.Request) (*http.Response, error) {
 	for name, value := range e.headers {
 		req.Header.Set(strings.TrimSpace(name), strings.TrimSpace(value))
 	}
+	// A live request on behalf of a cancelled call can only be its farewell.
 	if f, ok := ctx.Value(farewellKey{}).(*farewell); ok && isClosed(f.cancelled) && ctx.Err() == nil {
 		defer f.markSent()
 	}
@@ -82,6 +83,9 @@ func (e *endpoint) RoundTrip(req *http.Request) (*http.Response, error) {
 
 // farewell follows the request that tells a server of a cancelled call. The SDK
 // sends it in the background, so midturn could exit first and leave the call running.
+//
+// It travels in the call's context, whose values are all that the SDK passes on to
+// that request. It changes nothing that is sent: only how soon the call returns.
 type farewell struct {
 	cancelled <-chan struct{}
 	markSent  func()

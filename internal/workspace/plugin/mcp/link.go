@@ -76,7 +76,7 @@ func (l *link) close(cause error, patience time.Duration) error {
 	if isHangUp(cause) {
 		patience = plugin.Grace // to learn how it ended
 	}
-	if l.process != nil {
+	if l.process != nil { // before the session, whose Close waits for calls that a stuck server never answers
 		l.process.Stdin.Close()
 		l.process.Stop(patience)
 	}

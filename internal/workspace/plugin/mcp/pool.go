@@ -43,7 +43,7 @@ type Pool struct {
 
 	life    context.Context
 	end     context.CancelFunc
-	mu      sync.Mutex // keeps spawn and Close apart
+	mu      sync.Mutex // keeps spawn and Close apart, so that nothing joins running once Close waits
 	running sync.WaitGroup
 }
 
@@ -81,7 +81,7 @@ func (p *Pool) Close() {
 		p.mu.Lock()
 		p.end()
 		p.mu.Unlock()
-		p.running.Wait()
+		p.running.Wait() // without the lock, so that a late spawn is refused and not kept waiting
 	}
 }
 

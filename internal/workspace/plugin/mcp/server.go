@@ -91,7 +91,7 @@ func (s *server) run(a *attempt) {
 	}
 	if a.err != nil {
 		s.report("cannot be used: %v", a.err)
-		close(a.over)
+		close(a.over) // first, so that whoever learns of the failure can connect again
 		close(a.settled)
 		return
 	}
@@ -169,7 +169,7 @@ func (s *server) offer() (tools []tool.Tool, trouble *string) {
 	}
 	tools, trouble = s.tools, s.trouble
 	s.mu.Unlock()
-	if tools == nil {
+	if tools == nil { // connect takes the lock itself, and checks again under it
 		s.connect(s.pool.options.retryPause)
 	}
 	return tools, trouble
