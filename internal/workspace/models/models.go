@@ -6,7 +6,6 @@ package models
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"net/http"
 	"os"
@@ -57,7 +56,7 @@ func Load(opts Options) (*Registry, error) {
 	var file modelsFile
 	var logins map[string]login
 	if opts.AgentDir != "" {
-		if err := errors.Join(readIfThere(r.modelsPath, &file), readIfThere(r.authPath, &logins)); err != nil {
+		if err := errors.Join(userfiles.ReadJSON(r.modelsPath, &file), userfiles.ReadJSON(r.authPath, &logins)); err != nil {
 			return nil, err
 		}
 	}
@@ -77,13 +76,6 @@ func Load(opts Options) (*Registry, error) {
 		r.addLogin(name, logins[name])
 	}
 	return r, nil
-}
-
-func readIfThere[T any](path string, v *T) error {
-	if err := userfiles.ReadJSON(path, v); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
 }
 
 func (r *Registry) addConfigured(name string, configured providerEntry) {

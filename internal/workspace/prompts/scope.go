@@ -83,34 +83,34 @@ func (s *scope) list(dir string) []string {
 	if s.entriesLeft <= 0 || isFile(dir) || !s.firstVisit(dir) || !s.admit(dir, userfiles.CheckInside) {
 		return nil
 	}
-	names, err := readNames(dir, s.entriesLeft)
+	paths, err := readPaths(dir, s.entriesLeft)
 	if err != nil {
 		s.warn(err)
 	}
-	s.entriesLeft -= len(names)
+	s.entriesLeft -= len(paths)
 	if s.entriesLeft <= 0 {
 		s.warn(fmt.Errorf("%s: stopped looking for templates and skills after %d files; move other files away", dir, maxEntries))
 	}
-	return joinAll(dir, names)
+	return paths
 }
 
 // listContext returns the paths in dir that may be context files. The directory
 // may be huge, or closed to listing, so the usual spellings are also tried by name.
 func (s *scope) listContext(dir string) []string {
-	names, err := readNames(dir, maxListed)
-	if err != nil || len(names) == maxListed {
+	paths, err := readPaths(dir, maxListed)
+	if err != nil || len(paths) == maxListed {
 		for _, name := range contextNames() {
 			for _, spelling := range []string{name, strings.ToUpper(name), strings.ToLower(name), name[:1] + strings.ToLower(name[1:])} {
 				if _, err := os.Lstat(filepath.Join(dir, spelling)); err == nil {
-					names = append(names, spelling)
+					paths = append(paths, filepath.Join(dir, spelling))
 				}
 			}
 		}
 	}
-	return joinAll(dir, slices.DeleteFunc(names, func(name string) bool { return !isMarkdown(name) }))
+	return slices.DeleteFunc(paths, func(path string) bool { return !isMarkdown(path) })
 }
 
-func readNames(dir string, limit int) ([]string, error) {
+func readPaths(dir string, limit int) ([]string, error) {
 	file, err := os.Open(dir)
 	if err != nil {
 		return nil, err
@@ -121,14 +121,10 @@ func readNames(dir string, limit int) ([]string, error) {
 		err = nil
 	}
 	slices.Sort(names)
-	return names, err
-}
-
-func joinAll(dir string, names []string) []string {
 	for i, name := range names {
 		names[i] = filepath.Join(dir, name)
 	}
-	return names
+	return names, err
 }
 
 // isFile reports whether path leads to something other than a directory.

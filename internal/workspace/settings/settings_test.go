@@ -1,9 +1,7 @@
 package settings
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -66,7 +64,7 @@ func TestJSONAsEditorsSaveIt(t *testing.T) {
 	for _, content := range []string{"", "\uFEFF\r\n", "// nothing yet"} {
 		must(t, userfiles.ReadJSON(put(t, t.TempDir(), "f.json", content), &empty))
 	}
-	if err := userfiles.ReadJSON(filepath.Join(t.TempDir(), "none"), &empty); !errors.Is(err, fs.ErrNotExist) {
+	if err := userfiles.ReadJSON(filepath.Join(t.TempDir(), "none"), &empty); err != nil {
 		t.Errorf("missing file: %v", err)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io/fs"
 	"reflect"
 	"strings"
 
@@ -16,9 +17,12 @@ import (
 
 // ReadJSON decodes a JSON file into v. The file may hold comments and trailing
 // commas, or nothing at all, and may spell v's fields in any letter case. A
-// missing file is an [io/fs.ErrNotExist].
+// missing file counts as an empty one.
 func ReadJSON[T any](path string, v *T) error {
 	tree, err := ParseJSON(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
 	if err != nil {
 		return err
 	}
@@ -40,7 +44,7 @@ func ReadJSON[T any](path string, v *T) error {
 	return nil
 }
 
-// ParseJSON reads a file as [ReadJSON] does, and keeps its comments and layout.
+// ParseJSON reads an existing file as [ReadJSON] does, and keeps its comments and layout.
 func ParseJSON(path string) (hujson.Value, error) {
 	text, err := ReadText(path)
 	if err != nil {

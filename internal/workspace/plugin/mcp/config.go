@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"math"
 	"path"
@@ -103,9 +102,7 @@ func readEntries(path string) (entries []entry, problems []error) {
 		Servers    map[string]jsonx.Raw `json:"servers"` // as VS Code names it
 		Rest       map[string]jsonx.Raw `json:",embed"`
 	}
-	if err := userfiles.ReadJSON(path, &file); errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
+	if err := userfiles.ReadJSON(path, &file); err != nil {
 		return nil, []error{err}
 	}
 	if file.MCPServers == nil && file.Servers == nil && slices.ContainsFunc(slices.Collect(maps.Values(file.Rest)), func(v jsonx.Raw) bool { return v.Kind() == '{' }) {

@@ -178,6 +178,7 @@ func TestFailureIsOneNoticeThatLeaksNothing(t *testing.T) {
 	}
 	if runtime.GOOS != "windows" {
 		cases[`{"command":"x","env":{"A":"!echo secret; exit 4"}}`] = "gave none (exit status 4)"
+		cases[`{"command":"x","env":{"A":"!sleep 600; echo secret"},"timeout":0.05}`] = "did not answer within 50ms"
 	}
 	for entry, want := range cases {
 		tools, notices := visit(t, start(t, options(t, entry)), 2)
