@@ -9,7 +9,6 @@ import (
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/base/llmx"
-	"github.com/midturn/midturn/internal/provider"
 	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/llm"
 )
@@ -46,7 +45,7 @@ func setThinking(ctx context.Context, s *midturn.Session, r Request) error {
 	if !slices.Contains(llmx.Levels(), r.Level) {
 		return fmt.Errorf("%w: unknown thinking level %q: use one of %v", midturn.ErrInvalid, r.Level, llmx.Levels())
 	}
-	if level := provider.Clamp(s.State().Model, r.Level); level != "" {
+	if level := llmx.Nearest(s.State().Model, r.Level); level != "" {
 		return s.SetThinking(ctx, level)
 	}
 	return nil

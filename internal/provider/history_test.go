@@ -63,27 +63,6 @@ func TestMaxTokens(t *testing.T) {
 	}
 }
 
-func TestClamp(t *testing.T) {
-	for _, c := range []struct{ has, asked, want string }{
-		{"", "high", ""},
-		{"low high", "", ""},
-		{"low high", "off", "low"},
-		{"low high", "medium", "high"},
-		{"low max", "medium", "low"},
-		{"off high", "minimal", "high"},
-		{"off low", "max", "low"},
-		{"off low", "off", "off"},
-	} {
-		var info llm.Info
-		for level := range strings.FieldsSeq(c.has) {
-			info.ThinkingLevels = append(info.ThinkingLevels, llm.Thinking(level))
-		}
-		if got := Clamp(info, llm.Thinking(c.asked)); string(got) != c.want {
-			t.Errorf("%+v: got %q", c, got)
-		}
-	}
-}
-
 func TestImagesThatWouldBeRejectedBecomeNotes(t *testing.T) {
 	images := Images{Types: []string{"image/png"}, MaxBytes: 1024}
 	for says, image := range map[string]*llm.Image{

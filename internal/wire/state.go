@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/core/transcript/pijson"
-	"github.com/midturn/midturn/internal/provider"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -64,7 +64,7 @@ type Description struct {
 
 // ThinkingLevel returns the level that the model really uses: its nearest to the session's.
 func ThinkingLevel(s midturn.State) llm.Thinking {
-	return cmp.Or(provider.Clamp(s.Model, s.Thinking), llm.ThinkingOff)
+	return cmp.Or(llmx.Nearest(s.Model, s.Thinking), llm.ThinkingOff)
 }
 
 // Model describes a model.

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/provider"
 	"github.com/midturn/midturn/llm"
 )
@@ -13,7 +14,7 @@ import (
 const smallestBudget = 1024
 
 func (m *model) setThinking(fields provider.Fields, req *llm.Request, maxTokens int) {
-	level := provider.Clamp(m.Info(), req.Thinking)
+	level := llmx.Nearest(m.Info(), req.Thinking)
 	budget := min(provider.Budget(level), maxTokens*3/4) // the answer needs the rest
 	switch {
 	case m.binding: // only a request that thinks can have stale thinking dropped, so "off" is the least effort

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/provider"
 	"github.com/midturn/midturn/llm"
 )
@@ -76,7 +77,7 @@ func (m *model) prepare(ctx context.Context, req *llm.Request) (provider.Post, p
 		config = append(config, `"maxOutputTokens":`+strconv.Itoa(limit))
 	}
 	if len(info.ThinkingLevels) > 0 {
-		config = append(config, `"thinkingConfig":`+m.thinking(provider.Clamp(info, req.Thinking)))
+		config = append(config, `"thinkingConfig":`+m.thinking(llmx.Nearest(info, req.Thinking)))
 	}
 	fields.Raw("generationConfig", "{"+strings.Join(config, ",")+"}")
 	return history.Post(fields, "contents"), &decoder{}

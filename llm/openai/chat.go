@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/provider"
 	"github.com/midturn/midturn/llm"
 )
@@ -43,7 +44,7 @@ func (c *chat) prepare(ctx context.Context, req *llm.Request) (provider.Post, pr
 	if len(req.Tools) > 0 || c.emptyTools && slices.ContainsFunc(req.Messages, isResult) {
 		fields["tools"] = provider.Tools(req.Tools, `{"type":"function","function":{`, "parameters", "}}")
 	}
-	level := provider.Clamp(info, req.Thinking)
+	level := llmx.Nearest(info, req.Thinking)
 	if level != "" {
 		c.setThinking(fields, level)
 	}

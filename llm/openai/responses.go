@@ -3,6 +3,7 @@ package openai
 import (
 	"context"
 
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/provider"
 	"github.com/midturn/midturn/llm"
 )
@@ -40,7 +41,7 @@ func (r *responses) prepare(ctx context.Context, req *llm.Request) (provider.Pos
 	if len(info.ThinkingLevels) > 0 {
 		fields.Raw("include", `["reasoning.encrypted_content"]`)
 	}
-	level := provider.Clamp(info, req.Thinking)
+	level := llmx.Nearest(info, req.Thinking)
 	if level == llm.ThinkingOff {
 		fields.Raw("reasoning", `{"effort":`+provider.Quote(r.effort(level))+`}`)
 	} else if level != "" {

@@ -2,6 +2,7 @@
 package llmx
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/midturn/midturn/llm"
@@ -10,6 +11,25 @@ import (
 // Levels returns every thinking level, lowest first.
 func Levels() []llm.Thinking {
 	return []llm.Thinking{llm.ThinkingOff, llm.ThinkingMinimal, llm.ThinkingLow, llm.ThinkingMedium, llm.ThinkingHigh, llm.ThinkingXHigh, llm.ThinkingMax}
+}
+
+// Nearest returns the model's level that is nearest to the one asked for, and the
+// higher of two as near. A wish to think is never met by "off". The result is
+// empty if nothing was asked or the model does not think.
+func Nearest(model llm.Info, asked llm.Thinking) llm.Thinking {
+	levels := Levels()
+	at := slices.Index(levels, asked)
+	if at < 0 {
+		return ""
+	}
+	for distance := range levels {
+		for _, i := range [...]int{at + distance, at - distance} {
+			if (i > 0 || i == at) && i < len(levels) && slices.Contains(model.ThinkingLevels, levels[i]) {
+				return levels[i]
+			}
+		}
+	}
+	return ""
 }
 
 // Says reports whether a block is a call, or text that is not blank. Providers

@@ -63,7 +63,7 @@ func inHome(path string) bool {
 // dir. A home directory that is kept in Git does not count.
 func ProjectRoot(dir string) string {
 	home := ExpandHome("~")
-	for at := dir; at != home && at != filepath.Dir(at); at = filepath.Dir(at) {
+	for at := dir; !SameFile(at, home) && at != filepath.Dir(at); at = filepath.Dir(at) {
 		if _, err := os.Lstat(filepath.Join(at, ".git")); err == nil {
 			return at
 		}
