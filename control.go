@@ -198,8 +198,3 @@ func (s *Session) willTakeInput() bool {
 	}
 	return true
 }
-
-// awaitsAnswer reports whether a later reply may answer a delivered input.
-func (s *Session) awaitsAnswer(id string) bool {
-	return slices.Contains(s.conversation.Unanswered(), id)
-}

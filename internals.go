@@ -18,11 +18,7 @@ type internals struct{ *Session }
 type door = private.Door[internals]
 
 // Header returns the first line of the session's file.
-func (s internals) Header() *transcript.Header {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.log.Header()
-}
+func (s internals) Header() *transcript.Header { return s.header }
 
 // Dir returns the working folder.
 func (s internals) Dir() string { return s.dir }

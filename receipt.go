@@ -3,6 +3,7 @@ package midturn
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/midturn/midturn/llm"
 )
@@ -72,7 +73,7 @@ func (r Receipt) Wait(ctx context.Context) (*llm.Message, error) {
 			return nil, ErrReturned
 		case in.State == InputHandled:
 			return nil, because(ErrHandled, r.failure)
-		case in.State == InputDelivered && !s.awaitsAnswer(r.ID):
+		case in.State == InputDelivered && !slices.Contains(s.conversation.Unanswered(), r.ID):
 			return nil, ErrUnanswered
 		case s.active == nil:
 			return nil, because(ErrHeld, s.lastErr)

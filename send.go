@@ -24,11 +24,7 @@ import (
 // On its way in, an input meets the extensions' commands, their input handlers,
 // and [Config.Expand].
 func (s *Session) Send(ctx context.Context, in Input) (Receipt, error) {
-	return s.accept(ctx, nil, in, true)
-}
-
-func (s internals) SendAt(ctx context.Context, ticket *order.Ticket, in Input) (Receipt, error) {
-	return s.accept(ctx, ticket, in, true)
+	return internals{s}.AcceptAt(ctx, nil, in, "")
 }
 
 // Prompt is [Session.Send], and then, only if that started a run, waits for the
@@ -49,21 +45,13 @@ func (s *Session) Prompt(ctx context.Context, in Input) (Receipt, error) {
 // Steer queues an input to be delivered before the next model request. It never
 // starts a run: on an idle session the input is held for the next.
 func (s *Session) Steer(ctx context.Context, in Input) (Receipt, error) {
-	return internals{s}.QueueAt(ctx, nil, in, AsSteer)
+	return internals{s}.AcceptAt(ctx, nil, in, AsSteer)
 }
 
 // FollowUp queues an input to be delivered when the work is done. It never starts a
 // run: on an idle session the input is held for the next.
 func (s *Session) FollowUp(ctx context.Context, in Input) (Receipt, error) {
-	return internals{s}.QueueAt(ctx, nil, in, AsFollowUp)
-}
-
-func (s internals) QueueAt(ctx context.Context, ticket *order.Ticket, in Input, behavior Behavior) (Receipt, error) {
-	if in.Behavior != "" && in.Behavior != behavior {
-		return Receipt{}, refuse(ErrInvalid, "the input asks for %q, and is sent as %q: use Send", in.Behavior, behavior)
-	}
-	in.Behavior = behavior
-	return s.accept(ctx, ticket, in, false)
+	return internals{s}.AcceptAt(ctx, nil, in, AsFollowUp)
 }
 
 // arrival is an input between its sending and its acceptance. Others see it
@@ -81,8 +69,13 @@ type arrivalKey struct{ *arrival }
 
 var errHandedBack = errors.New("the input was handed back")
 
-// accept is the way in for every input. It is called without the lock.
-func (s *Session) accept(ctx context.Context, ticket *order.Ticket, in Input, prompt bool) (Receipt, error) {
+// AcceptAt is the way in for every input. Only is the behavior of one that may
+// only be queued, or "" for a prompt.
+func (s internals) AcceptAt(ctx context.Context, ticket *order.Ticket, in Input, only Behavior) (Receipt, error) {
+	prompt := only == ""
+	if in.Behavior = cmp.Or(in.Behavior, only); !prompt && in.Behavior != only {
+		return Receipt{}, refuse(ErrInvalid, "the input asks for %q, and is sent as %q: use Send", in.Behavior, only)
+	}
 	in, err := in.normalized()
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 		return Receipt{}, err
@@ -111,7 +104,7 @@ func (s *Session) accept(ctx context.Context, ticket *order.Ticket, in Input, pr
 	if err := s.commit(synced, a.op(transcript.OpAccept, InputHandled)); err != nil {
 		return Receipt{}, err
 	}
-	emit(s, InputUpdate{ID: in.ID, State: InputHandled})
+	emit(s.Session, InputUpdate{ID: in.ID, State: InputHandled})
 	receipt := s.receipt(in.ID)
 	if isCommand {
 		ticket.Done()

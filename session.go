@@ -24,6 +24,7 @@ type Session struct {
 	door
 	ctx        context.Context // Open's values, without its deadline
 	system     string
+	header     *transcript.Header
 	dir        string
 	journal    journal.Journal // only to read: the log appends
 	extensions extensions
@@ -94,16 +95,14 @@ func load(ctx context.Context, cfg Config) (*Session, error) {
 			return nil, err
 		}
 	}
-	if cfg.ID == "" {
-		cfg.ID = transcript.NewID()
-	}
 	s := &Session{
 		ctx: memo.With(context.WithoutCancel(ctx), &memo.Slot{}), system: cfg.System, dir: cfg.Dir, journal: cfg.Journal, extensions: extensions,
 		saveMode: cfg.Settings.SaveMode, logger: cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler)),
 		conversation: transcript.Fold(file.Leaf()), inputs: newLedger(cfg.Limits),
 		retry: cfg.Retry.withDefaults(), compaction: cfg.Compaction.withDefaults(),
 	}
-	s.log = transcript.NewLog(cfg.Journal, file, transcript.NewHeader(cfg.ID, cfg.Dir))
+	s.header = cmp.Or(file.Header, transcript.NewHeader(cmp.Or(cfg.ID, transcript.NewID()), cfg.Dir))
+	s.log = transcript.NewLog(cfg.Journal, file, s.header)
 	s.door, s.close = private.NewDoor(internals{s}), sync.OnceValue(s.shutDown)
 
 	s.inputs.setMode(inbox.Steering, cfg.Settings.SteeringMode)
@@ -246,6 +245,6 @@ func (s *Session) signalChange() {
 // report logs a failure that no caller is waiting for, apart from the lock.
 func (s *Session) report(doing string, err error) {
 	if err != nil {
-		go s.logger.Error(doing, "session", s.log.SessionID(), "error", err)
+		go s.logger.Error(doing, "session", s.header.ID, "error", err)
 	}
 }

@@ -92,7 +92,7 @@ func (s *Session) Snapshot() Snapshot {
 
 func (s *Session) state() State {
 	state := State{
-		ID: s.log.SessionID(), Name: s.summary.Name, Seq: s.seq,
+		ID: s.header.ID, Name: s.summary.Name, Seq: s.seq,
 		Model: s.info, Thinking: s.thinking, Retry: s.retry, Compaction: s.compaction,
 		SteeringMode: s.inputs.mode(inbox.Steering), FollowUpMode: s.inputs.mode(inbox.FollowUps),
 		Stopped: Reason(s.summary.Stopped), Err: s.lastErr,

@@ -48,12 +48,12 @@ func (s *Session) apply(entries []*transcript.Entry) {
 
 // fold applies what an entry means on whichever branch it is.
 func (s *Session) fold(e *transcript.Entry) {
-	s.summary.Add(e, s.log.SessionID())
+	s.summary.Add(e, s.header.ID)
 	switch body := e.Body.(type) {
 	case *transcript.Message:
 		s.inputs.foldMessage(body)
 	case *transcript.Op:
-		if body.SessionID != s.log.SessionID() { // it came with a fork, which revives no input
+		if body.SessionID != s.header.ID { // it came with a fork, which revives no input
 			return
 		}
 		s.inputs.foldOp(body)

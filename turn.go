@@ -30,7 +30,7 @@ func (s *Session) startTurn(r *run) step {
 	t.ctx, r.cut = context.WithCancelCause(r.ctx)
 	r.turn = t
 	model := s.model
-	req := &llm.Request{System: s.system, Messages: s.conversation.Request(), Thinking: s.thinking, SessionID: s.log.SessionID()}
+	req := &llm.Request{System: s.system, Messages: s.conversation.Request(), Thinking: s.thinking, SessionID: s.header.ID}
 	return func() step {
 		var err error
 		if t.tools, req.Tools, err = s.extensions.currentTools(t.ctx); err == nil {

@@ -9,9 +9,13 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/frontend/print"
 	"github.com/midturn/midturn/internal/frontend/rpc"
+	"github.com/midturn/midturn/internal/frontend/socket"
+	"github.com/midturn/midturn/internal/frontend/tui"
+	"github.com/midturn/midturn/internal/workspace"
 )
 
 // runAgent opens one session, and gives it the frontend that the flags and the terminal call for.
@@ -67,6 +71,41 @@ func runAgent(ctx context.Context, args []string) error {
 	}
 	defer listenForSenders(a, opts.Warn)()
 	return print.Run(ctx, a, print.Options{Prompts: prompts, JSON: *mode == "json", Out: os.Stdout, Status: os.Stderr, Terminal: isTerminal(os.Stdout)})
+}
+
+// interact opens the terminal UI on a session, with these prompts and a hint on what to try.
+func interact(ctx context.Context, opts workspace.Options, target app.Target, prompts []midturn.Input, hint string) error {
+	// A line on standard error would land in the middle of the UI, so the UI shows the warnings.
+	warnings := make(chan string, 1000)
+	opts.Warn = func(line string) {
+		select {
+		case warnings <- line:
+		default:
+			warn(line)
+		}
+	}
+	defer func() {
+		for len(warnings) > 0 {
+			warn(<-warnings)
+		}
+	}()
+	a, err := app.Launch(ctx, opts, target)
+	if err != nil {
+		return err
+	}
+	defer listenForSenders(a, opts.Warn)()
+	return tui.Run(ctx, a, tui.Options{Inputs: prompts, Hint: hint, Warnings: warnings})
+}
+
+// listenForSenders lets `midturn send` reach the app until stop is called, which
+// is after the app has closed. If it cannot, it tells warn.
+func listenForSenders(a *app.App, warn func(string)) (stop func()) {
+	stop, err := socket.Listen(socket.Dir(), a)
+	if err != nil {
+		warn("`midturn send` cannot reach this agent: " + err.Error())
+		return func() {}
+	}
+	return stop
 }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,36 +46,15 @@ const (
 func main() { os.Exit(exitCode(run(onSignal(), os.Args[1:]))) }
 
 func run(ctx context.Context, args []string) error {
-	if len(args) > 0 {
-		if command := subcommand(args[0]); command != nil {
-			return stopped(ctx, command(ctx, args[1:]))
-		}
+	subcommands := map[string]func(context.Context, []string) error{"demo": runDemo, "serve": runServe, "send": runSend, "queue": runQueue, "stop": runStop}
+	command := runAgent
+	if len(args) > 0 && subcommands[args[0]] != nil {
+		command, args = subcommands[args[0]], args[1:]
 	}
-	return stopped(ctx, runAgent(ctx, args))
-}
-
-func subcommand(name string) func(context.Context, []string) error {
-	switch name {
-	case "demo":
-		return runDemo
-	case "serve":
-		return runServe
-	case "send":
-		return runSend
-	case "queue":
-		return runQueue
-	case "stop":
-		return runStop
+	if err := command(ctx, args); err != nil {
+		return cmp.Or(context.Cause(ctx), err) // a signal comes before whatever failed because of it
 	}
 	return nil
-}
-
-// stopped prefers a signal to whatever failed because of it.
-func stopped(ctx context.Context, err error) error {
-	if err != nil && ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	return err
 }
 
 func exitCode(err error) int {

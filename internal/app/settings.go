@@ -2,15 +2,11 @@ package app
 
 import (
 	"cmp"
-	"context"
 	"fmt"
-	"slices"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/workspace"
-	"github.com/midturn/midturn/internal/workspace/settings"
 )
 
 // SetAutoRetry turns retries on or off, here and in the user's settings.
@@ -50,29 +46,4 @@ func (a *App) changedModes(state midturn.State) (entries []transcript.Body) {
 	add(midturn.SteeringQueue, state.SteeringMode, a.Workspace.Settings.SteeringMode)
 	add(midturn.FollowUpQueue, state.FollowUpMode, a.Workspace.Settings.FollowUpMode)
 	return entries
-}
-
-// applySavedModes gives a session each mode that was saved since the agent read
-// its settings, unless the session has recorded its own.
-func (a *App) applySavedModes(ctx context.Context, s *Session) error {
-	then := a.Workspace.Settings
-	now, _, unreadable := settings.Load(a.Workspace.AgentDir, a.Workspace.Dir)
-	if unreadable != nil || now.SteeringMode == then.SteeringMode && now.FollowUpMode == then.FollowUpMode {
-		return nil
-	}
-	file, err := private.Of(s).History(ctx)
-	if err != nil {
-		return err
-	}
-	apply := func(q midturn.Queue, mode, before string, set func(context.Context, midturn.Mode) error) error {
-		if mode == "" || mode == before || slices.ContainsFunc(file.Entries, func(e *transcript.Entry) bool {
-			op, ours := e.Body.(*transcript.Op)
-			return ours && op.Kind == transcript.OpMode && op.Queue == string(q) && op.SessionID == file.Header.ID
-		}) {
-			return nil
-		}
-		return set(ctx, midturn.Mode(mode))
-	}
-	return cmp.Or(apply(midturn.SteeringQueue, now.SteeringMode, then.SteeringMode, s.SetSteeringMode),
-		apply(midturn.FollowUpQueue, now.FollowUpMode, then.FollowUpMode, s.SetFollowUpMode))
 }

@@ -47,14 +47,7 @@ func (a *App) SwitchOrBegin(ctx context.Context, ref string) ([]midturn.Accepted
 		if userfiles.SameFile(path, old.Path) {
 			return old, nil
 		}
-		next, err := a.open(ctx, path, nil, workspace.Opening{})
-		if err != nil {
-			return nil, err
-		}
-		if err := a.applySavedModes(ctx, next); err != nil {
-			return nil, errors.Join(err, next.Close())
-		}
-		return next, nil
+		return a.open(ctx, path, nil, workspace.Opening{SavedModes: true})
 	})
 }
 

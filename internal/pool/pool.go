@@ -79,23 +79,24 @@ func (p *Pool) acquire(ctx context.Context, req OpenRequest) (_ *slot, created b
 // its slot or nil. Once the pool drains it fails, and does not hold the lock.
 func (p *Pool) lockSlot(id string) (*slot, error) {
 	p.mu.Lock()
-	for !p.draining {
-		s := p.slots[id]
-		if s == nil || s.claim == nil {
+	if !p.draining {
+		if s := p.settled(id); !p.draining { // it may have begun to meanwhile
 			return s, nil
 		}
-		p.awaitClaim(s)
 	}
 	p.mu.Unlock()
 	return nil, errDraining
 }
 
-// awaitClaim lets go of the lock until a claimed slot is open or dropped.
-func (p *Pool) awaitClaim(s *slot) {
-	claim := s.claim
-	p.mu.Unlock()
-	<-claim
-	p.mu.Lock()
+// settled returns the id's slot, or nil, once nobody has claimed it. It lets go of the lock meanwhile.
+func (p *Pool) settled(id string) *slot {
+	for p.slots[id] != nil && p.slots[id].claim != nil {
+		claim := p.slots[id].claim
+		p.mu.Unlock()
+		<-claim
+		p.mu.Lock()
+	}
+	return p.slots[id]
 }
 
 // claim gives the caller an unclaimed id, until it drops the slot or opens it. The lock is held.
@@ -233,10 +234,7 @@ func (p *Pool) Drain(ctx context.Context) int {
 func (p *Pool) claimLast(s *slot) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if s.claim != nil {
-		p.awaitClaim(s)
-	}
-	if p.slots[s.id] != s {
+	if p.settled(s.id) != s {
 		return false
 	}
 	p.claim(s.id)

@@ -8,24 +8,15 @@ import (
 	"github.com/midturn/midturn/internal/wire"
 )
 
-func prompt(ctx context.Context, s *midturn.Session, r Request) (wire.Receipt, error) {
-	in, err := r.Input()
-	if err != nil {
-		return wire.Receipt{}, err
-	}
-	receipt, err := private.Of(s).SendAt(ctx, r.Ticket, in)
-	return wire.FromReceipt(receipt), err
-}
-
-func enqueue(behavior midturn.Behavior) func(context.Context, *midturn.Session, Request) (wire.Receipt, error) {
-	return func(ctx context.Context, s *midturn.Session, r Request) (wire.Receipt, error) {
+func accept(only midturn.Behavior) Operation {
+	return Answers(func(ctx context.Context, s *midturn.Session, r Request) (wire.Receipt, error) {
 		in, err := r.Input()
 		if err != nil {
 			return wire.Receipt{}, err
 		}
-		receipt, err := private.Of(s).QueueAt(ctx, r.Ticket, in, behavior)
+		receipt, err := private.Of(s).AcceptAt(ctx, r.Ticket, in, only)
 		return wire.FromReceipt(receipt), err
-	}
+	})
 }
 
 func getQueue(_ context.Context, s *midturn.Session, _ Request) (wire.Inputs, error) {

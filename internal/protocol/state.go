@@ -74,12 +74,9 @@ type contextUsage struct {
 	Percent       *float64 `json:"percent"`
 }
 
-func getStats(ctx context.Context, s *midturn.Session, _ Request) (stats, error) {
-	file, err := private.Of(s).History(ctx)
-	if err != nil {
-		return stats{}, err
-	}
-	state, t, u := s.State(), file.Count(), private.Of(s).Summary().Usage
+func getStats(_ context.Context, s *midturn.Session, _ Request) (stats, error) {
+	state, t := s.State(), private.Of(s).Summary()
+	u := t.Usage
 	out := stats{
 		SessionFile: private.Of(s).Path(), SessionID: state.ID,
 		UserMessages: t.UserMessages, AssistantMessages: t.Replies, ToolCalls: t.Calls, ToolResults: t.Results, TotalMessages: t.Messages,
@@ -87,7 +84,7 @@ func getStats(ctx context.Context, s *midturn.Session, _ Request) (stats, error)
 	}
 	if window := state.Model.ContextWindow; window > 0 {
 		out.ContextUsage = &contextUsage{ContextWindow: window}
-		if !file.Leaf().JustCompacted() {
+		if !t.JustCompacted {
 			out.ContextUsage.Tokens, out.ContextUsage.Percent = &state.ContextTokens, new(100*float64(state.ContextTokens)/float64(window))
 		}
 	}

@@ -50,9 +50,9 @@ type Table []Row
 
 // Commands are those that any session takes.
 var Commands = Table{
-	{"prompt", Stdio | HTTP | Plugin, Answers(prompt)},
-	{"steer", Stdio | HTTP | Plugin, Answers(enqueue(midturn.AsSteer))},
-	{"follow_up", Stdio | HTTP | Plugin, Answers(enqueue(midturn.AsFollowUp))},
+	{"prompt", Stdio | HTTP | Plugin, accept("")},
+	{"steer", Stdio | HTTP | Plugin, accept(midturn.AsSteer)},
+	{"follow_up", Stdio | HTTP | Plugin, accept(midturn.AsFollowUp)},
 	{"get_queue", Stdio | HTTP, Answers(getQueue)},
 	{"get_input", Stdio | HTTP, Answers(getInput)},
 	{"edit_input", Stdio | HTTP, Answers(editInput)},

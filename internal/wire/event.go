@@ -46,9 +46,9 @@ func AppendEvent(dst []byte, event midturn.Event) []byte {
 		return appendRecord(dst, turnEnd{"turn_end", pijson.FromMessage(e.Reply), pijson.FromMessages(e.Results)})
 
 	case midturn.ToolStart:
-		return appendRecord(dst, toolEvent{Type: "tool_execution_start", ToolCallID: e.Call.ID, ToolName: e.Call.Name, Args: jsonx.Raw(e.Call.Arguments)})
+		return appendRecord(dst, fromCall("tool_execution_start", e.Call, nil))
 	case midturn.ToolUpdate:
-		return appendRecord(dst, toolEvent{Type: "tool_execution_update", ToolCallID: e.Call.ID, ToolName: e.Call.Name, Args: jsonx.Raw(e.Call.Arguments), PartialResult: fromResult(e.Partial)})
+		return appendRecord(dst, fromCall("tool_execution_update", e.Call, fromResult(e.Partial)))
 	case midturn.ToolEnd:
 		return appendRecord(dst, toolEnd{"tool_execution_end", e.Call.ID, e.Call.Name, fromResult(e.Result), e.Result.IsError, e.Duration.Milliseconds()})
 
@@ -88,6 +88,22 @@ func appendStatus(dst []byte, event midturn.Event) []byte {
 		return appendRecord(dst, notification{"extension_ui_request", fmt.Sprint("notice-", e.Seq()), "notify", e.Text, notifyType(e.Level), e.Source})
 	}
 	return dst
+}
+
+// AppendSnapshot appends the record that replaces all that a client knew of the session kept at path.
+func AppendSnapshot(dst []byte, s midturn.Snapshot, path string) []byte {
+	out := snapshot{Type: "snapshot", State: FromState(s.State, path), Messages: pijson.FromMessages(s.Messages), Inputs: FromInputs(s.Queue)}
+	if s.Reply != nil {
+		out.Reply = pijson.FromMessage(s.Reply)
+	}
+	for _, c := range s.Calls {
+		out.Calls = append(out.Calls, fromCall("", c.Call, fromResult(tool.Result{Content: c.Partial.Content})))
+	}
+	return appendRecord(dst, out)
+}
+
+func fromCall(kind string, call llm.Call, partial *toolResult) toolEvent {
+	return toolEvent{kind, call.ID, call.Name, jsonx.Raw(call.Arguments), partial}
 }
 
 // AppendBashOutput appends the event for a piece of the output of the bash command with this id.

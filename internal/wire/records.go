@@ -38,7 +38,7 @@ type (
 		ToolResults []*pijson.Message `json:"toolResults"`
 	}
 	toolEvent struct {
-		Type          string      `json:"type"`
+		Type          string      `json:"type,omitzero"`
 		ToolCallID    string      `json:"toolCallId"`
 		ToolName      string      `json:"toolName"`
 		Args          jsonx.Raw   `json:"args"`
@@ -103,6 +103,14 @@ type (
 	renamed struct {
 		Type string `json:"type"`
 		Name string `json:"name,omitzero"`
+	}
+	snapshot struct {
+		Type     string            `json:"type"`
+		State    State             `json:"state"`
+		Messages []*pijson.Message `json:"messages"`
+		Reply    *pijson.Message   `json:"reply,omitzero"`
+		Calls    []toolEvent       `json:"calls"`
+		Inputs
 	}
 	notification struct {
 		Type       string `json:"type"`

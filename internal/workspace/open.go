@@ -9,6 +9,7 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/workspace/models"
+	"github.com/midturn/midturn/internal/workspace/settings"
 	"github.com/midturn/midturn/journal"
 	"github.com/midturn/midturn/llm"
 )
@@ -22,6 +23,8 @@ type Opening struct {
 	// Model and Thinking, if set, win over the options and the journal.
 	Model    llm.Model
 	Thinking llm.Thinking
+	// SavedModes takes the queues' modes from the settings as they are now, not as they were loaded.
+	SavedModes bool
 	// Sole makes the session close the workspace when it closes.
 	Sole bool
 }
@@ -33,6 +36,11 @@ func (w *Workspace) Open(ctx context.Context, o Opening) (*midturn.Session, erro
 	cfg.Journal, cfg.ID, cfg.Model, cfg.FindModel = o.Journal, o.ID, cmp.Or(o.Model, w.options.Model), w.lastOrDefault
 	if o.Sole { // the first extension is closed last
 		cfg.Extensions = slices.Insert(cfg.Extensions, 0, midturn.Extension{Name: "agent", Close: w.Close})
+	}
+	if o.SavedModes {
+		if now, _, err := settings.Load(w.AgentDir, w.Dir); err == nil {
+			cfg.Settings.SteeringMode, cfg.Settings.FollowUpMode = midturn.Mode(now.SteeringMode), midturn.Mode(now.FollowUpMode)
+		}
 	}
 	var suffix llm.Thinking
 	if cfg.Model == nil && w.options.Choice != (models.Choice{}) {

@@ -246,7 +246,7 @@ func ParseForeign(fields []byte) (*Foreign, error) {
 		if l.Type != "session" {
 			compact := jsonx.Raw(slices.Clone(fields))
 			err := compact.Compact(jsonx.Options)
-			return &Foreign{compact, body}, err
+			return &Foreign{compact, l.Type == "message", body}, err
 		}
 	}
 	return nil, fmt.Errorf("only the session itself writes such a %q entry", l.Type)

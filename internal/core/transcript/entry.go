@@ -40,6 +40,8 @@ type Entry struct {
 	Body Body
 	// Raw is the line as it is stored. It is kept only if that was asked for.
 	Raw jsonx.Raw
+
+	isMessage bool // its type is "message", whatever its role
 }
 
 // Body is one of this package's pointer types below.
@@ -139,7 +141,8 @@ type Origin struct {
 
 // Foreign is an entry that a host wrote in the file's own format. See [ParseForeign].
 type Foreign struct {
-	fields jsonx.Raw
+	fields    jsonx.Raw
+	isMessage bool
 	// Body is what it says, as in an [Entry].
 	Body Body
 }

@@ -33,8 +33,8 @@ type Log struct {
 	synced  bool
 }
 
-// NewLog goes on from f, which was read from j. If f is empty, header is
-// written with the first entry.
+// NewLog goes on from f, which was read from j and has this header. If f is
+// empty, the header is written with the first entry.
 //
 // A log's entries, and from now on f's, have no Parent, so that what a
 // compaction drops can leave memory.
@@ -42,17 +42,8 @@ func NewLog(j journal.Journal, f *File, header *Header) *Log {
 	for _, e := range f.Entries {
 		e.Parent = nil
 	}
-	if f.Header != nil {
-		header = f.Header
-	}
 	return &Log{journal: j, header: header, headed: f.Header != nil, records: f.records, leaf: f.Leaf(), synced: f.Header == nil}
 }
-
-// Header returns the first line, which never changes.
-func (l *Log) Header() *Header { return l.header }
-
-// SessionID returns the id in the header.
-func (l *Log) SessionID() string { return l.header.ID }
 
 // Empty reports whether there is no entry yet.
 func (l *Log) Empty() bool { return l.leaf == nil }
@@ -99,7 +90,9 @@ func (l *Log) next(body Body) *Entry {
 			e.Parent = nil // a new root, so that Pi sees an empty conversation too
 		}
 	case *Foreign:
-		e.Body = body.Body
+		e.Body, e.isMessage = body.Body, body.isMessage
+	case *Message:
+		e.isMessage = true
 	}
 	l.leaf = e
 	return e

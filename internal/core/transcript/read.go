@@ -104,7 +104,7 @@ func (f *File) add(p *parsed) (err error) {
 		return p.err
 	}
 	l := &p.line
-	e := &Entry{ID: l.ID, Index: len(f.Entries) + 1}
+	e := &Entry{ID: l.ID, Index: len(f.Entries) + 1, isMessage: l.Type == "message"}
 	switch {
 	case f.Header.isLinear():
 		e.ID, e.Parent, l.FirstKeptEntryID = linearID(e.Index), f.Leaf(), linearID(l.FirstKeptEntryIndex)

@@ -15,6 +15,10 @@ type Summary struct {
 	Thinking llm.Thinking
 	// Usage counts every request, also those that were compacted away.
 	Usage llm.Usage
+	// Messages counts those of other roles too.
+	Messages, UserMessages, Replies, Calls, Results int
+	// JustCompacted says that the provider has not counted the context since it was compacted.
+	JustCompacted bool
 
 	// Running says that a run has started and not stopped. Stopped and Error are of the last that did.
 	Running        bool
@@ -23,13 +27,16 @@ type Summary struct {
 
 // Add folds in the next entry of the session with this id.
 func (s *Summary) Add(e *Entry, sessionID string) {
+	if e.isMessage {
+		s.Messages++
+	}
 	switch body := e.Body.(type) {
 	case *Message:
-		s.Usage = llmx.Sum(s.Usage, body.Usage)
+		s.addMessage(Item{e, body.Message})
 	case *Note:
 		s.Usage = llmx.Sum(s.Usage, body.Message.Usage)
 	case *Compaction:
-		s.Usage = llmx.Sum(s.Usage, body.Usage)
+		s.Usage, s.JustCompacted = llmx.Sum(s.Usage, body.Usage), true
 	case *Expense:
 		s.Usage = llmx.Sum(s.Usage, body.Usage)
 	case *ModelChange:
@@ -46,6 +53,20 @@ func (s *Summary) Add(e *Entry, sessionID string) {
 		case body.Kind == OpStop:
 			s.Running, s.Stopped, s.Error = false, body.Reason, body.Error
 		}
+	}
+}
+
+func (s *Summary) addMessage(it Item) {
+	s.Usage = llmx.Sum(s.Usage, it.Message.Usage)
+	switch it.Message.Role {
+	case llm.User:
+		s.UserMessages++
+	case llm.Assistant:
+		s.Replies++
+		s.Calls += len(it.Message.Calls())
+		s.JustCompacted = s.JustCompacted && (it.Message.Usage.Total() == 0 || it.Failed())
+	case llm.ToolResult:
+		s.Results++
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -41,7 +40,7 @@ func (o Output) Queue(ctx context.Context, s client.Session) error {
 	const width = 100
 	inputs, err := s.Queue(ctx)
 	return o.printInputs(inputs, err, "no input is waiting", func(in wire.Input) string {
-		return inputLabel(in) + "  " + ansi.Truncate(oneLine(in.Text), width, "…")
+		return inputLabel(in) + "  " + ansi.Truncate(textx.OneLine(in.Text), width, "…")
 	})
 }
 
@@ -110,17 +109,15 @@ func receiptLine(r wire.Receipt) string {
 }
 
 func inputLabel(in wire.Input) string {
-	label := fmt.Sprintf("%s  %s", oneLine(in.InputID), in.Behavior)
+	label := fmt.Sprintf("%s  %s", textx.OneLine(in.InputID), in.Behavior)
 	if in.Source != "" {
-		label += "  from " + oneLine(in.Source)
+		label += "  from " + textx.OneLine(in.Source)
 	}
 	if len(in.Images) > 0 {
 		label += fmt.Sprintf("  with %d image(s)", len(in.Images))
 	}
 	return label
 }
-
-func oneLine(text string) string { return textx.Inert(strings.Join(strings.Fields(text), " ")) }
 
 func (o Output) println(text string) error {
 	if o.Terminal {

@@ -83,19 +83,13 @@ func serve(ctx context.Context, p *pool.Pool, server *http.Server, listener net.
 			return err
 		}
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	failure := make(chan error, 1)
-	go func() {
-		defer cancel()
-		failure <- server.Serve(listener)
-	}()
-	p.Sweep(ctx, opts.IdleTimeout)
-	select {
-	case err := <-failure:
-		return err
-	default:
+	serving, stop := context.WithCancelCause(ctx)
+	go func() { stop(server.Serve(listener)) }()
+	p.Sweep(serving, opts.IdleTimeout)
+	if ctx.Err() != nil {
 		return nil
 	}
+	return context.Cause(serving)
 }
 
 const healthPath = "/health"

@@ -77,17 +77,13 @@ func (m *model) parting(unsent []editor.Draft) []string {
 		rows = append(rows, text.Amber.Paint(keptIn(len(queue), session.Path)))
 	}
 	if session.State().Messages+len(queue) > 0 {
-		rows = append(rows, text.Grey.Paint("To go on: ")+m.reopening(session.Path))
+		flag := "--session " + text.Clean(textx.ShellWord(session.Path))
+		if latest, _ := m.app.Workspace.Sessions.Latest(); latest == session.Path { // the long form is always right
+			flag = "--continue"
+		}
+		rows = append(rows, text.Grey.Paint("To go on: ")+"midturn "+flag)
 	}
 	return rows
-}
-
-// reopening returns the command that opens a session again.
-func (m *model) reopening(path string) string {
-	if latest, _ := m.app.Workspace.Sessions.Latest(); latest == path { // the long form is always right
-		return "midturn --continue"
-	}
-	return "midturn --session " + text.Clean(textx.ShellWord(path))
 }
 
 func keptIn(inputs int, path string) string {

@@ -75,7 +75,7 @@ func (m *model) sendAs(c command, d editor.Draft) error {
 // send relies on the behavior, not on what the UI last saw: it starts a run or joins one.
 func (m *model) send(in midturn.Input) {
 	m.do(func(ctx context.Context, s session) result {
-		if _, err := private.Of(s).SendAt(ctx, s.ticket, in); err != nil {
+		if _, err := private.Of(s).AcceptAt(ctx, s.ticket, in, ""); err != nil {
 			return result{back: []editor.Draft{{Text: in.Text, Images: in.Images}}, err: fmt.Errorf("not sent: %w", err)}
 		}
 		return result{}

@@ -7,9 +7,7 @@ import (
 	"time"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/core/private"
-	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/internal/wire"
 )
 
@@ -46,12 +44,7 @@ func (s *stream) startOver(ctx context.Context) *link {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	snapshot, events := s.session.Watch(ctx)
-	record, err := jsonx.Marshal(fromSnapshot(snapshot, private.Of(s.session).Path()))
-	if err != nil {
-		s.err = err
-		return nil
-	}
-	s.send(snapshot.State.Seq, record)
+	s.send(snapshot.State.Seq, wire.AppendSnapshot(nil, snapshot, private.Of(s.session).Path()))
 	if at := s.feed.await(snapshot.State.Seq); at != nil {
 		return at
 	}
@@ -127,36 +120,4 @@ func (s *stream) flush() {
 	if s.err == nil {
 		s.err = http.NewResponseController(s.w).Flush()
 	}
-}
-
-// snapshot replaces all that a client knew of the session.
-type snapshot struct {
-	Type     string            `json:"type"`
-	State    wire.State        `json:"state"`
-	Messages []*pijson.Message `json:"messages"`
-	Reply    *pijson.Message   `json:"reply,omitzero"`
-	Calls    []runningCall     `json:"calls"`
-	wire.Inputs
-}
-
-type runningCall struct {
-	ToolCallID    string    `json:"toolCallId"`
-	ToolName      string    `json:"toolName"`
-	Args          jsonx.Raw `json:"args"`
-	PartialResult struct {
-		Content pijson.Content `json:"content"`
-	} `json:"partialResult"`
-}
-
-func fromSnapshot(s midturn.Snapshot, path string) snapshot {
-	out := snapshot{Type: "snapshot", State: wire.FromState(s.State, path), Messages: pijson.FromMessages(s.Messages), Inputs: wire.FromInputs(s.Queue)}
-	if s.Reply != nil {
-		out.Reply = pijson.FromMessage(s.Reply)
-	}
-	for _, running := range s.Calls {
-		call := runningCall{ToolCallID: running.Call.ID, ToolName: running.Call.Name, Args: jsonx.Raw(running.Call.Arguments)}
-		call.PartialResult.Content = pijson.FromBlocks(running.Partial.Content)
-		out.Calls = append(out.Calls, call)
-	}
-	return out
 }
