@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -10,6 +9,8 @@ import (
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/midturn/midturn/internal/testkit"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"midturn": main}) }
@@ -34,25 +35,19 @@ func runScripts(t *testing.T, dir string, vars ...string) {
 	if runtime.GOOS == "windows" {
 		t.Skip("the scripts use Unix signals and a Unix shell")
 	}
-	server := httptest.NewServer(obedientModel{})
-	t.Cleanup(server.Close)
-	sockets, err := os.MkdirTemp("", "mt") //nolint:usetesting // a socket's path must be short
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = os.RemoveAll(sockets) })
+	model, sockets, mark := testkit.NewModel(t, obey), testkit.TempDir(t), testkit.Mark(t)
 	testscript.Run(t, testscript.Params{
-		Dir: dir, RequireExplicitExec: true,
+		Dir: dir, RequireExplicitExec: true, Deadline: time.Now().Add(5 * testkit.Patience),
 		Setup: func(env *testscript.Env) error {
 			agentDir := filepath.Join(env.WorkDir, "agent")
 			env.Vars = append(env.Vars, vars...)
 			env.Vars = append(env.Vars, "HOME="+filepath.Join(env.WorkDir, "home"), "AGENT="+agentDir, "MIDTURN_DIR="+agentDir,
-				"MIDTURN_SOCKET_DIR="+sockets, "ESC=\x1b", "GORACE=atexit_sleep_ms=0")
+				"MIDTURN_SOCKET_DIR="+sockets, "ESC=\x1b", "GORACE=atexit_sleep_ms=0", mark)
 			if err := os.MkdirAll(agentDir, 0o700); err != nil {
 				return err
 			}
 			return os.WriteFile(filepath.Join(agentDir, "models.json"), fmt.Appendf(nil, `{"providers":{"lab":{"baseUrl":"%s/v1",
-				"api":"openai-completions","apiKey":"k","models":[{"id":"plain","input":["text","image"]},{"id":"wise","reasoning":true}]}}}`, server.URL), 0o600)
+				"api":"openai-completions","apiKey":"k","models":[{"id":"plain","input":["text","image"]},{"id":"wise","reasoning":true}]}}}`, model.URL), 0o600)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "await": awaitFile},
 	})
@@ -67,10 +62,14 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 
 // awaitFile waits for a file that another process makes.
 func awaitFile(ts *testscript.TestScript, _ bool, args []string) {
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
-		if _, err := os.Stat(ts.MkAbs(args[0])); err == nil {
-			return
-		}
-	}
-	ts.Fatalf("%s was never made", args[0])
+	testkit.Eventually(script{ts}, args[0], func() bool {
+		_, err := os.Stat(ts.MkAbs(args[0]))
+		return err == nil
+	})
 }
+
+// script lets the kit fail a script.
+type script struct{ *testscript.TestScript }
+
+func (script) Helper()            {}
+func (s script) Cleanup(f func()) { s.Defer(f) }

@@ -4,10 +4,11 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"math/rand/v2"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,6 +17,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/midturn/midturn/internal/testkit"
 )
 
 var (
@@ -25,22 +28,27 @@ var (
 
 const killsPerSession = 25
 
-// TestKills talks to the real binary, and ends it with SIGKILL at random moments.
+// TestKills sends inputs to the real binary, and ends it with SIGKILL at random moments.
 // The client only resends what was never acknowledged, so a loss cannot heal.
 func TestKills(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("the model's commands need a Unix shell")
 	}
-	server := httptest.NewServer(obedientModel{})
-	defer server.Close()
+	model := testkit.NewModel(t, obey)
 	random := rand.New(rand.NewPCG(*killSeed, 0))
 	inputs, crashedRuns := 0, 0
 	for left := *kills; left > 0; left -= killsPerSession {
-		c := &killer{t: t, random: random, dir: t.TempDir(), modelURL: server.URL + "/v1", removed: map[string]bool{}}
-		for range min(left, killsPerSession) {
-			c.talkAndKill()
+		c := &killer{random: random, dir: t.TempDir(), model: model, removed: map[string]bool{}}
+		passed := t.Run("session", func(t *testing.T) { // which frees its pipes
+			c.t = t
+			for range min(left, killsPerSession) {
+				c.sendAndKill()
+			}
+			c.finishAndAccount()
+		})
+		if !passed {
+			return
 		}
-		c.finishAndAccount()
 		inputs, crashedRuns = inputs+len(c.sent), crashedRuns+c.crashedRuns
 	}
 	t.Logf("%d kills, %d of them during a run; %d inputs accounted for", *kills, crashedRuns, inputs)
@@ -48,16 +56,17 @@ func TestKills(t *testing.T) {
 
 // killer is a client that outlives the processes that it drives.
 type killer struct {
-	t             *testing.T
-	random        *rand.Rand
-	dir, modelURL string
+	t      *testing.T
+	random *rand.Rand
+	dir    string
+	model  *testkit.Model
 
 	sent        []killCommand
 	unanswered  *killCommand
 	removed     map[string]bool
 	crashedRuns int
 
-	process  *exec.Cmd
+	process  *testkit.Process
 	commands *json.Encoder
 	records  *bufio.Reader
 	fuse     int // events until the kill
@@ -83,21 +92,10 @@ type killRecord struct {
 }
 
 func (c *killer) start(fuse int) {
-	c.process = exec.Command("midturn", "--mode", "rpc", "--agent-dir", "agent", "--session", "./session.jsonl", "--base-url", c.modelURL, "--model", "plain")
-	c.process.Dir, c.process.Stderr, c.fuse = c.dir, os.Stderr, fuse
-	c.process.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0")
-	stdin, _ := c.process.StdinPipe()
-	stdout, _ := c.process.StdoutPipe()
-	if err := c.process.Start(); err != nil {
-		c.t.Fatal(err)
-	}
-	c.commands, c.records = json.NewEncoder(stdin), bufio.NewReader(stdout)
-}
-
-// end waits for the process, since it holds the session's lock.
-func (c *killer) end() {
-	_ = c.process.Process.Kill()
-	_ = c.process.Wait()
+	cmd := exec.Command("midturn", append(c.model.Flags(), "--mode", "rpc", "--agent-dir", "agent", "--session", "./session.jsonl")...)
+	cmd.Dir, cmd.Env, cmd.Stderr = c.dir, testkit.Env(c.t, c.dir), os.Stderr
+	process, input, output := testkit.StartPiped(c.t, cmd)
+	c.process, c.commands, c.records, c.fuse = process, json.NewEncoder(input), output, fuse
 }
 
 // ask returns the response to a command, unless the process dies first.
@@ -105,8 +103,8 @@ func (c *killer) ask(command killCommand) (response killRecord, alive bool) {
 	_ = c.commands.Encode(command) // reading finds out if it is dead
 	for {
 		line, err := c.records.ReadBytes('\n')
-		if err != nil && c.fuse > 0 {
-			c.t.Fatalf("midturn ended by itself: %v", c.process.Wait())
+		if err != nil && (c.fuse > 0 || !errors.Is(err, io.EOF)) {
+			c.t.Fatalf("midturn ended by itself or hangs, with no response to %+v: %v", command, err)
 		} else if err != nil {
 			return response, false
 		}
@@ -117,16 +115,17 @@ func (c *killer) ask(command killCommand) (response killRecord, alive bool) {
 		if record.Type == "response" {
 			return record, true
 		}
-		if c.fuse--; c.fuse == 0 { // with a delay, so that the kill falls between events too
-			process := c.process.Process
+		c.fuse--
+		if c.fuse == 0 { // with a delay, so that the kill falls between events too
+			process := c.process.Cmd.Process
 			time.AfterFunc(time.Duration(c.random.IntN(2000))*time.Microsecond, func() { _ = process.Kill() })
 		}
 	}
 }
 
-func (c *killer) talkAndKill() {
+func (c *killer) sendAndKill() {
 	c.start(1 + c.random.IntN(150))
-	defer c.end()
+	defer c.process.Kill()
 	for alive := c.catchUp(); alive; {
 		var state killRecord
 		if state, alive = c.ask(killCommand{Type: "get_state"}); alive && state.Data.PendingMessageCount < 4 {
@@ -163,7 +162,7 @@ func (c *killer) nextCommand() killCommand {
 func (c *killer) deliver(command killCommand) (alive bool) {
 	c.unanswered = &command
 	if _, alive = c.ask(command); alive && command.Type == "remove_input" {
-		// A refusal may mean that it was heard, or that this removal won before a kill.
+		// A refusal may mean that it was delivered, or that this removal won before a kill.
 		var found killRecord
 		if found, alive = c.ask(killCommand{Type: "get_input", InputID: command.InputID}); alive {
 			c.removed[command.InputID] = found.Data.Inputs[0].State == "returned"
@@ -177,30 +176,30 @@ func (c *killer) deliver(command killCommand) (alive bool) {
 
 func (c *killer) finishAndAccount() {
 	c.start(1 << 30)
-	defer c.end()
+	defer c.process.Kill()
 	c.catchUp()
-	for busy := true; busy; {
+	testkit.Eventually(c.t, "the last run to end", func() bool {
 		state, _ := c.ask(killCommand{Type: "get_state"})
-		busy = state.Data.IsStreaming
-	}
+		return !state.Data.IsStreaming
+	})
 	conversation, _ := c.ask(killCommand{Type: "get_messages"})
 
-	var heard []string
+	var delivered []string
 	for _, m := range conversation.Data.Messages {
 		if m.Role == "user" {
-			heard = append(heard, m.InputID)
+			delivered = append(delivered, m.InputID)
 		}
 	}
 	ran, _ := os.ReadFile(filepath.Join(c.dir, "ran.log")) // missing if no call got that far
 	lastPlace := map[bool]int{}
 	for _, in := range c.sent {
-		place, followUp := slices.Index(heard, in.InputID), in.Behavior == "followUp"
+		place, followUp := slices.Index(delivered, in.InputID), in.Behavior == "followUp"
 		switch {
 		case c.removed[in.InputID] != (place < 0):
-			c.t.Errorf("%s: heard = %t, removed = %t", in.InputID, place >= 0, c.removed[in.InputID])
+			c.t.Errorf("%s: delivered = %t, removed = %t", in.InputID, place >= 0, c.removed[in.InputID])
 		case place < 0:
-		case slices.Contains(heard[place+1:], in.InputID):
-			c.t.Errorf("%s was heard twice", in.InputID)
+		case slices.Contains(delivered[place+1:], in.InputID):
+			c.t.Errorf("%s was delivered twice", in.InputID)
 		case place < lastPlace[followUp]:
 			c.t.Errorf("%s overtook an input in its queue", in.InputID)
 		case bytes.Count(ran, []byte(in.InputID+"\n")) > 1:
@@ -210,6 +209,6 @@ func (c *killer) finishAndAccount() {
 		}
 	}
 	if c.t.Failed() {
-		c.t.Fatalf("the conversation: %s", strings.Join(heard, " "))
+		c.t.Fatalf("the conversation: %s", strings.Join(delivered, " "))
 	}
 }

@@ -17,6 +17,9 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"time"
+
+	"github.com/midturn/midturn/internal/testkit"
 )
 
 func main() {
@@ -25,28 +28,23 @@ func main() {
 	growth := flag.Bool("growth", false, "compare midturn with itself at ten times the size")
 	flag.Parse()
 	log.SetFlags(0)
-	if err := run(os.Stdout, *pi, max(*rounds, 1), *growth); err != nil {
+	testkit.Patience = 2 * time.Minute
+	err := testkit.Run(func(t testkit.T) { testkit.Must(t, run(t, os.Stdout, *pi, max(*rounds, 1), *growth)) })
+	if err != nil {
 		log.Fatal("bench: ", err)
 	}
 }
 
-func run(out io.Writer, pi string, rounds int, growth bool) error {
+func run(t testkit.T, out io.Writer, pi string, rounds int, growth bool) error {
 	if runtime.GOOS != "linux" {
 		return errors.New("it reads /proc, and so needs Linux")
 	}
-	folder, err := os.MkdirTemp("", "midturn-bench-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(folder)
-	midturn := filepath.Join(folder, "midturn")
-	if output, err := exec.Command("go", "build", "-o", midturn, "github.com/midturn/midturn/cmd/midturn").CombinedOutput(); err != nil {
-		return fmt.Errorf("building midturn: %w\n%s", err, output)
-	}
+	midturn := testkit.Build(t)
 	if growth {
 		return compare(out, rounds, growthScenarios, side{"1x", midturn, 1}, side{"10x", midturn, 10})
 	}
-	if pi, err = exec.LookPath(pi); err != nil {
+	pi, err := exec.LookPath(pi)
+	if err != nil {
 		fmt.Fprintln(out, "Pi was not found: name it with -pi to compare.")
 		return compare(out, rounds, scenarios, side{"midturn", midturn, 1})
 	}

@@ -13,7 +13,7 @@ func TestEveryFigureIsMeasured(t *testing.T) {
 		t.Skip("the benchmark needs Linux")
 	}
 	var out strings.Builder
-	if err := run(&out, "no-such-pi", 1, false); err != nil {
+	if err := run(t, &out, "no-such-pi", 1, false); err != nil {
 		t.Fatal(err)
 	}
 	for _, sc := range scenarios {

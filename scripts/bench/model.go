@@ -3,53 +3,26 @@ package main
 import (
 	"bytes"
 	"fmt"
-	"io"
-	"net/http"
 	"strings"
-	"time"
+
+	"github.com/midturn/midturn/internal/testkit"
 )
 
-// model is a Chat Completions server that hands each request to the scenario.
-type model chan *request
+// request is answered in chunks of the benchmark's own. They have a provider's fields, whose decoding is part of what is measured.
+type request struct{ *testkit.Request }
 
-type request struct {
-	arrived  time.Time
-	body     []byte
-	reply    http.ResponseWriter
-	finished chan struct{}
+func (r *rig) request() request { return request{r.model.Next()} }
+
+func (r request) holds(text string) bool {
+	return bytes.Contains(r.Body[max(len(r.Body)-16<<10, 0):], []byte(text))
 }
 
-func (m model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	body := bytes.NewBuffer(make([]byte, 0, max(r.ContentLength, 0)+bytes.MinRead))
-	if _, err := body.ReadFrom(r.Body); err != nil {
-		return
-	}
-	w.Header().Set("Content-Type", "text/event-stream")
-	req := &request{time.Now(), body.Bytes(), w, make(chan struct{})}
-	m <- req
-	select {
-	case <-req.finished:
-	case <-r.Context().Done():
-	}
-}
-
-func (r *request) holds(text string) bool {
-	return bytes.Contains(r.body[max(len(r.body)-16<<10, 0):], []byte(text))
-}
-
-// stream ignores errors: the scenario notices what does not arrive.
-func (r *request) stream(chunks string) {
-	_, _ = io.WriteString(r.reply, chunks)
-	_ = http.NewResponseController(r.reply).Flush()
-}
-
-func (r *request) finish(chunks string) {
+func (r request) finish(chunks string) {
 	reason := "stop"
 	if strings.Contains(chunks[:min(len(chunks), 200)], "tool_calls") {
 		reason = "tool_calls"
 	}
-	_, _ = io.WriteString(r.reply, chunks+chunk(`{},"finish_reason":"`+reason+`"`)+"data: [DONE]\n\n")
-	close(r.finished)
+	r.End(chunks + chunk(`{},"finish_reason":"`+reason+`"`) + "data: [DONE]\n\n")
 }
 
 func chunk(delta string) string {

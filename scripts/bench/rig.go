@@ -4,69 +4,46 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
-)
 
-const patience = 2 * time.Minute
+	"github.com/midturn/midturn/internal/testkit"
+)
 
 // rig is an agent's process, with a home and a model of its own.
 type rig struct {
+	t             testkit.T
 	program, home string
-	model         model
+	model         *testkit.Model
 	calls         int
 
-	process  *exec.Cmd
+	pid      int
 	commands io.Writer
-	output   *os.File
 	records  *bufio.Reader
 	text     strings.Builder // all that the deltas have said
 }
 
-// failure ends a scenario, whose steps would otherwise be mostly error checks.
-type failure struct{ error }
-
-func (r *rig) check(err error) {
-	if err != nil {
-		panic(failure{err})
-	}
-}
+func (r *rig) check(err error) { testkit.Must(r.t, err) }
 
 func (r *rig) expect(ok bool, complaint string) {
 	if !ok {
-		r.check(errors.New(complaint))
+		r.t.Fatalf("%s", complaint)
 	}
 }
 
 func sample(sc scenario, s side) (values []float64, err error) {
-	r := &rig{program: s.program, model: make(model, 1)}
-	if r.home, err = os.MkdirTemp("", "midturn-bench-"); err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(r.home)
-	server := httptest.NewServer(r.model)
-	defer server.Close()
-	defer func() {
-		r.stop()
-		if cause := recover(); cause != nil {
-			failed, ours := cause.(failure)
-			if !ours {
-				panic(cause)
-			}
-			err = failed.error
-		}
-	}()
-	r.check(os.Mkdir(filepath.Join(r.home, "agent"), 0o700))
-	r.check(os.WriteFile(filepath.Join(r.home, "agent", "models.json"), fmt.Appendf(nil,
-		`{"providers":{"bench":{"baseUrl":"%s/v1","api":"openai-completions","apiKey":"k","models":[{"id":"m","contextWindow":100000000}]}}}`, server.URL), 0o600))
-	return sc.measure(r, s.scale), nil
+	err = testkit.Run(func(t testkit.T) {
+		r := &rig{t: t, program: s.program, home: testkit.TempDir(t), model: testkit.NewModel(t, nil)}
+		testkit.WriteFile(t, filepath.Join(r.home, "agent", "models.json"), fmt.Sprintf(
+			`{"providers":{"bench":{"baseUrl":"%s/v1","api":"openai-completions","apiKey":"k","models":[{"id":"m","contextWindow":100000000}]}}}`, r.model.URL))
+		values = sc.measure(r, s.scale)
+	})
+	return values, err
 }
 
 // start launches the agent on a file of so many messages, or with none in memory, and says when.
@@ -75,26 +52,13 @@ func (r *rig) start(messages int) time.Time {
 	if messages > 0 {
 		args = append(args[:len(args)-1], "--session", r.writeHistory(messages))
 	}
-	r.process = exec.Command(r.program, args...)
-	r.process.Dir, r.process.Stderr = r.home, os.Stderr
-	r.process.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + r.home, "TMPDIR=" + r.home, "PI_OFFLINE=1"}
-	output, stdout, err := os.Pipe()
-	r.check(errors.Join(err, output.SetReadDeadline(time.Now().Add(patience))))
-	defer stdout.Close()
-	r.output, r.records, r.process.Stdout = output, bufio.NewReaderSize(output, 1<<20), stdout
-	r.commands, err = r.process.StdinPipe()
-	r.check(err)
+	cmd := exec.Command(r.program, args...)
+	cmd.Dir, cmd.Stderr = r.home, os.Stderr
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + r.home, "TMPDIR=" + r.home, "PI_OFFLINE=1"}
 	began := time.Now()
-	r.check(r.process.Start())
+	_, r.commands, r.records = testkit.StartPiped(r.t, cmd)
+	r.pid = cmd.Process.Pid
 	return began
-}
-
-func (r *rig) stop() {
-	if r.process != nil && r.process.Process != nil {
-		_ = r.process.Process.Kill()
-		_ = r.process.Wait()
-		_ = r.output.Close()
-	}
 }
 
 // writeHistory writes a session in Pi's format, of 1 KB messages.
@@ -136,7 +100,7 @@ func (r *rig) await(what string) record {
 	for {
 		line, err := r.records.ReadBytes('\n')
 		if err != nil {
-			r.check(fmt.Errorf("waiting for %s: %w", what, err))
+			r.t.Fatalf("waiting for %s: %v", what, err)
 		}
 		var rec record
 		r.check(json.Unmarshal(line, &rec))
@@ -153,32 +117,23 @@ func (r *rig) await(what string) record {
 	}
 }
 
-func (r *rig) request() *request {
-	select {
-	case req := <-r.model:
-		return req
-	case <-time.After(patience):
-		panic(failure{errors.New("no model request came")})
-	}
-}
-
 // busy starts a run, and returns its request with the reply still streaming.
-func (r *rig) busy() *request {
+func (r *rig) busy() request {
 	r.start(0)
 	r.ask(command{Type: "prompt", Message: "task"})
 	req := r.request()
-	req.stream(say("so far"))
+	req.Stream(say("so far"))
 	r.await("text_delta")
 	return req
 }
 
 func (r *rig) peakMegabytes() float64 {
-	return float64(r.procNumber(fmt.Sprintf("/proc/%d/status", r.process.Process.Pid), "VmHWM:")) / 1024
+	return float64(r.procNumber(fmt.Sprintf("/proc/%d/status", r.pid), "VmHWM:")) / 1024
 }
 
 // cpu returns the time that all of the agent's threads have run.
 func (r *rig) cpu() (total time.Duration) {
-	threads, err := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", r.process.Process.Pid))
+	threads, err := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", r.pid))
 	r.check(err)
 	for _, thread := range threads {
 		total += time.Duration(r.procNumber(thread, ""))

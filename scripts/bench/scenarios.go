@@ -24,7 +24,7 @@ var scenarios = []scenario{
 var growthScenarios = []scenario{
 	{[]string{"open 20,000 messages, ms", "memory with them open, MB"}, reopen(20000)},
 	{[]string{"steer injection, 2,000 saved messages, ms"}, inject(2000)},
-	{[]string{"CPU to queue and hear 100 inputs, ms"}, queue(100)},
+	{[]string{"CPU to queue and deliver 100 inputs, ms"}, queue(100)},
 	{[]string{"CPU to relay 20,000 deltas, ms"}, relay(20000)},
 	{[]string{"CPU for 10 MB of tool output, ms", "memory for it, MB"}, toolOutput(10)},
 }
@@ -38,7 +38,7 @@ func launch(r *rig, _ int) []float64 {
 	req := r.request()
 	req.finish(say("done"))
 	r.await("agent_settled")
-	return []float64{milliseconds(req.arrived.Sub(began)), r.peakMegabytes()}
+	return []float64{milliseconds(req.Arrived.Sub(began)), r.peakMegabytes()}
 }
 
 // inject times the way from the end of a reply to the request that holds the waiting steer.
@@ -50,13 +50,13 @@ func inject(messages int) func(*rig, int) []float64 {
 		for req := r.request(); len(gaps) < 30; {
 			steer := fmt.Sprint("steer number ", len(gaps))
 			r.ask(command{Type: "steer", Message: steer})
-			req.stream(say("text"))
+			req.Stream(say("text"))
 			r.await("text_delta")
 			began := time.Now()
 			req.finish("")
 			req = r.request()
-			gaps = append(gaps, milliseconds(req.arrived.Sub(began)))
-			r.expect(req.holds(steer) && len(req.body) > messages*scale*1000, "the next request lacks the steer or the history")
+			gaps = append(gaps, milliseconds(req.Arrived.Sub(began)))
+			r.expect(req.holds(steer) && len(req.Body) > messages*scale*1000, "the next request lacks the steer or the history")
 		}
 		return []float64{median(gaps)}
 	}

@@ -27,7 +27,7 @@ func TestRun(t *testing.T) {
 		"not even in JSON":          {opts: print.Options{Terminal: true, JSON: true}, replies: []llmtest.Reply{llmtest.Say(escapes)}, out: `"delta":"a\u001b[2J\u009b\r\nb\r"`},
 		"a pipe gets the text":      {replies: []llmtest.Reply{llmtest.Say(escapes)}, out: escapes + "\n"},
 		"a follow-up is answered":   {followUp: "more", replies: []llmtest.Reply{llmtest.Say("one"), llmtest.Say("two")}, out: "one\n\ntwo\n"},
-		"an input that was not heard is shown": {
+		"an input that was not delivered is shown": {
 			followUp: "more\a", replies: []llmtest.Reply{{Err: errors.New("no")}}, status: `not delivered (followUp): more\u0007`, err: "no",
 		},
 		"a command that works": {prompt: "/try"},

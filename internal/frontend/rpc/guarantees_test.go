@@ -36,7 +36,7 @@ func TestEndingARunLosesNoInput(t *testing.T) {
 			r.want(fields(r.ok("abort", `"clearQueue":true`), "steering followUp"), ` steering=["s1"] followUp=["f1"]`)
 			r.want(r.ended["a"], "true")
 			r.event("agent_settled")
-			r.want(r.talk("next").heard(), "task|next")
+			r.want(r.prompt("next").userTexts(), "task|next")
 		},
 		"a failed request holds the queue": func(r *rig) {
 			req := r.inReply()
@@ -47,7 +47,7 @@ func TestEndingARunLosesNoInput(t *testing.T) {
 			r.noRequest()
 			r.want(r.ok("get_state").at("midturn"), `{"protocol":1,"stopped":"error"}`)
 			r.ok("resume")
-			r.want(r.finish().heard(), "task|f1|f2")
+			r.want(r.finish().userTexts(), "task|f1|f2")
 			r.want(len(r.requests), "4")
 		},
 		"abort_retry holds the queue, and does nothing else": func(r *rig) {
@@ -71,17 +71,17 @@ func TestEndingARunLosesNoInput(t *testing.T) {
 			r.want(r.event("agent_settled").at("reason"), `"paused"`)
 			r.noRequest()
 			r.ok("resume")
-			r.want(r.request().heard(), "task|s1")
+			r.want(r.request().userTexts(), "task|s1")
 		},
 		"interrupt cuts a tool short": func(r *rig) {
 			r.inTool()
 			r.oneOfEach()
 			r.ok("prompt", message("now"), asInterrupt)
 			req := r.request()
-			r.want(req.heard(), "task|s1|now")
+			r.want(req.userTexts(), "task|s1|now")
 			r.want(r.ended["a"], "true")
 			req.say("ok").end()
-			r.want(r.finish().heard(), "task|s1|now|f1")
+			r.want(r.finish().userTexts(), "task|s1|now|f1")
 		},
 		"interrupt keeps what was said": func(r *rig) {
 			r.inReply()
@@ -95,7 +95,7 @@ func TestEndingARunLosesNoInput(t *testing.T) {
 			r.want(r.crash("").ok("get_state").at("midturn.stopped"), `"crashed"`)
 			r.noRequest()
 			r.ok("resume")
-			r.want(r.finish().heard(), "task|s1<image>|f1")
+			r.want(r.finish().userTexts(), "task|s1<image>|f1")
 			r.want(r.started["a"], "1")
 		},
 		"a torn last line loses nothing before it": func(r *rig) {
@@ -104,16 +104,16 @@ func TestEndingARunLosesNoInput(t *testing.T) {
 			r.crash(`{"type":"message","id":"to`).ok("follow_up", message("f2"))
 			r.want(r.crash("").queue(), `["f1","f2"]`)
 		},
-		"input during a compaction is heard after it": func(r *rig) {
+		"input during a compaction is delivered after it": func(r *rig) {
 			r.agentFile("settings.json", `{"compaction":{"keepRecentTokens":1}}`)
-			r.start().talk("one", "two", "three")
+			r.start().prompt("one", "two", "three")
 			id := r.post("compact", field("customInstructions", "keep the numbers"))
 			req := r.request()
-			r.want(strings.Contains(req.System+req.heard(), "keep the numbers"), "true")
+			r.want(strings.Contains(req.System+req.userTexts(), "keep the numbers"), "true")
 			r.want(r.ok("prompt", message("s1"), asSteer).at("disposition"), `"queued"`)
 			req.say("a summary").end()
 			r.want(r.response(id).at("data.summary"), `"a summary"`)
-			r.want(strings.Count(r.finish().heard(), "s1"), "1")
+			r.want(strings.Count(r.finish().userTexts(), "s1"), "1")
 		},
 	})
 }
@@ -139,7 +139,7 @@ func TestInputsHaveAnIdentity(t *testing.T) {
 			kept, dropped := r.ok("steer", message("same")).at("inputId").text(), r.ok("steer", message("same")).at("inputId").text()
 			r.want(r.ok("remove_input", field("inputId", dropped)).at("inputs.*.text"), `["same"]`)
 			req.end()
-			r.want(r.finish().heard(), "task|same")
+			r.want(r.finish().userTexts(), "task|same")
 			r.want(fmt.Sprint(r.states(kept), r.states(dropped)), `["queued","delivered"] ["queued","returned"]`)
 			r.want(each(r.all("message_end"), "message.inputId").at("1").text(), kept)
 			r.refused("not_queued", "remove_input", field("inputId", kept))
@@ -151,7 +151,7 @@ func TestInputsHaveAnIdentity(t *testing.T) {
 			r.want(r.ok("steer", message("s1"), `"inputId":"k"`).at("duplicate"), "true")
 			r.refused("conflict", "steer", message("other"), `"inputId":"k"`)
 			req.end()
-			r.want(r.finish().heard(), "task|s1")
+			r.want(r.finish().userTexts(), "task|s1")
 			r.want(r.crash("").ok("steer", message("s1"), `"inputId":"k"`).at("state"), `"delivered"`)
 			r.want(r.queue(), "[]")
 		},
@@ -178,7 +178,7 @@ func TestInputsHaveAnIdentity(t *testing.T) {
 			r.ok("abort")
 			r.event("agent_settled")
 			r.ok("prompt", message("f2"), asFollowUp)
-			r.want(r.finish().heard(), "task|f1|f2")
+			r.want(r.finish().userTexts(), "task|f1|f2")
 		},
 		"a queued one is edited, moved and promoted": func(r *rig) {
 			req := r.inReply()
@@ -190,7 +190,7 @@ func TestInputsHaveAnIdentity(t *testing.T) {
 			r.ok("edit_input", `"inputId":"c","behavior":"steer","images":[`+pixel+`]`)
 			r.want(r.queue(), `["c","b","a2"]`)
 			req.end()
-			r.want(r.finish().heard(), "task|c<image>|b|a2")
+			r.want(r.finish().userTexts(), "task|c<image>|b|a2")
 		},
 	})
 }

@@ -65,8 +65,8 @@ func (q *request) fail(kind llm.ErrorKind) {
 	close(q.chunks)
 }
 
-// heard returns the user's messages, with | between them.
-func (q *request) heard() string {
+// userTexts returns the user's messages, with | between them.
+func (q *request) userTexts() string {
 	var texts []string
 	for _, m := range q.Messages {
 		if m.Role == llm.User {

@@ -24,7 +24,7 @@ import (
 
 const pixel = `{"type":"image","mimeType":"image/png","data":"iVBORw0KGgo="}`
 
-// rig is a client of the RPC face over pipes, and the model and tool behind it.
+// rig is a client of the RPC frontend over pipes, and the model and tool behind it.
 // The model answers, and a tool call ends, only when the test says so.
 type rig struct {
 	t      *testing.T
@@ -44,7 +44,7 @@ type rig struct {
 	seen        int // records that event has passed
 	requests    []*request
 	taken       int
-	deaf        bool           // the client has stopped reading
+	stalled     bool           // the client has stopped reading
 	hungUp      int            // outputs that have ended
 	started     map[string]int // calls of the gated tool
 	open, ended map[string]bool
@@ -134,7 +134,7 @@ func (r *rig) start() *rig {
 func (r *rig) listen(out io.Reader) {
 	lines := bufio.NewReader(out)
 	for {
-		r.await(func() bool { return !r.deaf })
+		r.await(func() bool { return !r.stalled })
 		line, err := lines.ReadBytes('\n')
 		if err != nil {
 			r.update(func() { r.hungUp++ })
@@ -164,8 +164,8 @@ func (r *rig) crash(extra string) *rig {
 	return r.start()
 }
 
-func (r *rig) stall()   { r.update(func() { r.deaf = true }) }
-func (r *rig) unstall() { r.update(func() { r.deaf = false }) }
+func (r *rig) stall()   { r.update(func() { r.stalled = true }) }
+func (r *rig) unstall() { r.update(func() { r.stalled = false }) }
 
 func (r *rig) update(f func()) {
 	r.mu.Lock()
@@ -204,7 +204,8 @@ func (r *rig) response(id int) (found value) {
 	prefix := fmt.Sprintf(`{"id":%d,"type":"response"`, id)
 	r.await(func() bool {
 		for _, v := range slices.Backward(r.records) {
-			if found = v; strings.HasPrefix(string(v), prefix) {
+			found = v
+			if strings.HasPrefix(string(v), prefix) {
 				return true
 			}
 		}
@@ -254,7 +255,8 @@ func (r *rig) all(kind string) (list []value) {
 
 func (r *rig) nextEvent(kind string) value {
 	for r.seen < len(r.records) {
-		if r.seen++; r.records[r.seen-1].at("type").text() == kind {
+		r.seen++
+		if r.records[r.seen-1].at("type").text() == kind {
 			return r.records[r.seen-1]
 		}
 	}
@@ -279,8 +281,9 @@ func (r *rig) request() *request {
 
 func (r *rig) noRequest() {
 	r.t.Helper()
-	if synctest.Wait(); r.taken < len(r.requests) {
-		r.t.Fatalf("an unexpected request: %s", r.request().heard())
+	synctest.Wait()
+	if r.taken < len(r.requests) {
+		r.t.Fatalf("an unexpected request: %s", r.request().userTexts())
 	}
 }
 
@@ -300,8 +303,8 @@ func (r *rig) finish() (last *request) {
 	}
 }
 
-// talk runs one prompt after another, and returns the last request.
-func (r *rig) talk(prompts ...string) (last *request) {
+// prompt runs one prompt after another, and returns the last request.
+func (r *rig) prompt(prompts ...string) (last *request) {
 	r.t.Helper()
 	for _, text := range prompts {
 		r.ok("prompt", message(text))

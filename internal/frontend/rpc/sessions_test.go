@@ -45,11 +45,11 @@ func TestForksReviveNoInput(t *testing.T) {
 		if kind == "unsaved" {
 			left = strings.Replace(left, "queued", "returned", 1)
 		}
-		// In the file, "heard" is queued before the point of the fork and delivered at it.
+		// In the file, "steer" is queued before the point of the fork and delivered at it.
 		busy := func(r *rig) {
 			prepare(r)
 			req := r.inReply()
-			r.ok("steer", message("heard"), `"inputId":"h"`)
+			r.ok("steer", message("steer"), `"inputId":"h"`)
 			r.ok("follow_up", message("waits"), `"inputId":"w"`)
 			req.end()
 			r.request().end(gated("a"))
@@ -58,18 +58,18 @@ func TestForksReviveNoInput(t *testing.T) {
 		scenarios(t, map[string]func(*rig){
 			"fork of " + kind: func(r *rig) {
 				busy(r)
-				r.want(r.ok("fork", r.forkPoint("heard")), `{"text":"heard","cancelled":false,"inputs":`+left+`}`)
+				r.want(r.ok("fork", r.forkPoint("steer")), `{"text":"steer","cancelled":false,"inputs":`+left+`}`)
 				r.event("agent_settled")
 				r.want(r.queue(), "[]")
-				r.want(r.talk("other").heard(), "task|other")
+				r.want(r.prompt("other").userTexts(), "task|other")
 			},
 			"clone of " + kind: func(r *rig) {
 				busy(r)
 				old := r.sessionFile()
 				r.want(r.ok("clone").at("inputs"), left)
 				r.event("agent_settled")
-				r.want(r.ok("steer", message("heard"), `"inputId":"h"`).at("duplicate"), "true")
-				r.want(r.talk("more").heard(), "task|heard|more")
+				r.want(r.ok("steer", message("steer"), `"inputId":"h"`).at("duplicate"), "true")
+				r.want(r.prompt("more").userTexts(), "task|steer|more")
 				if old == "" {
 					r.want(r.sessionFile(), "")
 					return
@@ -86,7 +86,7 @@ func TestForksReviveNoInput(t *testing.T) {
 		id := r.ok("get_state").at("sessionId").text()
 		other := newRig(r.t)
 		other.target = app.Target{Fork: r.target.Ref, ID: id, ByID: true}
-		other.want(other.start().talk("more").heard(), "task|more")
+		other.want(other.start().prompt("more").userTexts(), "task|more")
 	})
 }
 
@@ -144,11 +144,11 @@ func TestPiFilesGoOn(t *testing.T) {
 			scenario(t, func(r *rig) {
 				r.agentFile("settings.json", `{"compaction":{"keepRecentTokens":1}}`)
 				before := r.piFile(name)
-				r.start().talk("more")
+				r.start().prompt("more")
 				id := r.post("compact")
 				r.request().say("a summary").end()
 				r.want(r.response(id).at("success"), "true")
-				r.talk("last")
+				r.prompt("last")
 				messages := r.ok("get_messages")
 				r.want(messages.at("messages.*.role"), `["compactionSummary","assistant","user","assistant"]`)
 				r.want(r.crash("").ok("get_messages"), messages.String())
@@ -182,7 +182,7 @@ func TestHistory(t *testing.T) {
 		"the context is unknown after a compaction": func(r *rig) {
 			r.piFile("version1.jsonl")
 			r.want(r.start().ok("get_session_stats").at("contextUsage"), `{"tokens":null,"contextWindow":100000,"percent":null}`)
-			r.talk("more")
+			r.prompt("more")
 			r.want(r.ok("get_session_stats").at("contextUsage"), `{"tokens":15,"contextWindow":100000,"percent":0.015}`)
 		},
 		"a tree of any depth": func(r *rig) {

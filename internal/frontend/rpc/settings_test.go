@@ -95,17 +95,17 @@ func TestBash(t *testing.T) {
 	}
 	const forever = `"command":"echo ready; exec sleep 600"`
 	for name, play := range map[string]func(*rig){
-		"the model hears of it with the next prompt": func(r *rig) {
+		"the model is told of it with the next prompt": func(r *rig) {
 			r.want(r.ok("bash", `"command":"echo shown; exit 3"`), `{"output":"shown\n","exitCode":3,"cancelled":false,"truncated":false}`)
 			r.want(r.event("bash_execution_update"), `{"type":"bash_execution_update","id":1,"delta":"shown\n"}`+"\n")
 			r.ok("bash", `"command":"echo hidden","excludeFromContext":true`)
-			heard := r.talk("task").heard()
-			r.want(strings.Contains(heard, "shown\n[exit code 3]|task") && !strings.Contains(heard, "hidden"), "true")
+			got := r.prompt("task").userTexts()
+			r.want(strings.Contains(got, "shown\n[exit code 3]|task") && !strings.Contains(got, "hidden"), "true")
 			r.want(r.ok("get_messages").at("messages.*.role"), `["bashExecution","bashExecution","user","assistant"]`)
 		},
 		"it blocks no later command": func(r *rig) {
 			r.write(r.line("bash", forever) + r.line("bash", forever))
-			r.talk("task")
+			r.prompt("task")
 			r.ok("abort_bash")
 			r.want(fields(r.response(1).at("data"), "cancelled exitCode")+fields(r.response(2).at("data"), "cancelled"), " cancelled=true cancelled=true")
 		},
@@ -119,7 +119,7 @@ func TestBash(t *testing.T) {
 			r.awaitCall("a")
 			r.ok("bash", `"command":"echo mine"`)
 			r.release("a")
-			r.want(strings.Contains(r.finish().heard(), "mine"), "true")
+			r.want(strings.Contains(r.finish().userTexts(), "mine"), "true")
 		},
 		"it ends with its session, which records it": func(r *rig) {
 			id := r.post("bash", forever)

@@ -37,7 +37,7 @@ func TestDoesWhatPiDid(t *testing.T) {
 
 var recorded = map[string]func(*rig){
 	"idle_prompt_starts_a_run": func(r *rig) {
-		r.start().talk("task")
+		r.start().prompt("task")
 		r.ok("get_last_assistant_text")
 	},
 	"busy_prompt_without_behavior_is_refused": func(r *rig) {
@@ -135,7 +135,7 @@ var recorded = map[string]func(*rig){
 		r.ok("abort")
 		r.ok("get_state")
 		r.event("agent_settled")
-		r.talk("next")
+		r.prompt("next")
 	},
 	"abort_leaves_the_queues_for_the_next_run": func(r *rig) {
 		r.inReply()
@@ -144,14 +144,14 @@ var recorded = map[string]func(*rig){
 		r.event("agent_settled")
 		r.noRequest()
 		r.ok("get_state")
-		r.talk("next")
+		r.prompt("next")
 	},
 	"idle_steer_waits_for_the_next_prompt": func(r *rig) {
 		r.start().ok("steer", message("s1"))
 		r.ok("steer", message("s2"))
 		r.ok("follow_up", message("f1"))
 		r.noRequest()
-		r.talk("task")
+		r.prompt("task")
 	},
 	"steer_joins_a_retried_request": func(r *rig) {
 		r.start().ok("prompt", message("task"))
@@ -291,7 +291,8 @@ func eventLine(v value) string {
 	}
 	text := ""
 	for _, block := range m.at("content").list() {
-		if text += block.at("text").text(); block.at("type").text() == "image" {
+		text += block.at("text").text()
+		if block.at("type").text() == "image" {
 			text += "<image>"
 		}
 	}

@@ -35,14 +35,14 @@ func TestCommandsTakeEffectInOrder(t *testing.T) {
 			r.inTool()
 			r.write(r.line("abort") + r.line("prompt", message("next")))
 			r.want(r.response(r.sent).at("data.disposition"), `"started"`)
-			r.want(r.request().heard(), "task|next")
+			r.want(r.request().userTexts(), "task|next")
 		},
 		"behind a new session": func(r *rig) {
 			r.inTool()
 			r.write(r.line("follow_up", message("old")) + r.line("new_session") + r.line("prompt", message("new")))
 			r.want(r.response(r.sent-1).at("data.inputs.*.text"), `["old"]`)
 			r.want(r.finish() == nil, "true") // the old session's run has settled
-			r.want(r.finish().heard(), "new")
+			r.want(r.finish().userTexts(), "new")
 		},
 		"events come before their command's response": func(r *rig) {
 			r.start().ok("steer", message("s1"))

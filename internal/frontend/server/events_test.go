@@ -14,6 +14,7 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/core/transcript/pijson"
+	"github.com/midturn/midturn/internal/testkit"
 	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/llm/llmtest"
@@ -66,7 +67,8 @@ func (v *view) apply(t *testing.T, data string) {
 	case "message_update":
 		v.streamed += e.AssistantMessageEvent.Delta
 	case "message_end":
-		if add(e.Message); e.Message.Role == llm.Assistant && e.Message.Message().Text() != v.streamed {
+		add(e.Message)
+		if e.Message.Role == llm.Assistant && e.Message.Message().Text() != v.streamed {
 			t.Errorf("%d bytes were streamed of a reply of %d", len(v.streamed), len(e.Message.Message().Text()))
 		}
 		v.streamed = ""
@@ -92,7 +94,7 @@ func TestAClientThatReconnectsGetsWhatItMissed(t *testing.T) {
 	stays.until(`"state":"queued"`)
 	leaves.until(`"state":"queued"`)
 	equal(t, leaves.lastID, stays.lastID)
-	check(t, leaves.body.Close())
+	testkit.Must(t, leaves.body.Close())
 
 	close(r.gate)
 	missed := stays.until("agent_settled")
@@ -186,7 +188,8 @@ func TestTwoClientsThatRaceEndWithTheSameView(t *testing.T) {
 		stream := r.watch("a", "")
 		reading.Go(func() {
 			for n := 1; !slices.Contains(views[i].FollowUp, last) && !t.Failed(); n++ {
-				if views[i].apply(t, stream.next()); i == 1 && n%25 == 0 { // this one has a bad connection
+				views[i].apply(t, stream.next())
+				if i == 1 && n%25 == 0 { // this one has a bad connection
 					_ = stream.body.Close()
 					stream = r.watch("a", stream.lastID)
 				}

@@ -14,6 +14,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/midturn/midturn/internal/testkit"
 	"github.com/midturn/midturn/internal/wire"
 )
 
@@ -49,7 +50,7 @@ func TestIDsStayInTheFolder(t *testing.T) {
 	r := newRig(t)
 	for _, id := range []string{"../x", `..\x`, "/x", "a/b", ".hidden", "a\x00", "a\n", "é", strings.Repeat("a", 129)} {
 		body, err := json.Marshal(map[string]string{"id": id})
-		check(t, err)
+		testkit.Must(t, err)
 		r.want("POST ", string(body), "400 ", "cannot be a session's id")
 		r.want("GET /"+url.PathEscape(id), "", "400 ")
 		r.want("DELETE /"+url.PathEscape(id), "", "400 ")
@@ -69,11 +70,11 @@ func TestWorkingFoldersStayInTheRoot(t *testing.T) {
 	}
 	r.want("POST ", `{"cwd":"missing"}`, `"invalid"`)
 
-	check(t, os.Mkdir(moved, 0o700))
+	testkit.Must(t, os.Mkdir(moved, 0o700))
 	r.want("POST ", fmt.Sprintf(`{"id":"a","cwd":%q}`, moved), "201 ")
 	r.stop()
-	check(t, os.Remove(moved))
-	check(t, os.Rename(link, moved))
+	testkit.Must(t, os.Remove(moved))
+	testkit.Must(t, os.Rename(link, moved))
 	r.start()
 	r.want("POST /a/inputs", `{"message":"x"}`, `"forbidden"`)
 	r.want("DELETE /a", "", "200 ")
@@ -91,7 +92,7 @@ func TestLargeRequestsAreRefused(t *testing.T) {
 	r.holds(r.exchange(r.request("POST /a/inputs", chunked), ""), `"too_large"`)
 
 	resp, err := r.client.Do(r.request("GET ", nil, "Cookie: "+strings.Repeat("x", 2*maxHeaderBytes)))
-	check(t, err)
+	testkit.Must(t, err)
 	defer resp.Body.Close()
 	equal(t, resp.StatusCode, http.StatusRequestHeaderFieldsTooLarge)
 }
@@ -109,7 +110,7 @@ func TestSlowRequestsAreCutOffButStreamsAreNot(t *testing.T) {
 		}()
 		stall := func(start string) (string, time.Duration) {
 			conn, err := r.client.Transport.(*http.Transport).DialContext(t.Context(), "", "")
-			check(t, err)
+			testkit.Must(t, err)
 			defer conn.Close()
 			began := time.Now()
 			fmt.Fprint(conn, start)
@@ -124,8 +125,8 @@ func TestSlowRequestsAreCutOffButStreamsAreNot(t *testing.T) {
 
 		time.Sleep(10 * requestTimeout)
 		close(r.gate)
-		r.holds(<-waited, "heard hold")
-		<-settled
+		r.holds(testkit.Receive(t, "the answer", waited), "echo hold")
+		testkit.Receive(t, "the run to settle", settled)
 	})
 }
 
@@ -147,15 +148,15 @@ func TestLogsAreJSONAndHoldNoSecret(t *testing.T) {
 func TestTokenFile(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "new", "token")
 	made, err := EnsureToken(path)
-	check(t, err)
+	testkit.Must(t, err)
 	again, err := EnsureToken(path)
-	check(t, err)
+	testkit.Must(t, err)
 	equal(t, again, made)
 	if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o600 && runtime.GOOS != "windows" {
 		t.Errorf("the file is %v, %v", info, err)
 	}
 	for text, want := range map[string]string{"\uFEFF" + token + "\r\n": token, "": "", "short": "", token + " two": ""} {
-		check(t, os.WriteFile(path, []byte(text), 0o600))
+		testkit.Must(t, os.WriteFile(path, []byte(text), 0o600))
 		if got, err := EnsureToken(path); got != want || (err == nil) != (want != "") {
 			t.Errorf("%q gave %q, %v", text, got, err)
 		}

@@ -11,13 +11,14 @@ import (
 	"time"
 
 	"github.com/midturn/midturn/internal/protocol/httpapi"
+	"github.com/midturn/midturn/internal/testkit"
 	"github.com/midturn/midturn/journal"
 )
 
 // outcomes lists the sessions as "id:stopped".
 func (r *rig) outcomes() string {
 	var listing httpapi.Listing
-	check(r.t, json.Unmarshal(r.want("GET ", "", "200 ").body, &listing))
+	testkit.Must(r.t, json.Unmarshal(r.want("GET ", "", "200 ").body, &listing))
 	var words []string
 	for _, info := range listing.Sessions {
 		if info.Running {
@@ -48,10 +49,10 @@ func TestIdleSessionsLeaveMemoryAndReopen(t *testing.T) {
 		r.want("GET /idle/inputs", "", `"text":"held"`)
 
 		close(r.gate)
-		check(t, stream.body.Close())
+		testkit.Must(t, stream.body.Close())
 		time.Sleep(2 * time.Minute)
 		equal(t, r.store.add(0), 0)
-		r.want("GET /running/messages", "", "heard hold")
+		r.want("GET /running/messages", "", "echo hold")
 	})
 }
 
@@ -83,7 +84,8 @@ func TestNoInputIsLostToEviction(t *testing.T) {
 				if resp.code() == "too_many_sessions" {
 					continue
 				}
-				if i++; !strings.Contains(string(resp.body), `"answer"`) {
+				i++
+				if !strings.Contains(string(resp.body), `"answer"`) {
 					t.Errorf("%d %s", resp.status, resp.body)
 				}
 			}
@@ -148,10 +150,10 @@ func TestTheListingSaysWhyAndOnlyTheInterruptedResume(t *testing.T) {
 		lookalike := `{"customType":"midturn","data":{"sessionId":"crashed","op":"stop","reason":"done"}}`
 		r.want("POST /crashed/inputs", fmt.Sprintf(`{"message":%q,"behavior":"steer","meta":%s}`, strings.Repeat("x", 1e5), lookalike), "202 ")
 		atCrash, err := os.ReadFile(r.files.pathOf("crashed"))
-		check(t, err)
+		testkit.Must(t, err)
 		r.stop()
-		check(t, os.WriteFile(r.files.pathOf("crashed"), append(atCrash, lookalike[:70]...), 0o600))
-		check(t, os.WriteFile(r.files.pathOf("unborn"), atCrash[:20], 0o600))
+		testkit.Must(t, os.WriteFile(r.files.pathOf("crashed"), append(atCrash, lookalike[:70]...), 0o600))
+		testkit.Must(t, os.WriteFile(r.files.pathOf("unborn"), atCrash[:20], 0o600))
 
 		r.start()
 		equal(t, r.outcomes(), "aborted:aborted closed:closed crashed:crashed done:done error:error new: paused:paused")
@@ -177,11 +179,11 @@ func TestOneWriterAtATime(t *testing.T) {
 	r.create("a")
 	r.stop()
 	other, err := journal.OpenFile(r.files.pathOf("a"))
-	check(t, err)
+	testkit.Must(t, err)
 	r.start()
 	r.want("GET /a", "", `"locked"`)
 	r.want("DELETE /a", "", `"locked"`)
-	check(t, other.Close())
+	testkit.Must(t, other.Close())
 	r.want("GET /a", "", "200 ")
 }
 
@@ -190,8 +192,8 @@ func TestADamagedSessionIsNamedAndCanBeDeleted(t *testing.T) {
 	r.create("a")
 	r.stop()
 	data, err := os.ReadFile(r.files.pathOf("a"))
-	check(t, err)
-	check(t, os.WriteFile(r.files.pathOf("a"), append(data, "oops\n"...), 0o600))
+	testkit.Must(t, err)
+	testkit.Must(t, os.WriteFile(r.files.pathOf("a"), append(data, "oops\n"...), 0o600))
 	r.start()
 	r.want("POST ", `{"id":"a"}`, "500 ", "line 3")
 	r.want("DELETE /a", "", "200 ")

@@ -18,6 +18,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/midturn/midturn/internal/protocol/httpapi"
+	"github.com/midturn/midturn/internal/testkit"
 	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/llm/llmtest"
@@ -27,7 +28,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 const token = "a-token-of-enough-length"
 
-// rig is a server and its client. Its model repeats what it hears, and holds
+// rig is a server and its client. Its model repeats what it is sent, and holds
 // the reply to "hold" open until the gate lets it go.
 type rig struct {
 	t       *testing.T
@@ -37,6 +38,8 @@ type rig struct {
 	holding chan struct{} // gets a value as each held reply begins
 	// listen may replace the loopback socket.
 	listen func() (net.Listener, *http.Transport)
+	// timeout bounds each request.
+	timeout time.Duration
 
 	files  *Files
 	store  *countingStore
@@ -49,12 +52,12 @@ type rig struct {
 
 func newRig(t *testing.T, changes ...func(*rig)) *rig {
 	t.Helper()
-	r := &rig{t: t, gate: make(chan struct{}), holding: make(chan struct{}, 100)}
+	r := &rig{t: t, gate: make(chan struct{}), holding: make(chan struct{}, 100), timeout: testkit.Patience}
 	r.agent = workspace.Options{Dir: t.TempDir(), AgentDir: t.TempDir(), Model: &llmtest.Model{Respond: r.respond}}
 	r.options = Options{Token: token, MaxSessions: 100, IdleTimeout: time.Hour, Log: slog.New(slog.NewJSONHandler(&r.log, nil))}
 	r.listen = func() (net.Listener, *http.Transport) {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		check(t, err)
+		testkit.Must(t, err)
 		return listener, &http.Transport{}
 	}
 	for _, change := range changes {
@@ -65,9 +68,9 @@ func newRig(t *testing.T, changes ...func(*rig)) *rig {
 }
 
 func (r *rig) respond(_ context.Context, req *llm.Request) llmtest.Reply {
-	heard := strings.Join(llmtest.Heard(req), "+")
-	reply := llmtest.Say("heard " + heard)
-	switch heard {
+	text := strings.Join(llmtest.Heard(req), "+")
+	reply := llmtest.Say("echo " + text)
+	switch text {
 	case "hold":
 		reply.Until = r.gate
 		r.holding <- struct{}{}
@@ -81,18 +84,18 @@ func (r *rig) respond(_ context.Context, req *llm.Request) llmtest.Reply {
 func (r *rig) start() {
 	r.t.Helper()
 	files, err := OpenFiles(r.t.Context(), r.agent)
-	check(r.t, err)
+	testkit.Must(r.t, err)
 	listener, transport := r.listen()
 	r.files, r.store = files, &countingStore{Store: files}
-	r.url, r.client, r.options.Store = "http://"+listener.Addr().String(), &http.Client{Transport: transport}, r.store
+	r.url, r.client, r.options.Store = "http://"+listener.Addr().String(), &http.Client{Transport: transport, Timeout: r.timeout}, r.store
 	ctx, cancel := context.WithCancel(context.WithoutCancel(r.t.Context()))
 	done, options := make(chan error), r.options
 	go func() { done <- Serve(ctx, listener, options) }()
 	r.signal, r.stop = cancel, sync.OnceFunc(func() {
 		transport.CloseIdleConnections()
 		cancel()
-		check(r.t, <-done)
-		check(r.t, files.Close())
+		testkit.Must(r.t, testkit.Receive(r.t, "the server to stop", done))
+		testkit.Must(r.t, files.Close())
 		transport.CloseIdleConnections()
 	})
 	r.t.Cleanup(r.stop)
@@ -151,7 +154,8 @@ func (r response) code() string {
 // unless it begins with "//", and headers such as "Origin: x".
 func (r *rig) request(line string, body io.Reader, headers ...string) *http.Request {
 	method, path, _ := strings.Cut(line, " ")
-	if path = httpapi.SessionsPath + path; strings.Contains(line, " //") {
+	path = httpapi.SessionsPath + path
+	if strings.Contains(line, " //") {
 		_, path, _ = strings.Cut(line, " /")
 	}
 	req, err := http.NewRequestWithContext(r.t.Context(), method, r.url+path, body)
@@ -213,7 +217,7 @@ func (r *rig) busy(id string) {
 	r.t.Helper()
 	r.create(id)
 	r.want("POST /"+id+"/inputs", `{"message":"hold","inputId":"first"}`, "202 ", `"started"`)
-	<-r.holding
+	testkit.Receive(r.t, "a held reply", r.holding)
 }
 
 // events is a client's stream.
@@ -228,7 +232,7 @@ type events struct {
 func (r *rig) watch(id, lastID string) *events {
 	r.t.Helper()
 	resp, err := r.client.Do(r.request("GET /"+id+"/events", nil, "Last-Event-ID: "+lastID))
-	check(r.t, err)
+	testkit.Must(r.t, err)
 	r.t.Cleanup(func() { _ = resp.Body.Close() })
 	equal(r.t, resp.Header.Get("Content-Type"), "text/event-stream")
 	return &events{r.t, resp.Body, bufio.NewReader(resp.Body), lastID}
@@ -261,18 +265,12 @@ func (e *events) until(text string) (list []string) {
 	e.t.Helper()
 	for {
 		data := e.next()
-		if list = append(list, data); data == "" {
+		list = append(list, data)
+		if data == "" {
 			e.t.Fatalf("the stream ended before %s: %.500q", text, list)
 		} else if strings.Contains(data, text) {
 			return list
 		}
-	}
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }
 
@@ -291,6 +289,7 @@ type pipes struct {
 }
 
 func inMemory(r *rig) {
+	r.timeout = 0 // the clock jumps by hours, and a wait that cannot end fails by itself
 	r.listen = func() (net.Listener, *http.Transport) {
 		p := &pipes{conns: make(chan net.Conn), closed: make(chan struct{})}
 		return p, &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) {

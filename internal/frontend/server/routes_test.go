@@ -14,6 +14,7 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/protocol/httpapi"
+	"github.com/midturn/midturn/internal/testkit"
 )
 
 func TestCreatingIsIdempotent(t *testing.T) {
@@ -35,7 +36,7 @@ func TestCreatingIsIdempotent(t *testing.T) {
 	generated := r.want("POST ", "", "201 ").header.Get("Location")
 	r.want("GET /"+generated, "", "200 ", `"running":false`)
 
-	check(t, os.Mkdir(filepath.Join(r.agent.Dir, "sub"), 0o700))
+	testkit.Must(t, os.Mkdir(filepath.Join(r.agent.Dir, "sub"), 0o700))
 	r.want("POST ", `{"id":"slack:C1.17","cwd":"sub"}`, `"conflict"`)
 	r.want("POST ", `{"id":"below","cwd":"sub"}`, "201 ", `sub"`)
 	r.stop()
@@ -65,10 +66,10 @@ func TestInputsAreSentListedEditedAndRemoved(t *testing.T) {
 	r.want("GET /a/inputs/nobody", "", `"not_found"`)
 
 	close(r.gate)
-	r.holds(r.try("POST /a/inputs?wait=true", steer, "Idempotency-Key: a/b"), "200 ", "heard right", `"state":"delivered"`)
+	r.holds(r.try("POST /a/inputs?wait=true", steer, "Idempotency-Key: a/b"), "200 ", "echo right", `"state":"delivered"`)
 	messages := string(r.want("GET /a/messages", "").body)
-	if later, right := strings.Index(messages, "heard later"), strings.Index(messages, "heard right"); later < 0 || right < later {
-		t.Errorf("the moved input was not heard first: %s", messages)
+	if later, right := strings.Index(messages, "echo later"), strings.Index(messages, "echo right"); later < 0 || right < later {
+		t.Errorf("the moved input was not delivered first: %s", messages)
 	}
 }
 
@@ -82,7 +83,7 @@ func TestStopAbortPauseResume(t *testing.T) {
 	stream.until(`"reason":"paused"`)
 	r.want("GET /a", "", `"stopped":"paused"`)
 	r.want("POST /a/resume", "", "200 {}")
-	stream.until("heard next")
+	stream.until("echo next")
 
 	r.busy("b")
 	r.want("POST /b/inputs", `{"message":"one","behavior":"followUp"}`, "202 ")
@@ -100,7 +101,7 @@ func TestWaitSaysWhyThereIsNoAnswer(t *testing.T) {
 	go func() { waited <- r.try("POST /a/inputs?wait", `{"message":"x","behavior":"steer"}`) }()
 	stream.until(`"state":"queued"`)
 	r.want("POST /a/stop", "", "200 ")
-	r.holds(<-waited, "200 ", `"state":"returned"`, `"unanswered":{"code":"returned"`)
+	r.holds(testkit.Receive(t, "the answer", waited), "200 ", `"state":"returned"`, `"unanswered":{"code":"returned"`)
 	r.create("b")
 	r.want("POST /b/inputs?wait=true", `{"message":"fail"}`, `"code":"held"`, "the model said no")
 }
@@ -110,17 +111,17 @@ func TestAClientThatLeavesDoesNotStopTheRun(t *testing.T) {
 	r.create("a")
 	ctx, leave := context.WithCancel(t.Context())
 	go func() {
-		<-r.holding
+		testkit.Receive(r.t, "a held reply", r.holding)
 		leave()
 	}()
 	const body = `{"message":"hold","inputId":"x"}`
 	if resp, err := r.client.Do(r.request("POST /a/inputs?wait=true", strings.NewReader(body)).WithContext(ctx)); err == nil {
 		t.Fatal("an answer came early", resp.Body.Close())
 	}
-	check(t, r.watch("a", "").body.Close())
+	testkit.Must(t, r.watch("a", "").body.Close())
 	r.want("GET /a", "", `"running":true`)
 	close(r.gate)
-	r.want("POST /a/inputs?wait=true", body, `"duplicate":true`, "heard hold")
+	r.want("POST /a/inputs?wait=true", body, `"duplicate":true`, "echo hold")
 }
 
 func TestDeleteHandsBackAndEndsStreams(t *testing.T) {
@@ -195,5 +196,5 @@ func TestMistakesAreNamed(t *testing.T) {
 	}
 	r.holds(r.try("POST /a/inputs", `{"message":"x","inputId":"a"}`, "Idempotency-Key: b"), "400 ", "only one")
 	r.want("GET /a/messages", "", `{"messages":[]}`)
-	r.want("POST /a/inputs?wait=true", "\uFEFF{\r\n\"message\": \"saved by Notepad\"}\r\n", "heard saved by Notepad")
+	r.want("POST /a/inputs?wait=true", "\uFEFF{\r\n\"message\": \"saved by Notepad\"}\r\n", "echo saved by Notepad")
 }

@@ -13,8 +13,8 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/frontend/tui/editor"
-	"github.com/midturn/midturn/internal/frontend/tui/rig"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
+	"github.com/midturn/midturn/internal/testkit/terminal"
 )
 
 // The test runs itself on a terminal, since the real binary has no bug to call on.
@@ -38,20 +38,12 @@ func TestAPanicRestoresTheTerminalAndLosesNothing(t *testing.T) {
 
 	cmd := exec.Command("sh", "-c", `before=$(stty -g); "$0" -test.run "$1" && [ "$before" = "$(stty -g)" ] && echo same modes`, os.Args[0], t.Name())
 	cmd.Env = append(os.Environ(), inside+"=1", "TERM=xterm-256color")
-	terminal, err := rig.Start(cmd, 100, 30)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer terminal.Close()
-	var screen rig.Screen
-	for _, step := range []struct{ keys, shown string }{{"", "esc stop"}, {"queued\x11", "take back"}, {"a draft\x0f", "same modes"}} {
-		if _, err = terminal.Pty.WriteString(step.keys); err == nil {
-			screen, err = terminal.Await(func(s rig.Screen) bool { return strings.Contains(s.All(), step.shown) })
-		}
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
+	term := terminal.Start(t, cmd, 100, 30)
+	term.Sees("esc stop")
+	term.Press("queued\x11")
+	term.Sees("take back")
+	term.Press("a draft\x0f")
+	screen := term.Sees("same modes")
 	_, after, _ := strings.Cut(screen.All(), "a bug in drawing")
 	if screen.CursorHidden || !strings.Contains(after, "\nqueued") || !strings.Contains(after, "\na draft") {
 		t.Errorf("the cursor is hidden, or something is lost:\n%s", screen.All())

@@ -14,6 +14,8 @@ import (
 	"strconv"
 	"testing"
 	"time"
+
+	"github.com/midturn/midturn/internal/testkit"
 )
 
 const (
@@ -35,10 +37,7 @@ func Start(t testing.TB) string {
 		}
 		t.Skip(why)
 	}
-	model := filepath.Join(t.TempDir(), "toy.gguf")
-	if err := os.WriteFile(model, toyModel(), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	model := testkit.WriteFile(t, filepath.Join(t.TempDir(), "toy.gguf"), string(toyModel()))
 	for range 3 { // another program may take the port first
 		var address string
 		if address, err = launch(t, program, model); err == nil {
@@ -58,46 +57,22 @@ func launch(t testing.TB, program, model string) (address string, err error) {
 	_, port, _ := net.SplitHostPort(listener.Addr().String())
 	_ = listener.Close()
 
-	log, err := os.Create(model + ".log")
-	if err != nil {
-		return "", err
-	}
-	defer log.Close()
-	cmd := exec.Command(program, "-m", model, "--host", "127.0.0.1", "--port", port,
-		"-c", strconv.Itoa(ContextWindow), "--parallel", "1", "--threads", "1", "--offline")
-	cmd.Stdout, cmd.Stderr = log, log
-	if err := cmd.Start(); err != nil {
-		return "", err
-	}
-	exited := make(chan struct{})
-	go func() {
-		_ = cmd.Wait()
-		close(exited)
-	}()
-	t.Cleanup(func() {
-		_ = cmd.Process.Kill()
-		<-exited
-	})
-	if !becomesHealthy(address, exited) {
-		output, _ := os.ReadFile(log.Name())
-		return "", fmt.Errorf("llama-server did not start:\n%s", output)
-	}
-	return address, nil
-}
-
-func becomesHealthy(address string, exited <-chan struct{}) bool {
+	server := testkit.Start(t, exec.Command(program, "-m", model, "--host", "127.0.0.1", "--port", port,
+		"-c", strconv.Itoa(ContextWindow), "--parallel", "1", "--threads", "1", "--offline"))
 	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: 5 * time.Second}
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); {
+	testkit.Eventually(t, "llama-server to be healthy", func() bool {
 		select {
-		case <-exited:
+		case <-server.Done:
+			err = fmt.Errorf("llama-server did not start:\n%s%s", server.Stdout(), server.Stderr())
+			return true
+		default:
+		}
+		resp, err := client.Get(address + "/health")
+		if err != nil {
 			return false
-		case <-time.After(20 * time.Millisecond):
 		}
-		if resp, err := client.Get(address + "/health"); err == nil {
-			if _ = resp.Body.Close(); resp.StatusCode == http.StatusOK {
-				return true
-			}
-		}
-	}
-	return false
+		defer resp.Body.Close()
+		return resp.StatusCode == http.StatusOK
+	})
+	return address, err
 }

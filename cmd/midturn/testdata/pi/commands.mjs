@@ -31,7 +31,7 @@ is((await client.clearQueue()).steering, ["dropped"]);
 is(await client.steer("s1"), "queued");
 is(await client.followUp("/greet"), "queued");
 await release();
-is(await client.getLastAssistantText(), "heard: Hello.");
+is(await client.getLastAssistantText(), "echo: Hello.");
 is(await roles(), ["user", "assistant", "toolResult", "user", "assistant", "user", "assistant"]);
 const stats = await client.getSessionStats();
 is([stats.userMessages, stats.assistantMessages, stats.toolCalls, stats.tokens.total], [3, 3, 1, 45]);

@@ -3,7 +3,6 @@
 package blackbox
 
 import (
-	"bufio"
 	"io"
 	"os/exec"
 	"path/filepath"
@@ -11,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/midturn/midturn/internal/testkit"
 )
 
 // guide is the code blocks of the walk through in docs/server.md.
@@ -20,7 +21,7 @@ func readGuide(t *testing.T) guide {
 	if _, err := exec.LookPath("curl"); err != nil {
 		t.Skip(err)
 	}
-	_, section, _ := strings.Cut(read(t, "../../../../docs/server.md"), "## A steered run with curl")
+	_, section, _ := strings.Cut(testkit.ReadFile(t, "../../../../docs/server.md"), "## A steered run with curl")
 	section, _, _ = strings.Cut(section, "\n## ")
 	var g guide
 	fields := []*string{&g.serve, &g.define, &g.watch, &g.steer, &g.printed, &g.wait, &g.remove}
@@ -43,19 +44,15 @@ func (g guide) follow(s *server, steered func(printed string)) {
 	t := s.t
 	address := regexp.MustCompile(`http://[0-9.:]+`).FindString(g.define)
 	contains(t, s.run(0, "serve", "--help"), `(default "`+strings.TrimPrefix(address, "http://")+`")`)
-	terminal := func(commands string) *exec.Cmd {
-		cmd := exec.CommandContext(s.ctx, "sh", "-ec", strings.ReplaceAll(g.define+commands, address, s.url))
+	shell := func(commands string) *exec.Cmd {
+		cmd := exec.Command("sh", "-ec", strings.ReplaceAll(g.define+commands, address, s.url))
 		cmd.Env = s.env
 		return cmd
 	}
-	watcher := terminal(g.watch)
-	stdout, err := watcher.StdoutPipe()
-	check(t, err)
-	check(t, watcher.Start())
-	events := bufio.NewReader(stdout)
+	watcher, _, events := testkit.StartPiped(t, shell(g.watch))
 	for _, want := range []string{`"id":"tour"`, "id: ", `data: {"type":"snapshot"`} {
 		line, err := events.ReadString('\n')
-		check(t, err)
+		testkit.Must(t, err)
 		contains(t, line, want)
 	}
 	rest := make(chan []byte, 1)
@@ -64,17 +61,17 @@ func (g guide) follow(s *server, steered func(printed string)) {
 		rest <- data
 	}()
 
-	steered(s.start(terminal(g.steer)).ends(0))
-	contains(t, s.start(terminal(g.wait)).ends(0), `"duplicate":true`, `"answer":`, `"first-steer"]`)
-	equal(t, s.start(terminal(g.remove)).ends(0), `{"inputs":[]}`+"\n")
+	steered(s.start(shell(g.steer)).Exits(0))
+	contains(t, s.start(shell(g.wait)).Exits(0), `"duplicate":true`, `"answer":`, `"first-steer"]`)
+	equal(t, s.start(shell(g.remove)).Exits(0), `{"inputs":[]}`+"\n")
 	contains(t, string(<-rest), `"inputId":"first-steer","state":"delivered"`, `"agent_settled"`)
-	check(t, watcher.Wait())
+	watcher.Exits(0)
 }
 
 func TestTheGuideWorksAsWritten(t *testing.T) {
 	t.Parallel()
 	g, m := readGuide(t), newMachine(t)
-	write(t, filepath.Join(m.project, "README.md"), "A project.\n")
+	testkit.WriteFile(t, filepath.Join(m.project, "README.md"), "A project.\n")
 	g.follow(m.serve(g.serveFlags(t)...), func(printed string) { contains(t, printed, `"disposition":"started"`) })
 }
 
@@ -84,7 +81,7 @@ func TestTheGuidePrintsWhatItShows(t *testing.T) {
 	g, m := readGuide(t), newMachine(t)
 	model := m.newModel()
 	flags := slices.DeleteFunc(g.serveFlags(t), func(flag string) bool { return flag == "--demo" })
-	g.follow(m.serve(append(flags, model.flags...)...), func(printed string) {
+	g.follow(m.serve(append(flags, model.Flags()...)...), func(printed string) {
 		contains(t, printed, g.printed)
 		model.release()
 	})

@@ -12,13 +12,13 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/midturn/midturn/internal/protocol/httpapi"
+	"github.com/midturn/midturn/internal/testkit"
 	"github.com/midturn/midturn/internal/wire"
 )
 
@@ -46,7 +46,7 @@ func eachSize(t *testing.T, run func(*load)) {
 		t.Run(fmt.Sprint(sessions), func(t *testing.T) {
 			m := newMachine(t).with("GOMAXPROCS=2")
 			model := m.newModel()
-			run(&load{m.serve(model.flags...), model, sessions})
+			run(&load{m.serve(model.Flags()...), model, sessions})
 		})
 	}
 }
@@ -64,7 +64,8 @@ func TestLoad(t *testing.T) {
 		l.each(func(i int) error {
 			began := time.Now()
 			receipt, err := l.send(i, "steer")
-			if acks[i] = time.Since(began); err == nil && (receipt.Disposition != "queued" || receipt.Held) {
+			acks[i] = time.Since(began)
+			if err == nil && (receipt.Disposition != "queued" || receipt.Held) {
 				err = fmt.Errorf("the steer did not join the run: %+v", receipt)
 			}
 			return err
@@ -73,7 +74,7 @@ func TestLoad(t *testing.T) {
 			l.t.Fatalf("only %d sessions were still in mid-run", n)
 		}
 		l.model.release()
-		check(l.t, settled.Wait())
+		testkit.Must(l.t, settled.Wait())
 		l.account()
 		l.t.Logf("%s; each session %d KiB, or %d KiB with a client on its events; peak %d MiB",
 			percentiles(acks), (running-empty)/l.sessions>>10, (watched-empty)/l.sessions>>10, l.peak()>>20)
@@ -88,18 +89,19 @@ func TestLoadKilled(t *testing.T) {
 		var count atomic.Int64
 		l.each(func(i int) error {
 			_, err := l.send(i, "steer")
-			if acked[i] = err == nil; acked[i] && count.Add(1) == int64(l.sessions/2) {
-				return l.cmd.Process.Kill()
+			acked[i] = err == nil
+			if acked[i] && count.Add(1) == int64(l.sessions/2) {
+				return l.Cmd.Process.Kill()
 			} else if errors.Is(err, errRefused) {
 				return err
 			}
 			return nil
 		})
-		l.end(syscall.SIGKILL)
+		l.Kill()
 		l.awaitStreams(l.model, 0)
 
 		began := time.Now()
-		l.server = l.serve(append(l.model.flags, "--resume-interrupted")...)
+		l.server = l.serve(append(l.model.Flags(), "--resume-interrupted")...)
 		l.awaitStreams(l.model, l.sessions)
 		resumed := time.Since(began)
 		acks := make([]time.Duration, l.sessions)
@@ -110,7 +112,8 @@ func TestLoadKilled(t *testing.T) {
 			}
 			began := time.Now()
 			steer, err := l.send(i, "steer")
-			if acks[i] = time.Since(began); err == nil && (!task.Duplicate || acked[i] && !steer.Duplicate) {
+			acks[i] = time.Since(began)
+			if err == nil && (!task.Duplicate || acked[i] && !steer.Duplicate) {
 				err = fmt.Errorf("session %d lost an acknowledged input: %+v, %+v", i, task, steer)
 			}
 			return err
@@ -129,7 +132,7 @@ func (l *load) each(do func(i int) error) {
 	for i := range l.sessions {
 		group.Go(func() error { return do(i) })
 	}
-	check(l.t, group.Wait())
+	testkit.Must(l.t, group.Wait())
 }
 
 // begin brings every session to the middle of its first reply.
@@ -183,7 +186,7 @@ func (l *load) watchAll() *errgroup.Group {
 
 // account checks that each input is in its conversation once, in order, and is answered once.
 func (l *load) account() {
-	l.eventually("the runs to end", func() bool { return l.model.streaming.Load() == 0 && l.outcomes()["running"] == 0 })
+	testkit.Eventually(l.t, "the runs to end", func() bool { return l.model.streaming.Load() == 0 && l.outcomes()["running"] == 0 })
 	if got := l.outcomes(); got["done"] != l.sessions {
 		l.t.Fatalf("the sessions ended as %v", got)
 	}
@@ -200,7 +203,8 @@ func (l *load) account() {
 		}
 		var delivered, answered []string
 		for _, m := range conversation.Messages {
-			if answered = append(answered, m.InReplyTo...); m.InputID != "" {
+			answered = append(answered, m.InReplyTo...)
+			if m.InputID != "" {
 				delivered = append(delivered, m.InputID)
 			}
 		}
@@ -216,10 +220,10 @@ func (l *load) memory(name string) int {
 	if runtime.GOOS != "linux" {
 		return 0
 	}
-	_, figure, _ := strings.Cut(read(l.t, fmt.Sprintf("/proc/%d/status", l.cmd.Process.Pid)), name+":")
+	_, figure, _ := strings.Cut(testkit.ReadFile(l.t, fmt.Sprintf("/proc/%d/status", l.Cmd.Process.Pid)), name+":")
 	var kib int
 	_, err := fmt.Sscan(figure, &kib)
-	check(l.t, err)
+	testkit.Must(l.t, err)
 	return kib << 10
 }
 

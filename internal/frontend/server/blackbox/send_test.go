@@ -13,13 +13,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/midturn/midturn/internal/frontend/tui/rig"
+	"github.com/midturn/midturn/internal/testkit"
+	"github.com/midturn/midturn/internal/testkit/terminal"
 	"github.com/midturn/midturn/internal/wire"
 )
 
 // agent is `midturn -p` in the middle of its first reply.
 type agent struct {
-	*process
+	*testkit.Process
 	*model
 	pid string
 }
@@ -27,29 +28,29 @@ type agent struct {
 func (m *machine) busyAgent() agent {
 	m.t.Helper()
 	model := m.newModel()
-	p := m.start(m.command(append(model.flags, "-p", "task")...))
+	p := m.start(m.command(append(model.Flags(), "-p", "task")...))
 	m.awaitStreams(model, 1)
-	return agent{p, model, fmt.Sprint(p.cmd.Process.Pid)}
+	return agent{p, model, fmt.Sprint(p.Cmd.Process.Pid)}
 }
 
 // pipe runs midturn with a text on its standard input.
-func (m *machine) pipe(text string, args ...string) *process {
+func (m *machine) pipe(text string, args ...string) *testkit.Process {
 	cmd := m.command(args...)
 	cmd.Stdin = strings.NewReader(text)
 	return m.start(cmd)
 }
 
 // sendAndWait starts `midturn send --wait`, and returns when its input is queued.
-func (m *machine) sendAndWait(id string, args ...string) *process {
+func (m *machine) sendAndWait(id string, args ...string) *testkit.Process {
 	p := m.start(m.command(append([]string{"send", "--wait", "--id", id}, args...)...))
-	m.eventually(id+" to be queued", func() bool { return strings.Contains(m.run(0, "queue"), id) })
+	testkit.Eventually(m.t, id+" to be queued", func() bool { return strings.Contains(m.run(0, "queue"), id) })
 	return p
 }
 
 func (m *machine) socket() string {
 	m.t.Helper()
 	paths, err := filepath.Glob(filepath.Join(m.sockets, "*"))
-	check(m.t, err)
+	testkit.Must(m.t, err)
 	equal(m.t, len(paths), 1)
 	return paths[0]
 }
@@ -68,10 +69,10 @@ func TestSendReachesPrintMode(t *testing.T) {
 
 	waiting := m.sendAndWait("w1", "--steer", "second")
 	a.release()
-	equal(t, waiting.ends(0), "heard: second\n")
-	equal(t, a.ends(0), "heard: task\n\nheard: first\n\nheard: second\n\nheard: at last\n")
+	equal(t, waiting.Exits(0), "echo: second\n")
+	equal(t, a.Exits(0), "echo: task\n\necho: first\n\necho: second\n\necho: at last\n")
 	left, err := os.ReadDir(m.sockets)
-	check(t, err)
+	testkit.Must(t, err)
 	equal(t, len(left), 0)
 	contains(t, m.run(1, "send", "--steer", "late"), "no agent is running in this folder")
 }
@@ -80,25 +81,25 @@ func TestAnInterruptIsAnsweredAlthoughTheAgentThenEnds(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
 	a := m.busyAgent()
-	equal(t, m.run(0, "send", "--interrupt", "--wait", "now this"), "heard: now this\n")
-	equal(t, a.ends(0), "heard: now this\n")
+	equal(t, m.run(0, "send", "--interrupt", "--wait", "now this"), "echo: now this\n")
+	equal(t, a.Exits(0), "echo: now this\n")
 }
 
 func TestSendReadsStandardInput(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
 	m.busyAgent()
-	m.pipe("\uFEFFFAIL a\nFAIL b\r\n", "send", "--steer").ends(0)
-	m.pipe("FAIL c\n", "send", "--steer", "Fix this.", "-").ends(0)
+	m.pipe("\uFEFFFAIL a\nFAIL b\r\n", "send", "--steer").Exits(0)
+	m.pipe("FAIL c\n", "send", "--steer", "Fix this.", "-").Exits(0)
 	unread := m.pipe("FAIL d\n", "send", "--steer", "only this")
-	unread.ends(0)
-	contains(t, unread.stderr.String(), "standard input is not sent")
-	contains(t, m.pipe(" \n", "send", "--steer").ends(2), "nothing to send")
-	contains(t, m.pipe("a\x00b", "send", "--steer").ends(1), "binary")
-	contains(t, m.pipe(strings.Repeat("x", wire.MaxRecord+1), "send", "--steer").ends(1), "larger than 32 MiB")
+	unread.Exits(0)
+	contains(t, unread.Stderr(), "standard input is not sent")
+	contains(t, m.pipe(" \n", "send", "--steer").Exits(2), "nothing to send")
+	contains(t, m.pipe("a\x00b", "send", "--steer").Exits(1), "binary")
+	contains(t, m.pipe(strings.Repeat("x", wire.MaxRecord+1), "send", "--steer").Exits(1), "larger than 32 MiB")
 
 	var queue wire.Inputs
-	check(t, json.Unmarshal([]byte(m.run(0, "queue", "--json")), &queue))
+	testkit.Must(t, json.Unmarshal([]byte(m.run(0, "queue", "--json")), &queue))
 	var texts []string
 	for _, in := range queue.Inputs {
 		texts = append(texts, in.Text)
@@ -114,37 +115,28 @@ func TestStopHandsBackWhole(t *testing.T) {
 	waiting := m.sendAndWait("w1", "--follow-up", text)
 	contains(t, m.run(0, "queue"), `w1  followUp  from send  one \u001b[31mtwo two`, "…\n")
 	equal(t, m.run(0, "stop"), "returned w1  followUp  from send\n"+text+"\n")
-	contains(t, waiting.ends(1), "w1 was accepted, but has no answer", "handed back")
-	contains(t, a.ends(1), "aborted")
+	contains(t, waiting.Exits(1), "w1 was accepted, but has no answer", "handed back")
+	contains(t, a.Exits(1), "aborted")
 }
 
 func TestSendShowsInTheTerminalUI(t *testing.T) {
 	t.Parallel()
-	m := newMachine(t).with("TERM=xterm-256color")
+	m := newMachine(t)
 	model := m.newModel()
-	onTerminal := func(args ...string) (sees func(string) rig.Screen) {
-		terminal, err := rig.Start(m.command(args...), 100, 30)
-		check(t, err)
-		t.Cleanup(func() { _ = terminal.Close() })
-		return func(text string) rig.Screen {
-			screen, err := terminal.Await(func(s rig.Screen) bool { return strings.Contains(s.All(), text) })
-			check(t, err)
-			return screen
-		}
-	}
-	sees := onTerminal(model.flags...)
-	sees("mock")
+	onTerminal := func(args ...string) *terminal.Terminal { return terminal.Start(t, m.command(args...), 100, 30) }
+	ui := onTerminal(model.Flags()...)
+	ui.Sees("mock")
 	equal(t, m.run(0, "send", "--steer", "--id", "t", "task"), "started t\n")
 	m.awaitStreams(model, 1)
 	m.run(0, "send", "--steer", "--source", "ci", "the build is red \x1b]0;title\a")
-	sees("ci: the build is red")
+	ui.Sees("ci: the build is red")
 
-	if screen := onTerminal("stop")(`the build is red \u001b]0;title`); strings.Contains(screen.Raw, "\x1b]0;title") {
+	if screen := onTerminal("stop").Sees(`the build is red \u001b]0;title`); strings.Contains(screen.Raw, "\x1b]0;title") {
 		t.Errorf("the terminal was sent %q", screen.Raw)
 	}
-	onTerminal("queue")("no input is waiting")
-	equal(t, m.run(0, "send", "--wait", "now again"), "heard: now again\n")
-	sees("heard: now again")
+	onTerminal("queue").Sees("no input is waiting")
+	equal(t, m.run(0, "send", "--wait", "now again"), "echo: now again\n")
+	ui.Sees("echo: now again")
 }
 
 func TestSeveralAgentsAreListedAndNotGuessed(t *testing.T) {
@@ -176,39 +168,39 @@ func TestAnAgentAboveCountsOnlyInItsRepository(t *testing.T) {
 
 	linked := *m
 	linked.project = filepath.Join(m.home, "link")
-	check(t, os.Symlink(m.project, linked.project))
+	testkit.Must(t, os.Symlink(m.project, linked.project))
 	contains(t, linked.with("PWD="+linked.project).run(0, "queue"), "from below")
 }
 
 func TestOnlyItsOwnerCanOpenTheSocket(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
-	check(t, os.Remove(m.sockets))
+	testkit.Must(t, os.Remove(m.sockets))
 	m.busyAgent()
 	for path, want := range map[string]fs.FileMode{m.sockets: 0o700, m.socket(): 0o600} {
 		info, err := os.Stat(path)
-		check(t, err)
+		testkit.Must(t, err)
 		equal(t, info.Mode().Perm(), want)
 	}
 
 	// In a folder that others can open, nobody sends or listens, and an agent still works.
-	check(t, os.Chmod(m.sockets, 0o755))
+	testkit.Must(t, os.Chmod(m.sockets, 0o755))
 	contains(t, m.run(1, "send", "--steer", "x"), "a folder of your own with mode 700")
 	unreachable := m.busyAgent()
 	m.socket()
 	unreachable.release()
-	equal(t, unreachable.ends(0), "heard: task\n")
-	contains(t, unreachable.stderr.String(), "`midturn send` cannot reach this agent", "mode 700")
+	equal(t, unreachable.Exits(0), "echo: task\n")
+	contains(t, unreachable.Stderr(), "`midturn send` cannot reach this agent", "mode 700")
 }
 
 func TestTheSocketOfAKilledAgentIsPassedOver(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
-	m.busyAgent().kill()
+	m.busyAgent().Kill()
 	stale := m.socket()
 	contains(t, m.run(1, "queue"), "no agent is running in this folder: start one")
 	m.busyAgent()
-	check(t, os.Chtimes(stale, time.Time{}, time.Unix(1, 0)))
+	testkit.Must(t, os.Chtimes(stale, time.Time{}, time.Unix(1, 0)))
 	m.run(0, "send", "--steer", "x")
 	if m.socket() == stale {
 		t.Error("the living agent's socket was removed in place of the stale one")
@@ -219,11 +211,11 @@ func TestASuspendedAgentIsNamed(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
 	a := m.busyAgent()
-	check(t, a.cmd.Process.Signal(syscall.SIGSTOP))
-	_, err := syscall.Wait4(a.cmd.Process.Pid, nil, syscall.WUNTRACED, nil)
-	check(t, err)
+	a.Signal(syscall.SIGSTOP)
+	_, err := syscall.Wait4(a.Cmd.Process.Pid, nil, syscall.WUNTRACED, nil)
+	testkit.Must(t, err)
 	contains(t, m.run(1, "send", "--steer", "x"), "--pid "+a.pid+" does not answer", "fg")
-	check(t, a.cmd.Process.Signal(syscall.SIGCONT))
+	a.Signal(syscall.SIGCONT)
 	equal(t, m.run(0, "queue"), "")
 }
 
@@ -231,7 +223,7 @@ func TestSendByURL(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
 	model := m.newModel()
-	s := m.serve(model.flags...)
+	s := m.serve(model.Flags()...)
 	session := s.url + "/v1/sessions/chat:1"
 	contains(t, m.run(1, "send", "--url", s.url, "x"), "the server has no session")
 	contains(t, m.run(1, "send", "--url", session, "x"), `no session has the id "chat:1"`)
@@ -244,19 +236,19 @@ func TestSendByURL(t *testing.T) {
 	m.run(0, "send", "--url", session, "--follow-up", "--id", "f", "later")
 	equal(t, m.run(0, "queue", "--url", session), "f  followUp  from send  later\n")
 	equal(t, m.run(0, "stop", "--url", session+"/"), "returned f  followUp  from send\nlater\n")
-	equal(t, m.run(0, "send", "--url", session, "--wait", "now this"), "heard: now this\n")
+	equal(t, m.run(0, "send", "--url", session, "--wait", "now this"), "echo: now this\n")
 
 	wrong := m.with("MIDTURN_TOKEN=not-the-token-of-this-server")
 	contains(t, wrong.run(1, "queue", "--url", session), "refused the token")
-	wrong.run(0, "queue", "--url", session, "--token-file", write(t, filepath.Join(m.home, "token.txt"), "\uFEFF"+s.token+"\r\n"))
+	wrong.run(0, "queue", "--url", session, "--token-file", testkit.WriteFile(t, filepath.Join(m.home, "token.txt"), "\uFEFF"+s.token+"\r\n"))
 
 	// Only a sender whose input may have arrived is told to resend it.
 	unsent := m.run(1, "send", "--url", strings.Replace(session, "http:", "https:", 1), "x")
 	equal(t, strings.HasSuffix(unsent, "running at that address\n"), true)
 	waiting := m.start(m.command("send", "--url", session, "--wait", "--id", "w1", "cut off"))
-	m.eventually("w1 to be accepted", func() bool { return strings.Contains(s.must("GET", "/chat:1/messages", ""), "cut off") })
-	s.end(syscall.SIGKILL)
-	contains(t, waiting.ends(1), "may have been accepted", "--id w1")
+	testkit.Eventually(m.t, "w1 to be accepted", func() bool { return strings.Contains(s.must("GET", "/chat:1/messages", ""), "cut off") })
+	s.Kill()
+	contains(t, waiting.Exits(1), "may have been accepted", "--id w1")
 }
 
 func TestWrongCommandLines(t *testing.T) {

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/midturn/midturn/internal/testkit"
 )
 
 // extension leaves its process id and its environment in the folder where it runs.
@@ -32,13 +34,13 @@ func (m *machine) lives(file string) bool {
 func TestAFoldersProgramsEndWhenItsLastSessionLeavesMemory(t *testing.T) {
 	t.Parallel()
 	root := newMachine(t)
-	write(t, filepath.Join(root.home, ".midturn/extensions/e"), extension)
-	write(t, filepath.Join(root.home, ".midturn/mcp.json"), `{"mcpServers":{"m":{"command":"sh","args":["-c","echo $$ >mcp.pid; while read -r line; do :; done"]}}}`)
+	testkit.WriteFile(t, filepath.Join(root.home, ".midturn/extensions/e"), extension)
+	testkit.WriteFile(t, filepath.Join(root.home, ".midturn/mcp.json"), `{"mcpServers":{"m":{"command":"sh","args":["-c","echo $$ >mcp.pid; while read -r line; do :; done"]}}}`)
 	sub, s := root.in("sub"), root.serve("--demo", "--max-sessions", "2")
 	running := func(m *machine, want bool) {
 		t.Helper()
 		equal(t, m.lives("extension.pid"), want)
-		m.eventually(fmt.Sprint("the MCP server's running to be ", want), func() bool { return m.lives("mcp.pid") == want })
+		testkit.Eventually(m.t, fmt.Sprint("the MCP server's running to be ", want), func() bool { return m.lives("mcp.pid") == want })
 	}
 	running(root, false)
 	s.must("POST", "", `{"id":"a"}`)
@@ -53,7 +55,7 @@ func TestAFoldersProgramsEndWhenItsLastSessionLeavesMemory(t *testing.T) {
 	s.must("GET", "/b", "")
 	running(root, true)
 
-	equal(t, s.end(syscall.SIGTERM), 0)
+	s.stop()
 	running(root, false)
 	running(sub, false)
 }
@@ -61,8 +63,8 @@ func TestAFoldersProgramsEndWhenItsLastSessionLeavesMemory(t *testing.T) {
 func TestAWorkingFolderCannotChooseTheExtension(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
-	write(t, filepath.Join(m.project, "e"), extension)
-	write(t, filepath.Join(m.project, "sub/e"), "#!/bin/sh\nexit 1\n")
+	testkit.WriteFile(t, filepath.Join(m.project, "e"), extension)
+	testkit.WriteFile(t, filepath.Join(m.project, "sub/e"), "#!/bin/sh\nexit 1\n")
 	m.serve("--demo", "-e", "./e").must("POST", "", `{"cwd":"sub"}`)
 	equal(t, m.in("sub").lives("extension.pid"), true)
 }
@@ -73,12 +75,13 @@ func TestToolsAndExtensionsAreNotGivenTheToken(t *testing.T) {
 	m := newMachine(t).with("MIDTURN_TOKEN="+token, "AUTH=Bearer "+token, "OTHER=kept")
 	model := m.newModel()
 	model.release()
-	s := m.serve(append(model.flags, "-e", write(t, filepath.Join(m.home, "e"), extension))...)
+	s := m.serve(append(model.Flags(), "-e", testkit.WriteFile(t, filepath.Join(m.home, "e"), extension))...)
 	equal(t, s.token, "")
 	s.token = token
 	s.must("POST", "", `{"id":"a"}`)
-	for _, environment := range []string{m.run(0, "send", "--url", s.url, "--wait", "now run env"), read(t, filepath.Join(m.project, "extension.env"))} {
-		if contains(t, environment, "OTHER=kept"); strings.Contains(environment, token) {
+	for _, environment := range []string{m.run(0, "send", "--url", s.url, "--wait", "now run env"), testkit.ReadFile(t, filepath.Join(m.project, "extension.env"))} {
+		contains(t, environment, "OTHER=kept")
+		if strings.Contains(environment, token) {
 			t.Errorf("the token is in:\n%s", environment)
 		}
 	}
@@ -88,33 +91,33 @@ func TestSIGTERMLetsTheTurnFinish(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
 	model := m.newModel()
-	s := m.serve(append(model.flags, "--shutdown-timeout", "1h")...)
+	s := m.serve(append(model.Flags(), "--shutdown-timeout", "1h")...)
 	s.must("POST", "", `{"id":"a"}`)
 	s.must("POST", "/a/inputs", `{"message":"task"}`)
 	m.awaitStreams(model, 1)
 	s.must("POST", "/a/inputs", `{"message":"next","behavior":"followUp","inputId":"n"}`)
-	check(t, s.cmd.Process.Signal(syscall.SIGTERM))
-	m.eventually("the shutdown to begin", func() bool {
+	s.Signal(syscall.SIGTERM)
+	testkit.Eventually(m.t, "the shutdown to begin", func() bool {
 		_, err := s.call("GET", "/a", "")
 		return err != nil
 	})
 	contains(t, m.run(1, "send", "--url", s.url, "--steer", "late"), "shutting down")
 	model.release()
-	check(t, s.cmd.Wait())
-	for line := range strings.Lines(read(t, s.log)) {
+	s.Exits(0)
+	for line := range strings.Lines(s.Stderr()) {
 		if !json.Valid([]byte(line)) {
 			t.Errorf("logged %s", line)
 		}
 	}
 
-	s = m.serve(model.flags...)
+	s = m.serve(model.Flags()...)
 	contains(t, s.must("GET", "", ""), `"stopped":"closed"`)
-	contains(t, s.must("GET", "/a/messages", ""), "heard: task")
+	contains(t, s.must("GET", "/a/messages", ""), "echo: task")
 	equal(t, m.run(0, "queue", "--url", s.url), "n  followUp  next\n")
-	equal(t, s.end(syscall.SIGTERM), 0)
+	s.stop()
 
-	s = m.serve(append(model.flags, "--resume-interrupted")...)
-	equal(t, m.run(0, "send", "--url", s.url, "--wait", "--id", "n", "next"), "heard: next\n")
+	s = m.serve(append(model.Flags(), "--resume-interrupted")...)
+	equal(t, m.run(0, "send", "--url", s.url, "--wait", "--id", "n", "next"), "echo: next\n")
 }
 
 func TestIdleSessionsDoNotUseUpTheOpenFiles(t *testing.T) {
@@ -136,7 +139,7 @@ func TestAServerThatCannotStartSaysWhy(t *testing.T) {
 	m := newMachine(t)
 	fails := func(m *machine, words string, args ...string) {
 		t.Helper()
-		contains(t, m.start(m.serveCommand(args...)).ends(1), words)
+		contains(t, m.start(m.serveCommand(args...)).Exits(1), words)
 	}
 	fails(m, "no model is set up")
 	fails(m, "another with --root", "--demo", "--root", "missing")

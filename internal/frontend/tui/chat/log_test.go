@@ -30,7 +30,8 @@ func TestALongSessionIsReplayedFromNearItsEndAndOnlyOnce(t *testing.T) {
 		s.Messages = append(s.Messages, &llm.Message{Role: llm.User, Content: llm.Text(fmt.Sprint("input ", i))})
 	}
 	l := newLog()
-	if l.Load(s, nil); !strings.HasPrefix(plain(l.Final()), "… 3 earlier messages: ctrl+o shows them\n\n▌ input 3\n") {
+	l.Load(s, nil)
+	if !strings.HasPrefix(plain(l.Final()), "… 3 earlier messages: ctrl+o shows them\n\n▌ input 3\n") {
 		t.Error("the replay does not begin at the fourth message")
 	}
 	if whole := plain(l.Whole(time.Now())); !strings.HasPrefix(whole, "▌ input 0\n") {

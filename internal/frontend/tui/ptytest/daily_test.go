@@ -9,62 +9,62 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/midturn/midturn/internal/frontend/tui/rig"
+	"github.com/midturn/midturn/internal/testkit/terminal"
 )
 
 func TestATurnIsShownWithThinkingDiffAndCost(t *testing.T) {
 	u, reply := startBusy(t)
 	reply.Think("Let me see.")
-	u.sees("Let me see.", "Thinking")
+	u.Sees("Let me see.", "Thinking")
 	reply.Say("It is **bold**:\n\n- a list")
 	reply.Call("edit", `{"path": "notes.txt", "edits": [{"oldText": "two", "newText": "2"}]}`)
-	u.modelHears().Finish("Done.")
-	u.sees("It is bold: • a list", "✓ edit notes.txt", "-2 two", "+2 2", "Done.", "first · 0% of 10M · $0.10")
+	u.modelGets().Finish("Done.")
+	u.Sees("It is bold: • a list", "✓ edit notes.txt", "-2 two", "+2 2", "Done.", "first · 0% of 10M · $0.10")
 }
 
 func TestOutputIsFoldedAndThePagerHasItAll(t *testing.T) {
 	u, reply := startBusy(t)
-	reply.Call("bash", `{"command": "seq 101 200"}`)
-	reply = u.modelHears()
-	if screen := u.sees("95 earlier lines", "│ 196", "│ 200"); strings.Contains(screen.All(), "│ 101") {
+	reply.Bash("seq 101 200")
+	reply = u.modelGets()
+	if screen := u.Sees("95 earlier lines", "│ 196", "│ 200"); strings.Contains(screen.All(), "│ 101") {
 		t.Error("the output is not folded")
 	}
 	reply.Say("Under way.\n\nStill under way. ")
-	u.sees("Still under way.")
-	u.press(ctrl('o'))
-	u.until("the reply in the pager", func(s rig.Screen) bool {
-		return inOrder(s.Text(), "│ 190", "Under way. Still under way.", "Transcript")
+	u.Sees("Still under way.")
+	u.Press(ctrl('o'))
+	u.Until("the reply in the pager", func(s terminal.Screen) bool {
+		return terminal.InOrder(s.Text(), "│ 190", "Under way. Still under way.", "Transcript")
 	})
-	u.press("g")
-	u.sees("│ 101", "Transcript")
+	u.Press("g")
+	u.Sees("│ 101", "Transcript")
 	reply.Finish("Said meanwhile.")
-	u.press("q")
-	u.sees("│ 200", "Said meanwhile.")
+	u.Press("q")
+	u.Sees("│ 200", "Said meanwhile.")
 }
 
 func TestBuiltInCommandsNeverReachTheModel(t *testing.T) {
 	u, reply := startBusy(t)
 	for _, refused := range []string{"/new", "/compact now", "/resume", "/steer /help", "/help me"} {
-		u.press(refused, ctrl('q'))
-		u.sees("✗ " + strings.Fields(refused)[0])
+		u.Press(refused, ctrl('q'))
+		u.Sees("✗ " + strings.Fields(refused)[0])
 		u.editorHas(refused)
-		u.press(ctrl('u'))
+		u.Press(ctrl('u'))
 	}
-	u.press(" /HELP", enter, "/he", ctrl('s'), "/name tour", enter, "/etc/hosts is text", enter)
-	u.sees("Commands", "Keys", "Commands", "Keys", "project · tour")
+	u.Press(" /HELP", enter, "/he", ctrl('s'), "/name tour", enter, "/etc/hosts is text", enter)
+	u.Sees("Commands", "Keys", "Commands", "Keys", "project · tour")
 	u.queueIs("/etc/hosts is text")
 	reply.Finish("Done.")
-	u.modelHears("/etc/hosts is text")
+	u.modelGets("/etc/hosts is text")
 }
 
 func TestSettingsChangeBothModes(t *testing.T) {
 	u, reply := startBusy(t)
-	u.press("one", enter, "two", enter, "/settings", enter, enter, down, enter)
-	u.sees("Steering all ▸ Follow-ups all Thinking level none for this model")
-	u.press(esc)
+	u.Press("one", enter, "two", enter, "/settings", enter, enter, down, enter)
+	u.Sees("Steering all ▸ Follow-ups all Thinking level none for this model")
+	u.Press(esc)
 	u.queueIs("one after this reply", "two after this reply")
 	reply.Finish("Done.")
-	u.modelHears("one", "two")
+	u.modelGets("one", "two")
 	if saved, _ := os.ReadFile(filepath.Join(u.home, ".midturn/settings.json")); bytes.Count(saved, []byte(`"all"`)) != 2 {
 		t.Errorf("the settings are %s", saved)
 	}
@@ -72,8 +72,8 @@ func TestSettingsChangeBothModes(t *testing.T) {
 
 func TestModelPicker(t *testing.T) {
 	u := start(t)
-	u.press("/model", enter, "sec", enter)
-	u.sees("goes to test/second")
+	u.Press("/model", enter, "sec", enter)
+	u.Sees("goes to test/second")
 	if body := u.ask("hello").Body; !bytes.Contains(body, []byte(`"model":"second"`)) {
 		t.Errorf("the request is %s", body)
 	}
@@ -83,18 +83,18 @@ func TestNewAndResume(t *testing.T) {
 	u := start(t)
 	u.ask("about apples").Finish("Apples.")
 	u.idle()
-	u.press("/new", enter)
-	u.sees("Another session")
+	u.Press("/new", enter)
+	u.Sees("Another session")
 	reply := u.ask("about pears")
 	if bytes.Contains(reply.Body, []byte("apples")) {
 		t.Error("the new session knows the old")
 	}
 	reply.Finish("Pears.")
 	u.idle()
-	u.press("/resume", enter)
-	u.sees("▸ about apples")
-	u.press(enter)
-	u.sees("Pears.", "Another session", "▌ about apples", "Apples.")
+	u.Press("/resume", enter)
+	u.Sees("▸ about apples")
+	u.Press(enter)
+	u.Sees("Pears.", "Another session", "▌ about apples", "Apples.")
 }
 
 func TestCompaction(t *testing.T) {
@@ -105,82 +105,82 @@ func TestCompaction(t *testing.T) {
 		u.ask(prompt).Finish(strings.Repeat("word ", 100))
 		u.idle()
 	}
-	u.press("/compact", enter)
-	summary := u.request()
-	u.press("next", enter)
-	u.sees("steer next after compacting", "Compacting the conversation")
+	u.Press("/compact", enter)
+	summary := u.model.Next()
+	u.Press("next", enter)
+	u.Sees("steer next after compacting", "Compacting the conversation")
 	summary.Finish("A summary.")
-	u.sees("Compacted from", "▌ steer next")
+	u.Sees("Compacted from", "▌ steer next")
 }
 
 func TestCompletionOfTemplatesAndFiles(t *testing.T) {
 	u := newUser(t)
 	u.write(".midturn/prompts/review.md", "---\ndescription: Review a file\n---\nPlease review $1")
 	u.write("deep/down/target.go", "")
-	u.start().press("/rev")
-	u.sees("▸ /review Review a file")
-	u.press(tab, "@targ")
-	u.sees("▸ deep/down/target.go")
-	u.press(enter, enter)
-	u.modelHears("Please review @deep/down/target.go")
-	u.sees("▌ /review @deep/down/target.go")
+	u.start().Press("/rev")
+	u.Sees("▸ /review Review a file")
+	u.Press(tab, "@targ")
+	u.Sees("▸ deep/down/target.go")
+	u.Press(enter, enter)
+	u.modelGets("Please review @deep/down/target.go")
+	u.Sees("▌ /review @deep/down/target.go")
 }
 
 func TestShellOutputNeverSplitsACallFromItsResult(t *testing.T) {
 	u, reply := startBusy(t)
 	open := u.gate()
-	reply.Call("bash", `{"command": "cat gate"}`)
-	u.sees("● $ cat gate")
-	u.press("!echo mine", enter)
-	u.sees("! echo mine · heard after this turn", "│ mine")
-	u.press("!!echo secret", enter)
-	u.sees("! echo secret · heard after this turn")
+	reply.Bash("cat gate")
+	u.Sees("● $ cat gate")
+	u.Press("!echo mine", enter)
+	u.Sees("! echo mine · heard after this turn", "│ mine")
+	u.Press("!!echo secret", enter)
+	u.Sees("! echo secret · heard after this turn")
 	open()
-	reply = u.request()
-	messages := u.messages(reply)
-	if last := messages[len(messages)-2:]; last[0].role != "tool" || !strings.Contains(last[1].text, "mine") || bytes.Contains(reply.Body, []byte("secret")) {
+	reply = u.model.Next()
+	messages := reply.Chat().Messages
+	if last := messages[len(messages)-2:]; last[0].Role != "tool" || !strings.Contains(last[1].Content.Text, "mine") || bytes.Contains(reply.Body, []byte("secret")) {
 		t.Errorf("the conversation ends in %q", last)
 	}
-	u.sees("│ opened", "✓ ! echo mine │ mine", "hidden from the model")
+	u.Sees("│ opened", "✓ ! echo mine │ mine", "hidden from the model")
 }
 
 func TestEscStopsTheUsersCommandBeforeTheRun(t *testing.T) {
 	u, reply := startBusy(t)
 	u.gate()
-	u.press("!echo so far; cat gate", enter)
-	u.sees("│ so far", "esc stop your command")
-	u.press(esc)
-	u.sees("✗ ! echo so far")
+	u.Press("!echo so far; cat gate", enter)
+	u.Sees("│ so far", "esc stop your command")
+	u.Press(esc)
+	u.Sees("✗ ! echo so far")
 	reply.Finish("Went on.")
-	u.sees("Went on.")
+	u.Sees("Went on.")
 }
 
 func TestExternalEditor(t *testing.T) {
 	u := newUser(t)
-	u.env = []string{"EDITOR=" + u.write("editor", "#!/bin/sh\necho ready; read line; printf ' %s %s\\n' \"$1\" \"$line\" >> \"$2\"") + " --flag"}
-	u.start().press("draft", ctrl('g'))
-	u.sees("ready")
-	u.press("typed", enter)
+	u.env = append(u.env, "EDITOR="+u.write("editor", "#!/bin/sh\necho ready; read line; printf ' %s %s\\n' \"$1\" \"$line\" >> \"$2\"")+" --flag")
+	u.start().Press("draft", ctrl('g'))
+	u.Sees("ready")
+	u.Press("typed", enter)
 	u.editorHas("draft --flag typed")
-	u.press(enter)
-	u.modelHears("draft --flag typed")
+	u.Press(enter)
+	u.modelGets("draft --flag typed")
 }
 
 func TestPromptsFromTheCommandLineAndWarnings(t *testing.T) {
 	u := newUser(t)
 	u.write(".midturn/settings.json", `{"shellPath": "/bin/false"}`)
-	u.start("one", "two").modelHears("one")
+	u.start("one", "two").modelGets("one")
 	u.queueIs("follow-up two")
-	u.sees("shellPath")
+	u.Sees("shellPath")
 }
 
 func TestDemo(t *testing.T) {
 	u := start(t, "demo")
-	u.sees("scripted model", "▌ Look around", "esc stop")
-	u.press("notes.txt", ctrl('s'))
-	u.sees("▌ interrupt notes.txt", "I heard")
-	u.press(ctrl('c'))
-	u.until("the run to stop", func(s rig.Screen) bool { return inOrder(s.Text(), "Stopped.", "enter send") })
-	u.press(ctrl('d'))
-	u.exits(0)
+	u.Sees("scripted model", "▌ Look around", "esc stop")
+	u.Press("notes.txt", ctrl('s'))
+	u.Sees("▌ interrupt notes.txt", "I heard")
+	u.Press(ctrl('c'))
+	u.Until("the run to stop", func(s terminal.Screen) bool { return terminal.InOrder(s.Text(), "Stopped.", "enter send") })
+	u.Press(ctrl('d'))
+	u.Exits(0)
 }

@@ -6,20 +6,22 @@ import (
 	"path/filepath"
 	"testing"
 	"time"
+
+	"github.com/midturn/midturn/internal/testkit"
 )
 
 // cpuTime sums what the scheduler has given to the program's threads.
 func (u *user) cpuTime() (total time.Duration) {
-	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", u.Cmd.Process.Pid))
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", u.Process.Cmd.Process.Pid))
 	if len(threads) == 0 {
 		u.t.Skip("this kernel does not count CPU time by thread")
 	}
 	for _, thread := range threads {
 		stat, err := os.ReadFile(thread)
-		u.must(err)
+		testkit.Must(u.t, err)
 		var used time.Duration
 		_, err = fmt.Sscan(string(stat), &used)
-		u.must(err)
+		testkit.Must(u.t, err)
 		total += used
 	}
 	return total

@@ -15,17 +15,17 @@ func each(t *testing.T, ways map[string]string, test func(t *testing.T, keys str
 	}
 }
 
-func TestSteerIsHeardAfterTheRunningTool(t *testing.T) {
+func TestSteerIsDeliveredAfterTheRunningTool(t *testing.T) {
 	each(t, map[string]string{"enter": "turn left" + enter, "command": "/steer turn left" + enter}, func(t *testing.T, keys string) {
 		u, reply := startBusy(t)
 		open := u.gate()
-		reply.Call("bash", `{"command": "echo so far; cat gate"}`)
-		u.sees("│ so far")
-		u.press(keys)
+		reply.Bash("echo so far; cat gate")
+		u.Sees("│ so far")
+		u.Press(keys)
 		u.queueIs("steer turn left after `echo so far; cat gate`, running")
 		open()
-		u.modelHears("turn left").Finish("Turned.")
-		u.sees("✓ $ echo so far", "│ opened", "▌ steer turn left", "Turned.")
+		u.modelGets("turn left").Finish("Turned.")
+		u.Sees("✓ $ echo so far", "│ opened", "▌ steer turn left", "Turned.")
 		u.queueIs()
 	})
 }
@@ -35,23 +35,24 @@ func TestFollowUpWaitsUntilTheTaskIsDone(t *testing.T) {
 		"alt+enter": "later" + altEnter, "kitty alt+enter": "later\x1b[13;3u", "ctrl+q": "later" + ctrl('q'), "command": "/followup later" + enter,
 	}, func(t *testing.T, keys string) {
 		u, reply := startBusy(t)
-		u.press(keys)
+		u.Press(keys)
 		u.queueIs("follow-up later when the task is done")
 		reply.Call("read", `{"path": "notes.txt"}`)
-		u.modelHears().Finish("Done.")
-		u.modelHears("later")
-		u.sees("Done.", "▌ follow-up later")
+		u.modelGets().Finish("Done.")
+		u.modelGets("later")
+		u.Sees("Done.", "▌ follow-up later")
 	})
 }
 
 func TestAltEnterWhoseBytesArriveApart(t *testing.T) {
 	u, _ := startBusy(t)
-	u.press("later")
+	u.Press("later")
 	u.editorHas("later")
 	began := time.Now()
-	u.press("\x1b")
+	u.Press("\x1b")
 	time.Sleep(80 * time.Millisecond) // the delay is the input: longer than decoders usually wait
-	if u.press(enter); time.Since(began) > 200*time.Millisecond {
+	u.Press(enter)
+	if time.Since(began) > 200*time.Millisecond {
 		t.Skip("the machine was too busy to send the bytes in time")
 	}
 	u.queueIs("follow-up later when the task is done")
@@ -64,27 +65,27 @@ func TestInterruptCutsTheReplyShort(t *testing.T) {
 	}, func(t *testing.T, keys string) {
 		u, reply := startBusy(t)
 		reply.Say("I shall delete")
-		u.sees("I shall delete")
-		u.press(keys)
-		u.modelHears("no")
-		<-reply.Gone
-		u.sees("I shall delete", "▌ interrupt no")
+		u.Sees("I shall delete")
+		u.Press(keys)
+		u.modelGets("no")
+		u.cutsShort(reply)
+		u.Sees("I shall delete", "▌ interrupt no")
 	})
 }
 
 func TestTakingBackLetsTheRunGoOn(t *testing.T) {
 	each(t, map[string]string{"alt+up": altUp, "ctrl+t": ctrl('t'), "command": "/take" + enter}, func(t *testing.T, keys string) {
 		u, reply := startBusy(t)
-		u.press("second", ctrl('q'), "first", enter)
+		u.Press("second", ctrl('q'), "first", enter)
 		u.queueIs("steer first", "follow-up second")
-		u.press(keys)
+		u.Press(keys)
 		u.editorHas("first second")
 		u.queueIs()
 		reply.Finish("Went on.")
-		u.sees("Went on.")
+		u.Sees("Went on.")
 		u.idle()
-		u.press(enter)
-		u.modelHears("first\n\nsecond")
+		u.Press(enter)
+		u.modelGets("first\n\nsecond")
 	})
 }
 
@@ -92,37 +93,37 @@ func TestStopReturnsTheQueueAheadOfTheDraft(t *testing.T) {
 	each(t, map[string]string{"esc": "\x1b", "kitty esc": esc, "ctrl+c": ctrl('c')}, func(t *testing.T, keys string) {
 		u, reply := startBusy(t)
 		reply.Say("Working.")
-		u.press("second", ctrl('q'), "first", enter, "draft")
+		u.Press("second", ctrl('q'), "first", enter, "draft")
 		u.queueIs("steer first", "follow-up second")
 		u.editorHas("draft")
-		u.press(keys)
-		<-reply.Gone
+		u.Press(keys)
+		u.cutsShort(reply)
 		u.editorHas("first second draft")
-		u.sees("Stopped.")
-		u.press(" goes on", enter)
-		u.modelHears("begin", "first\n\nsecond\n\ndraft goes on")
+		u.Sees("Stopped.")
+		u.Press(" goes on", enter)
+		u.modelGets("begin", "first\n\nsecond\n\ndraft goes on")
 	})
 }
 
 func TestStopRightBehindASendGetsItBack(t *testing.T) {
 	u, reply := startBusy(t)
-	u.press("one", enter, "two", enter, "/stop", enter)
-	<-reply.Gone
+	u.Press("one", enter, "two", enter, "/stop", enter)
+	u.cutsShort(reply)
 	u.editorHas("one two")
 }
 
 func TestCtrlJMakesANewLine(t *testing.T) {
 	u := start(t)
-	u.press("one", ctrl('j'), "two", enter)
-	u.modelHears("one\ntwo")
+	u.Press("one", ctrl('j'), "two", enter)
+	u.modelGets("one\ntwo")
 }
 
 func TestEverySendKeyStartsARunWhenIdle(t *testing.T) {
 	each(t, map[string]string{"alt+enter": altEnter, "ctrl+q": ctrl('q'), "ctrl+s": ctrl('s')}, func(t *testing.T, key string) {
 		u := start(t)
-		u.press("hello", key)
-		u.modelHears("hello")
-		u.sees("▌ hello")
+		u.Press("hello", key)
+		u.modelGets("hello")
+		u.Sees("▌ hello")
 	})
 }
 
@@ -130,12 +131,12 @@ func TestHintsFollowTheState(t *testing.T) {
 	u := start(t)
 	u.idle()
 	reply := u.ask("begin")
-	u.sees("enter steer alt+enter/ctrl+q follow-up ctrl+s send now esc stop")
-	u.press("x", enter)
-	u.sees("↑ select alt+↑/ctrl+t take back")
-	u.press(up)
-	u.sees("enter edit bksp delete")
-	u.press(backspace)
+	u.Sees("enter steer alt+enter/ctrl+q follow-up ctrl+s send now esc stop")
+	u.Press("x", enter)
+	u.Sees("↑ select alt+↑/ctrl+t take back")
+	u.Press(up)
+	u.Sees("enter edit bksp delete")
+	u.Press(backspace)
 	u.queueIs()
 	reply.Finish("Done.")
 	u.idle()

@@ -21,26 +21,24 @@ func TestPastesAndImagesSurviveEveryKey(t *testing.T) {
 		u, reply := startBusy(t)
 		path, picture := u.writeImage("a shot.png")
 		reply.Say("Working.")
-		u.sees("Working.")
+		u.Sees("Working.")
 		const shown = "see [4003 lines, 224 kB] and[image/png,"
-		u.press("see ", paste(awkward), " and", paste("'"+path+"'"))
-		u.sees("› " + shown)
+		u.Press("see ", paste(awkward), " and", paste("'"+path+"'"))
+		u.Sees("› " + shown)
 
 		for _, trip := range [][2]string{{ctrl('q'), up + enter}, {enter, up + enter}, {esc, altUp}} { // into the queue, and out
-			u.press(trip[0])
+			u.Press(trip[0])
 			u.queueIs("see [4003 lines")
-			u.press(trip[1])
+			u.Press(trip[1])
 			u.queueIs()
-			u.sees("› " + shown)
+			u.Sees("› " + shown)
 		}
-		if u.press(send); send != ctrl('s') {
+		u.Press(send)
+		if send != ctrl('s') {
 			u.queueIs("see [4003 lines")
 			reply.Finish("")
 		}
-		messages := u.messages(u.modelHears("see " + awkward + " and"))
-		if images := messages[len(messages)-1].images; len(images) != 1 || !bytes.Equal(images[0], picture) {
-			t.Errorf("the model got the images %x, want %x", images, picture)
-		}
+		u.modelGetsImage("see "+awkward+" and", picture)
 	})
 }
 
@@ -48,71 +46,68 @@ func TestPastesAndImagesSurviveACrashAndAStop(t *testing.T) {
 	u, reply := startBusy(t)
 	_, picture := u.writeImage("shot.png")
 	reply.Call("read", `{"path": "notes.txt"}`)
-	u.modelHears()
-	u.press("/image shot.png", enter, paste(awkward), enter)
+	u.modelGets()
+	u.Press("/image shot.png", enter, paste(awkward), enter)
 	u.queueIs("[4003 lines")
-	u.must(u.Cmd.Process.Kill())
-	u.exits(-1)
+	u.Process.Kill()
+	u.Exits(-1)
 
 	u.start("--continue").queueIs("[4003 lines")
-	u.press(esc)
-	u.sees("› [4003 lines")
-	u.press(enter)
-	messages := u.messages(u.modelHears(awkward))
-	if images := messages[len(messages)-1].images; len(images) != 1 || !bytes.Equal(images[0], picture) {
-		t.Errorf("the model got the images %x, want %x", images, picture)
-	}
+	u.Press(esc)
+	u.Sees("› [4003 lines")
+	u.Press(enter)
+	u.modelGetsImage(awkward, picture)
 }
 
 func TestAPastedLineEndSendsNothing(t *testing.T) {
 	u := start(t)
-	u.press(paste("one\r\ttwo\r"), "three", enter)
-	u.modelHears("one\n\ttwo\nthree")
+	u.Press(paste("one\r\ttwo\r"), "three", enter)
+	u.modelGets("one\n\ttwo\nthree")
 }
 
 func TestAFoldedPasteIsNoCommand(t *testing.T) {
 	u, text := start(t), "![logo](logo.png)"+strings.Repeat("\ntext", 20)
-	u.press(paste(text), enter)
-	u.modelHears(text)
+	u.Press(paste(text), enter)
+	u.modelGets(text)
 }
 
 func TestAPasteRightBehindACommandKeepsItsFirstWord(t *testing.T) {
 	u, text := start(t), "first"+strings.Repeat("\nline", 20)
-	u.press("/steer", paste(text), enter)
-	u.modelHears(text)
+	u.Press("/steer", paste(text), enter)
+	u.modelGets(text)
 }
 
 func TestARefusedInputStaysInTheEditor(t *testing.T) {
 	each(t, map[string]string{"enter": enter, "ctrl+q": ctrl('q'), "ctrl+s": ctrl('s')}, func(t *testing.T, key string) {
 		u, _ := startWithExtension(t)
 		path, _ := u.writeImage("shot.png")
-		u.press("my secret ", paste(strings.Repeat("line\n", 20)), paste(path), key)
-		u.sees("› my secret [20 lines, 100 B][image/png", "not sent:", "keep that to yourself")
+		u.Press("my secret ", paste(strings.Repeat("line\n", 20)), paste(path), key)
+		u.Sees("› my secret [20 lines, 100 B][image/png", "not sent:", "keep that to yourself")
 		u.queueIs()
 	})
 }
 
 func TestQuittingSaysWhereTheQueueIsKept(t *testing.T) {
 	u, _ := startWithQueue(t)
-	u.press("/quit", enter)
-	u.exits(0)
-	u.sees("3 queued inputs kept in "+u.home[:10], "midturn --continue")
+	u.Press("/quit", enter)
+	u.Exits(0)
+	u.Sees("3 queued inputs kept in "+u.home[:10], "midturn --continue")
 	u.start("--continue").queueIs("one held: midturn was closed", "two", "three")
 }
 
 func TestQuittingNamesASessionThatContinueWouldMiss(t *testing.T) {
 	u, _ := startBusy(t, "--session", "my own.jsonl")
-	u.press(ctrl('d'))
-	u.exits(0)
-	u.sees("To go on: midturn --session '" + u.home[:10])
+	u.Press(ctrl('d'))
+	u.Exits(0)
+	u.Sees("To go on: midturn --session '" + u.home[:10])
 }
 
 func TestQuittingAnUnsavedSessionPrintsTheQueue(t *testing.T) {
 	u, _ := startBusy(t, "--no-session")
 	path, picture := u.writeImage("shot.png")
-	u.press("second", paste(path), ctrl('q'), "first", enter, ctrl('d')) // without waiting for the queue to show
-	u.exits(0)
-	u.sees("not saved", "first", "second", "its image is in")
+	u.Press("second", paste(path), ctrl('q'), "first", enter, ctrl('d')) // without waiting for the queue to show
+	u.Exits(0)
+	u.Sees("not saved", "first", "second", "its image is in")
 	kept, _ := filepath.Glob(filepath.Join(u.home, "midturn-*.png"))
 	if len(kept) != 1 {
 		t.Fatalf("the image was kept as %q", kept)
@@ -124,28 +119,28 @@ func TestQuittingAnUnsavedSessionPrintsTheQueue(t *testing.T) {
 
 func TestASignalDuringAnEditLosesNothing(t *testing.T) {
 	u, _ := startWithQueue(t)
-	u.press("my draft", up, up, enter, " and a half")
+	u.Press("my draft", up, up, enter, " and a half")
 	u.editorHas("two and a half")
-	u.must(u.Cmd.Process.Signal(syscall.SIGTERM))
-	u.exits(128 + int(syscall.SIGTERM))
-	u.sees("Not sent:", "two and a half", "my draft")
+	u.Process.Signal(syscall.SIGTERM)
+	u.Exits(128 + int(syscall.SIGTERM))
+	u.Sees("Not sent:", "two and a half", "my draft")
 	u.start("--continue").queueIs("one", "two", "three")
 }
 
 func TestANewSessionHandsBackAnUnsavedQueue(t *testing.T) {
 	u, reply := startBusy(t, "--no-session")
-	u.press("next", enter, "/pause", enter)
+	u.Press("next", enter, "/pause", enter)
 	u.queueIs("pausing")
 	reply.Finish("Done.")
 	u.queueIs("held: paused")
-	u.press("/new", enter)
+	u.Press("/new", enter)
 	u.editorHas("next")
 }
 
 func TestAClearedDraftIsInTheHistory(t *testing.T) {
 	u := start(t)
-	u.press("precious", ctrl('c'), "other", up)
+	u.Press("precious", ctrl('c'), "other", up)
 	u.editorHas("precious")
-	u.press(down)
+	u.Press(down)
 	u.editorHas("other")
 }

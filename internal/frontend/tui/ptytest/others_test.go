@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/midturn/midturn/internal/frontend/tui/rig"
+	"github.com/midturn/midturn/internal/testkit"
 )
 
 // extension has the command /ping, and refuses inputs that hold a secret.
@@ -24,7 +24,7 @@ while read -r line; do
 done
 `
 
-func startWithExtension(t *testing.T) (*user, *rig.Exchange) {
+func startWithExtension(t *testing.T) (*user, *testkit.Request) {
 	u := newUser(t)
 	u.write("../.midturn/extensions/guard", extension)
 	return u, u.start().ask("begin")
@@ -33,45 +33,41 @@ func startWithExtension(t *testing.T) (*user, *rig.Exchange) {
 // elsewhere runs midturn in the same folder with no terminal, and returns what it prints.
 func (u *user) elsewhere(args ...string) string {
 	u.t.Helper()
-	out, err := u.atHome(exec.Command(binary, args...)).CombinedOutput()
-	if err != nil {
-		u.t.Fatalf("midturn %q: %v\n%s", args, err, out)
-	}
-	return string(out)
+	return testkit.Start(u.t, u.atHome(exec.Command(testkit.Binary(), args...))).Exits(0)
 }
 
 func TestAnExtensionsCommandRunsWhileBusy(t *testing.T) {
 	u, reply := startWithExtension(t)
-	u.press("/pi")
-	u.sees("▸ /ping Say pong")
-	u.press(tab, ctrl('q'))
-	u.sees("pong!")
-	u.press("next", ctrl('q'))
+	u.Press("/pi")
+	u.Sees("▸ /ping Say pong")
+	u.Press(tab, ctrl('q'))
+	u.Sees("pong!")
+	u.Press("next", ctrl('q'))
 	u.queueIs("next")
 	reply.Finish("Done.")
-	u.modelHears("next")
+	u.modelGets("next")
 }
 
 func TestSendStartsAnIdleAgentAndQueuesWithItsSource(t *testing.T) {
 	u := start(t)
-	u.press("my draft")
+	u.Press("my draft")
 	u.elsewhere("send", "begin")
-	reply := u.modelHears("begin")
-	u.sees("▌ send: begin", "esc stop")
+	reply := u.modelGets("begin")
+	u.Sees("▌ send: begin", "esc stop")
 	u.elsewhere("send", "--steer", "--source", "ci", "it failed")
 	u.queueIs("steer ci: it failed after this reply")
 	reply.Finish("Done.")
-	u.modelHears("it failed")
-	u.sees("▌ steer ci: it failed")
+	u.modelGets("it failed")
+	u.Sees("▌ steer ci: it failed")
 	u.editorHas("my draft")
 }
 
 func TestSendFollowsTheUserToANewSession(t *testing.T) {
 	u := start(t)
-	u.press("/new", enter)
-	u.sees("Another session")
+	u.Press("/new", enter)
+	u.Sees("Another session")
 	u.elsewhere("send", "hello")
-	u.sees("Another session", "▌ send: hello")
+	u.Sees("Another session", "▌ send: hello")
 }
 
 func TestAStopFromElsewhereGetsTheQueue(t *testing.T) {
@@ -79,6 +75,6 @@ func TestAStopFromElsewhereGetsTheQueue(t *testing.T) {
 	if out := u.elsewhere("stop"); !strings.Contains(out, "three") {
 		t.Errorf("stop printed %q", out)
 	}
-	u.sees("Stopped.")
+	u.Sees("Stopped.")
 	u.queueIs()
 }

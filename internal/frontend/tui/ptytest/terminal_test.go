@@ -10,13 +10,14 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/midturn/midturn/internal/frontend/tui/rig"
+	"github.com/midturn/midturn/internal/testkit"
+	"github.com/midturn/midturn/internal/testkit/terminal"
 )
 
 // caretAfter waits until the real cursor is in the editor's row, at this column.
 func (u *user) caretAfter(row string, column int) {
 	u.t.Helper()
-	u.until(fmt.Sprintf("the cursor at column %d of %q", column, row), func(s rig.Screen) bool {
+	u.Until(fmt.Sprintf("the cursor at column %d of %q", column, row), func(s terminal.Screen) bool {
 		return !s.CursorHidden && s.Cursor.X == column && strings.TrimSpace(s.Rows[s.Cursor.Y]) == row
 	})
 }
@@ -25,22 +26,24 @@ func TestALongReplyReachesTheScrollbackOnce(t *testing.T) {
 	u := newUser(t)
 	u.width, u.height = 60, 16
 	reply := u.start().ask("begin")
-	u.press("日本語 🎉 ok", left, left)
+	u.Press("日本語 🎉 ok", left, left)
 	var want []string
 	for i := range 120 {
 		line := fmt.Sprintf("line %d.", i)
-		if want = append(want, line); i%40 == 0 {
+		want = append(want, line)
+		if i%40 == 0 {
 			reply.Say("\n")
 		}
-		if reply.Say("- " + line + "\n"); i%15 == 0 {
-			u.sees(line)
+		reply.Say("- " + line + "\n")
+		if i%15 == 0 {
+			u.Sees(line)
 			u.caretAfter("› 日本語 🎉 ok", 12)
 		}
 	}
 	reply.Finish("")
 	u.idle()
 	u.caretAfter("› 日本語 🎉 ok", 12)
-	screen := u.sees(want...)
+	screen := u.Sees(want...)
 	if n := strings.Count(screen.All(), "• line"); n != len(want) {
 		t.Errorf("%d lines are shown, want %d:\n%s", n, len(want), screen.All())
 	}
@@ -51,13 +54,13 @@ func TestALongReplyReachesTheScrollbackOnce(t *testing.T) {
 
 func TestResize(t *testing.T) {
 	u, _ := startBusy(t)
-	u.press("a steer", enter, strings.Repeat("字", 30))
+	u.Press("a steer", enter, strings.Repeat("字", 30))
 	u.queueIs("a steer after this reply")
 	u.caretAfter("› "+strings.Repeat("字", 30), 62)
-	u.must(u.Resize(60, 30))
+	u.Resize(60, 30)
 	u.queueIs("a steer", "after this reply")
 	u.caretAfter("字字", 6)
-	u.must(u.Resize(120, 40))
+	u.Resize(120, 40)
 	u.queueIs("a steer after this reply")
 	u.caretAfter("› "+strings.Repeat("字", 30), 62)
 }
@@ -67,9 +70,9 @@ func TestEscapeSequencesAreShownAndNotObeyed(t *testing.T) {
 	reply.Think("\x1b]0;evil\a")
 	reply.Say("said \x1b]52;c;evil\a &#27;]0;evil &#155;2J `\x1b[?1049h`")
 	reply.Call("bash", `{"command": "printf '\\033[31mred\\033[0m \\033]0;evil\\007' # \u001b]0;evil"}`)
-	u.modelHears()
-	u.press(paste("\x1b]0;evil\a"), enter)
-	screen := u.sees("said ^[]52;c;evil^G", "│ red ^[]0;evil^G", "steer ^[]0;evil^G")
+	u.modelGets()
+	u.Press(paste("\x1b]0;evil\a"), enter)
+	screen := u.Sees("said ^[]52;c;evil^G", "│ red ^[]0;evil^G", "steer ^[]0;evil^G")
 	if found := regexp.MustCompile("\x1b\\][0-9;c]*evil|\x1b\\[\\?1049h|\u009b").FindString(screen.Raw); found != "" {
 		t.Errorf("the terminal was sent %q", found)
 	}
@@ -77,15 +80,15 @@ func TestEscapeSequencesAreShownAndNotObeyed(t *testing.T) {
 
 func TestNoColor(t *testing.T) {
 	u := newUser(t)
-	u.env = []string{"NO_COLOR=1"}
+	u.env = append(u.env, "NO_COLOR=1")
 	reply := u.start("--no-session").ask("begin")
 	reply.Say("```go\nfunc main() {}\n```")
-	reply.Call("bash", `{"command": "false"}`)
-	u.modelHears()
-	u.press("later", ctrl('q'))
-	u.sees("✗ $ false", "follow-up later")
-	u.press(ctrl('d'))
-	if found := regexp.MustCompile("\x1b\\[([0-9]+;)*(3[0-8]|4[0-8]|9[0-7])(;[0-9]+)*m").FindString(u.exits(0).Raw); found != "" {
+	reply.Bash("false")
+	u.modelGets()
+	u.Press("later", ctrl('q'))
+	u.Sees("✗ $ false", "follow-up later")
+	u.Press(ctrl('d'))
+	if found := regexp.MustCompile("\x1b\\[([0-9]+;)*(3[0-8]|4[0-8]|9[0-7])(;[0-9]+)*m").FindString(u.Exits(0).Raw); found != "" {
 		t.Errorf("the terminal was sent the colour %q", found)
 	}
 }
@@ -95,11 +98,11 @@ func TestTheTerminalIsRestoredAfterASignal(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
 		t.Run(signal.String(), func(t *testing.T) {
 			u := newUser(t)
-			u.launch(exec.Command("sh", "-c", `before=$(stty -g); "$0"; echo "status $?"; [ "$before" = "$(stty -g)" ] && echo same modes`, binary))
-			u.sees("›")
-			u.ask("begin").Call("bash", fmt.Sprintf(`{"command": "kill -%d $PPID"}`, signal))
-			u.exits(0)
-			screen := u.sees(fmt.Sprint("status ", 128+int(signal)), "same modes")
+			u.launch(exec.Command("sh", "-c", `before=$(stty -g); "$0"; echo "status $?"; [ "$before" = "$(stty -g)" ] && echo same modes`, testkit.Binary()))
+			u.Sees("›")
+			u.ask("begin").Bash(fmt.Sprintf("kill -%d $PPID", signal))
+			u.Exits(0)
+			screen := u.Sees(fmt.Sprint("status ", 128+int(signal)), "same modes")
 			if screen.CursorHidden || strings.LastIndex(screen.Raw, "\x1b[?2004l") < strings.LastIndex(screen.Raw, "\x1b[?2004h") {
 				t.Errorf("the cursor is hidden, or pastes are still bracketed: %q", screen.Raw)
 			}

@@ -5,21 +5,17 @@ package ptytest
 import (
 	"bytes"
 	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"image"
 	"image/png"
-	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
-	_ "github.com/midturn/midturn/internal/frontend/tui" // a change to the UI must outdate cached results
-	"github.com/midturn/midturn/internal/frontend/tui/rig"
+	"github.com/midturn/midturn/internal/testkit"
+	"github.com/midturn/midturn/internal/testkit/terminal"
 )
 
 const (
@@ -39,29 +35,13 @@ func ctrl(letter byte) string { return string(letter & 0x1f) }
 
 func paste(text string) string { return "\x1b[200~" + text + "\x1b[201~" }
 
-// sockets is shared, since a test's own folder is too long a path for one.
-var binary, sockets string
-
-func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "ptytest")
-	if err != nil {
-		panic(err)
-	}
-	defer os.RemoveAll(dir)
-	binary, sockets = filepath.Join(dir, "midturn"), filepath.Join(dir, "s")
-	info, _ := debug.ReadBuildInfo()
-	race := info != nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	if out, err := exec.Command("go", "build", fmt.Sprint("-race=", race), "-o", binary, "../../../../cmd/midturn").CombinedOutput(); err != nil {
-		panic(fmt.Sprintf("%v\n%s", err, out))
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { testkit.Main(m) }
 
 // user sits at a terminal, in a home with a project and a model server of its own.
 type user struct {
-	*rig.Terminal
+	*terminal.Terminal
 	t             testing.TB
-	server        *rig.Server
+	model         *testkit.Model
 	home, dir     string
 	env           []string
 	width, height int
@@ -73,11 +53,10 @@ func newUser(t *testing.T) *user {
 }
 
 func moveIn(t testing.TB) *user {
-	u := &user{t: t, server: rig.NewServer(), home: t.TempDir(), width: 100, height: 30}
-	t.Cleanup(u.server.Close)
-	u.dir = filepath.Join(u.home, "project")
+	u := &user{t: t, model: testkit.NewModel(t, nil), home: t.TempDir(), width: 100, height: 30}
+	u.dir, u.env = filepath.Join(u.home, "project"), testkit.Env(t, u.home)
 	u.write("notes.txt", "one\ntwo\nthree\n")
-	u.write("../.midturn/models.json", `{"providers": {"test": {"baseUrl": "`+u.server.URL+`", "api": "openai-completions", "models": [
+	u.write("../.midturn/models.json", `{"providers": {"test": {"baseUrl": "`+u.model.URL+`", "api": "openai-completions", "models": [
 		{"id": "first", "input": ["text", "image"], "contextWindow": 10000000, "cost": {"input": 1, "output": 1000}}, {"id": "second"}]}}}`)
 	return u
 }
@@ -85,105 +64,58 @@ func moveIn(t testing.TB) *user {
 func start(t *testing.T, args ...string) *user { return newUser(t).start(args...) }
 
 // startBusy returns a user whose first prompt is being answered.
-func startBusy(t *testing.T, args ...string) (*user, *rig.Exchange) {
+func startBusy(t *testing.T, args ...string) (*user, *testkit.Request) {
 	u := start(t, args...)
 	return u, u.ask("begin")
 }
 
 func (u *user) start(args ...string) *user {
 	u.t.Helper()
-	u.launch(exec.Command(binary, args...))
-	u.sees("›")
+	u.launch(exec.Command(testkit.Binary(), args...))
+	u.Sees("›")
 	return u
 }
 
 // atHome makes cmd run in the user's project and environment.
 func (u *user) atHome(cmd *exec.Cmd) *exec.Cmd {
-	cmd.Dir = u.dir
-	cmd.Env = append([]string{
-		"HOME=" + u.home, "TMPDIR=" + u.home, "PATH=" + os.Getenv("PATH"), "TERM=xterm-256color", "MIDTURN_SOCKET_DIR=" + sockets,
-		"GORACE=halt_on_error=1 atexit_sleep_ms=0",
-	}, u.env...)
+	cmd.Dir, cmd.Env = u.dir, u.env
 	return cmd
 }
 
 func (u *user) launch(cmd *exec.Cmd) {
-	terminal, err := rig.Start(u.atHome(cmd), u.width, u.height)
-	u.must(err)
-	u.t.Cleanup(func() { _ = terminal.Close() })
-	u.Terminal = terminal
-}
-
-func (u *user) must(err error) {
-	u.t.Helper()
-	if err != nil {
-		u.t.Fatal(err)
-	}
+	u.Terminal = terminal.Start(u.t, u.atHome(cmd), u.width, u.height)
+	u.t.Cleanup(func() {
+		if u.t.Failed() {
+			u.t.Logf("the last screen:\n%s", u.Screen().Text())
+		}
+	})
 }
 
 func (u *user) write(name, content string) string {
-	path := filepath.Join(u.dir, name)
-	u.must(os.MkdirAll(filepath.Dir(path), 0o700))
-	u.must(os.WriteFile(path, []byte(content), 0o700))
-	return path
+	return testkit.WriteFile(u.t, filepath.Join(u.dir, name), content)
 }
 
 func (u *user) writeImage(name string) (path string, data []byte) {
 	var b bytes.Buffer
-	u.must(png.Encode(&b, image.NewGray(image.Rect(0, 0, 8, 5))))
+	testkit.Must(u.t, png.Encode(&b, image.NewGray(image.Rect(0, 0, 8, 5))))
 	return u.write(name, b.String()), b.Bytes()
 }
 
-// gate makes a pipe in the project, at which `cat gate` waits until open is called.
-func (u *user) gate() (open func()) {
-	path := filepath.Join(u.dir, "gate")
-	u.must(syscall.Mkfifo(path, 0o600))
-	return func() { u.must(os.WriteFile(path, []byte("opened\n"), 0o600)) }
-}
-
-func (u *user) press(keys ...string) {
-	_, err := u.Pty.WriteString(strings.Join(keys, ""))
-	u.must(err)
-}
-
-func (u *user) until(what string, wanted func(rig.Screen) bool) rig.Screen {
-	u.t.Helper()
-	screen, err := u.Await(wanted)
-	if err != nil {
-		u.t.Fatalf("waiting for %s: %v", what, err)
-	}
-	return screen
-}
-
-// sees waits until the texts are in view or in the scrollback, in this order. Runs of space count as one.
-func (u *user) sees(texts ...string) rig.Screen {
-	u.t.Helper()
-	return u.until(fmt.Sprintf("%q", texts), func(s rig.Screen) bool { return inOrder(s.All(), texts...) })
-}
-
-func inOrder(screen string, texts ...string) (found bool) {
-	screen = strings.Join(strings.Fields(screen), " ")
-	for _, text := range texts {
-		if _, screen, found = strings.Cut(screen, text); !found {
-			return false
-		}
-	}
-	return true
-}
+func (u *user) gate() (open func()) { return testkit.Gate(u.t, filepath.Join(u.dir, "gate")) }
 
 // queueIs waits until the queue's rows begin like these, such as "steer two".
 func (u *user) queueIs(rows ...string) {
 	u.t.Helper()
-	u.until(fmt.Sprintf("the queue %q", rows), func(s rig.Screen) bool {
+	u.Until(fmt.Sprintf("the queue %q", rows), func(s terminal.Screen) bool {
 		shown := slices.DeleteFunc(slices.Clone(s.Rows), func(row string) bool { return !strings.HasPrefix(row, "┆") && !strings.HasPrefix(row, "▸") })
-		return !s.CursorHidden && slices.EqualFunc(shown, rows, func(row, want string) bool { return inOrder(row, want) })
+		return !s.CursorHidden && slices.EqualFunc(shown, rows, func(row, want string) bool { return terminal.InOrder(row, want) })
 	})
 }
 
 // editorHas waits until the editor shows just this text.
 func (u *user) editorHas(want string) {
 	u.t.Helper()
-	u.until(fmt.Sprintf("%q in the editor", want), func(s rig.Screen) bool {
+	u.Until(fmt.Sprintf("%q in the editor", want), func(s terminal.Screen) bool {
 		_, rest, found := strings.Cut(s.Text(), "\n›")
 		shown, _, closed := strings.Cut(rest, "\n─")
 		return found && closed && strings.Join(strings.Fields(shown), " ") == want
@@ -192,87 +124,47 @@ func (u *user) editorHas(want string) {
 
 func (u *user) idle() {
 	u.t.Helper()
-	u.sees("enter send ctrl+j")
+	u.Sees("enter send ctrl+j")
 }
 
 // ask sends a prompt to an idle agent, and waits until the UI shows it busy.
-func (u *user) ask(prompt string) *rig.Exchange {
+func (u *user) ask(prompt string) *testkit.Request {
 	u.t.Helper()
-	u.press(prompt, enter)
-	e := u.modelHears(prompt)
-	u.sees("esc stop")
-	return e
+	u.Press(prompt, enter)
+	request := u.modelGets(prompt)
+	u.Sees("esc stop")
+	return request
 }
 
-func (u *user) request() *rig.Exchange {
+// modelGets waits for a request whose new user messages are just these.
+func (u *user) modelGets(texts ...string) *testkit.Request {
 	u.t.Helper()
-	e, err := u.server.Next()
-	if err != nil {
-		u.t.Fatalf("%v:\n%s", err, u.Screen().All())
-	}
-	return e
-}
-
-// modelHears waits for a request whose new user messages are just these.
-func (u *user) modelHears(texts ...string) *rig.Exchange {
-	u.t.Helper()
-	e := u.request()
-	var heard []string
-	for _, m := range u.messages(e) {
-		switch m.role {
+	request := u.model.Next()
+	var got []string
+	for _, m := range request.Chat().Messages {
+		switch m.Role {
 		case "assistant":
-			heard = nil
+			got = nil
 		case "user":
-			heard = append(heard, m.text)
+			got = append(got, m.Content.Text)
 		}
 	}
-	if !slices.Equal(heard, texts) {
-		u.t.Fatalf("the model heard %.200q, want %.200q", heard, texts)
+	if !slices.Equal(got, texts) {
+		u.t.Fatalf("the model got %.200q, want %.200q", got, texts)
 	}
-	return e
+	return request
 }
 
-func (u *user) exits(code int) rig.Screen {
+// modelGetsImage is modelGets for one message, which has just this PNG.
+func (u *user) modelGetsImage(text string, picture []byte) {
 	u.t.Helper()
-	got, err := u.Exit()
-	if u.must(err); got != code {
-		u.t.Fatalf("exit code %d, want %d:\n%s", got, code, u.Screen().All())
+	want := []string{"data:image/png;base64," + base64.StdEncoding.EncodeToString(picture)}
+	if got := u.modelGets(text).Chat().Last().Content.Images; !slices.Equal(got, want) {
+		u.t.Errorf("the model got the images %q, want %q", got, want)
 	}
-	return u.Screen()
 }
 
-type message struct {
-	role, text string
-	images     [][]byte
-}
-
-func (u *user) messages(e *rig.Exchange) []message {
-	var body struct {
-		Messages []struct {
-			Role    string
-			Content json.RawMessage
-		}
-	}
-	u.must(json.Unmarshal(e.Body, &body))
-	var messages []message
-	for _, raw := range body.Messages {
-		m := message{role: raw.Role}
-		var parts []struct {
-			Text  string
-			Image struct{ URL string } `json:"image_url"`
-		}
-		if len(raw.Content) > 0 && json.Unmarshal(raw.Content, &m.text) != nil {
-			u.must(json.Unmarshal(raw.Content, &parts))
-		}
-		for _, part := range parts {
-			m.text += part.Text
-			if _, encoded, ok := strings.Cut(part.Image.URL, "base64,"); ok {
-				data, err := base64.StdEncoding.DecodeString(encoded)
-				u.must(err)
-				m.images = append(m.images, data)
-			}
-		}
-		messages = append(messages, m)
-	}
-	return messages
+func (u *user) cutsShort(reply *testkit.Request) {
+	u.t.Helper()
+	testkit.Receive(u.t, "the reply to be cut short", reply.Done)
 }
