@@ -18,6 +18,7 @@ import (
 //
 // To anything else it says "echo: " and the message, and to a request for a summary "A SUMMARY".
 func obey(r *testkit.Request) {
+	r.InputTokens, r.OutputTokens = 10, 5
 	chat := r.Chat()
 	if !paired(chat.Messages) {
 		r.Fail(http.StatusBadRequest, "not a request with a result for each call")

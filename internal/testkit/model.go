@@ -39,7 +39,7 @@ func NewModel(t T, respond func(*Request)) *Model {
 		}
 		w.Header().Set("Content-Type", "text/event-stream")
 		ctx, end := context.WithCancel(sent.Context())
-		r := &Request{Body: body.Bytes(), Arrived: time.Now(), Done: ctx.Done(), model: m, w: w, end: end}
+		r := &Request{Body: body.Bytes(), Arrived: time.Now(), InputTokens: body.Len() / 4, OutputTokens: 50, Done: ctx.Done(), model: m, w: w, end: end}
 		respond(r)
 		<-r.Done
 		r.mu.Lock()
@@ -68,6 +68,8 @@ func (m *Model) Pending() int { return len(m.requests) }
 type Request struct {
 	Body    []byte
 	Arrived time.Time
+	// The reply reports this usage. The test may change it first.
+	InputTokens, OutputTokens int
 	// Done is closed when the reply has ended, or the client has hung up.
 	Done <-chan struct{}
 
@@ -101,8 +103,8 @@ func (r *Request) Bash(command string) { r.Call("bash", `{"command":`+quote(comm
 
 // Stop ends the reply with a finish_reason.
 func (r *Request) Stop(reason string) {
-	r.End(fmt.Sprintf(`data: {"choices":[{"index":0,"delta":{},"finish_reason":%q}],"usage":{"prompt_tokens":%d,"completion_tokens":50}}`+
-		"\n\ndata: [DONE]\n\n", reason, len(r.Body)/4))
+	r.End(fmt.Sprintf(`data: {"choices":[{"index":0,"delta":{},"finish_reason":%q}],"usage":{"prompt_tokens":%d,"completion_tokens":%d}}`+
+		"\n\ndata: [DONE]\n\n", reason, r.InputTokens, r.OutputTokens))
 }
 
 // Fail answers with an error.
