@@ -24,9 +24,7 @@ func TestWithPi(t *testing.T) {
 		t.Skip("needs Pi: set MIDTURN_PI to the path of its command, and MIDTURN_PI_PACKAGE to its package's folder")
 	}
 	scripts, err := filepath.Abs("testdata/pi")
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Must(t, err)
 	runScripts(t, scripts, "PI="+pi, "PI_PACKAGE="+folder, "PI_OFFLINE=1", "SCRIPTS="+scripts)
 }
 

@@ -54,8 +54,8 @@ type Process struct {
 	// Done is closed when it has ended.
 	Done chan struct{}
 
-	t   T
-	dir string
+	t              T
+	stdout, stderr string // files
 }
 
 // Start starts cmd, and kills it and its descendants when the test ends. Output that cmd
@@ -64,10 +64,10 @@ func Start(t T, cmd *exec.Cmd) *Process {
 	t.Helper()
 	p := &Process{Cmd: cmd, Done: make(chan struct{}), t: t}
 	if cmd.Stdout == nil {
-		cmd.Stdout = p.create("stdout")
+		cmd.Stdout, p.stdout = outputFile(t)
 	}
 	if cmd.Stderr == nil {
-		cmd.Stderr = p.create("stderr")
+		cmd.Stderr, p.stderr = outputFile(t)
 	}
 	cmd.Env = append(cmd.Environ(), Mark(t))
 	dieWithParent(cmd)
@@ -97,27 +97,24 @@ func StartPiped(t T, cmd *exec.Cmd) (*Process, io.WriteCloser, *bufio.Reader) {
 	return Start(t, cmd), input, bufio.NewReaderSize(output, 1<<20)
 }
 
-// create makes a file for output. Unlike a pipe, it cannot fill up or be held open by a descendant.
-func (p *Process) create(name string) *os.File {
-	if p.dir == "" {
-		p.dir = TempDir(p.t)
-	}
-	file, err := os.Create(filepath.Join(p.dir, name))
-	Must(p.t, err)
-	p.t.Cleanup(func() { _ = file.Close() })
-	return file
+// outputFile makes a file which, unlike a pipe, cannot fill up or be held open by a descendant.
+func outputFile(t T) (file *os.File, path string) {
+	file, err := os.Create(filepath.Join(TempDir(t), "output"))
+	Must(t, err)
+	t.Cleanup(func() { _ = file.Close() })
+	return file, file.Name()
 }
 
-func (p *Process) read(name string) string {
-	data, _ := os.ReadFile(filepath.Join(p.dir, name)) // there is none if it went elsewhere
+func kept(path string) string {
+	data, _ := os.ReadFile(path) // there is none if it went elsewhere
 	return string(data)
 }
 
 // Stdout returns the standard output so far.
-func (p *Process) Stdout() string { return p.read("stdout") }
+func (p *Process) Stdout() string { return kept(p.stdout) }
 
 // Stderr returns the standard error so far.
-func (p *Process) Stderr() string { return p.read("stderr") }
+func (p *Process) Stderr() string { return kept(p.stderr) }
 
 // Signal sends a signal.
 func (p *Process) Signal(s os.Signal) { Must(p.t, p.Cmd.Process.Signal(s)) }

@@ -7,7 +7,6 @@
 package main
 
 import (
-	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -29,29 +28,28 @@ func main() {
 	flag.Parse()
 	log.SetFlags(0)
 	testkit.Patience = 2 * time.Minute
-	err := testkit.Run(func(t testkit.T) { testkit.Must(t, run(t, os.Stdout, *pi, max(*rounds, 1), *growth)) })
-	if err != nil {
+	if err := testkit.Run(func(t testkit.T) { run(t, os.Stdout, *pi, max(*rounds, 1), *growth) }); err != nil {
 		log.Fatal("bench: ", err)
 	}
 }
 
-func run(t testkit.T, out io.Writer, pi string, rounds int, growth bool) error {
+func run(t testkit.T, out io.Writer, pi string, rounds int, growth bool) {
 	if runtime.GOOS != "linux" {
-		return errors.New("it reads /proc, and so needs Linux")
+		t.Fatalf("it reads /proc, and so needs Linux")
 	}
 	midturn := testkit.Build(t)
-	if growth {
-		return compare(out, rounds, growthScenarios, side{"1x", midturn, 1}, side{"10x", midturn, 10})
-	}
 	pi, err := exec.LookPath(pi)
-	if err != nil {
+	switch {
+	case growth:
+		compare(t, out, rounds, growthScenarios, side{"1x", midturn, 1}, side{"10x", midturn, 10})
+	case err != nil:
 		fmt.Fprintln(out, "Pi was not found: name it with -pi to compare.")
-		return compare(out, rounds, scenarios, side{"midturn", midturn, 1})
+		compare(t, out, rounds, scenarios, side{"midturn", midturn, 1})
+	default:
+		pi, err = filepath.Abs(pi)
+		testkit.Must(t, err)
+		compare(t, out, rounds, scenarios, side{"midturn", midturn, 1}, side{"Pi", pi, 1})
 	}
-	if pi, err = filepath.Abs(pi); err != nil {
-		return err
-	}
-	return compare(out, rounds, scenarios, side{"midturn", midturn, 1}, side{"Pi", pi, 1})
 }
 
 // side is one column of the table.
@@ -61,7 +59,7 @@ type side struct {
 }
 
 // compare prints each figure's median on each side, and the ratio of the second to the first.
-func compare(out io.Writer, rounds int, scenarios []scenario, sides ...side) error {
+func compare(t testkit.T, out io.Writer, rounds int, scenarios []scenario, sides ...side) {
 	fmt.Fprintf(out, "%-44s", fmt.Sprint("median of ", rounds))
 	for _, s := range sides {
 		fmt.Fprintf(out, "%10s", s.name)
@@ -73,7 +71,7 @@ func compare(out io.Writer, rounds int, scenarios []scenario, sides ...side) err
 			for i, s := range sides {
 				values, err := sample(sc, s)
 				if err != nil {
-					return fmt.Errorf("%s, %s: %w", s.name, sc.figures[0], err)
+					t.Fatalf("%s, %s: %v", s.name, sc.figures[0], err)
 				}
 				samples[i] = append(samples[i], values)
 			}
@@ -82,7 +80,6 @@ func compare(out io.Writer, rounds int, scenarios []scenario, sides ...side) err
 			printRow(out, name, figure, samples)
 		}
 	}
-	return nil
 }
 
 func printRow(out io.Writer, name string, figure int, samples [][][]float64) {

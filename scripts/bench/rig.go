@@ -142,10 +142,8 @@ func (r *rig) cpu() (total time.Duration) {
 }
 
 func (r *rig) procNumber(path, label string) (number int64) {
-	text, err := os.ReadFile(path)
-	r.check(err)
-	_, after, _ := strings.Cut(string(text), label)
-	_, err = fmt.Sscan(after, &number)
+	_, after, _ := strings.Cut(testkit.ReadFile(r.t, path), label)
+	_, err := fmt.Sscan(after, &number)
 	r.check(err)
 	return number
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,6 +16,7 @@ import (
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/frontend/rpc"
+	"github.com/midturn/midturn/internal/testkit"
 	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
@@ -66,27 +66,8 @@ func newRig(t *testing.T) *rig {
 	return r
 }
 
-func (r *rig) file(path, text string) string {
-	r.t.Helper()
-	r.must(os.MkdirAll(filepath.Dir(path), 0o700))
-	r.must(os.WriteFile(path, []byte(text), 0o600))
-	return path
-}
-
-func (r *rig) agentFile(name, text string) { r.file(filepath.Join(r.opts.AgentDir, name), text) }
-
-func (r *rig) read(path string) string {
-	r.t.Helper()
-	data, err := os.ReadFile(path)
-	r.must(err)
-	return string(data)
-}
-
-func (r *rig) must(err error) {
-	r.t.Helper()
-	if err != nil {
-		r.t.Fatal(err)
-	}
+func (r *rig) agentFile(name, text string) {
+	testkit.WriteFile(r.t, filepath.Join(r.opts.AgentDir, name), text)
 }
 
 func (r *rig) want(got any, want string) {
@@ -106,7 +87,7 @@ func (r *rig) start() *rig {
 	r.t.Helper()
 	ctx, signal := context.WithCancel(context.Background())
 	a, err := app.Launch(ctx, r.opts, r.target)
-	r.must(err)
+	testkit.Must(r.t, err)
 	stdin, in := io.Pipe()
 	out, stdout := io.Pipe()
 	r.app, r.in, r.out, r.signal = a, in, out, signal
@@ -151,16 +132,16 @@ func (r *rig) end() {
 	before := r.hungUp
 	r.mu.Unlock()
 	r.in.Close()
-	r.must(r.served())
+	testkit.Must(r.t, r.served())
 	r.await(func() bool { return r.hungUp > before })
 }
 
 // crash starts again on what the file holds at this moment, and then extra.
 func (r *rig) crash(extra string) *rig {
 	r.t.Helper()
-	stored := r.read(r.target.Ref)
+	stored := testkit.ReadFile(r.t, r.target.Ref)
 	r.end()
-	r.file(r.target.Ref, stored+extra)
+	testkit.WriteFile(r.t, r.target.Ref, stored+extra)
 	return r.start()
 }
 
@@ -185,7 +166,7 @@ func (r *rig) await(ready func() bool) {
 func (r *rig) write(text string) {
 	r.t.Helper()
 	_, err := io.WriteString(r.in, text)
-	r.must(err)
+	testkit.Must(r.t, err)
 }
 
 // line returns a command with the next id. Fields are JSON without the braces.

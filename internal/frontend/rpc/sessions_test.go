@@ -8,19 +8,20 @@ import (
 	"testing"
 
 	"github.com/midturn/midturn/internal/app"
+	"github.com/midturn/midturn/internal/testkit"
 )
 
 // piFile makes the session a copy of one of the transcript package's samples.
 func (r *rig) piFile(name string) (text string) {
-	text = r.read(filepath.Join("..", "..", "core", "transcript", "testdata", name))
-	r.file(r.saved().target.Ref, text)
+	text = testkit.ReadFile(r.t, filepath.Join("..", "..", "core", "transcript", "testdata", name))
+	testkit.WriteFile(r.t, r.saved().target.Ref, text)
 	return text
 }
 
 func (r *rig) sessionFile() string { return r.ok("get_state").at("sessionFile").text() }
 
 func (r *rig) header() value {
-	first, _, _ := strings.Cut(r.read(r.sessionFile()), "\n")
+	first, _, _ := strings.Cut(testkit.ReadFile(r.t, r.sessionFile()), "\n")
 	return value(first)
 }
 
@@ -39,7 +40,7 @@ func (r *rig) forkPoint(text string) string {
 func TestForksReviveNoInput(t *testing.T) {
 	for kind, prepare := range map[string]func(*rig){
 		"saved": func(r *rig) { r.saved() }, "unsaved": func(*rig) {},
-		"version 1": func(r *rig) { r.file(r.saved().target.Ref, `{"type":"session","id":"old"}`+"\n") },
+		"version 1": func(r *rig) { testkit.WriteFile(r.t, r.saved().target.Ref, `{"type":"session","id":"old"}`+"\n") },
 	} {
 		left := `[{"inputId":"w","state":"queued","behavior":"followUp","text":"waits"}]`
 		if kind == "unsaved" {
@@ -123,9 +124,9 @@ func TestChangingSession(t *testing.T) {
 				"my notes\n": "not a session file", `{a: "no line end"}`: "not a session file",
 				`{"type":"session","id":"s"}` + "\r" + `{"type":"custom"}` + "\r": "CR alone",
 			} {
-				path := r.file(filepath.Join(r.opts.Dir, "other.jsonl"), text)
+				path := testkit.WriteFile(r.t, filepath.Join(r.opts.Dir, "other.jsonl"), text)
 				r.want(strings.Contains(r.refused("", "switch_session", field("sessionPath", path)), cause), "true")
-				r.want(r.read(path), text)
+				r.want(testkit.ReadFile(r.t, path), text)
 			}
 			r.want(r.ok("get_state").at("isStreaming"), "true")
 		},
@@ -152,7 +153,7 @@ func TestPiFilesGoOn(t *testing.T) {
 				messages := r.ok("get_messages")
 				r.want(messages.at("messages.*.role"), `["compactionSummary","assistant","user","assistant"]`)
 				r.want(r.crash("").ok("get_messages"), messages.String())
-				r.want(strings.HasPrefix(r.read(r.target.Ref), before), "true")
+				r.want(strings.HasPrefix(testkit.ReadFile(r.t, r.target.Ref), before), "true")
 				r.ok("clone")
 				r.want(r.ok("get_messages"), messages.String())
 			})
@@ -187,7 +188,7 @@ func TestHistory(t *testing.T) {
 		},
 		"a tree of any depth": func(r *rig) {
 			const depth = 5100 // two levels each, of the 10,000 that an encoder allows
-			r.file(r.saved().target.Ref, `{"type":"session","id":"deep"}`+"\n"+strings.Repeat(`{"type":"custom"}`+"\n", depth))
+			testkit.WriteFile(r.t, r.saved().target.Ref, `{"type":"session","id":"deep"}`+"\n"+strings.Repeat(`{"type":"custom"}`+"\n", depth))
 			r.want(strings.Count(r.start().send("get_tree").String(), `"children"`), fmt.Sprint(depth))
 		},
 	})

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/testkit"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -65,7 +66,7 @@ func TestSettings(t *testing.T) {
 		"retries and compaction are saved": func(r *rig) {
 			r.start().ok("set_auto_retry", `"enabled":false`)
 			r.ok("set_auto_compaction", `"enabled":false`)
-			r.want(strings.Join(strings.Fields(r.read(filepath.Join(r.opts.AgentDir, "settings.json"))), ""),
+			r.want(strings.Join(strings.Fields(testkit.ReadFile(r.t, filepath.Join(r.opts.AgentDir, "settings.json"))), ""),
 				`{"retry":{"enabled":false},"compaction":{"enabled":false}}`)
 			r.ok("prompt", message("task"))
 			r.request().fail(llm.Transient)
@@ -74,7 +75,7 @@ func TestSettings(t *testing.T) {
 		"settings that do not parse are left alone": func(r *rig) {
 			r.start().agentFile("settings.json", "{broken")
 			r.want(strings.Contains(r.refused("", "set_auto_compaction", `"enabled":false`), "not saved"), "true")
-			r.want(r.read(filepath.Join(r.opts.AgentDir, "settings.json")), "{broken")
+			r.want(testkit.ReadFile(r.t, filepath.Join(r.opts.AgentDir, "settings.json")), "{broken")
 		},
 		"commands are listed": func(r *rig) {
 			r.agentFile("prompts/review.md", "Review it.")
@@ -126,7 +127,7 @@ func TestBash(t *testing.T) {
 			r.event("bash_execution_update")
 			r.ok("new_session")
 			r.want(r.response(id).at("data.cancelled"), "true")
-			r.want(strings.Contains(r.read(r.target.Ref), `"output":"ready\n"`), "true")
+			r.want(strings.Contains(testkit.ReadFile(r.t, r.target.Ref), `"output":"ready\n"`), "true")
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

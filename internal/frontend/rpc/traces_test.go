@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/testkit"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -27,7 +28,7 @@ func TestDoesWhatPiDid(t *testing.T) {
 			scenario(t, func(r *rig) {
 				play(r)
 				synctest.Wait()
-				if got, want := r.trace(), r.read("testdata/traces/"+name+".txt"); got != strings.ReplaceAll(want, "\r\n", "\n") {
+				if got, want := r.trace(), testkit.ReadFile(r.t, "testdata/traces/"+name+".txt"); got != strings.ReplaceAll(want, "\r\n", "\n") {
 					r.t.Errorf("got:\n%s\nwant:\n%s", got, want)
 				}
 			})
@@ -192,8 +193,8 @@ var recorded = map[string]func(*rig){
 		r.finish()
 	},
 	"read_then_steer_then_follow_up": func(r *rig) {
-		r.file(filepath.Join(r.opts.Dir, "package.json"), "{}")
-		r.file(filepath.Join(r.opts.Dir, "pnpm-lock.yaml"), "lockfileVersion: '9.0'\n")
+		testkit.WriteFile(r.t, filepath.Join(r.opts.Dir, "package.json"), "{}")
+		testkit.WriteFile(r.t, filepath.Join(r.opts.Dir, "pnpm-lock.yaml"), "lockfileVersion: '9.0'\n")
 		req := r.inReply()
 		r.ok("steer", message("Also read pnpm-lock.yaml first."))
 		r.ok("follow_up", message("Finally summarize both files."))

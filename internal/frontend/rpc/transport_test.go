@@ -8,6 +8,7 @@ import (
 	"testing/synctest"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/testkit"
 )
 
 // slowHandler holds each input that says "slow" until that gate is released.
@@ -91,7 +92,7 @@ func TestSlowInputHandler(t *testing.T) {
 			slow := r.post("steer", message("slow"))
 			synctest.Wait()
 			r.signal()
-			r.must(r.served())
+			testkit.Must(r.t, r.served())
 			r.want(r.response(slow).at("success"), "false")
 		},
 	})
@@ -123,7 +124,7 @@ func TestClientThatStopsReading(t *testing.T) {
 		"does not slow the run, and misses nothing": func(r *rig) {
 			req, whole := flood(r)
 			req.end()
-			r.must(r.app.Session().WaitIdle(r.t.Context()))
+			testkit.Must(r.t, r.app.Session().WaitIdle(r.t.Context()))
 			r.unstall()
 			r.event("agent_settled")
 			var text strings.Builder

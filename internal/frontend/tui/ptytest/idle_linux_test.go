@@ -2,7 +2,6 @@ package ptytest
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"testing"
 	"time"
@@ -17,10 +16,8 @@ func (u *user) cpuTime() (total time.Duration) {
 		u.t.Skip("this kernel does not count CPU time by thread")
 	}
 	for _, thread := range threads {
-		stat, err := os.ReadFile(thread)
-		testkit.Must(u.t, err)
 		var used time.Duration
-		_, err = fmt.Sscan(string(stat), &used)
+		_, err := fmt.Sscan(testkit.ReadFile(u.t, thread), &used)
 		testkit.Must(u.t, err)
 		total += used
 	}
