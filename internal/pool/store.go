@@ -37,7 +37,10 @@ type Opened struct {
 	Close func() error
 }
 
-var idPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:@-]{0,127}$`) })
+// IDPattern is what a session's id must look like.
+const IDPattern = `^[A-Za-z0-9][A-Za-z0-9._:@-]{0,127}$`
+
+var idPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(IDPattern) })
 
 func checkID(id string) error {
 	if !idPattern().MatchString(id) {

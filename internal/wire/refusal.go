@@ -70,13 +70,6 @@ func kindOf(err error) kind {
 	return kind{code: Failed, status: http.StatusInternalServerError}
 }
 
-func rpcCode(err error) Code {
-	if k := kindOf(err); k.inRPC {
-		return k.code
-	}
-	return ""
-}
-
 // CodeOf returns the code with which an error is refused.
 func CodeOf(err error) Code { return kindOf(err).code }
 

@@ -17,10 +17,16 @@ type Response struct {
 
 // Respond returns the response to a command that ended with this data or error.
 func Respond(c *Command, data jsonx.Raw, err error) Response {
-	if err != nil {
-		return Response{ID: c.ID, Type: "response", Command: c.Type, Error: err.Error(), Code: rpcCode(err)}
+	r := Response{ID: c.ID, Type: "response", Command: c.Type}
+	if err == nil {
+		r.Success, r.Data = true, data
+		return r
 	}
-	return Response{ID: c.ID, Type: "response", Command: c.Type, Success: true, Data: data}
+	if k := kindOf(err); k.inRPC {
+		r.Code = k.code
+	}
+	r.Error = err.Error()
+	return r
 }
 
 // AppendResponse appends a response's record, without a line end. Its data is

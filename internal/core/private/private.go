@@ -9,7 +9,7 @@ type Door[T any] struct{ inside T }
 // NewDoor returns a door to inside.
 func NewDoor[T any](inside T) Door[T] { return Door[T]{inside} }
 
-func (d Door[T]) open() T { return d.inside } //nolint:unused // Of calls it
+func (d Door[T]) open() T { return d.inside }
 
 // Of returns what is behind a session's door: see internals.go in the root package.
 func Of[T any](session interface{ open() T }) T { return session.open() }

@@ -55,7 +55,7 @@ func (p *Player) Play(ctx context.Context, s *midturn.Session) error {
 	_, err := s.Prompt(ctx, midturn.Input{Text: Task})
 	unsubscribe()
 	if err == nil {
-		fmt.Fprint(p.Out, "\nThe steer was sent last, and heard right after the tool call. The follow-up waited until the work was done.\n")
+		fmt.Fprint(p.Out, "\nThe steer was sent last, and delivered right after the tool call. The follow-up waited until the work was done.\n")
 	}
 	return err
 }

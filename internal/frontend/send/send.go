@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -40,7 +41,7 @@ func (o Output) Queue(ctx context.Context, s client.Session) error {
 	const width = 100
 	inputs, err := s.Queue(ctx)
 	return o.printInputs(inputs, err, "no input is waiting", func(in wire.Input) string {
-		return inputLabel(in) + "  " + ansi.Truncate(textx.OneLine(in.Text), width, "…")
+		return inputLabel(in) + "  " + ansi.Truncate(oneLine(in.Text), width, "…")
 	})
 }
 
@@ -109,9 +110,9 @@ func receiptLine(r wire.Receipt) string {
 }
 
 func inputLabel(in wire.Input) string {
-	label := fmt.Sprintf("%s  %s", textx.OneLine(in.InputID), in.Behavior)
+	label := fmt.Sprintf("%s  %s", oneLine(in.InputID), in.Behavior)
 	if in.Source != "" {
-		label += "  from " + textx.OneLine(in.Source)
+		label += "  from " + oneLine(in.Source)
 	}
 	if len(in.Images) > 0 {
 		label += fmt.Sprintf("  with %d image(s)", len(in.Images))
@@ -134,3 +135,5 @@ func printJSON[T any](o Output, v T) error {
 	}
 	return o.println(textx.Inert(string(data))) // which escapes, as JSON does, the control characters that JSON lets through
 }
+
+func oneLine(text string) string { return textx.Inert(strings.Join(strings.Fields(text), " ")) }

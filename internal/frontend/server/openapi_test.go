@@ -14,6 +14,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/midturn/midturn/internal/pool"
 	"github.com/midturn/midturn/internal/protocol/httpapi"
 	"github.com/midturn/midturn/internal/wire"
 )
@@ -145,21 +146,21 @@ func conformExchange(req *http.Request, sent string, resp response) error {
 }
 
 func TestOpenAPIHasEveryRouteAndNoOther(t *testing.T) {
-	var routes []string
-	for _, route := range new(pool).routes() {
-		routes = append(routes, route.Method+" "+route.Path)
+	var served []string
+	for _, route := range routes(nil) {
+		served = append(served, route.Method+" "+route.Path)
 	}
-	slices.Sort(routes)
-	equal(t, strings.Join(operations(), "\n"), strings.Join(routes, "\n"))
+	slices.Sort(served)
+	equal(t, strings.Join(operations(), "\n"), strings.Join(served, "\n"))
 	strict(spec()) // panics on a broken reference
 }
 
 func TestOpenAPIHasTheCommandsAndStatuses(t *testing.T) {
-	equal(t, fmt.Sprint(dig(spec(), "components", "schemas", "Command", "properties", "type", "enum")), fmt.Sprint(httpapi.Commands()))
-	equal(t, dig(spec(), "components", "schemas", "SessionId", "pattern").(string), idPattern().String())
+	equal(t, fmt.Sprint(dig(spec(), "components", "schemas", "Command", "properties", "type", "enum")), fmt.Sprint(httpCommands(t)))
+	equal(t, dig(spec(), "components", "schemas", "SessionId", "pattern").(string), pool.IDPattern)
 	for code, status := range documentedStatus() {
 		w := httptest.NewRecorder()
-		httpapi.Refuse(w, httpapi.Refusalf(wire.Code(code), "no"))
+		httpapi.Refuse(w, wire.Refusef(wire.Code(code), "no"))
 		equal(t, fmt.Sprint(code, w.Code), fmt.Sprint(code, status))
 	}
 }

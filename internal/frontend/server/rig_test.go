@@ -17,8 +17,11 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/midturn/midturn/internal/pool"
+	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/protocol/httpapi"
 	"github.com/midturn/midturn/internal/testkit"
+	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/llm/llmtest"
@@ -103,7 +106,7 @@ func (r *rig) start() {
 
 // countingStore knows how many sessions are in memory.
 type countingStore struct {
-	Store
+	pool.Store
 	mu   sync.Mutex
 	open int
 }
@@ -115,13 +118,13 @@ func (c *countingStore) add(n int) int {
 	return c.open
 }
 
-func (c *countingStore) Open(ctx context.Context, req OpenRequest) (*Opened, error) {
+func (c *countingStore) Open(ctx context.Context, req pool.OpenRequest) (*pool.Opened, error) {
 	opened, err := c.Store.Open(ctx, req)
 	if err != nil {
 		return nil, err
 	}
 	c.add(1)
-	return &Opened{opened.App, opened.Created, func() error {
+	return &pool.Opened{Session: opened.Session, Created: opened.Created, Close: func() error {
 		defer c.add(-1)
 		return opened.Close()
 	}}, nil
@@ -145,7 +148,7 @@ type response struct {
 }
 
 func (r response) code() string {
-	var refusal httpapi.Refusal
+	var refusal wire.Refusal
 	_ = json.Unmarshal(r.body, &refusal) // a success has none
 	return string(refusal.Code)
 }
@@ -315,3 +318,11 @@ func (p *pipes) Close() error {
 }
 
 func (p *pipes) Addr() net.Addr { return &net.UnixAddr{Name: "memory"} }
+
+// httpCommands lists what /commands takes.
+func httpCommands(t *testing.T) []string {
+	w, err := workspace.Load(workspace.Options{Dir: t.TempDir(), AgentDir: t.TempDir()})
+	testkit.Must(t, err)
+	defer w.Close()
+	return w.Table.Names(protocol.HTTP)
+}

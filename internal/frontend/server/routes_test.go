@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/protocol/httpapi"
 	"github.com/midturn/midturn/internal/testkit"
+	"github.com/midturn/midturn/internal/wire"
 )
 
 func TestCreatingIsIdempotent(t *testing.T) {
@@ -164,7 +164,7 @@ func TestCommands(t *testing.T) {
 	for _, name := range []string{"new_session", "switch_session", "fork", "clone", "export_html", "bash"} {
 		r.want("POST /a/commands", fmt.Sprintf(`{"type":%q}`, name), "400 ", "not offered")
 	}
-	for _, name := range httpapi.Commands() {
+	for _, name := range httpCommands(t) {
 		if resp := r.try("POST /a/commands", fmt.Sprintf(`{"type":%q}`, name)); strings.Contains(string(resp.body), "Unknown command") {
 			t.Errorf("%s is offered, but does not exist", name)
 		}
@@ -188,7 +188,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		{"PUT /a/inputs", ``, "wrong_method", "use POST, GET, DELETE"},
 		{"GET //v2", ``, "not_found", "no route"},
 	} {
-		var refusal httpapi.Refusal
+		var refusal wire.Refusal
 		resp := r.try(c.line, c.body)
 		if err := json.Unmarshal(resp.body, &refusal); err != nil || resp.code() != c.code || !strings.Contains(refusal.Message, c.words) {
 			t.Errorf("%s %s: %s", c.line, c.body, resp.body)

@@ -2,7 +2,6 @@ package socket_test
 
 import (
 	"bufio"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -12,30 +11,22 @@ import (
 
 	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/frontend/socket"
+	"github.com/midturn/midturn/internal/testkit"
 	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/llm/llmtest"
 )
 
-func check(t *testing.T, errs ...error) {
-	t.Helper()
-	if err := errors.Join(errs...); err != nil {
-		t.Fatal(err)
-	}
-}
-
 // listen starts an agent in folder, and returns it with the folder of its socket.
 func listen(t *testing.T, folder string) (*app.App, string) {
-	sockets, err := os.MkdirTemp("", "s") // the path of t.TempDir is too long for a socket on macOS
-	check(t, err)
+	sockets := filepath.Join(testkit.TempDir(t), "s")
 	opts := workspace.Options{Dir: folder, AgentDir: t.TempDir(), Model: llmtest.Script(), NoContextFiles: true, NoSkills: true}
 	a, err := app.Launch(t.Context(), opts, app.Target{Unsaved: true})
-	check(t, err)
+	testkit.Must(t, err)
 	stop, err := socket.Listen(sockets, a)
-	check(t, err)
+	testkit.Must(t, err)
 	t.Cleanup(func() {
-		check(t, a.Close())
+		testkit.Must(t, a.Close())
 		stop()
-		check(t, os.RemoveAll(sockets))
 	})
 	return a, sockets
 }
@@ -44,15 +35,15 @@ func TestAHomeFolderInGitIsNoProject(t *testing.T) {
 	for _, isHome := range []bool{false, true} {
 		top := t.TempDir()
 		below := filepath.Join(top, "project")
-		check(t, os.Mkdir(filepath.Join(top, ".git"), 0o700), os.Mkdir(below, 0o700))
+		testkit.Must(t, os.Mkdir(filepath.Join(top, ".git"), 0o700), os.Mkdir(below, 0o700))
 		if isHome {
 			link := filepath.Join(t.TempDir(), "home") // as /home is on some systems
-			check(t, os.Symlink(top, link))
+			testkit.Must(t, os.Symlink(top, link))
 			t.Setenv("HOME", link)
 		}
 		_, sockets := listen(t, top)
 		near, err := socket.Near(t.Context(), sockets, below)
-		check(t, err)
+		testkit.Must(t, err)
 		if len(near) == 0 != isHome {
 			t.Errorf("is home: %t; found %d agents above", isHome, len(near))
 		}
@@ -63,21 +54,21 @@ func TestACommandStaysWithTheSessionThatItNamed(t *testing.T) {
 	a, sockets := listen(t, t.TempDir())
 	paths, _ := filepath.Glob(filepath.Join(sockets, "*"))
 	conn, err := net.Dial("unix", paths[0])
-	check(t, err)
+	testkit.Must(t, err)
 	defer conn.Close()
 	const body = `{"type":"steer","message":"for the old session"}`
 	fmt.Fprintf(conn, "POST /v1/sessions/%s/commands HTTP/1.1\r\nHost: agent\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", a.Session().State().ID, len(body))
 	responses := bufio.NewReader(conn)
 	status := func() int {
 		resp, err := http.ReadResponse(responses, nil)
-		check(t, err)
-		check(t, resp.Body.Close())
+		testkit.Must(t, err)
+		testkit.Must(t, resp.Body.Close())
 		return resp.StatusCode
 	}
 	status() // the route has its session, and asks for the body
 
 	_, err = a.New(t.Context(), "")
-	check(t, err)
+	testkit.Must(t, err)
 	fmt.Fprint(conn, body)
 	if got, queue := status(), a.Session().Queue(); got != http.StatusServiceUnavailable || len(queue) > 0 {
 		t.Errorf("the status is %d, and the new session holds %v", got, queue)

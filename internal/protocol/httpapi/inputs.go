@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"net/url"
+	"slices"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/jsonx"
@@ -39,9 +39,9 @@ const (
 )
 
 func (s session) sendInput(w http.ResponseWriter, r *http.Request) error {
-	wait, err := wantsAnswer(r.URL.Query())
-	if err != nil {
-		return err
+	query := r.URL.Query()
+	if !slices.Contains([]string{"true", "false", ""}, query.Get("wait")) {
+		return wire.Invalidf("wait must be true or false")
 	}
 	in, err := readInput(w, r)
 	if err != nil {
@@ -53,24 +53,12 @@ func (s session) sendInput(w http.ResponseWriter, r *http.Request) error {
 		return wire.Refusef(wire.Busy, `the session is busy: say when it should get this, with a "behavior" of "steer", "followUp" or "interrupt"`)
 	case err != nil:
 		return err
-	case wait:
+	case query.Has("wait") && query.Get("wait") != "false":
 		return Reply(w, http.StatusOK, s.awaitAnswer(r.Context(), receipt))
 	case receipt.Duplicate:
 		return Reply(w, http.StatusOK, wire.FromReceipt(receipt))
 	}
 	return Reply(w, http.StatusAccepted, wire.FromReceipt(receipt))
-}
-
-func wantsAnswer(query url.Values) (bool, error) {
-	switch query.Get("wait") {
-	case "true":
-		return true, nil
-	case "false":
-		return false, nil
-	case "":
-		return query.Has("wait"), nil
-	}
-	return false, wire.Invalidf("wait must be true or false")
 }
 
 // readInput reads a body as RPC's prompt command.

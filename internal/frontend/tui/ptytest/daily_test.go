@@ -132,9 +132,9 @@ func TestShellOutputNeverSplitsACallFromItsResult(t *testing.T) {
 	reply.Bash("cat gate")
 	u.Sees("● $ cat gate")
 	u.Press("!echo mine", enter)
-	u.Sees("! echo mine · heard after this turn", "│ mine")
+	u.Sees("! echo mine · delivered after this turn", "│ mine")
 	u.Press("!!echo secret", enter)
-	u.Sees("! echo secret · heard after this turn")
+	u.Sees("! echo secret · delivered after this turn")
 	open()
 	reply = u.model.Next()
 	messages := reply.Chat().Messages
