@@ -2,6 +2,7 @@ package socket_test
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -35,7 +36,7 @@ func TestAHomeFolderInGitIsNoProject(t *testing.T) {
 	for _, isHome := range []bool{false, true} {
 		top := t.TempDir()
 		below := filepath.Join(top, "project")
-		testkit.Must(t, os.Mkdir(filepath.Join(top, ".git"), 0o700), os.Mkdir(below, 0o700))
+		testkit.Must(t, errors.Join(os.Mkdir(filepath.Join(top, ".git"), 0o700), os.Mkdir(below, 0o700)))
 		if isHome {
 			link := filepath.Join(t.TempDir(), "home") // as /home is on some systems
 			testkit.Must(t, os.Symlink(top, link))
