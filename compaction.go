@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/midturn/midturn/internal/core/compact"
-	"github.com/midturn/midturn/internal/core/order"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/core/turn"
 	"github.com/midturn/midturn/internal/provider/memo"
@@ -37,46 +36,6 @@ type Compacted struct {
 	Usage llm.Usage
 }
 
-// Compact replaces the start of the conversation with a summary, which
-// instructions may steer. It is refused while the session is busy.
-//
-// The session is busy meanwhile. A prompt that is queued during the compaction
-// starts a run when it ends; a steer or follow-up alone stays held.
-func (s *Session) Compact(ctx context.Context, instructions string) (Compacted, error) {
-	return internals{s}.CompactAt(ctx, nil, instructions)
-}
-
-func (s internals) CompactAt(ctx context.Context, ticket *order.Ticket, instructions string) (Compacted, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	switch {
-	case s.closed:
-		return Compacted{}, ErrClosed
-	case s.active != nil:
-		return Compacted{}, refuse(ErrBusy, "the session cannot be compacted while it is busy: wait, or abort first")
-	}
-	plan, ok := s.planCompaction(s.compaction.keep(s.info.ContextWindow))
-	if !ok {
-		return Compacted{}, refuse(ErrInvalid, "there is nothing to compact: the whole conversation is recent enough to keep")
-	}
-	plan.job.Instructions = instructions
-	r := s.newRun()
-	r.manual = true
-	defer context.AfterFunc(ctx, func() { r.cancel(context.Cause(ctx)) })()
-	s.startCompaction(r, Manual)
-	ticket.Done()
-
-	var err error
-	s.unlocked(func() { err = plan.summarize(r.ctx) })
-	result, err := s.endCompaction(r, plan, Manual, err)
-	goOn := s.willTakeInput()
-	s.release(r)
-	if goOn {
-		s.report("starting the run after a compaction", s.resume(r.resumed && s.conversation.OwesReply()))
-	}
-	return result, err
-}
-
 // compactInRun returns the step that compacts between two turns. Overflow is
 // the error that called for it, if one did.
 func (s *Session) compactInRun(r *run, plan *compaction, cause CompactionCause, overflow error) step {
@@ -84,13 +43,27 @@ func (s *Session) compactInRun(r *run, plan *compaction, cause CompactionCause, 
 	s.startCompaction(r, cause)
 	return func() step {
 		err := plan.summarize(r.ctx)
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if _, err = s.endCompaction(r, plan, cause, err); err != nil && overflow != nil {
-			r.err = fmt.Errorf("%w; compacting did not help: %w", overflow, err)
-		}
+		s.beginWriting()
+		defer s.endWriting()
+		_, err = s.endCompaction(r, plan, cause, err)
 		r.compactionFailed = err != nil // near the limit there may still be room, so the run goes on
+		if err != nil && overflow != nil {
+			return s.leaveOut(r, fmt.Errorf("%w; compacting did not help: %w", overflow, err))
+		}
+		s.forgetAdded(r)
 		return s.advance(r)
+	}
+}
+
+// forgetAdded keeps a long run from holding on to all that its compactions dropped, only to list it in its [AgentEnd].
+func (s *Session) forgetAdded(r *run) {
+	const most = 16 << 20
+	size := 0
+	for _, m := range r.added {
+		size += contentSize(m.Content)
+	}
+	if size > most {
+		r.added = slices.Clone(r.added[max(len(r.added)-len(s.conversation.Items())+1, 0):])
 	}
 }
 

@@ -151,6 +151,11 @@ func (c Compaction) keep(window int) int {
 	return min(c.KeepRecentTokens, c.threshold(window)/2)
 }
 
+const (
+	defaultMaxInputs = 1000
+	defaultMaxBytes  = 64 << 20
+)
+
 // Limits bound both queues together. A zero field takes its default.
 type Limits struct {
 	// Inputs is 1,000 by default.

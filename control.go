@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/midturn/midturn/internal/core/order"
 	"github.com/midturn/midturn/internal/core/transcript"
@@ -15,6 +16,7 @@ import (
 var (
 	errAborted     = errors.New("the user stopped the run")
 	errInterrupted = errors.New("the user interrupted with a new message")
+	errFenced      = errors.New("another writer took the session over")
 	errClosing     = errors.New("the session was closed, outcome unknown")
 )
 
@@ -26,8 +28,8 @@ func (s *Session) Cancel() {
 	s.cancel(Aborted)
 }
 
-// Abort is [Session.Cancel], and then waits for the run to end. It works on a
-// full disk, and never waits for an input handler.
+// Abort is [Session.Cancel], and then waits for the run to end, until ctx does.
+// It works on a full disk, and never waits for an input handler.
 func (s *Session) Abort(ctx context.Context) error { return internals{s}.AbortAt(ctx, nil) }
 
 // AbortAt also holds the inputs that have a ticket and are still on their way
@@ -60,14 +62,30 @@ func (s internals) StopAt(ctx context.Context, ticket *order.Ticket) ([]Accepted
 	if s.calledByRun(ctx) {
 		return nil, ErrDeadlock
 	}
-	s.cancel(Aborted)
+	// If the store is slow, the cancel goes ahead alone. No run starts until the rest is done, so the two are still one step.
+	s.stops++
+	s.mu.Unlock()
+	early := time.AfterFunc(20*time.Millisecond, s.Cancel)
+	returned, err := change(ctx, s.Session, func() ([]Accepted, error) {
+		early.Stop()
+		s.cancel(Aborted)
+		return s.handBackAll(ctx)
+	})
+	s.mu.Lock()
+	s.stops--
+	s.signalChange()
+	ticket.Done()
+	return returned, cmp.Or(err, s.awaitRun(ctx))
+}
+
+// handBackAll is the part of a stop that is stored.
+func (s *Session) handBackAll(ctx context.Context) (returned []Accepted, err error) {
 	// A handler that calls Stop is not asking for its own input back.
 	arrivals := slices.DeleteFunc(slices.Clone(s.arriving), func(a *arrival) bool {
 		return a.State == InputReturned || ctx.Value(arrivalKey{a}) != nil
 	})
-	var returned []Accepted
-	err := s.giveUpCutOffRun()
-	if err == nil {
+	s.inputs.inbox.Editing = ""
+	if err = s.giveUpCutOffRun(); err == nil {
 		returned, err = s.handBack(transcript.OpReturn, s.inputs.waitingIDs(), arrivals)
 	}
 	if err != nil {
@@ -75,8 +93,7 @@ func (s internals) StopAt(ctx context.Context, ticket *order.Ticket) ([]Accepted
 			a.cancel(err)
 		}
 	}
-	ticket.Done()
-	return returned, cmp.Or(err, s.awaitRun(ctx))
+	return returned, err
 }
 
 // giveUpCutOffRun keeps a host that resumes what a restart cut off from resuming what the user stopped.
@@ -102,19 +119,25 @@ func (s *Session) Pause() {
 func (s *Session) Resume(ctx context.Context) error { return internals{s}.ResumeAt(ctx, nil) }
 
 func (s internals) ResumeAt(ctx context.Context, ticket *order.Ticket) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if err := s.awaitWindDown(ctx, ticket); err != nil {
-		return err
-	}
-	switch r := s.active; {
-	case s.closed:
-		return ErrClosed
-	case r != nil:
-		r.pausing, r.resumed = "", true
+	return s.changeIfOpen(ctx, func() error {
+		if err := s.awaitWindDown(ctx, ticket); err != nil {
+			return err
+		}
+		switch r := s.active; {
+		case s.closed:
+			return ErrClosed
+		case r == nil:
+			return s.resume(s.conversation.OwesReply())
+		case r.manual:
+			if err := s.commit(synced, s.runAfterCompaction()...); err != nil {
+				return err
+			}
+		}
+		if !s.closed { // else the pause is Shutdown's
+			s.active.pausing, s.active.resumed = "", true
+		}
 		return nil
-	}
-	return s.resume(s.conversation.OwesReply())
+	})
 }
 
 // WaitIdle waits until no run or compaction is under way.
@@ -130,15 +153,17 @@ func (s *Session) WaitIdle(ctx context.Context) error {
 }
 
 func (s *Session) cancel(reason Reason) {
-	r := s.active
-	if r == nil || r.ending != "" {
-		return
-	}
-	r.ending = reason
+	cause := errAborted
 	if reason == Closed {
-		r.cancel(errClosing)
-	} else {
-		r.cancel(errAborted)
+		cause = errClosing
+	}
+	switch r := s.active; {
+	case r == nil:
+		s.missed = reason
+	case r.ending == "":
+		r.ending = reason
+		r.cancel(cause)
+		s.calls.cancel(cause)
 	}
 }
 
@@ -148,6 +173,7 @@ func (s *Session) pause(reason Reason) {
 		if r.waiting {
 			r.cut(nil) // no turn is under way
 		}
+		s.signalChange()
 	}
 }
 
@@ -155,6 +181,7 @@ func (s *Session) pause(reason Reason) {
 func (s *Session) interrupt() {
 	if r := s.active; r != nil && r.cut != nil {
 		r.cut(errInterrupted)
+		s.calls.cancel(errInterrupted)
 	}
 }
 
@@ -169,22 +196,26 @@ func (s *Session) awaitRun(ctx context.Context) error {
 	return s.await(ctx, s.active.done)
 }
 
-// awaitWindDown waits until no run is being aborted.
+// awaitWindDown lets the writer wait until no run is being aborted, and no stop is half done.
 func (s *Session) awaitWindDown(ctx context.Context, ticket *order.Ticket) error {
-	for s.active != nil && s.active.ending != "" {
+	for s.stops > 0 || s.active != nil && s.active.ending != "" {
+		if s.calledByRun(ctx) {
+			return ErrDeadlock
+		}
 		ticket.Yield()
-		if err := s.awaitRun(ctx); err != nil {
+		if err := s.stepAside(ctx, s.nextChange()); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-type runKey struct{ *run }
+// runKey marks the contexts of a run's tools and hooks with that run.
+type runKey struct{}
 
 // calledByRun reports whether ctx is that of a tool or hook of the run under way.
 func (s *Session) calledByRun(ctx context.Context) bool {
-	return s.active != nil && ctx.Value(runKey{s.active}) != nil
+	return s.active != nil && ctx.Value(runKey{}) == s.active
 }
 
 // willTakeInput reports whether what is queued will be delivered without a further prompt or resume.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
@@ -22,7 +23,8 @@ import (
 )
 
 // richSession plays a session with every kind of entry. It returns the journal's
-// records, and for each input how many there were when it was acknowledged.
+// records, and for each input how many there were when it was acknowledged. Under
+// "b" it has how many there were when that call ended, ahead of its sibling.
 func richSession(t *testing.T) (records [][]byte, acknowledged map[string]int) {
 	acknowledged = map[string]int{}
 	swallow := midturn.Extension{Name: "swallow", OnInput: func(_ context.Context, _ *midturn.Session, in midturn.Input) (midturn.Decision, error) {
@@ -46,6 +48,8 @@ func richSession(t *testing.T) (records [][]byte, acknowledged map[string]int) {
 		r.call("work", "a", "b")
 		must(r.Edit(ctx, "f2", midturn.Change{Text: new("edited"), Images: &[]llm.Image{pixel}, Behavior: midturn.AsSteer, Before: "s2"}))
 		must(r.Remove(ctx, "f3"))
+		r.finishCalls("b")
+		acknowledged["b"] = len(r.disk.copy(false).records)
 		r.finishCalls()
 		r.fail(&llm.Error{Kind: llm.Transient, Message: "overloaded"})
 		r.sleep(2 * time.Second)
@@ -61,6 +65,13 @@ func richSession(t *testing.T) (records [][]byte, acknowledged map[string]int) {
 		must(r.Stop(ctx))
 		must(r.Reset(ctx))
 		send("", "again")
+		r.reply("fine")
+		go r.Compact(ctx, "") //nolint:errcheck // the shutdown cuts it off
+		synctest.Wait()
+		send(midturn.AsFollowUp, "due")
+		check(t, r.Close())
+		r.open()
+		check(t, r.Resume(ctx))
 		send(midturn.AsFollowUp, "f6")
 		r.call("work", "d")
 		records = r.disk.copy(false).records
@@ -115,8 +126,15 @@ func recoverAndFinish(t *testing.T, path string, acknowledged map[string]int, ke
 	}
 	before := map[string]midturn.InputState{}
 	for id, records := range acknowledged {
+		if id == "b" {
+			if file := string(must(os.ReadFile(path))); records <= kept && strings.Contains(file, `"toolCallId":"b","toolName":"work","content":[{"type":"text","text":"The session ended`) {
+				t.Error("b had ended, and its outcome is unknown")
+			}
+			continue
+		}
 		in, known := s.Lookup(id)
-		if before[id] = in.State; !known && records <= kept {
+		before[id] = in.State
+		if !known && records <= kept {
 			t.Errorf("%s was acknowledged, and is lost", id)
 		}
 		if waits := slices.Contains(ids(s.Queue()), id); waits != (in.State == midturn.InputQueued) {

@@ -18,14 +18,15 @@
 // [InputState]: waiting in a queue, delivered to the conversation once, consumed
 // by an extension, or handed back. That holds through abort, errors, retries
 // and compaction and, with a [Config.Journal], through a crash. A method that
-// sends an input and returns an error has not accepted it, unless it says otherwise.
+// sends an input and returns an error has not accepted it, unless that is [ErrOutcomeUnknown].
 //
 // # Concurrency
 //
 // Every method is safe from any goroutine. No listener, handler, hook or tool
 // runs under the session's lock, so each may call back in. A method that would
 // wait for the very tool or hook whose context it is given returns [ErrDeadlock].
-// A run outlives the context of the call that started it.
+// Reading the state and cancelling never wait for the journal, and a context ends
+// any wait for it. A run outlives the context of the call that started it.
 //
 // Messages and images that a session hands out are shared, and must not be changed.
 //

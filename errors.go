@@ -3,6 +3,8 @@ package midturn
 import (
 	"errors"
 	"fmt"
+
+	"github.com/midturn/midturn/journal"
 )
 
 // Refusals. Test for them with [errors.Is]; the message of the error that you
@@ -29,6 +31,11 @@ var (
 	// ErrDeadlock refuses to wait for the tool or hook that is asking.
 	ErrDeadlock = errors.New("a tool or hook cannot wait for its own run: use Cancel, or wait on another goroutine with another context")
 )
+
+// ErrOutcomeUnknown reports that a call's context ended while its change was on
+// the way to a slow [Config.Journal]. The change may yet happen. For an input,
+// sending it again under the same id settles that.
+var ErrOutcomeUnknown = errors.New("the session's store has not answered, so the change may or may not happen: send an input again under its id, or look at the queue")
 
 // Why [Receipt.Wait] has no answer.
 var (
@@ -60,8 +67,11 @@ func (r *refusal) Error() string { return r.message }
 func (r *refusal) Unwrap() error { return r.kind }
 
 func storageError(err error) error {
-	if err == nil {
+	switch {
+	case err == nil:
 		return nil
+	case errors.Is(err, journal.ErrStale):
+		return fmt.Errorf("%w (%w): it must be opened again", ErrStorage, err)
 	}
-	return fmt.Errorf("%w (%w): free some space or fix the permissions, then try again", ErrStorage, err)
+	return fmt.Errorf("%w (%w): free some space, or fix the permissions or the store, then try again", ErrStorage, err)
 }

@@ -35,7 +35,7 @@ type AgentStart struct{ stamp }
 // AgentEnd ends what an [AgentStart] began.
 type AgentEnd struct {
 	stamp
-	// Messages are those added since.
+	// Messages are those added since. Past 16 MiB, those that were compacted away are left out.
 	Messages []*llm.Message
 	// WillRetry says that the run goes on, after a wait or a compaction.
 	WillRetry bool

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/midturn/midturn/internal/base/panics"
 	"github.com/midturn/midturn/internal/base/textx"
-	"github.com/midturn/midturn/internal/core/turn"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
 )
@@ -67,6 +67,7 @@ func Consume() Decision { return Decision{consume: true} }
 type extensions struct {
 	list   []Extension
 	tools  []tool.Tool
+	names  []string // of the tools
 	expand func(string) (string, error)
 }
 
@@ -82,12 +83,18 @@ func newExtensions(cfg Config) (extensions, error) {
 			commands[c.Name] = true
 		}
 	}
-	for i, t := range x.tools {
-		if hasTool(x.tools[:i], t) {
-			return x, refuse(ErrInvalid, "two tools are named %q: rename one", t.Spec().Name)
+	for _, t := range x.tools {
+		name := t.Spec().Name
+		if x.declares(name) {
+			return x, refuse(ErrInvalid, "two tools are named %q: rename one", name)
 		}
+		x.names = append(x.names, name)
 	}
 	return x, nil
+}
+
+func (x extensions) declares(name string) bool {
+	return slices.Contains(x.names, name)
 }
 
 func hasTool(tools []tool.Tool, t tool.Tool) bool {
@@ -126,7 +133,7 @@ func (x extensions) screen(ctx context.Context, s *Session, in Input) (_ Input, 
 			continue
 		}
 		var decision Decision
-		err := turn.Guard("its input handler", func() (err error) {
+		err := panics.Catch("its input handler", func() (err error) {
 			if decision, err = ext.OnInput(ctx, s, in); err == nil && decision.rewrite != nil {
 				in.Text, in.Images = decision.rewrite.Text, decision.rewrite.Images
 				in, err = in.normalized()
@@ -143,7 +150,7 @@ func (x extensions) screen(ctx context.Context, s *Session, in Input) (_ Input, 
 	if !x.expands(in) {
 		return in, false, nil
 	}
-	err = turn.Guard("expanding the input", func() (err error) {
+	err = panics.Catch("expanding the input", func() (err error) {
 		if in.Text, err = x.expand(in.Text); err == nil {
 			in, err = in.normalized()
 		}
@@ -157,7 +164,7 @@ func (x extensions) allow(ctx context.Context, s *Session, call llm.Call) error 
 		if ext.BeforeCall == nil {
 			continue
 		}
-		if err := turn.Guard("its hook", func() error { return ext.BeforeCall(ctx, s, call) }); err != nil {
+		if err := panics.Catch("its hook", func() error { return ext.BeforeCall(ctx, s, call) }); err != nil {
 			return fmt.Errorf("blocked by %s: %w", ext.Name, err)
 		}
 	}
@@ -167,7 +174,7 @@ func (x extensions) allow(ctx context.Context, s *Session, call llm.Call) error 
 // currentTools returns the tools for one request. A live tool never replaces another.
 func (x extensions) currentTools(ctx context.Context) (tools []tool.Tool, specs []llm.ToolSpec, err error) {
 	tools = slices.Clip(x.tools)
-	err = turn.Guard("listing the tools", func() error {
+	err = panics.Catch("listing the tools", func() error {
 		for _, ext := range x.list {
 			if ext.LiveTools == nil {
 				continue

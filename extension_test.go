@@ -60,7 +60,8 @@ func TestHandlersRunInOrderAndThenTemplatesExpand(t *testing.T) {
 func TestAHandlerSeesSourceAndBehaviorAndMayConsume(t *testing.T) {
 	var seen []string
 	consume := func(_ context.Context, _ *midturn.Session, in midturn.Input) (midturn.Decision, error) {
-		if seen = append(seen, in.Source+"/"+string(in.Behavior)); in.Text == "ping" {
+		seen = append(seen, in.Source+"/"+string(in.Behavior))
+		if in.Text == "ping" {
 			return midturn.Consume(), nil
 		}
 		return midturn.Pass(), nil

@@ -77,8 +77,10 @@ func TestTheCoreNeedsNoTerminalOrServerCode(t *testing.T) {
 	}
 }
 
-func TestTheInboxIsPure(t *testing.T) {
-	if got := strings.TrimSpace(goList(t, "-f", "{{.Imports}}", "./internal/core/inbox")); got != "[errors slices]" {
-		t.Errorf("the inbox imports %s, and must have no lock, clock or I/O", got)
+func TestTheStateMachinesArePure(t *testing.T) {
+	for imported := range strings.FieldsSeq(goList(t, "-f", `{{join .Imports " "}}`, "./internal/core/inbox", "./internal/core/calls")) {
+		if imported != "errors" && imported != "slices" {
+			t.Errorf("inbox or calls imports %s, and must have no lock, clock or I/O", imported)
+		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/rand"
 	"encoding/json"
+	"hash/maphash"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -21,8 +22,8 @@ type Input struct {
 	Text     string
 	Images   []llm.Image
 	Behavior Behavior
-	// Source says who sent it, and Meta is any JSON value up to 100 levels deep.
-	// Both are stored, and never sent to the model.
+	// Source says who sent it, in at most 4 KiB. Meta is any JSON value of at most
+	// 1 MiB and 100 levels. Both are stored, and never sent to the model.
 	Source string
 	Meta   json.RawMessage
 }
@@ -44,7 +45,7 @@ const (
 
 func (b Behavior) check() error {
 	if b != "" && b != AsSteer && b != AsFollowUp && b != AsInterrupt {
-		return refuse(ErrInvalid, "unknown behavior %q: use %q, %q or %q", b, AsSteer, AsFollowUp, AsInterrupt)
+		return refuse(ErrInvalid, "unknown behavior %.40q: use %q, %q or %q", b, AsSteer, AsFollowUp, AsInterrupt)
 	}
 	return nil
 }
@@ -73,7 +74,14 @@ type Accepted struct {
 	Answer *llm.Message
 }
 
-const maxIDBytes = 256
+// The bounds of an input's fields. [Limits] has that of the whole.
+const (
+	maxIDBytes     = 256
+	maxSourceBytes = 4 << 10
+	maxMetaBytes   = 1 << 20
+	maxImages      = 1000
+	maxMIMEBytes   = 255
+)
 
 // normalized checks an input, and returns a copy that shares no memory with it
 // and that the journal will give back exactly.
@@ -84,6 +92,9 @@ func (in Input) normalized() (Input, error) {
 	if len(in.ID) > maxIDBytes || !utf8.ValidString(in.ID) {
 		return in, refuse(ErrInvalid, "an input id must be UTF-8 text of at most %d bytes", maxIDBytes)
 	}
+	if len(in.Source) > maxSourceBytes || len(in.Meta) > maxMetaBytes || len(in.Images) > maxImages {
+		return in, refuse(ErrInvalid, "an input may have a source of %d KiB, a meta of %d MiB and %d images: send less", maxSourceBytes>>10, maxMetaBytes>>20, maxImages)
+	}
 	if len(in.Meta) > 0 && !jsonx.Storable(in.Meta) {
 		return in, refuse(ErrInvalid, "the input's meta must be JSON that nests at most %d levels deep", jsonx.MaxDepth)
 	}
@@ -92,7 +103,7 @@ func (in Input) normalized() (Input, error) {
 	}
 	in.Images = slices.Clone(in.Images)
 	for i, image := range in.Images {
-		if !strings.HasPrefix(image.MIMEType, "image/") || len(image.Data) == 0 {
+		if !strings.HasPrefix(image.MIMEType, "image/") || len(image.MIMEType) > maxMIMEBytes || len(image.Data) == 0 {
 			return in, refuse(ErrInvalid, "image %d needs data, and a MIME type such as image/png", i+1)
 		}
 		in.Images[i].Data = bytes.Clone(image.Data)
@@ -129,5 +140,19 @@ func (a *Accepted) size() int64 {
 	for _, image := range a.Images {
 		size += len(image.Data)
 	}
+	if !sameImages(a.TypedImages, a.Images) {
+		for _, image := range a.TypedImages {
+			size += len(image.Data)
+		}
+	}
 	return int64(size)
+}
+
+// digest tells a resend from other content under the same id, without keeping the content.
+func digest(text string, images []llm.Image) uint64 {
+	sum := maphash.String(hashSeed, text)
+	for _, image := range images {
+		sum = maphash.Comparable(hashSeed, [...]uint64{sum, maphash.String(hashSeed, image.MIMEType), maphash.Bytes(hashSeed, image.Data)})
+	}
+	return sum
 }

@@ -3,6 +3,7 @@ package midturn
 import (
 	"context"
 
+	"github.com/midturn/midturn/internal/base/panics"
 	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/journal"
@@ -48,9 +49,13 @@ func (s internals) Summary() transcript.Summary {
 }
 
 // History reads all that the session has stored, each entry with its line. It takes no lock.
-func (s internals) History(ctx context.Context) (*transcript.File, error) {
+func (s internals) History(ctx context.Context) (file *transcript.File, _ error) {
 	if s.journal == nil {
 		return nil, refuse(ErrInvalid, "the session stores no history: open it with a journal")
 	}
-	return transcript.Read(s.journal.Read(ctx, journal.ReadRequest{}), true)
+	err := panics.Catch("the journal", func() (err error) {
+		file, err = transcript.Read(s.journal.Read(ctx, journal.ReadRequest{}), true)
+		return err
+	})
+	return file, err
 }

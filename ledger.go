@@ -21,20 +21,38 @@ type ledger struct {
 	byID  map[string]tracked
 	// lists follow the inbox. Events share them, so no element is ever overwritten.
 	lists [2][]*Accepted
+
+	// whole lists the inputs whose content is in memory. Spare is about how much
+	// of that no queue or conversation needs any more: see forget.
+	whole []string
+	spare int64
 }
 
-// tracked is an input now, and as it was first sent. A change replaces the
-// Accepted, so events can share it.
+// tracked is an input now. A change replaces the Accepted, so events can share it.
 type tracked struct {
 	*Accepted
-	firstText   string
-	firstImages []llm.Image
+	digest uint64 // of its content as it was first sent
+	// forgotten says that only the journal has its content, and its answer if it is answered.
+	forgotten, answered bool
 }
 
 func newLedger(limits Limits) ledger {
 	return ledger{
-		inbox: inbox.Inbox{MaxItems: cmp.Or(limits.Inputs, 1000), MaxBytes: cmp.Or(limits.Bytes, 64<<20)},
+		inbox: inbox.Inbox{MaxItems: cmp.Or(limits.Inputs, defaultMaxInputs), MaxBytes: cmp.Or(limits.Bytes, defaultMaxBytes)},
 		byID:  map[string]tracked{},
+	}
+}
+
+func (l *ledger) fold(e *transcript.Entry, sessionID string) {
+	switch body := e.Body.(type) {
+	case *transcript.Message:
+		l.foldMessage(body)
+	case *transcript.Compaction:
+		l.spare += maxSpare
+	case *transcript.Op:
+		if body.SessionID == sessionID { // else it came with a fork, which revives no input
+			l.foldOp(body)
+		}
 	}
 }
 
@@ -59,11 +77,13 @@ func (l *ledger) foldOp(op *transcript.Op) {
 		for _, id := range op.InputIDs {
 			l.update(id, func(in *Accepted) { in.State = InputReturned })
 		}
+		if op.Kind == transcript.OpReset {
+			l.spare += maxSpare
+		}
 	case transcript.OpMode:
 		if q, err := Queue(op.Queue).index(); err == nil {
 			l.setMode(q, Mode(op.Mode))
 		}
-	case transcript.OpStart, transcript.OpStop:
 	}
 }
 
@@ -88,7 +108,8 @@ func (l *ledger) add(in *Accepted, origin *transcript.Origin) {
 		return
 	}
 	in.Behavior, in.Source, in.Meta = Behavior(origin.Behavior), origin.Source, json.RawMessage(origin.Meta)
-	l.byID[in.ID] = tracked{in, in.Typed, in.TypedImages}
+	l.byID[in.ID], l.whole = tracked{Accepted: in, digest: digest(in.Typed, in.TypedImages)}, append(l.whole, in.ID)
+	l.countSpare(in)
 	if in.State == InputQueued {
 		l.inbox.Add(in.item())
 		q := in.item().Behavior.Queue()
@@ -110,6 +131,7 @@ func (l *ledger) update(id string, change func(*Accepted)) {
 		return
 	}
 	if in.State != InputQueued {
+		l.countSpare(&in)
 		l.inbox.Remove(id)
 	}
 	if q := old.item().Behavior.Queue(); in.State != InputQueued && l.lists[q][0] == old {

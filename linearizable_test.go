@@ -46,6 +46,9 @@ type op struct {
 type queues struct {
 	waiting [2]string
 	busy    bool
+	// between is the queue after a prompt has joined it to start a run, and before that run
+	// takes the oldest input. The two are stored one after the other, and a reader waits for neither.
+	between string
 }
 
 func (s *queues) take(q int) string {
@@ -65,17 +68,26 @@ func (s *queues) remove(id string) bool {
 // step applies one operation, and returns what its caller must see.
 func (s *queues) step(o op) string {
 	all := strings.TrimSpace(s.waiting[0] + s.waiting[1])
+	if o.verb != "look" {
+		s.between = ""
+	}
 	switch o.verb {
 	case "bare", "prompt":
 		if o.verb == "bare" && s.busy {
 			return "busy"
 		}
 		starts, wasIdle := !s.busy && (o.verb == "bare" || s.waiting[o.queue] == ""), !s.busy
-		if s.busy = true; starts {
+		s.busy = true
+		if starts {
+			s.between = all
 			s.take(0)
 			return "started"
 		}
-		if s.waiting[o.queue] += o.id + " "; wasIdle && s.take(0) == "" {
+		s.waiting[o.queue] += o.id + " "
+		if wasIdle {
+			s.between = strings.TrimSpace(s.waiting[0] + s.waiting[1])
+		}
+		if wasIdle && s.take(0) == "" {
 			s.take(1)
 		}
 		return "queued"
@@ -106,7 +118,8 @@ var queueModel = porcupine.Model{
 	Init: func() any { return queues{} },
 	Step: func(state, input, output any) (bool, any) {
 		s := state.(queues)
-		return s.step(input.(op)) == output.(string), s
+		want := s.step(input.(op))
+		return output == want || input.(op).verb == "look" && s.between != "" && output == s.between, s
 	},
 }
 
@@ -182,6 +195,9 @@ func (r *racer) recordTurns() func(midturn.Event) {
 		case midturn.InputUpdate:
 			output = e.ID
 		case midturn.Settled:
+			if e.Reason == midturn.Aborted { // a stop came while the reply was being stored
+				replied = 0
+			}
 		default:
 			return
 		}

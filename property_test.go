@@ -6,6 +6,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"testing"
@@ -15,6 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -28,13 +30,13 @@ func TestSessionFollowsItsModel(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		rapid.SyncTest(t, func(t *rapid.T) {
 			config := midturn.Config{Limits: midturn.Limits{Inputs: queueLimit}, Compaction: midturn.Compaction{KeepRecentTokens: 1}}
-			m := &machine{rig: newRig(t, config), states: map[string]midturn.InputState{}, texts: map[string]string{}, announced: map[string]midturn.InputState{}}
+			m := &machine{rig: newRig(t, config), states: map[string]midturn.InputState{}, texts: map[string]string{}, announced: map[string]midturn.InputState{}, outcomes: map[string]bool{}}
 			t.Repeat(map[string]func(*rapid.T){
 				"": m.check, "send": m.sendNew, "send more": m.sendNew, "send yet more": m.sendNew, "resend": m.resend,
 				"edit": m.edit, "remove": m.remove, "clear": m.clear, "mode": m.setMode, "reset": m.reset,
 				"abort": m.abort, "pause": m.pause, "resume": m.resume, "compact": m.compact,
 				"work": m.work, "work more": m.work, "work yet more": m.work, "fail": m.failRequest,
-				"disk": m.toggleDisk, "reopen": m.reopen,
+				"begin edit": m.beginEdit, "end edit": m.endEdit, "disk": m.toggleDisk, "reopen": m.reopen,
 			})
 		})
 	})
@@ -62,6 +64,7 @@ const (
 	replying
 	calling
 	waiting
+	blocked    // by an input that is being edited
 	recovering // compacting after an overflow
 	compacting // because it was asked to
 )
@@ -83,6 +86,12 @@ type machine struct {
 	texts     map[string]string
 	announced map[string]midturn.InputState // by events
 	shown     []*midturn.Accepted           // by the last queue event
+
+	editing string
+	// running are the calls of the turn that have yet to end. Outcomes says of each other whether it ended well.
+	running  []string
+	outcomes map[string]bool
+	due      bool // a run is stored as due after the manual compaction
 
 	phase                           phase
 	hasText, pausing, resumed, full bool
@@ -128,7 +137,11 @@ func (m *machine) leave(state midturn.InputState, ids ...string) {
 		if q, i := m.find(id); i >= 0 {
 			m.queues[q] = slices.Delete(m.queues[q], i, i+1)
 		}
-		if m.states[id] = state; state == midturn.InputDelivered {
+		m.states[id] = state
+		if id == m.editing && state != midturn.InputQueued {
+			m.editing = ""
+		}
+		if state == midturn.InputDelivered {
 			m.delivered = append(m.delivered, id)
 		}
 	}
@@ -142,15 +155,20 @@ func (m *machine) nextTurn(owed bool) {
 	}
 	var next []string
 	for i, w := range m.queues[q] {
+		if w.id == m.editing {
+			break
+		}
 		if i == 0 || m.takeAll[q] || w.behavior == midturn.AsInterrupt {
 			next = m.waitingIDs(q)[:i+1]
 		}
 	}
 	switch {
-	case !owed && len(next) == 0:
+	case !owed && len(m.waitingIDs(0, 1)) == 0:
 		m.settle(midturn.Done)
 	case m.pausing:
 		m.settle(midturn.Paused)
+	case !owed && len(next) == 0:
+		m.phase = blocked
 	case m.full && len(next) > 0:
 		m.settle(midturn.Failed)
 	default:
@@ -161,6 +179,7 @@ func (m *machine) nextTurn(owed bool) {
 
 // endTurn follows a reply or results, which must be saved.
 func (m *machine) endTurn(owed bool) {
+	m.running = nil
 	if m.full {
 		m.settle(midturn.Failed)
 	} else {
@@ -169,10 +188,10 @@ func (m *machine) endTurn(owed bool) {
 }
 
 func (m *machine) settle(reason midturn.Reason) {
-	if m.phase != compacting {
+	if m.phase != compacting || m.due && (reason == midturn.Crashed || reason == midturn.Closed) {
 		m.stopped = reason
 	}
-	m.phase, m.pausing, m.resumed, m.retries, m.prompts = idle, false, false, 0, nil
+	m.phase, m.pausing, m.resumed, m.retries, m.prompts, m.running, m.due = idle, false, false, 0, nil, nil, false
 }
 
 func (m *machine) interrupt() {
@@ -228,7 +247,7 @@ func (m *machine) sendNew(t *rapid.T) {
 		send, prompt = []func(context.Context, midturn.Input) (midturn.Receipt, error){m.Steer, m.FollowUp}[q], false
 	}
 	starts := prompt && m.phase == idle && (in.Behavior == "" || len(m.queues[q]) == 0)
-	receipt, err := m.acknowledged(send(ctx, in))
+	receipt, err := m.acknowledged(m.maybeHanging(t, send, in))
 	if !expect(t, err, when(in.Behavior == "" && m.phase != idle, midturn.ErrBusy),
 		when(!starts && len(m.waitingIDs(0, 1)) == queueLimit, midturn.ErrQueueFull), when(m.full, midturn.ErrStorage)) {
 		if _, known := m.Lookup(in.ID); known {
@@ -239,20 +258,60 @@ func (m *machine) sendNew(t *rapid.T) {
 	if started := receipt.Disposition == midturn.Started; started != starts {
 		t.Fatalf("disposition = %s", receipt.Disposition)
 	}
-	if m.texts[in.ID] = in.Text; starts {
+	m.texts[in.ID] = in.Text
+	if starts {
 		m.leave(midturn.InputDelivered, in.ID)
 		m.nextTurn(true)
 		return
 	}
 	m.queues[q], m.states[in.ID] = append(m.queues[q], waiter{in.ID, in.Behavior}), midturn.InputQueued
+	if in.Behavior == midturn.AsInterrupt {
+		m.editing = ""
+	}
 	switch {
 	case prompt && m.phase == idle:
 		m.nextTurn(false)
 	case prompt && m.phase == compacting:
-		m.prompts = append(m.prompts, in.ID)
+		m.prompts, m.due = append(m.prompts, in.ID), true
 	case in.Behavior == midturn.AsInterrupt:
 		m.interrupt()
 	}
+}
+
+// maybeHanging sends an input, at times to a store that answers only after the sender has given up.
+func (m *machine) maybeHanging(t *rapid.T, send func(context.Context, midturn.Input) (midturn.Receipt, error), in midturn.Input) (midturn.Receipt, error) {
+	if m.full || m.phase == waiting || rapid.IntRange(0, 4).Draw(t, "hangs") > 0 { // the wait would run the retry's clock
+		return send(ctx, in)
+	}
+	answer := m.disk.hang()
+	defer answer()
+	brief, cancel := context.WithTimeout(ctx, time.Millisecond)
+	defer cancel()
+	if receipt, err := send(brief, in); !errors.Is(err, midturn.ErrOutcomeUnknown) {
+		return receipt, err
+	}
+	m.compare(t, m.waitingIDs(0, 1)...) // all can be read meanwhile, and nothing has changed yet
+	answer()
+	receipt, err := send(ctx, in)
+	if err == nil && !receipt.Duplicate {
+		t.Fatalf("the resend of %s is no duplicate", in.ID)
+	}
+	return receipt, err
+}
+
+func (m *machine) beginEdit(t *rapid.T) {
+	if m.editing != "" {
+		t.Skip("one input is edited at a time")
+	}
+	id := m.anyID(t)
+	if _, err := private.Of(m.Session).BeginEdit(ctx, id); expect(t, err, when(m.states[id] != midturn.InputQueued, midturn.ErrNotQueued)) {
+		m.editing = id
+	}
+}
+
+func (m *machine) endEdit(*rapid.T) {
+	private.Of(m.Session).EndEdit(m.editing)
+	m.editing = ""
 }
 
 // anyID draws an id that mostly waits, and sometimes has left or never was.
@@ -300,7 +359,11 @@ func (m *machine) edit(t *rapid.T) {
 	} else if from != to {
 		place = len(m.queues[to])
 	}
-	if m.queues[to] = slices.Insert(m.queues[to], place, w); change.Text != nil {
+	m.queues[to] = slices.Insert(m.queues[to], place, w)
+	if w.behavior == midturn.AsInterrupt {
+		m.editing = ""
+	}
+	if change.Text != nil {
 		m.texts[id] = *change.Text
 	}
 	if change.Behavior == midturn.AsInterrupt {
@@ -353,9 +416,11 @@ func (m *machine) setMode(t *rapid.T) {
 func (m *machine) abort(t *rapid.T) {
 	if rapid.Bool().Draw(t, "clear") {
 		got, err := m.Stop(ctx)
+		m.editing = ""
 		cutOff := m.phase == idle && (m.stopped == midturn.Crashed || m.stopped == midturn.Closed)
 		if want := m.waitingIDs(0, 1); expect(t, err, when(m.full && (cutOff || len(want) > 0), midturn.ErrStorage)) {
-			if m.handedBack(t, got, want); cutOff {
+			m.handedBack(t, got, want)
+			if cutOff {
 				m.stopped = midturn.Aborted
 			}
 		}
@@ -369,7 +434,8 @@ func (m *machine) abort(t *rapid.T) {
 
 func (m *machine) pause(*rapid.T) {
 	m.Pause()
-	if m.pausing = m.phase != idle; m.phase == waiting {
+	m.pausing = m.phase != idle
+	if m.phase == waiting {
 		m.settle(midturn.Paused)
 	}
 }
@@ -378,11 +444,11 @@ func (m *machine) resume(t *rapid.T) {
 	owed := m.owed()
 	starts := m.phase == idle && (owed || len(m.waitingIDs(0, 1)) > 0)
 	switch {
-	case !expect(t, m.Resume(ctx), when(starts && m.full, midturn.ErrStorage)):
+	case !expect(t, m.Resume(ctx), when((starts || m.phase == compacting && !m.due) && m.full, midturn.ErrStorage)):
 	case starts:
 		m.nextTurn(owed)
 	case m.phase != idle:
-		m.pausing, m.resumed = false, true
+		m.pausing, m.resumed, m.due = false, true, m.phase == compacting
 	}
 }
 
@@ -394,7 +460,8 @@ func (m *machine) compact(t *rapid.T) {
 	}
 	s := m.Session
 	go s.Compact(ctx, "") //nolint:errcheck // its events and the state tell the outcome
-	if synctest.Wait(); m.State().Compacting {
+	synctest.Wait()
+	if m.State().Compacting {
 		m.phase = compacting
 	}
 }
@@ -402,13 +469,17 @@ func (m *machine) compact(t *rapid.T) {
 // work lets whatever the session waits for go well.
 func (m *machine) work(t *rapid.T) {
 	switch m.phase {
-	case idle:
+	case idle, blocked:
 		t.Skip("nothing is under way")
 	case replying:
 		m.goOnReplying(t)
 	case calling:
-		m.finishCalls()
-		m.endTurn(true)
+		i := rapid.IntRange(0, len(m.running)-1).Draw(t, "call")
+		m.finishCalls(m.running[i])
+		m.outcomes[m.running[i]] = true
+		if m.running = slices.Delete(m.running, i, i+1); len(m.running) == 0 {
+			m.endTurn(true)
+		}
 	case waiting:
 		m.sleep(2 * time.Second << (m.retries - 1))
 		m.nextTurn(true)
@@ -419,7 +490,8 @@ func (m *machine) work(t *rapid.T) {
 		owed := m.resumed && m.owed()
 		goesOn := !m.pausing && !m.full && (m.resumed || slices.ContainsFunc(m.prompts, func(id string) bool { return m.states[id] == midturn.InputQueued }))
 		m.reply("summary")
-		if m.settle(""); goesOn && (owed || len(m.waitingIDs(0, 1)) > 0) {
+		m.settle("")
+		if goesOn && (owed || len(m.waitingIDs(0, 1)) > 0) {
 			m.nextTurn(owed)
 		}
 	}
@@ -431,8 +503,10 @@ func (m *machine) goOnReplying(t *rapid.T) {
 		m.stream(llm.Chunk{Type: llm.TextBlock, Text: "so far"}, llm.Chunk{Type: llm.ThinkingBlock, Text: "hm"})
 		m.hasText = true
 	case 1:
-		m.call("work", m.fresh("call"), m.fresh("call"))
-		if m.phase, m.retries = calling, 0; m.full {
+		m.running = []string{m.fresh("call"), m.fresh("call")}
+		m.call("work", m.running...)
+		m.phase, m.retries = calling, 0
+		if m.full {
 			m.settle(midturn.Failed)
 		}
 	case 2:
@@ -467,18 +541,31 @@ func (m *machine) toggleDisk(t *rapid.T) {
 }
 
 func (m *machine) reopen(t *rapid.T) {
-	reason := midturn.Crashed
-	if rapid.Bool().Draw(t, "clean") {
-		reason = midturn.Closed
-		_ = m.Close() // the disk may be full
+	reason := midturn.Closed
+	switch rapid.IntRange(0, 2).Draw(t, "ending") { // the disk may be full, so closing may fail
+	case 0:
+		reason = midturn.Crashed
+	case 1:
+		_ = m.Close()
+	case 2:
+		if m.phase == waiting || m.phase == blocked || m.pausing {
+			t.Skip("no turn is there to cut short")
+		}
+		ended, cancel := context.WithCancel(ctx)
+		cancel()
+		_ = m.Shutdown(ended)
 	}
 	m.noteEvents(t)
 	m.crash(false)
+	m.editing = ""
 	if m.phase != idle {
 		m.settle(reason)
 	}
-	if m.wasFull && m.State().Stopped == midturn.Crashed { // the end of the run was never stored
-		m.stopped = midturn.Crashed
+	if m.wasFull { // an outcome, or the end of a run, may never have been stored
+		clear(m.outcomes)
+		if m.State().Stopped == midturn.Crashed {
+			m.stopped = midturn.Crashed
+		}
 	}
 }
 
@@ -497,6 +584,14 @@ func (m *machine) noteEvents(t *rapid.T) {
 }
 
 func (m *machine) check(t *rapid.T) {
+	if m.phase == blocked { // each move may have freed the way
+		m.nextTurn(false)
+	}
+	m.compare(t, slices.Collect(maps.Keys(m.states))...)
+}
+
+// compare compares the session with the model, and looks these inputs up.
+func (m *machine) compare(t *rapid.T, lookUp ...string) {
 	m.noteEvents(t)
 	snapshot := m.Snapshot()
 	if state := snapshot.State; state.Busy() != (m.phase != idle) || state.Retrying != (m.phase == waiting) || state.Stopped != m.stopped {
@@ -508,19 +603,31 @@ func (m *machine) check(t *rapid.T) {
 	if !slices.EqualFunc(m.shown, snapshot.Queue, func(a *midturn.Accepted, b midturn.Accepted) bool { return reflect.DeepEqual(*a, b) }) {
 		t.Fatalf("the last queue event holds %v, want %v", m.shown, snapshot.Queue)
 	}
-	var heard []string
+	var running []string
+	for _, c := range snapshot.Calls {
+		running = append(running, c.Call.ID)
+	}
+	if !slices.Equal(running, m.running) {
+		t.Fatalf("running = %v, want %v", running, m.running)
+	}
+	var delivered []string
 	for _, message := range snapshot.Messages {
+		if m.outcomes[message.CallID] && message.Text() != "ok" {
+			t.Fatalf("%s ended well, and its result is %q", message.CallID, message.Text())
+		}
 		if message.InputID != "" {
-			if heard = append(heard, message.InputID); message.Text() != m.texts[message.InputID] {
+			delivered = append(delivered, message.InputID)
+			if message.Text() != m.texts[message.InputID] {
 				t.Fatalf("%s was delivered as %q", message.InputID, message.Text())
 			}
 		}
 	}
-	summarized := len(m.delivered) - len(heard)
-	if summarized < 0 || summarized > 0 && snapshot.Messages[0].InputID != "" || !slices.Equal(heard, m.delivered[summarized:]) {
-		t.Fatalf("the conversation holds %v, want %v", heard, m.delivered)
+	summarized := len(m.delivered) - len(delivered)
+	if summarized < 0 || summarized > 0 && snapshot.Messages[0].InputID != "" || !slices.Equal(delivered, m.delivered[summarized:]) {
+		t.Fatalf("the conversation holds %v, want %v", delivered, m.delivered)
 	}
-	for id, want := range m.states {
+	for _, id := range lookUp {
+		want := m.states[id]
 		if in, _ := m.Lookup(id); in.State != want || in.Text != m.texts[id] || m.announced[id] != want {
 			t.Fatalf("%s is %+v and announced as %s, want %s", id, in, m.announced[id], want)
 		}

@@ -63,25 +63,37 @@ func (r Receipt) Wait(ctx context.Context) (*llm.Message, error) {
 	if s == nil {
 		return nil, refuse(ErrInvalid, "there is no answer to wait for: the input was not accepted")
 	}
+	if err := r.awaitAnswer(ctx); err != nil {
+		return nil, err
+	}
+	in, _, err := internals{s}.LookupWhole(ctx, r.ID)
+	if err != nil {
+		return nil, err
+	}
+	return in.Answer, internals{s}.Flush(ctx)
+}
+
+func (r Receipt) awaitAnswer(ctx context.Context) error {
+	s := r.session
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for {
 		switch in := s.inputs.byID[r.ID]; {
-		case in.Answer != nil:
-			return in.Answer, s.keep(synced)
+		case in.Answer != nil || in.answered:
+			return nil
 		case in.State == InputReturned:
-			return nil, ErrReturned
+			return ErrReturned
 		case in.State == InputHandled:
-			return nil, because(ErrHandled, r.failure)
+			return because(ErrHandled, r.failure)
 		case in.State == InputDelivered && !slices.Contains(s.conversation.Unanswered(), r.ID):
-			return nil, ErrUnanswered
+			return ErrUnanswered
 		case s.active == nil:
-			return nil, because(ErrHeld, s.lastErr)
+			return because(ErrHeld, s.lastErr)
 		case s.calledByRun(ctx):
-			return nil, ErrDeadlock
+			return ErrDeadlock
 		}
 		if err := s.await(ctx, s.nextChange()); err != nil {
-			return nil, err
+			return err
 		}
 	}
 }

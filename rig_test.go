@@ -296,6 +296,9 @@ type disk struct {
 	records [][]byte
 	synced  int
 	full    bool
+	// hung, if not nil, holds each append until it is closed. Fault, if not nil, is called once in place of one.
+	hung  chan struct{}
+	fault func() error
 }
 
 var errDiskFull = errors.New("no space left")
@@ -313,6 +316,16 @@ func (d *disk) Read(context.Context, journal.ReadRequest) iter.Seq2[[]byte, erro
 
 func (d *disk) Append(_ context.Context, req journal.AppendRequest) error {
 	d.mu.Lock()
+	hung, fault := d.hung, d.fault
+	d.fault = nil
+	d.mu.Unlock()
+	if hung != nil {
+		<-hung // deaf to its context, as a file is
+	}
+	if fault != nil {
+		return fault()
+	}
+	d.mu.Lock()
 	defer d.mu.Unlock()
 	switch {
 	case req.At != len(d.records):
@@ -320,7 +333,8 @@ func (d *disk) Append(_ context.Context, req journal.AppendRequest) error {
 	case d.full && len(req.Records) > 0:
 		return errDiskFull
 	}
-	if d.records = append(d.records, req.Records...); req.Sync {
+	d.records = append(d.records, req.Records...)
+	if req.Sync {
 		d.synced = len(d.records)
 	}
 	return nil
@@ -332,6 +346,28 @@ func (d *disk) setFull(full bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.full = full
+}
+
+// hang makes appends wait until answer is called.
+func (d *disk) hang() (answer func()) {
+	synctest.Wait()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	hung := make(chan struct{})
+	d.hung = hung
+	return sync.OnceFunc(func() {
+		d.mu.Lock()
+		d.hung = nil
+		d.mu.Unlock()
+		close(hung)
+		synctest.Wait()
+	})
+}
+
+func (d *disk) failOnce(fault func() error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.fault = fault
 }
 
 func (d *disk) copy(onlySynced bool) *disk {

@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"time"
+	"log/slog"
+	"slices"
 
 	"github.com/midturn/midturn/internal/core/inbox"
 	"github.com/midturn/midturn/internal/core/transcript"
@@ -35,6 +36,8 @@ type run struct {
 	overflowed       bool // it has compacted after this request overflowed
 	compacted        bool // it has tried to since the last reply
 	compactionFailed bool
+	// omissions are guesses at what the provider refuses. The first is on trial. See leaveOut.
+	omissions []transcript.Omission
 
 	// What watchers have been told.
 	agentOpen, turnOpen bool
@@ -46,18 +49,27 @@ type run struct {
 }
 
 // step is the slow part of a run, such as a model request. It is called without
-// the lock; when it is over it takes the lock, records the outcome, and
-// returns the next step, or nil once the run has settled.
+// the lock; when it is over it becomes the writer, records the outcome, and
+// returns the next step. It returns nil if the run has settled, or if calls are
+// under way: the last of those to end takes the run on.
 type step func() step
 
 func (s *Session) newRun() *run {
 	r := &run{done: make(chan struct{})}
-	r.ctx, r.cancel = context.WithCancelCause(context.WithValue(s.ctx, runKey{r}, true))
+	r.ctx, r.cancel = context.WithCancelCause(context.WithValue(s.ctx, runKey{}, r))
 	s.active = r
 	return r
 }
 
-// opening returns the entries that begin a run.
+// beginRun stores the start of a run together with these entries.
+func (s *Session) beginRun(entries ...transcript.Body) (*run, error) {
+	s.missed = ""
+	if err := s.commit(synced, slices.Concat(s.opening(), entries)...); err != nil {
+		return nil, err
+	}
+	return s.newRun(), nil
+}
+
 func (s *Session) opening() []transcript.Body {
 	return append(s.unrecorded(s.info, s.thinking), &transcript.Op{Kind: transcript.OpStart})
 }
@@ -69,10 +81,10 @@ func (s *Session) startWith(in *Accepted, aborted bool) (*run, error) {
 	}
 	in.Behavior = ""
 	prompt := in.delivery()
-	if err := s.commit(synced, append(s.opening(), prompt)...); err != nil {
+	r, err := s.beginRun(prompt)
+	if err != nil {
 		return nil, err
 	}
-	r := s.newRun()
 	r.owed = true
 	if aborted {
 		s.cancel(Aborted)
@@ -90,10 +102,10 @@ func (s *Session) resume(owed bool) error {
 	if !owed && s.inputs.inbox.Len() == 0 {
 		return nil
 	}
-	if err := s.commit(synced, s.opening()...); err != nil {
+	r, err := s.beginRun()
+	if err != nil {
 		return err
 	}
-	r := s.newRun()
 	r.owed = owed
 	s.launch(r)
 	return nil
@@ -103,16 +115,23 @@ func (s *Session) resume(owed bool) error {
 func (s *Session) launch(r *run) *run {
 	s.openAgent(r)
 	next := s.advance(r)
+	if s.missed != "" { // it came while the start was on its way to the journal, and was meant for this run
+		s.cancel(s.missed)
+	}
+	drive(next)
+	return r
+}
+
+func drive(next step) {
 	go func() {
 		for next != nil {
 			next = next()
 		}
 	}()
-	return r
 }
 
 // advance decides what a run does next. It is the only place where inputs leave
-// the queues for the conversation, and since it holds the lock, finding them
+// the queues for the conversation, and since it is the writer, finding them
 // empty and going idle is one step.
 func (s *Session) advance(r *run) step {
 	r.cut = nil
@@ -129,15 +148,28 @@ func (s *Session) advance(r *run) step {
 	}
 	next := s.inputs.inbox.Next(r.owed)
 	switch {
-	case !r.owed && len(next) == 0:
+	case !r.owed && s.inputs.inbox.Len() == 0:
 		return s.settle(r, Done)
 	case r.pausing != "":
 		return s.settle(r, r.pausing)
+	case !r.owed && len(next) == 0:
+		return s.idle(r)
 	}
 	if r.err = s.deliver(r, next); r.err != nil {
 		return s.settle(r, Failed)
 	}
 	return s.startTurn(r)
+}
+
+// idle returns the step that waits, with the run under way, for what is next to be ready.
+func (s *Session) idle(r *run) step {
+	changed := s.nextChange()
+	return func() step {
+		_ = wait(r.ctx, changed) // advance finds out why
+		s.beginWriting()
+		defer s.endWriting()
+		return s.advance(r)
+	}
 }
 
 // deliver opens a turn with these inputs.
@@ -149,13 +181,20 @@ func (s *Session) deliver(r *run, items []inbox.Item) error {
 	}
 	s.openAgent(r)
 	s.openTurn(r)
-	for _, item := range items {
+	// Each update lists the whole queue, so one for each of many inputs would cost their square.
+	const mostUpdates = 16
+	for i, item := range items {
 		message := s.inputs.byID[item.ID].delivery()
 		if err := s.commit(unsynced, message); err != nil {
+			if i > 0 {
+				s.emitQueue()
+			}
 			return err
 		}
 		r.owed = true
-		s.emitQueue()
+		if len(items)-i <= mostUpdates {
+			s.emitQueue()
+		}
 		s.emitDelivery(r, message.Message)
 	}
 	return nil
@@ -169,63 +208,6 @@ func (s *Session) checkImages(in *Accepted, fix string) error {
 	return nil
 }
 
-// afterFailure decides what follows a failed request: a retry, a compaction, or the end of the run.
-func (s *Session) afterFailure(r *run, err error) step {
-	if delay, ok := s.retry.delay(err, r.retries); ok {
-		if r.pausing != "" {
-			return s.advance(r)
-		}
-		return s.waitToRetry(r, delay, err)
-	}
-	if modelError(err).Kind == llm.Overflow && !r.overflowed && !s.compaction.Off {
-		// The provider knows better than our estimate, so keep at most half.
-		if plan, ok := s.planCompaction(min(s.compaction.keep(s.info.ContextWindow), s.estimate()/2)); ok {
-			r.overflowed, r.compacted = true, true
-			s.closeAgent(r, true)
-			return s.compactInRun(r, plan, Overflowed, err)
-		}
-	}
-	r.err = err
-	return s.advance(r)
-}
-
-func modelError(err error) *llm.Error {
-	if failure, ok := errors.AsType[*llm.Error](err); ok {
-		return failure
-	}
-	return &llm.Error{Kind: llm.Rejected}
-}
-
-func (s *Session) waitToRetry(r *run, delay time.Duration, err error) step {
-	r.retries++
-	s.closeAgent(r, true)
-	emit(s, RetryStart{Attempt: r.retries, MaxAttempts: s.retry.Attempts, Delay: delay, Err: err})
-	ctx, cut := context.WithCancelCause(r.ctx)
-	r.cut, r.waiting = cut, true
-	return func() step {
-		defer cut(nil)
-		sleep(ctx, delay)
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		r.waiting = false
-		return s.advance(r)
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-}
-
-func (s *Session) endRetries(r *run, err error) {
-	if r.retries > 0 {
-		emit(s, RetryEnd{Attempt: r.retries, Err: err})
-		r.retries = 0
-	}
-}
-
 // settle ends a run.
 func (s *Session) settle(r *run, reason Reason) step {
 	stop := &transcript.Op{Kind: transcript.OpStop, Reason: string(reason)}
@@ -236,7 +218,10 @@ func (s *Session) settle(r *run, reason Reason) step {
 	}
 	s.closeAgent(r, false)
 	s.endRetries(r, cmp.Or(r.err, errors.New("the retry was cancelled")))
-	s.report("recording the end of a run", s.keep(synced, stop))
+	if err := s.keep(synced, stop); err != nil && !errors.Is(r.err, ErrStorage) {
+		s.report("recording the end of a run", err)
+		emit(s, Notice{Source: "midturn", Level: slog.LevelWarn, Text: err.Error()})
+	}
 	s.lastErr = r.err // the error itself, where the journal has only its text
 	s.release(r)
 	emit(s, Settled{Reason: reason, Err: r.err})

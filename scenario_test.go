@@ -2,6 +2,7 @@ package midturn_test
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -17,6 +18,8 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/core/private"
+	"github.com/midturn/midturn/journal"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -44,7 +47,8 @@ func TestScenarios(t *testing.T) {
 			t.Run(title, func(t *testing.T) {
 				inBubble(t, midturn.Config{}, func(t *testing.T, r *rig) {
 					got := (&player{rig: r, receipts: map[string]midturn.Receipt{}}).play(want)
-					if played = append(played, "== "+got); got != want && !*update {
+					played = append(played, "== "+got)
+					if got != want && !*update {
 						t.Errorf("%s differs:\n%s", path, udiff.Unified("want", "got", want, got))
 					}
 				})
@@ -62,6 +66,7 @@ type player struct {
 	*rig
 	receipts map[string]midturn.Receipt
 	returned []string // guarded by the rig's lock
+	answer   func()   // ends a hang of the disk
 	shown    int      // requests
 }
 
@@ -128,6 +133,14 @@ func (p *player) moveWorld(m move) bool {
 		p.sleep(d)
 	case "disk":
 		p.disk.setFull(m.text == "full")
+	case "hang":
+		p.answer = p.disk.hang()
+	case "answer":
+		p.answer()
+	case "fence":
+		p.disk.failOnce(func() error { return journal.ErrStale })
+	case "panic":
+		p.disk.failOnce(func() error { panic("the driver is broken") })
 	case "kill", "power-cut":
 		p.crash(m.verb == "power-cut")
 	case "open": // again, with another configuration
@@ -163,7 +176,32 @@ func (p *player) result(s *midturn.Session, m move) (string, error) {
 	if m.options["with"] == "image" {
 		in.Images = []llm.Image{pixel}
 	}
+	ctx := ctx
+	if limit, err := time.ParseDuration(m.options["within"]); err == nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, limit)
+		defer cancel()
+	}
 	switch m.verb {
+	case "begin-edit":
+		_, err := private.Of(s).BeginEdit(ctx, m.text)
+		return "", err
+	case "end-edit":
+		private.Of(s).EndEdit(m.text)
+		return "", nil
+	case "results":
+		var results []string
+		for _, message := range s.Snapshot().Messages {
+			if message.Role == llm.ToolResult {
+				results = append(results, fmt.Sprintf("%s: %.52s", message.CallID, message.Text()))
+			}
+		}
+		return strings.Join(results, " | "), nil
+	case "cancel":
+		s.Cancel()
+		return "", nil
+	case "close":
+		return "closed", s.Close()
 	case "prompt":
 		return p.describeReceipt(s.Send(ctx, in))
 	case "steer":
@@ -261,7 +299,7 @@ func errorName(err error) string {
 	for name, kind := range map[string]error{
 		"ErrBusy": midturn.ErrBusy, "ErrInvalid": midturn.ErrInvalid, "ErrConflict": midturn.ErrConflict, "ErrNotQueued": midturn.ErrNotQueued,
 		"ErrQueueFull": midturn.ErrQueueFull, "ErrStorage": midturn.ErrStorage, "ErrClosed": midturn.ErrClosed, "ErrHeld": midturn.ErrHeld,
-		"ErrReturned": midturn.ErrReturned, "ErrUnanswered": midturn.ErrUnanswered,
+		"ErrReturned": midturn.ErrReturned, "ErrUnanswered": midturn.ErrUnanswered, "ErrOutcomeUnknown": midturn.ErrOutcomeUnknown, "ErrStale": journal.ErrStale,
 	} {
 		if errors.Is(err, kind) {
 			names = append(names, name)
@@ -289,7 +327,7 @@ func (p *player) consequences() (lines []string) {
 		if req := p.requests[p.shown]; req.SessionID == "" {
 			lines = append(lines, "request for a summary")
 		} else {
-			lines = append(lines, "request: "+outline(req))
+			lines = append(lines, "request: "+strings.ReplaceAll(outline(req), "\n", " "))
 		}
 	}
 	return lines
@@ -310,6 +348,8 @@ func describeEvent(event midturn.Event) string {
 		case m.Interrupted:
 			return "the reply is interrupted"
 		}
+	case midturn.Notice:
+		return "notice: " + e.Text
 	case midturn.RetryStart:
 		return fmt.Sprintf("retry %d of %d in %v", e.Attempt, e.MaxAttempts, e.Delay)
 	case midturn.CompactionStart:

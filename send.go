@@ -5,12 +5,11 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"slices"
 
+	"github.com/midturn/midturn/internal/base/panics"
 	"github.com/midturn/midturn/internal/core/inbox"
 	"github.com/midturn/midturn/internal/core/order"
 	"github.com/midturn/midturn/internal/core/transcript"
-	"github.com/midturn/midturn/internal/core/turn"
 )
 
 // Send gives the agent a prompt, and returns once it is accepted.
@@ -20,6 +19,9 @@ import (
 // a behavior never overtakes inputs held in its queue: it goes behind them, and
 // the run starts with the oldest. A prompt that arrives while an abort winds
 // down waits, and then finds the session idle.
+//
+// If ctx ends while the journal is slow, the error is [ErrOutcomeUnknown], and
+// the receipt has only the input's id.
 //
 // On its way in, an input meets the extensions' commands, their input handlers,
 // and [Config.Expand].
@@ -54,21 +56,6 @@ func (s *Session) FollowUp(ctx context.Context, in Input) (Receipt, error) {
 	return internals{s}.AcceptAt(ctx, nil, in, AsFollowUp)
 }
 
-// arrival is an input between its sending and its acceptance. Others see it
-// only while it waits: for its turn, a handler, or the end of an abort.
-type arrival struct {
-	Accepted
-	prompt  bool
-	ticket  *order.Ticket
-	cancel  context.CancelCauseFunc
-	gone    chan struct{}
-	aborted bool // an abort that was read after it has passed it
-}
-
-type arrivalKey struct{ *arrival }
-
-var errHandedBack = errors.New("the input was handed back")
-
 // AcceptAt is the way in for every input. Only is the behavior of one that may
 // only be queued, or "" for a prompt.
 func (s internals) AcceptAt(ctx context.Context, ticket *order.Ticket, in Input, only Behavior) (Receipt, error) {
@@ -80,21 +67,38 @@ func (s internals) AcceptAt(ctx context.Context, ticket *order.Ticket, in Input,
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 		return Receipt{}, err
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if receipt, known, err := s.recognize(ctx, in, ticket); known || err != nil {
-		return receipt, err
-	}
-	command, isCommand := s.extensions.command(in.Text)
-	if isCommand && !prompt {
-		return Receipt{}, command.cannotWait()
-	}
-
 	a := &arrival{Accepted: Accepted{Input: in, Typed: in.Text, TypedImages: in.Images}, prompt: prompt, ticket: ticket}
+	leave, err := s.letIn(a.size())
+	if err != nil {
+		return Receipt{}, err
+	}
+	defer leave()
+	command, isCommand := s.extensions.command(in.Text)
+	receipt, err := change(ctx, s.Session, func() (Receipt, error) {
+		if receipt, known, err := s.recognize(ctx, in, ticket); known || err != nil {
+			return receipt, err
+		}
+		if isCommand && !prompt {
+			return Receipt{}, command.cannotWait()
+		}
+		return s.accept(ctx, a, isCommand)
+	})
+	switch {
+	case errors.Is(err, ErrOutcomeUnknown):
+		return Receipt{ID: in.ID}, err // which the sender may not know, and needs for a resend
+	case err == nil && isCommand && receipt.State == InputHandled && !receipt.Duplicate:
+		ticket.Done()
+		receipt.failure = s.runCommand(ctx, command)
+	}
+	return receipt, err
+}
+
+// accept takes a new input through its handlers to its place.
+func (s *Session) accept(ctx context.Context, a *arrival, isCommand bool) (Receipt, error) {
 	consumed, err := s.awaitEntry(ctx, a, isCommand)
 	switch {
 	case errors.Is(err, errHandedBack):
-		return s.receipt(in.ID), nil
+		return s.receipt(a.ID), nil
 	case err != nil:
 		return Receipt{}, err
 	case !consumed:
@@ -104,13 +108,8 @@ func (s internals) AcceptAt(ctx context.Context, ticket *order.Ticket, in Input,
 	if err := s.commit(synced, a.op(transcript.OpAccept, InputHandled)); err != nil {
 		return Receipt{}, err
 	}
-	emit(s.Session, InputUpdate{ID: in.ID, State: InputHandled})
-	receipt := s.receipt(in.ID)
-	if isCommand {
-		ticket.Done()
-		receipt.failure = s.runCommand(ctx, command)
-	}
-	return receipt, nil
+	emit(s, InputUpdate{ID: a.ID, State: InputHandled})
+	return s.receipt(a.ID), nil
 }
 
 func (c invocation) cannotWait() error {
@@ -124,7 +123,7 @@ func (s *Session) recognize(ctx context.Context, in Input, ticket *order.Ticket)
 			return Receipt{}, false, ErrDeadlock
 		}
 		ticket.Yield()
-		if err := s.await(ctx, twin.gone); err != nil {
+		if err := s.stepAside(ctx, twin.gone); err != nil {
 			return Receipt{}, false, err
 		}
 	}
@@ -136,7 +135,7 @@ func (s *Session) recognize(ctx context.Context, in Input, ticket *order.Ticket)
 		return Receipt{}, false, nil
 	case first.State == InputReturned:
 		return Receipt{}, true, refuse(ErrConflict, "input %q was handed back: send it under a new id", in.ID)
-	case first.firstText != in.Text || !sameImages(first.firstImages, in.Images):
+	case first.digest != digest(in.Text, in.Images):
 		return Receipt{}, true, refuse(ErrConflict, "input %q was first sent with other content: use a new id, or edit it", in.ID)
 	}
 	// After a crash, what is known may not have reached the disk yet.
@@ -146,82 +145,6 @@ func (s *Session) recognize(ctx context.Context, in Input, ticket *order.Ticket)
 	receipt := s.receipt(in.ID)
 	receipt.Duplicate = true
 	return receipt, true, nil
-}
-
-func (s *Session) arrivalOf(id string) *arrival {
-	if i := slices.IndexFunc(s.arriving, func(a *arrival) bool { return a.ID == id }); i >= 0 {
-		return s.arriving[i]
-	}
-	return nil
-}
-
-// awaitEntry takes an arrival through whatever it must wait for. An input that waits
-// for nothing never lets go of the lock, and so is accepted in one step.
-func (s *Session) awaitEntry(ctx context.Context, a *arrival, isCommand bool) (consumed bool, err error) {
-	ctx, a.cancel = context.WithCancelCause(context.WithValue(ctx, arrivalKey{a}, true))
-	a.gone = make(chan struct{})
-	s.arriving = append(s.arriving, a)
-	defer func() {
-		// Stop and Close cancel under the lock, so they have won if they came at all.
-		switch cause := context.Cause(ctx); {
-		case a.State == InputReturned:
-			err = errHandedBack
-		case s.closed:
-			err = ErrClosed
-		case cause != nil:
-			err = cause
-		}
-		s.arriving = slices.DeleteFunc(s.arriving, func(other *arrival) bool { return other == a })
-		a.cancel(nil)
-		close(a.gone)
-	}()
-
-	if err := s.awaitTurn(ctx, a.ticket); err != nil || isCommand {
-		return isCommand, err
-	}
-	screened, consumed, err := s.screen(ctx, a.Input, a.ticket)
-	if err != nil || consumed {
-		return consumed, err
-	}
-	a.Input = screened
-	if a.prompt {
-		return false, s.awaitWindDown(ctx, a.ticket)
-	}
-	return false, nil
-}
-
-func (s *Session) awaitTurn(ctx context.Context, ticket *order.Ticket) error {
-	if !ticket.Waiting() {
-		return nil
-	}
-	ticket.Yield()
-	return s.await(ctx, ticket.Turn())
-}
-
-// screen runs the input handlers and the expansion without the lock. They get a
-// goroutine of their own, so that one that hangs holds nobody once ctx ends.
-func (s *Session) screen(ctx context.Context, in Input, ticket *order.Ticket) (Input, bool, error) {
-	if s.extensions.hasHandlers() {
-		ticket.Yield()
-	} else if !s.extensions.expands(in) {
-		return in, false, nil
-	}
-	var (
-		screened Input
-		consumed bool
-		failure  error
-		done     = make(chan struct{})
-	)
-	go func() {
-		defer close(done)
-		failure = errors.New("an input handler ended its goroutine")
-		screened, consumed, failure = s.extensions.screen(ctx, s, in)
-	}()
-	// If ctx ends first, the goroutine may still write its results, so they are not read.
-	if err := s.await(ctx, done); err != nil {
-		return in, false, err
-	}
-	return screened, consumed, cmp.Or(context.Cause(ctx), failure)
 }
 
 // admit applies the scheduling table to an input.
@@ -246,17 +169,26 @@ func (s *Session) admit(a *arrival) (Receipt, error) {
 }
 
 func (s *Session) enqueue(in *Accepted, prompt, start bool) (*run, error) {
-	entries := []transcript.Body{in.op(transcript.OpAccept, InputQueued)}
-	if start {
-		entries = append(s.opening(), entries...)
+	var (
+		entry   = in.op(transcript.OpAccept, InputQueued)
+		started *run
+		err     error
+	)
+	switch {
+	case start:
+		started, err = s.beginRun(entry)
+	case prompt && s.active != nil && s.active.manual:
+		err = s.commit(synced, append(s.runAfterCompaction(), entry)...)
+	default:
+		err = s.commit(synced, entry)
 	}
-	if err := s.commit(synced, entries...); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	s.emitQueue()
 	emit(s, InputUpdate{ID: in.ID, State: InputQueued})
 	if start {
-		return s.launch(s.newRun()), nil
+		return s.launch(started), nil
 	}
 	if r := s.active; r != nil && r.manual && prompt {
 		r.prompts = append(r.prompts, in.ID)
@@ -279,13 +211,11 @@ func (s *Session) refusalOf(err error) error {
 	return err
 }
 
-// runCommand lets go of the lock, since the command may call the session.
-func (s *Session) runCommand(ctx context.Context, c invocation) (err error) {
-	s.unlocked(func() {
-		err = turn.Guard("it", func() error { return c.Run(ctx, s, c.args) })
-	})
+// runCommand is called without the lock, since the command may call the session.
+func (s *Session) runCommand(ctx context.Context, c invocation) error {
+	err := panics.Catch("it", func() error { return c.Run(ctx, s, c.args) })
 	if err != nil {
-		emit(s, Notice{Source: c.extension, Level: slog.LevelError, Text: "/" + c.Name + " failed: " + err.Error()})
+		s.Notify(Notice{Source: c.extension, Level: slog.LevelError, Text: "/" + c.Name + " failed: " + err.Error()})
 	}
 	return err
 }

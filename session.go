@@ -6,13 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"sync"
+	"time"
 
+	"github.com/midturn/midturn/internal/base/panics"
 	"github.com/midturn/midturn/internal/core/inbox"
 	"github.com/midturn/midturn/internal/core/private"
+	"github.com/midturn/midturn/internal/core/storage"
 	"github.com/midturn/midturn/internal/core/transcript"
-	"github.com/midturn/midturn/internal/core/turn"
 	"github.com/midturn/midturn/internal/provider/memo"
 	"github.com/midturn/midturn/journal"
 	"github.com/midturn/midturn/llm"
@@ -33,15 +34,26 @@ type Session struct {
 	close      func() error
 	saving     sync.Mutex // keeps the mode setters' calls of saveMode in their order
 
+	// writer holds a value while someone changes what is stored: see writer.go. It guards these two.
+	writer chan struct{}
+	log    *transcript.Log
+	store  *storage.Guard // nil with no journal
+
 	// mu guards the rest. Unexported methods expect it to be held, unless they say otherwise.
 	mu sync.Mutex
 
 	// What the journal holds. Only apply changes it.
-	log          *transcript.Log
 	conversation *transcript.Conversation
+	calls        openCalls
 	inputs       ledger
 	summary      transcript.Summary
 	lastErr      error // the error itself, of which the summary has only the text
+
+	// How the journal stands.
+	dirty   bool  // a power cut could lose an entry
+	unsaved error // why
+	fenced  bool
+	syncing *time.Timer
 
 	model      llm.Model
 	info       llm.Info
@@ -51,6 +63,9 @@ type Session struct {
 
 	active   *run       // nil when idle
 	arriving []*arrival // inputs on their way in
+	inbound  inbound
+	stops    int    // calls of Stop that are under way
+	missed   Reason // the last cancel that found no run: see launch
 	closed   bool
 	changed  chan struct{} // see nextChange
 
@@ -60,8 +75,8 @@ type Session struct {
 }
 
 // Open begins a session, or goes on with the one in [Config.Journal]. A session
-// that was cut off opens idle, with its queues held, and its unfinished calls
-// answered with "outcome unknown". Runs see the values of ctx, but outlive it.
+// that was cut off opens idle, with its queues held. Its calls that had ended
+// keep their results, and the others get "outcome unknown". Runs see the values of ctx, but outlive it.
 func Open(ctx context.Context, cfg Config) (*Session, error) {
 	s, err := load(ctx, cfg)
 	if err != nil {
@@ -70,11 +85,15 @@ func Open(ctx context.Context, cfg Config) (*Session, error) {
 		}
 		return nil, err
 	}
+	if err := s.changeIfOpen(ctx, s.recover); err != nil {
+		go s.Close() //nolint:errcheck // the store hangs, and the caller's time is up
+		return nil, err
+	}
 	for _, ext := range s.extensions.list {
 		if ext.Start == nil {
 			continue
 		}
-		if err := turn.Guard("it", func() error { return ext.Start(ctx, s) }); err != nil {
+		if err := panics.Catch("it", func() error { return ext.Start(ctx, s) }); err != nil {
 			return nil, errors.Join(fmt.Errorf("extension %s did not start: %w", ext.Name, err), s.Close())
 		}
 	}
@@ -96,13 +115,22 @@ func load(ctx context.Context, cfg Config) (*Session, error) {
 		}
 	}
 	s := &Session{
-		ctx: memo.With(context.WithoutCancel(ctx), &memo.Slot{}), system: cfg.System, dir: cfg.Dir, journal: cfg.Journal, extensions: extensions,
+		ctx: sessionContext(ctx), writer: make(chan struct{}, 1), system: cfg.System, dir: cfg.Dir, journal: cfg.Journal, extensions: extensions,
 		saveMode: cfg.Settings.SaveMode, logger: cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler)),
-		conversation: transcript.Fold(file.Leaf()), inputs: newLedger(cfg.Limits),
+		conversation: transcript.Fold(file.Leaf()), inputs: newLedger(cfg.Limits), calls: newOpenCalls(),
 		retry: cfg.Retry.withDefaults(), compaction: cfg.Compaction.withDefaults(),
 	}
 	s.header = cmp.Or(file.Header, transcript.NewHeader(cmp.Or(cfg.ID, transcript.NewID()), cfg.Dir))
-	s.log = transcript.NewLog(cfg.Journal, file, s.header)
+	s.conversation.Declared = extensions.declares
+	for _, e := range file.Leaf().Branch() {
+		s.calls.fold(e)
+	}
+	var appendTo func(journal.AppendRequest) error
+	if cfg.Journal != nil {
+		s.store = storage.NewGuard(s.ctx, cfg.Journal)
+		appendTo = s.store.Append
+	}
+	s.log = transcript.NewLog(appendTo, file, s.header)
 	s.door, s.close = private.NewDoor(internals{s}), sync.OnceValue(s.shutDown)
 
 	s.inputs.setMode(inbox.Steering, cfg.Settings.SteeringMode)
@@ -121,8 +149,22 @@ func load(ctx context.Context, cfg Config) (*Session, error) {
 		}
 	}
 	s.info = s.model.Info()
-	s.recover()
 	return s, nil
+}
+
+// sessionContext has the values of Open's. The run of whoever opens a session is not that session's own.
+func sessionContext(ctx context.Context) context.Context {
+	return memo.With(context.WithValue(context.WithoutCancel(ctx), runKey{}, nil), &memo.Slot{})
+}
+
+// recover finishes the record of a run that was cut off.
+func (s *Session) recover() error {
+	repairs := s.calls.results()
+	if s.summary.Running {
+		repairs = append(repairs, &transcript.Op{Kind: transcript.OpStop, Reason: string(Crashed)})
+	}
+	s.report("recording a crash", s.keep(unsynced, repairs...))
+	return nil
 }
 
 func (cfg Config) check() error {
@@ -135,111 +177,6 @@ func (cfg Config) check() error {
 		}
 	}
 	return cmp.Or(checkThinking(cfg.Thinking), checkThinking(cfg.Settings.Thinking))
-}
-
-// recover finishes the record of a run that was cut off.
-func (s *Session) recover() {
-	var repairs []transcript.Body
-	for _, call := range s.conversation.OpenCalls() {
-		repairs = append(repairs, &transcript.Message{Message: transcript.UnknownOutcome(call)})
-	}
-	if s.summary.Running {
-		repairs = append(repairs, &transcript.Op{Kind: transcript.OpStop, Reason: string(Crashed)})
-	}
-	s.report("recording a crash", s.keep(unsynced, repairs...))
-}
-
-// Shutdown closes the session gently. It refuses new input, and lets the turn
-// under way finish until ctx ends. Then it calls [Session.Close].
-func (s *Session) Shutdown(ctx context.Context) error {
-	s.mu.Lock()
-	if s.calledByRun(ctx) {
-		s.mu.Unlock()
-		return ErrDeadlock
-	}
-	s.refuseChanges()
-	s.pause(Closed)
-	cutShort := s.awaitRun(ctx)
-	s.mu.Unlock()
-	return errors.Join(cutShort, s.Close())
-}
-
-// Close cancels the run, waits for it, and closes the extensions and the journal.
-// The queues stay held in the journal, and can still be read. Watchers get the
-// events that came before, and Close waits for listeners as unsubscribing does.
-func (s *Session) Close() error {
-	err := s.close()
-	s.mu.Lock()
-	watchers := slices.Clone(s.watchers)
-	s.mu.Unlock()
-	for _, w := range watchers {
-		w.awaitListener()
-	}
-	return err
-}
-
-// shutDown is called once, without the lock.
-func (s *Session) shutDown() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.refuseChanges()
-	s.cancel(Closed)
-	errs := []error{s.awaitRun(s.ctx)}
-	// Nothing can change meanwhile: the run has ended, and changes are refused.
-	s.unlocked(func() {
-		for _, ext := range slices.Backward(s.extensions.list) {
-			if ext.Close != nil {
-				errs = append(errs, turn.Guard("closing extension "+ext.Name, ext.Close))
-			}
-		}
-	})
-	errs = append(errs, s.keep(synced), s.log.Close())
-	s.ended = true
-	for _, w := range s.watchers {
-		w.end()
-	}
-	return errors.Join(errs...)
-}
-
-func (s *Session) refuseChanges() {
-	s.closed = true
-	for _, a := range s.arriving {
-		a.cancel(ErrClosed)
-	}
-}
-
-// unlocked runs f without the lock.
-func (s *Session) unlocked(f func()) {
-	s.mu.Unlock()
-	defer s.mu.Lock()
-	f()
-}
-
-// await waits for done without the lock, so anything may have changed when it returns.
-func (s *Session) await(ctx context.Context, done <-chan struct{}) (err error) {
-	s.unlocked(func() {
-		select {
-		case <-done:
-		case <-ctx.Done():
-			err = context.Cause(ctx)
-		}
-	})
-	return err
-}
-
-// nextChange is closed at the next entry, or when the session next goes idle.
-func (s *Session) nextChange() <-chan struct{} {
-	if s.changed == nil {
-		s.changed = make(chan struct{})
-	}
-	return s.changed
-}
-
-func (s *Session) signalChange() {
-	if s.changed != nil {
-		close(s.changed)
-		s.changed = nil
-	}
 }
 
 // report logs a failure that no caller is waiting for, apart from the lock.

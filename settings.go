@@ -1,9 +1,7 @@
 package midturn
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -15,51 +13,43 @@ import (
 // SetSteeringMode sets how much of the steering queue is taken from now on. It
 // is recorded in the session, and then passed to [Settings.SaveMode]; if only
 // that fails, the session has the new mode.
-func (s *Session) SetSteeringMode(_ context.Context, mode Mode) error {
-	return s.setMode(SteeringQueue, mode)
+func (s *Session) SetSteeringMode(ctx context.Context, mode Mode) error {
+	return s.setMode(ctx, SteeringQueue, mode)
 }
 
 // SetFollowUpMode is [Session.SetSteeringMode] for the follow-up queue.
-func (s *Session) SetFollowUpMode(_ context.Context, mode Mode) error {
-	return s.setMode(FollowUpQueue, mode)
+func (s *Session) SetFollowUpMode(ctx context.Context, mode Mode) error {
+	return s.setMode(ctx, FollowUpQueue, mode)
 }
 
 // setMode is called without the lock.
-func (s *Session) setMode(q Queue, mode Mode) error {
+func (s *Session) setMode(ctx context.Context, q Queue, mode Mode) error {
 	if err := mode.check(); err != nil {
 		return err
 	}
-	s.saving.Lock()
-	defer s.saving.Unlock()
-	err := s.change(func() error {
+	err := s.changeIfOpen(ctx, func() error {
 		return s.commit(synced, &transcript.Op{Kind: transcript.OpMode, Queue: string(q), Mode: string(mode)})
 	})
 	if err != nil || s.saveMode == nil {
 		return err
 	}
-	if err := s.saveMode(q, mode); err != nil {
+	// It saves the mode as it is by now, so setters that race leave the last one saved.
+	s.saving.Lock()
+	defer s.saving.Unlock()
+	state := s.State()
+	if err := s.saveMode(q, map[Queue]Mode{SteeringQueue: state.SteeringMode, FollowUpQueue: state.FollowUpMode}[q]); err != nil {
 		return fmt.Errorf("the mode is set for this session, but not saved for later ones: %w", err)
 	}
 	return nil
 }
 
-// change runs f under the lock, unless the session is closed.
-func (s *Session) change(f func() error) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.closed {
-		return ErrClosed
-	}
-	return f()
-}
-
 // SetModel sends the next request, and all later ones, to another model.
-func (s *Session) SetModel(_ context.Context, model llm.Model) error {
+func (s *Session) SetModel(ctx context.Context, model llm.Model) error {
 	if model == nil {
 		return refuse(ErrInvalid, "the model is nil")
 	}
 	info := model.Info()
-	return s.change(func() error {
+	return s.changeIfOpen(ctx, func() error {
 		if err := s.recordChoice(info, s.thinking); err != nil {
 			return err
 		}
@@ -70,11 +60,11 @@ func (s *Session) SetModel(_ context.Context, model llm.Model) error {
 }
 
 // SetThinking sets the thinking level of later requests.
-func (s *Session) SetThinking(_ context.Context, level llm.Thinking) error {
+func (s *Session) SetThinking(ctx context.Context, level llm.Thinking) error {
 	if err := checkThinking(level); err != nil {
 		return err
 	}
-	return s.change(func() error {
+	return s.changeIfOpen(ctx, func() error {
 		if err := s.recordChoice(s.info, level); err != nil || level == s.thinking {
 			return err
 		}
@@ -123,38 +113,4 @@ func (s *Session) SetCompaction(compaction Compaction) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.compaction = compaction.withDefaults()
-}
-
-// note is a host's entry, with the event that announces it.
-type note struct {
-	body  *transcript.Foreign
-	event Recorded
-}
-
-// Record adds an entry of the host's own to the journal: a JSON object in the
-// session file's format, without id, parentId and timestamp. Its type may be
-// "custom" for the host's state, "session_info" for the session's name, or
-// "custom_message" for context that the model should see but not reply to.
-//
-// Context that arrives during a turn is added, and stored, when the turn ends.
-func (s *Session) Record(_ context.Context, entry json.RawMessage) error {
-	body, err := transcript.ParseForeign(entry)
-	if err != nil {
-		return refuse(ErrInvalid, "cannot record the entry: %v", err)
-	}
-	n := note{body, Recorded{Entry: bytes.Clone(entry)}}
-	if said, ok := body.Body.(*transcript.Note); ok {
-		n.event.Message = said.Message
-	}
-	return s.change(func() error {
-		if r := s.active; r != nil && r.turn != nil && n.event.Message != nil {
-			r.turn.notes = append(r.turn.notes, n)
-			return nil
-		}
-		if err := s.commit(synced, body); err != nil {
-			return err
-		}
-		emit(s, n.event)
-		return nil
-	})
 }

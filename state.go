@@ -1,7 +1,6 @@
 package midturn
 
 import (
-	"slices"
 	"time"
 
 	"github.com/midturn/midturn/internal/core/inbox"
@@ -105,15 +104,12 @@ func (s *Session) state() State {
 }
 
 func (s *Session) snapshot() Snapshot {
-	snapshot := Snapshot{State: s.state(), Messages: make([]*llm.Message, len(s.conversation.Items())), Queue: s.inputs.waiting()}
+	snapshot := Snapshot{State: s.state(), Messages: make([]*llm.Message, len(s.conversation.Items())), Calls: s.calls.running(), Queue: s.inputs.waiting()}
 	for i, item := range s.conversation.Items() {
 		snapshot.Messages[i] = item.Message
 	}
-	if r := s.active; r != nil && r.turn != nil {
-		snapshot.Calls = slices.Clone(r.turn.running)
-		if r.turn.streaming {
-			snapshot.Reply = r.turn.reply.Partial()
-		}
+	if r := s.active; r != nil && r.turn != nil && r.turn.streaming {
+		snapshot.Reply = r.turn.reply.Partial()
 	}
 	return snapshot
 }

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
-	"time"
 
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/core/turn"
@@ -20,28 +18,31 @@ type activeTurn struct {
 	reply     *turn.Reply
 	streaming bool         // watchers have seen the reply start, and not end
 	message   *llm.Message // the reply, once it has ended
-	running   []RunningCall
-	notes     []note // wait for the turn's end, so that none parts a call from its result
+	notes     []note       // wait for the turn's end, so that none parts a call from its result
 }
 
 // startTurn returns the step that asks the model for a reply.
 func (s *Session) startTurn(r *run) step {
-	t := &activeTurn{reply: turn.NewReply(s.info, s.conversation.HasCall)}
+	t := &activeTurn{reply: turn.NewReply(s.info, s.calls.taken)}
 	t.ctx, r.cut = context.WithCancelCause(r.ctx)
 	r.turn = t
 	model := s.model
 	req := &llm.Request{System: s.system, Messages: s.conversation.Request(), Thinking: s.thinking, SessionID: s.header.ID}
+	if len(r.omissions) > 0 {
+		req.Messages = s.conversation.RequestWithout(r.omissions[0])
+	}
 	return func() step {
 		var err error
-		if t.tools, req.Tools, err = s.extensions.currentTools(t.ctx); err == nil {
+		t.tools, req.Tools, err = s.extensions.currentTools(t.ctx)
+		if err = cmp.Or(err, context.Cause(t.ctx)); err == nil {
 			err = turn.Stream(t.ctx, model, req, func(chunk llm.Chunk) {
 				s.mu.Lock()
 				defer s.mu.Unlock()
 				s.addChunk(t, chunk)
 			})
 		}
-		s.mu.Lock()
-		defer s.mu.Unlock()
+		s.beginWriting()
+		defer s.endWriting()
 		return s.endReply(r, t, err)
 	}
 }
@@ -91,69 +92,33 @@ func (s *Session) endReply(r *run, t *activeTurn, err error) step {
 			emit(s, BlockEnd{Index: index, Block: block})
 		}
 	}
+	gotThrough := t.message.StopReason != llm.StopError && t.message.StopReason != llm.StopAborted
+	if gotThrough {
+		s.confirmOmission(r)
+	}
 	// Synced before its calls start, so that after a crash none runs again.
 	r.err = s.keep(len(calls) > 0, &transcript.Message{Message: t.message})
 	t.streaming = false
 	s.emitMessageEnd(r, t.message)
-	if t.message.StopReason != llm.StopError && t.message.StopReason != llm.StopAborted {
+	if gotThrough {
 		s.endRetries(r, nil)
 		r.overflowed, r.compacted = false, false
 	}
 	if len(calls) > 0 {
-		return s.startCalls(r, t, calls)
+		return s.announceCalls(r, t, calls)
 	}
-	s.endTurn(r, t, nil)
+	s.endTurn(r, nil)
 	if err != nil && r.err == nil {
 		return s.afterFailure(r, err)
 	}
 	return s.advance(r)
 }
 
-// startCalls returns the step that runs a reply's calls.
-func (s *Session) startCalls(r *run, t *activeTurn, calls []turn.Call) step {
-	began := time.Now()
-	for i, call := range calls {
-		if r.err != nil {
-			calls[i].Fault = "Not run: the session could not be saved."
-		}
-		t.running = append(t.running, RunningCall{Call: call.Call, Started: began})
-		emit(s, ToolStart{Call: call.Call})
-	}
-	place := func(call llm.Call) int {
-		return slices.IndexFunc(t.running, func(c RunningCall) bool { return c.Call.ID == call.ID })
-	}
-	runner := turn.Runner{
-		Tools: t.tools,
-		Allow: func(ctx context.Context, call llm.Call) error { return s.extensions.allow(ctx, s, call) },
-		OnProgress: func(call llm.Call, partial tool.Result) {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			if i := place(call); i >= 0 {
-				t.running[i].Partial = partial
-				emit(s, ToolUpdate{Call: call, Partial: partial})
-			}
-		},
-		OnEnd: func(call llm.Call, result tool.Result) {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			i := place(call)
-			t.running = slices.Delete(t.running, i, i+1)
-			emit(s, ToolEnd{Call: call, Result: result, Duration: time.Since(began)})
-		},
-	}
-	return func() step {
-		results := runner.Run(t.ctx, calls)
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.endTurn(r, t, results)
-		return s.advance(r)
-	}
-}
-
-func (s *Session) endTurn(r *run, t *activeTurn, results []*llm.Message) {
+// endTurn announces the results, which are stored by now, and adds the notes that waited for them.
+func (s *Session) endTurn(r *run, results []*llm.Message) {
+	t := r.turn
 	r.cut(nil)
 	for _, result := range results {
-		r.err = cmp.Or(r.err, s.keep(unsynced, &transcript.Message{Message: result}))
 		emit(s, MessageStart{Message: result})
 		s.emitMessageEnd(r, result)
 	}

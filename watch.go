@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/midturn/midturn/internal/base/panics"
 	"github.com/midturn/midturn/internal/core/turn"
 	"github.com/midturn/midturn/llm"
 )
@@ -104,7 +105,7 @@ func (s *Session) listen(w *watcher, listener func(Event)) {
 		if err != nil {
 			event = Notice{Source: "listener", Level: slog.LevelError, Text: err.Error()}
 		}
-		err = turn.Guard("a listener", func() error {
+		err = panics.Catch("a listener", func() error {
 			listener(event)
 			return nil
 		})

@@ -97,8 +97,9 @@ func TestAWatcherThatNeverReadsSlowsNothingAndIsEnded(t *testing.T) {
 	inBubble(t, midturn.Config{}, func(t *testing.T, r *rig) {
 		_, events := r.Watch(ctx)
 		r.send("task", "")
-		for range 65 {
-			r.stream(llm.Chunk{Type: llm.ThinkingBlock, Text: strings.Repeat("x", 1<<20)})
+		for i := range 13 {
+			r.stream(llm.Chunk{Type: llm.ThinkingBlock, Text: strings.Repeat("x", 5<<20)})
+			r.send(fmt.Sprint(i), midturn.AsInterrupt)
 			r.takeEvents()
 		}
 		r.disk.setFull(true)

@@ -75,16 +75,34 @@ func (w *watcher) pushDelta(seq uint64, block llm.BlockType, index int, text str
 
 // weigh estimates the memory that an event holds beyond what the session holds anyway.
 func weigh(event Event) int {
-	weight := eventWeight
+	// A message is the session's too until it is compacted away, and a whole queue may be delivered at once.
+	const shared = 4
 	switch e := event.(type) {
 	case QueueUpdate:
-		weight += 8 * (len(e.Steering) + len(e.FollowUp))
+		return eventWeight + 8*(len(e.Steering)+len(e.FollowUp))
 	case ToolUpdate:
-		for _, block := range e.Partial.Content {
-			weight += len(block.Text)
+		return eventWeight + contentSize(e.Partial.Content) + len(e.Partial.Details)
+	case Notice:
+		return eventWeight + len(e.Source) + len(e.Text)
+	case Recorded:
+		return eventWeight + len(e.Entry)/shared
+	case MessageEnd:
+		return eventWeight + (contentSize(e.Message.Content)+len(e.Message.Details))/shared
+	}
+	return eventWeight
+}
+
+func contentSize(content []llm.Block) (size int) {
+	for _, block := range content {
+		size += len(block.Text)
+		if block.Image != nil {
+			size += len(block.Image.Data)
+		}
+		if block.Call != nil {
+			size += len(block.Call.Arguments)
 		}
 	}
-	return weight
+	return size
 }
 
 // makeRoom reports whether more may be added, and ends a watcher that is too far behind.

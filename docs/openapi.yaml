@@ -324,6 +324,7 @@ components:
         held: { type: boolean, description: It waits with no run to take it. }
         duplicate: { type: boolean, description: The session knew it already. }
         answer: { $ref: "#/components/schemas/Message", description: "With wait, the reply that answers it." }
+        warning: { $ref: "#/components/schemas/Refusal", description: "With an answer, why that is not on disk yet." }
         unanswered:
           description: With wait, why there is no answer.
           type: object
@@ -428,6 +429,10 @@ components:
       required: [code, error]
       properties:
         error: { type: string, description: "The cause and the fix, for a person." }
+        inputs:
+          description: Only from a deletion that failed after it had handed these back.
+          type: array
+          items: { $ref: "#/components/schemas/Input" }
         code:
           oneOf:
             - { x-status: 400, const: invalid }
@@ -446,4 +451,5 @@ components:
             - { x-status: 500, const: failed }
             - { x-status: 503, const: too_many_sessions }
             - { x-status: 503, const: closed }
+            - { x-status: 503, const: outcome_unknown }
             - { x-status: 507, const: storage }

@@ -13,7 +13,9 @@ import (
 // Journal is a list of records that only grows. A record is one line of JSON,
 // without its line end. Its methods may be called concurrently.
 //
-// A session appends while it holds its lock, so a Journal must not call the session.
+// A session makes one append at a time, and its other changes wait for that. So a
+// Journal must not change the session. A panic counts as an error. The context of
+// an append ends if it takes more than 5 seconds while the session closes.
 type Journal interface {
 	// Read yields the records in order. Each is valid only until the next.
 	Read(ctx context.Context, req ReadRequest) iter.Seq2[[]byte, error]

@@ -86,15 +86,17 @@ type signalError syscall.Signal
 func (e signalError) Error() string { return syscall.Signal(e).String() }
 
 // onSignal returns a context that the first signal ends, so that tools are
-// stopped and the session is closed. A second signal ends the process at once.
+// stopped and the session is closed. A second one ends the process at once,
+// unless it is a hang-up: a window that closes sends several.
 func onSignal() context.Context {
 	ctx, cancel := context.WithCancelCause(context.Background())
-	signals := make(chan os.Signal, 1)
+	signals, unread := make(chan os.Signal, 1), make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
 		signal.Notify(signals, syscall.SIGHUP)
+		signal.Notify(unread, syscall.SIGHUP)
 	}
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a closed pipe is then an error like any other
+	signal.Notify(unread, syscall.SIGPIPE) // a closed pipe is then an error like any other
 	go func() {
 		sig, _ := (<-signals).(syscall.Signal)
 		signal.Stop(signals)

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,7 +46,10 @@ func (a *App) SwitchOrBegin(ctx context.Context, ref string) ([]midturn.Accepted
 	}
 	return a.replace(ctx, func(ctx context.Context, old *Session) (*Session, error) {
 		if userfiles.SameFile(path, old.Path) {
-			return old, nil
+			if !private.Of(old).Fenced() {
+				return old, nil
+			}
+			_ = old.end() // which frees the file; its error is that it is fenced off
 		}
 		return a.open(ctx, path, nil, workspace.Opening{SavedModes: true})
 	})
@@ -106,6 +110,9 @@ func (a *App) successor(ctx context.Context, old *Session, parent string, leaf *
 // Its abort gets no ticket, so the command keeps its place: later ones are for the next session.
 func (a *App) replace(ctx context.Context, openNext func(context.Context, *Session) (*Session, error)) (left []midturn.Accepted, err error) {
 	err = a.change(func(old *Session) error {
+		if err := private.Of(old).CheckClose(ctx); err != nil {
+			return err
+		}
 		next, err := openNext(ctx, old)
 		switch {
 		case err != nil:
@@ -124,7 +131,7 @@ func (a *App) leave(ctx context.Context, old, next *Session) (left []midturn.Acc
 	if old.Path == "" {
 		left, err = old.Stop(ctx)
 	} else {
-		err = old.Abort(ctx)
+		err = cmp.Or(old.Abort(ctx), private.Of(old).CheckClose(ctx))
 	}
 	if err != nil && !errors.Is(err, midturn.ErrClosed) {
 		return left, errors.Join(err, next.Close())

@@ -13,11 +13,12 @@ import (
 	"time"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/wire"
 )
 
-// Pool owns the sessions that are in memory. It never calls a session or the
-// store under its lock, since either may be waiting for the disk.
+// Pool owns the sessions that are in memory. It never calls the store under
+// its lock, nor anything of a session that waits for the disk.
 type Pool struct {
 	store Store
 	limit int
@@ -26,11 +27,13 @@ type Pool struct {
 	mu       sync.Mutex
 	slots    map[string]*slot
 	draining bool
+	// due has the ids of the runs that are to be resumed as soon as their sessions are open.
+	due map[string]bool
 }
 
 // New returns a pool that holds at most limit sessions.
 func New(store Store, limit int, log *slog.Logger) *Pool {
-	return &Pool{store: store, limit: limit, log: log, slots: map[string]*slot{}}
+	return &Pool{store: store, limit: limit, log: log, slots: map[string]*slot{}, due: map[string]bool{}}
 }
 
 // slot is a session's place in memory. A session that is opened again gets a new one.
@@ -59,6 +62,11 @@ func (p *Pool) acquire(ctx context.Context, req OpenRequest) (_ *slot, created b
 		switch {
 		case err != nil:
 			return nil, false, err
+		case s != nil && private.Of(s.Session).Fenced(): // it is of no use until it is opened again
+			p.claim(s.id)
+			p.mu.Unlock()
+			p.closeSlot(s)
+			continue
 		case s != nil:
 			s.users++
 			p.mu.Unlock()
@@ -118,6 +126,7 @@ func (p *Pool) open(ctx context.Context, s *slot, req OpenRequest) (_ *slot, cre
 	if err != nil {
 		return nil, false, err
 	}
+	p.resumeIfDue(ctx, s.id, opened.Session.Session)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	close(s.claim)
@@ -161,9 +170,11 @@ func (p *Pool) unused() []slot {
 	return list
 }
 
-// evict closes a session unless it is running, or has been used since it was seen.
+// evict closes a session unless it is running, has records that wait for the disk, or has been used since it was seen.
 func (p *Pool) evict(seen slot) bool {
-	busy := seen.Session.State().Busy()
+	brief, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	busy := seen.Session.State().Busy() || private.Of(seen.Session).CheckClose(brief) != nil
 	p.mu.Lock()
 	s := p.slots[seen.id]
 	untouched := s != nil && s.Opened == seen.Opened && s.claim == nil && s.users == 0 && s.visits == seen.visits

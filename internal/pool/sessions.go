@@ -3,17 +3,13 @@ package pool
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/wire"
-	"github.com/midturn/midturn/journal"
 )
 
 // Reach opens the session if it is not in memory.
@@ -57,7 +53,8 @@ func (p *Pool) Create(ctx context.Context, id, cwd string) (wire.Description, bo
 	return info, created, nil
 }
 
-// Delete removes a session that no longer opens too, unless another program has it open.
+// Delete removes a session and hands back its queues. If it fails, it has handed
+// back only those that it returns, and the others are still stored.
 func (p *Pool) Delete(ctx context.Context, id string) (returned []midturn.Accepted, err error) {
 	if err := checkID(id); err != nil {
 		return nil, err
@@ -69,57 +66,20 @@ func (p *Pool) Delete(ctx context.Context, id string) (returned []midturn.Accept
 	p.mu.Unlock()
 	defer p.drop(s)
 
-	if s.Opened != nil {
-		returned = s.end(ctx)
-	} else if opened, err := p.store.Open(ctx, OpenRequest{ID: id}); err == nil {
-		returned = opened.end(ctx)
-	} else if errors.Is(err, journal.ErrLocked) {
+	opened := s.Opened
+	if opened != nil {
+		returned, _ = opened.Session.Stop(ctx) // a full disk is a good reason to delete a session
+	} else if opened, err = p.store.Open(ctx, OpenRequest{ID: id, QueueOnly: true}); err != nil {
 		return nil, err
 	}
-	return returned, p.store.Remove(ctx, id)
-}
-
-// end closes a session and hands back its queues. That it cannot be saved no
-// longer matters, and a full disk is a good reason to delete one.
-func (o *Opened) end(ctx context.Context) []midturn.Accepted {
-	returned, _ := o.Session.Stop(ctx)
-	_ = o.Close()
-	for _, in := range o.Session.Queue() { // it came after the stop
+	_ = opened.Close() // that it cannot be saved no longer matters
+	if err := p.store.Remove(ctx, id); err != nil {
+		return returned, err
+	}
+	p.takeDue(id)
+	for _, in := range opened.Session.Queue() {
 		in.State = midturn.InputReturned
 		returned = append(returned, in)
 	}
-	return returned
-}
-
-// ResumeInterrupted goes on with the runs that a shutdown or a crash cut off.
-func (p *Pool) ResumeInterrupted(ctx context.Context) error {
-	list, err := p.store.List(ctx)
-	if err != nil {
-		return err
-	}
-	var resuming errgroup.Group
-	resuming.SetLimit(32) // each waits for the disk
-	for _, info := range list {
-		if ctx.Err() != nil || !transcript.CutOff(string(info.Stopped)) {
-			continue
-		}
-		resuming.Go(func() error {
-			if err := p.resume(ctx, info.ID); err != nil {
-				p.log.Error("cannot resume", "session", info.ID, "error", err)
-			} else {
-				p.log.Info("resumed", "session", info.ID, "stopped", info.Stopped)
-			}
-			return nil
-		})
-	}
-	return resuming.Wait()
-}
-
-func (p *Pool) resume(ctx context.Context, id string) error {
-	s, release, err := p.Reach(ctx, id)
-	if err != nil {
-		return err
-	}
-	defer release()
-	return s.Resume(ctx)
+	return returned, nil
 }

@@ -27,6 +27,9 @@ type OpenRequest struct {
 	ID string
 	// CreateIn, if set, is the working folder in which to create a missing session.
 	CreateIn string
+	// QueueOnly asks for a stand-in that has the session's inputs and stores nothing.
+	// It needs no model, working folder or sound conversation.
+	QueueOnly bool
 }
 
 // Opened is a session that a [Store] has opened.

@@ -31,9 +31,9 @@ func needInputID(r Request) error {
 }
 
 // getInput answers with an empty list for an id that the session does not know.
-func getInput(_ context.Context, s *midturn.Session, r Request) (wire.Inputs, error) {
-	if in, known := s.Lookup(r.InputID); known {
-		return one(in, nil)
+func getInput(ctx context.Context, s *midturn.Session, r Request) (wire.Inputs, error) {
+	if in, known, err := private.Of(s).LookupWhole(ctx, r.InputID); known {
+		return one(in, err)
 	}
 	return wire.Inputs{}, needInputID(r)
 }

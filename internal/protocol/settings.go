@@ -21,10 +21,15 @@ func setMode(set func(*midturn.Session, context.Context, midturn.Mode) error) Op
 
 func setName(ctx context.Context, s *midturn.Session, r Request) error { return Rename(ctx, s, r.Name) }
 
+const maxName = 4 << 10
+
 // Rename gives a session a display name, on one line.
 func Rename(ctx context.Context, s *midturn.Session, name string) error {
 	if name = strings.Join(strings.Fields(name), " "); name == "" {
 		return fmt.Errorf("%w: a session's name cannot be empty", midturn.ErrInvalid)
+	}
+	if len(name) > maxName {
+		return fmt.Errorf("%w: a session's name may have at most %d bytes", midturn.ErrInvalid, maxName)
 	}
 	return s.Record(ctx, append(jsonx.AppendString([]byte(`{"type":"session_info","name":`), name), '}'))
 }

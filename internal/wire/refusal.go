@@ -22,6 +22,7 @@ const (
 	NotQueueable    Code = "not_queueable"
 	QueueFull       Code = "queue_full"
 	Storage         Code = "storage"
+	OutcomeUnknown  Code = "outcome_unknown"
 	Unauthorized    Code = "unauthorized"
 	Forbidden       Code = "forbidden"
 	NotFound        Code = "not_found"
@@ -50,6 +51,7 @@ var kinds = []kind{
 	{NotQueueable, midturn.ErrNotQueueable, http.StatusUnprocessableEntity, true},
 	{QueueFull, midturn.ErrQueueFull, http.StatusTooManyRequests, true},
 	{Storage, midturn.ErrStorage, http.StatusInsufficientStorage, true},
+	{OutcomeUnknown, midturn.ErrOutcomeUnknown, http.StatusServiceUnavailable, true},
 	{Unauthorized, nil, http.StatusUnauthorized, false},
 	{Forbidden, nil, http.StatusForbidden, false},
 	{NotFound, nil, http.StatusNotFound, false},

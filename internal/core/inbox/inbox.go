@@ -54,6 +54,9 @@ type Inbox struct {
 	MaxBytes int64
 	// TakeAll says for each queue whether it is taken whole or one at a time.
 	TakeAll [2]bool
+	// Editing is the id of an item that is being edited, or "". Neither it nor any
+	// item behind it is taken. An interrupt ends that, and so does the item's removal.
+	Editing string
 
 	queues [2][]Item
 	bytes  int64
@@ -101,7 +104,7 @@ func (b *Inbox) Admit(item Item, prompt, busy bool) (Verdict, error) {
 
 // Next returns what to deliver before the next model request. Owed says that
 // the model has something to reply to already: a prompt, tool results, or a
-// request that failed. With nothing owed and nothing next, the run is done.
+// request that failed. With nothing owed and nothing waiting, the run is done.
 func (b *Inbox) Next(owed bool) []Item {
 	switch {
 	case len(b.queues[Steering]) > 0:
@@ -115,6 +118,9 @@ func (b *Inbox) Next(owed bool) []Item {
 // head returns one taking of a queue, which always reaches its last interrupt.
 func (b *Inbox) head(q Queue) []Item {
 	items := b.queues[q]
+	if i := slices.IndexFunc(items, func(item Item) bool { return item.ID == b.Editing }); i >= 0 {
+		items = items[:i]
+	}
 	n := len(items)
 	for !b.TakeAll[q] && n > 1 && items[n-1].Behavior != Interrupt {
 		n--
@@ -125,16 +131,28 @@ func (b *Inbox) head(q Queue) []Item {
 // Add puts an item at the end of its queue.
 func (b *Inbox) Add(item Item) {
 	q := item.Behavior.Queue()
-	b.queues[q] = append(b.queues[q], item)
+	b.insert(q, len(b.queues[q]), item)
+}
+
+func (b *Inbox) insert(q Queue, place int, item Item) {
+	b.queues[q] = slices.Insert(b.queues[q], place, item)
 	b.bytes += item.Size
+	if item.Behavior == Interrupt {
+		b.Editing = ""
+	}
 }
 
 // Remove takes an item out of its queue, if it is in one.
 func (b *Inbox) Remove(id string) {
-	q, i := b.find(id)
-	if i < 0 {
-		return
+	if q, i := b.find(id); i >= 0 {
+		b.take(q, i)
 	}
+	if id == b.Editing {
+		b.Editing = ""
+	}
+}
+
+func (b *Inbox) take(q Queue, i int) {
 	b.bytes -= b.queues[q][i].Size
 	if i == 0 {
 		b.queues[q] = b.queues[q][1:]
@@ -172,15 +190,14 @@ func (b *Inbox) Change(item Item, before string) {
 	if place < 0 {
 		return
 	}
-	b.Remove(item.ID)
+	b.take(from, place)
 	to := item.Behavior.Queue()
 	if q, i := b.find(before); i >= 0 && q == to {
 		place = i
 	} else if from != to {
 		place = len(b.queues[to])
 	}
-	b.queues[to] = slices.Insert(b.queues[to], place, item)
-	b.bytes += item.Size
+	b.insert(to, place, item)
 }
 
 func (b *Inbox) find(id string) (Queue, int) {

@@ -42,6 +42,9 @@ func Answers(m *llm.Message) bool {
 // Conversation is the entries of one branch, folded into messages. The zero
 // value is empty. It is not safe for concurrent use.
 type Conversation struct {
+	// Declared, if not nil, reports whether the model is offered a tool of this name.
+	Declared func(name string) bool
+
 	items      []Item
 	unanswered []string
 	// rewritten is the index of the last entry that changed earlier messages.
@@ -95,7 +98,7 @@ func (c *Conversation) Add(e *Entry) {
 		c.edit(e, body)
 	case *Op:
 		if body.Kind == OpReset {
-			*c = Conversation{}
+			*c = Conversation{Declared: c.Declared}
 		}
 	}
 }
@@ -118,7 +121,7 @@ func (c *Conversation) edit(e *Entry, edit *ContextEdit) {
 }
 
 func (c *Conversation) rewrite(e *Entry, items []Item) {
-	*c = Conversation{items: items, unanswered: c.unanswered, rewritten: e.Index}
+	*c = Conversation{Declared: c.Declared, items: items, unanswered: c.unanswered, rewritten: e.Index}
 }
 
 func summaryContent(c *Compaction) []llm.Block {

@@ -31,6 +31,14 @@ type compactionLine struct {
 	Details             taskDetails  `json:"details"`
 }
 
+type editLine struct {
+	envelope
+	TargetID    string `json:"targetId"`
+	Replacement struct {
+		Content pijson.Content `json:"content"`
+	} `json:"replacement"`
+}
+
 type settingLine struct {
 	envelope
 	Provider      *string      `json:"provider,omitzero"`
@@ -56,6 +64,10 @@ func encode(e *Entry, body Body, linear bool) ([]byte, error) {
 		if linear { // Pi gives such a file new ids when it opens it
 			l.FirstKeptEntryIndex = b.FirstKept.Index
 		}
+		return jsonx.Marshal(l)
+	case *ContextEdit:
+		l := editLine{envelope: of("context_edit"), TargetID: b.Target.ID}
+		l.Replacement.Content = pijson.FromBlocks(b.Content)
 		return jsonx.Marshal(l)
 	case *ModelChange:
 		return jsonx.Marshal(settingLine{envelope: of("model_change"), Provider: &b.Provider, ModelID: &b.ID})

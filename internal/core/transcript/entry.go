@@ -111,6 +111,9 @@ type Op struct {
 	Queue string `json:"queue,omitzero"`
 	Mode  string `json:"mode,omitzero"`
 
+	// Result is a call's outcome, as the message that it will be.
+	Result *pijson.Message `json:"result,omitzero"`
+
 	Reason string `json:"reason,omitzero"`
 	Error  string `json:"error,omitzero"`
 }
@@ -125,6 +128,7 @@ const (
 	OpReturn OpKind = "return" // InputIDs are handed back
 	OpReset  OpKind = "reset"  // the conversation is emptied, and InputIDs are handed back
 	OpMode   OpKind = "mode"   // Queue gets Mode
+	OpResult OpKind = "result" // a call has ended before the others of its turn: Result
 	OpStart  OpKind = "start"  // a run begins; one that never stops has crashed
 	OpStop   OpKind = "stop"   // it ends: Reason, Error
 )

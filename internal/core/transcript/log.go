@@ -1,7 +1,6 @@
 package transcript
 
 import (
-	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -24,7 +23,7 @@ func NewHeader(id, cwd string) *Header {
 
 // Log appends entries to the active branch of a journal. It is not safe for concurrent use.
 type Log struct {
-	journal journal.Journal // nil keeps nothing
+	append  func(journal.AppendRequest) error // nil keeps nothing
 	header  *Header
 	headed  bool // the header is written, or in the backlog
 	records int
@@ -33,26 +32,32 @@ type Log struct {
 	synced  bool
 }
 
-// NewLog goes on from f, which was read from j and has this header. If f is
+// NewLog goes on from f, which was read from that journal and has this header. If f is
 // empty, the header is written with the first entry.
 //
 // A log's entries, and from now on f's, have no Parent, so that what a
 // compaction drops can leave memory.
-func NewLog(j journal.Journal, f *File, header *Header) *Log {
+func NewLog(appendTo func(journal.AppendRequest) error, f *File, header *Header) *Log {
 	for _, e := range f.Entries {
 		e.Parent = nil
 	}
-	return &Log{journal: j, header: header, headed: f.Header != nil, records: f.records, leaf: f.Leaf(), synced: f.Header == nil}
+	return &Log{append: appendTo, header: header, headed: f.Header != nil, records: f.records, leaf: f.Leaf(), synced: f.Header == nil}
 }
 
 // Empty reports whether there is no entry yet.
 func (l *Log) Empty() bool { return l.leaf == nil }
 
+// Dirty reports whether a power cut could lose an entry.
+func (l *Log) Dirty() bool { return l.append != nil && (len(l.backlog) > 0 || !l.synced) }
+
+// Behind reports whether there are entries that the journal lacks.
+func (l *Log) Behind() bool { return len(l.backlog) > 0 }
+
 // Commit appends changes that happen only if they are written. After an error
 // nothing has changed, and there are no entries.
-func (l *Log) Commit(ctx context.Context, sync bool, bodies ...Body) ([]*Entry, error) {
+func (l *Log) Commit(sync bool, bodies ...Body) ([]*Entry, error) {
 	before := *l
-	entries, err := l.Keep(ctx, sync, bodies...)
+	entries, err := l.Keep(sync, bodies...)
 	if err != nil {
 		*l = before
 		return nil, err
@@ -62,7 +67,7 @@ func (l *Log) Commit(ctx context.Context, sync bool, bodies ...Body) ([]*Entry, 
 
 // Keep appends what has happened already, such as a reply. After an error the
 // entries still count, and are written ahead of the next.
-func (l *Log) Keep(ctx context.Context, sync bool, bodies ...Body) ([]*Entry, error) {
+func (l *Log) Keep(sync bool, bodies ...Body) ([]*Entry, error) {
 	entries := make([]*Entry, len(bodies))
 	for i, body := range bodies {
 		entries[i] = l.next(body)
@@ -71,7 +76,7 @@ func (l *Log) Keep(ctx context.Context, sync bool, bodies ...Body) ([]*Entry, er
 		}
 		entries[i].Parent = nil
 	}
-	return entries, l.flush(ctx, sync)
+	return entries, l.flush(sync)
 }
 
 func (l *Log) next(body Body) *Entry {
@@ -99,7 +104,7 @@ func (l *Log) next(body Body) *Entry {
 }
 
 func (l *Log) stage(e *Entry, body Body) error {
-	if l.journal == nil {
+	if l.append == nil {
 		return nil
 	}
 	if !l.headed {
@@ -114,21 +119,13 @@ func (l *Log) stage(e *Entry, body Body) error {
 	return err
 }
 
-func (l *Log) flush(ctx context.Context, sync bool) error {
-	if l.journal == nil || len(l.backlog) == 0 && (l.synced || !sync) {
+func (l *Log) flush(sync bool) error {
+	if l.append == nil || len(l.backlog) == 0 && (l.synced || !sync) {
 		return nil
 	}
-	if err := l.journal.Append(ctx, journal.AppendRequest{At: l.records, Records: slices.Clip(l.backlog), Sync: sync}); err != nil {
+	if err := l.append(journal.AppendRequest{At: l.records, Records: slices.Clip(l.backlog), Sync: sync}); err != nil {
 		return err
 	}
 	l.records, l.backlog, l.synced = l.records+len(l.backlog), nil, sync
 	return nil
-}
-
-// Close closes the journal.
-func (l *Log) Close() error {
-	if l.journal == nil {
-		return nil
-	}
-	return l.journal.Close()
 }

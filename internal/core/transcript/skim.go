@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"iter"
 	"os"
 	"slices"
 	"time"
@@ -129,4 +130,23 @@ func decodeAlone(record []byte) (Body, error) {
 		return nil, err
 	}
 	return l.body(func(string) *Entry { return nil })
+}
+
+// Mentions yields the entries of a journal that hold a JSON string, and keeps none of the others.
+func Mentions(records iter.Seq2[[]byte, error], text string) iter.Seq2[*Entry, error] {
+	mark := jsonx.AppendString(nil, text)
+	return func(yield func(*Entry, error) bool) {
+		for record, err := range records {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if !bytes.Contains(record, mark) {
+				continue
+			}
+			if body, err := decodeAlone(record); err == nil && !yield(&Entry{Body: body}, nil) {
+				return
+			}
+		}
+	}
 }

@@ -13,34 +13,24 @@ import (
 type view struct {
 	seen     int // items
 	messages []*llm.Message
-	callIDs  map[string]bool
 
 	// The calls of the last reply, while any of them lacks its result.
 	open    []llm.Call
 	results []*llm.Message
 }
 
-func (v *view) catchUp(items []Item) {
+func (v *view) catchUp(items []Item, declared func(string) bool) {
 	for ; v.seen < len(items); v.seen++ {
 		switch it := items[v.seen]; {
 		case !it.Sent():
 		case it.Message.Role == llm.ToolResult:
-			v.addResult(it.Message)
+			v.addResult(withFitNames(it.Message, declared))
 		default:
 			v.closeCalls()
-			v.messages = append(v.messages, it.Message)
-			v.openCalls(it.Message.Calls())
+			m := withFitNames(it.Message, declared)
+			v.messages, v.open = append(v.messages, m), m.Calls()
+			v.results = make([]*llm.Message, len(v.open))
 		}
-	}
-}
-
-func (v *view) openCalls(calls []llm.Call) {
-	v.open, v.results = calls, make([]*llm.Message, len(calls))
-	for _, call := range calls {
-		if v.callIDs == nil {
-			v.callIDs = map[string]bool{}
-		}
-		v.callIDs[call.ID] = true
 	}
 }
 
@@ -77,24 +67,6 @@ func UnknownOutcome(call llm.Call) *llm.Message {
 
 // Request returns the messages for a request. Later calls never change them.
 func (c *Conversation) Request() []*llm.Message {
-	c.view.catchUp(c.items)
+	c.view.catchUp(c.items, c.Declared)
 	return slices.Clip(c.view.messages)
-}
-
-// OpenCalls returns the calls of the last reply that have no result yet.
-func (c *Conversation) OpenCalls() []llm.Call {
-	c.view.catchUp(c.items)
-	var calls []llm.Call
-	for i, call := range c.view.open {
-		if c.view.results[i] == nil {
-			calls = append(calls, call)
-		}
-	}
-	return calls
-}
-
-// HasCall reports whether a call in the conversation has this id.
-func (c *Conversation) HasCall(id string) bool {
-	c.view.catchUp(c.items)
-	return c.view.callIDs[id]
 }

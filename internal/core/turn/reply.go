@@ -1,5 +1,5 @@
-// Package turn carries out one turn: it streams a reply from a model, and runs
-// the reply's tool calls. It speaks in llm's types and knows nothing of queues.
+// Package turn does the slow parts of a turn: it streams a reply from a model,
+// and runs a tool call. It speaks in llm's types and knows nothing of queues.
 package turn
 
 import (
@@ -12,15 +12,27 @@ import (
 	"time"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/base/panics"
 	"github.com/midturn/midturn/llm"
+)
+
+// The bounds of one reply, far above what any model's own limit allows.
+const (
+	maxReplyBytes = 8 << 20
+	maxCalls      = 1000
+	maxBlocks     = 4 * maxCalls
 )
 
 // Stream sends a request and passes on each chunk of the reply. It returns nil
 // only if the reply is complete.
 func Stream(ctx context.Context, model llm.Model, req *llm.Request, add func(llm.Chunk)) error {
-	return Guard("the model", func() error {
+	return panics.Catch("the model", func() error {
 		complete := false
+		var size replySize
 		for chunk, err := range model.Stream(ctx, req) {
+			if err == nil {
+				err = size.add(chunk)
+			}
 			if err != nil {
 				return err
 			}
@@ -34,14 +46,28 @@ func Stream(ctx context.Context, model llm.Model, req *llm.Request, add func(llm
 	})
 }
 
-// Guard turns a panic in someone else's code into an error.
-func Guard(who string, f func() error) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%s panicked: %v", who, cause)
+type replySize struct {
+	bytes, calls int
+	blocks       []blockKey
+}
+
+type blockKey struct {
+	kind  llm.BlockType
+	index int
+}
+
+func (s *replySize) add(c llm.Chunk) error {
+	s.bytes += len(c.Text) + len(c.Signature) + len(c.CallID) + len(c.ToolName)
+	if key := (blockKey{c.Type, c.Index}); !slices.Contains(s.blocks, key) {
+		s.blocks = append(s.blocks, key)
+		if c.Type == llm.CallBlock {
+			s.calls++
 		}
-	}()
-	return f()
+	}
+	if s.bytes > maxReplyBytes || s.calls > maxCalls || len(s.blocks) > maxBlocks {
+		return fmt.Errorf("the reply was cut off at %d MiB or %d tool calls, since the model seems to be in a loop: ask again, or choose another model", maxReplyBytes>>20, maxCalls)
+	}
+	return nil
 }
 
 // Reply builds a message out of chunks. It is not safe for concurrent use.

@@ -104,7 +104,9 @@ func (o *output) relay(events iter.Seq2[midturn.Event, error]) {
 			break
 		}
 		o.mu.Lock()
-		o.await(func() bool { return len(o.backlog) < eventBacklog || o.relayed < o.wanted })
+		o.await(func() bool {
+			return len(o.backlog) < eventBacklog || o.relayed < o.wanted && len(o.backlog) < responseBacklog
+		})
 		o.add(wire.AppendEvent(o.backlog, event))
 		o.relayed = event.Seq()
 		o.mu.Unlock()

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/core/order"
@@ -18,6 +20,13 @@ import (
 
 // readAhead bounds the commands that are read and not yet started.
 const readAhead = 256
+
+// maxUnanswered bounds the bytes of the commands that are read and not yet
+// answered, each counted as at least leastWeight. Past it, reading waits.
+const (
+	maxUnanswered = 4 * wire.MaxRecord
+	leastWeight   = 32 << 10
+)
 
 // lastWords is how long a client gets to read the last records, once the server must end.
 const lastWords = 2 * time.Second
@@ -29,7 +38,7 @@ var errNotReading = errors.New("the client did not read the last records")
 func Serve(ctx context.Context, a *app.App, in io.Reader, out io.Writer) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	s := &server{app: a, commands: a.Commands(), out: newOutput(out, stop), abortRead: make(chan struct{}, readAhead+2)}
+	s := &server{app: a, commands: a.Commands(), out: newOutput(out, stop), room: semaphore.NewWeighted(maxUnanswered), abortRead: make(chan struct{}, readAhead+2)}
 	s.out.follow(a)
 
 	requests := make(chan request, readAhead)
@@ -66,6 +75,7 @@ type server struct {
 	commands protocol.Table
 	out      *output
 	line     order.Line
+	room     *semaphore.Weighted
 	running  sync.WaitGroup
 	// abortRead holds one value for each abort that was read and not yet started.
 	abortRead chan struct{}
@@ -75,6 +85,8 @@ type server struct {
 type request struct {
 	command *wire.Command
 	err     error
+	weight  int64
+	started func() bool // of an abort: see protocol.UrgeAbort
 }
 
 func (r request) isAbort() bool { return r.err == nil && r.command.Type == "abort" }
@@ -82,7 +94,7 @@ func (r request) isAbort() bool { return r.err == nil && r.command.Type == "abor
 func (s *server) read(ctx context.Context, in io.Reader, requests chan<- request) {
 	defer close(requests)
 	for record, err := range wire.Lines(in) {
-		var r request
+		r := request{weight: int64(max(len(record), leastWeight))}
 		if err == nil {
 			r.command, r.err = wire.Parse(record)
 		} else {
@@ -91,7 +103,11 @@ func (s *server) read(ctx context.Context, in io.Reader, requests chan<- request
 		if r.command.Type == "extension_ui_response" {
 			continue // it is no command, and midturn asks nothing that it could answer
 		}
+		if s.room.Acquire(ctx, r.weight) != nil {
+			return
+		}
 		if r.isAbort() {
+			r.started = protocol.UrgeAbort(s.app.Session().Session)
 			s.abortRead <- struct{}{}
 		}
 		select {
@@ -149,6 +165,10 @@ func (s *server) awaitTurn(ctx context.Context, ticket *order.Ticket, isAbort bo
 
 func (s *server) answer(ctx context.Context, r request, ticket *order.Ticket) {
 	defer ticket.Done()
+	defer s.room.Release(r.weight)
+	if r.started != nil {
+		r.started()
+	}
 	var data jsonx.Raw
 	if r.err == nil {
 		data, r.err = s.commands.Do(ctx, protocol.Stdio, s.app.Session().Session, protocol.Request{Command: r.command, Ticket: ticket, Emit: s.out.emit})

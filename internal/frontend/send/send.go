@@ -92,6 +92,9 @@ func (o Output) printOutcome(outcome httpapi.Outcome) (err error) {
 	case why == nil:
 		err = o.println(textx.Inert(receiptLine(outcome.Receipt)))
 	}
+	if outcome.Warning != nil {
+		return fmt.Errorf("the answer is not stored yet: %w", outcome.Warning)
+	}
 	if why != nil {
 		return fmt.Errorf("input %s was accepted, but has no answer: %s", outcome.InputID, why.Message)
 	}

@@ -136,8 +136,8 @@ func TestASnapshotHasTheCallsUnderWay(t *testing.T) {
 
 func TestASlowClientSlowsNobody(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		long := strings.Repeat("x", 9<<20)
-		r := newRig(t, inMemory, func(r *rig) { r.agent.Model = llmtest.Script(llmtest.Say("a"), llmtest.Say(long), llmtest.Say("b")) })
+		long := strings.Repeat("x", 5<<20)
+		r := newRig(t, inMemory, func(r *rig) { r.agent.Model = llmtest.Script(llmtest.Say("a"), llmtest.Say(long), llmtest.Say(long)) })
 		r.create("a")
 		slow, began := r.watch("a", ""), time.Now()
 		for range 3 {

@@ -126,6 +126,9 @@ func (f *Files) holds(dir string) bool {
 // Open opens a session in the working folder that its file names.
 func (f *Files) Open(ctx context.Context, req pool.OpenRequest) (*pool.Opened, error) {
 	path, dir := f.pathOf(req.ID), req.CreateIn
+	if req.QueueOnly {
+		return openQueue(ctx, path, req.ID)
+	}
 	skim, err := transcript.OpenSkim(path)
 	missing := errors.Is(err, fs.ErrNotExist)
 	switch {

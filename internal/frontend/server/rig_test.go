@@ -39,6 +39,8 @@ type rig struct {
 	options Options
 	gate    chan struct{}
 	holding chan struct{} // gets a value as each held reply begins
+	// wrap may replace the store.
+	wrap func(pool.Store) pool.Store
 	// listen may replace the loopback socket.
 	listen func() (net.Listener, *http.Transport)
 	// timeout bounds each request.
@@ -90,6 +92,9 @@ func (r *rig) start() {
 	testkit.Must(r.t, err)
 	listener, transport := r.listen()
 	r.files, r.store = files, &countingStore{Store: files}
+	if r.wrap != nil {
+		r.store.Store = r.wrap(files)
+	}
 	r.url, r.client, r.options.Store = "http://"+listener.Addr().String(), &http.Client{Transport: transport, Timeout: r.timeout}, r.store
 	ctx, cancel := context.WithCancel(context.WithoutCancel(r.t.Context()))
 	done, options := make(chan error), r.options

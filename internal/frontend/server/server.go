@@ -42,7 +42,7 @@ type Options struct {
 	IdleTimeout time.Duration
 	// ShutdownTimeout is how long turns get to finish.
 	ShutdownTimeout time.Duration
-	// ResumeInterrupted goes on with the runs that were cut off, before any request is answered.
+	// ResumeInterrupted goes on with the runs that were cut off, as room allows.
 	ResumeInterrupted bool
 	Log               *slog.Logger
 }
@@ -77,7 +77,6 @@ func Serve(ctx context.Context, listener net.Listener, opts Options) error {
 
 // serve returns when ctx ends, and leaves the server answering.
 func serve(ctx context.Context, p *pool.Pool, server *http.Server, listener net.Listener, opts Options) error {
-	// First, so that no run is resumed after a client has stopped it.
 	if opts.ResumeInterrupted {
 		if err := p.ResumeInterrupted(ctx); err != nil && ctx.Err() == nil {
 			return err

@@ -32,9 +32,7 @@ type session struct {
 type result struct {
 	// back goes into the editor, or is printed if the UI has ended by then.
 	back []editor.Draft
-	// taken is an input that left the queue to be edited.
-	taken *edit
-	err   error
+	err  error
 	// note goes into the transcript.
 	note string
 	// then runs on the UI's loop.
@@ -62,7 +60,7 @@ type resultsMsg struct{}
 
 func newActions(ctx context.Context) *actions {
 	a := &actions{ready: make(chan struct{}, 1)}
-	a.ctx, a.cancel = context.WithCancel(context.WithoutCancel(ctx)) // a signal still lets an edit be put back
+	a.ctx, a.cancel = context.WithCancel(context.WithoutCancel(ctx)) // a signal still lets what was sent arrive
 	return a
 }
 
@@ -134,9 +132,6 @@ func (m *model) takeResults() tea.Cmd {
 			m.editing.aside.Prepend(r.back...)
 		} else {
 			m.editor.Prepend(r.back...)
-		}
-		if r.taken != nil {
-			m.openEdit(r.taken)
 		}
 		if r.err != nil {
 			m.problem = r.err.Error()

@@ -53,7 +53,7 @@ func builtins() []command {
 		{name: "name", takes: "NAME", about: "Name this session", run: (*model).rename},
 		{name: "new", about: "Begin a new session", idle: true, run: func(m *model, _ string) { m.switchTo("") }},
 		{name: "resume", takes: "[ID]", about: "Open a saved session", idle: true, run: (*model).chooseSession},
-		{name: "quit", about: "Quit; a saved session keeps its queue", run: func(m *model, _ string) { m.quit = true }},
+		{name: "quit", about: "Quit; a saved session keeps its queue", run: plain((*model).askToQuit)},
 	}
 }
 

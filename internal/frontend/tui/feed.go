@@ -17,8 +17,7 @@ import (
 // frameTime is the least time between two batches, so that a fast model is drawn once a frame.
 const frameTime = 16 * time.Millisecond
 
-// feed follows one session. Everything that takes the session's lock, which is
-// held while the disk syncs, happens off the UI's loop.
+// feed follows one session. It waits and reads off the UI's loop.
 type feed struct {
 	session *app.Session
 	stop    context.CancelFunc

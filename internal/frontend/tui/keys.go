@@ -23,7 +23,7 @@ func (m *model) input(msg tea.Msg) (cmd tea.Cmd) {
 		case key == "ctrl+z":
 			return tea.Suspend
 		case key == "ctrl+c" && leaving:
-			m.quit = true
+			m.askToQuit()
 		case m.pager != nil:
 			m.pagerKey(key)
 		case m.picker != nil:
@@ -95,7 +95,7 @@ func (m *model) editorKey(key, typed string) tea.Cmd {
 		m.vertical(1, false)
 	default:
 		if key == "ctrl+d" && m.editor.Empty() && m.editing == nil {
-			m.quit = true
+			m.askToQuit()
 		} else if typed != "" {
 			m.editor.Type(typed)
 		} else {

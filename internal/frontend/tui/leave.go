@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -11,17 +12,28 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/textx"
+	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/frontend/tui/chat"
 	"github.com/midturn/midturn/internal/frontend/tui/editor"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
 )
+
+// askToQuit quits, unless that would lose what a full disk has not taken. Then it takes a second try.
+func (m *model) askToQuit() {
+	err := private.Of(m.feed.session).Unsaved()
+	if err == nil || m.warned {
+		m.quit = true
+		return
+	}
+	m.problem, m.warned = err.Error()+"; or quit again, and lose the end of the conversation", true
+}
 
 // leave winds up after the UI's loop has ended, for whatever reason.
 func (m *model) leave(out io.Writer) error {
 	m.quit = true
 	m.stopShell()
 	unsent := m.unsent()
-	err := m.app.Close()
+	err := errors.Join(m.app.Close(), m.saveUnsent(unsent))
 	m.feed.stop()
 
 	printRows := func(rows []string) {
@@ -34,20 +46,17 @@ func (m *model) leave(out io.Writer) error {
 	return err
 }
 
-// unsent puts an input under edit back, waits for the actions, and returns all that the session does not have.
+// unsent waits for the actions, and returns all that the session does not have.
 func (m *model) unsent() (drafts []editor.Draft) {
 	if m.editing != nil {
 		if d := m.editor.Draft(); d.Text != m.editing.original.Typed {
 			drafts = append(drafts, d)
 		}
-		m.cancelEdit()
+		m.closeEdit() // the input stays held up until the session is closed
 	}
 	drafts = append(drafts, m.editor.Draft(), m.history.Leave(), m.heldText())
 	for _, r := range m.actions.finish() {
 		drafts = append(drafts, r.back...)
-		if r.taken != nil {
-			drafts = append(drafts, chat.Typed(r.taken.original))
-		}
 	}
 	return drafts
 }

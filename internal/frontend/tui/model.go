@@ -47,6 +47,7 @@ type model struct {
 	waits   int       // actions that the next key depends on
 	held    []tea.Msg // the keys that came meanwhile
 	problem string    // shown until the next key
+	warned  bool      // that quitting would lose something
 	leaving bool      // one more Ctrl+C quits
 
 	width, height int
@@ -142,6 +143,7 @@ func (m *model) resize(width, height int) tea.Cmd {
 	}
 	m.first = nil
 	m.log.Print(m.greeting())
+	m.restoreUnsent()
 	return tea.Batch(first, m.nextWarning)
 }
 

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -83,7 +84,12 @@ func (m *model) when(i int, now time.Time) string {
 	items, s := m.queue.items, m.state
 	followUp := isFollowUp(*items[i].Accepted)
 	first := i == 0 || isFollowUp(*items[i-1].Accepted) != followUp
+	edited := slices.IndexFunc(items, func(w *waiting) bool { return m.editing != nil && w.ID == m.editing.original.ID })
 	switch {
+	case i == edited:
+		return "held: being edited"
+	case edited >= 0 && i > edited:
+		return "held: behind the edit"
 	case !s.Busy():
 		return "held: " + whyHeld(s.Stopped)
 	case s.Pausing:

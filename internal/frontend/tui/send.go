@@ -12,6 +12,7 @@ import (
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/frontend/tui/editor"
+	"github.com/midturn/midturn/internal/protocol"
 )
 
 // submit is what every send key does.
@@ -105,7 +106,9 @@ func sendNow(ctx context.Context, s session, id string) error {
 }
 
 func (m *model) stop() {
+	started := protocol.UrgeAbort(m.feed.session.Session)
 	m.do(func(ctx context.Context, s session) result {
+		started()
 		returned, err := private.Of(s).StopAt(ctx, s.ticket)
 		return result{back: typed(returned), err: err}
 	})

@@ -96,7 +96,7 @@ func (m *model) status(now time.Time) string {
 		return text.Bold.Paint(m.picker.title)
 	case m.editing != nil:
 		name, colour := chat.Kind(m.editing.original.Behavior)
-		return colour.Paint("Editing this "+name) + text.Grey.Paint(" · out of the queue meanwhile")
+		return colour.Paint("Editing this "+name) + text.Grey.Paint(" · it keeps its place")
 	}
 	if doing := m.doing(now); doing != "" {
 		spinner, since := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"), max(now.Sub(m.busySince), 0)

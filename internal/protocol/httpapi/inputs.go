@@ -9,6 +9,7 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/internal/wire"
 )
@@ -28,6 +29,8 @@ type Outcome struct {
 	wire.Receipt
 	Answer     *pijson.Message `json:"answer,omitzero"`
 	Unanswered *wire.Refusal   `json:"unanswered,omitzero"`
+	// Warning says why the answer is not stored yet.
+	Warning *wire.Refusal `json:"warning,omitzero"`
 }
 
 // Why an accepted input has no answer. It is [wire.Failed] if it was a command that failed.
@@ -86,13 +89,18 @@ func adoptKey(c *wire.Command, r *http.Request) error {
 
 func (s session) awaitAnswer(ctx context.Context, receipt midturn.Receipt) Outcome {
 	answer, err := receipt.Wait(ctx)
-	if now, known := s.Lookup(receipt.ID); known {
-		receipt.State, receipt.Held = now.State, now.State == midturn.InputQueued
-	}
+	receipt.State = private.Of(s).InputState(receipt.ID)
+	receipt.Held = receipt.State == midturn.InputQueued
+	outcome := Outcome{Receipt: wire.FromReceipt(receipt)}
 	if answer == nil {
-		return Outcome{Receipt: wire.FromReceipt(receipt), Unanswered: &wire.Refusal{Code: whyUnanswered(err), Message: err.Error()}}
+		outcome.Unanswered = &wire.Refusal{Code: whyUnanswered(err), Message: err.Error()}
+		return outcome
 	}
-	return Outcome{Receipt: wire.FromReceipt(receipt), Answer: pijson.FromMessage(answer)}
+	outcome.Answer = pijson.FromMessage(answer)
+	if err != nil {
+		outcome.Warning = &wire.Refusal{Code: wire.CodeOf(err), Message: err.Error()}
+	}
+	return outcome
 }
 
 func whyUnanswered(err error) wire.Code {
@@ -137,7 +145,7 @@ func onInput(command string) action {
 // answerForInput answers a command about the input that the path names.
 func (s session) answerForInput(w http.ResponseWriter, r *http.Request, c wire.Command) error {
 	c.InputID = r.PathValue("inputId")
-	if _, known := s.Lookup(c.InputID); !known {
+	if private.Of(s).InputState(c.InputID) == "" {
 		return wire.Refusef(wire.NotFound, "no input of this session has the id %q", c.InputID)
 	}
 	return s.answer(w, r, c)

@@ -93,10 +93,16 @@ func KeeperRoutes(keeper Keeper) []Route {
 	}
 	remove := func(w http.ResponseWriter, r *http.Request) error {
 		returned, err := keeper.Delete(context.WithoutCancel(r.Context()), r.PathValue("id"))
-		if err != nil {
+		switch {
+		case err == nil:
+			return Reply(w, http.StatusOK, wire.FromInputs(returned))
+		case len(returned) == 0:
 			return err
 		}
-		return Reply(w, http.StatusOK, wire.FromInputs(returned))
+		return Reply(w, wire.StatusOf(err), struct { // the session stays, but these have left it
+			wire.Refusal
+			wire.Inputs
+		}{wire.Refusal{Code: wire.CodeOf(err), Message: err.Error()}, wire.FromInputs(returned)})
 	}
 	return []Route{{"POST", SessionsPath, create}, {"DELETE", sessionPath, remove}}
 }

@@ -17,6 +17,9 @@ import (
 // replayed is how many messages of a session that is opened are printed.
 const replayed = 100
 
+// maxEntries bounds what the pager can go back to. The scrollback and the session's file have the rest.
+const maxEntries = 20_000
+
 // Inputs holds the delivered inputs that messages name, by id.
 type Inputs map[string]midturn.Accepted
 
@@ -125,10 +128,21 @@ func (l *Log) addMessage(m *llm.Message, inputs Inputs, show bool) {
 		l.add(answer{m, l.HideThinking}, show)
 	case llm.ToolResult:
 		c := l.call(m.CallID, m.ToolName)
-		c.result.Content, c.result.Details, c.result.IsError, c.ended = m.Content, m.Details, m.IsError, true
+		c.result.Content, c.result.Details, c.result.IsError, c.ended = withoutPixels(m.Content), m.Details, m.IsError, true
 		l.calls = slices.DeleteFunc(l.calls, func(other *Call) bool { return other == c })
 		l.add(c, show)
 	}
+}
+
+// withoutPixels keeps the log from holding images, which it only mentions, after the session has dropped them.
+func withoutPixels(content []llm.Block) []llm.Block {
+	content = slices.Clone(content)
+	for i, block := range content {
+		if block.Image != nil {
+			content[i].Image = &llm.Image{}
+		}
+	}
+	return content
 }
 
 func (l *Log) call(id, name string) *Call {
@@ -172,7 +186,7 @@ func (l *Log) Note(level slog.Level, line string) {
 }
 
 func (l *Log) add(e entry, show bool) {
-	l.entries = append(l.entries, e)
+	l.entries = append(l.entries[max(len(l.entries)-maxEntries+1, 0):], e)
 	if show {
 		l.Print(e.rows(l.Width, false))
 	}

@@ -28,11 +28,12 @@ func TestPastesAndImagesSurviveEveryKey(t *testing.T) {
 
 		for _, trip := range [][2]string{{ctrl('q'), up + enter}, {enter, up + enter}, {esc, altUp}} { // into the queue, and out
 			u.Press(trip[0])
+			u.editorHas("")
 			u.queueIs("see [4003 lines")
 			u.Press(trip[1])
-			u.queueIs()
 			u.Sees("› " + shown)
 		}
+		u.queueIs()
 		u.Press(send)
 		if send != ctrl('s') {
 			u.queueIs("see [4003 lines")
@@ -125,6 +126,7 @@ func TestASignalDuringAnEditLosesNothing(t *testing.T) {
 	u.Exits(128 + int(syscall.SIGTERM))
 	u.Sees("Not sent:", "two and a half", "my draft")
 	u.start("--continue").queueIs("one", "two", "three")
+	u.Sees("› two and a half", "my draft") // as the window may be gone
 }
 
 func TestANewSessionHandsBackAnUnsavedQueue(t *testing.T) {

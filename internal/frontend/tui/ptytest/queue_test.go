@@ -4,6 +4,7 @@ package ptytest
 
 import (
 	"net/http"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -17,17 +18,17 @@ func startWithQueue(t *testing.T) (*user, *testkit.Request) {
 	return u, reply
 }
 
-func TestAnEditedInputGoesBackToItsPlace(t *testing.T) {
+func TestAnEditedInputKeepsItsPlace(t *testing.T) {
 	u, reply := startWithQueue(t)
 	u.Press("draft", up, up, enter, " more") // typed without waiting for the editor to open
-	u.queueIs("one", "three")
+	u.queueIs("one after", "two held: being edited", "three held: behind the edit")
 	u.editorHas("two more")
 	u.Press(enter)
 	u.queueIs("one", "two more", "three")
 	u.editorHas("draft")
 
 	u.Press(up, up, up, enter, " scrap this")
-	u.queueIs("two more", "three")
+	u.queueIs("one held: being edited", "two more", "three")
 	u.Press(esc)
 	u.queueIs("steer one after", "two more", "three")
 	for _, text := range []string{"one", "two more", "three"} {
@@ -44,7 +45,7 @@ func TestAnInputIsNeverDeliveredHalfEdited(t *testing.T) {
 	u.editorHas("delete no")
 	reply.Finish("Done.")
 	u.Sees("Done.")
-	u.Press("thing", enter) // the run has ended for want of it, so it starts another
+	u.Press("thing", enter) // the run has waited for it
 	u.modelGets("delete nothing")
 }
 
@@ -143,4 +144,22 @@ func TestALongQueueLeavesRoomForTheEditor(t *testing.T) {
 	u.editorHas("draft")
 	u.Press(up)
 	u.Sees("▸ steer last", "to 40 of 40")
+}
+
+func TestAnEditThatComesTooLateStaysInTheEditor(t *testing.T) {
+	u, _ := startWithQueue(t)
+	u.Press(up, enter, " more")
+	u.editorHas("three more")
+	testkit.Start(t, u.atHome(exec.Command(testkit.Binary(), "stop"))).Exits(0)
+	u.Press(enter)
+	u.Sees("not saved: too late")
+	u.editorHas("three more")
+}
+
+func TestAKillDuringAnEditLeavesTheInputInItsPlace(t *testing.T) {
+	u, _ := startWithQueue(t)
+	u.Press(up, up, enter, " more")
+	u.editorHas("two more")
+	u.Process.Kill()
+	u.start("--continue").queueIs("one", "two held", "three")
 }

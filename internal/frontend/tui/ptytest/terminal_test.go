@@ -109,3 +109,11 @@ func TestTheTerminalIsRestoredAfterASignal(t *testing.T) {
 		})
 	}
 }
+
+// A window that closes sends several hang-ups. The command outlasts the first, and sends more.
+func TestASecondHangUpIsNoOrderToDie(t *testing.T) {
+	u := start(t)
+	u.ask("begin").Bash(`agent=$PPID; trap 'kill -HUP $agent; kill -HUP $agent; exit' TERM; kill -HUP $agent; sleep 60 & wait`)
+	u.Exits(128 + int(syscall.SIGHUP))
+	u.Sees("To go on:")
+}

@@ -1,0 +1,63 @@
+package calls_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/midturn/midturn/internal/core/calls"
+)
+
+func TestCallsOnOneResourceKeepTheirOrder(t *testing.T) {
+	table := calls.Table{MaxRunning: 3}
+	for _, call := range []string{"ax", "by", "cx", "d", "e", "fx"} {
+		table.Add(call[:1])
+		table.Claim(call[:1], call[1:])
+	}
+	for _, step := range []struct{ ends, starts string }{{"", "abd"}, {"b", "e"}, {"d", ""}, {"a", "c"}, {"e", ""}, {"c", "f"}} {
+		table.End(step.ends)
+		if got := strings.Join(table.Start(), ""); got != step.starts {
+			t.Errorf("after %q, %q started, want %q", step.ends, got, step.starts)
+		}
+	}
+}
+
+// Whatever the order in which calls end, each starts at most once, none is left in line, and the bounds hold.
+func TestEveryCallGetsItsTurn(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		table, started := calls.Table{MaxRunning: rapid.IntRange(1, 4).Draw(t, "most")}, map[string]bool{}
+		for i, resource := range rapid.SliceOf(rapid.SampledFrom([]string{"", "x", "y"})).Draw(t, "resources") {
+			table.Add(fmt.Sprint(i))
+			table.Claim(fmt.Sprint(i), resource)
+		}
+		for table.Unfinished() > 0 {
+			for _, id := range table.Start() {
+				if started[id] {
+					t.Fatalf("%s starts twice", id)
+				}
+				started[id] = true
+			}
+			var open []string
+			running, taken := 0, map[string]bool{}
+			for _, c := range table.Calls() {
+				if c.State == calls.Done {
+					started[c.ID] = true // one that ended in line must never start
+					continue
+				}
+				if c.State == calls.Running {
+					running++
+					if taken[c.Resource] {
+						t.Fatalf("%s runs ahead of its turn in %v", c.ID, table.Calls())
+					}
+				}
+				open, taken[c.Resource] = append(open, c.ID), c.Resource != ""
+			}
+			if running == 0 || running > table.MaxRunning {
+				t.Fatalf("%d run in %v", running, table.Calls())
+			}
+			table.End(rapid.SampledFrom(open).Draw(t, "ends"))
+		}
+	})
+}
