@@ -1,9 +1,12 @@
 package tool
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"reflect"
 	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -25,49 +28,42 @@ func Func[Args any](name, description string, run func(context.Context, Args) (s
 // or omitzero makes it optional, and a jsonschema tag describes it. Arguments
 // that do not fit are an error result for the model, and run is not called;
 // keys that Args lacks are ignored.
+//
+// Values arrive as the model wrote them, except that an integer may be spelled
+// 10.0 and that null leaves an optional field unset. A [json.RawMessage] takes
+// any value, and a type that decodes itself is given its own text. As in
+// [json.Unmarshal], a number in an interface is a float64: use [json.Number].
+//
 // New panics if Args is not a struct that a schema can describe.
 func New[Args any](name, description string, run func(context.Context, Args, Call) (Result, error)) Tool {
-	schema, parameters, err := describe[Args]()
+	parameters, err := describe[Args]()
 	if err != nil {
 		panic(fmt.Sprintf("tool %s: %v", name, err))
 	}
 	return &typed[Args]{
 		spec:   llm.ToolSpec{Name: name, Description: description, Parameters: parameters},
-		schema: sync.OnceValues(func() (*jsonschema.Resolved, error) { return schema.Resolve(nil) }),
+		schema: sync.OnceValues(resolve[Args]),
 		run:    run,
 	}
 }
 
-func describe[Args any]() (*jsonschema.Schema, json.RawMessage, error) {
-	schema, err := jsonschema.For[Args](nil)
+func describe[Args any]() (json.RawMessage, error) {
+	schema, err := schemaOf(reflect.TypeFor[Args](), shown)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if schema.Type != "object" {
-		return nil, nil, fmt.Errorf("its arguments must be a struct, not %T", *new(Args))
+		return nil, fmt.Errorf("its arguments must be a struct, not %T", *new(Args))
 	}
-	loosen(schema)
-	parameters, err := json.Marshal(schema)
-	return schema, parameters, err
+	return json.Marshal(schema)
 }
 
-// loosen turns ["null", "array"] into "array", since several providers take
-// only one type for a value, and allows the extra keys that models like to add.
-func loosen(schema *jsonschema.Schema) {
-	if schema == nil {
-		return
+func resolve[Args any]() (*jsonschema.Resolved, error) {
+	schema, err := schemaOf(reflect.TypeFor[Args](), accepted)
+	if err != nil {
+		return nil, err
 	}
-	if len(schema.Types) == 2 && schema.Types[0] == "null" {
-		schema.Type, schema.Types = schema.Types[1], nil
-	}
-	if extra := schema.AdditionalProperties; extra != nil && extra.Not != nil {
-		schema.AdditionalProperties = nil
-	}
-	loosen(schema.Items)
-	loosen(schema.AdditionalProperties)
-	for _, property := range schema.Properties {
-		loosen(property)
-	}
+	return schema.Resolve(nil)
 }
 
 type typed[Args any] struct {
@@ -91,35 +87,16 @@ func (t *typed[Args]) decode(arguments json.RawMessage) (args Args, err error) {
 	if err != nil {
 		return args, err
 	}
-	var object map[string]any // the form that the validator takes
-	if err := json.Unmarshal(arguments, &object); err != nil {
+	arguments = tidy(bytes.TrimSpace(arguments), schema.Schema())
+	// The validator takes floats, so it gets a copy. What does not fit in that is judged by the second decoding.
+	var object map[string]any
+	err = json.Unmarshal(arguments, &object)
+	if _, misfit := errors.AsType[*json.UnmarshalTypeError](err); err != nil && !misfit {
 		return args, err
 	}
-	dropNulls(object)
 	if err := schema.Validate(object); err != nil {
-		return args, err
-	}
-	// Encoding again spells 10.0 as 10, which an int field takes.
-	if arguments, err = json.Marshal(object); err != nil {
 		return args, err
 	}
 	err = json.Unmarshal(arguments, &args)
 	return args, err
-}
-
-// dropNulls removes the nulls with which models fill optional fields.
-func dropNulls(value any) {
-	switch value := value.(type) {
-	case map[string]any:
-		for key, member := range value {
-			if member == nil {
-				delete(value, key)
-			}
-			dropNulls(member)
-		}
-	case []any:
-		for _, element := range value {
-			dropNulls(element)
-		}
-	}
 }
