@@ -16,6 +16,8 @@ const (
 	linger = 100 * time.Millisecond
 	// maxPipeSize is the most that a pipe can be made to hold.
 	maxPipeSize = 1 << 20
+	// cleanUpTime is how long a cancelled command has, for instance to remove its lock files.
+	cleanUpTime = time.Second
 )
 
 // StartGroup starts cmd as the leader of a new process group, away from the
@@ -30,6 +32,26 @@ func StartGroup(cmd *exec.Cmd) error {
 func KillGroup(cmd *exec.Cmd) {
 	_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // fails if they are gone already
 	killSession(cmd.Process.Pid)
+}
+
+// stopGroup asks a command's processes to end, and kills those that have not within cleanUpTime.
+func stopGroup(cmd *exec.Cmd) {
+	_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) // fails if they are gone already
+	ended := terminateSession(cmd.Process.Pid, time.Now().Add(cleanUpTime))
+	_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // in any case, for a child that was born unseen
+	if !ended {
+		killSession(cmd.Process.Pid)
+	}
+}
+
+// poll waits for an end of which the system does not tell, and reports whether it came.
+func poll(deadline time.Time, alive func() bool) (ended bool) {
+	for ; time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		if !alive() {
+			return true
+		}
+	}
+	return false
 }
 
 func usualShells() []string {

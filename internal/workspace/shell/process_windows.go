@@ -34,6 +34,11 @@ func KillGroup(cmd *exec.Cmd) {
 	_ = cmd.Process.Kill() // fails if taskkill did its work
 }
 
+// stopGroup kills at once: a process with no window and no console of ours cannot be asked to end.
+func stopGroup(cmd *exec.Cmd) {
+	KillGroup(cmd)
+}
+
 // usualShells puts Git's bash first, because the one in PATH is often WSL's,
 // which sees other paths.
 func usualShells() []string {

@@ -1,8 +1,10 @@
 package shell
 
 import (
+	"bytes"
 	"errors"
 	"os"
+	"slices"
 	"strconv"
 	"time"
 
@@ -12,25 +14,36 @@ import (
 // maxKillWait bounds the wait for processes that are stuck in the kernel.
 const maxKillWait = time.Second
 
-// killSession kills what is left of a session, and waits until it is dead.
-// That includes children with groups of their own, as timeout(1) makes.
+func terminateSession(leader int, deadline time.Time) (ended bool) {
+	return endSession(leader, unix.SIGTERM, deadline)
+}
+
 func killSession(leader int) {
-	deadline := time.Now().Add(maxKillWait)
-	killed := map[int]bool{leader: true}
-	for again := true; again && time.Now().Before(deadline); {
-		again = false
-		members := sessionMembers(leader)
+	endSession(leader, unix.SIGKILL, time.Now().Add(maxKillWait))
+}
+
+// endSession sends the signal that the leader's group has had to the session's
+// other groups, such as timeout(1) makes, and waits until every member is dead.
+// No group gets it twice, which would end the processes that clean up.
+func endSession(leader int, signal unix.Signal, deadline time.Time) (ended bool) {
+	signalled, awaited := map[int]bool{leader: true}, map[int]bool{}
+	for time.Now().Before(deadline) { // until they died, members could start others
+		members := slices.DeleteFunc(sessionMembers(leader), func(pid int) bool { return awaited[pid] })
+		if len(members) == 0 {
+			return true
+		}
 		for _, pid := range members {
-			if group, err := unix.Getpgid(pid); err == nil && group > 1 && !killed[group] {
-				_ = unix.Kill(-group, unix.SIGKILL) // fails if they are gone already
-				// Until now that group could start others.
-				killed[group], again = true, true
+			if group, err := unix.Getpgid(pid); err == nil && group > 1 && !signalled[group] {
+				_ = unix.Kill(-group, signal) // fails if they are gone already
+				signalled[group] = true
 			}
 		}
 		for _, pid := range members {
 			awaitExit(pid, deadline)
+			awaited[pid] = true // it is listed until its parent has waited for it
 		}
 	}
+	return false
 }
 
 func sessionMembers(leader int) (members []int) {
@@ -53,11 +66,17 @@ func sessionMembers(leader int) (members []int) {
 // awaitExit waits for a process that need not be our child.
 func awaitExit(pid int, deadline time.Time) {
 	fd, err := unix.PidfdOpen(pid, 0)
-	if err != nil {
+	if err != nil { // it is gone, or the kernel is old
+		poll(deadline, func() bool { return runs(pid) })
 		return
 	}
 	defer unix.Close(fd)
 	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
 		_, err = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, int(max(time.Until(deadline).Milliseconds(), 0)))
 	}
+}
+
+func runs(pid int) bool {
+	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	return err == nil && !bytes.Contains(stat, []byte(") Z "))
 }

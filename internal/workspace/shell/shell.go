@@ -41,9 +41,9 @@ type Result struct {
 }
 
 // Run runs a command with no input. It calls onOutput, if not nil, on the
-// caller's goroutine with each piece of output. When ctx is done it kills the
-// command's processes and waits for them. A child that a finished command left
-// in the background lives on, and what it prints is dropped.
+// caller's goroutine with each piece of output. When ctx is done it terminates
+// the command's processes, kills them if need be, and waits for them. A child that
+// a finished command left in the background lives on, and what it prints is dropped.
 //
 // The error is for a command that could not start.
 func (s Shell) Run(ctx context.Context, command string, onOutput func(chunk string)) (Result, error) {
@@ -57,7 +57,7 @@ func (s Shell) Run(ctx context.Context, command string, onOutput func(chunk stri
 	killed, exited := make(chan struct{}), make(chan struct{})
 	spare := context.AfterFunc(ctx, func() {
 		defer close(killed)
-		KillGroup(cmd)
+		stopGroup(cmd)
 	})
 	go func() {
 		defer close(exited)

@@ -226,3 +226,20 @@ func BenchmarkCancel(b *testing.B) {
 	}
 	b.ReportMetric(float64(total)/float64(b.N), "ns/op")
 }
+
+func TestCancelledCommandCleansUp(t *testing.T) {
+	// The cleaning takes a process of its own, which starts after the signal.
+	const worker = `bash -c 'trap "rm lock; exit" TERM; touch lock; echo; while :; do read -t 0.01 <>gate; done'`
+	commands := map[string]string{"the shell": worker, "a child that outlives the shell": worker + " & wait"}
+	if runtime.GOOS == "linux" {
+		commands["a child with its own group"] = "set -m; " + worker + " & wait"
+	}
+	for name, command := range commands {
+		dir, _ := gate(t)
+		ctx, cancel := context.WithCancel(t.Context())
+		got, err := Shell{Dir: dir}.Run(ctx, command, func(string) { cancel() })
+		if _, statErr := os.Stat(filepath.Join(dir, "lock")); err != nil || !got.Cancelled || statErr == nil {
+			t.Errorf("%s left its lock: %+v, %v", name, got, err)
+		}
+	}
+}
