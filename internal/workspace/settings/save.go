@@ -3,7 +3,6 @@ package settings
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -67,7 +66,7 @@ func save(agentDir string, keys []string, value hujson.Literal) error {
 	if err := set(&tree, keys, value, "\n"); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	return replaceFile(path, tree.Pack())
+	return userfiles.Replace(path, tree.Pack())
 }
 
 // set puts value at keys below node, whose own line starts with newline.
@@ -108,26 +107,4 @@ func memberNewline(object *hujson.Object, outer string) string {
 		}
 	}
 	return outer + "  "
-}
-
-// replaceFile swaps in new content in one step, keeping the mode and any link.
-func replaceFile(path string, data []byte) error {
-	path, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		return err
-	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return err
-	}
-	temp, err := os.CreateTemp(filepath.Dir(path), ".settings-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temp.Name())
-	_, err = temp.Write(data)
-	if err := errors.Join(err, temp.Chmod(info.Mode().Perm()), temp.Sync(), temp.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temp.Name(), path)
 }

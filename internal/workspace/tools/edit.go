@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -91,7 +90,7 @@ func (w workspace) edit(ctx context.Context, args editArgs, _ tool.Call) (tool.R
 // readEditable returns a file's text, with any byte order mark, and the
 // encoding that turns it back into the same bytes. Only UTF-16 is decoded.
 func readEditable(path string) (string, encoding.Encoding, error) {
-	file, size, err := openRegular(path, os.O_RDONLY)
+	file, size, err := openRegular(path)
 	if err != nil {
 		return "", nil, err
 	}

@@ -13,23 +13,29 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/midturn/midturn/internal/workspace/userfiles"
 )
 
-// openRegular opens a file, but no pipe or device: those may block, or never end.
-func openRegular(path string, flag int) (file *os.File, size int64, err error) {
+// statRegular refuses a pipe or a device: those may block, or never end.
+func statRegular(path string) (size int64, _ error) {
 	info, err := os.Stat(path)
 	switch {
-	case errors.Is(err, fs.ErrNotExist) && flag&os.O_CREATE != 0:
 	case err != nil:
-		return nil, 0, explainPath(path, err)
+		return 0, explainPath(path, err)
 	case info.IsDir():
-		return nil, 0, fmt.Errorf("%s is a directory: name a file in it", path)
+		return 0, fmt.Errorf("%s is a directory: name a file in it", path)
 	case !info.Mode().IsRegular():
-		return nil, 0, fmt.Errorf("%s is a pipe, socket or device, not a file: use a command with a timeout", path)
-	default:
-		size = info.Size()
+		return 0, fmt.Errorf("%s is a pipe, socket or device, not a file: use a command with a timeout", path)
 	}
-	file, err = os.OpenFile(path, flag|syscall.O_NONBLOCK, 0o666)
+	return info.Size(), nil
+}
+
+func openRegular(path string) (file *os.File, size int64, err error) {
+	if size, err = statRegular(path); err != nil {
+		return nil, 0, err
+	}
+	file, err = os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	return file, size, err
 }
 
@@ -40,21 +46,12 @@ func explainPath(path string, err error) error {
 	return err
 }
 
-// overwrite replaces a file's content in place, which keeps its mode, owner and
-// links. It grows the file first, so that a full disk leaves the old content whole.
+// overwrite gives a regular file, which need not exist, new content.
 func overwrite(path string, content []byte) error {
-	file, size, err := openRegular(path, os.O_WRONLY|os.O_CREATE)
-	if err != nil {
+	if _, err := statRegular(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	shared := min(size, int64(len(content)))
-	if _, err := file.WriteAt(content[shared:], shared); err != nil {
-		return errors.Join(err, file.Truncate(size), file.Close())
-	}
-	if _, err = file.WriteAt(content[:shared], 0); err == nil && shared < size {
-		err = file.Truncate(shared)
-	}
-	return errors.Join(err, file.Close())
+	return userfiles.Replace(path, content)
 }
 
 var errBinary = errors.New("not a text file")

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"regexp"
 	"unicode/utf8"
@@ -98,7 +97,7 @@ type search struct {
 
 // file adds the matches in one file, under name, until the listing takes no more.
 func (s *search) file(ctx context.Context, path, name string) error {
-	file, _, err := openRegular(path, os.O_RDONLY)
+	file, _, err := openRegular(path)
 	if err != nil {
 		return err
 	}

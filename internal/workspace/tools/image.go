@@ -38,7 +38,7 @@ func LoadImage(path string) (img llm.Image, ok bool, err error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return img, false, nil // a pipe is left unread for the caller
 	}
-	file, size, err := openRegular(path, os.O_RDONLY)
+	file, size, err := openRegular(path)
 	if err != nil {
 		return img, false, err
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/midturn/midturn/internal/workspace/shell"
@@ -32,7 +31,7 @@ func (w workspace) read(ctx context.Context, args readArgs, _ tool.Call) (tool.R
 		return tool.Result{}, errors.New("offset and limit cannot be negative: lines count from 1")
 	}
 	path := w.resolve(args.Path)
-	file, size, err := openRegular(path, os.O_RDONLY)
+	file, size, err := openRegular(path)
 	if err != nil {
 		return tool.Result{}, err
 	}

@@ -4,6 +4,8 @@ package tools
 
 import (
 	"context"
+	"errors"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -108,4 +110,19 @@ func TestProgressIsCumulativeAndThrottled(t *testing.T) {
 			t.Errorf("got %q, want %q", reports, want)
 		}
 	})
+}
+
+// Whoever has the file open sees what a crash would leave of it.
+func TestChangesNeverTouchTheOldContent(t *testing.T) {
+	for name, arguments := range map[string]string{"write": `{"path": "f", "content": "new"}`, "edit": edits("old", "new")} {
+		p := newProject(t, map[string]string{"f": "old"})
+		file, err := os.Open(p.path("f"))
+		must(t, err)
+		p.text(name, arguments)
+		old, err := io.ReadAll(file)
+		must(t, errors.Join(err, file.Close()))
+		if string(old) != "old" || p.content("f") != "new" {
+			t.Errorf("%s: the old file holds %q, and the new %q", name, old, p.content("f"))
+		}
+	}
 }

@@ -1,0 +1,118 @@
+package userfiles
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// errNoSwap says that a new file cannot take the place of the old one.
+var errNoSwap = errors.New("it cannot be replaced")
+
+// Replace gives a file, which need not exist, new content. A crash or a full disk
+// leaves the old content or the new, since a new file is renamed over the old. Where
+// that would lose the file's owner, attributes or hard links, it is written in place.
+func Replace(path string, content []byte) error {
+	old, err := statWritable(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	err = swap(followLinks(path), old, content)
+	if errors.Is(err, errNoSwap) {
+		return writeInPlace(path, content)
+	}
+	if err != nil {
+		return fmt.Errorf("%s was not changed: %w", path, err)
+	}
+	return nil
+}
+
+// statWritable refuses a read-only file, which a rename would replace all the same.
+func statWritable(path string) (fs.FileInfo, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return file.Stat()
+}
+
+// followLinks returns where a link leads, also if nothing is there yet. It cleans
+// no path, because the ".." after a linked folder is not the folder before it.
+func followLinks(path string) string {
+	for range 255 { // more than a system follows
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		if dir, _ := filepath.Split(path); !filepath.IsAbs(target) {
+			target = dir + target
+		}
+		path = target
+	}
+	return path
+}
+
+// swap renames a new file to path. old describes what is there, or is nil.
+func swap(path string, old fs.FileInfo, content []byte) error {
+	mode := fs.FileMode(0o666)
+	if old != nil {
+		if !old.Mode().IsRegular() || !hasOneName(path, old) {
+			return errNoSwap
+		}
+		mode = 0o600 // until it has the old file's
+	}
+	dir, _ := filepath.Split(path)
+	temp, err := os.OpenFile(dir+".midturn-"+rand.Text()+".tmp", os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return noSwap(err)
+	}
+	defer os.Remove(temp.Name())
+	defer temp.Close()
+	if _, err := temp.Write(content); err != nil {
+		return err
+	}
+	if old != nil {
+		if err := copyAttributes(temp, path, old); err != nil {
+			return noSwap(err)
+		}
+	}
+	// Without the sync, a power cut could keep the rename and lose the content.
+	if err := errors.Join(temp.Sync(), temp.Close()); err != nil {
+		return err
+	}
+	return noSwap(os.Rename(temp.Name(), path)) // it fails for a file that is a mount point
+}
+
+// noSwap sends a failure on to writing in place, except a full disk, on which that could leave a part.
+func noSwap(err error) error {
+	if err == nil || errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		return err
+	}
+	return errNoSwap
+}
+
+// writeInPlace grows the file first, so that a full disk leaves the old content whole.
+func writeInPlace(path string, content []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|syscall.O_NONBLOCK, 0o666)
+	if err != nil {
+		return err
+	}
+	info, err := file.Stat()
+	if err != nil {
+		return errors.Join(err, file.Close())
+	}
+	size := info.Size()
+	shared := min(size, int64(len(content)))
+	if _, err := file.WriteAt(content[shared:], shared); err != nil {
+		return errors.Join(err, file.Truncate(size), file.Close())
+	}
+	if _, err = file.WriteAt(content[:shared], 0); err == nil && shared < size {
+		err = file.Truncate(shared)
+	}
+	return errors.Join(err, file.Close())
+}
