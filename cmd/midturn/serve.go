@@ -92,6 +92,7 @@ func hostSessions(ctx context.Context, listen, tokenFile string, opts workspace.
 		return err
 	}
 	hideFromChildren(token.value)
+	opts.Secrets = []string{token.value}
 	if info, err := os.Stat(token.from); err == nil && info.Mode().Perm()&0o077 != 0 && runtime.GOOS != "windows" {
 		serving.Log.Warn("other users may read the token: chmod 600 its file", "file", token.from)
 	}

@@ -19,10 +19,10 @@ func (w *Workspace) startPlugins() (err error) {
 	o := w.options
 	w.mcp = &mcp.Pool{}
 	if !o.NoMCP && !o.NoTools && (!o.NoExtensions || slices.Contains(o.ExtensionPaths, builtinMCP)) {
-		w.mcp = mcp.Start(mcp.Options{Path: filepath.Join(w.AgentDir, "mcp.json"), Dir: w.Dir, Env: o.ToolEnv, Warn: o.Warn})
+		w.mcp = mcp.Start(mcp.Options{Path: filepath.Join(w.AgentDir, "mcp.json"), Dir: w.Dir, Env: o.ToolEnv, Secrets: w.secrets, Warn: o.Warn})
 	}
 
-	run := program.Options{Dir: w.Dir, Env: o.ToolEnv, Warn: o.Warn}
+	run := program.Options{Dir: w.Dir, Env: o.ToolEnv, Secrets: w.secrets, Warn: o.Warn}
 	run.Paths = slices.DeleteFunc(slices.Clone(o.ExtensionPaths), func(path string) bool { return path == builtinMCP })
 	if !o.NoExtensions {
 		run.Folder = filepath.Join(w.AgentDir, "extensions")
@@ -47,7 +47,7 @@ func (w *Workspace) startPlugins() (err error) {
 func (w *Workspace) extensions() []midturn.Extension {
 	all := slices.Concat(w.options.Extensions, w.host.Extensions(), w.mcp.Extensions())
 	for i, ext := range all {
-		all[i] = w.options.restrict(ext)
+		all[i] = w.restrict(ext)
 	}
 	return all
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/workspace/tools"
+	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
 )
 
@@ -19,15 +21,28 @@ func (o Options) excludes(name string) bool {
 }
 
 // offered returns the tools that the options do not leave out.
-func (o Options) offered(tools []tool.Tool) []tool.Tool {
-	return slices.DeleteFunc(slices.Clone(tools), func(t tool.Tool) bool { return o.excludes(t.Spec().Name) })
+func (o Options) offered(all []tool.Tool) []tool.Tool {
+	return slices.DeleteFunc(slices.Clone(all), func(t tool.Tool) bool { return o.excludes(t.Spec().Name) })
 }
 
-// restrict returns ext with only the tools that are offered.
-func (o Options) restrict(ext midturn.Extension) midturn.Extension {
-	ext.Tools = o.offered(ext.Tools)
+// restrict returns ext with only the tools that are offered, and with no secret in what it tells the model.
+func (w *Workspace) restrict(ext midturn.Extension) midturn.Extension {
+	ext.Tools = w.restrictTools(ext.Tools)
 	if live := ext.LiveTools; live != nil {
-		ext.LiveTools = func(ctx context.Context) []tool.Tool { return o.offered(live(ctx)) }
+		ext.LiveTools = func(ctx context.Context) []tool.Tool { return w.restrictTools(live(ctx)) }
+	}
+	if allow := ext.BeforeCall; allow != nil {
+		ext.BeforeCall = func(ctx context.Context, s *midturn.Session, call llm.Call) error {
+			return tools.HideError(w.secrets, allow(ctx, s, call))
+		}
 	}
 	return ext
+}
+
+func (w *Workspace) restrictTools(all []tool.Tool) []tool.Tool {
+	offered := w.options.offered(all)
+	for i, t := range offered {
+		offered[i] = tools.Hiding(w.secrets, t)
+	}
+	return offered
 }

@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/secret"
 	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/workspace/models"
 	"github.com/midturn/midturn/internal/workspace/plugin/mcp"
@@ -59,6 +60,8 @@ type Options struct {
 	Limits                     midturn.Limits
 	// KeepSettings stops sessions from writing to settings.json.
 	KeepSettings bool
+	// Secrets are hidden in the output of tools and commands, as the providers' keys are.
+	Secrets []string
 
 	// Warn is told of what is left out or ignored, one line at a time, by Load
 	// and Open. What goes wrong later is a notice in the session.
@@ -79,6 +82,7 @@ type Workspace struct {
 	Table protocol.Table
 
 	options Options
+	secrets *secret.Set
 	tools   []tool.Tool
 	system  string
 	host    *program.Host
@@ -91,7 +95,8 @@ func Load(opts Options) (w *Workspace, err error) {
 	if opts.Warn == nil {
 		opts.Warn = func(string) {}
 	}
-	w = &Workspace{options: opts}
+	w = &Workspace{options: opts, secrets: new(secret.Set)}
+	w.secrets.Add(slices.Concat(opts.Secrets, opts.Choice.Secrets())...)
 	w.Table = append(slices.Clip(protocol.Commands), protocol.Row{Name: "get_commands", Via: protocol.Stdio | protocol.HTTP, Do: protocol.Answers(w.listCommands)})
 	if w.Dir, err = workingFolder(opts.Dir); err != nil {
 		return nil, err
@@ -103,7 +108,7 @@ func Load(opts Options) (w *Workspace, err error) {
 	if w.Settings, settingWarnings, err = settings.Load(w.AgentDir, w.Dir); err != nil {
 		return nil, err
 	}
-	if w.Models, err = models.Load(models.Options{AgentDir: w.AgentDir, IdleTimeout: w.Settings.HTTPIdleTimeout}); err != nil {
+	if w.Models, err = models.Load(models.Options{AgentDir: w.AgentDir, IdleTimeout: w.Settings.HTTPIdleTimeout, Secrets: w.secrets}); err != nil {
 		return nil, err
 	}
 	w.Prompts, promptWarnings = prompts.Load(w.AgentDir, w.Dir, prompts.Options{
@@ -112,7 +117,7 @@ func Load(opts Options) (w *Workspace, err error) {
 	for _, warning := range slices.Concat(settingWarnings, w.Models.Unusable(), promptWarnings) {
 		opts.Warn(warning)
 	}
-	w.Shell = shell.Shell{Path: w.Settings.ShellPath, Prefix: w.Settings.ShellCommandPrefix, Dir: w.Dir, Env: opts.ToolEnv}
+	w.Shell = shell.Shell{Path: w.Settings.ShellPath, Prefix: w.Settings.ShellCommandPrefix, Dir: w.Dir, Env: opts.ToolEnv, Secrets: w.secrets}
 	if w.Sessions, err = sessionfiles.Locate(w.AgentDir, userfiles.ExpandHome(cmp.Or(opts.SessionDir, w.Settings.SessionDir)), w.Dir); err != nil {
 		return nil, err
 	}
@@ -142,7 +147,7 @@ func (w *Workspace) equip() error {
 	if err != nil {
 		return err
 	}
-	if w.tools, err = tools.Select(tools.Options{Dir: w.Dir, Shell: w.Shell}, names); err != nil {
+	if w.tools, err = tools.Select(tools.Options{Dir: w.Dir, Shell: w.Shell, Secrets: w.secrets}, names); err != nil {
 		return err
 	}
 	w.tools = w.options.offered(w.tools)

@@ -1,7 +1,8 @@
-// Package secret keeps keys out of messages, also when a server repeats them.
+// Package secret keeps keys out of messages and output, also when a server or a command repeats them.
 package secret
 
 import (
+	"cmp"
 	"net/url"
 	"slices"
 	"strings"
@@ -22,7 +23,8 @@ func (l *List) Add(values ...string) {
 			}
 		}
 	}
-	slices.SortFunc(*l, func(a, b string) int { return len(b) - len(a) })
+	slices.SortFunc(*l, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
+	*l = slices.Compact(*l)
 }
 
 // Hide returns the text with "[hidden]" in place of each secret.

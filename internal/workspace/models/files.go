@@ -83,6 +83,9 @@ type login struct {
 	Type string            `json:"type"`
 	Key  string            `json:"key"`
 	Env  map[string]string `json:"env"`
+	// Those of an OAuth login are read only to be hidden.
+	Access  jsonx.Raw `json:"access"`
+	Refresh jsonx.Raw `json:"refresh"`
 }
 
 // merge lays entries over one another. Objects merge key by key and other values

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/midturn/midturn/internal/base/secret"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
 )
 
@@ -22,8 +23,8 @@ type source struct {
 	loginKey   atomic.Pointer[string] // what the login's command printed
 }
 
-// secret is a key or a header's value, which may have to be fetched.
-type secret struct {
+// credential is a key or a header's value, which may have to be fetched.
+type credential struct {
 	userfiles.Value
 	where string                  // for a message: the place that the user set it
 	cache *atomic.Pointer[string] // if not nil, the command runs until it has worked once
@@ -35,24 +36,24 @@ func (r *Registry) getenv(s *source) func(string) string {
 }
 
 // key finds a provider's key, in Pi's order. It is zero if nothing names one.
-func (r *Registry) key(s *source, flag string) (secret, error) {
+func (r *Registry) key(s *source, flag string) (credential, error) {
 	getenv := r.getenv(s)
 	switch {
 	case flag != "":
-		return secret{Value: userfiles.Value{Text: flag}, where: "--api-key"}, nil
+		return credential{Value: userfiles.Value{Text: flag}, where: "--api-key"}, nil
 	case s.login.Key != "":
-		key, err := parseSecret(s.login.Key, fmt.Sprintf("the key for %q in %s", s.id, r.authPath), getenv)
+		key, err := parseCredential(s.login.Key, fmt.Sprintf("the key for %q in %s", s.id, r.authPath), getenv)
 		key.cache = &s.loginKey
 		return key, err
 	case s.configured.APIKey != "":
-		return parseSecret(s.configured.APIKey, fmt.Sprintf("the apiKey of %q in %s", s.id, r.modelsPath), getenv)
+		return parseCredential(s.configured.APIKey, fmt.Sprintf("the apiKey of %q in %s", s.id, r.modelsPath), getenv)
 	}
 	for name := range strings.FieldsSeq(s.keyVars) {
 		if key := getenv(name); key != "" {
-			return secret{Value: userfiles.Value{Text: key}, where: name}, nil
+			return credential{Value: userfiles.Value{Text: key}, where: name}, nil
 		}
 	}
-	return secret{}, nil
+	return credential{}, nil
 }
 
 // needsKey reports whether a provider is sure to refuse a request that has none.
@@ -74,27 +75,31 @@ func (r *Registry) howToSetKey(s *source) string {
 	return "pass --api-key, name the --provider whose key to send, or set an apiKey in " + r.modelsPath
 }
 
-func parseSecret(written, where string, getenv func(string) string) (secret, error) {
+func parseCredential(written, where string, getenv func(string) string) (credential, error) {
 	value, err := userfiles.ParseValue(written, getenv)
 	if err != nil {
-		return secret{}, fmt.Errorf("%s %w", where, err)
+		return credential{}, fmt.Errorf("%s %w", where, err)
 	}
-	return secret{Value: value, where: where}, nil
+	return credential{Value: value, where: where}, nil
 }
 
 // fetch returns the value. A command keeps our terminal, at which it may ask for a password.
-func (s secret) fetch(ctx context.Context) (string, error) {
-	if s.cache != nil && s.cache.Load() != nil {
-		return *s.cache.Load(), nil
+func (c credential) fetch(ctx context.Context, secrets *secret.Set) (string, error) {
+	if c.cache != nil && c.cache.Load() != nil {
+		return *c.cache.Load(), nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
-	text, err := s.Fetch(ctx, (*exec.Cmd).Run)
+	text, err := c.Fetch(ctx, (*exec.Cmd).Run)
 	if err != nil {
-		return "", fmt.Errorf("%s %w", s.where, err)
+		return "", fmt.Errorf("%s %w", c.where, err)
 	}
-	if s.cache != nil && s.Command {
-		s.cache.Store(&text)
+	switch {
+	case c.Command && c.cache != nil:
+		secrets.Add(text)
+		c.cache.Store(&text)
+	case c.Command:
+		secrets.AddFetched(text)
 	}
 	return text, nil
 }

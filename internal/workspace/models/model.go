@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/midturn/midturn/internal/base/secret"
 	"github.com/midturn/midturn/internal/provider"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/llm/anthropic"
@@ -19,10 +20,11 @@ import (
 
 // access is what opens a provider to one model, before any command has run.
 type access struct {
-	key     secret
-	headers map[string]secret
+	key     credential
+	headers map[string]credential
 	bearer  bool   // the key also goes in an Authorization header
 	fix     string // for a refused key
+	secrets *secret.Set
 }
 
 // credentials are the values of an access at one moment.
@@ -36,7 +38,7 @@ func (r *Registry) access(s *source, d description, c Choice) (access, error) {
 	if err != nil {
 		return access{}, err
 	}
-	a := access{key: key, headers: map[string]secret{}, bearer: s.configured.AuthHeader, fix: "Check " + key.where}
+	a := access{key: key, headers: map[string]credential{}, bearer: s.configured.AuthHeader, fix: "Check " + key.where, secrets: r.opts.Secrets}
 	if key.Text == "" {
 		if r.needsKey(s) && (c.BaseURL == "" || sameHost(c.BaseURL, s.baseURL)) {
 			return access{}, fmt.Errorf("%s has no API key: %s (`midturn demo` needs no key)", s.id, r.howToSetKey(s))
@@ -48,7 +50,7 @@ func (r *Registry) access(s *source, d description, c Choice) (access, error) {
 	}
 	for name, text := range d.Headers {
 		where := fmt.Sprintf("a header of %q in %s", s.id, r.modelsPath)
-		if a.headers[name], err = parseSecret(text, where, r.getenv(s)); err != nil {
+		if a.headers[name], err = parseCredential(text, where, r.getenv(s)); err != nil {
 			return access{}, err
 		}
 	}
@@ -56,7 +58,7 @@ func (r *Registry) access(s *source, d description, c Choice) (access, error) {
 }
 
 func (a access) fetch(ctx context.Context) (c credentials, err error) {
-	if c.key, err = a.key.fetch(ctx); err != nil {
+	if c.key, err = a.key.fetch(ctx, a.secrets); err != nil {
 		return c, err
 	}
 	c.headers = map[string]string{}
@@ -64,7 +66,7 @@ func (a access) fetch(ctx context.Context) (c credentials, err error) {
 		c.headers["Authorization"] = "Bearer " + c.key
 	}
 	for name, header := range a.headers {
-		if c.headers[name], err = header.fetch(ctx); err != nil {
+		if c.headers[name], err = header.fetch(ctx, a.secrets); err != nil {
 			return c, err
 		}
 	}

@@ -4,6 +4,7 @@
 package models
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -14,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/midturn/midturn/internal/base/secret"
 	"github.com/midturn/midturn/internal/provider"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
 	"github.com/midturn/midturn/llm"
@@ -27,6 +29,8 @@ type Options struct {
 	// IdleTimeout is how long a server may stay silent. Zero means five minutes,
 	// and a negative value means for ever.
 	IdleTimeout time.Duration
+	// Secrets, if not nil, is given each key: by Load, or once its command has run.
+	Secrets *secret.Set
 }
 
 // Registry knows the providers and their models. It is safe for concurrent use.
@@ -44,6 +48,7 @@ func Load(opts Options) (*Registry, error) {
 	if opts.Getenv == nil {
 		opts.Getenv = os.Getenv
 	}
+	opts.Secrets = cmp.Or(opts.Secrets, new(secret.Set))
 	transport := provider.NewTransport()
 	transport.Proxy = http.ProxyFromEnvironment
 	r := &Registry{
@@ -75,6 +80,7 @@ func Load(opts Options) (*Registry, error) {
 	for _, name := range slices.Sorted(maps.Keys(logins)) {
 		r.addLogin(name, logins[name])
 	}
+	opts.Secrets.Add(r.knownSecrets(logins)...)
 	return r, nil
 }
 

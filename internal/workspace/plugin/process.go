@@ -91,16 +91,12 @@ func (p *Process) exitsWithin(limit time.Duration) bool {
 }
 
 // Explain says why a process that has been stopped is gone: because of cause,
-// or with nil by exiting. It adds the end of its standard error, after hide, if
-// not nil, has seen all of that.
+// or with nil by exiting. It adds the end of its standard error, after hide has
+// seen all of that.
 func (p *Process) Explain(cause error, hide func(string) string) error {
 	<-p.exited
 	cause = cmp.Or(cause, fmt.Errorf("it ended (%v)", p.cmd.ProcessState))
-	stderr := p.stderr.String()
-	if hide != nil {
-		stderr = hide(stderr)
-	}
-	words := []rune(textx.OneLine(stderr))
+	words := []rune(textx.OneLine(hide(p.stderr.String())))
 	if len(words) == 0 {
 		return cause
 	}

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/base/secret"
+	"github.com/midturn/midturn/internal/workspace/tools"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
 )
@@ -22,14 +24,20 @@ const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 type Tool struct {
 	Declared llm.ToolSpec
 	Call     func(context.Context, tool.Call) (tool.Result, error)
+	// Secrets are hidden before a result is cut or saved.
+	Secrets *secret.Set
 }
 
 // Spec returns the declaration.
 func (t Tool) Spec() llm.ToolSpec { return t.Declared }
 
-// Run makes the call, and fits its result.
+// Run makes the call, and fits its progress and its result.
 func (t Tool) Run(ctx context.Context, call tool.Call) (tool.Result, error) {
-	result, err := t.Call(ctx, call)
+	fitted := call
+	fitted.OnProgress = func(partial tool.Result) {
+		call.Progress(tool.Text(Head((&llm.Message{Content: partial.Content}).Text())))
+	}
+	result, err := tools.RunHiding(ctx, t.Secrets, t.Call, fitted)
 	if err != nil {
 		if ctx.Err() != nil {
 			return tool.Result{}, err

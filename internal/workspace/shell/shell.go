@@ -14,6 +14,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/midturn/midturn/internal/base/secret"
 )
 
 // Shell says how to run commands. Its zero value runs bash in the current directory.
@@ -25,6 +27,8 @@ type Shell struct {
 	Dir    string
 	// Env is the whole environment, or nil to inherit ours.
 	Env []string
+	// Secrets are hidden in the output, before it is cut or saved.
+	Secrets *secret.Set
 }
 
 // Result is the outcome of a command.
@@ -66,7 +70,7 @@ func (s Shell) Run(ctx context.Context, command string, onOutput func(chunk stri
 	}()
 
 	out := &capture{onOutput: onOutput}
-	text := transform.NewWriter(out, unicode.UTF8.NewDecoder())
+	text := transform.NewWriter(out, transform.Chain(s.Secrets.Stream(), unicode.UTF8.NewDecoder()))
 	if _, err := io.Copy(text, pipe); err != nil {
 		release(pipe, text)
 	} else {

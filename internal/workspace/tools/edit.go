@@ -70,6 +70,9 @@ func (w workspace) edit(ctx context.Context, args editArgs, _ tool.Call) (tool.R
 		return tool.Result{}, err
 	}
 	after, err := applyEdits(before, args.Edits)
+	if err == nil {
+		err = w.checkMarker(before, after)
+	}
 	if err != nil {
 		return tool.Result{}, fmt.Errorf("%s was not changed: %w", args.Path, err)
 	}

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/midturn/midturn/internal/base/secret"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
 )
 
@@ -63,20 +64,22 @@ const sniffSize = 4096
 // than its buffer comes in pieces.
 type lineReader struct {
 	buffer *bufio.Reader
+	// secrets are hidden before a line is cut or searched.
+	secrets *secret.Set
 	// number is that of the line last read, from 1.
 	number int
 	// midLine is set while that line has not ended.
 	midLine bool
 }
 
-func newLineReader(size int) *lineReader {
-	return &lineReader{buffer: bufio.NewReaderSize(nil, size)}
+func newLineReader(size int, secrets *secret.Set) *lineReader {
+	return &lineReader{buffer: bufio.NewReaderSize(nil, size), secrets: secrets}
 }
 
 // start begins to read file as UTF-8, or as UTF-16 if a byte order mark says so.
 func (r *lineReader) start(file io.Reader) error {
 	r.number, r.midLine = 0, false
-	r.buffer.Reset(transform.NewReader(file, transform.Chain(unicode.BOMOverride(transform.Nop), unicode.UTF8.NewDecoder())))
+	r.buffer.Reset(transform.NewReader(file, transform.Chain(unicode.BOMOverride(transform.Nop), r.secrets.Stream(), unicode.UTF8.NewDecoder())))
 	head, err := r.buffer.Peek(sniffSize)
 	switch {
 	case bytes.IndexByte(head, 0) >= 0:

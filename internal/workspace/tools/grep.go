@@ -51,7 +51,7 @@ func (w workspace) grep(ctx context.Context, args grepArgs) (string, error) {
 	}
 	s := search{
 		pattern: pattern, context: min(max(args.Context, 0), maxContext),
-		lines: newLineReader(maxSearchedLine), found: newListing(args.Limit, 100),
+		lines: newLineReader(maxSearchedLine, w.secrets), found: newListing(args.Limit, 100),
 	}
 	var tree walker
 	tree.visit = func(name string, entry fs.DirEntry) bool {

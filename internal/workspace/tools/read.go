@@ -43,7 +43,7 @@ func (w workspace) read(ctx context.Context, args readArgs, _ tool.Call) (tool.R
 	} else if !errors.Is(err, errNotImage) {
 		return tool.Result{}, fmt.Errorf("%s: %w", path, err)
 	}
-	text, err := readLines(ctx, file, size, max(args.Offset, 1), args.Limit)
+	text, err := w.readLines(ctx, file, size, max(args.Offset, 1), args.Limit)
 	if errors.Is(err, errBinary) {
 		err = fmt.Errorf("%w or a known image (%d bytes, with NULs): look at it with a command such as file, xxd or iconv", err, size)
 	}
@@ -54,8 +54,8 @@ func (w workspace) read(ctx context.Context, args readArgs, _ tool.Call) (tool.R
 }
 
 // readLines returns a page of a file from line first on, and notes on what it leaves out.
-func readLines(ctx context.Context, file io.Reader, size int64, first, limit int) (string, error) {
-	lines := newLineReader(shell.MaxBytes + 1)
+func (w workspace) readLines(ctx context.Context, file io.Reader, size int64, first, limit int) (string, error) {
+	lines := newLineReader(shell.MaxBytes+1, w.secrets)
 	if err := lines.start(file); err != nil {
 		return "", err
 	}

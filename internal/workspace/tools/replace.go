@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/midturn/midturn/internal/base/secret"
 )
 
 const byteOrderMark = "\uFEFF"
@@ -107,6 +109,9 @@ func locate(text, old string) (int, error) {
 func whyMissing(text, old string) string {
 	if strings.Contains(old, "\uFFFD") {
 		return "\uFFFD stands for bytes that are not UTF-8, so match only the text beside them"
+	}
+	if strings.Contains(old, secret.Marker) {
+		return secret.Marker + " stands for a secret, so match only the text beside it"
 	}
 	if words := squeeze(old); words != "" && strings.Contains(squeeze(text), words) {
 		return "its spaces, tabs or line breaks differ from the file's, so copy them exactly"

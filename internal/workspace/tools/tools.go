@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/base/secret"
 	"github.com/midturn/midturn/internal/workspace/settings"
 	"github.com/midturn/midturn/internal/workspace/shell"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
@@ -20,6 +21,8 @@ type Options struct {
 	// Dir is where relative paths start, and where commands run unless Shell names another.
 	Dir   string
 	Shell shell.Shell
+	// Secrets are hidden in what the tools show. Shell has its own.
+	Secrets *secret.Set
 }
 
 // Select builds the tools that names asks for: nil for read, bash, edit and
@@ -34,7 +37,7 @@ func Select(o Options, names []string) ([]tool.Tool, error) {
 		return nil, err
 	}
 	o.Shell.Dir = cmp.Or(o.Shell.Dir, dir)
-	w := workspace(dir)
+	w := workspace{dir, o.Secrets}
 	builders := map[string]func() tool.Tool{
 		"read": w.readTool, "edit": w.editTool, "write": w.writeTool,
 		"grep": w.grepTool, "find": w.findTool, "ls": w.lsTool,
@@ -42,16 +45,19 @@ func Select(o Options, names []string) ([]tool.Tool, error) {
 	}
 	selected := make([]tool.Tool, len(names))
 	for i, name := range names {
-		selected[i] = builders[name]()
+		selected[i] = Hiding(o.Secrets, builders[name]())
 	}
 	return selected, nil
 }
 
-// workspace is the absolute directory where relative paths start.
-type workspace string
+// workspace is what the file tools share.
+type workspace struct {
+	dir     string // absolute: where relative paths start
+	secrets *secret.Set
+}
 
 func (w workspace) resolve(path string) string {
-	return filepath.Clean(userfiles.Resolve(string(w), path))
+	return filepath.Clean(userfiles.Resolve(w.dir, path))
 }
 
 // fileTool is a tool whose calls on one file keep their order.

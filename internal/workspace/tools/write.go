@@ -2,11 +2,14 @@ package tools
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
+	"github.com/midturn/midturn/internal/base/secret"
 	"github.com/midturn/midturn/tool"
 )
 
@@ -27,6 +30,15 @@ func (w workspace) write(ctx context.Context, args writeArgs) (string, error) {
 		return "", err
 	}
 	path := w.resolve(args.Path)
+	if strings.Contains(args.Content, secret.Marker) {
+		before, _, err := readEditable(path)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return "", err
+		}
+		if err := w.checkMarker(before, args.Content); err != nil {
+			return "", fmt.Errorf("%s was not changed: %w", args.Path, err)
+		}
+	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return "", err
 	}

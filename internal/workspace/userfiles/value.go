@@ -43,6 +43,9 @@ var plainName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile
 // Expand replaces $NAME, ${NAME}, ${env:NAME} and ${NAME:-default}. $$ and $!
 // stand for $ and !. Any other $ stays as it was written, since a key may hold one.
 func Expand(text string, getenv func(string) string) (string, error) {
+	if !strings.Contains(text, "$") { // spares a launch the compiling of the pattern
+		return text, nil
+	}
 	var unset error
 	expanded := reference().ReplaceAllStringFunc(text, func(written string) string {
 		groups := reference().FindStringSubmatch(written)

@@ -29,11 +29,11 @@ func (r *resolver) httpTransport(ctx, wire context.Context, e *entry) (sdk.Trans
 	}
 	// Many services put the key in the address.
 	if len(home.RequestURI()) > len("/api/v1/mcp") {
-		r.secrets.Add(home.RequestURI()[1:])
+		r.own.Add(home.RequestURI()[1:])
 	}
-	r.secrets.Add(home.User.Username())
+	r.own.Add(home.User.Username())
 	for _, values := range home.Query() {
-		r.secrets.Add(values[0])
+		r.own.Add(values[0])
 	}
 	headers, err := r.values(ctx, e.Headers)
 	if err != nil {

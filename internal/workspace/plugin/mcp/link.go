@@ -88,9 +88,9 @@ func (l *link) close(cause error, patience time.Duration) error {
 	case l.process == nil:
 		return l.explain(cause)
 	case isHangUp(cause):
-		return l.process.Explain(nil, l.secrets.Hide)
+		return l.process.Explain(nil, l.hide)
 	}
-	return l.process.Explain(l.explain(cause), l.secrets.Hide)
+	return l.process.Explain(l.explain(cause), l.hide)
 }
 
 // isHangUp counts os.ErrClosed too: a process's input is closed for us once it has exited.
@@ -106,7 +106,7 @@ func (l *link) explain(err error) error {
 	if isHangUp(err) {
 		err = errors.New("the connection was closed")
 	}
-	return errors.New(l.secrets.Hide(err.Error()))
+	return errors.New(l.hide(err.Error()))
 }
 
 // maxTools stops a list that never ends. No provider takes as many.

@@ -236,7 +236,7 @@ func TestChangedListIsFollowed(t *testing.T) {
 }
 
 func TestNamesAreValidUniqueAndHidden(t *testing.T) {
-	s := &server{entry: entry{name: "a.b"}}
+	s := &server{entry: entry{name: "a.b"}, pool: &Pool{}}
 	check(t, s.decode([]byte(`{"url":"x","toolExposure":{"rm/safe*":"direct","rm*":"hidden","*":"deferred","rm-one":"codemode"}}`)))
 	var listed []*sdk.Tool
 	for _, name := range []string{"get-x", "get.x", strings.Repeat("é", 70), "rm/all", "rm/safe1", "rm-one"} {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/secret"
 	"github.com/midturn/midturn/internal/workspace/plugin"
 	"github.com/midturn/midturn/tool"
 )
@@ -29,6 +30,8 @@ type Options struct {
 	// Dir is the working folder, and Env the whole environment or nil for ours.
 	Dir string
 	Env []string
+	// Secrets are hidden in whatever a server says.
+	Secrets *secret.Set
 	// Warn is told of faults in the file, before Start returns.
 	Warn func(string)
 

@@ -58,7 +58,7 @@ func (s *server) adopt(listed []*sdk.Tool) (tools []tool.Tool, leftOut string) {
 			problems = append(problems, fmt.Sprintf("%s (%v)", t.Name, err))
 			continue
 		}
-		tools = append(tools, plugin.Tool{Declared: spec, Call: func(ctx context.Context, call tool.Call) (tool.Result, error) {
+		tools = append(tools, plugin.Tool{Declared: spec, Secrets: s.pool.options.Secrets, Call: func(ctx context.Context, call tool.Call) (tool.Result, error) {
 			result, err := s.call(ctx, t.Name, call)
 			if errors.Is(err, errForgotten) {
 				result, err = s.call(ctx, t.Name, call)
@@ -121,7 +121,7 @@ func (s *server) watch(ctx context.Context, params *sdk.CallToolParams, call too
 	s.calls.Store(token, func(p *sdk.ProgressNotificationParams) {
 		timer.Reset(s.timeout())
 		if p.Message != "" {
-			call.Progress(tool.Text(plugin.Head(p.Message)))
+			call.Progress(tool.Text(p.Message))
 		}
 	})
 	return ctx, func() {

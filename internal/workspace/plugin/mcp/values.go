@@ -17,8 +17,11 @@ import (
 // resolver works out the values of one entry, and remembers them as secrets.
 type resolver struct {
 	Options
-	secrets secret.List
+	own secret.List
 }
+
+// hide hides the entry's secrets and the agent's.
+func (r *resolver) hide(text string) string { return r.Secrets.Hide(r.own.Hide(text)) }
 
 // values resolves "env" or "headers".
 func (r *resolver) values(ctx context.Context, written map[string]scalar) (map[string]string, error) {
@@ -31,14 +34,14 @@ func (r *resolver) values(ctx context.Context, written map[string]scalar) (map[s
 		if err != nil {
 			return nil, fmt.Errorf("the value of %s %w", name, err)
 		}
-		r.secrets.Add(strings.TrimSpace(values[name]))
+		r.own.Add(strings.TrimSpace(values[name]))
 	}
 	return values, nil
 }
 
 func (r *resolver) getenv(name string) string {
 	value := os.Getenv(name)
-	r.secrets.Add(strings.TrimSpace(value))
+	r.own.Add(strings.TrimSpace(value))
 	return value
 }
 

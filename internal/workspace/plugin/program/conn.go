@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/base/secret"
 	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/internal/workspace/plugin"
 )
@@ -33,6 +34,7 @@ type listener interface {
 // hangs holds up only those who wait for its answer.
 type conn struct {
 	process *plugin.Process
+	secrets *secret.Set
 	wake    chan struct{} // there is something to write
 	ended   chan struct{} // the process is gone, and err says why
 
@@ -49,8 +51,8 @@ type waiter struct {
 	onProgress func(jsonx.Raw)
 }
 
-func newConn(process *plugin.Process, l listener) *conn {
-	c := &conn{process: process, wake: make(chan struct{}, 1), ended: make(chan struct{}), waiting: map[string]waiter{}}
+func newConn(process *plugin.Process, secrets *secret.Set, l listener) *conn {
+	c := &conn{process: process, secrets: secrets, wake: make(chan struct{}, 1), ended: make(chan struct{}), waiting: map[string]waiter{}}
 	go c.write()
 	go c.read(l)
 	return c
@@ -135,14 +137,14 @@ func (c *conn) read(l listener) {
 	c.process.Stop(plugin.Grace)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.err = c.process.Explain(c.err, nil)
+	c.err = c.process.Explain(c.err, c.secrets.Hide)
 }
 
 func (c *conn) dispatch(record []byte, l listener) {
 	command, err := wire.Parse(record)
 	switch {
 	case command.Type == "parse":
-		l.garbled(fmt.Errorf(`it printed %.80q, which is not a JSON object with a "type": print such text to standard error`, record))
+		l.garbled(fmt.Errorf(`it printed %.80q, which is not a JSON object with a "type": print such text to standard error`, c.secrets.Hide(string(record))))
 	case err != nil:
 		c.reject(command, err, l)
 	case command.Type == "response" || command.Type == "progress":
@@ -172,6 +174,7 @@ func (c *conn) reject(command *wire.Command, problem error, l listener) {
 
 // deliver drops an answer that comes too late.
 func (c *conn) deliver(kind string, a answer) {
+	a.Error = c.secrets.Hide(a.Error)
 	c.mu.Lock()
 	w, wanted := c.waiting[a.ID]
 	if kind == "response" {

@@ -14,6 +14,7 @@ import (
 	"unicode"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/secret"
 	"github.com/midturn/midturn/internal/workspace/plugin"
 	"github.com/midturn/midturn/internal/workspace/prompts"
 	"github.com/midturn/midturn/llm"
@@ -28,6 +29,8 @@ type Options struct {
 	// Dir is the working folder, and Env the whole environment or nil for ours.
 	Dir string
 	Env []string
+	// Secrets are hidden in an extension's results, notices and errors.
+	Secrets *secret.Set
 	// Commands and Tools are the names that are already taken.
 	Commands, Tools []string
 	// Warn is called only before Start returns.

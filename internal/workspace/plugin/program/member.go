@@ -45,7 +45,7 @@ func (m *member) extension() midturn.Extension {
 		})
 	}
 	for _, spec := range p.tools {
-		ext.Tools = append(ext.Tools, plugin.Tool{Declared: spec,
+		ext.Tools = append(ext.Tools, plugin.Tool{Declared: spec, Secrets: p.options.Secrets,
 			Call: func(ctx context.Context, call tool.Call) (tool.Result, error) { return m.tool(ctx, spec.Name, call) },
 		})
 	}
@@ -157,7 +157,7 @@ func (m *member) beforeCall(ctx context.Context, session *midturn.Session, call 
 	case v.Action == "allow":
 		return nil
 	case v.Action == "block":
-		return errors.New(cmp.Or(plugin.Head(v.Reason), "it gave no reason"))
+		return errors.New(cmp.Or(plugin.Head(m.program.options.Secrets.Hide(v.Reason)), "it gave no reason"))
 	default:
 		err = malformed(fmt.Errorf(`the action is %q, not "allow" or "block"`, v.Action))
 	}
@@ -180,7 +180,7 @@ func (m *member) command(ctx context.Context, name, args string) error {
 func (m *member) tool(ctx context.Context, name string, call tool.Call) (tool.Result, error) {
 	onProgress := func(data jsonx.Raw) {
 		if partial, err := decode[toolResult](data, nil); err == nil {
-			call.Progress(tool.Text(plugin.Head((&llm.Message{Content: partial.Content.Blocks()}).Text())))
+			call.Progress(tool.Result{Content: partial.Content.Blocks()})
 		}
 	}
 	result, err := decode[toolResult](m.ask(ctx, request{Type: "tool", ToolCallID: call.ID, ToolName: name, Args: jsonx.Raw(call.Arguments)}, onProgress))

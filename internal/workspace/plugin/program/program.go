@@ -120,7 +120,7 @@ func (p *program) launch() (*conn, manifest, error) {
 	if err != nil {
 		return nil, manifest{}, err
 	}
-	c := newConn(process, p)
+	c := newConn(process, p.options.Secrets, p)
 	ctx, cancel := within(p.life, p.options.limits.hello)
 	defer cancel()
 	m, err := decode[manifest](c.ask(ctx, request{Type: "hello", Protocol: version, Cwd: p.options.Dir}, nil))

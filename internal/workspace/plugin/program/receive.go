@@ -62,7 +62,7 @@ func (p *program) notify(to address, text string) {
 			return -1
 		}
 		return r
-	}, plugin.Head(text))
+	}, plugin.Head(p.options.Secrets.Hide(text)))
 	if to.SessionID == "" {
 		p.notifyAll(level, text)
 	} else if m, err := p.member(to.SessionID); err == nil {

@@ -1,0 +1,84 @@
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/midturn/midturn/internal/base/secret"
+	"github.com/midturn/midturn/internal/core/turn"
+	"github.com/midturn/midturn/llm"
+	"github.com/midturn/midturn/tool"
+)
+
+// Hiding returns t with the secrets hidden in its results, progress and errors.
+// A tool that cuts its output must hide them itself first, or a part would get through.
+func Hiding(secrets *secret.Set, t tool.Tool) tool.Tool { return hiding{t, secrets} }
+
+type hiding struct {
+	tool.Tool
+	secrets *secret.Set
+}
+
+func (h hiding) Run(ctx context.Context, call tool.Call) (tool.Result, error) {
+	return RunHiding(ctx, h.secrets, h.Tool.Run, call)
+}
+
+func (h hiding) Resource(arguments json.RawMessage) string {
+	if ordered, ok := h.Tool.(tool.Ordered); ok {
+		return ordered.Resource(arguments)
+	}
+	return ""
+}
+
+// RunHiding makes one call as a tool of [Hiding] does.
+func RunHiding(ctx context.Context, secrets *secret.Set, run func(context.Context, tool.Call) (tool.Result, error), call tool.Call) (result tool.Result, _ error) {
+	inner := call
+	inner.OnProgress = func(partial tool.Result) { call.Progress(hideResult(secrets, partial, secrets.HideSoFar)) }
+	err := turn.Guard("the tool", func() (err error) { // a panic's words are shown too
+		result, err = run(ctx, inner)
+		return err
+	})
+	return hideResult(secrets, result, secrets.Hide), HideError(secrets, err)
+}
+
+// HideError returns err itself, unless its text holds a secret.
+func HideError(secrets *secret.Set, err error) error {
+	if err != nil && secrets.In(err.Error()) {
+		return errors.New(secrets.Hide(err.Error()))
+	}
+	return err
+}
+
+// hideResult applies hideText to all the texts as one, since a secret may lie across two.
+// Only if that changes something do they become one block.
+func hideResult(secrets *secret.Set, result tool.Result, hideText func(string) string) tool.Result {
+	if len(result.Details) > 0 {
+		result.Details = secret.HideJSON(result.Details, secrets.Hide)
+	}
+	isText := func(b llm.Block) bool { return b.Type == llm.TextBlock }
+	result.Content = slices.Clone(result.Content)
+	var joined strings.Builder
+	for i, block := range result.Content {
+		if isText(block) {
+			result.Content[i].Text = secrets.Hide(block.Text)
+			joined.WriteString(result.Content[i].Text)
+		}
+	}
+	if hidden := hideText(joined.String()); hidden != joined.String() {
+		result.Content = append(llm.Text(hidden), slices.DeleteFunc(result.Content, isText)...)
+	}
+	return result
+}
+
+var errMarker = errors.New(secret.Marker + " stands for a secret that the file holds, and would take its place: use edit, on only the text beside it")
+
+// checkMarker refuses a change from a model that took the marker for what the file holds.
+func (w workspace) checkMarker(before, after string) error {
+	if strings.Count(after, secret.Marker) > strings.Count(before, secret.Marker) && w.secrets.In(before) {
+		return errMarker
+	}
+	return nil
+}
