@@ -14,24 +14,9 @@ import (
 	"os"
 	"slices"
 	"sync/atomic"
-	"time"
 
 	"github.com/midturn/midturn/llm"
 )
-
-// NewTransport returns a transport that keeps a connection for each of
-// thousands of streams. It uses no proxy.
-func NewTransport() *http.Transport {
-	return &http.Transport{
-		DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
-		ForceAttemptHTTP2:   true,
-		HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second}, // or a retry would reuse a dead connection
-		TLSHandshakeTimeout: 15 * time.Second,
-		MaxIdleConnsPerHost: 10_000,
-		IdleConnTimeout:     90 * time.Second,
-		DisableCompression:  true, // a compressed stream arrives late, and its reader is large
-	}
-}
 
 // SameOrigin is a redirect policy that keeps the key and the conversation at
 // the address that the user chose.

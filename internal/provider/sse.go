@@ -9,11 +9,7 @@ import (
 const (
 	firstBuffer = 1 << 10  // all that a slow stream needs
 	busyBuffer  = 32 << 10 // reached only while reads keep filling the buffer
-	maxEvent    = 32 << 20
-	maxErrorDoc = 64 << 10
 )
-
-var errEventTooLarge = errors.New("an event is larger than 32 MiB")
 
 // events reads server-sent events, without allocating for each.
 type events struct {
@@ -24,6 +20,8 @@ type events struct {
 	data       []byte
 	// stray holds the lines that belong to no event, which is how some servers report errors.
 	stray []byte
+	// filler counts the bytes read since the caller last had a use for any.
+	filler int
 }
 
 // next returns the data of the next event. It is valid until the next call.
@@ -80,6 +78,10 @@ func (e *events) fill() {
 		e.err = errEventTooLarge
 		return
 	}
+	if e.filler > maxFiller {
+		e.err = errFiller
+		return
+	}
 	grow := len(unread) == len(e.buf) || e.end == len(e.buf) && len(e.buf) < busyBuffer
 	if grow {
 		e.buf = make([]byte, max(firstBuffer, 2*len(e.buf)))
@@ -90,4 +92,5 @@ func (e *events) fill() {
 	var n int
 	n, e.err = e.src.Read(e.buf[e.end:])
 	e.end += n
+	e.filler += n
 }

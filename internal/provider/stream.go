@@ -13,7 +13,8 @@ import (
 
 // Decoder turns the events of one response into a reply.
 type Decoder interface {
-	// Decode adds one event to the reply. It must not keep data.
+	// Decode adds one event to the reply. It must not keep data, and must
+	// tell [Reply.Hold] and [Reply.HoldBlock] of whatever else it keeps.
 	// Its error is a [*Failure], or says that data is malformed.
 	Decode(data []byte, reply *Reply) error
 }
@@ -25,8 +26,9 @@ type Reply struct {
 	// Ended says that no further event matters.
 	Ended bool
 
-	chunks []llm.Chunk
-	calls  bool
+	chunks       []llm.Chunk
+	calls        bool
+	held, blocks int
 }
 
 // Add passes a chunk on.
@@ -96,9 +98,12 @@ func (c *Client) relay(w *watchdog, decoder Decoder, yield func(llm.Chunk, error
 	for err == nil && !reply.Ended {
 		var data []byte
 		if data, err = stream.next(); err == nil {
-			err = decoder.Decode(data, &reply)
+			err = reply.decode(decoder, data)
 		}
 		for _, chunk := range reply.chunks {
+			if chunk.Text != "" {
+				stream.filler = 0
+			}
 			if !yield(chunk, nil) {
 				return nil
 			}
@@ -127,8 +132,8 @@ func (c *Client) cutOff(err error, stream *events) *llm.Error {
 	if failure := parseFailure(stream.stray); failure != nil {
 		return c.explain(failure)
 	}
-	if errors.Is(err, errEventTooLarge) {
-		return &llm.Error{Kind: llm.Rejected, Message: fmt.Sprintf("%s: %v", c.name(), err)}
+	if _, ok := errors.AsType[excess](err); ok {
+		return &llm.Error{Kind: llm.Rejected, Message: fmt.Sprintf("%s: %v: try again, or choose another model", c.name(), err)}
 	}
 	ended := err == nil || errors.Is(err, io.EOF)
 	if neverHadData := stream.data == nil; ended && neverHadData && len(stream.stray) > len("data:") {

@@ -52,11 +52,12 @@ func (w *Workspace) extensions() []midturn.Extension {
 	return all
 }
 
-// Close ends whatever the agent started. Close its sessions first. It is safe to call twice.
+// Close ends whatever the agent started or opened. Close its sessions first. It is safe to call twice.
 func (w *Workspace) Close() error {
 	var wg sync.WaitGroup
 	wg.Go(w.host.Close)
 	w.mcp.Close()
+	w.Models.Close()
 	wg.Wait()
 	return nil
 }

@@ -50,7 +50,7 @@ type decoder struct {
 // block holds what is passed on only when its block ends.
 type block struct {
 	kind      string
-	signature string // a part of one is worse than none
+	signature []byte // a part of one is worse than none
 	input     string // arguments that came whole, at the start
 }
 
@@ -86,7 +86,7 @@ func (d *decoder) Decode(data []byte, reply *provider.Reply) error {
 }
 
 func (d *decoder) start(index int, p *piece, reply *provider.Reply) {
-	b := &block{kind: p.Type, signature: p.Signature}
+	b := &block{kind: p.Type, signature: []byte(p.Signature)}
 	switch p.Type {
 	case "text":
 		reply.AddText(llm.TextBlock, index, p.Text)
@@ -102,6 +102,8 @@ func (d *decoder) start(index int, p *piece, reply *provider.Reply) {
 		reply.Add(llm.Chunk{Type: llm.CallBlock, Index: index, CallID: p.ID, ToolName: p.Name})
 	}
 	d.open[index] = b
+	reply.HoldBlock()
+	reply.Hold(len(b.kind) + len(b.signature) + len(b.input))
 }
 
 func (d *decoder) add(index int, p *piece, reply *provider.Reply) {
@@ -111,7 +113,8 @@ func (d *decoder) add(index int, p *piece, reply *provider.Reply) {
 	if b == nil {
 		return
 	}
-	b.signature += p.Signature
+	b.signature = append(b.signature, p.Signature...)
+	reply.Hold(len(p.Signature))
 	if b.kind == "tool_use" && p.PartialJSON != "" {
 		b.input = ""
 		reply.AddText(llm.CallBlock, index, p.PartialJSON)
@@ -121,8 +124,8 @@ func (d *decoder) add(index int, p *piece, reply *provider.Reply) {
 func (d *decoder) end(index int, reply *provider.Reply) {
 	switch b := d.open[index]; {
 	case b == nil:
-	case b.kind == "thinking" && b.signature != "":
-		reply.Add(llm.Chunk{Type: llm.ThinkingBlock, Index: index, Signature: b.signature})
+	case b.kind == "thinking" && len(b.signature) > 0:
+		reply.Add(llm.Chunk{Type: llm.ThinkingBlock, Index: index, Signature: string(b.signature)})
 	case b.kind == "tool_use" && b.input != "{}": // which every call starts with, even one that is cut off
 		reply.AddText(llm.CallBlock, index, b.input)
 	}

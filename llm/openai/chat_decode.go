@@ -2,6 +2,7 @@ package openai
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/provider"
@@ -123,7 +124,7 @@ func (d *chatDecoder) delta(choice *chatChoice, reply *provider.Reply) error {
 	case delta.ReasoningText != "":
 		d.think("reasoning_text", delta.ReasoningText, reply)
 	}
-	d.details.add(delta.ReasoningDetails)
+	d.details.add(delta.ReasoningDetails, reply)
 
 	var text string
 	var parts []contentPart
@@ -132,13 +133,14 @@ func (d *chatDecoder) delta(choice *chatChoice, reply *provider.Reply) error {
 	} else if err := jsonx.Unmarshal(delta.Content, &parts); err != nil {
 		return err
 	}
+	var texts []string
 	for _, part := range parts {
 		for _, thought := range part.Thinking {
 			reply.AddText(llm.ThinkingBlock, 0, thought.Text)
 		}
-		text += part.Text
+		texts = append(texts, part.Text)
 	}
-	text += delta.Refusal
+	text += strings.Join(texts, "") + delta.Refusal
 	if text != "" || len(delta.ToolCalls) > 0 {
 		d.details.flush(reply) // now, in case the reply is interrupted
 	}

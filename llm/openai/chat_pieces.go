@@ -1,6 +1,7 @@
 package openai
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"strings"
@@ -47,11 +48,14 @@ func (t *callTracker) add(piece callPiece, reply *provider.Reply) {
 			call.index = *piece.Index
 		}
 		t.calls = append(t.calls, call)
+		reply.HoldBlock()
 	}
+	before := call.size()
 	call.id = cmp.Or(call.id, piece.ID)
 	call.name = cmp.Or(call.name, piece.Function.Name)
 	call.signature = cmp.Or(piece.Extra.Google.Signature, call.signature)
 	call.arguments = append(call.arguments, arguments...)
+	reply.Hold(call.size() - before)
 	if call.name == "" { // the chunk that opens a call must name it
 		return
 	}
@@ -60,6 +64,15 @@ func (t *callTracker) add(piece callPiece, reply *provider.Reply) {
 		Text: string(call.arguments[call.sent:]), Signature: call.signature,
 	})
 	call.sent = len(call.arguments)
+}
+
+func (c *streamedCall) size() int {
+	return len(c.id) + len(c.name) + len(c.signature) + len(c.arguments)
+}
+
+// isWhole looks at the end first, or a long call would be parsed again for each of its pieces.
+func (c *streamedCall) isWhole() bool {
+	return bytes.HasSuffix(bytes.TrimSpace(c.arguments), []byte("}")) && jsonx.IsObject(c.arguments)
 }
 
 // find returns the latest call at the piece's index, preferring one with its id.
@@ -80,13 +93,13 @@ func (t *callTracker) find(piece callPiece) (found *streamedCall) {
 func (c *streamedCall) endsBefore(piece callPiece, arguments string) bool {
 	name := piece.Function.Name
 	if piece.ID != "" && c.id != "" && piece.ID != c.id {
-		return name != "" || jsonx.IsObject(c.arguments)
+		return name != "" || c.isWhole()
 	}
 	if name == "" || c.name == "" {
 		return false
 	}
 	anonymous := piece.ID == "" && c.id == ""
-	return name != c.name || (anonymous || strings.HasPrefix(arguments, "{")) && jsonx.IsObject(c.arguments)
+	return name != c.name || (anonymous || strings.HasPrefix(arguments, "{")) && c.isWhole()
 }
 
 // detail is one of OpenRouter's reasoning_details. They must go back as they
@@ -104,19 +117,33 @@ type detail struct {
 type details struct {
 	list    []detail
 	changed bool
+	// Those of the last detail. Adding to a string would copy it for each piece.
+	text, summary strings.Builder
 }
 
-func (d *details) add(pieces []detail) {
+func (d *details) add(pieces []detail, reply *provider.Reply) {
 	for _, piece := range pieces {
-		d.changed = true
 		if len(d.list) == 0 || !d.list[len(d.list)-1].continuedBy(piece) {
-			d.list = append(d.list, piece)
-			continue
+			d.open(piece, reply)
 		}
+		d.text.WriteString(piece.Text)
+		d.summary.WriteString(piece.Summary)
 		last := &d.list[len(d.list)-1]
-		last.Text += piece.Text
-		last.Summary += piece.Summary
-		last.Signature = piece.Signature
+		last.Text, last.Summary, last.Signature = d.text.String(), d.summary.String(), piece.Signature
+		added := len(piece.Text) + len(piece.Summary) + len(piece.Signature)
+		d.changed = d.changed || added > 0
+		reply.Hold(added)
+	}
+}
+
+func (d *details) open(piece detail, reply *provider.Reply) {
+	d.list, d.changed = append(d.list, piece), true
+	d.text.Reset()
+	d.summary.Reset()
+	reply.HoldBlock()
+	reply.Hold(len(piece.Type))
+	for name, value := range piece.Rest {
+		reply.Hold(len(name) + len(value))
 	}
 }
 

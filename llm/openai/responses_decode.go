@@ -135,15 +135,19 @@ func (d *responsesDecoder) find(block llm.BlockType, outputIndex *int, id string
 	return nil
 }
 
-func (d *responsesDecoder) open(it item, outputIndex *int) *streamedItem {
-	d.items = append(d.items, &streamedItem{item: it, index: len(d.items), outputIndex: outputIndex})
+// open keeps only what names the item.
+func (d *responsesDecoder) open(it item, outputIndex *int, reply *provider.Reply) *streamedItem {
+	reply.HoldBlock()
+	reply.Hold(len(it.ID) + len(it.CallID) + len(it.Name))
+	names := item{Type: it.Type, ID: it.ID, CallID: it.CallID, Name: it.Name}
+	d.items = append(d.items, &streamedItem{item: names, index: len(d.items), outputIndex: outputIndex})
 	return d.items[len(d.items)-1]
 }
 
 func (d *responsesDecoder) delta(block llm.BlockType, event *responsesEvent, reply *provider.Reply) {
 	it := d.find(block, event.OutputIndex, event.ItemID)
 	if it == nil && block == llm.TextBlock { // a gateway that announces no items
-		it = d.open(item{Type: "message", ID: event.ItemID}, event.OutputIndex)
+		it = d.open(item{Type: "message", ID: event.ItemID}, event.OutputIndex, reply)
 	}
 	if text := provider.Text(event.Delta); it != nil && text != "" && (block != llm.CallBlock || it.Name != "") {
 		it.streamed = true
@@ -159,7 +163,7 @@ func (d *responsesDecoder) item(event *responsesEvent, reply *provider.Reply) er
 	done := event.Type == "response.output_item.done"
 	it := d.find(now.block(), event.OutputIndex, cmp.Or(now.CallID, now.ID))
 	if it == nil || !done {
-		it = d.open(now, event.OutputIndex)
+		it = d.open(now, event.OutputIndex, reply)
 	}
 	chunk := llm.Chunk{Type: now.block(), Index: it.index, CallID: now.CallID, ToolName: now.Name}
 	if done && !it.streamed {

@@ -39,6 +39,7 @@ type Registry struct {
 	modelsPath, authPath string
 	sources              []*source // those of models.json first
 	unusable             []string
+	transport            *provider.Transport
 	http                 *http.Client
 	catalog              func() map[string][]entry
 }
@@ -55,6 +56,7 @@ func Load(opts Options) (*Registry, error) {
 		opts:       opts,
 		modelsPath: filepath.Join(opts.AgentDir, "models.json"),
 		authPath:   filepath.Join(opts.AgentDir, "auth.json"),
+		transport:  transport,
 		http:       &http.Client{Transport: transport, CheckRedirect: provider.SameOrigin},
 		catalog:    sync.OnceValue(loadCatalog),
 	}
@@ -83,6 +85,9 @@ func Load(opts Options) (*Registry, error) {
 	opts.Secrets.Add(r.knownSecrets(logins)...)
 	return r, nil
 }
+
+// Close closes the connections to providers.
+func (r *Registry) Close() { r.transport.Close() }
 
 func (r *Registry) addConfigured(name string, configured providerEntry) {
 	s := &source{service: service{id: name, keyless: true}, configured: configured}
