@@ -2,6 +2,8 @@ package plugin
 
 import (
 	"bytes"
+	"context"
+	"fmt"
 	"image"
 	"image/png"
 	"os"
@@ -12,6 +14,7 @@ import (
 
 	"github.com/midturn/midturn/internal/workspace/shell"
 	"github.com/midturn/midturn/llm"
+	"github.com/midturn/midturn/tool"
 )
 
 func TestLongTextIsCutAndSaved(t *testing.T) {
@@ -62,5 +65,29 @@ func TestDeclare(t *testing.T) {
 		if _, err := Declare(name, "", nil); err == nil {
 			t.Errorf("the name %q was taken", name)
 		}
+	}
+}
+
+func TestSchemaIsBounded(t *testing.T) {
+	for _, value := range []string{`"` + strings.Repeat("x", 256<<10) + `"`, strings.Repeat("[", 200) + strings.Repeat("]", 200)} {
+		if _, err := Declare("t", "", []byte(`{"default":`+value+`}`)); err == nil {
+			t.Errorf("%.20s was taken", value)
+		}
+	}
+}
+
+func TestDetailsAndProgressAreBounded(t *testing.T) {
+	large := tool.Text(strings.Repeat("x", 4<<20))
+	large.Details = []byte(`"` + large.Content[0].Text + `"`)
+	var progress tool.Result
+	result, err := Tool{Call: func(_ context.Context, call tool.Call) (tool.Result, error) {
+		call.Progress(large)
+		return tool.Result{Details: large.Details}, nil
+	}}.Run(t.Context(), tool.Call{OnProgress: func(partial tool.Result) { progress = partial }})
+	if err != nil || result.Details != nil || !strings.Contains(fmt.Sprint(result.Content), "details were left out") {
+		t.Errorf("got %v with %d bytes of details, %v", result.Content, len(result.Details), err)
+	}
+	if progress.Details != nil || len(progress.Content[0].Text) != shell.MaxBytes {
+		t.Error("the progress was not cut")
 	}
 }

@@ -27,11 +27,12 @@ const longestQuote = 400
 // Process is a program that we talk to on its standard input and output. When
 // it exits, whatever it started is killed.
 type Process struct {
-	// Stdin is closed to ask the process to exit. Stdout is closed by its reader.
+	// Stdin never blocks, and is closed to ask the process to exit. Stdout is closed by its reader.
 	Stdin  io.WriteCloser
 	Stdout io.ReadCloser
 
 	cmd    *exec.Cmd
+	input  *outbox
 	stderr tail
 	exited chan struct{}
 }
@@ -53,15 +54,20 @@ func Start(cmd *exec.Cmd) (*Process, error) {
 	defer writer.Close()
 	p := &Process{Stdout: stdout, cmd: cmd, exited: make(chan struct{})}
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = writer, &p.stderr, Grace/5
-	if p.Stdin, err = cmd.StdinPipe(); err == nil {
+	stdin, err := cmd.StdinPipe()
+	if err == nil {
 		err = shell.StartGroup(cmd)
 	}
 	if err != nil {
 		return nil, errors.Join(err, stdout.Close())
 	}
+	p.input = &outbox{wake: make(chan struct{}, 1), broken: func() { p.Stop(Grace) }}
+	p.Stdin = p.input
+	go p.input.writeTo(stdin)
 	go func() {
 		defer close(p.exited)
 		_ = cmd.Wait() // ProcessState says how it ended
+		p.Stdin.Close()
 		shell.KillGroup(cmd)
 		time.AfterFunc(Grace, func() { stdout.Close() }) // a daemon that left the group may hold the other end
 	}()
@@ -95,7 +101,7 @@ func (p *Process) exitsWithin(limit time.Duration) bool {
 // seen all of that.
 func (p *Process) Explain(cause error, hide func(string) string) error {
 	<-p.exited
-	cause = cmp.Or(cause, fmt.Errorf("it ended (%v)", p.cmd.ProcessState))
+	cause = cmp.Or(p.input.failure(), cause, fmt.Errorf("it ended (%v)", p.cmd.ProcessState))
 	words := []rune(textx.OneLine(hide(p.stderr.String())))
 	if len(words) == 0 {
 		return cause

@@ -15,8 +15,17 @@ import (
 	"github.com/midturn/midturn/tool"
 )
 
-// MaxName is the length of the longest name that every provider takes.
-const MaxName = 64
+const (
+	// MaxName is the length of the longest name that every provider takes.
+	MaxName = 64
+	// MaxTools and MaxDeclared bound the number and the bytes of one plugin's tools. No provider takes as much.
+	MaxTools    = 1000
+	MaxDeclared = 8 << 20
+	// maxSchema keeps one tool from filling the context of every request.
+	maxSchema = 256 << 10
+	// maxDetails bounds what a result adds to the session beside its content.
+	maxDetails = 4 << 20
+)
 
 const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 
@@ -45,6 +54,10 @@ func (t Tool) Run(ctx context.Context, call tool.Call) (tool.Result, error) {
 		result = tool.Result{Content: llm.Text(err.Error()), IsError: true}
 	}
 	result.Content = Fit(result.Content)
+	if len(result.Details) > maxDetails {
+		note := fmt.Sprintf("[The result's details were left out: they are larger than %d MiB.]", maxDetails>>20)
+		result.Content, result.Details = append(result.Content, llm.Text(note)...), nil
+	}
 	return result, nil
 }
 
@@ -53,6 +66,9 @@ func (t Tool) Run(ctx context.Context, call tool.Call) (tool.Result, error) {
 func Declare(name, description string, schema jsonx.Raw) (llm.ToolSpec, error) {
 	if !isName(name, "-") || !strings.Contains(letters, name[:1]) {
 		return llm.ToolSpec{}, fmt.Errorf("its name must be a letter and up to %d more letters, digits, _ or -", MaxName-1)
+	}
+	if len(schema) > maxSchema || jsonx.DeeperThan(schema, jsonx.MaxDepth) {
+		return llm.ToolSpec{}, fmt.Errorf("its parameters must be at most %d KiB, and %d levels deep", maxSchema>>10, jsonx.MaxDepth)
 	}
 	var keywords map[string]jsonx.Raw
 	var outline objectSchema

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -30,10 +31,23 @@ func TestMain(m *testing.M) {
 		os.Exit(2)
 	case "mute":
 		time.Sleep(time.Hour)
+	case "deaf":
+		_ = newFake().Run(context.Background(), &sdk.IOTransport{Reader: deaf{os.Stdin}, Writer: os.Stdout})
 	default:
 		fmt.Println("Listening on stdio\n" + `{"level":"info"}`)
 		_ = newFake().Run(context.Background(), &sdk.StdioTransport{})
 	}
+}
+
+// deaf stops reading at the word "deafen".
+type deaf struct{ io.ReadCloser }
+
+func (d deaf) Read(p []byte) (int, error) {
+	n, err := d.ReadCloser.Read(p)
+	if strings.Contains(string(p[:n]), "deafen") {
+		time.Sleep(time.Hour)
+	}
+	return n, err
 }
 
 func addTool(s *sdk.Server, name string, run func(context.Context, *sdk.CallToolRequest) string) {

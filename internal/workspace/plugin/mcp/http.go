@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
+	"mime"
 	"net/http"
 	"net/url"
 	"strings"
@@ -13,12 +15,14 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/midturn/midturn/internal/provider"
+	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/internal/workspace/plugin"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
 )
 
-// httpTransport reaches a server until wire ends.
-func (r *resolver) httpTransport(ctx, wire context.Context, e *entry) (sdk.Transport, error) {
+// httpTransport reaches a server until life ends.
+func (r *resolver) httpTransport(ctx, life context.Context, e *entry) (sdk.Transport, error) {
 	address, err := userfiles.Expand(e.URL, r.getenv)
 	if err != nil {
 		return nil, fmt.Errorf(`its "url" %w`, err)
@@ -39,15 +43,17 @@ func (r *resolver) httpTransport(ctx, wire context.Context, e *entry) (sdk.Trans
 	if err != nil {
 		return nil, err
 	}
-	base := &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true}
-	context.AfterFunc(wire, base.CloseIdleConnections)
-	return &sdk.StreamableClientTransport{Endpoint: address, HTTPClient: &http.Client{Transport: &endpoint{wire, home, headers, base}}}, nil
+	base := provider.NewTransport()
+	base.Proxy = http.ProxyFromEnvironment
+	context.AfterFunc(life, base.Close)
+	client := &http.Client{Transport: &endpoint{life, home, headers, base}}
+	return &sdk.StreamableClientTransport{Endpoint: address, HTTPClient: client, MaxEventSize: wire.MaxRecord}, nil
 }
 
 // endpoint adds a server's headers to requests, and lets them go nowhere else.
 type endpoint struct {
-	// wire ends every request, also those that the SDK detaches from their callers.
-	wire    context.Context
+	// life ends every request, also those that the SDK detaches from their callers.
+	life    context.Context
 	home    *url.URL
 	headers map[string]string
 	base    http.RoundTripper
@@ -58,7 +64,7 @@ func (e *endpoint) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, fmt.Errorf(`it redirects to %s://%s: if you trust that, put it in "url"`, req.URL.Scheme, req.URL.Host)
 	}
 	ctx, cancel := context.WithCancel(req.Context())
-	unhook := context.AfterFunc(e.wire, cancel)
+	unhook := context.AfterFunc(e.life, cancel)
 	release := func() { unhook(); cancel() }
 	req = req.Clone(ctx)
 	for name, value := range e.headers {
@@ -77,7 +83,7 @@ func (e *endpoint) RoundTrip(req *http.Request) (*http.Response, error) {
 		release()
 		return nil, err
 	}
-	resp.Body = releasing{resp.Body, release}
+	resp.Body = &body{resp.Body, room(resp), release}
 	return resp, nil
 }
 
@@ -105,12 +111,38 @@ func withFarewell(ctx context.Context) (_ context.Context, await func()) {
 	}
 }
 
-type releasing struct {
+// maxErrorBody is the most that is read of a response that reports a failure.
+const maxErrorBody = 64 << 10
+
+// room returns how much of a response may be read. The SDK bounds each event of a
+// stream, and reads anything else whole.
+func room(resp *http.Response) int64 {
+	switch mediaType, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type")); {
+	case resp.StatusCode >= http.StatusMultipleChoices:
+		return maxErrorBody
+	case mediaType == "text/event-stream":
+		return math.MaxInt64
+	}
+	return wire.MaxRecord
+}
+
+// body is a response's, which fails past its room and releases its request when closed.
+type body struct {
 	io.ReadCloser
+	room    int64
 	release func()
 }
 
-func (r releasing) Close() error {
-	defer r.release()
-	return r.ReadCloser.Close()
+func (b *body) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	b.room -= int64(n)
+	if b.room < 0 {
+		return n, errTooLarge
+	}
+	return n, err
+}
+
+func (b *body) Close() error {
+	defer b.release()
+	return b.ReadCloser.Close()
 }

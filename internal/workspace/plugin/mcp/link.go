@@ -14,6 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/workspace/plugin"
 )
 
@@ -109,21 +110,27 @@ func (l *link) explain(err error) error {
 	return errors.New(l.hide(err.Error()))
 }
 
-// maxTools stops a list that never ends. No provider takes as many.
-const maxTools = 1000
-
+// listTools stops a list that never ends, whether in tools, bytes or empty pages.
 func (l *link) listTools(ctx context.Context) (tools []*sdk.Tool, _ error) {
 	if offers := l.session.InitializeResult().Capabilities; offers != nil && offers.Tools == nil {
 		return nil, nil
 	}
-	for t, err := range l.session.Tools(ctx, nil) {
+	cursor, size := "", 0
+	for range plugin.MaxTools {
+		page, err := l.session.ListTools(ctx, &sdk.ListToolsParams{Cursor: cursor})
 		if err != nil {
 			return nil, cmp.Or(context.Cause(ctx), err)
 		}
-		tools = append(tools, t)
-		if len(tools) > maxTools {
-			return nil, fmt.Errorf("it lists more than %d tools", maxTools)
+		encoded, _ := jsonx.Marshal(page) // it came from JSON
+		tools, cursor, size = append(tools, page.Tools...), page.NextCursor, size+len(encoded)
+		switch {
+		case len(tools) > plugin.MaxTools:
+			return nil, fmt.Errorf("it lists more than %d tools", plugin.MaxTools)
+		case size > plugin.MaxDeclared:
+			return nil, fmt.Errorf("its list of tools has more than %d MiB", plugin.MaxDeclared>>20)
+		case cursor == "":
+			return tools, nil
 		}
 	}
-	return tools, nil
+	return nil, fmt.Errorf("its list of tools has more than %d pages", plugin.MaxTools)
 }

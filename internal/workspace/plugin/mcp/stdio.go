@@ -18,6 +18,8 @@ import (
 	"github.com/midturn/midturn/internal/workspace/userfiles"
 )
 
+var errTooLarge = fmt.Errorf("it sent a message of more than %d MiB: ask it for less", wire.MaxRecord>>20)
+
 // launch starts a stdio server.
 func (r *resolver) launch(ctx context.Context, e *entry) (*plugin.Process, error) {
 	env, err := r.values(ctx, e.Env)
@@ -67,7 +69,7 @@ func stdioTransport(process *plugin.Process) sdk.Transport {
 		defer writer.Close()
 		for line, err := range wire.Lines(process.Stdout) {
 			if errors.Is(err, wire.ErrTooLarge) {
-				writer.CloseWithError(fmt.Errorf("it sent a message of more than %d MiB", wire.MaxRecord>>20))
+				writer.CloseWithError(errTooLarge)
 			} else if isMessage(line) {
 				_, _ = fmt.Fprintf(writer, "%s\n", line) // once the SDK has gone, the rest is drained
 			}

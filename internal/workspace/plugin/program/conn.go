@@ -14,9 +14,6 @@ import (
 	"github.com/midturn/midturn/internal/workspace/plugin"
 )
 
-// maxUnread bounds the records that wait for a process that does not read them.
-const maxUnread = 4 * wire.MaxRecord
-
 var errStopped = errors.New("it was stopped")
 
 // refusal is a response that says "no", unlike a failure to respond.
@@ -30,17 +27,13 @@ type listener interface {
 	garbled(problem error)
 }
 
-// conn is one process of an extension. Sending never blocks, so a process that
-// hangs holds up only those who wait for its answer.
+// conn is one process of an extension. Sending never blocks.
 type conn struct {
 	process *plugin.Process
 	secrets *secret.Set
-	wake    chan struct{} // there is something to write
 	ended   chan struct{} // the process is gone, and err says why
 
 	mu      sync.Mutex
-	outbox  []byte
-	closing bool
 	lastID  int
 	waiting map[string]waiter
 	err     error
@@ -52,60 +45,27 @@ type waiter struct {
 }
 
 func newConn(process *plugin.Process, secrets *secret.Set, l listener) *conn {
-	c := &conn{process: process, secrets: secrets, wake: make(chan struct{}, 1), ended: make(chan struct{}), waiting: map[string]waiter{}}
-	go c.write()
+	c := &conn{process: process, secrets: secrets, ended: make(chan struct{}), waiting: map[string]waiter{}}
 	go c.read(l)
 	return c
 }
 
 func send[T request | wire.Response](c *conn, record T) {
 	line, err := jsonx.Marshal(record)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if len(c.outbox) > maxUnread {
-		err = errors.New("it stopped reading its input")
-	}
-	switch {
-	case c.closing:
-	case err != nil:
-		c.outbox, c.closing = nil, true
-		c.err = cmp.Or(c.err, err)
-		c.wakeWriter()
+	if err != nil {
+		c.hangUp(err)
 		go c.process.Stop(0)
-	default:
-		c.outbox = append(append(c.outbox, line...), '\n')
-		c.wakeWriter()
+		return
 	}
-}
-
-func (c *conn) wakeWriter() {
-	select {
-	case c.wake <- struct{}{}:
-	default:
-	}
-}
-
-func (c *conn) write() {
-	defer c.process.Stdin.Close()
-	for closing := false; !closing; {
-		<-c.wake
-		c.mu.Lock()
-		lines := c.outbox
-		c.outbox, closing = nil, c.closing
-		c.mu.Unlock()
-		if _, err := c.process.Stdin.Write(lines); err != nil {
-			c.process.Stop(plugin.Grace) // it can no longer be asked anything
-			return
-		}
-	}
+	_, _ = c.process.Stdin.Write(append(line, '\n')) // it fails only for a process that is ending, which ask learns of
 }
 
 // hangUp closes the process's input, once what was sent has been written.
 func (c *conn) hangUp(cause error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.closing, c.err = true, cmp.Or(c.err, cause)
-	c.wakeWriter()
+	c.err = cmp.Or(c.err, cause)
+	c.process.Stdin.Close()
 }
 
 // stop ends the process, and returns why it is gone.
@@ -124,20 +84,30 @@ func (c *conn) failure() error {
 
 func (c *conn) read(l listener) {
 	defer close(c.ended)
+	c.hangUp(c.readRecords(l))
+	c.process.Stdout.Close()
+	c.process.Stop(plugin.Grace)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.err = c.process.Explain(c.err, c.secrets.Hide)
+}
+
+// readRecords returns at the end of the output, or with the reason to read no further.
+func (c *conn) readRecords(l listener) error {
 	for record, err := range wire.Lines(c.process.Stdout) {
 		switch {
 		case err == nil:
 			c.dispatch(record, l)
 		case errors.Is(err, wire.ErrTooLarge):
-			c.reject(wire.Peek(record), err, l)
+			command := wire.Peek(record)
+			// It may answer any request, and one for a tool would wait for ever.
+			if command.Type == "parse" || command.Type == "response" && command.ID == nil {
+				return err
+			}
+			c.reject(command, err, l)
 		}
 	}
-	c.process.Stdout.Close()
-	c.hangUp(nil)
-	c.process.Stop(plugin.Grace)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.err = c.process.Explain(c.err, c.secrets.Hide)
+	return nil
 }
 
 func (c *conn) dispatch(record []byte, l listener) {

@@ -82,6 +82,11 @@ func obey(order, id, request string) {
 	case "refuse":
 		fmt.Printf("{\"type\":\"response\",\"id\":%q,\"success\":false,\"error\":%q}\n", id, rest)
 	case "print":
+		for name, size := range map[string]int{"$LARGE": 8 << 20, "$HUGE": 33 << 20} {
+			if strings.Contains(rest, name) {
+				rest = strings.Replace(rest, name, strings.Repeat("x", size), 1)
+			}
+		}
 		fmt.Println(strings.ReplaceAll(rest, "$ID", id))
 	case "echo":
 		notify("saw " + request)

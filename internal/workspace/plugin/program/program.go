@@ -1,6 +1,7 @@
 package program
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -9,6 +10,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/workspace/plugin"
@@ -23,8 +26,8 @@ type program struct {
 	life    context.Context
 	end     context.CancelCauseFunc
 	running sync.WaitGroup
-	// arriving has an element for each of its inputs that is not yet answered.
-	arriving chan struct{}
+	// arriving weighs its inputs that are not yet answered.
+	arriving *semaphore.Weighted
 
 	mu      sync.Mutex
 	attempt *attempt
@@ -47,7 +50,7 @@ type attempt struct {
 }
 
 func newProgram(f file, o Options) *program {
-	p := &program{file: f, options: o, arriving: make(chan struct{}, maxArriving), members: map[string]*member{}, early: []string{}}
+	p := &program{file: f, options: o, arriving: semaphore.NewWeighted(maxArrivingBytes), members: map[string]*member{}, early: []string{}}
 	p.life, p.end = context.WithCancelCause(context.Background())
 	return p
 }
@@ -123,10 +126,7 @@ func (p *program) launch() (*conn, manifest, error) {
 	c := newConn(process, p.options.Secrets, p)
 	ctx, cancel := within(p.life, p.options.limits.hello)
 	defer cancel()
-	m, err := decode[manifest](c.ask(ctx, request{Type: "hello", Protocol: version, Cwd: p.options.Dir}, nil))
-	if err == nil {
-		err = m.check()
-	}
+	m, err := readManifest(c.ask(ctx, request{Type: "hello", Protocol: version, Cwd: p.options.Dir}, nil))
 	if err != nil {
 		return nil, m, c.stop(err)
 	}
@@ -137,7 +137,18 @@ func within(ctx context.Context, limit time.Duration) (context.Context, context.
 	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("it did not answer within %v", limit))
 }
 
+func readManifest(data jsonx.Raw, err error) (manifest, error) {
+	if len(data) > plugin.MaxDeclared {
+		return manifest{}, fmt.Errorf("its answer to hello has more than %d MiB: declare less", plugin.MaxDeclared>>20)
+	}
+	m, err := decode[manifest](data, err)
+	return m, cmp.Or(err, m.check())
+}
+
 func (m manifest) check() error {
+	if max(len(m.Tools), len(m.Commands)) > plugin.MaxTools {
+		return fmt.Errorf("it declares more than %d tools or commands: declare fewer", plugin.MaxTools)
+	}
 	if m.Protocol != version {
 		return fmt.Errorf(`this midturn speaks protocol %d, and the answer to hello must have "protocol": %[1]d in its data`, version)
 	}

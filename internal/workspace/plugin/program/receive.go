@@ -16,8 +16,11 @@ import (
 	"github.com/midturn/midturn/internal/workspace/plugin"
 )
 
-// maxArriving bounds the inputs that an extension has sent and had no response to.
-const maxArriving = 10_000
+// The bounds of the inputs that an extension has sent and had no response to.
+const (
+	maxArriving      = 10_000
+	maxArrivingBytes = 64 << 20
+)
 
 // ownInput marks the context of an input that this program sent. Its own hook must
 // not wait for it, since it may be waiting for the response.
@@ -42,7 +45,7 @@ func (p *program) receive(c *conn, command *wire.Command, record []byte) {
 	case err != nil:
 		err = wire.Misfit(err)
 	case slices.Contains(offered, command.Type):
-		err = p.submit(c, command, to.SessionID)
+		err = p.submit(c, command, to.SessionID, len(record))
 	case command.Type != "notify":
 		err = wire.Invalidf("Unknown command: %s; an extension can send %s and notify", command.Type, strings.Join(offered, ", "))
 	case command.Message == nil:
@@ -89,20 +92,19 @@ func (p *program) member(id string) (*member, error) {
 }
 
 // submit sends an input on its way, behind the program's earlier ones to that session.
-func (p *program) submit(c *conn, command *wire.Command, sessionID string) error {
+func (p *program) submit(c *conn, command *wire.Command, sessionID string, size int) error {
 	m, err := p.member(sessionID)
 	if err != nil {
 		return err
 	}
 	command.Source = cmp.Or(command.Source, p.name())
-	select {
-	case p.arriving <- struct{}{}:
-	default:
-		return fmt.Errorf("%w: %d inputs await their responses", midturn.ErrQueueFull, maxArriving)
+	weight := int64(max(size, maxArrivingBytes/maxArriving)) // so one sum bounds their number too
+	if !p.arriving.TryAcquire(weight) {
+		return fmt.Errorf("%w: up to %d inputs or %d MiB may await their responses", midturn.ErrQueueFull, maxArriving, maxArrivingBytes>>20)
 	}
 	ticket := m.line.Join()
 	p.running.Go(func() {
-		defer func() { <-p.arriving }()
+		defer p.arriving.Release(weight)
 		defer ticket.Done()
 		<-ticket.Turn()
 		ctx := context.WithValue(p.life, ownInput{p}, true)
