@@ -18,8 +18,9 @@ import (
 const (
 	// MaxName is the length of the longest name that every provider takes.
 	MaxName = 64
-	// MaxTools and MaxDeclared bound the number and the bytes of one plugin's tools. No provider takes as much.
-	MaxTools    = 1000
+	// MaxTools bounds the tools of one plugin. No provider takes as many.
+	MaxTools = 1000
+	// MaxDeclared bounds the bytes in which a plugin declares them.
 	MaxDeclared = 8 << 20
 	// maxSchema keeps one tool from filling the context of every request.
 	maxSchema = 256 << 10

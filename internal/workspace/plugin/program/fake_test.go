@@ -83,8 +83,8 @@ func obey(order, id, request string) {
 		fmt.Printf("{\"type\":\"response\",\"id\":%q,\"success\":false,\"error\":%q}\n", id, rest)
 	case "print":
 		for name, size := range map[string]int{"$LARGE": 8 << 20, "$HUGE": 33 << 20} {
-			if strings.Contains(rest, name) {
-				rest = strings.Replace(rest, name, strings.Repeat("x", size), 1)
+			if before, after, ok := strings.Cut(rest, name); ok {
+				rest = before + strings.Repeat("x", size) + after
 			}
 		}
 		fmt.Println(strings.ReplaceAll(rest, "$ID", id))
