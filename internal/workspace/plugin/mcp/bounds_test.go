@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -75,4 +77,27 @@ func TestServerThatStopsReadingHoldsNoCall(t *testing.T) {
 	result, err := echo.Run(t.Context(), tool.Call{Arguments: []byte(`{"deafen":"` + strings.Repeat("x", 1<<20) + `"}`)})
 	check(t, err)
 	holds(t, result.Content[0].Text, "did not answer")
+}
+
+// silent is a server in memory that never answers.
+type silent struct{}
+
+func (silent) RoundTrip(req *http.Request) (*http.Response, error) {
+	<-req.Context().Done()
+	return nil, req.Context().Err()
+}
+
+func TestAnswersToAFloodOfPingsAreBounded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		req := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "http://server/mcp", nil)
+		e := &endpoint{life: t.Context(), home: req.URL, base: silent{}}
+		failures := make(chan error, maxChores+1)
+		for range maxChores + 1 {
+			go func() {
+				_, err := e.RoundTrip(req) //nolint:bodyclose // there is no response
+				failures <- err
+			}()
+		}
+		holds(t, fmt.Sprint(<-failures), "unanswered")
+	})
 }

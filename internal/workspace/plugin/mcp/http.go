@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -46,7 +47,7 @@ func (r *resolver) httpTransport(ctx, life context.Context, e *entry) (sdk.Trans
 	base := provider.NewTransport()
 	base.Proxy = http.ProxyFromEnvironment
 	context.AfterFunc(life, base.Close)
-	client := &http.Client{Transport: &endpoint{life, home, headers, base}}
+	client := &http.Client{Transport: &endpoint{life: life, home: home, headers: headers, base: base}}
 	return &sdk.StreamableClientTransport{Endpoint: address, HTTPClient: client, MaxEventSize: wire.MaxRecord}, nil
 }
 
@@ -57,11 +58,23 @@ type endpoint struct {
 	home    *url.URL
 	headers map[string]string
 	base    http.RoundTripper
+	// chores counts the requests under way that belong to no call.
+	chores atomic.Int32
 }
+
+// maxChores keeps a server that floods us with pings from taking a connection for each answer.
+const maxChores = 100
 
 func (e *endpoint) RoundTrip(req *http.Request) (*http.Response, error) {
 	if req.URL.Scheme != e.home.Scheme || !strings.EqualFold(req.URL.Host, e.home.Host) {
 		return nil, fmt.Errorf(`it redirects to %s://%s: if you trust that, put it in "url"`, req.URL.Scheme, req.URL.Host)
+	}
+	f, ofACall := req.Context().Value(farewellKey{}).(*farewell)
+	if !ofACall {
+		defer e.chores.Add(-1)
+		if e.chores.Add(1) > maxChores {
+			return nil, fmt.Errorf("it leaves %d requests unanswered", maxChores)
+		}
 	}
 	ctx, cancel := context.WithCancel(req.Context())
 	unhook := context.AfterFunc(e.life, cancel)
@@ -71,7 +84,7 @@ func (e *endpoint) RoundTrip(req *http.Request) (*http.Response, error) {
 		req.Header.Set(strings.TrimSpace(name), strings.TrimSpace(value))
 	}
 	// A live request on behalf of a cancelled call can only be its farewell.
-	if f, ok := ctx.Value(farewellKey{}).(*farewell); ok && isClosed(f.cancelled) && ctx.Err() == nil {
+	if ofACall && isClosed(f.cancelled) && ctx.Err() == nil {
 		defer f.markSent()
 	}
 	resp, err := e.base.RoundTrip(req)
