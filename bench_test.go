@@ -5,12 +5,16 @@ import (
 	"fmt"
 	"iter"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/journal"
 	"github.com/midturn/midturn/llm"
+	"github.com/midturn/midturn/llm/llmtest"
+	"github.com/midturn/midturn/tool"
 )
 
 // atBothSizes shows growth: ten times the work should cost at most about ten times as much.
@@ -110,4 +114,58 @@ func BenchmarkDeltas(b *testing.B) {
 			check(b, s.Close())
 		}
 	})
+}
+
+// BenchmarkGrowth does each bounded job at a usual size and at ten times that.
+func BenchmarkGrowth(b *testing.B) {
+	quick := tool.Func("quick", "", func(context.Context, struct{}) (string, error) { return "ok", nil })
+	pass := midturn.Extension{Name: "pass", OnInput: func(context.Context, *midturn.Session, midturn.Input) (midturn.Decision, error) {
+		return midturn.Pass(), nil
+	}}
+	text := strings.Repeat("word ", 1000)
+	for _, job := range []struct {
+		name  string
+		usual int
+		reply func(size int) llmtest.Reply
+		first func(s *midturn.Session, size int)
+	}{
+		{name: "reply kB", usual: 100, reply: func(size int) llmtest.Reply { return llmtest.Say(strings.Repeat(text, size/5)) }},
+		{name: "calls", usual: 20, reply: func(size int) llmtest.Reply {
+			return llmtest.Reply{Calls: slices.Repeat([]llm.Call{{Name: "quick", Arguments: []byte("{}")}}, size)}
+		}},
+		{name: "inputs through a handler", usual: 100, first: func(s *midturn.Session, size int) {
+			var sending sync.WaitGroup
+			for range size {
+				sending.Go(func() { must(s.Steer(ctx, midturn.Input{Text: text})) })
+			}
+			sending.Wait()
+		}},
+		{name: "resets", usual: 20, first: func(s *midturn.Session, size int) {
+			for range size {
+				must(s.Steer(ctx, midturn.Input{Text: text}))
+				must(s.Reset(ctx))
+			}
+		}},
+	} {
+		for _, size := range []int{job.usual, 10 * job.usual} {
+			b.Run(fmt.Sprint(job.name, "=", size), func(b *testing.B) {
+				b.ReportAllocs()
+				for b.Loop() {
+					replies := []llmtest.Reply{llmtest.Say("done")}
+					if job.reply != nil {
+						replies = slices.Insert(replies, 0, job.reply(size))
+					}
+					s := must(midturn.Open(ctx, midturn.Config{
+						Model: llmtest.Script(replies...), Tools: []tool.Tool{quick}, Extensions: []midturn.Extension{pass},
+						Journal: &journal.Memory{}, SteeringMode: midturn.All,
+					}))
+					if job.first != nil {
+						job.first(s, size)
+					}
+					must(s.Prompt(ctx, midturn.Input{Text: "task"}))
+					check(b, s.Close())
+				}
+			})
+		}
+	}
 }

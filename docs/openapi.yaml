@@ -429,10 +429,7 @@ components:
       required: [code, error]
       properties:
         error: { type: string, description: "The cause and the fix, for a person." }
-        inputs:
-          description: Only from a deletion that failed after it had handed these back.
-          type: array
-          items: { $ref: "#/components/schemas/Input" }
+        inputs: { $ref: "#/components/schemas/InputList", description: Only from a deletion that failed after it had handed these back. }
         code:
           oneOf:
             - { x-status: 400, const: invalid }

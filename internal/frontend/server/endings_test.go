@@ -122,6 +122,7 @@ func TestAnAnswerThatIsNotStoredHasAWarningAndOutlastsEvictionAndShutdown(t *tes
 			close(r.gate)
 		}()
 		r.want("POST /a/inputs?wait=true", `{"message":"hold"}`, `"answer"`, `"warning":{"code":"storage"`)
+		f.full.Store(false)
 	})
 }
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/midturn/midturn/internal/base/panics"
 	"github.com/midturn/midturn/internal/base/secret"
-	"github.com/midturn/midturn/internal/core/turn"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
 )
@@ -37,7 +37,7 @@ func (h hiding) Resource(arguments json.RawMessage) string {
 func RunHiding(ctx context.Context, secrets *secret.Set, run func(context.Context, tool.Call) (tool.Result, error), call tool.Call) (result tool.Result, _ error) {
 	inner := call
 	inner.OnProgress = func(partial tool.Result) { call.Progress(hideResult(secrets, partial, secrets.HideSoFar)) }
-	err := turn.Guard("the tool", func() (err error) { // a panic's words are shown too
+	err := panics.Catch("the tool", func() (err error) { // a panic's words are shown too
 		result, err = run(ctx, inner)
 		return err
 	})
