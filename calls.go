@@ -1,6 +1,7 @@
 package midturn
 
 import (
+	"cmp"
 	"context"
 	"hash/maphash"
 	"time"
@@ -22,23 +23,29 @@ type openCalls struct {
 	byID  map[string]*openCall
 	// used has a hash of each id that the session has ever had, so that none names two calls.
 	used map[uint64]struct{}
+	// live counts the calls that were started and have not returned, also those that a reset has closed.
+	live int
 }
 
 type openCall struct {
 	turn.Call
-	result *llm.Message // once it is done
+	// interim is the result of a job, and outcome is how the call ended.
+	interim, outcome *llm.Message
 
 	// The rest is set only in the process that runs it.
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
 	began   time.Time
 	partial tool.Result
+	// reports names the job whose outcome this call of the job tool has taken.
+	reports string
 }
 
 var hashSeed = maphash.MakeSeed()
 
-func newOpenCalls() openCalls {
-	return openCalls{table: calls.Table{MaxRunning: maxRunningCalls}, byID: map[string]*openCall{}, used: map[uint64]struct{}{}}
+func newOpenCalls(limits Limits) openCalls {
+	table := calls.Table{MaxRunning: maxRunningCalls, MaxJobs: cmp.Or(limits.Jobs, 32)}
+	return openCalls{table: table, byID: map[string]*openCall{}, used: map[uint64]struct{}{}}
 }
 
 // remember notes the ids in an entry of any branch.
@@ -61,64 +68,102 @@ func (o *openCalls) taken(id string) bool {
 func (o *openCalls) fold(e *transcript.Entry) {
 	switch body := e.Body.(type) {
 	case *transcript.Op:
-		if body.Kind == transcript.OpResult && body.Result != nil {
-			o.end(body.Result.Message())
+		o.foldOp(body)
+	case *transcript.Note:
+		if body.Job != nil {
+			o.update(o.table.Report, body.Job.ToolCallID)
 		}
 	case *transcript.Message:
 		if body.Role == llm.ToolResult {
-			o.remove(body.CallID)
+			o.update(o.table.Answer, body.CallID)
 			return
 		}
-		for id := range o.byID { // another program went on without their results
-			o.remove(id)
+		for id := range o.byID { // if any has no result yet, another program went on without it
+			o.update(o.table.Answer, id)
 		}
 		if (transcript.Item{Entry: e, Message: body.Message}).Failed() {
 			return
 		}
 		for _, call := range body.Calls() {
-			o.table.Add(call.ID)
-			o.byID[call.ID] = &openCall{Call: turn.Call{Call: call}}
+			if o.byID[call.ID] == nil { // other programs may repeat an id
+				o.table.Add(call.ID)
+				o.byID[call.ID] = &openCall{Call: turn.Call{Call: call}}
+			}
 		}
 	}
 }
 
-func (o *openCalls) end(result *llm.Message) {
-	if c := o.byID[result.CallID]; c != nil {
-		c.result = result
+func (o *openCalls) foldOp(op *transcript.Op) {
+	switch {
+	case op.Kind == transcript.OpReset:
+		for id := range o.byID {
+			o.table.Report(id)
+			o.update(o.table.Answer, id)
+		}
+	case op.Kind == transcript.OpJob && o.byID[op.CallID] != nil:
+		o.table.MakeJob(op.CallID, op.Detached)
+		if op.Result != nil {
+			o.byID[op.CallID].interim = op.Result.Message()
+		}
+	case op.Kind == transcript.OpResult && op.Result != nil && o.byID[op.Result.ToolCallID] != nil:
+		c := o.byID[op.Result.ToolCallID]
+		c.outcome = op.Result.Message()
 		o.table.End(c.ID)
+		o.update(o.table.Report, op.Reports)
 	}
 }
 
-func (o *openCalls) remove(id string) {
-	o.table.Remove(id)
-	delete(o.byID, id)
+// update changes a call in the table, and forgets it if that has closed it.
+func (o *openCalls) update(change func(id string), id string) {
+	change(id)
+	if _, open := o.table.Find(id); !open {
+		delete(o.byID, id)
+	}
 }
 
-// results returns the entries that close the turn's calls, in call order. One that has no outcome was cut off by a crash.
-func (o *openCalls) results() (entries []transcript.Body) {
-	for _, listed := range o.table.Calls() {
+// results returns the messages that close the turn's calls, in call order. One that has none was cut off by a crash.
+func (o *openCalls) results() (messages []*llm.Message) {
+	for _, listed := range o.table.Select(func(c calls.Call) bool { return c.InTurn }) {
 		c := o.byID[listed.ID]
-		if c.result == nil {
-			c.result = transcript.UnknownOutcome(c.Call.Call)
+		result := cmp.Or(c.interim, c.outcome)
+		if result == nil {
+			result = transcript.UnknownOutcome(c.Call.Call)
 		}
-		entries = append(entries, &transcript.Message{Message: c.result})
+		messages = append(messages, result)
+	}
+	return messages
+}
+
+func messageEntries(messages []*llm.Message) (entries []transcript.Body) {
+	for _, m := range messages {
+		entries = append(entries, &transcript.Message{Message: m})
 	}
 	return entries
 }
 
-func (o *openCalls) cancel(cause error) {
-	for _, c := range o.byID {
-		if c.cancel != nil {
+// Kinds of open calls, beside those that package calls names.
+func anyCall(calls.Call) bool       { return true }
+func notDetached(c calls.Call) bool { return !c.Detached }
+func unfinished(c calls.Call) bool  { return c.State != calls.Done }
+func workLeft(c calls.Call) bool    { return c.Work() && c.OpenJob() }
+
+func (o *openCalls) cancel(wanted func(calls.Call) bool, cause error) {
+	for _, listed := range o.table.Select(wanted) {
+		if c := o.byID[listed.ID]; c.cancel != nil {
 			c.cancel(cause)
 		}
 	}
 }
 
 func (o *openCalls) running() (list []RunningCall) {
-	for _, listed := range o.table.Calls() {
-		if c := o.byID[listed.ID]; listed.State != calls.Done {
-			list = append(list, RunningCall{Call: c.Call.Call, Started: c.began, Partial: c.partial})
-		}
+	for _, listed := range o.table.Select(unfinished) {
+		list = append(list, o.describe(listed.ID))
 	}
 	return list
+}
+
+func (o *openCalls) describe(id string) RunningCall {
+	c := o.byID[id]
+	listed, _ := o.table.Find(id)
+	return RunningCall{Call: c.Call.Call, Started: c.began, Partial: c.partial, Background: listed.Job, Detached: listed.Detached}
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // Shutdown closes the session gently. It refuses new input, and lets the turn
-// under way finish until ctx ends. If the journal is failing and ctx has a
+// under way and the jobs that are not detached finish until ctx ends. If the journal is failing and ctx has a
 // deadline, it tries again until then. Then it calls [Session.Close].
 func (s *Session) Shutdown(ctx context.Context) error {
 	s.mu.Lock()
@@ -21,12 +21,12 @@ func (s *Session) Shutdown(ctx context.Context) error {
 	s.pause(Closed)
 	s.mu.Unlock()
 	// As the writer, it also finds a run whose start was on its way to the journal.
-	_, cutShort := change(ctx, s, func() (struct{}, error) {
+	_, cutShort := change(ctx, s, func() (none struct{}, err error) {
 		s.pause(Closed)
-		if s.active == nil {
-			return struct{}{}, nil
+		for err == nil && (s.active != nil || s.calls.table.Count(workLeft) > 0) {
+			err = s.stepAside(ctx, s.nextChange())
 		}
-		return struct{}{}, s.stepAside(ctx, s.active.done)
+		return none, err
 	})
 	_, bounded := ctx.Deadline()
 	for bounded && ctx.Err() == nil && (internals{s}).CheckClose(ctx) != nil {
@@ -35,7 +35,7 @@ func (s *Session) Shutdown(ctx context.Context) error {
 	return errors.Join(cutShort, s.Close())
 }
 
-// Close cancels the run, waits for it, and closes the extensions and the journal.
+// Close cancels the run and every job, waits for them, and closes the extensions and the journal.
 // The queues stay held in the journal, and can still be read. Watchers get the
 // events that came before, and Close waits for listeners as unsubscribing does.
 //
@@ -57,13 +57,15 @@ func (s *Session) shutDown() error {
 	s.mu.Lock()
 	s.refuseChanges()
 	s.cancel(Closed)
+	s.calls.cancel(anyCall, errClosing)
+	s.endLife()
 	s.mu.Unlock()
 	if s.store != nil {
 		s.store.Hurry()
 	}
 	s.beginWriting()
-	for s.active != nil {
-		_ = s.stepAside(s.ctx, s.active.done) // that context never ends
+	for s.active != nil || s.calls.live > 0 {
+		_ = s.stepAside(s.ctx, s.nextChange()) // that context never ends
 	}
 	s.endWriting()
 

@@ -75,6 +75,7 @@ func (s *Session) startCompaction(r *run, cause CompactionCause) {
 func (s *Session) endCompaction(r *run, plan *compaction, cause CompactionCause, err error) (Compacted, error) {
 	r.compacting = false
 	if err = cmp.Or(context.Cause(r.ctx), err); err == nil {
+		plan.entry.Jobs = s.calls.listJobs()
 		err = s.commit(synced, new(plan.entry)) // a pointer into the plan would keep its messages in memory
 	}
 	if err != nil {

@@ -22,6 +22,9 @@ type Config struct {
 	System     string
 	Tools      []tool.Tool
 	Extensions []Extension
+	// JobTool offers the model the tool "job", with which it can list, read, wait
+	// for and stop its jobs. Another tool of that name wins.
+	JobTool bool
 	// Expand rewrites an input that begins with "/" and is not a command, after
 	// the input handlers. It is how prompt templates and skills come in.
 	Expand func(text string) (string, error)
@@ -57,7 +60,7 @@ type Settings struct {
 // Queue names one of the two queues.
 type Queue string
 
-// The queues. Interrupts wait in the steering queue.
+// The queues. All but follow-ups wait in the steering queue.
 const (
 	SteeringQueue Queue = "steering"
 	FollowUpQueue Queue = "followUp"
@@ -156,10 +159,12 @@ const (
 	defaultMaxBytes  = 64 << 20
 )
 
-// Limits bound both queues together. A zero field takes its default.
+// Limits bound both queues together, and the jobs. A zero field takes its default.
 type Limits struct {
 	// Inputs is 1,000 by default.
 	Inputs int
 	// Bytes counts text, images, source and meta. It is 64 MiB by default.
 	Bytes int64
+	// Jobs counts those that have yet to end. It is 32 by default.
+	Jobs int
 }

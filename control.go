@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/midturn/midturn/internal/core/calls"
 	"github.com/midturn/midturn/internal/core/order"
 	"github.com/midturn/midturn/internal/core/transcript"
 )
@@ -16,12 +17,13 @@ import (
 var (
 	errAborted     = errors.New("the user stopped the run")
 	errInterrupted = errors.New("the user interrupted with a new message")
+	errReset       = errors.New("the conversation was emptied")
 	errFenced      = errors.New("another writer took the session over")
 	errClosing     = errors.New("the session was closed, outcome unknown")
 )
 
-// Cancel aborts the run or compaction under way, and does not wait for it to
-// end. The queues are held: nothing more is taken from them.
+// Cancel aborts the run or compaction under way, with the jobs that are not
+// detached, and does not wait for them to end. The queues are held: nothing more is taken from them.
 func (s *Session) Cancel() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -45,7 +47,7 @@ func (s internals) AbortAt(ctx context.Context, ticket *order.Ticket) error {
 		a.aborted = a.aborted || a.ticket != nil && ticket != nil
 	}
 	ticket.Done()
-	return s.awaitRun(ctx)
+	return s.awaitAborted(ctx)
 }
 
 // Stop clears both queues and aborts in one step, which is what Esc does. It
@@ -75,7 +77,7 @@ func (s internals) StopAt(ctx context.Context, ticket *order.Ticket) ([]Accepted
 	s.stops--
 	s.signalChange()
 	ticket.Done()
-	return returned, cmp.Or(err, s.awaitRun(ctx))
+	return returned, cmp.Or(err, s.awaitAborted(ctx))
 }
 
 // handBackAll is the part of a stop that is stored.
@@ -114,7 +116,7 @@ func (s *Session) Pause() {
 
 // Resume goes on after a run has stopped early, and returns once the new run has
 // started. It asks the model again if the conversation ends in a user message
-// or a tool result, and otherwise delivers what is next. During a run it cancels
+// or a tool result or a job has ended, and otherwise delivers what is next. During a run it cancels
 // a pending pause. With nothing to do, it does nothing.
 func (s *Session) Resume(ctx context.Context) error { return internals{s}.ResumeAt(ctx, nil) }
 
@@ -163,8 +165,9 @@ func (s *Session) cancel(reason Reason) {
 	case r.ending == "":
 		r.ending = reason
 		r.cancel(cause)
-		s.calls.cancel(cause)
 	}
+	s.calls.cancel(notDetached, cause)
+	s.signalChange()
 }
 
 func (s *Session) pause(reason Reason) {
@@ -177,14 +180,6 @@ func (s *Session) pause(reason Reason) {
 	}
 }
 
-// interrupt ends the turn or the retry wait under way, but not a compaction.
-func (s *Session) interrupt() {
-	if r := s.active; r != nil && r.cut != nil {
-		r.cut(errInterrupted)
-		s.calls.cancel(errInterrupted)
-	}
-}
-
 // awaitRun waits for the run that is under way now, if any.
 func (s *Session) awaitRun(ctx context.Context) error {
 	if s.active == nil {
@@ -194,6 +189,19 @@ func (s *Session) awaitRun(ctx context.Context) error {
 		return ErrDeadlock
 	}
 	return s.await(ctx, s.active.done)
+}
+
+// awaitAborted waits for what a cancel has ended. An idle session may have had jobs.
+func (s *Session) awaitAborted(ctx context.Context) error {
+	err := s.awaitRun(ctx)
+	for err == nil && s.killingJobs() {
+		err = s.await(ctx, s.nextChange())
+	}
+	return err
+}
+
+func (s *Session) killingJobs() bool {
+	return s.calls.table.Count(func(c calls.Call) bool { return workLeft(c) && s.calls.byID[c.ID].ctx.Err() != nil }) > 0
 }
 
 // awaitWindDown lets the writer wait until no run is being aborted, and no stop is half done.
@@ -210,12 +218,19 @@ func (s *Session) awaitWindDown(ctx context.Context, ticket *order.Ticket) error
 	return nil
 }
 
-// runKey marks the contexts of a run's tools and hooks with that run.
+// runKey marks the context of a run with that run, and that of a call with that call.
 type runKey struct{}
 
-// calledByRun reports whether ctx is that of a tool or hook of the run under way.
+// calledByRun reports whether ctx is that of something that the session's work waits for.
 func (s *Session) calledByRun(ctx context.Context) bool {
-	return s.active != nil && ctx.Value(runKey{}) == s.active
+	switch caller := ctx.Value(runKey{}).(type) {
+	case *run:
+		return caller == s.active
+	case *openCall:
+		listed, _ := s.calls.table.Find(caller.ID)
+		return s.calls.byID[caller.ID] == caller && unfinished(listed) && !listed.Detached
+	}
+	return false
 }
 
 // willTakeInput reports whether what is queued will be delivered without a further prompt or resume.

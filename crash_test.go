@@ -180,7 +180,7 @@ func TestADamagedFileIsReportedAndLeftAlone(t *testing.T) {
 	records, _ := richSession(t)
 	for name, c := range map[string]struct{ old, new, want string }{
 		"damage":        {`"op":"accept"`, `"op" "accept"`, "session.jsonl: line 5: the entry is damaged"},
-		"a newer entry": {`"v":1`, `"v":2`, "line 3: it has version 2"},
+		"a newer entry": {`"v":1`, `"v":3`, "line 3: it has version 3"},
 		"a newer file":  {`"version":3`, `"version":4`, "upgrade"},
 	} {
 		t.Run(name, func(t *testing.T) {

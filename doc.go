@@ -7,7 +7,8 @@
 //   - [AsSteer]: before the next model request, once the current tool calls are done.
 //   - [AsFollowUp]: when the work is done, which is when a turn makes no tool
 //     call and no steering waits.
-//   - [AsInterrupt]: now, cutting the reply or the tool calls short.
+//   - [AsNow]: at once. Running calls become jobs, and go on.
+//   - [AsInterrupt]: at once, cutting the tool calls short.
 //
 // An input with none of these is refused with [ErrBusy]. [Session.Send] with a
 // behavior starts a run or joins one in a single step, and is the safe default.
@@ -19,6 +20,9 @@
 // by an extension, or handed back. That holds through abort, errors, retries
 // and compaction and, with a [Config.Journal], through a crash. A method that
 // sends an input and returns an error has not accepted it, unless that is [ErrOutcomeUnknown].
+//
+// Every tool call starts at most once, and its outcome reaches the model exactly
+// once: as its result or, if it has become a job, in a notice.
 //
 // # Concurrency
 //

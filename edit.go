@@ -17,8 +17,8 @@ type Change struct {
 	// and templates again, and is still delivered in its old form until that is done.
 	Text   *string
 	Images *[]llm.Image
-	// Behavior moves the input to the end of the other queue, or makes it an
-	// interrupt, which cuts the turn under way short.
+	// Behavior moves the input to the end of the other queue, or gives it
+	// [AsNow] or [AsInterrupt], which act on the turn under way.
 	Behavior Behavior
 	// Before is the id of an input in the same queue, to go ahead of.
 	Before string
@@ -65,10 +65,12 @@ func (s *Session) edit(ctx context.Context, ticket *order.Ticket, id string, cha
 	s.emitQueue()
 	if in.State == InputHandled {
 		emit(s, InputUpdate{ID: id, State: InputHandled})
-	} else if change.Behavior == AsInterrupt {
-		s.interrupt()
 	}
-	return *s.inputs.byID[id].Accepted, nil
+	edited := *s.inputs.byID[id].Accepted // before it may be delivered
+	if edited.State == InputQueued {
+		s.hurry(change.Behavior)
+	}
+	return edited, nil
 }
 
 // rewritten returns a queued input as the change would leave it.
@@ -105,7 +107,7 @@ func (s *Session) rewritten(ctx context.Context, id string, change Change, ticke
 }
 
 // BeginEdit keeps a queued input, and all behind it, from being delivered until
-// EndEdit, an interrupt or a stop. It is not stored, so a crash leaves the input as it was.
+// EndEdit, an urgent input or a stop. It is not stored, so a crash leaves the input as it was.
 func (s internals) BeginEdit(ctx context.Context, id string) (Accepted, error) {
 	return change(ctx, s.Session, func() (Accepted, error) {
 		in, err := s.queued(id)

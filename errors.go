@@ -24,6 +24,10 @@ var (
 	ErrQueueFull = errors.New("the queue is full")
 	// ErrNotQueueable refuses to queue an extension's command.
 	ErrNotQueueable = errors.New("a command cannot be queued")
+	// ErrNotOpen refuses a change to a call that has ended, or never was.
+	ErrNotOpen = errors.New("the call is not open")
+	// ErrTooManyJobs refuses a job past the [Limits].
+	ErrTooManyJobs = errors.New("there are too many jobs")
 	// ErrStorage refuses a change that the journal could not store.
 	ErrStorage = errors.New("the session cannot be saved")
 	// ErrClosed refuses any change to a closed session.

@@ -120,13 +120,22 @@ type ToolUpdate struct {
 	Partial tool.Result
 }
 
-// ToolEnd ends a call. Calls end in the order of finishing; their results join
-// the conversation in call order, after the last.
+// ToolEnd ends a call, or gives the interim result of one that has become a job.
+// The results join the conversation in call order, after the last.
 type ToolEnd struct {
 	stamp
 	Call     llm.Call
 	Result   tool.Result
 	Duration time.Duration
+}
+
+// CallUpdate says that a call has become a job, or that a job was detached or is
+// done. A job has a [ToolUpdate] for its output as before.
+type CallUpdate struct {
+	stamp
+	RunningCall
+	// Outcome is set once the job is done. A notice takes it to the model.
+	Outcome *tool.Result
 }
 
 // QueueUpdate holds both queues after a change, oldest first. The lists and

@@ -67,7 +67,8 @@ func Consume() Decision { return Decision{consume: true} }
 type extensions struct {
 	list   []Extension
 	tools  []tool.Tool
-	names  []string // of the tools
+	job    tool.Tool // or nil
+	names  []string  // of the tools
 	expand func(string) (string, error)
 }
 
@@ -184,6 +185,9 @@ func (x extensions) currentTools(ctx context.Context) (tools []tool.Tool, specs 
 					tools = append(tools, t)
 				}
 			}
+		}
+		if x.job != nil && !hasTool(tools, x.job) {
+			tools = append(tools, x.job)
 		}
 		for _, t := range tools {
 			specs = append(specs, t.Spec())

@@ -38,14 +38,17 @@ const (
 	AsSteer Behavior = "steer"
 	// AsFollowUp is delivered when the work is done.
 	AsFollowUp Behavior = "followUp"
+	// AsNow is delivered at once, behind any steering that was waiting, and loses no
+	// work: it cuts a reply short, and the calls that are running go on as jobs.
+	AsNow Behavior = "now"
 	// AsInterrupt cuts the reply or the tool calls short, and is delivered at once,
 	// behind any steering that was waiting.
 	AsInterrupt Behavior = "interrupt"
 )
 
 func (b Behavior) check() error {
-	if b != "" && b != AsSteer && b != AsFollowUp && b != AsInterrupt {
-		return refuse(ErrInvalid, "unknown behavior %.40q: use %q, %q or %q", b, AsSteer, AsFollowUp, AsInterrupt)
+	if b != "" && b != AsSteer && b != AsFollowUp && b != AsNow && b != AsInterrupt {
+		return refuse(ErrInvalid, "unknown behavior %.40q: use %q, %q, %q or %q", b, AsSteer, AsFollowUp, AsNow, AsInterrupt)
 	}
 	return nil
 }

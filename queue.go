@@ -2,10 +2,13 @@ package midturn
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/midturn/midturn/internal/core/inbox"
 	"github.com/midturn/midturn/internal/core/transcript"
+	"github.com/midturn/midturn/llm"
+	"github.com/midturn/midturn/tool"
 )
 
 // Queue returns the waiting inputs in delivery order: steering, then follow-ups.
@@ -46,17 +49,23 @@ func (s *Session) Remove(ctx context.Context, id string) (Accepted, error) {
 }
 
 // Reset empties the conversation and hands back both queues. It is refused
-// while the session is busy. The journal keeps what came before.
+// while the session is busy. It kills the jobs, with no notice. The journal keeps what came before.
 func (s *Session) Reset(ctx context.Context) ([]Accepted, error) {
 	return change(ctx, s, func() ([]Accepted, error) {
 		if s.active != nil {
 			return nil, refuse(ErrBusy, "the session cannot be reset while it is busy: abort first")
 		}
+		jobs, doomed := s.calls.running(), maps.Clone(s.calls.byID)
 		returned, err := s.handBack(transcript.OpReset, s.inputs.waitingIDs(), nil)
-		if err == nil {
-			emit(s, ConversationReset{})
+		if err != nil {
+			return nil, err
 		}
-		return returned, err
+		for _, job := range jobs {
+			doomed[job.Call.ID].cancel(errReset)
+			emit(s, CallUpdate{RunningCall: job, Outcome: &tool.Result{Content: llm.Text(errReset.Error()), IsError: true}})
+		}
+		emit(s, ConversationReset{})
+		return returned, nil
 	})
 }
 

@@ -41,7 +41,7 @@ func describeEveryCut(t *testing.T, file string) string {
 	}
 	s := must(midturn.Open(ctx, midturn.Config{Model: llmtest.Script(), Journal: &disk{records: records}}))
 	defer s.Close()
-	for _, id := range strings.Fields("task f1 f2 f3 swallowed s1 s2 now f4 f5 s3 again f6") {
+	for id := range strings.FieldsSeq("task f1 f2 f3 swallowed s1 s2 now f4 f5 s3 again f6") {
 		in, _ := s.Lookup(id)
 		fmt.Fprintf(&out, "%s %s %s %q typed %q, %d images, answered: %t\n", id, in.State, in.Behavior, in.Text, in.Typed, len(in.Images), in.Answer != nil)
 	}

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"slices"
 
+	"github.com/midturn/midturn/internal/core/calls"
 	"github.com/midturn/midturn/internal/core/inbox"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/llm"
@@ -81,7 +82,8 @@ func (s *Session) startWith(in *Accepted, aborted bool) (*run, error) {
 	}
 	in.Behavior = ""
 	prompt := in.delivery()
-	r, err := s.beginRun(prompt)
+	notices := s.calls.notices() // they are older than the prompt
+	r, err := s.beginRun(append(notices, prompt)...)
 	if err != nil {
 		return nil, err
 	}
@@ -93,13 +95,14 @@ func (s *Session) startWith(in *Accepted, aborted bool) (*run, error) {
 	if !aborted && !s.crowded() {
 		s.openTurn(r)
 	}
+	s.emitNotices(r, notices)
 	s.emitDelivery(r, prompt.Message)
 	return s.launch(r), nil
 }
 
 // resume begins a run with no new input, if there is anything to do.
 func (s *Session) resume(owed bool) error {
-	if !owed && s.inputs.inbox.Len() == 0 {
+	if !s.hasWork(owed) {
 		return nil
 	}
 	r, err := s.beginRun()
@@ -109,6 +112,11 @@ func (s *Session) resume(owed bool) error {
 	r.owed = owed
 	s.launch(r)
 	return nil
+}
+
+// hasWork reports whether a run has anything to do or to wait for. Owed says that the model has something to reply to.
+func (s *Session) hasWork(owed bool) bool {
+	return owed || s.inputs.inbox.Len() > 0 || s.calls.table.Count(calls.Call.Work) > 0
 }
 
 // launch takes a run's first decision at once, and leaves the rest to a goroutine.
@@ -136,6 +144,8 @@ func drive(next step) {
 func (s *Session) advance(r *run) step {
 	r.cut = nil
 	switch {
+	case r.ending != "" && s.calls.table.Count(workLeft) > 0: // they are being killed
+		return s.idle(r)
 	case r.ending != "":
 		return s.settle(r, r.ending)
 	case r.err != nil:
@@ -146,13 +156,13 @@ func (s *Session) advance(r *run) step {
 			return s.compactInRun(r, plan, NearLimit, nil)
 		}
 	}
-	next := s.inputs.inbox.Next(r.owed)
+	next := s.inputs.inbox.Next(r.owed || s.calls.table.Count(calls.Call.Work) > 0)
 	switch {
-	case !r.owed && s.inputs.inbox.Len() == 0:
+	case !s.hasWork(r.owed):
 		return s.settle(r, Done)
 	case r.pausing != "":
 		return s.settle(r, r.pausing)
-	case !r.owed && len(next) == 0:
+	case !r.owed && len(next) == 0 && !s.calls.noticeDue():
 		return s.idle(r)
 	}
 	if r.err = s.deliver(r, next); r.err != nil {
@@ -161,18 +171,18 @@ func (s *Session) advance(r *run) step {
 	return s.startTurn(r)
 }
 
-// idle returns the step that waits, with the run under way, for what is next to be ready.
+// idle returns the step that waits, with the run under way, for a job or an edit to end.
 func (s *Session) idle(r *run) step {
 	changed := s.nextChange()
 	return func() step {
-		_ = wait(r.ctx, changed) // advance finds out why
+		<-changed
 		s.beginWriting()
 		defer s.endWriting()
 		return s.advance(r)
 	}
 }
 
-// deliver opens a turn with these inputs.
+// deliver opens a turn with the notices of jobs, and then these inputs.
 func (s *Session) deliver(r *run, items []inbox.Item) error {
 	for _, item := range items {
 		if err := s.checkImages(s.inputs.byID[item.ID].Accepted, "edit or remove the queued input"); err != nil {
@@ -181,6 +191,13 @@ func (s *Session) deliver(r *run, items []inbox.Item) error {
 	}
 	s.openAgent(r)
 	s.openTurn(r)
+	if notices := s.calls.notices(); len(notices) > 0 {
+		if err := s.commit(unsynced, notices...); err != nil {
+			return err
+		}
+		r.owed = true
+		s.emitNotices(r, notices)
+	}
 	// Each update lists the whole queue, so one for each of many inputs would cost their square.
 	const mostUpdates = 16
 	for i, item := range items {

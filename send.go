@@ -150,7 +150,7 @@ func (s *Session) recognize(ctx context.Context, in Input, ticket *order.Ticket)
 // admit applies the scheduling table to an input.
 func (s *Session) admit(a *arrival) (Receipt, error) {
 	mayStart := a.prompt && !a.aborted
-	verdict, err := s.inputs.inbox.Admit(a.item(), mayStart, s.active != nil)
+	verdict, err := s.inputs.inbox.Admit(a.item(), mayStart, s.active != nil, s.jobsComeFirst())
 	if err != nil {
 		return Receipt{}, s.refusalOf(err)
 	}
@@ -166,6 +166,11 @@ func (s *Session) admit(a *arrival) (Receipt, error) {
 	receipt := s.receipt(a.ID)
 	receipt.started = started
 	return receipt, nil
+}
+
+// jobsComeFirst reports whether a follow-up has jobs to wait for. Those that the user has aborted are over.
+func (s *Session) jobsComeFirst() bool {
+	return s.calls.table.Count(workLeft) > 0 || s.calls.noticeDue() && Reason(s.summary.Stopped) != Aborted
 }
 
 func (s *Session) enqueue(in *Accepted, prompt, start bool) (*run, error) {
@@ -188,13 +193,14 @@ func (s *Session) enqueue(in *Accepted, prompt, start bool) (*run, error) {
 	s.emitQueue()
 	emit(s, InputUpdate{ID: in.ID, State: InputQueued})
 	if start {
+		started.owed = s.jobsComeFirst() && s.conversation.OwesReply()
 		return s.launch(started), nil
 	}
 	if r := s.active; r != nil && r.manual && prompt {
 		r.prompts = append(r.prompts, in.ID)
 	}
-	if in.Behavior == AsInterrupt && prompt {
-		s.interrupt()
+	if prompt {
+		s.hurry(in.Behavior)
 	}
 	return nil, nil
 }

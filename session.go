@@ -10,10 +10,12 @@ import (
 	"time"
 
 	"github.com/midturn/midturn/internal/base/panics"
+	"github.com/midturn/midturn/internal/core/calls"
 	"github.com/midturn/midturn/internal/core/inbox"
 	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/core/storage"
 	"github.com/midturn/midturn/internal/core/transcript"
+	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/internal/provider/memo"
 	"github.com/midturn/midturn/journal"
 	"github.com/midturn/midturn/llm"
@@ -24,6 +26,8 @@ type Session struct {
 	// These never change.
 	door
 	ctx        context.Context // Open's values, without its deadline
+	life       context.Context // ends when it closes
+	endLife    context.CancelFunc
 	system     string
 	header     *transcript.Header
 	dir        string
@@ -86,7 +90,7 @@ func Open(ctx context.Context, cfg Config) (*Session, error) {
 		return nil, err
 	}
 	if err := s.changeIfOpen(ctx, s.recover); err != nil {
-		go s.Close() //nolint:errcheck // the store hangs, and the caller's time is up
+		go s.Close() // the store hangs, and the caller's time is up
 		return nil, err
 	}
 	for _, ext := range s.extensions.list {
@@ -117,7 +121,7 @@ func load(ctx context.Context, cfg Config) (*Session, error) {
 	s := &Session{
 		ctx: sessionContext(ctx), writer: make(chan struct{}, 1), system: cfg.System, dir: cfg.Dir, journal: cfg.Journal, extensions: extensions,
 		saveMode: cfg.Settings.SaveMode, logger: cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler)),
-		conversation: transcript.Fold(file.Leaf()), inputs: newLedger(cfg.Limits), calls: newOpenCalls(),
+		conversation: transcript.Fold(file.Leaf()), inputs: newLedger(cfg.Limits), calls: newOpenCalls(cfg.Limits),
 		retry: cfg.Retry.withDefaults(), compaction: cfg.Compaction.withDefaults(),
 	}
 	s.header = cmp.Or(file.Header, transcript.NewHeader(cmp.Or(cfg.ID, transcript.NewID()), cfg.Dir))
@@ -131,6 +135,10 @@ func load(ctx context.Context, cfg Config) (*Session, error) {
 		appendTo = s.store.Append
 	}
 	s.log = transcript.NewLog(appendTo, file, s.header)
+	s.life, s.endLife = context.WithCancel(context.Background())
+	if cfg.JobTool {
+		s.extensions.job = jobTool{s}
+	}
 	s.door, s.close = private.NewDoor(internals{s}), sync.OnceValue(s.shutDown)
 
 	s.inputs.setMode(inbox.Steering, cfg.Settings.SteeringMode)
@@ -159,7 +167,11 @@ func sessionContext(ctx context.Context) context.Context {
 
 // recover finishes the record of a run that was cut off.
 func (s *Session) recover() error {
-	repairs := s.calls.results()
+	repairs := messageEntries(s.calls.results())
+	for _, job := range s.calls.table.Select(calls.Call.OpenJob) {
+		unknown := transcript.UnknownOutcome(s.calls.byID[job.ID].Call.Call)
+		repairs = append(repairs, &transcript.Op{Kind: transcript.OpResult, Result: pijson.FromMessage(unknown)})
+	}
 	if s.summary.Running {
 		repairs = append(repairs, &transcript.Op{Kind: transcript.OpStop, Reason: string(Crashed)})
 	}

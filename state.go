@@ -62,7 +62,7 @@ type Snapshot struct {
 	Messages []*llm.Message
 	// Reply is the reply that is streaming, or nil.
 	Reply *llm.Message
-	// Calls are those that have started and not ended.
+	// Calls are those that have started and not ended, jobs too.
 	Calls []RunningCall
 	// Queue holds the waiting inputs in delivery order.
 	Queue []Accepted
@@ -73,6 +73,8 @@ type RunningCall struct {
 	Call    llm.Call
 	Started time.Time
 	Partial tool.Result
+	// Background marks a job, which its turn does not wait for. Nothing waits for one that is Detached.
+	Background, Detached bool
 }
 
 // State returns the session's state.
@@ -80,6 +82,13 @@ func (s *Session) State() State {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.state()
+}
+
+// Calls returns the calls and jobs that have yet to end, in call order.
+func (s *Session) Calls() []RunningCall {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.calls.running()
 }
 
 // Snapshot returns the session's state with its conversation and its queue.

@@ -65,7 +65,8 @@ func (s *Session) fence(err error) {
 		r.err = err
 		r.cancel(errFenced)
 	}
-	s.calls.cancel(errFenced)
+	s.calls.cancel(anyCall, errFenced)
+	s.signalChange()
 }
 
 // syncDelay keeps a sync off the way of a steer that follows a call's outcome. It is also the pace of retries on a full disk.

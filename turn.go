@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/core/turn"
@@ -18,7 +19,9 @@ type activeTurn struct {
 	reply     *turn.Reply
 	streaming bool         // watchers have seen the reply start, and not end
 	message   *llm.Message // the reply, once it has ended
-	notes     []note       // wait for the turn's end, so that none parts a call from its result
+	grace     *time.Timer  // see makeWay
+	graceOver bool
+	notes     []note // wait for the turn's end, so that none parts a call from its result
 }
 
 // startTurn returns the step that asks the model for a reply.
@@ -72,7 +75,7 @@ func (s *Session) addChunk(t *activeTurn, chunk llm.Chunk) {
 // endReply stores the reply. An abort or interrupt that came before this moment
 // wins, even if the stream was complete.
 func (s *Session) endReply(r *run, t *activeTurn, err error) step {
-	var calls []turn.Call
+	var list []turn.Call
 	s.startReply(t)
 	switch cause := context.Cause(t.ctx); {
 	case r.ending != "":
@@ -83,10 +86,10 @@ func (s *Session) endReply(r *run, t *activeTurn, err error) step {
 	case err != nil:
 		t.message = t.reply.Failed(llm.StopError, err)
 	default:
-		t.message, calls = t.reply.Finished()
-		r.owed = len(calls) > 0
+		t.message, list = t.reply.Finished()
+		r.owed = len(list) > 0
 		if !r.owed {
-			t.message.InReplyTo = s.conversation.Unanswered()
+			t.message.InReplyTo = s.conversation.Answerable()
 		}
 		for index, block := range t.message.Content {
 			emit(s, BlockEnd{Index: index, Block: block})
@@ -97,15 +100,15 @@ func (s *Session) endReply(r *run, t *activeTurn, err error) step {
 		s.confirmOmission(r)
 	}
 	// Synced before its calls start, so that after a crash none runs again.
-	r.err = s.keep(len(calls) > 0, &transcript.Message{Message: t.message})
+	r.err = s.keep(len(list) > 0, &transcript.Message{Message: t.message})
 	t.streaming = false
 	s.emitMessageEnd(r, t.message)
 	if gotThrough {
 		s.endRetries(r, nil)
 		r.overflowed, r.compacted = false, false
 	}
-	if len(calls) > 0 {
-		return s.announceCalls(r, t, calls)
+	if len(list) > 0 {
+		return s.announceCalls(r, t, list)
 	}
 	s.endTurn(r, nil)
 	if err != nil && r.err == nil {
@@ -118,6 +121,9 @@ func (s *Session) endReply(r *run, t *activeTurn, err error) step {
 func (s *Session) endTurn(r *run, results []*llm.Message) {
 	t := r.turn
 	r.cut(nil)
+	if t.grace != nil {
+		t.grace.Stop()
+	}
 	for _, result := range results {
 		emit(s, MessageStart{Message: result})
 		s.emitMessageEnd(r, result)

@@ -3,8 +3,10 @@ package midturn
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 
+	"github.com/midturn/midturn/internal/core/calls"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/internal/core/turn"
@@ -22,11 +24,11 @@ func (s *Session) announceCalls(r *run, t *activeTurn, list []turn.Call) step {
 		// Each has a context of its own, which ends with the call and not with the turn.
 		c := s.calls.byID[call.ID]
 		c.began = began
-		c.ctx, c.cancel = context.WithCancelCause(context.WithoutCancel(t.ctx))
+		c.ctx, c.cancel = context.WithCancelCause(context.WithValue(s.ctx, runKey{}, c))
 		emit(s, ToolStart{Call: call.Call})
 	}
 	if cause := context.Cause(t.ctx); cause != nil { // it came while the reply was on its way to the journal
-		s.calls.cancel(cause)
+		s.calls.cancel(calls.Call.Awaited, cause)
 	}
 	return func() step {
 		for i := range list {
@@ -35,11 +37,24 @@ func (s *Session) announceCalls(r *run, t *activeTurn, list []turn.Call) step {
 		s.beginWriting()
 		defer s.endWriting()
 		for _, call := range list {
-			s.calls.byID[call.ID].Call = call
-			s.calls.table.Claim(call.ID, call.Resource)
+			if c := s.calls.byID[call.ID]; c != nil { // else it was cancelled meanwhile
+				c.Call = call
+				s.calls.table.Claim(call.ID, call.Resource)
+			}
 		}
-		s.startCalls()
+		s.moveCalls()
 		return nil
+	}
+}
+
+// moveCalls does what follows from any change to the calls: it makes way for an
+// input that cannot wait, starts the next calls, or ends the turn and takes the run on.
+func (s *Session) moveCalls() {
+	if !s.makeWay() {
+		s.startCalls()
+	}
+	if r := s.active; r != nil && r.turn != nil && r.turn.message != nil && s.calls.table.Count(calls.Call.Awaited) == 0 {
+		s.endCalls(r, nil)
 	}
 }
 
@@ -48,46 +63,72 @@ func (s *Session) startCalls() {
 	for _, id := range s.calls.table.Start() {
 		c := s.calls.byID[id]
 		call := c.Call.Call
+		if job := s.calls.table.Holder(id); job != "" {
+			c.Fault = fmt.Sprintf("Not run: the job %s is still working on %s. Wait for its notice, or stop it.", job, c.Resource)
+		}
+		s.calls.live++
 		c.Start(c.ctx, turn.Hooks{
 			Allow: func(ctx context.Context) error { return s.extensions.allow(ctx, s, call) },
 			OnProgress: func(partial tool.Result) {
 				s.mu.Lock()
 				defer s.mu.Unlock()
-				if c.result == nil {
+				if c.outcome == nil && s.calls.byID[id] == c {
 					c.partial = partial
 					emit(s, ToolUpdate{Call: call, Partial: partial})
 				}
+			},
+			OnJob: func(detached bool) error {
+				_, err := s.makeJobs(c.ctx, id, detached)
+				return err
 			},
 			OnEnd: func(result tool.Result) {
 				c.cancel(nil)
 				s.beginWriting()
 				defer s.endWriting()
-				s.endCall(c, result)
+				s.calls.live--
+				s.signalChange()
+				if s.calls.byID[id] == c { // else a reset has closed it
+					s.endCall(c, result)
+				}
 			},
 		})
 	}
 }
 
-// endCall stores a call's outcome before anyone is told of it. The last of a turn takes the run on.
+// endCall stores a call's outcome before anyone is told of it.
 func (s *Session) endCall(c *openCall, result tool.Result) {
-	message, ended := resultMessage(c.Call.Call, result), ToolEnd{Call: c.Call.Call, Result: result, Duration: time.Since(c.began)}
 	defer s.syncSoon()
-	if s.calls.table.Unfinished() > 1 {
-		// If this fails, so do the turn's results, which end the run; or else they store it.
-		_ = s.keep(unsynced, &transcript.Op{Kind: transcript.OpResult, Result: pijson.FromMessage(message)})
-		emit(s, ended)
-		s.startCalls()
+	listed, _ := s.calls.table.Find(c.ID)
+	if !listed.Awaited() || s.calls.table.Count(calls.Call.Awaited) > 1 || c.reports != "" {
+		s.storeOutcome(c, result)
+		s.moveCalls()
 		return
 	}
-	c.result = message
-	r, entries := s.active, s.calls.results()
-	r.err = cmp.Or(r.err, s.keep(unsynced, entries...))
-	emit(s, ended)
-	results := make([]*llm.Message, len(entries))
-	for i, entry := range entries {
-		results[i] = entry.(*transcript.Message).Message
+	// The turn's results follow at once, so this one needs no entry of its own.
+	c.outcome = resultMessage(c.Call.Call, result)
+	s.endCalls(s.active, &ToolEnd{Call: c.Call.Call, Result: result, Duration: time.Since(c.began)})
+}
+
+func (s *Session) storeOutcome(c *openCall, result tool.Result) {
+	call := s.calls.describe(c.ID)
+	// If this fails, it is stored ahead of the turn's results or the job's notice, or else those fail too.
+	_ = s.keep(unsynced, &transcript.Op{Kind: transcript.OpResult, Result: pijson.FromMessage(resultMessage(call.Call, result)), Reports: c.reports})
+	if call.Background {
+		emit(s, CallUpdate{RunningCall: call, Outcome: &result})
+	} else {
+		emit(s, ToolEnd{Call: call.Call, Result: result, Duration: time.Since(c.began)})
+	}
+}
+
+// endCalls ends a turn that waits for no call any more, and takes the run on. Last is announced once it is stored.
+func (s *Session) endCalls(r *run, last *ToolEnd) {
+	results := s.calls.results()
+	r.err = cmp.Or(r.err, s.keep(unsynced, messageEntries(results)...))
+	if last != nil {
+		emit(s, *last)
 	}
 	s.endTurn(r, results)
+	s.startCalls() // a job may have been in line behind the last
 	drive(s.advance(r))
 }
 

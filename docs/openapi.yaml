@@ -72,6 +72,17 @@ paths:
           content: { application/json: { schema: { $ref: "#/components/schemas/State" } } }
         default: { $ref: "#/components/responses/Refused" }
 
+  /v1/sessions/{id}/calls:
+    parameters: [{ $ref: "#/components/parameters/id" }]
+    get:
+      operationId: getCalls
+      summary: List the tool calls and jobs that have yet to end, in call order
+      responses:
+        "200":
+          description: The data of RPC's get_calls.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Calls" } } }
+        default: { $ref: "#/components/responses/Refused" }
+
   /v1/sessions/{id}/messages:
     parameters: [{ $ref: "#/components/parameters/id" }]
     get:
@@ -292,7 +303,7 @@ components:
 
     Behavior:
       description: How an input is delivered by a busy session, which refuses one that does not say.
-      enum: [steer, followUp, interrupt]
+      enum: [steer, followUp, now, interrupt]
     InputState: { enum: [queued, delivered, handled, returned] }
     Images:
       type: array
@@ -348,7 +359,7 @@ components:
         properties:
           inputId: { type: string }
           state: { $ref: "#/components/schemas/InputState" }
-          behavior: { enum: [steer, followUp, interrupt, prompt], description: It is prompt if the input never waited. }
+          behavior: { enum: [steer, followUp, now, interrupt, prompt], description: It is prompt if the input never waited. }
           text: { type: string }
           typed: { type: string, description: "What was sent, if a handler or template changed it." }
           images: { $ref: "#/components/schemas/Images" }
@@ -367,6 +378,25 @@ components:
         followUp: { type: array, items: { type: string } }
         inputs: { $ref: "#/components/schemas/InputList" }
 
+    CallList:
+      description: The tool calls and jobs that have yet to end.
+      type: array
+      items:
+        type: object
+        required: [toolCallId, toolName, args, state]
+        properties:
+          toolCallId: { type: string }
+          toolName: { type: string }
+          args: { type: object }
+          state: { enum: [running] }
+          background: { type: boolean, description: It is a job. }
+          detached: { type: boolean, description: Nothing waits for it. }
+          partialResult: { type: object, description: "In a snapshot, its output so far." }
+    Calls:
+      type: object
+      required: [calls]
+      properties:
+        calls: { $ref: "#/components/schemas/CallList" }
     Message:
       description: A message as RPC has it.
       type: object
@@ -400,17 +430,7 @@ components:
         state: { $ref: "#/components/schemas/State" }
         messages: { type: array, items: { $ref: "#/components/schemas/Message" } }
         reply: { $ref: "#/components/schemas/Message", description: The reply that is streaming. }
-        calls:
-          description: The tool calls under way.
-          type: array
-          items:
-            type: object
-            required: [toolCallId, toolName, args, partialResult]
-            properties:
-              toolCallId: { type: string }
-              toolName: { type: string }
-              args: { type: object }
-              partialResult: { type: object }
+        calls: { $ref: "#/components/schemas/CallList" }
         inputs: { $ref: "#/components/schemas/InputList" }
     Command:
       description: An RPC command, with the fields that it has there.
@@ -421,7 +441,8 @@ components:
         type:
           enum:
             [prompt, steer, follow_up, get_queue, get_input, edit_input, remove_input, clear_queue,
-             abort, abort_retry, pause, resume, compact, set_steering_mode, set_follow_up_mode, set_session_name,
+             abort, abort_retry, pause, resume, compact, get_calls, background, cancel_call, aside,
+             set_steering_mode, set_follow_up_mode, set_session_name,
              get_state, get_messages, get_last_assistant_text, get_entries, get_tree, get_session_stats, get_commands]
 
     Refusal:
@@ -441,10 +462,12 @@ components:
             - { x-status: 409, const: busy }
             - { x-status: 409, const: conflict }
             - { x-status: 409, const: not_queued }
+            - { x-status: 409, const: not_open }
             - { x-status: 409, const: locked }
             - { x-status: 413, const: too_large }
             - { x-status: 422, const: not_queueable }
             - { x-status: 429, const: queue_full }
+            - { x-status: 429, const: too_many_jobs }
             - { x-status: 500, const: failed }
             - { x-status: 503, const: too_many_sessions }
             - { x-status: 503, const: closed }

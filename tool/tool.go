@@ -4,6 +4,7 @@ package tool
 import (
 	"context"
 	"encoding/json"
+	"errors"
 
 	"github.com/midturn/midturn/llm"
 )
@@ -16,7 +17,8 @@ type Tool interface {
 
 	// Run carries out one call. An error or a panic becomes an error result for
 	// the model. When an abort or an interrupt cancels ctx, Run has 2 seconds to
-	// return; after that the session goes on without it.
+	// return; after that the session goes on without it. Any call may become a job,
+	// and then ctx lives on past its turn.
 	Run(ctx context.Context, call Call) (Result, error)
 }
 
@@ -37,6 +39,8 @@ type Call struct {
 	Arguments json.RawMessage
 	// OnProgress, if not nil, receives what [Call.Progress] reports.
 	OnProgress func(Result)
+	// OnJob, if not nil, carries out [Call.Background] and [Call.Detach].
+	OnJob func(detached bool) error
 }
 
 // Progress shows watchers the result so far. Each report replaces the last.
@@ -44,6 +48,21 @@ func (c Call) Progress(partial Result) {
 	if c.OnProgress != nil {
 		c.OnProgress(partial)
 	}
+}
+
+// Background makes a job of the call: the model goes on without its result, and
+// gets that in a notice once Run returns. The run does not settle before then.
+func (c Call) Background() error { return c.becomeJob(false) }
+
+// Detach is [Call.Background] for a server or a watcher: nothing waits for the
+// job, and it outlives the run. Its context ends when the session closes.
+func (c Call) Detach() error { return c.becomeJob(true) }
+
+func (c Call) becomeJob(detached bool) error {
+	if c.OnJob == nil {
+		return errors.New("the call cannot become a job, since no session runs it")
+	}
+	return c.OnJob(detached)
 }
 
 // Result is the outcome of a call.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"io/fs"
@@ -14,7 +15,7 @@ import (
 	"github.com/midturn/midturn/internal/protocol/httpapi"
 )
 
-const sendHelp = `Usage: midturn send [--steer | --follow-up | --interrupt] [flags] [text...] [-]
+const sendHelp = `Usage: midturn send [--steer | --follow-up | --now | --interrupt | --aside] [flags] [text...] [-]
 
 Sends a prompt to the agent that runs in this folder, or to a server's session,
 and prints the receipt. An idle agent starts on it. A busy one needs to be told
@@ -38,8 +39,10 @@ func runSend(ctx context.Context, args []string) (err error) {
 	behaviors := map[midturn.Behavior]*bool{
 		midturn.AsSteer:     flags.Bool("steer", false, "be delivered before the next model request"),
 		midturn.AsFollowUp:  flags.Bool("follow-up", false, "be delivered when the work is done"),
-		midturn.AsInterrupt: flags.Bool("interrupt", false, "be delivered now, cutting the turn short"),
+		midturn.AsNow:       flags.Bool("now", false, "be delivered at once; running calls go on as jobs"),
+		midturn.AsInterrupt: flags.Bool("interrupt", false, "be delivered at once; running calls are killed"),
 	}
+	aside := flags.Bool("aside", false, "ask a side question, which leaves no trace, and print its answer")
 	wait := flags.Bool("wait", false, "wait for the answer, and print that")
 	flags.StringVar(&in.InputID, "id", "", "the input's `id`; sending it again changes nothing")
 	flags.StringVar(&in.Source, "source", "send", "the sender's `name`, which the queue shows")
@@ -47,7 +50,7 @@ func runSend(ctx context.Context, args []string) (err error) {
 	if err := flags.parse(args); err != nil {
 		return err
 	}
-	if err := flags.exclusive("steer", "follow-up", "interrupt"); err != nil {
+	if err := cmp.Or(flags.exclusive("steer", "follow-up", "now", "interrupt", "aside"), flags.exclusive("aside", "id")); err != nil {
 		return err
 	}
 	for behavior, chosen := range behaviors {
@@ -66,6 +69,9 @@ func runSend(ctx context.Context, args []string) (err error) {
 	s, err := to.find(ctx)
 	if err != nil {
 		return err
+	}
+	if *aside {
+		return output(*asJSON).Aside(ctx, s, in.Message)
 	}
 	return output(*asJSON).Send(ctx, s, in, *wait)
 }

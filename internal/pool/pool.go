@@ -170,11 +170,13 @@ func (p *Pool) unused() []slot {
 	return list
 }
 
-// evict closes a session unless it is running, has records that wait for the disk, or has been used since it was seen.
-func (p *Pool) evict(seen slot) bool {
+// evict closes a session unless it is running, has records that wait for the disk, or has been used
+// since it was seen. A job keeps it too, but a detached one not if room is needed.
+func (p *Pool) evict(seen slot, needed bool) bool {
 	brief, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	busy := seen.Session.State().Busy() || private.Of(seen.Session).CheckClose(brief) != nil
+	keeps := func(job midturn.RunningCall) bool { return !job.Detached || !needed }
+	busy := seen.Session.State().Busy() || slices.ContainsFunc(seen.Session.Calls(), keeps) || private.Of(seen.Session).CheckClose(brief) != nil
 	p.mu.Lock()
 	s := p.slots[seen.id]
 	untouched := s != nil && s.Opened == seen.Opened && s.claim == nil && s.users == 0 && s.visits == seen.visits
@@ -193,8 +195,10 @@ func (p *Pool) evict(seen slot) bool {
 
 // makeRoom reports whether a slot may have come free.
 func (p *Pool) makeRoom() bool {
-	if slices.ContainsFunc(p.unused(), p.evict) {
-		return true
+	for _, needed := range []bool{false, true} {
+		if slices.ContainsFunc(p.unused(), func(s slot) bool { return p.evict(s, needed) }) {
+			return true
+		}
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -211,7 +215,7 @@ func (p *Pool) Sweep(ctx context.Context, idle time.Duration) {
 		}
 		for _, s := range p.unused() {
 			if time.Since(s.used) >= idle {
-				p.evict(s)
+				p.evict(s, false)
 			}
 		}
 	}

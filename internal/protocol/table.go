@@ -65,6 +65,11 @@ var Commands = Table{
 	{"resume", Stdio | HTTP, Acts(resume)},
 	{"compact", Stdio | HTTP, Answers(compact)},
 
+	{"get_calls", Stdio | HTTP, Answers(getCalls)},
+	{"background", Stdio | HTTP, Answers(background)},
+	{"cancel_call", Stdio | HTTP, Acts(cancelCall)},
+	{"aside", Stdio | HTTP, Answers(aside)},
+
 	{"set_steering_mode", Stdio | HTTP, setMode((*midturn.Session).SetSteeringMode)},
 	{"set_follow_up_mode", Stdio | HTTP, setMode((*midturn.Session).SetFollowUpMode)},
 	{"set_session_name", Stdio | HTTP, Acts(setName)},

@@ -39,6 +39,9 @@ type Command struct {
 	ClearQueue bool   `json:"clearQueue,omitzero"`
 	Mode       string `json:"mode,omitzero"`
 
+	ToolCallID string `json:"toolCallId,omitzero"`
+	Detach     bool   `json:"detach,omitzero"`
+
 	CustomInstructions string `json:"customInstructions,omitzero"`
 	ParentSession      string `json:"parentSession,omitzero"`
 	SessionPath        string `json:"sessionPath,omitzero"`

@@ -52,6 +52,8 @@ func AppendEvent(dst []byte, event midturn.Event) []byte {
 	case midturn.ToolEnd:
 		return appendRecord(dst, toolEnd{"tool_execution_end", e.Call.ID, e.Call.Name, fromResult(e.Result), e.Result.IsError, e.Duration.Milliseconds()})
 
+	case midturn.CallUpdate:
+		return appendRecord(dst, fromCallUpdate(e))
 	case midturn.QueueUpdate:
 		return appendRecord(dst, queueUpdate{"queue_update", texts(e.Steering), texts(e.FollowUp)})
 	case midturn.InputUpdate:
@@ -97,7 +99,7 @@ func AppendSnapshot(dst []byte, s midturn.Snapshot, path string) []byte {
 		out.Reply = pijson.FromMessage(s.Reply)
 	}
 	for _, c := range s.Calls {
-		out.Calls = append(out.Calls, fromCall("", c.Call, fromResult(tool.Result{Content: c.Partial.Content})))
+		out.Calls = append(out.Calls, runningCall{describeCall(c), fromResult(tool.Result{Content: c.Partial.Content})})
 	}
 	return appendRecord(dst, out)
 }

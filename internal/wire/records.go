@@ -38,7 +38,7 @@ type (
 		ToolResults []*pijson.Message `json:"toolResults"`
 	}
 	toolEvent struct {
-		Type          string      `json:"type,omitzero"`
+		Type          string      `json:"type"`
 		ToolCallID    string      `json:"toolCallId"`
 		ToolName      string      `json:"toolName"`
 		Args          jsonx.Raw   `json:"args"`
@@ -109,7 +109,7 @@ type (
 		State    State             `json:"state"`
 		Messages []*pijson.Message `json:"messages"`
 		Reply    *pijson.Message   `json:"reply,omitzero"`
-		Calls    []toolEvent       `json:"calls"`
+		Calls    []runningCall     `json:"calls"`
 		Inputs
 	}
 	notification struct {

@@ -22,6 +22,8 @@ const (
 	NotQueueable    Code = "not_queueable"
 	QueueFull       Code = "queue_full"
 	Storage         Code = "storage"
+	NotOpen         Code = "not_open"
+	TooManyJobs     Code = "too_many_jobs"
 	OutcomeUnknown  Code = "outcome_unknown"
 	Unauthorized    Code = "unauthorized"
 	Forbidden       Code = "forbidden"
@@ -51,6 +53,8 @@ var kinds = []kind{
 	{NotQueueable, midturn.ErrNotQueueable, http.StatusUnprocessableEntity, true},
 	{QueueFull, midturn.ErrQueueFull, http.StatusTooManyRequests, true},
 	{Storage, midturn.ErrStorage, http.StatusInsufficientStorage, true},
+	{NotOpen, midturn.ErrNotOpen, http.StatusConflict, true},
+	{TooManyJobs, midturn.ErrTooManyJobs, http.StatusTooManyRequests, true},
 	{OutcomeUnknown, midturn.ErrOutcomeUnknown, http.StatusServiceUnavailable, true},
 	{Unauthorized, nil, http.StatusUnauthorized, false},
 	{Forbidden, nil, http.StatusForbidden, false},

@@ -78,7 +78,7 @@ func (w *Workspace) lastOrDefault(ctx context.Context, provider, id string) (llm
 func (w *Workspace) config() midturn.Config {
 	settings := w.Settings
 	return midturn.Config{
-		Dir: w.Dir, System: w.system, Tools: w.tools, Extensions: w.extensions(), Expand: w.Prompts.Expand,
+		Dir: w.Dir, System: w.system, Tools: w.tools, JobTool: w.jobTool, Extensions: w.extensions(), Expand: w.Prompts.Expand,
 		SteeringMode: w.options.SteeringMode, FollowUpMode: w.options.FollowUpMode,
 		Settings: midturn.Settings{
 			SteeringMode: midturn.Mode(settings.SteeringMode), FollowUpMode: midturn.Mode(settings.FollowUpMode),

@@ -84,6 +84,7 @@ type Workspace struct {
 	options Options
 	secrets *secret.Set
 	tools   []tool.Tool
+	jobTool bool
 	system  string
 	host    *program.Host
 	mcp     *mcp.Pool
@@ -151,6 +152,8 @@ func (w *Workspace) equip() error {
 		return err
 	}
 	w.tools = w.options.offered(w.tools)
+	offers := func(name string) bool { return slices.Contains(names, name) && !w.options.excludes(name) }
+	w.jobTool = offers("job") && offers("bash")
 	system := prompts.SystemOptions{Dir: w.Dir, Replace: w.options.SystemPrompt, Append: w.options.AppendSystemPrompt}
 	for _, t := range w.tools {
 		system.Tools = append(system.Tools, t.Spec().Name)

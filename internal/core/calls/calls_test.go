@@ -32,7 +32,7 @@ func TestEveryCallGetsItsTurn(t *testing.T) {
 			table.Add(fmt.Sprint(i))
 			table.Claim(fmt.Sprint(i), resource)
 		}
-		for table.Unfinished() > 0 {
+		for table.Count(calls.Call.Awaited) > 0 {
 			for _, id := range table.Start() {
 				if started[id] {
 					t.Fatalf("%s starts twice", id)
@@ -41,7 +41,7 @@ func TestEveryCallGetsItsTurn(t *testing.T) {
 			}
 			var open []string
 			running, taken := 0, map[string]bool{}
-			for _, c := range table.Calls() {
+			for _, c := range table.Select(every) {
 				if c.State == calls.Done {
 					started[c.ID] = true // one that ended in line must never start
 					continue
@@ -49,15 +49,17 @@ func TestEveryCallGetsItsTurn(t *testing.T) {
 				if c.State == calls.Running {
 					running++
 					if taken[c.Resource] {
-						t.Fatalf("%s runs ahead of its turn in %v", c.ID, table.Calls())
+						t.Fatalf("%s runs ahead of its turn in %v", c.ID, table.Select(every))
 					}
 				}
 				open, taken[c.Resource] = append(open, c.ID), c.Resource != ""
 			}
 			if running == 0 || running > table.MaxRunning {
-				t.Fatalf("%d run in %v", running, table.Calls())
+				t.Fatalf("%d run in %v", running, table.Select(every))
 			}
 			table.End(rapid.SampledFrom(open).Draw(t, "ends"))
 		}
 	})
 }
+
+func every(calls.Call) bool { return true }

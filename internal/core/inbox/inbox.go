@@ -20,8 +20,12 @@ const (
 	None      Behavior = ""
 	Steer     Behavior = "steer"
 	FollowUp  Behavior = "followUp"
+	Now       Behavior = "now"
 	Interrupt Behavior = "interrupt"
 )
+
+// Urgent reports whether an input with this behavior does not wait for the turn under way.
+func (b Behavior) Urgent() bool { return b == Now || b == Interrupt }
 
 // Queue names one of the two queues.
 type Queue int
@@ -55,7 +59,7 @@ type Inbox struct {
 	// TakeAll says for each queue whether it is taken whole or one at a time.
 	TakeAll [2]bool
 	// Editing is the id of an item that is being edited, or "". Neither it nor any
-	// item behind it is taken. An interrupt ends that, and so does the item's removal.
+	// item behind it is taken. An urgent item ends that, and so does the item's removal.
 	Editing string
 
 	queues [2][]Item
@@ -84,14 +88,15 @@ const (
 )
 
 // Admit decides on a new input. A prompt may start a run; a steer or follow-up alone never does.
-func (b *Inbox) Admit(item Item, prompt, busy bool) (Verdict, error) {
+// Jobs says that an idle session's work is not done, so that a follow-up must wait.
+func (b *Inbox) Admit(item Item, prompt, busy, jobs bool) (Verdict, error) {
 	verdict := Enqueue
 	switch {
 	case item.Behavior == None && busy:
 		return 0, ErrBusy
 	case item.Behavior == None:
 		return Start, nil
-	case prompt && !busy && len(b.queues[item.Behavior.Queue()]) == 0:
+	case prompt && !busy && len(b.queues[item.Behavior.Queue()]) == 0 && (!jobs || item.Behavior != FollowUp):
 		return Start, nil
 	case prompt && !busy:
 		verdict = EnqueueAndStart
@@ -102,27 +107,27 @@ func (b *Inbox) Admit(item Item, prompt, busy bool) (Verdict, error) {
 	return verdict, nil
 }
 
-// Next returns what to deliver before the next model request. Owed says that
-// the model has something to reply to already: a prompt, tool results, or a
-// request that failed. With nothing owed and nothing waiting, the run is done.
-func (b *Inbox) Next(owed bool) []Item {
+// Next returns what to deliver before the next model request. Working says that
+// the work is not done: the model has something to reply to already, such as a
+// prompt or tool results, or a job is open.
+func (b *Inbox) Next(working bool) []Item {
 	switch {
 	case len(b.queues[Steering]) > 0:
 		return b.head(Steering)
-	case !owed && len(b.queues[FollowUps]) > 0:
+	case !working && len(b.queues[FollowUps]) > 0:
 		return b.head(FollowUps)
 	}
 	return nil
 }
 
-// head returns one taking of a queue, which always reaches its last interrupt.
+// head returns one taking of a queue, which always reaches its last urgent item.
 func (b *Inbox) head(q Queue) []Item {
 	items := b.queues[q]
 	if i := slices.IndexFunc(items, func(item Item) bool { return item.ID == b.Editing }); i >= 0 {
 		items = items[:i]
 	}
 	n := len(items)
-	for !b.TakeAll[q] && n > 1 && items[n-1].Behavior != Interrupt {
+	for !b.TakeAll[q] && n > 1 && !items[n-1].Behavior.Urgent() {
 		n--
 	}
 	return slices.Clone(items[:n])
@@ -137,7 +142,7 @@ func (b *Inbox) Add(item Item) {
 func (b *Inbox) insert(q Queue, place int, item Item) {
 	b.queues[q] = slices.Insert(b.queues[q], place, item)
 	b.bytes += item.Size
-	if item.Behavior == Interrupt {
+	if item.Behavior.Urgent() {
 		b.Editing = ""
 	}
 }

@@ -30,7 +30,7 @@ func TestTheSchedulingTable(t *testing.T) {
 		if c.held {
 			b.Add(Item{ID: "held", Behavior: Steer})
 		}
-		if got, err := b.Admit(Item{ID: "new", Behavior: c.behavior}, c.prompt, c.busy); got != c.want || errors.Is(err, ErrBusy) != (c.want == 0) {
+		if got, err := b.Admit(Item{ID: "new", Behavior: c.behavior}, c.prompt, c.busy, false); got != c.want || errors.Is(err, ErrBusy) != (c.want == 0) {
 			t.Errorf("%+v: got %v, %v", c, got, err)
 		}
 	}
@@ -60,7 +60,7 @@ func TestInboxFollowsItsModel(t *testing.T) {
 		add := func(t *rapid.T) {
 			made++
 			item := Item{fmt.Sprint(made), sizes.Draw(t, "size"), behaviors.Draw(t, "behavior")}
-			_, err := b.Admit(item, false, true)
+			_, err := b.Admit(item, false, true, false)
 			if fits := len(all) < 8 && bytes()+item.Size <= 100; fits != (err == nil) {
 				t.Fatalf("error = %v, and it fits: %t", err, fits)
 			} else if fits {

@@ -46,7 +46,7 @@ type Conversation struct {
 	Declared func(name string) bool
 
 	items      []Item
-	unanswered []string
+	unanswered unanswered
 	// rewritten is the index of the last entry that changed earlier messages.
 	// What the provider counted before it no longer holds.
 	rewritten int
@@ -76,14 +76,10 @@ func Fold(leaf *Entry) *Conversation {
 
 // Add folds in the next entry of the branch.
 func (c *Conversation) Add(e *Entry) {
+	c.unanswered.fold(e)
 	switch body := e.Body.(type) {
 	case *Message:
 		c.items = append(c.items, Item{e, body.Message})
-		if body.InputID != "" {
-			c.unanswered = append(c.unanswered, body.InputID)
-		} else if Answers(body.Message) {
-			c.unanswered = nil
-		}
 	case *Note:
 		c.items = append(c.items, Item{e, body.Message})
 	case *Compaction:
@@ -132,6 +128,9 @@ func summaryContent(c *Compaction) []llm.Block {
 		b.WriteString("\n<earlier-request>\n" + task + "\n</earlier-request>\n")
 	}
 	b.WriteString("\n<summary>\n" + c.Summary + "\n</summary>")
+	if len(c.Jobs) > 0 {
+		b.WriteString("\n\nThese jobs had not been reported then. Do not start them again: a notice tells the outcome of each.\n- " + strings.Join(c.Jobs, "\n- "))
+	}
 	return llm.Text(b.String())
 }
 
@@ -139,13 +138,13 @@ func summaryContent(c *Compaction) []llm.Block {
 // valid until the next Add.
 func (c *Conversation) Items() []Item { return c.items }
 
-// Unanswered returns the ids of the inputs delivered since the last answer.
-func (c *Conversation) Unanswered() []string { return slices.Clone(c.unanswered) }
-
-// OwesReply reports whether the conversation ends in a user message or a tool
-// result, apart from failed replies and notes.
+// OwesReply reports whether the conversation ends in a user message, a tool
+// result or the notice of a job, apart from failed replies and other notes.
 func (c *Conversation) OwesReply() bool {
 	for _, it := range slices.Backward(c.items) {
+		if note, ok := it.Entry.Body.(*Note); ok && note.Job != nil && !note.Job.Detached {
+			return true
+		}
 		if it.Said() && !it.Failed() {
 			return it.Message.Role != llm.Assistant
 		}

@@ -58,6 +58,7 @@ type storedMessage struct {
 // taskDetails is what midturn keeps in a compaction's details.
 type taskDetails struct {
 	Tasks []string `json:"tasks,omitempty"`
+	Jobs  []string `json:"jobs,omitempty"`
 }
 
 // maxEntryDepth leaves room, below the encoder's 10,000, for the events that hold an entry's message.
@@ -115,17 +116,22 @@ func (l *line) body(find func(id string) *Entry) (Body, error) {
 			return decodeOp(l.Data)
 		}
 	case "custom_message":
-		return l.note(l.Content.Blocks()), nil
+		note := l.note(l.Content.Blocks())
+		var job pijson.Job
+		if l.CustomType == pijson.JobType && jsonx.Unmarshal(l.Details, &job) == nil {
+			note.setJob(job)
+		}
+		return note, nil
 	case "branch_summary":
 		note := l.note(branchSummary(l.Summary))
 		note.Message.Usage = l.Usage.Usage()
 		return note, nil
 	case "usage":
-		return &Expense{l.Usage.Usage()}, nil
+		return &Expense{Usage: l.Usage.Usage()}, nil
 	case "compaction":
 		var details taskDetails
 		_ = jsonx.Unmarshal(l.Details, &details) // other writers keep other things here
-		return &Compaction{l.Summary, details.Tasks, find(l.FirstKeptEntryID), l.TokensBefore, l.Usage.Usage()}, nil
+		return &Compaction{l.Summary, details.Tasks, details.Jobs, find(l.FirstKeptEntryID), l.TokensBefore, l.Usage.Usage()}, nil
 	case "context_edit":
 		content, err := decodeReplacement(l.Replacement)
 		return &ContextEdit{find(l.TargetID), content}, err
@@ -212,7 +218,7 @@ func decodeOp(data jsonx.Raw) (*Op, error) {
 	}
 	// A word that was mistyped would otherwise drop an input from its queue in silence.
 	return &op, cmp.Or(err,
-		checkWord("state", op.State, "queued", "handled", "returned"), checkWord("behavior", op.Behavior, "steer", "followUp", "interrupt"),
+		checkWord("state", op.State, "queued", "handled", "returned"), checkWord("behavior", op.Behavior, "steer", "followUp", "now", "interrupt"),
 		checkWord("queue", op.Queue, "steering", "followUp"), checkWord("mode", op.Mode, "one-at-a-time", "all"))
 }
 
@@ -243,7 +249,7 @@ func ParseForeign(fields []byte) (*Foreign, error) {
 	}
 	switch body.(type) {
 	case nil, *Note, *Rename, *Expense:
-		if l.Type != "session" {
+		if l.Type != "session" && l.CustomType != pijson.JobType {
 			compact := jsonx.Raw(slices.Clone(fields))
 			err := compact.Compact(jsonx.Options)
 			return &Foreign{compact, l.Type == "message", body}, err

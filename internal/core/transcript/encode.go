@@ -39,6 +39,22 @@ type editLine struct {
 	} `json:"replacement"`
 }
 
+type noticeLine struct {
+	envelope
+	CustomType string         `json:"customType"`
+	Content    pijson.Content `json:"content"`
+	Display    bool           `json:"display"`
+	Details    *pijson.Job    `json:"details"`
+}
+
+type expenseLine struct {
+	envelope
+	Kind     string       `json:"kind"`
+	Provider string       `json:"provider"`
+	Model    string       `json:"model"`
+	Usage    pijson.Usage `json:"usage"`
+}
+
 type settingLine struct {
 	envelope
 	Provider      *string      `json:"provider,omitzero"`
@@ -60,11 +76,15 @@ func encode(e *Entry, body Body, linear bool) ([]byte, error) {
 	case *Op:
 		return jsonx.Marshal(opLine{of("custom"), customType, b})
 	case *Compaction:
-		l := compactionLine{of("compaction"), b.Summary, b.FirstKept.ID, 0, b.TokensBefore, pijson.FromUsage(b.Usage), taskDetails{b.Tasks}}
+		l := compactionLine{of("compaction"), b.Summary, b.FirstKept.ID, 0, b.TokensBefore, pijson.FromUsage(b.Usage), taskDetails{b.Tasks, b.Jobs}}
 		if linear { // Pi gives such a file new ids when it opens it
 			l.FirstKeptEntryIndex = b.FirstKept.Index
 		}
 		return jsonx.Marshal(l)
+	case *Note:
+		return jsonx.Marshal(noticeLine{of("custom_message"), pijson.JobType, pijson.FromBlocks(b.Message.Content), true, b.Job})
+	case *Expense:
+		return jsonx.Marshal(expenseLine{of("usage"), b.Kind, b.Model.Provider, b.Model.ID, pijson.FromUsage(b.Usage)})
 	case *ContextEdit:
 		l := editLine{envelope: of("context_edit"), TargetID: b.Target.ID}
 		l.Replacement.Content = pijson.FromBlocks(b.Content)

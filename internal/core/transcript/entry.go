@@ -15,7 +15,7 @@ import (
 
 const (
 	fileVersion = 3 // Pi's
-	opVersion   = 1 // of midturn's own entries
+	opVersion   = 2 // the newest of midturn's own entries: see [Op.version]
 	customType  = "midturn"
 )
 
@@ -62,6 +62,8 @@ type Note struct {
 	Message *llm.Message
 	// Hidden keeps it from the model.
 	Hidden bool
+	// Job is set if the note is the notice of a job's outcome.
+	Job *pijson.Job
 }
 
 // Compaction replaces the conversation before FirstKept with a summary.
@@ -69,6 +71,8 @@ type Compaction struct {
 	Summary string
 	// Tasks are the user's main requests, word for word.
 	Tasks []string
+	// Jobs describes those whose outcome was still to come.
+	Jobs []string
 	// FirstKept is nil if nothing is kept.
 	FirstKept    *Entry
 	TokensBefore int
@@ -76,7 +80,12 @@ type Compaction struct {
 }
 
 // Expense is what a request cost that left no message.
-type Expense struct{ Usage llm.Usage }
+type Expense struct {
+	Usage llm.Usage
+	// Kind says what the request was for. It and the model are only written.
+	Kind  string
+	Model ModelChange
+}
 
 // ContextEdit replaces the content of an earlier message, or with nil removes it.
 type ContextEdit struct {
@@ -113,9 +122,21 @@ type Op struct {
 
 	// Result is a call's outcome, as the message that it will be.
 	Result *pijson.Message `json:"result,omitzero"`
+	// Reports names the job whose outcome that result tells.
+	Reports  string `json:"reports,omitzero"`
+	CallID   string `json:"toolCallId,omitzero"`
+	Detached bool   `json:"detached,omitzero"`
 
 	Reason string `json:"reason,omitzero"`
 	Error  string `json:"error,omitzero"`
+}
+
+// version is 1 for what the first release reads rightly, or may pass over.
+func (op *Op) version() int {
+	if op.Kind == OpJob || op.Behavior == "now" {
+		return 2
+	}
+	return 1
 }
 
 // OpKind says what an [Op] does, and so which of its fields are set.
@@ -128,7 +149,8 @@ const (
 	OpReturn OpKind = "return" // InputIDs are handed back
 	OpReset  OpKind = "reset"  // the conversation is emptied, and InputIDs are handed back
 	OpMode   OpKind = "mode"   // Queue gets Mode
-	OpResult OpKind = "result" // a call has ended before the others of its turn: Result
+	OpResult OpKind = "result" // a job has ended, or a call before the others of its turn: Result, Reports
+	OpJob    OpKind = "job"    // CallID becomes a job with an interim Result, which InputIDs wait for; or it is Detached
 	OpStart  OpKind = "start"  // a run begins; one that never stops has crashed
 	OpStop   OpKind = "stop"   // it ends: Reason, Error
 )

@@ -66,7 +66,7 @@ func currentRole(message jsonx.Raw) jsonx.Raw {
 // ends at leaf, which may be nil, and then more. Leaf must have been read with its line.
 //
 // midturn's own entries stay behind, so the new session knows only the inputs
-// that were delivered on this branch, whatever its id is.
+// that were delivered on this branch, whatever its id is. It has no open call, and a notice for each job.
 func Fork(header *Header, leaf *Entry, more ...Body) ([][]byte, error) {
 	first, err := jsonx.Marshal(header)
 	if err != nil {
@@ -94,7 +94,7 @@ func Fork(header *Header, leaf *Entry, more ...Body) ([][]byte, error) {
 		records, parent = append(records, record), e
 	}
 	log := Log{header: header, leaf: parent}
-	for _, body := range more {
+	for _, body := range append(leftBehind(leaf.Branch()), more...) {
 		record, err := encode(log.next(body), body, false)
 		if err != nil {
 			return nil, err

@@ -90,7 +90,7 @@ func (l *Log) next(body Body) *Entry {
 	}
 	switch body := body.(type) {
 	case *Op:
-		body.V, body.SessionID = opVersion, l.header.ID
+		body.V, body.SessionID = body.version(), l.header.ID
 		if body.Kind == OpReset {
 			e.Parent = nil // a new root, so that Pi sees an empty conversation too
 		}

@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -69,4 +70,13 @@ func UnknownOutcome(call llm.Call) *llm.Message {
 func (c *Conversation) Request() []*llm.Message {
 	c.view.catchUp(c.items, c.Declared)
 	return slices.Clip(c.view.messages)
+}
+
+// RequestWith is [Conversation.Request] in the middle of a turn: standIn gives the result of each call that has none yet.
+func (c *Conversation) RequestWith(standIn func(llm.Call) *llm.Message) []*llm.Message {
+	messages := c.Request()
+	for i, call := range c.view.open {
+		messages = append(messages, cmp.Or(c.view.results[i], standIn(call)))
+	}
+	return messages
 }

@@ -56,6 +56,7 @@ type Hooks struct {
 	Allow func(context.Context) error
 	// OnProgress may still be called by a call that was given up.
 	OnProgress func(tool.Result)
+	OnJob      func(detached bool) error
 	// OnEnd is called exactly once.
 	OnEnd func(tool.Result)
 }
@@ -96,11 +97,11 @@ func (c Call) run(ctx context.Context, hooks Hooks) (result tool.Result) {
 		blocked = hooks.Allow(ctx)
 	}
 	if why := cmp.Or(context.Cause(ctx), blocked); why != nil {
-		return failure("not run: " + why.Error())
+		return NotRun(why)
 	}
 	err := panics.Catch("the tool", func() (err error) {
 		progress := func(partial tool.Result) { hooks.OnProgress(storable(partial)) }
-		result, err = c.tool.Run(ctx, tool.Call{ID: c.ID, Arguments: c.Arguments, OnProgress: progress})
+		result, err = c.tool.Run(ctx, tool.Call{ID: c.ID, Arguments: c.Arguments, OnProgress: progress, OnJob: hooks.OnJob})
 		return err
 	})
 	result = storable(result)
@@ -112,6 +113,9 @@ func (c Call) run(ctx context.Context, hooks Hooks) (result tool.Result) {
 	}
 	return result
 }
+
+// NotRun returns the result of a call that never started.
+func NotRun(why error) tool.Result { return failure("not run: " + why.Error()) }
 
 func failure(text string) tool.Result { return withError(tool.Result{}, text) }
 

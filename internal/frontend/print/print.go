@@ -36,7 +36,7 @@ func Run(ctx context.Context, a *app.App, opts Options) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	s := a.Session()
-	p := &printer{Options: opts}
+	p := &printer{Options: opts, jobs: map[string]bool{}}
 	if opts.JSON {
 		header, err := jsonx.Marshal(transcript.NewHeader(s.State().ID, a.Workspace.Dir))
 		if err != nil {
@@ -58,7 +58,10 @@ func Run(ctx context.Context, a *app.App, opts Options) error {
 	}()
 
 	err := work(ctx, s, opts.Prompts)
-	err = cmp.Or(err, s.Shutdown(ctx), a.Close()) // an input from elsewhere may just have started a run
+	if err == nil { // else its jobs would be waited for in vain
+		err = s.Shutdown(ctx) // an input from elsewhere may just have started a run
+	}
+	err = cmp.Or(err, a.Close())
 	<-printed
 	p.reportHeld(s)
 	return cmp.Or(p.err, p.finish(err), p.err)
@@ -118,7 +121,12 @@ type printer struct {
 	Options
 	answers []*llm.Message // of the last run
 	settled bool
-	err     error
+	// A reply in a turn that began with jobs open is about something else than the
+	// work. Only the last such is kept, for a run that ends with no other.
+	jobs      map[string]bool
+	meanwhile bool
+	interim   *llm.Message
+	err       error
 }
 
 func (p *printer) line(text []byte) {
@@ -139,12 +147,23 @@ func (p *printer) show(event midturn.Event) {
 	switch e := event.(type) {
 	case midturn.AgentStart:
 		if p.settled {
-			p.answers, p.settled = nil, false
+			p.answers, p.interim, p.settled = nil, nil, false
 		}
 	case midturn.Settled:
 		p.settled = true
+	case midturn.CallUpdate:
+		p.jobs[e.Call.ID] = true
+		if e.Detached || e.Outcome != nil {
+			delete(p.jobs, e.Call.ID)
+		}
+	case midturn.TurnStart:
+		p.meanwhile = len(p.jobs) > 0
 	case midturn.MessageEnd:
-		if transcript.Answers(e.Message) {
+		switch {
+		case !transcript.Answers(e.Message):
+		case p.meanwhile:
+			p.interim = e.Message
+		default:
 			p.answers = append(p.answers, e.Message)
 		}
 	case midturn.RetryStart:
@@ -166,6 +185,9 @@ func (p *printer) tell(format string, args ...any) {
 
 // finish prints the answers of the last run. It has several if a follow-up joined it.
 func (p *printer) finish(err error) error {
+	if len(p.answers) == 0 && p.interim != nil && err == nil {
+		p.answers = append(p.answers, p.interim)
+	}
 	for i, answer := range p.answers {
 		if !p.JSON {
 			if i > 0 {

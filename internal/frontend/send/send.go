@@ -36,6 +36,18 @@ func (o Output) Send(ctx context.Context, s client.Session, in httpapi.NewInput,
 	return o.printOutcome(outcome)
 }
 
+// Aside asks a side question, and prints its answer.
+func (o Output) Aside(ctx context.Context, s client.Session, question string) error {
+	answer, err := s.Aside(ctx, question)
+	switch {
+	case err != nil:
+		return explainFailure(err)
+	case o.JSON:
+		return printJSON(o, answer)
+	}
+	return o.println(answer.Text)
+}
+
 // Queue prints the inputs that wait, one on each line.
 func (o Output) Queue(ctx context.Context, s client.Session) error {
 	const width = 100
@@ -72,7 +84,7 @@ func (o Output) printInputs(inputs wire.Inputs, err error, none string, show fun
 func explainUnsent(err error, id string) error {
 	switch refusal, refused := errors.AsType[*wire.Refusal](err); {
 	case refused && refusal.Code == wire.Busy:
-		return errors.New("the agent is busy: say when it should get this, with --steer, --follow-up or --interrupt")
+		return errors.New("the agent is busy: say when it should get this, with --steer, --follow-up, --now or --interrupt")
 	case refused || client.NeverSent(err):
 		return explainFailure(err)
 	}

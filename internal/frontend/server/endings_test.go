@@ -91,8 +91,8 @@ func (f *flaky) Remove(context.Context, string) error {
 }
 
 func (f *flaky) holds(text string) (found bool) {
-	for record := range f.Read(context.Background(), journal.ReadRequest{}) {
-		found = found || bytes.Contains(record, []byte(text))
+	for record, err := range f.Read(context.Background(), journal.ReadRequest{}) {
+		found = found || err == nil && bytes.Contains(record, []byte(text))
 	}
 	return found
 }

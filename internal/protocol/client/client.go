@@ -73,10 +73,16 @@ func (s Session) Send(ctx context.Context, in httpapi.NewInput, wait bool) (http
 	if err != nil {
 		return httpapi.Outcome{}, err
 	}
-	if len(body) > wire.MaxRecord {
-		return httpapi.Outcome{}, wire.Refusef(wire.TooLarge, "%v", wire.ErrTooLarge)
-	}
 	return call[httpapi.Outcome](ctx, s.Client, http.MethodPost, s.path(fmt.Sprint("/inputs?wait=", wait)), body)
+}
+
+// Aside asks a side question, and returns its answer.
+func (s Session) Aside(ctx context.Context, question string) (wire.Aside, error) {
+	body, err := jsonx.Marshal(wire.Command{Type: "aside", Message: &question})
+	if err != nil {
+		return wire.Aside{}, err
+	}
+	return call[wire.Aside](ctx, s.Client, http.MethodPost, s.path("/commands"), body)
 }
 
 // Queue returns the inputs that wait.
@@ -91,6 +97,9 @@ func (s Session) Stop(ctx context.Context) (wire.Inputs, error) {
 
 // call fails with an [*api.Refusal] if the other side refused, and so changed nothing.
 func call[T any](ctx context.Context, c *Client, method, path string, body []byte) (answer T, err error) {
+	if len(body) > wire.MaxRecord {
+		return answer, wire.Refusef(wire.TooLarge, "%v", wire.ErrTooLarge)
+	}
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	req, err := http.NewRequestWithContext(ctx, method, c.base+path, bytes.NewReader(body))

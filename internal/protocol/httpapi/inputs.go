@@ -53,7 +53,7 @@ func (s session) sendInput(w http.ResponseWriter, r *http.Request) error {
 	receipt, err := s.Send(context.WithoutCancel(r.Context()), in)
 	switch {
 	case errors.Is(err, midturn.ErrBusy): // whose own words name RPC's field
-		return wire.Refusef(wire.Busy, `the session is busy: say when it should get this, with a "behavior" of "steer", "followUp" or "interrupt"`)
+		return wire.Refusef(wire.Busy, `the session is busy: say when it should get this, with a "behavior" of "steer", "followUp", "now" or "interrupt"`)
 	case err != nil:
 		return err
 	case query.Has("wait") && query.Get("wait") != "false":

@@ -56,6 +56,7 @@ func HostRoutes(host Host) []Route {
 		on("GET", sessionPath+"/messages", always(wire.Command{Type: "get_messages"})),
 		on("GET", sessionPath+"/events", session.streamEvents),
 
+		on("GET", sessionPath+"/calls", always(wire.Command{Type: "get_calls"})),
 		on("POST", inputsPath, session.sendInput),
 		on("GET", inputsPath, always(wire.Command{Type: "get_queue"})),
 		on("DELETE", inputsPath, session.clearQueue),

@@ -126,12 +126,12 @@ func TestProjectCanOnlyNarrowTools(t *testing.T) {
 		user, project, want string
 		warnings            int
 	}{
-		{`["+grep", "-write"]`, `null`, "read bash edit grep", 0},
-		{`["+codemode"]`, `null`, "read bash edit write", 1},
-		{`null`, `["-Bash"]`, "read edit write", 0},
+		{`["+grep", "-write"]`, `null`, "read bash edit job grep", 0},
+		{`["+codemode"]`, `null`, "read bash edit write job", 1},
+		{`null`, `["-Bash"]`, "read edit write job", 0},
 		{`null`, `[]`, "", 0},
 		{`["read"]`, `["read", "bash"]`, "read", 1},
-		{`["-bash"]`, `["+bash"]`, "read edit write", 1},
+		{`["-bash"]`, `["+bash"]`, "read edit write job", 1},
 		{`[]`, `["+bash"]`, "", 1},
 	} {
 		s, warnings, err := load(t, `{"defaultTools": `+c.user+`}`, `{"defaultTools": `+c.project+`}`)

@@ -12,11 +12,11 @@ func BuiltinTools() []string {
 }
 
 func defaultTools() []string {
-	return []string{"read", "bash", "edit", "write"}
+	return []string{"read", "bash", "edit", "write", "job"}
 }
 
 // ApplyTools returns the tools that list selects. Its plain names replace the
-// inherited ones (nil for the default four); then each +name adds a tool and
+// inherited ones (nil for the defaults); then each +name adds a tool and
 // each -name removes one. A nil list changes nothing, and an empty one selects
 // none. Unknown names are left out, and named by the error.
 func ApplyTools(inherited, list []string) ([]string, error) {

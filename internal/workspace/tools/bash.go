@@ -19,8 +19,9 @@ const progressInterval = 100 * time.Millisecond
 var errTimeout = errors.New("timed out")
 
 type bashArgs struct {
-	Command string  `json:"command" jsonschema:"The command line or script"`
-	Timeout float64 `json:"timeout,omitempty" jsonschema:"Seconds after which it is killed. Without this it may run for ever"`
+	Command    string  `json:"command" jsonschema:"The command line or script"`
+	Timeout    float64 `json:"timeout,omitempty" jsonschema:"Seconds after which it is killed. Without this it may run for ever"`
+	Background bool    `json:"background,omitempty" jsonschema:"For a server or a watcher: it goes on as a job, and nothing waits for it"`
 }
 
 type bashDetails struct {
@@ -30,7 +31,7 @@ type bashDetails struct {
 func bashTool(sh shell.Shell) tool.Tool {
 	return tool.New("bash", "Runs a command in a new shell in the working directory, and shows what it prints. "+
 		"Long output is cut to its last 2000 lines or 50 KB, and saved whole in a file. "+
-		"Start a server with & and send its output to a file.",
+		"Start a server or a watcher with background, and never with &.",
 		func(ctx context.Context, args bashArgs, call tool.Call) (tool.Result, error) {
 			return bash(ctx, sh, args, call)
 		})
@@ -44,6 +45,11 @@ func bash(ctx context.Context, sh shell.Shell, args bashArgs, call tool.Call) (t
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, time.Duration(min(args.Timeout, math.MaxInt32)*float64(time.Second)), errTimeout)
 		defer cancel()
+	}
+	if args.Background { // first, so that a command that cannot be a job never starts
+		if err := call.Detach(); err != nil {
+			return tool.Result{}, fmt.Errorf("not run: %w", err)
+		}
 	}
 	live := &progress{call: call}
 	defer live.stop()

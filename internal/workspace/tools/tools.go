@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
@@ -43,6 +44,7 @@ func Select(o Options, names []string) ([]tool.Tool, error) {
 		"grep": w.grepTool, "find": w.findTool, "ls": w.lsTool,
 		"bash": func() tool.Tool { return bashTool(o.Shell) },
 	}
+	names = slices.DeleteFunc(names, func(name string) bool { return name == "job" }) // the session has that one
 	selected := make([]tool.Tool, len(names))
 	for i, name := range names {
 		selected[i] = Hiding(o.Secrets, builders[name]())

@@ -16,7 +16,9 @@ type Message struct {
 	ToolName   string   `json:"toolName,omitzero"`
 	Content    Content  `json:"content"`
 
-	InputID string `json:"inputId,omitzero"`
+	InputID    string `json:"inputId,omitzero"`
+	CustomType string `json:"customType,omitzero"`
+	Display    *bool  `json:"display,omitzero"`
 
 	API          string         `json:"api,omitzero"`
 	Provider     string         `json:"provider,omitzero"`
@@ -39,6 +41,10 @@ func FromMessage(m *llm.Message) *Message {
 	switch m.Role {
 	case llm.User:
 		out.InputID = m.InputID
+		if job := JobOf(m); job != nil { // which no client may take for the user's words
+			out.Role, out.CustomType, out.Display = "custom", JobType, new(true)
+			out.Details, _ = jsonx.Marshal(job) // it was just decoded
+		}
 	case llm.Assistant:
 		out.API, out.Provider, out.Model = m.API, m.Provider, m.Model
 		out.Usage, out.StopReason = new(FromUsage(m.Usage)), cmp.Or(m.StopReason, "pending")
@@ -87,6 +93,28 @@ func (r *ShellRun) Failed() bool { return r.ExitCode != nil && *r.ExitCode != 0 
 // NoteDetails are the Details of a user message that nobody typed, such as a summary. No other has any.
 type NoteDetails struct {
 	Shell *ShellRun `json:"shell,omitzero"`
+	Job   *Job      `json:"job,omitzero"`
+}
+
+// JobType is the customType of the notice that tells a job's outcome.
+const JobType = "midturn.job"
+
+// Job is the details of that notice.
+type Job struct {
+	ToolCallID string `json:"toolCallId"`
+	ToolName   string `json:"toolName"`
+	IsError    bool   `json:"isError"`
+	// Detached says that the notice asks for no reply.
+	Detached bool `json:"detached,omitzero"`
+}
+
+// JobOf returns the job that a message is the notice of, or nil.
+func JobOf(m *llm.Message) *Job {
+	var details NoteDetails
+	if m.Role == llm.User && len(m.Details) > 0 {
+		_ = jsonx.Unmarshal(m.Details, &details) // it is ours
+	}
+	return details.Job
 }
 
 // Usage is the tokens and cost of a request.

@@ -60,7 +60,7 @@ func TestSendReachesPrintMode(t *testing.T) {
 	m := newMachine(t)
 	a := m.busyAgent()
 	equal(t, m.run(0, "queue"), "")
-	contains(t, m.run(1, "send", "hello"), "busy", "--steer, --follow-up or --interrupt")
+	contains(t, m.run(1, "send", "hello"), "busy", "--steer, --follow-up, --now or --interrupt")
 	equal(t, m.run(0, "send", "--follow-up", "--id", "f", "--source", "ci", "at", "last"), "queued f\n")
 	equal(t, m.run(0, "send", "--follow-up", "--id", "f", "at last"), "queued f (sent before; now queued)\n")
 	contains(t, m.run(1, "send", "--follow-up", "--id", "f", "other words"), "first sent with other content")

@@ -1,0 +1,84 @@
+package midturn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/midturn/midturn/internal/core/calls"
+	"github.com/midturn/midturn/internal/core/order"
+	"github.com/midturn/midturn/internal/core/transcript"
+	"github.com/midturn/midturn/internal/provider/memo"
+	"github.com/midturn/midturn/llm"
+	"github.com/midturn/midturn/tool"
+)
+
+// Aside answers a question about the work at once, in any state, and without
+// touching it. It is one separate request with the session's system prompt, tools
+// and conversation, so a provider's prompt cache holds. No call of its reply runs,
+// and only its usage is stored.
+func (s *Session) Aside(ctx context.Context, question string) (*llm.Message, error) {
+	return internals{s}.AsideAt(ctx, nil, question)
+}
+
+func (s internals) AsideAt(ctx context.Context, ticket *order.Ticket, question string) (*llm.Message, error) {
+	if strings.TrimSpace(question) == "" {
+		return nil, refuse(ErrInvalid, "the question is empty: give it some text")
+	}
+	leave, err := s.letIn(int64(len(question)))
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
+	s.mu.Lock()
+	closed, req, info, ask := s.closed, s.asideRequest(question), s.info, asker(s.model, s.info, s.retry)
+	s.mu.Unlock()
+	ticket.Done()
+	if closed {
+		return nil, ErrClosed
+	}
+
+	// It has the session's values, but a memo of its own, which leaves the conversation's encoding in place.
+	asking, cancel := context.WithCancelCause(memo.With(s.ctx, nil))
+	defer cancel(nil)
+	defer context.AfterFunc(ctx, func() { cancel(context.Cause(ctx)) })()
+	defer context.AfterFunc(s.life, func() { cancel(ErrClosed) })()
+	if _, req.Tools, err = s.extensions.currentTools(asking); err != nil {
+		return nil, err
+	}
+	reply, err := ask(asking, req)
+	if err != nil {
+		return nil, cmp.Or(context.Cause(asking), err)
+	}
+	expense := &transcript.Expense{Usage: reply.Usage, Kind: "aside", Model: transcript.ModelChange{Provider: info.Provider, ID: info.ID}}
+	_, _ = change(ctx, s.Session, func() (struct{}, error) { return struct{}{}, s.keep(unsynced, expense) }) // the answer is good without it
+	reply.Content = slices.DeleteFunc(reply.Content, func(b llm.Block) bool { return b.Call != nil })
+	if strings.TrimSpace(reply.Text()) == "" {
+		return nil, errors.New("the model gave no answer in words, and no tool runs for a side question: ask again, or send it as a steer")
+	}
+	return reply, nil
+}
+
+func (s *Session) asideRequest(question string) *llm.Request {
+	messages := s.conversation.RequestWith(func(call llm.Call) *llm.Message {
+		c := cmp.Or(s.calls.byID[call.ID], &openCall{})
+		return cmp.Or(c.interim, c.outcome, resultMessage(call, tool.Text("The call is still under way."+c.outputSoFar())))
+	})
+	var text strings.Builder
+	text.WriteString("The user has a side question while you work. Answer it briefly, from what you know now. " +
+		"No tool will run, your work goes on apart from this, and neither the question nor your answer will be kept.\n")
+	for _, job := range s.calls.table.Select(func(c calls.Call) bool { return c.Job }) {
+		if c := s.calls.byID[job.ID]; c.outcome != nil {
+			fmt.Fprintf(&text, "\n%s\n", transcript.Notice(c.outcome, true).Message.Text())
+		} else {
+			fmt.Fprintf(&text, "\nThe job %s is still under way.%s\n", c.ID, c.outputSoFar())
+		}
+	}
+	text.WriteString("\nThe question:\n" + question)
+	messages = append(messages, &llm.Message{Role: llm.User, Content: llm.Text(text.String()), Time: time.Now()})
+	return &llm.Request{System: s.system, Messages: messages, Thinking: s.thinking, SessionID: s.header.ID}
+}

@@ -1,0 +1,68 @@
+package midturn
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/midturn/midturn/internal/core/calls"
+	"github.com/midturn/midturn/internal/core/inbox"
+	"github.com/midturn/midturn/internal/core/turn"
+)
+
+// hurry clears the way for an input that has just been given this behavior. A compaction is never cut short.
+func (s *Session) hurry(behavior Behavior) {
+	r := s.active
+	switch {
+	case r == nil || r.cut == nil || behavior != AsNow && behavior != AsInterrupt:
+	case behavior == AsNow && r.turn != nil && r.turn.message != nil:
+		s.moveCalls()
+	default:
+		r.cut(errInterrupted)
+		s.calls.cancel(calls.Call.Awaited, errInterrupted)
+	}
+}
+
+// nowGrace lets the calls that are about to end do so, which spares them a notice.
+const nowGrace = 50 * time.Millisecond
+
+var errNow = errors.New("the user sent a message first")
+
+// makeWay frees the turn of its calls if an input with [AsNow] waits for them.
+// It reports whether that has yet to happen, in which case no call may start.
+func (s *Session) makeWay() (pending bool) {
+	table := &s.calls.table
+	isNow := func(item inbox.Item) bool { return item.Behavior == inbox.Now }
+	if table.Count(calls.Call.Awaited) == 0 || !slices.ContainsFunc(s.inputs.inbox.Next(true), isNow) {
+		return false
+	}
+	t := s.active.turn
+	running := table.Select(func(c calls.Call) bool { return c.Awaited() && c.State == calls.Running })
+	switch {
+	case t.ctx.Err() != nil, !table.HasRoom(len(running)): // they are ending anyway; or it waits like a steer
+		return false
+	case len(running) > 0 && !t.graceOver:
+		s.startGrace(t)
+		return true
+	case s.storeJobs(running, false) != nil: // on a full disk it could not be delivered either
+		return false
+	}
+	for _, call := range table.Select(calls.Call.Awaited) {
+		c := s.calls.byID[call.ID]
+		c.cancel(errNow)
+		s.storeOutcome(c, turn.NotRun(errNow))
+	}
+	return false
+}
+
+func (s *Session) startGrace(t *activeTurn) {
+	if t.grace != nil {
+		return
+	}
+	t.grace = time.AfterFunc(nowGrace, func() {
+		s.beginWriting()
+		defer s.endWriting()
+		t.graceOver = true
+		s.moveCalls()
+	})
+}
