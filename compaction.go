@@ -115,6 +115,9 @@ func (s *Session) planCompaction(keep int) (*compaction, bool) {
 		messages[i] = it.Message
 	}
 	cut := compact.Cut(messages, keep)
+	if !slices.ContainsFunc(items[cut:], transcript.Item.Said) { // notes alone would not tell whether a reply is owed
+		cut = compact.Cut(messages[:cut], 0)
+	}
 	if !slices.ContainsFunc(items[:cut], transcript.Item.Said) {
 		return nil, false
 	}

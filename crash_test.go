@@ -55,7 +55,14 @@ func richSession(t *testing.T) (records [][]byte, acknowledged map[string]int) {
 		r.sleep(2 * time.Second)
 		r.stream(llm.Chunk{Type: llm.TextBlock, Text: "so far"})
 		send(midturn.AsInterrupt, "now")
-		r.call("work", "c")
+		r.call("work", "c", "j", "k", "l")
+		must(r.Detach(ctx, "l"))
+		must(r.Background(ctx, "j"))
+		r.finishCalls("j")
+		send(midturn.AsNow, "how far")
+		r.sleep(time.Second)
+		r.stream(llm.Chunk{Type: llm.CallBlock, CallID: "w", ToolName: "job", Text: `{"action":"wait","id":"k"}`}, llm.Chunk{Stop: llm.StopToolUse})
+		r.finishCalls("k")
 		check(t, r.Abort(ctx), r.SetFollowUpMode(ctx, midturn.All))
 		send(midturn.AsFollowUp, "f4", "f5")
 		r.fail(&llm.Error{Kind: llm.Overflow, Message: "too long"})
@@ -63,6 +70,9 @@ func richSession(t *testing.T) (records [][]byte, acknowledged map[string]int) {
 		r.reply("answer")
 		send(midturn.AsSteer, "s3")
 		must(r.Stop(ctx))
+		r.finishCalls()
+		send("", "any news")
+		r.reply("yes")
 		must(r.Reset(ctx))
 		send("", "again")
 		r.reply("fine")
@@ -148,6 +158,13 @@ func recoverAndFinish(t *testing.T, path string, acknowledged map[string]int, ke
 	s = open()
 	defer s.Close()
 	file := string(must(os.ReadFile(path)))
+	for _, job := range []string{"c", "j", "k", "l"} {
+		became := strings.Contains(file, "as the job "+job+".")
+		told := strings.Count(file, `"details":{"toolCallId":"`+job+`"`) + strings.Count(file, `"reports":"`+job+`"`)
+		if became != (told == 1) || told > 1 {
+			t.Errorf("%s became a job: %t, and its outcome was told %d times", job, became, told)
+		}
+	}
 	for id, state := range before {
 		want, deliveries := state, 0
 		if state == midturn.InputQueued || state == midturn.InputDelivered {

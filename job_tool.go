@@ -37,30 +37,34 @@ func (t jobTool) Run(ctx context.Context, call tool.Call) (tool.Result, error) {
 	if err := jsonx.Unmarshal(call.Arguments, &args); err != nil || !slices.Contains([]string{"list", "output", "wait", "stop"}, args.Action) {
 		return tool.Result{}, errors.New(`wrong arguments for job: give an "action" of list, output, wait or stop, and an "id"`)
 	}
-	s := t.s
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if args.Action == "list" {
+	// As the writer, so that it cannot take an outcome whose notice is on its way to the journal.
+	return change(ctx, t.s, func() (tool.Result, error) { return t.s.actOnJob(ctx, args.Action, args.ID, call.ID) })
+}
+
+func (s *Session) actOnJob(ctx context.Context, action, id, asker string) (tool.Result, error) {
+	if action == "list" {
 		return tool.Text(cmp.Or(strings.Join(s.calls.listJobs(), "\n"), "There are no jobs.")), nil
 	}
-	for {
-		job, err := s.findJob(args.ID, call.ID)
+	for ctx.Err() == nil {
+		job, err := s.findJob(id, asker)
 		switch {
 		case err != nil:
 			return tool.Result{}, err
 		case job.outcome != nil:
-			return s.takeOutcome(job, call.ID), nil
-		case args.Action == "stop":
+			return s.takeOutcome(job, asker), nil
+		case action == "stop":
 			job.cancel(errStoppedByModel)
-		case args.Action == "output":
+			if s.endIfInLine(id) {
+				continue
+			}
+		case action == "output":
 			return tool.Text("The job is still under way." + job.outputSoFar()), nil
 		case len(s.inputs.inbox.Next(true)) > 0:
 			return tool.Text("The job is still under way. The wait has ended, since the user has written." + job.outputSoFar()), nil
 		}
-		if err := s.await(ctx, s.nextChange()); err != nil {
-			return tool.Result{}, err
-		}
+		_ = s.stepAside(ctx, s.nextChange()) // the loop ends with ctx
 	}
+	return tool.Result{}, context.Cause(ctx)
 }
 
 func (s *Session) findJob(id, asker string) (*openCall, error) {
@@ -76,8 +80,6 @@ func (s *Session) findJob(id, asker string) (*openCall, error) {
 // takeOutcome spares a job its notice. That is stored in one entry with the
 // asker's own outcome, so no crash finds the job told twice, or not at all.
 func (s *Session) takeOutcome(job *openCall, asker string) tool.Result {
-	if c := s.calls.byID[asker]; c != nil && c.outcome == nil { // else it was given up, and nobody reads this
-		c.reports = job.ID
-	}
+	s.calls.byID[asker].reports = job.ID
 	return tool.Result{Content: append(llm.Text("The job has ended. Its outcome:"), job.outcome.Content...), IsError: job.outcome.IsError}
 }

@@ -141,18 +141,25 @@ func (s internals) CancelCallAt(ctx context.Context, ticket *order.Ticket, id st
 // awaitCancelled waits for the outcome of a call whose context has ended. It is called without the lock.
 func (s *Session) awaitCancelled(ctx context.Context, id string) error {
 	_, err := change(ctx, s, func() (none struct{}, err error) {
+		s.endIfInLine(id)
 		for err == nil {
-			call, open := s.calls.table.Find(id)
-			switch c := s.calls.byID[id]; {
-			case !open || call.State == calls.Done || ctx.Value(runKey{}) == c:
-				return none, nil
-			case call.State == calls.InLine:
-				s.endCall(c, turn.NotRun(context.Cause(c.ctx)))
-			default:
-				err = s.stepAside(ctx, s.nextChange())
+			if call, open := s.calls.table.Find(id); !open || call.State == calls.Done || ctx.Value(runKey{}) == s.calls.byID[id] {
+				break
 			}
+			err = s.stepAside(ctx, s.nextChange())
 		}
 		return none, err
 	})
 	return err
+}
+
+// endIfInLine ends a call that was cancelled before its turn came, and reports whether it was one.
+func (s *Session) endIfInLine(id string) bool {
+	call, open := s.calls.table.Find(id)
+	if !open || call.State != calls.InLine {
+		return false
+	}
+	c := s.calls.byID[id]
+	s.endCall(c, turn.NotRun(context.Cause(c.ctx)))
+	return true
 }

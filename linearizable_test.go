@@ -16,8 +16,10 @@ import (
 	"github.com/anishathalye/porcupine"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/testkit"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/llm/llmtest"
+	"github.com/midturn/midturn/tool"
 )
 
 // TestConcurrentCallersAreLinearizable races callers against each other and
@@ -265,5 +267,81 @@ func (r *racer) withoutCaught(t *testing.T) []porcupine.Operation {
 			t.Errorf("%s was handed back by %d stops", id, stops)
 		}
 	}
+	return r.history
+}
+
+// TestRacesOnOneCallAreLinearizable races the end of a call against those who move and list it.
+func TestRacesOnOneCallAreLinearizable(t *testing.T) {
+	model := porcupine.Model{
+		Init: func() any { return "running" },
+		Step: func(state, input, output any) (bool, any) {
+			switch verb := input.(op).verb; {
+			case verb == "look" || state == "over" && verb != "end":
+				return output == state, state
+			case verb == "end": // it tells as what the call ended
+				return output == state, "over"
+			case verb == "detach" || state == "detached":
+				return output == "detached", "detached"
+			}
+			return output == "a job", "a job"
+		},
+	}
+	for seed := range uint64(300) {
+		if history := raceOneCall(t, seed); !porcupine.CheckOperations(model, history) {
+			t.Fatalf("seed %d: %+v", seed, history)
+		}
+	}
+}
+
+func raceOneCall(t *testing.T, seed uint64) []porcupine.Operation {
+	r, started, release := &racer{}, make(chan struct{}), make(chan int64, 1)
+	var ending int64
+	work := tool.Func("work", "", func(context.Context, struct{}) (string, error) {
+		close(started)
+		ending = <-release
+		return "ok", nil
+	})
+	model := &llmtest.Model{Respond: func(_ context.Context, req *llm.Request) llmtest.Reply {
+		if len(req.Messages) == 1 {
+			return llmtest.Reply{Calls: []llm.Call{{ID: "a", Name: "work", Arguments: []byte("{}")}}}
+		}
+		return llmtest.Say("so")
+	}}
+	r.Session = must(midturn.Open(ctx, midturn.Config{Model: model, Tools: []tool.Tool{work}, Journal: &disk{}}))
+	r.Subscribe(func(event midturn.Event) {
+		if e, ok := event.(midturn.CallUpdate); ok && e.Outcome != nil {
+			r.record(op{verb: "end"}, ending, callKind(e.RunningCall))
+		} else if e, ok := event.(midturn.ToolEnd); ok && e.Result.Content[0].Text == "ok" {
+			r.record(op{verb: "end"}, ending, "running")
+		}
+	})
+	must(r.Send(ctx, midturn.Input{Text: "task"}))
+	<-started
+	var running sync.WaitGroup
+	for caller := range uint64(3) {
+		running.Go(func() {
+			random := rand.New(rand.NewPCG(seed, caller))
+			for move := range 4 {
+				if caller == 0 && move == int(seed%4) {
+					release <- r.clock.Add(1)
+				}
+				verb, called := []string{"look", "look", "background", "detach"}[random.IntN(4)], r.clock.Add(1)
+				calls := r.Calls()
+				if makeJob := map[string]func(context.Context, string) ([]midturn.RunningCall, error){"background": r.Background, "detach": r.Detach}[verb]; makeJob != nil {
+					calls, _ = makeJob(ctx, "a") // a refusal has none
+				}
+				if len(calls) == 0 {
+					r.record(op{verb: verb}, called, "over")
+				} else {
+					r.record(op{verb: verb}, called, callKind(calls[0]))
+				}
+			}
+		})
+	}
+	running.Wait()
+	testkit.Eventually(t, "the call to end", func() bool { return len(r.Calls()) == 0 })
+	check(t, r.Close())
+	ends := slices.DeleteFunc(slices.Clone(r.history), func(o porcupine.Operation) bool { return o.Input.(op).verb != "end" })
+	wantEqual(t, "outcomes", len(ends), 1)
 	return r.history
 }

@@ -64,5 +64,6 @@ func (s *Session) startGrace(t *activeTurn) {
 		defer s.endWriting()
 		t.graceOver = true
 		s.moveCalls()
+		t.grace, t.graceOver = nil, false // if the turn goes on, a later input gets a grace of its own
 	})
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/core/private"
+	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -29,14 +30,16 @@ func TestSessionFollowsItsModel(t *testing.T) {
 	seedRapid(t, "400")
 	rapid.Check(t, func(t *rapid.T) {
 		rapid.SyncTest(t, func(t *rapid.T) {
-			config := midturn.Config{Limits: midturn.Limits{Inputs: queueLimit}, Compaction: midturn.Compaction{KeepRecentTokens: 1}}
+			config := midturn.Config{Limits: midturn.Limits{Inputs: queueLimit, Jobs: jobLimit}, Compaction: midturn.Compaction{KeepRecentTokens: 1}}
 			m := &machine{rig: newRig(t, config), states: map[string]midturn.InputState{}, texts: map[string]string{}, announced: map[string]midturn.InputState{}, outcomes: map[string]bool{}}
+			m.jobs, m.notices = map[string]job{}, map[string]int{}
 			t.Repeat(map[string]func(*rapid.T){
 				"": m.check, "send": m.sendNew, "send more": m.sendNew, "send yet more": m.sendNew, "resend": m.resend,
 				"edit": m.edit, "remove": m.remove, "clear": m.clear, "mode": m.setMode, "reset": m.reset,
 				"abort": m.abort, "pause": m.pause, "resume": m.resume, "compact": m.compact,
 				"work": m.work, "work more": m.work, "work yet more": m.work, "fail": m.failRequest,
-				"begin edit": m.beginEdit, "end edit": m.endEdit, "disk": m.toggleDisk, "reopen": m.reopen,
+				"begin edit": m.beginEdit, "end edit": m.endEdit, "background": m.background, "end job": m.endJob, "cancel call": m.cancelCall,
+				"disk": m.toggleDisk, "reopen": m.reopen,
 			})
 		})
 	})
@@ -55,7 +58,7 @@ func seedRapid(t *testing.T, checks string) {
 	}
 }
 
-const queueLimit = 6
+const queueLimit, jobLimit = 6, 3
 
 type phase int
 
@@ -64,7 +67,7 @@ const (
 	replying
 	calling
 	waiting
-	blocked    // by an input that is being edited
+	blocked    // by an input that is being edited, or by jobs
 	recovering // compacting after an overflow
 	compacting // because it was asked to
 )
@@ -91,7 +94,9 @@ type machine struct {
 	// running are the calls of the turn that have yet to end. Outcomes says of each other whether it ended well.
 	running  []string
 	outcomes map[string]bool
-	due      bool // a run is stored as due after the manual compaction
+	jobs     map[string]job // whose outcome the model has not been told
+	notices  map[string]int // by job: those that came, less those that were due
+	due      bool           // a run is stored as due after the manual compaction
 
 	phase                           phase
 	hasText, pausing, resumed, full bool
@@ -150,28 +155,30 @@ func (m *machine) leave(state midturn.InputState, ids ...string) {
 // nextTurn is the rule for what happens between two turns.
 func (m *machine) nextTurn(owed bool) {
 	q := 0
-	if len(m.queues[0]) == 0 && !owed {
+	working := owed || m.countJobs(job.work) > 0
+	if len(m.queues[0]) == 0 && !working {
 		q = 1
 	}
 	var next []string
 	for i, w := range m.queues[q] {
-		if w.id == m.editing {
+		if w.id == m.editing && !slices.ContainsFunc(m.queues[q][i:], func(w waiter) bool { return urgent(w.behavior) }) {
 			break
 		}
-		if i == 0 || m.takeAll[q] || w.behavior == midturn.AsInterrupt {
+		if i == 0 || m.takeAll[q] || urgent(w.behavior) {
 			next = m.waitingIDs(q)[:i+1]
 		}
 	}
 	switch {
-	case !owed && len(m.waitingIDs(0, 1)) == 0:
+	case !working && len(m.waitingIDs(0, 1)) == 0:
 		m.settle(midturn.Done)
 	case m.pausing:
 		m.settle(midturn.Paused)
-	case !owed && len(next) == 0:
+	case !owed && len(next) == 0 && m.countJobs(job.due) == 0:
 		m.phase = blocked
-	case m.full && len(next) > 0:
+	case m.full && len(next)+m.countJobs(job.ended) > 0:
 		m.settle(midturn.Failed)
 	default:
+		m.tell()
 		m.leave(midturn.InputDelivered, next...)
 		m.phase, m.hasText = replying, false
 	}
@@ -194,7 +201,9 @@ func (m *machine) settle(reason midturn.Reason) {
 	m.phase, m.pausing, m.resumed, m.retries, m.prompts, m.running, m.due = idle, false, false, 0, nil, nil, false
 }
 
-func (m *machine) interrupt() {
+func urgent(b midturn.Behavior) bool { return b == midturn.AsNow || b == midturn.AsInterrupt }
+
+func (m *machine) hurry(b midturn.Behavior) {
 	switch m.phase {
 	case replying:
 		if m.hasText {
@@ -202,7 +211,9 @@ func (m *machine) interrupt() {
 		}
 		m.endTurn(!m.hasText)
 	case calling:
-		m.endTurn(true)
+		if b == midturn.AsInterrupt {
+			m.endTurn(true)
+		}
 	case waiting:
 		m.nextTurn(true)
 	default:
@@ -212,6 +223,9 @@ func (m *machine) interrupt() {
 // owed reads from the conversation whether the model has something to reply to.
 func (m *machine) owed() bool {
 	for _, message := range slices.Backward(m.Snapshot().Messages) {
+		if job := pijson.JobOf(message); job != nil && job.Detached {
+			continue
+		}
 		if message.StopReason != llm.StopError && message.StopReason != llm.StopAborted {
 			return message.Role != llm.Assistant
 		}
@@ -236,7 +250,7 @@ func when(condition bool, err error) error {
 	return nil
 }
 
-var behaviors = rapid.SampledFrom([]midturn.Behavior{"", midturn.AsSteer, midturn.AsFollowUp, midturn.AsInterrupt})
+var behaviors = rapid.SampledFrom([]midturn.Behavior{"", midturn.AsSteer, midturn.AsFollowUp, midturn.AsNow, midturn.AsInterrupt})
 
 const sameText = "go on" // so that nothing can tell inputs apart by their text
 
@@ -246,7 +260,9 @@ func (m *machine) sendNew(t *rapid.T) {
 	if (in.Behavior == midturn.AsSteer || in.Behavior == midturn.AsFollowUp) && rapid.Bool().Draw(t, "alone") {
 		send, prompt = []func(context.Context, midturn.Input) (midturn.Receipt, error){m.Steer, m.FollowUp}[q], false
 	}
-	starts := prompt && m.phase == idle && (in.Behavior == "" || len(m.queues[q]) == 0)
+	jobsFirst := m.countJobs(func(j job) bool { return j.work() && (j.open() || m.stopped != midturn.Aborted) }) > 0
+	owed := jobsFirst && m.owed()
+	starts := prompt && m.phase == idle && (in.Behavior == "" || len(m.queues[q]) == 0 && (q == 0 || !jobsFirst))
 	receipt, err := m.acknowledged(m.maybeHanging(t, send, in))
 	if !expect(t, err, when(in.Behavior == "" && m.phase != idle, midturn.ErrBusy),
 		when(!starts && len(m.waitingIDs(0, 1)) == queueLimit, midturn.ErrQueueFull), when(m.full, midturn.ErrStorage)) {
@@ -260,21 +276,22 @@ func (m *machine) sendNew(t *rapid.T) {
 	}
 	m.texts[in.ID] = in.Text
 	if starts {
+		m.tell()
 		m.leave(midturn.InputDelivered, in.ID)
 		m.nextTurn(true)
 		return
 	}
 	m.queues[q], m.states[in.ID] = append(m.queues[q], waiter{in.ID, in.Behavior}), midturn.InputQueued
-	if in.Behavior == midturn.AsInterrupt {
+	if urgent(in.Behavior) {
 		m.editing = ""
 	}
 	switch {
 	case prompt && m.phase == idle:
-		m.nextTurn(false)
+		m.nextTurn(owed)
 	case prompt && m.phase == compacting:
 		m.prompts, m.due = append(m.prompts, in.ID), true
-	case in.Behavior == midturn.AsInterrupt:
-		m.interrupt()
+	case urgent(in.Behavior):
+		m.hurry(in.Behavior)
 	}
 }
 
@@ -360,14 +377,14 @@ func (m *machine) edit(t *rapid.T) {
 		place = len(m.queues[to])
 	}
 	m.queues[to] = slices.Insert(m.queues[to], place, w)
-	if w.behavior == midturn.AsInterrupt {
+	if urgent(w.behavior) {
 		m.editing = ""
 	}
 	if change.Text != nil {
 		m.texts[id] = *change.Text
 	}
-	if change.Behavior == midturn.AsInterrupt {
-		m.interrupt()
+	if urgent(change.Behavior) {
+		m.hurry(change.Behavior)
 	}
 }
 
@@ -399,6 +416,7 @@ func (m *machine) reset(t *rapid.T) {
 	if expect(t, err, when(m.phase != idle, midturn.ErrBusy), when(m.full, midturn.ErrStorage)) {
 		m.handedBack(t, got, m.waitingIDs(0, 1))
 		m.delivered = nil
+		clear(m.jobs)
 	}
 }
 
@@ -427,6 +445,7 @@ func (m *machine) abort(t *rapid.T) {
 	} else {
 		expect(t, m.Abort(ctx))
 	}
+	m.killJobs(job.work)
 	if m.phase != idle {
 		m.settle(midturn.Aborted)
 	}
@@ -442,7 +461,7 @@ func (m *machine) pause(*rapid.T) {
 
 func (m *machine) resume(t *rapid.T) {
 	owed := m.owed()
-	starts := m.phase == idle && (owed || len(m.waitingIDs(0, 1)) > 0)
+	starts := m.phase == idle && m.hasWork(owed)
 	switch {
 	case !expect(t, m.Resume(ctx), when((starts || m.phase == compacting && !m.due) && m.full, midturn.ErrStorage)):
 	case starts:
@@ -477,9 +496,7 @@ func (m *machine) work(t *rapid.T) {
 		i := rapid.IntRange(0, len(m.running)-1).Draw(t, "call")
 		m.finishCalls(m.running[i])
 		m.outcomes[m.running[i]] = true
-		if m.running = slices.Delete(m.running, i, i+1); len(m.running) == 0 {
-			m.endTurn(true)
-		}
+		m.leaveTurn(m.running[i])
 	case waiting:
 		m.sleep(2 * time.Second << (m.retries - 1))
 		m.nextTurn(true)
@@ -491,7 +508,7 @@ func (m *machine) work(t *rapid.T) {
 		goesOn := !m.pausing && !m.full && (m.resumed || slices.ContainsFunc(m.prompts, func(id string) bool { return m.states[id] == midturn.InputQueued }))
 		m.reply("summary")
 		m.settle("")
-		if goesOn && (owed || len(m.waitingIDs(0, 1)) > 0) {
+		if goesOn && m.hasWork(owed) {
 			m.nextTurn(owed)
 		}
 	}
@@ -535,6 +552,9 @@ func (m *machine) failRequest(t *rapid.T) {
 }
 
 func (m *machine) toggleDisk(t *rapid.T) {
+	if m.nowWaits() {
+		t.Skip("when it makes way is then up to the clock")
+	}
 	m.full = !m.full && rapid.IntRange(0, 2).Draw(t, "fills") == 0
 	m.wasFull = m.wasFull || m.full
 	m.disk.setFull(m.full)
@@ -557,6 +577,7 @@ func (m *machine) reopen(t *rapid.T) {
 	}
 	m.noteEvents(t)
 	m.crash(false)
+	m.killJobs(job.open)
 	m.editing = ""
 	if m.phase != idle {
 		m.settle(reason)
@@ -577,6 +598,9 @@ func (m *machine) noteEvents(t *rapid.T) {
 			}
 			m.announced[e.ID] = e.State
 		}
+		if e, ok := event.(midturn.MessageEnd); ok && pijson.JobOf(e.Message) != nil {
+			m.notices[pijson.JobOf(e.Message).ToolCallID]++
+		}
 		if e, ok := event.(midturn.QueueUpdate); ok {
 			m.shown = append(slices.Clone(e.Steering), e.FollowUp...)
 		}
@@ -584,6 +608,7 @@ func (m *machine) noteEvents(t *rapid.T) {
 }
 
 func (m *machine) check(t *rapid.T) {
+	m.makeWay()
 	if m.phase == blocked { // each move may have freed the way
 		m.nextTurn(false)
 	}
@@ -605,10 +630,19 @@ func (m *machine) compare(t *rapid.T, lookUp ...string) {
 	}
 	var running []string
 	for _, c := range snapshot.Calls {
-		running = append(running, c.Call.ID)
+		if j, isJob := m.jobs[c.Call.ID]; !isJob {
+			running = append(running, c.Call.ID)
+		} else if j.done || !c.Background || c.Detached != j.detached {
+			t.Fatalf("%s is %+v, want %+v", c.Call.ID, c, j)
+		}
 	}
-	if !slices.Equal(running, m.running) {
-		t.Fatalf("running = %v, want %v", running, m.running)
+	if !slices.Equal(running, m.running) || len(snapshot.Calls)-len(running) != m.countJobs(job.open) {
+		t.Fatalf("calls = %+v, want %v and %v", snapshot.Calls, m.running, m.jobs)
+	}
+	for id, surplus := range m.notices {
+		if surplus != 0 {
+			t.Fatalf("%s has %d notices too many", id, surplus)
+		}
 	}
 	var delivered []string
 	for _, message := range snapshot.Messages {

@@ -2,9 +2,11 @@ package midturn_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -15,6 +17,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/core/transcript"
+	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/journal"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/llm/llmtest"
@@ -73,7 +77,8 @@ func (r *rig) open() {
 	r.t.Helper()
 	config := r.config
 	config.Model, config.Journal = r, r.disk
-	config.Tools = append(slices.Clip(config.Tools), r.gated("work", true), r.gated("stubborn", false))
+	config.Tools = append(slices.Clip(config.Tools), r.gated("work", true), r.gated("stubborn", false), oneFile{r.gated("file", true)})
+	config.JobTool = true
 	s, err := midturn.Open(ctx, config)
 	if err != nil {
 		r.t.Fatalf("Open: %v", err)
@@ -207,6 +212,11 @@ func (r *rig) gated(name string, heedsCancel bool) tool.Tool {
 	})
 }
 
+// oneFile is a tool whose calls all work on the same file.
+type oneFile struct{ tool.Tool }
+
+func (oneFile) Resource(json.RawMessage) string { return "the file" }
+
 // finishCalls lets these calls end, or all of them.
 func (r *rig) finishCalls(ids ...string) {
 	synctest.Wait()
@@ -258,7 +268,8 @@ func outline(req *llm.Request) string {
 	for _, m := range req.Messages {
 		text := m.Text()
 		if _, summary, found := strings.Cut(text, "<summary>\n"); found {
-			text = "summary(" + strings.TrimSuffix(summary, "\n</summary>") + ")"
+			summary, after, _ := strings.Cut(summary, "\n</summary>")
+			text = "summary(" + summary + ")" + regexp.MustCompile(`\n\nThese jobs.*`).ReplaceAllString(after, "")
 		}
 		for _, block := range m.Content {
 			switch {
@@ -273,9 +284,15 @@ func outline(req *llm.Request) string {
 		switch text = strings.TrimSpace(text); m.Role {
 		case llm.ToolResult:
 			text = "result(" + m.CallID + ")"
+			if strings.Contains(m.Text(), "Do not start it again") {
+				text = "interim(" + m.CallID + ")"
+			}
 		case llm.Assistant:
 			text = "[" + text + "]"
 		case llm.User:
+			if job := pijson.JobOf(m); job != nil {
+				text = fmt.Sprintf("notice(%s: %.24s)", job.ToolCallID, transcript.NoticeOutcome(m))
+			}
 		}
 		parts = append(parts, text)
 	}

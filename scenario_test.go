@@ -122,6 +122,9 @@ func (p *player) moveWorld(m move) bool {
 		p.stream(llm.Chunk{Stop: llm.StopReason(m.text)})
 	case "call":
 		p.call(cmp.Or(m.options["tool"], "work"), strings.Fields(m.text)...)
+	case "job": // the model calls the job tool
+		args := fmt.Sprintf(`{"action":%q,"id":%q}`, m.options["action"], m.options["id"])
+		p.stream(llm.Chunk{Type: llm.CallBlock, CallID: m.text, ToolName: "job", Text: args}, llm.Chunk{Stop: llm.StopToolUse})
 	case "fail":
 		p.fail(&llm.Error{Kind: llm.ErrorKind(m.text), Message: m.text, RetryAfter: time.Duration(number("retry-after")) * time.Second})
 	case "hang-up":
@@ -148,7 +151,7 @@ func (p *player) moveWorld(m move) bool {
 		p.info.ContextWindow, p.info.TextOnly = number("window"), m.options["images"] == "no"
 		p.config = midturn.Config{
 			SteeringMode: midturn.Mode(m.options["steering"]), Settings: midturn.Settings{SteeringMode: midturn.Mode(m.options["settings"])},
-			Limits:     midturn.Limits{Inputs: number("inputs"), Bytes: int64(number("bytes"))},
+			Limits:     midturn.Limits{Inputs: number("inputs"), Bytes: int64(number("bytes")), Jobs: number("jobs")},
 			Compaction: midturn.Compaction{KeepRecentTokens: number("keep"), ReserveTokens: number("reserve")},
 		}
 		p.open()
@@ -197,6 +200,14 @@ func (p *player) result(s *midturn.Session, m move) (string, error) {
 			}
 		}
 		return strings.Join(results, " | "), nil
+	case "background":
+		return describeCalls(s.Background(ctx, m.text))
+	case "detach":
+		return describeCalls(s.Detach(ctx, m.text))
+	case "calls":
+		return describeCalls(s.Calls(), nil)
+	case "cancel-call":
+		return "ended", s.CancelCall(ctx, m.text)
 	case "cancel":
 		s.Cancel()
 		return "", nil
@@ -223,7 +234,7 @@ func (p *player) result(s *midturn.Session, m move) (string, error) {
 			change.Text = &text
 		}
 		edited, err := s.Edit(ctx, m.text, change)
-		if change.Behavior == midturn.AsInterrupt { // the queue is being taken this moment
+		if change.Behavior == midturn.AsInterrupt || change.Behavior == midturn.AsNow { // the queue is being taken this moment
 			return describeInputs([]midturn.Accepted{edited}, err)
 		}
 		return describeInputs(s.Queue(), err)
@@ -294,12 +305,31 @@ func describeInputs(inputs []midturn.Accepted, err error) (string, error) {
 	return fmt.Sprint(parts), err
 }
 
+func describeCalls(calls []midturn.RunningCall, err error) (string, error) {
+	var parts []string
+	for _, c := range calls {
+		parts = append(parts, c.Call.ID+":"+callKind(c))
+	}
+	return fmt.Sprint(parts), err
+}
+
+func callKind(c midturn.RunningCall) string {
+	switch {
+	case c.Detached:
+		return "detached"
+	case c.Background:
+		return "a job"
+	}
+	return "running"
+}
+
 func errorName(err error) string {
 	var names []string
 	for name, kind := range map[string]error{
 		"ErrBusy": midturn.ErrBusy, "ErrInvalid": midturn.ErrInvalid, "ErrConflict": midturn.ErrConflict, "ErrNotQueued": midturn.ErrNotQueued,
 		"ErrQueueFull": midturn.ErrQueueFull, "ErrStorage": midturn.ErrStorage, "ErrClosed": midturn.ErrClosed, "ErrHeld": midturn.ErrHeld,
-		"ErrReturned": midturn.ErrReturned, "ErrUnanswered": midturn.ErrUnanswered, "ErrOutcomeUnknown": midturn.ErrOutcomeUnknown, "ErrStale": journal.ErrStale,
+		"ErrReturned": midturn.ErrReturned, "ErrUnanswered": midturn.ErrUnanswered, "ErrOutcomeUnknown": midturn.ErrOutcomeUnknown,
+		"ErrNotOpen": midturn.ErrNotOpen, "ErrTooManyJobs": midturn.ErrTooManyJobs, "ErrStale": journal.ErrStale,
 	} {
 		if errors.Is(err, kind) {
 			names = append(names, name)
@@ -341,13 +371,18 @@ func describeEvent(event midturn.Event) string {
 		}
 	case midturn.MessageEnd:
 		switch m := e.Message; {
-		case m.IsError:
+		case m.IsError || m.ToolName == "job":
 			return fmt.Sprintf("result(%s): %s", m.CallID, strings.ReplaceAll(m.Text(), "\n", " / "))
 		case len(m.InReplyTo) > 0:
 			return fmt.Sprintf("the reply answers %v", m.InReplyTo)
 		case m.Interrupted:
 			return "the reply is interrupted"
 		}
+	case midturn.CallUpdate:
+		if e.Outcome != nil {
+			return e.Call.ID + " is done"
+		}
+		return e.Call.ID + " is " + callKind(e.RunningCall)
 	case midturn.Notice:
 		return "notice: " + e.Text
 	case midturn.RetryStart:

@@ -63,3 +63,43 @@ func TestEveryCallGetsItsTurn(t *testing.T) {
 }
 
 func every(calls.Call) bool { return true }
+
+func TestAJobKeepsItsResourceAndHoldsUpOnlyOtherWork(t *testing.T) {
+	table := calls.Table{MaxRunning: 1, MaxJobs: 2}
+	for _, id := range []string{"a", "b", "c"} {
+		table.Add(id)
+		table.Claim(id, "file")
+	}
+	step := func(want string) {
+		t.Helper()
+		var got []string
+		for _, id := range table.Start() {
+			got = append(got, id+"<"+table.Holder(id))
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("started %q, want %q", got, want)
+		}
+	}
+	step("a<")
+	table.MakeJob("a", false)
+	table.MakeJob("b", false)
+	step("c<a")
+	if table.HasRoom(1) {
+		t.Error("there is room for a third job")
+	}
+	table.MakeJob("a", true)
+	step("b<a")
+}
+
+func TestACallLeavesOnceItsOutcomeIsTold(t *testing.T) {
+	for moves, stays := range map[string]bool{"ea": false, "ja": true, "jae": true, "jaer": false, "jer": true, "jera": false} {
+		var table calls.Table
+		table.Add("a")
+		for _, move := range moves {
+			map[rune]func(string){'e': table.End, 'a': table.Answer, 'r': table.Report, 'j': func(id string) { table.MakeJob(id, false) }}[move]("a")
+		}
+		if _, open := table.Find("a"); open != stays {
+			t.Errorf("after %q it is open: %t", moves, open)
+		}
+	}
+}

@@ -59,7 +59,7 @@ type Inbox struct {
 	// TakeAll says for each queue whether it is taken whole or one at a time.
 	TakeAll [2]bool
 	// Editing is the id of an item that is being edited, or "". Neither it nor any
-	// item behind it is taken. An urgent item ends that, and so does the item's removal.
+	// item behind it is taken, unless one of those is urgent. A new urgent item ends that, and so does the item's removal.
 	Editing string
 
 	queues [2][]Item
@@ -122,12 +122,12 @@ func (b *Inbox) Next(working bool) []Item {
 
 // head returns one taking of a queue, which always reaches its last urgent item.
 func (b *Inbox) head(q Queue) []Item {
-	items := b.queues[q]
-	if i := slices.IndexFunc(items, func(item Item) bool { return item.ID == b.Editing }); i >= 0 {
+	items, urgent := b.queues[q], func(item Item) bool { return item.Behavior.Urgent() }
+	if i := slices.IndexFunc(items, func(item Item) bool { return item.ID == b.Editing }); i >= 0 && !slices.ContainsFunc(items[i:], urgent) {
 		items = items[:i]
 	}
 	n := len(items)
-	for !b.TakeAll[q] && n > 1 && !items[n-1].Behavior.Urgent() {
+	for !b.TakeAll[q] && n > 1 && !urgent(items[n-1]) {
 		n--
 	}
 	return slices.Clone(items[:n])

@@ -1,0 +1,54 @@
+package midturn_test
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/core/private"
+	"github.com/midturn/midturn/llm"
+)
+
+func TestAnAsideSeesTheWorkAndLeavesOnlyItsUsage(t *testing.T) {
+	inBubble(t, midturn.Config{System: "Be brief."}, func(t *testing.T, r *rig) {
+		r.send("task", "")
+		main := r.lastRequest()
+		r.call("work", "a", "b", "c")
+		r.finishCalls("a")
+		must(r.Background(ctx, "b"))
+		answers := make(chan *llm.Message, 1)
+		go func() { answers <- must(r.Aside(ctx, "which port?")) }()
+
+		side := r.lastRequest()
+		wantEqual(t, "the prefix", fmt.Sprint(side.System, side.Tools, side.SessionID), fmt.Sprint(main.System, main.Tools, main.SessionID))
+		wantEqual(t, "the history", outline(&llm.Request{Messages: side.Messages[:5]}), "task | [call(a) call(b) call(c)] | result(a) | interim(b) | result(c)")
+		wantEqual(t, "the finished call's result", side.Messages[2].Text(), "ok")
+		wantEqual(t, "the question is last", strings.HasSuffix(side.Messages[5].Text(), "which port?"), true)
+		r.stream(llm.Chunk{Type: llm.TextBlock, Text: "8080", Usage: &llm.Usage{Input: 7}})
+		r.call("work", "never")
+		answer := <-answers
+		wantEqual(t, "answer", fmt.Sprint(answer.Text(), answer.Calls()), "8080[]")
+
+		r.finishCalls()
+		r.crash(false)
+		stored := string(bytes.Join(r.disk.copy(false).records, nil))
+		wantEqual(t, "traces", strings.Contains(stored, "which port") || strings.Contains(stored, `"8080"`) || r.ran["never"], false)
+		wantEqual(t, "usage", private.Of(r.Session).Summary().Usage.Input, 7)
+	})
+}
+
+func TestAnAsideEndsWithItsContextOrItsSession(t *testing.T) {
+	inBubble(t, midturn.Config{}, func(t *testing.T, r *rig) {
+		brief, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		_, err := r.Aside(brief, "anyone?")
+		wantError(t, err, context.DeadlineExceeded)
+		time.AfterFunc(time.Second, func() { _ = r.Close() })
+		_, err = r.Aside(ctx, "anyone?")
+		wantError(t, err, midturn.ErrClosed)
+	})
+}
