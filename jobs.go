@@ -101,7 +101,9 @@ func (s *Session) interimResult(c *openCall, detached bool) tool.Result {
 	if detached {
 		advice = "Nothing waits for it. If it ends, a notice comes with a later message."
 	}
-	return tool.Text(fmt.Sprintf("The call is still under way, as the job %s. Do not start it again. %s%s", c.ID, advice, c.outputSoFar()))
+	result := tool.Text(fmt.Sprintf("The call is still under way, as the job %s. Do not start it again. %s%s", c.ID, advice, c.outputSoFar()))
+	result.Details = fmt.Appendf(nil, `{%q:{"detached":%t}}`, pijson.JobType, detached) // so that no reader takes it for the outcome
+	return result
 }
 
 // outputSoFar returns the end of what a call has reported, to follow a sentence about it.
