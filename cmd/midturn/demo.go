@@ -16,13 +16,16 @@ const demoHelp = `Usage: midturn demo
 
 Runs a scripted model that reads this folder with the real tools, slowly enough
 to talk to. It needs no key, changes no file and saves nothing. With no terminal
-it sends a steer and a follow-up of its own, and prints what happened.`
+it sends a follow-up, a steer and a question of its own, and prints what happened.`
 
 const demoHint = "This is a scripted model, with real read-only tools. While it works, type the name of a file and " +
-	"press Enter to steer it there, or press Ctrl+Q to queue a follow-up."
+	"press Enter to steer it there, or press Ctrl+Q to queue a follow-up. Ctrl+S is heard at once, even during a slow step."
 
 // demoPace is the wait before each word: time enough to type a line.
 const demoPace = 220 * time.Millisecond
+
+// demoSlowStep is time enough to ask a question, and to read its answer.
+const demoSlowStep = 20 * time.Second
 
 func runDemo(ctx context.Context, args []string) error {
 	flags := newFlagSet(demoHelp)
@@ -40,7 +43,7 @@ func runDemo(ctx context.Context, args []string) error {
 	defer os.RemoveAll(empty)
 	opts, target := workspace.Options{AgentDir: empty, Tools: demo.Tools(), Warn: warn}, app.Target{Unsaved: true}
 	if onTerminal() {
-		opts.Model = demo.Model(".", demoPace)
+		opts.Model, opts.Extensions = demo.Model(".", demoPace), []midturn.Extension{demo.SlowStep(".", demoSlowStep)}
 		return interact(ctx, opts, target, []midturn.Input{{Text: demo.Task}}, demoHint)
 	}
 	player := &demo.Player{Dir: ".", Out: os.Stdout}

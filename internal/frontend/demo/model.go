@@ -3,6 +3,7 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -19,7 +20,7 @@ import (
 // Task is the prompt with which the demo begins.
 const Task = "Look around this folder."
 
-// Tools are all that the demo may use. None of them changes anything.
+// Tools are the built-in tools that the demo may use. None of them changes anything.
 func Tools() []string { return []string{"ls", "read"} }
 
 const filesToRead = 4
@@ -31,54 +32,29 @@ func Model(dir string, pace time.Duration) *llmtest.Model {
 	}}
 }
 
-// progress is what the conversation shows of the tour so far.
-type progress struct {
-	turn    int
-	listing []string // nil until the folder was listed
-	read    []string
-	lines   int
-	ended   bool
-}
-
-func progressOf(req *llm.Request) progress {
-	p := progress{turn: 1}
-	for _, m := range req.Messages {
-		switch calls := m.Calls(); {
-		case m.Role == llm.Assistant:
-			p.turn++
-			p.ended = p.ended || len(calls) == 0 && !m.Interrupted
-			for _, call := range calls {
-				var args pathArgs
-				if jsonx.Unmarshal(call.Arguments, &args) == nil && call.Name == "read" {
-					p.read = append(p.read, args.Path)
-				}
-			}
-		case m.ToolName == "ls":
-			p.listing = strings.Split(m.Text(), "\n")
-		case m.ToolName == "read" && !m.IsError:
-			p.lines += strings.Count(strings.TrimSuffix(m.Text(), "\n"), "\n") + 1
-		}
-	}
-	return p
-}
-
 type pathArgs struct {
 	Path string `json:"path"`
 }
 
 func reply(dir string, req *llm.Request) llmtest.Reply {
-	p, delivered := progressOf(req), llmtest.Heard(req)
-	text := fmt.Sprintf("Turn %d: ", p.turn)
-	if len(delivered) == 0 {
-		text += "nothing new from you. "
-	} else {
-		text += fmt.Sprintf("I heard “%s”. ", strings.Join(delivered, "” and “"))
+	p := progressOf(req)
+	if p.aside {
+		return llmtest.Say(p.sideAnswer())
 	}
-	if named := namedFile(dir, delivered); named != "" {
+	text := p.opening()
+	if named := namedFile(dir, p.heard); named != "" {
 		return use(text+"You named "+named+", so I am reading that one next.", "read", named)
 	}
 	if p.listing == nil {
 		return use(text+"I am a scripted model that understands nothing, but my tools are real. First I list the folder.", "ls", ".")
+	}
+	if p.isJob {
+		return llmtest.Say(text + "The count was at " + cmp.Or(p.howFar, "0%") + " when I last looked, and goes on as a job.")
+	}
+	if !p.began && slices.ContainsFunc(req.Tools, func(t llm.ToolSpec) bool { return t.Name == countTool }) {
+		slow := llmtest.Use(countTool, "{}")
+		slow.Text = text + "Now a slow step. While it runs, type “how far?” and press Ctrl+S."
+		return slow
 	}
 	unread := slices.IndexFunc(p.listing, func(name string) bool { return isPlainFile(dir, name) && !slices.Contains(p.read, name) })
 	if !p.ended && unread >= 0 && len(p.read) < filesToRead {
@@ -88,6 +64,26 @@ func reply(dir string, req *llm.Request) llmtest.Reply {
 		return llmtest.Say(text + "This folder has no file for me to read, so I am done.")
 	}
 	return llmtest.Say(text + fmt.Sprintf("I am done: I read %d lines of %s.", p.lines, strings.Join(p.read, ", ")))
+}
+
+func (p *progress) opening() string {
+	text := fmt.Sprintf("Turn %d: ", p.turn)
+	if p.outcome != "" {
+		text += "The job has ended with “" + p.outcome + "”. "
+	}
+	if len(p.heard) > 0 {
+		text += "I heard “" + strings.Join(p.heard, "” and “") + "”. "
+	} else if p.outcome == "" {
+		text += "nothing new from you. "
+	}
+	return text
+}
+
+func (p *progress) sideAnswer() string {
+	if p.howFar != "" {
+		return "The count is at " + p.howFar + "."
+	}
+	return fmt.Sprintf("I have read %d lines so far.", p.lines)
 }
 
 func use(text, tool, path string) llmtest.Reply {
