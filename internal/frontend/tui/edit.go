@@ -47,7 +47,7 @@ func (m *model) saveEdit(key midturn.Behavior) {
 		if _, err := private.Of(s).EditAt(ctx, s.ticket, id, change); err != nil {
 			return result{back: []editor.Draft{d}, err: fmt.Errorf("not saved: %w", tooLate(err))}
 		}
-		if key == midturn.AsInterrupt {
+		if urgent(key) {
 			return result{err: s.Resume(ctx)}
 		}
 		return result{}

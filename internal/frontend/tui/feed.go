@@ -34,6 +34,7 @@ type news struct {
 	events   []midturn.Event
 	inputs   chat.Inputs
 	state    midturn.State
+	calls    []midturn.RunningCall
 	cost     float64
 	ended    bool
 }
@@ -58,7 +59,7 @@ func follow(s *app.Session) (*feed, tea.Cmd) {
 				}
 			}
 		}()
-		n := news{feed: f, snapshot: &snapshot, state: snapshot.State, cost: f.cost(), inputs: chat.Inputs{}}
+		n := news{feed: f, snapshot: &snapshot, state: snapshot.State, calls: snapshot.Calls, cost: f.cost(), inputs: chat.Inputs{}}
 		for _, m := range snapshot.Messages {
 			n.lookUp(m)
 		}
@@ -78,7 +79,8 @@ func (f *feed) next() tea.Msg {
 	for range len(f.events) {
 		n.add(<-f.events, true)
 	}
-	n.state, n.cost, f.last = f.session.State(), f.cost(), time.Now()
+	n.state, n.calls, n.cost = f.session.State(), f.session.Calls(), f.cost()
+	f.last = time.Now()
 	return n
 }
 
@@ -117,7 +119,7 @@ func (m *model) takeNews(n news) tea.Cmd {
 	if n.feed != m.feed {
 		return nil
 	}
-	m.state, m.cost = n.state, n.cost
+	m.state, m.jobs, m.cost = n.state, chat.Jobs(n.calls), n.cost
 	if n.snapshot != nil {
 		m.load(*n.snapshot, n.inputs)
 	}
@@ -132,6 +134,9 @@ func (m *model) takeNews(n news) tea.Cmd {
 	}
 	if m.picker != nil {
 		m.picker.refresh()
+	}
+	if m.pager != nil && m.pager.live && m.pager.below == 0 {
+		m.pager.fill()
 	}
 	if !n.ended {
 		return m.feed.next
@@ -172,6 +177,7 @@ func (m *model) followSwitch() tea.Cmd {
 	if m.app.Session() == m.feed.session {
 		return nil
 	}
+	m.dropAside()
 	m.log.Clear()
 	m.log.Print([]string{rule("Another session", m.log.Width)})
 	return m.follow()

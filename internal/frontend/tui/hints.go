@@ -2,6 +2,7 @@ package tui
 
 import (
 	"strings"
+	"time"
 
 	"github.com/midturn/midturn/internal/frontend/tui/text"
 )
@@ -9,8 +10,10 @@ import (
 type hint struct{ key, action string }
 
 // hints returns the keys that apply now.
-func (m *model) hints() []hint {
+func (m *model) hints(now time.Time) []hint {
 	switch {
+	case m.warning != nil:
+		return []hint{{"enter", m.warning.verb + " anyway"}, {"esc", "stay"}}
 	case m.leaving:
 		return []hint{{"ctrl+c", "again to quit"}}
 	case m.picker != nil:
@@ -28,16 +31,10 @@ func (m *model) hints() []hint {
 	case strings.HasPrefix(m.editor.Opening(), "!"):
 		return []hint{{"enter", "run in the shell"}, {"!!", "hides it from the model"}}
 	}
-	hints := []hint{{"enter", "send"}, {"ctrl+j", "new line"}, {"/", "commands"}, {"@", "files"}, {"!", "shell"}}
-	if m.state.Busy() {
-		hints = []hint{{"enter", "steer"}, {"alt+enter/ctrl+q", "follow-up"}, {"ctrl+s", "send now"}}
-	} else if m.resumable() {
-		hints = []hint{{"ctrl+r", "resume"}, {"enter", "send and resume"}}
-	}
-	if m.shell != nil {
-		hints = append(hints, hint{"esc", "stop your command"})
-	} else if m.state.Busy() {
-		hints = append(hints, hint{"esc", "stop"})
+	hints := append(m.sendHints(), m.escapeHints(now)...)
+	const slow = 2 * time.Second // the hints would flicker with quick calls
+	if calls := m.log.Running(); len(calls) > 0 && now.Sub(calls[0].Started) > slow {
+		hints = append(hints, hint{"ctrl+x", "background"})
 	}
 	if m.state.Pausing {
 		hints = append(hints, hint{"ctrl+r", "do not pause"})
@@ -45,12 +42,38 @@ func (m *model) hints() []hint {
 	return hints
 }
 
+func (m *model) sendHints() []hint {
+	switch {
+	case m.onlyJobs():
+		return []hint{{"enter", "send now"}, {"alt+enter/ctrl+q", "follow-up"}}
+	case m.state.Busy():
+		return []hint{{"enter", "steer"}, {"alt+enter/ctrl+q", "follow-up"}, {"ctrl+s", "send now"}}
+	case m.resumable():
+		return []hint{{"ctrl+r", "resume"}, {"enter", "send and resume"}}
+	}
+	return []hint{{"enter", "send"}, {"ctrl+j", "new line"}, {"/", "commands"}, {"@", "files"}, {"!", "shell"}}
+}
+
+func (m *model) escapeHints(now time.Time) []hint {
+	switch jobs := len(m.awaitedJobs()); {
+	case m.aside != nil || m.guard.up(now): // Esc would not reach the run
+		return nil
+	case m.shell != nil:
+		return []hint{{"esc", "stop your command"}}
+	case jobs > 0 && (m.onlyJobs() || !m.state.Busy()):
+		return []hint{{"esc", "kill " + text.Count(jobs, "job")}}
+	case m.state.Busy():
+		return []hint{{"esc", "stop"}}
+	}
+	return nil
+}
+
 // queueHints returns the keys that are shown with the queue.
 func (m *model) queueHints() []hint {
 	switch {
 	case m.queue.index() >= 0:
 		return []hint{{"enter", "edit"}, {"bksp", "delete"}, {"←→", "move"}, {"tab", "switch queue"}, {"ctrl+s", "send now"}}
-	case m.picker != nil || m.editing != nil:
+	case m.picker != nil || m.editing != nil || m.warning != nil:
 		return nil
 	}
 	return []hint{{"↑", "select"}, {"alt+↑/ctrl+t", "take back"}}
@@ -82,9 +105,10 @@ func keyHelp() []hint {
 	return []hint{
 		{"enter", "Send. While the agent works, steer: it is delivered after the current tools"},
 		{"alt+enter, ctrl+q", "Queue a follow-up: it is delivered when the task is done"},
-		{"ctrl+s", "Interrupt and send now; with an empty editor, what is queued"},
+		{"ctrl+s", "Send now; with an empty editor, what is queued. Running tools go on as jobs"},
+		{"ctrl+x", "Let the running tools go on as jobs; ctrl+b too, in an empty editor"},
 		{"alt+↑, ctrl+t", "Take the queue back into the editor; the run goes on"},
-		{"esc, ctrl+c", "Stop the run and take the queue back"},
+		{"esc, ctrl+c", "Stop the run and its jobs, and take the queue back"},
 		{"↑", "Select in the queue, or with none go through the history"},
 		{"ctrl+p, ctrl+n", "Go through the history"},
 		{"ctrl+r", "Resume a held queue"},

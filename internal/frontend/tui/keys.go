@@ -12,16 +12,20 @@ func (m *model) input(msg tea.Msg) (cmd tea.Cmd) {
 		m.held = append(m.held, msg)
 		return nil
 	}
-	leaving := m.leaving
-	m.problem, m.leaving = "", false
+	leaving, warning := m.leaving, m.warning
+	m.problem, m.leaving, m.warning = "", false, nil
 	switch msg := msg.(type) {
 	case tea.PasteMsg:
 		m.paste(msg.Content)
 	case tea.KeyPressMsg:
 		key := keyName(msg)
+		if closes(key) && len(m.jobs) > 0 && (warning != nil || m.pager != nil || m.picker != nil) {
+			m.guard.raise() // backing out of a look at a job must not kill it
+		}
 		switch {
 		case key == "ctrl+z":
 			return tea.Suspend
+		case warning != nil && warning.answer(key):
 		case key == "ctrl+c" && leaving:
 			m.askToQuit()
 		case m.pager != nil:
@@ -30,6 +34,8 @@ func (m *model) input(msg tea.Msg) (cmd tea.Cmd) {
 			m.pickerKey(key, msg.Text)
 		case m.queue.selected != "" && m.queueKey(key):
 		case m.menuKey(key):
+		case m.asideKey(key):
+		case m.guard.blocks(key):
 		default:
 			cmd = m.editorKey(key, msg.Text)
 		}
@@ -72,7 +78,9 @@ func (m *model) editorKey(key, typed string) tea.Cmd {
 	case "ctrl+q":
 		return m.submit(midturn.AsFollowUp)
 	case "ctrl+s":
-		return m.submit(midturn.AsInterrupt)
+		return m.submit(midturn.AsNow)
+	case "ctrl+x":
+		m.background()
 	case "ctrl+t":
 		m.takeBack()
 	case "esc":
@@ -94,15 +102,23 @@ func (m *model) editorKey(key, typed string) tea.Cmd {
 	case "down", "ctrl+n":
 		m.vertical(1, false)
 	default:
-		if key == "ctrl+d" && m.editor.Empty() && m.editing == nil {
-			m.askToQuit()
-		} else if typed != "" {
-			m.editor.Type(typed)
-		} else {
-			m.editor.Press(key)
-		}
+		m.typingKey(key, typed)
 	}
 	return nil
+}
+
+// typingKey gives a key to the editor. Two of them mean something else while it is empty.
+func (m *model) typingKey(key, typed string) {
+	switch empty := m.editor.Empty() && m.editing == nil; {
+	case empty && key == "ctrl+d":
+		m.askToQuit()
+	case empty && key == "ctrl+b":
+		m.background()
+	case typed != "":
+		m.editor.Type(typed)
+	default:
+		m.editor.Press(key)
+	}
 }
 
 // vertical moves the caret, and past the editor's edge goes into the queue or the history.
@@ -132,7 +148,7 @@ func (m *model) escape() {
 // cancel is Ctrl+C: Esc while there is something to end, then it clears the editor, then it quits.
 func (m *model) cancel() {
 	switch {
-	case m.editing != nil || m.working():
+	case m.editing != nil || m.working() || len(m.awaitedJobs()) > 0:
 		m.escape()
 	case !m.editor.Empty():
 		m.history.Take(m.editor)

@@ -18,8 +18,12 @@ import (
 	"github.com/midturn/midturn/internal/frontend/tui/text"
 )
 
-// askToQuit quits, unless that would lose what a full disk has not taken. Then it takes a second try.
 func (m *model) askToQuit() {
+	m.warnOfJobs(warning{doing: "Quitting", verb: "quit", again: "ctrl+d", goOn: m.quitIfSaved})
+}
+
+// quitIfSaved quits, unless that would lose what a full disk has not taken. Then it takes a second try.
+func (m *model) quitIfSaved() {
 	err := private.Of(m.feed.session).Unsaved()
 	if err == nil || m.warned {
 		m.quit = true
@@ -32,7 +36,9 @@ func (m *model) askToQuit() {
 func (m *model) leave(out io.Writer) error {
 	m.quit = true
 	m.stopShell()
+	m.dropAside()
 	unsent := m.unsent()
+	killed := m.currentJobs()
 	err := errors.Join(m.app.Close(), m.saveUnsent(unsent))
 	m.feed.stop()
 
@@ -42,7 +48,7 @@ func (m *model) leave(out io.Writer) error {
 		}
 	}
 	defer printRows(m.parting(unsent)) // if drawing has panicked, it may do so again
-	printRows(slices.Concat(m.scrollback.rows, m.log.Final(), m.log.Live(time.Now())))
+	printRows(slices.Concat(m.scrollback.rows, m.log.Final(), m.log.Live(time.Now()), listKilled(killed)))
 	return err
 }
 
@@ -91,6 +97,13 @@ func (m *model) parting(unsent []editor.Draft) []string {
 			flag = "--continue"
 		}
 		rows = append(rows, text.Grey.Paint("To go on: ")+"midturn "+flag)
+	}
+	return rows
+}
+
+func listKilled(jobs []chat.Job) (rows []string) {
+	for _, job := range jobs {
+		rows = append(rows, text.Amber.Paint("Killed the job: ")+job.Title())
 	}
 	return rows
 }

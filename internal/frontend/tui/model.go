@@ -17,9 +17,6 @@ import (
 	"github.com/midturn/midturn/internal/frontend/tui/text"
 )
 
-// tickTime is the pace of the spinner. Nothing ticks while all is idle.
-const tickTime = 125 * time.Millisecond
-
 type model struct {
 	ctx      context.Context
 	app      *app.App
@@ -35,6 +32,7 @@ type model struct {
 	retry retry
 	log   chat.Log
 	queue queue
+	jobs  []chat.Job
 
 	// What the user is doing. At most one of editing, picker and pager has the keys.
 	editor  *editor.Editor
@@ -44,6 +42,9 @@ type model struct {
 	picker  *picker
 	pager   *pager
 	shell   *shellRun
+	aside   *aside
+	guard   guard
+	warning *warning  // that jobs would be killed
 	waits   int       // actions that the next key depends on
 	held    []tea.Msg // the keys that came meanwhile
 	problem string    // shown until the next key
@@ -54,7 +55,8 @@ type model struct {
 	measure       ansi.Method // how the renderer counts columns
 	frame         frame
 	scrollback    scrollback
-	busySince     time.Time // zero while nothing ticks
+	busySince     time.Time // zero while the spinner stands still
+	aging         bool      // an ageMsg is on its way
 	quit          bool
 }
 
@@ -64,7 +66,6 @@ type retry struct {
 }
 
 type (
-	tickMsg    struct{}
 	quitMsg    struct{}
 	warningMsg string
 )
@@ -91,9 +92,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	if m.width == 0 {
 		return m, cmd
 	}
-	if m.busySince.IsZero() && m.working() {
-		m.busySince, cmd = time.Now(), tea.Batch(cmd, tick())
-	}
+	cmd = tea.Batch(cmd, m.startClocks())
 	m.scrollback.add(m.log.Final())
 	m.frame = m.draw(time.Now())
 	if m.pager == nil {
@@ -119,6 +118,8 @@ func (m *model) handle(msg tea.Msg) tea.Cmd {
 		return m.nextWarning
 	case tickMsg:
 		return m.ticked()
+	case ageMsg:
+		m.aging = false
 	case tea.WindowSizeMsg:
 		return m.resize(msg.Width, msg.Height)
 	case tea.ModeReportMsg:
@@ -135,7 +136,7 @@ func (m *model) resize(width, height int) tea.Cmd {
 	const narrowest = 20
 	m.width, m.height, m.log.Width = width, height, max(width, narrowest)-1
 	if m.pager != nil {
-		m.pager.fill(&m.log)
+		m.pager.fill()
 	}
 	first := m.first
 	if first == nil {
@@ -163,20 +164,4 @@ func (m *model) nextWarning() tea.Msg {
 	case <-m.actions.ctx.Done():
 		return nil
 	}
-}
-
-// working reports whether anything is under way, and so whether time shows.
-func (m *model) working() bool { return m.state.Busy() || m.actions.open > 0 }
-
-func tick() tea.Cmd { return tea.Tick(tickTime, func(time.Time) tea.Msg { return tickMsg{} }) }
-
-func (m *model) ticked() tea.Cmd {
-	if m.shell != nil {
-		m.shell.show()
-	}
-	if !m.working() {
-		m.busySince = time.Time{}
-		return nil
-	}
-	return tick()
 }

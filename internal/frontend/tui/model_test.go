@@ -12,10 +12,12 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/app"
+	"github.com/midturn/midturn/internal/frontend/tui/chat"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
 	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/llm/llmtest"
+	"github.com/midturn/midturn/tool"
 )
 
 // openApp returns an unsaved session whose model answers at once, or never if told to wait.
@@ -83,6 +85,18 @@ func TestAnIdleUIHasNoTimer(t *testing.T) {
 	}
 }
 
+func TestADetachedJobAgesWithoutTheSpinner(t *testing.T) {
+	m := shown(t, openApp(t))
+	m.jobs = []chat.Job{{RunningCall: midturn.RunningCall{Background: true, Detached: true}}}
+	if _, cmd := m.Update(ageMsg{}); cmd == nil || !m.busySince.IsZero() {
+		t.Error("its age stands still, or the spinner turns")
+	}
+	m.jobs = nil
+	if _, cmd := m.Update(ageMsg{}); cmd != nil {
+		t.Error("the timer outlives the job")
+	}
+}
+
 func TestTheFrameFitsAnyWindow(t *testing.T) {
 	for name, keys := range map[string][]tea.Msg{
 		"a long draft": {tea.PasteMsg{Content: strings.Repeat("長い下書き and more\n", 9)}},
@@ -95,6 +109,10 @@ func TestTheFrameFitsAnyWindow(t *testing.T) {
 		for _, key := range keys {
 			m.Update(key)
 		}
+		for range 9 {
+			m.jobs = append(m.jobs, chat.Job{RunningCall: midturn.RunningCall{Partial: tool.Text(strings.Repeat("長い出力 ", 50))}})
+		}
+		m.aside = &aside{question: "why?", answer: strings.Repeat("Because. ", 200)}
 		for _, width := range []int{1, 8, 20, 60, 96, 300} {
 			for _, height := range []int{1, 2, 5, 9, 24} {
 				m.Update(tea.WindowSizeMsg{Width: width, Height: height})
@@ -116,7 +134,7 @@ func TestIdleHintsTakeOneRowOfSixtyColumns(t *testing.T) {
 	}
 }
 
-func TestKeysThatWaitForAJobAreNotLostOnLeaving(t *testing.T) {
+func TestKeysThatWaitForAnActionAreNotLostOnLeaving(t *testing.T) {
 	m := shown(t, openApp(t))
 	for _, key := range []tea.Msg{tea.PasteMsg{Content: "/model"}, special(tea.KeyEnter), letter('a'), tea.PasteMsg{Content: " paste"}} {
 		m.Update(key)

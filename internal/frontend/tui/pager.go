@@ -5,23 +5,25 @@ import (
 	"slices"
 	"time"
 
-	"github.com/midturn/midturn/internal/frontend/tui/chat"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
 )
 
-// pager shows the conversation as it was when it opened, with nothing folded.
+// pager shows the conversation as it was when it opened, or a job's output, with nothing folded.
 // It has the other screen, since rows in the scrollback cannot be unfolded.
 type pager struct {
+	title string
+	all   func() []string
+	live  bool // it follows what it shows, while the end is in view
 	rows  []string
 	below int // rows under the last one in view
 }
 
 func (m *model) openPager() {
-	m.pager = new(pager)
-	m.pager.fill(&m.log)
+	m.pager = &pager{title: "Transcript", all: func() []string { return m.log.Whole(time.Now()) }}
+	m.pager.fill()
 }
 
-func (p *pager) fill(log *chat.Log) { p.rows = log.Whole(time.Now()) }
+func (p *pager) fill() { p.rows = p.all() }
 
 func (m *model) pagerKey(key string) {
 	p, page := m.pager, max(m.height-3, 1)
@@ -49,6 +51,6 @@ func (p *pager) draw(width, height int) []string {
 	p.below = max(min(p.below, len(p.rows)-room), 0)
 	end := len(p.rows) - p.below
 	shown := p.rows[max(end-room, 0):end]
-	label := text.Bold.Paint("Transcript") + text.Grey.Paint(fmt.Sprintf(" · %d of %d", end, len(p.rows)))
+	label := text.Bold.Paint(p.title) + text.Grey.Paint(fmt.Sprintf(" · %d of %d", end, len(p.rows)))
 	return slices.Concat(shown, make([]string, room-len(shown)), []string{rule(label, width)}, text.Prefix("  ", hints))
 }

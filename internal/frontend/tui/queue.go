@@ -129,6 +129,6 @@ func sendFirst(id string) action {
 			// This fails only if one of the two was just delivered, which sendNow reports if it matters.
 			_, _ = s.Edit(ctx, id, midturn.Change{Behavior: midturn.AsSteer, Before: queue[0].ID})
 		}
-		return result{err: sendNow(ctx, s, id)}
+		return result{err: sendNow(ctx, s, id, midturn.AsNow)}
 	}
 }

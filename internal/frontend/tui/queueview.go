@@ -97,10 +97,10 @@ func (m *model) when(i int, now time.Time) string {
 	case !s.Running && i == 0:
 		return "after compacting"
 	case followUp && (first || s.FollowUpMode == midturn.All):
-		return "when the task is done"
+		return m.endOfTask()
 	case followUp:
 		return "when the one above is done"
-	case m.interruptFrom(i) && !s.Compacting:
+	case m.urgentFrom(i) && !s.Compacting:
 		return "now"
 	case first || s.SteeringMode == midturn.All:
 		return m.nextRequest(now)
@@ -108,14 +108,24 @@ func (m *model) when(i int, now time.Time) string {
 	return "one turn after the one above"
 }
 
-// interruptFrom reports whether an interrupt waits at or behind index i, and so takes it along.
-func (m *model) interruptFrom(i int) bool {
+// urgentFrom reports whether an urgent input waits at or behind index i, and so takes it along.
+func (m *model) urgentFrom(i int) bool {
 	for _, w := range m.queue.items[i:] {
-		if w.Behavior == midturn.AsInterrupt {
+		if urgent(w.Behavior) {
 			return true
 		}
 	}
 	return false
+}
+
+func (m *model) endOfTask() string {
+	switch jobs := len(m.awaitedJobs()); {
+	case jobs == 1:
+		return "when the job and the task are done"
+	case jobs > 1:
+		return "when the jobs and the task are done"
+	}
+	return "when the task is done"
 }
 
 // nextRequest says what stands between now and the next request to the model.
@@ -125,6 +135,8 @@ func (m *model) nextRequest(now time.Time) string {
 		return "after compacting"
 	case m.state.Retrying:
 		return "with the retry, in " + m.retry.left(now)
+	case m.onlyJobs():
+		return "now"
 	case len(calls) == 1:
 		return fmt.Sprintf("after `%s`, running %s", text.Cut(calls[0].Title(), 24), text.Duration(now.Sub(calls[0].Started)))
 	case len(calls) > 1:

@@ -23,8 +23,8 @@ func (m *model) submit(behavior midturn.Behavior) tea.Cmd {
 	}
 	draft, opening := m.editor.Draft(), m.editor.Opening()
 	if draft.Blank() {
-		if behavior == midturn.AsInterrupt {
-			m.hurry()
+		if urgent(behavior) {
+			m.hurry(behavior)
 		}
 		return nil
 	}
@@ -65,8 +65,8 @@ func (m *model) sendAs(c command, d editor.Draft) error {
 		return fmt.Errorf("/%s sends text to the model, and a command cannot wait: type the command alone", c.name)
 	case !d.Blank():
 		m.send(midturn.Input{Text: d.Text, Images: d.Images, Behavior: c.sends})
-	case c.sends == midturn.AsInterrupt:
-		m.hurry()
+	case urgent(c.sends):
+		m.hurry(c.sends)
 	default:
 		return fmt.Errorf("say what to send: /%s %s", c.name, c.takes)
 	}
@@ -75,6 +75,9 @@ func (m *model) sendAs(c command, d editor.Draft) error {
 
 // send relies on the behavior, not on what the UI last saw: it starts a run or joins one.
 func (m *model) send(in midturn.Input) {
+	if m.aside != nil && !m.aside.waiting { // the user has moved on
+		m.dropAside()
+	}
 	m.do(func(ctx context.Context, s session) result {
 		if _, err := private.Of(s).AcceptAt(ctx, s.ticket, in, ""); err != nil {
 			return result{back: []editor.Draft{{Text: in.Text, Images: in.Images}}, err: fmt.Errorf("not sent: %w", err)}
@@ -84,22 +87,24 @@ func (m *model) send(in midturn.Input) {
 }
 
 // hurry sends what waits now: all steering, or else the first follow-up.
-func (m *model) hurry() {
+func (m *model) hurry(behavior midturn.Behavior) {
 	m.try(func(ctx context.Context, s session) error {
 		queue := s.Queue()
 		if len(queue) == 0 {
 			return nil
 		}
 		steering := slices.DeleteFunc(slices.Clone(queue), isFollowUp)
-		return sendNow(ctx, s, queue[max(len(steering)-1, 0)].ID)
+		return sendNow(ctx, s, queue[max(len(steering)-1, 0)].ID, behavior)
 	})
 }
 
 func isFollowUp(in midturn.Accepted) bool { return in.Behavior == midturn.AsFollowUp }
 
-// sendNow makes a queued input an interrupt, and sees to it that a run is there to take it.
-func sendNow(ctx context.Context, s session, id string) error {
-	if _, err := s.Edit(ctx, id, midturn.Change{Behavior: midturn.AsInterrupt}); err != nil {
+func urgent(b midturn.Behavior) bool { return b == midturn.AsNow || b == midturn.AsInterrupt }
+
+// sendNow gives a queued input an urgent behavior, and sees to it that a run is there to take it.
+func sendNow(ctx context.Context, s session, id string, behavior midturn.Behavior) error {
+	if _, err := s.Edit(ctx, id, midturn.Change{Behavior: behavior}); err != nil {
 		return tooLate(err)
 	}
 	return s.Resume(ctx)

@@ -130,6 +130,10 @@ func (m *model) switchTo(ref string) {
 		m.problem = "your command is still running: wait, or stop it with esc"
 		return
 	}
+	m.warnOfJobs(warning{doing: "Leaving this session", verb: "leave", goOn: func() { m.leaveFor(ref) }})
+}
+
+func (m *model) leaveFor(ref string) {
 	m.doFirst(func(ctx context.Context, old session) result {
 		if old.State().Busy() { // it may have begun since the UI last looked
 			return result{err: errors.New("the agent is working: wait, or stop it with esc")}

@@ -45,13 +45,16 @@ func (m *model) draw(now time.Time) frame {
 	}
 	room := max(m.height-1, 1) // a row is left for printing
 	box, caret := m.box(now, max(room/3, 1))
-	below := m.below(max(room/3, 2))
-	queue := m.queueRows(now, max(min(room-len(box)-len(below), room/2), 1))
+	below := m.below(now, max(room/3, 2))
+	left := room - len(box) - len(below)
+	jobs := m.jobRows(now, max(left/3, 1))
+	queue := m.queueRows(now, max(min(left-len(jobs), room/2), 1))
+	above := slices.Concat(m.asideRows(min(left-len(jobs)-len(queue), room/2)), jobs, queue)
 	live := m.log.Live(now)
-	live = live[min(max(len(live)+len(queue)+len(box)+len(below)-room, 0), len(live)):]
+	live = live[min(max(len(live)+len(above)-left, 0), len(live)):]
 
-	rows := slices.Concat(live, queue, box, below)
-	caret.Y += len(live) + len(queue)
+	rows := slices.Concat(live, above, box, below)
+	caret.Y += len(live) + len(above)
 	if excess := len(rows) - room; excess > 0 { // a tiny window keeps what is near the caret
 		top := min(excess, caret.Y)
 		rows, caret.Y = rows[top:top+room], caret.Y-top
@@ -105,10 +108,14 @@ func (m *model) status(now time.Time) string {
 		}
 		return text.Blue.Paint(string(spinner[int(since/tickTime)%len(spinner)])) + " " + doing
 	}
-	if m.resumable() {
-		return text.Amber.Paint("Held: " + whyHeld(m.state.Stopped))
+	if !m.resumable() {
+		return ""
 	}
-	return ""
+	held := text.Amber.Paint("Held: " + whyHeld(m.state.Stopped))
+	if jobs := len(m.awaitedJobs()); jobs > 0 {
+		held += text.Grey.Paint(" · " + text.Count(jobs, "job") + " still running")
+	}
+	return held
 }
 
 func (m *model) doing(now time.Time) string {
@@ -120,12 +127,16 @@ func (m *model) doing(now time.Time) string {
 		return text.Amber.Paint(fmt.Sprintf("Retry %d of %d in %s", m.retry.Attempt, m.retry.MaxAttempts, m.retry.left(now)))
 	case s.Pausing:
 		return text.Amber.Paint("Pausing after this turn")
+	case m.onlyJobs():
+		return "Waiting for " + text.Count(len(m.awaitedJobs()), "job")
 	case s.Running && len(m.log.Running()) > 0:
 		return "Running tools"
 	case s.Running:
 		return m.log.Doing()
 	case m.shell != nil:
 		return "Running your command"
+	case m.aside != nil && m.aside.waiting:
+		return "Answering your side question"
 	case m.actions.open > 0 && now.Sub(m.busySince) > noticeable:
 		return "Working"
 	}
@@ -139,7 +150,7 @@ func (m *model) resumable() bool {
 }
 
 // below draws what stands under the editor. A list gets at most height rows.
-func (m *model) below(height int) []string {
+func (m *model) below(now time.Time, height int) []string {
 	width := m.log.Width - 2
 	var rows []string
 	if m.problem != "" {
@@ -147,12 +158,14 @@ func (m *model) below(height int) []string {
 		rows = text.Prefix("  ", rows[:min(len(rows), height)])
 	}
 	switch {
+	case m.warning != nil:
+		rows = append(rows, text.Prefix("  ", m.warning.rows(width, height))...)
 	case m.picker != nil:
 		rows = append(rows, m.picker.list.draw(m.log.Width, height)...)
 	case len(m.menu.choices) > 0:
 		rows = append(rows, m.menu.draw(m.log.Width, height)...)
 	}
-	return append(rows, text.Prefix("  ", append(hintRows(m.hints(), width), m.footer(width)))...)
+	return append(rows, text.Prefix("  ", append(hintRows(m.hints(now), width), m.footer(width)))...)
 }
 
 func (m *model) footer(width int) string {

@@ -31,6 +31,7 @@ type Call struct {
 	result tool.Result
 	took   time.Duration
 	ended  bool
+	stage  stage
 }
 
 func newCall(call llm.Call) *Call {
@@ -43,6 +44,9 @@ func newCall(call llm.Call) *Call {
 	c := &Call{id: call.ID, name: call.Name, subject: string(call.Arguments)}
 	if jsonx.Unmarshal(call.Arguments, &args) != nil {
 		return c
+	}
+	if c.subject == "{}" {
+		c.subject = ""
 	}
 	switch call.Name {
 	case "bash":
@@ -70,6 +74,8 @@ func (c *Call) rows(width int, whole bool) []string { return c.draw(width, whole
 func (c *Call) draw(width int, whole bool, now time.Time) []string {
 	mark, took := text.Grey.Paint("○"), c.took
 	switch {
+	case c.stage.interim():
+		mark, took = JobMark(), 0
 	case c.ended && c.result.IsError:
 		mark = text.Red.Paint("✗")
 	case c.ended:
@@ -78,11 +84,14 @@ func (c *Call) draw(width int, whole bool, now time.Time) []string {
 		mark, took = text.Amber.Paint("●"), now.Sub(c.Started)
 	}
 	body, remark := c.body(width-4, whole)
+	remark = string(c.stage) + remark
 	if took >= time.Second {
 		remark += " · " + text.Duration(took)
 	}
 	name := text.Span{Text: text.Line(c.name) + " ", Style: text.Bold}
-	if c.name == "bash" {
+	if c.subject == "" {
+		name.Text = text.Line(c.name)
+	} else if c.name == "bash" {
 		name.Text = "$ "
 	}
 	head := text.Wrap(width-2, name, text.Span{Text: c.subject}, text.Span{Text: remark, Style: text.Grey})
@@ -94,6 +103,9 @@ func (c *Call) draw(width int, whole bool, now time.Time) []string {
 
 // body returns the rows below the call, and what to remark beside it.
 func (c *Call) body(width int, whole bool) (rows []string, remark string) {
+	if c.stage.interim() { // its text is advice for the model
+		return nil, ""
+	}
 	output := (&llm.Message{Content: c.result.Content}).Text()
 	if c.name == "write" && !c.result.IsError {
 		output = c.written

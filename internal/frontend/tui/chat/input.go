@@ -20,8 +20,10 @@ func Kind(b midturn.Behavior) (string, text.Style) {
 		return "steer", text.Blue
 	case midturn.AsFollowUp:
 		return "follow-up", text.Violet
+	case midturn.AsNow:
+		return "now", text.Amber
 	case midturn.AsInterrupt:
-		return "interrupt", text.Amber
+		return "interrupt", text.Red
 	}
 	return "", text.Blue
 }

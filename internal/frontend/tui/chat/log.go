@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/internal/frontend/tui/editor"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
 	"github.com/midturn/midturn/llm"
@@ -38,6 +39,8 @@ type Log struct {
 	streamed []string // the final rows of the reply under way
 	calls    []*Call  // of the turn under way, until their results join the conversation
 	shells   []*Call  // the user's commands, until they are recorded
+	inTurn   bool
+	jobs     jobs
 }
 
 // entry is something finished. It can be drawn at any width, folded or whole.
@@ -63,15 +66,21 @@ func (l *Log) Load(s midturn.Snapshot, inputs Inputs) {
 		}
 	}
 	for _, running := range s.Calls {
+		if running.Background {
+			l.becameJob(running)
+			continue
+		}
 		c := l.call(running.Call.ID, running.Call.Name)
 		c.Started, c.result = running.Started, running.Partial
 	}
+	answered := l.last != nil && l.last.Role == llm.Assistant && len(l.calls) == 0
+	l.inTurn = s.State.Running && !answered
 }
 
 // Clear forgets the conversation, for another to begin.
 func (l *Log) Clear() {
 	l.endReply()
-	l.entries, l.calls, l.last = nil, nil, nil
+	l.entries, l.calls, l.last, l.jobs = nil, nil, nil, jobs{}
 }
 
 // Apply takes in an event of the session.
@@ -93,7 +102,15 @@ func (l *Log) Apply(event midturn.Event, inputs Inputs) {
 	case midturn.ToolStart:
 		l.call(e.Call.ID, e.Call.Name).Started = time.Now()
 	case midturn.ToolUpdate:
-		l.call(e.Call.ID, e.Call.Name).result = e.Partial
+		if l.jobs.byID[e.Call.ID] == nil { // a job's row is finished
+			l.call(e.Call.ID, e.Call.Name).result = e.Partial
+		}
+	case midturn.CallUpdate:
+		l.updateJob(e)
+	case midturn.TurnStart:
+		l.inTurn = true
+	case midturn.TurnEnd:
+		l.inTurn = false
 	case midturn.ToolEnd:
 		c := l.call(e.Call.ID, e.Call.Name)
 		c.result, c.took, c.ended = e.Result, e.Duration, true
@@ -111,13 +128,20 @@ func (l *Log) Apply(event midturn.Event, inputs Inputs) {
 	case midturn.Notice:
 		l.Note(e.Level, e.Source+": "+e.Text)
 	}
+	if l.reply == nil && len(l.calls) == 0 {
+		l.printEndedJobs()
+	}
 }
 
 func (l *Log) addMessage(m *llm.Message, inputs Inputs, show bool) {
 	l.last = m
 	switch m.Role {
 	case llm.User:
-		l.add(l.userEntry(m, inputs), show)
+		if job := pijson.JobOf(m); job != nil {
+			l.addNotice(m, job, show)
+		} else {
+			l.add(l.userEntry(m, inputs), show)
+		}
 	case llm.Assistant:
 		l.calls = nil
 		if m.StopReason != llm.StopError && m.StopReason != llm.StopAborted {
@@ -130,6 +154,7 @@ func (l *Log) addMessage(m *llm.Message, inputs Inputs, show bool) {
 		c := l.call(m.CallID, m.ToolName)
 		c.result.Content, c.result.Details, c.result.IsError, c.ended = withoutPixels(m.Content), m.Details, m.IsError, true
 		l.calls = slices.DeleteFunc(l.calls, func(other *Call) bool { return other == c })
+		l.noteInterim(c)
 		l.add(c, show)
 	}
 }
@@ -166,6 +191,7 @@ func (l *Log) compacted(e midturn.CompactionEnd) {
 }
 
 func (l *Log) settled(e midturn.Settled) {
+	l.inTurn = false
 	switch {
 	case e.Reason == midturn.Aborted:
 		l.Note(slog.LevelInfo, "Stopped.")
@@ -217,7 +243,7 @@ func (l *Log) appendLive(rows []string, now time.Time, whole bool) []string {
 	if l.reply != nil {
 		rows = appendBlock(rows, l.reply.open)
 	}
-	for _, c := range slices.Concat(l.calls, l.shells) {
+	for _, c := range slices.Concat(l.calls, l.jobs.ended, l.shells) {
 		rows = appendBlock(rows, c.draw(l.Width, whole, now))
 	}
 	return rows
@@ -236,6 +262,9 @@ func (l *Log) Whole(now time.Time) []string {
 func (l *Log) Running() []*Call {
 	return slices.DeleteFunc(slices.Clone(l.calls), func(c *Call) bool { return c.ended || c.Started.IsZero() })
 }
+
+// InTurn reports whether a request or its calls are under way.
+func (l *Log) InTurn() bool { return l.inTurn }
 
 // LastAnswer returns the text of the last reply that has any.
 func (l *Log) LastAnswer() string {

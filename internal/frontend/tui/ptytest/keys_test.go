@@ -58,7 +58,7 @@ func TestAltEnterWhoseBytesArriveApart(t *testing.T) {
 	u.queueIs("follow-up later when the task is done")
 }
 
-func TestInterruptCutsTheReplyShort(t *testing.T) {
+func TestNowCutsTheReplyShort(t *testing.T) {
 	each(t, map[string]string{
 		"ctrl+s": "no" + ctrl('s'), "command": "/now no" + enter,
 		"what is queued": "no" + enter + ctrl('s'), "a queued follow-up": "no" + ctrl('q') + "/now" + enter,
@@ -69,7 +69,7 @@ func TestInterruptCutsTheReplyShort(t *testing.T) {
 		u.Press(keys)
 		u.modelGets("no")
 		u.cutsShort(reply)
-		u.Sees("I shall delete", "▌ interrupt no")
+		u.Sees("I shall delete", "▌ now no")
 	})
 }
 
