@@ -50,8 +50,8 @@ func (j Job) Whole(width int) []string {
 type stage string
 
 const (
-	movedAside stage = " · goes on as a job"
-	detached   stage = " · goes on as a detached job"
+	movedAside stage = " · went on as a job"
+	detached   stage = " · went on as a detached job"
 	jobEnded   stage = " · job ended"
 )
 

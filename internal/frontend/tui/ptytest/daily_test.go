@@ -181,7 +181,7 @@ func TestDemo(t *testing.T) {
 	u.Sees("▌ now notes.txt", "I heard")
 	u.Sees("counting:")
 	u.Press("how far?", ctrl('s'))
-	u.Sees("» count · goes on as a job", "▌ now how far?", "The count was at", "» job count")
+	u.Sees("» count · went on as a job", "▌ now how far?", "The count was at", "» job count")
 	u.Sees("✓ count · job ended", "files: 1", "The job has ended")
 	u.idle()
 	u.Press("again", enter)

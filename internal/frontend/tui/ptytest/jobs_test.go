@@ -57,7 +57,7 @@ func TestNowLetsTheCommandGoOn(t *testing.T) {
 		u, _ := startSlow(t)
 		u.Press(keys)
 		u.modelGets("how far")
-		u.Sees("» $ "+slow+" · goes on as a job", "▌ now how far", "» job "+slow, "step-1")
+		u.Sees("» $ "+slow+" · went on as a job", "▌ now how far", "» job "+slow, "step-1")
 	})
 }
 
@@ -86,7 +86,7 @@ func TestMovingACommandAside(t *testing.T) {
 		u, _ := startSlow(t)
 		u.Press(keys)
 		u.modelGets()
-		u.Sees("goes on as a job", "» job "+slow)
+		u.Sees("went on as a job", "» job "+slow)
 		u.Press(ctrl('x'))
 		u.Sees("running no tool")
 	})
@@ -114,7 +114,7 @@ func TestAJobFromStartToNoticeAndAfterReopening(t *testing.T) {
 		u.Sees("✓ $ "+slow+" · job ended", "step-3", "It passed.", "Committed.", "enter send ctrl+j")
 		all := u.Screen().All()
 		framed := strings.Contains(all, "job-notice") || strings.Contains(all, "Do not start")
-		if framed || strings.Count(all, "job ended") != 1 || strings.Count(all, "goes on as a job") != 1 || strings.Contains(all, "» job") {
+		if framed || strings.Count(all, "job ended") != 1 || strings.Count(all, "went on as a job") != 1 || strings.Contains(all, "» job") {
 			t.Errorf("the transcript is\n%s", all)
 		}
 		u.Press(ctrl('d'))
@@ -188,7 +188,7 @@ func TestLeavingTheSessionNamesTheJobsFirst(t *testing.T) {
 	u.Sees("Another session")
 	u.lacks("» job")
 	u.Press("/resume", enter, enter)
-	u.Sees("Another session", "Another session", "goes on as a job")
+	u.Sees("Another session", "Another session", "went on as a job")
 	u.Press("go on", enter)
 	u.Sees("✗ $ "+slow+" · job ended", "▌ go on")
 }
