@@ -38,7 +38,10 @@ import (
 )
 
 func TestDelay(t *testing.T) {
-	time.Sleep(5 * Delay(2))
+	for attempt := range 6 {
+		t.Log("attempt", attempt)
+		time.Sleep(Delay(attempt))
+	}
 }
 `
 	edit = `{"path": "backoff.go", "edits": [{"oldText": "time.Second << attempt", "newText": "min(time.Second<<attempt, time.Minute)"}]}`
@@ -65,7 +68,7 @@ func run(t testkit.T) {
 func prepare(t testkit.T, url string) *exec.Cmd {
 	home := testkit.TempDir(t)
 	for name, content := range map[string]string{
-		"backoff/go.mod":          "module backoff\n\ngo 1.21\n",
+		"backoff/go.mod":          "module backoff\n\ngo 1.22\n",
 		"backoff/backoff.go":      source,
 		"backoff/backoff_test.go": test,
 		".midturn/models.json": `{"providers": {"local": {"baseUrl": "` + url + `", "api": "openai-completions",
@@ -80,7 +83,7 @@ func prepare(t testkit.T, url string) *exec.Cmd {
 	return cmd
 }
 
-// play types while the agent works, and returns the screen with the queue in view.
+// play types while the agent works, and returns the screen with a job and the queue in view.
 func play(term *terminal.Terminal, model *testkit.Model) terminal.Screen {
 	typeUntil := func(keys, shown string) terminal.Screen {
 		term.Press(keys)
@@ -92,9 +95,13 @@ func play(term *terminal.Terminal, model *testkit.Model) terminal.Screen {
 	reply := model.Next()
 	reply.Say("One minute it is: `Delay` now stops doubling there.")
 	reply.Call("edit", edit)
-	model.Next().Bash("go test ./...")
-	term.Sees("go test")
-	typeUntil("Careful, the shift overflows for a large attempt.\r", "after `go test")
-	typeUntil("Then add a line to the changelog.\x1b\r", "when the task is done")
-	return typeUntil("And while you are at it", "running 4 s")
+	model.Next().Bash("go test -v")
+	term.Sees("attempt 2")
+	typeUntil("How far are the tests?\x13", "went on as a job")
+	model.Next().Finish("At attempt 2 of 6, with no failure. They go on, and I will hear when they end.")
+	term.Sees("Waiting for 1 job")
+	typeUntil("Then add a line to the changelog.\x1b\r", "when the job and the task are done")
+	typeUntil("And commit.\x1b\r", "when the one above is done")
+	term.Sees("attempt 3")
+	return typeUntil("And while you are at it", "at it")
 }
