@@ -90,7 +90,7 @@ func (s *Session) storeJobs(chosen []calls.Call, detached bool) error {
 		c := s.calls.byID[call.ID]
 		emit(s, CallUpdate{RunningCall: s.calls.describe(call.ID)})
 		if !call.Job {
-			emit(s, ToolEnd{Call: c.Call.Call, Result: tool.Result{Content: c.interim.Content}, Duration: time.Since(c.began)})
+			emit(s, ToolEnd{Call: c.Call.Call, Result: tool.Result{Content: c.interim.Content, Details: c.interim.Details}, Duration: time.Since(c.began)})
 		}
 	}
 	return nil
