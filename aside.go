@@ -35,11 +35,14 @@ func (s internals) AsideAt(ctx context.Context, ticket *order.Ticket, question s
 	}
 	defer leave()
 	s.mu.Lock()
-	closed, req, info, ask := s.closed, s.asideRequest(question), s.info, asker(s.model, s.info, s.retry)
+	closed, limited, req, info, ask := s.closed, s.atCostLimit(), s.asideRequest(question), s.info, asker(s.model, s.info, s.retry)
 	s.mu.Unlock()
 	ticket.Done()
-	if closed {
+	switch {
+	case closed:
 		return nil, ErrClosed
+	case limited:
+		return nil, refuse(ErrLimit, "the run has reached its limit of $%v: resume it, or send an input, to count anew", s.limits.Cost)
 	}
 
 	// It has the session's values, but a memo of its own, which leaves the conversation's encoding in place.
@@ -66,7 +69,7 @@ func (s internals) AsideAt(ctx context.Context, ticket *order.Ticket, question s
 func (s *Session) asideRequest(question string) *llm.Request {
 	messages := s.conversation.RequestWith(func(call llm.Call) *llm.Message {
 		c := cmp.Or(s.calls.byID[call.ID], &openCall{})
-		return cmp.Or(c.interim, c.outcome, resultMessage(call, tool.Text("The call is still under way."+c.outputSoFar())))
+		return cmp.Or(c.interim, c.outcome, resultMessage(call, tool.Text("The call "+s.calls.standing(c)+"."+c.outputSoFar())))
 	})
 	var text strings.Builder
 	text.WriteString("The user has a side question while you work. Answer it briefly, from what you know now. " +
@@ -75,7 +78,7 @@ func (s *Session) asideRequest(question string) *llm.Request {
 		if c := s.calls.byID[job.ID]; c.outcome != nil {
 			fmt.Fprintf(&text, "\n%s\n", transcript.Notice(c.outcome, true).Message.Text())
 		} else {
-			fmt.Fprintf(&text, "\nThe job %s is still under way.%s\n", c.ID, c.outputSoFar())
+			fmt.Fprintf(&text, "\nThe job %s %s.%s\n", c.ID, s.calls.standing(c), c.outputSoFar())
 		}
 	}
 	text.WriteString("\nThe question:\n" + question)

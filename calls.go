@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"hash/maphash"
+	"slices"
 	"time"
 
+	"github.com/midturn/midturn/internal/base/asks"
 	"github.com/midturn/midturn/internal/core/calls"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/core/turn"
@@ -23,6 +25,8 @@ type openCalls struct {
 	byID  map[string]*openCall
 	// used has a hash of each id that the session has ever had, so that none names two calls.
 	used map[uint64]struct{}
+	// answers has a hash of each answer that an ask has had, so that a resend is known.
+	answers map[askKey]uint64
 	// live counts the calls that were started and have not returned, also those that a reset has closed.
 	live int
 }
@@ -31,6 +35,8 @@ type openCall struct {
 	turn.Call
 	// interim is the result of a job, and outcome is how the call ended.
 	interim, outcome *llm.Message
+	// ask is the last that it has made.
+	ask *asks.Ask
 
 	// The rest is set only in the process that runs it.
 	ctx     context.Context
@@ -45,16 +51,21 @@ var hashSeed = maphash.MakeSeed()
 
 func newOpenCalls(limits Limits) openCalls {
 	table := calls.Table{MaxRunning: maxRunningCalls, MaxJobs: cmp.Or(limits.Jobs, 32)}
-	return openCalls{table: table, byID: map[string]*openCall{}, used: map[uint64]struct{}{}}
+	return openCalls{table: table, byID: map[string]*openCall{}, used: map[uint64]struct{}{}, answers: map[askKey]uint64{}}
 }
 
-// remember notes the ids in an entry of any branch.
-func (o *openCalls) remember(e *transcript.Entry) {
-	if m, ok := e.Body.(*transcript.Message); ok {
-		for _, block := range m.Content {
+// remember notes the ids and answers in an entry of any branch.
+func (o *openCalls) remember(e *transcript.Entry, sessionID string) {
+	switch body := e.Body.(type) {
+	case *transcript.Message:
+		for _, block := range body.Content {
 			if block.Call != nil {
 				o.used[maphash.String(hashSeed, block.Call.ID)] = struct{}{}
 			}
+		}
+	case *transcript.Op:
+		if body.Kind == transcript.OpAnswer && body.SessionID == sessionID {
+			o.answers[askKey{body.CallID, body.Answers}] = digestAnswer(body)
 		}
 	}
 }
@@ -65,13 +76,19 @@ func (o *openCalls) taken(id string) bool {
 }
 
 // fold applies the next entry of the conversation's branch.
-func (o *openCalls) fold(e *transcript.Entry) {
+func (o *openCalls) fold(e *transcript.Entry, sessionID string) {
 	switch body := e.Body.(type) {
 	case *transcript.Op:
 		o.foldOp(body)
+		if body.SessionID == sessionID { // else Pi has copied it into a fork, where the call must not run too
+			o.foldAsk(body)
+		}
 	case *transcript.Note:
 		if body.Job != nil {
 			o.update(o.table.Report, body.Job.ToolCallID)
+		}
+		for _, call := range o.table.Select(calls.Call.Awaited) { // another program went on without it
+			o.table.Unpark(call.ID)
 		}
 	case *transcript.Message:
 		if body.Role == llm.ToolResult {
@@ -113,6 +130,24 @@ func (o *openCalls) foldOp(op *transcript.Op) {
 	}
 }
 
+func (o *openCalls) foldAsk(op *transcript.Op) {
+	switch c := o.byID[op.CallID]; {
+	case op.Kind == transcript.OpBegin:
+		for _, id := range op.CallIDs {
+			o.table.Unpark(id)
+		}
+	case c == nil:
+	case op.Kind == transcript.OpAsk && op.Ask != nil:
+		c.ask = op.Ask
+		o.table.Ask(c.ID, op.Resource, op.CallIDs)
+	case op.Kind == transcript.OpAnswer && op.Result == nil:
+		o.table.Allow(c.ID)
+	case op.Kind == transcript.OpAnswer:
+		c.outcome = op.Result.Message()
+		o.table.End(c.ID)
+	}
+}
+
 // update changes a call in the table, and forgets it if that has closed it.
 func (o *openCalls) update(change func(id string), id string) {
 	change(id)
@@ -123,7 +158,7 @@ func (o *openCalls) update(change func(id string), id string) {
 
 // results returns the messages that close the turn's calls, in call order. One that has none was cut off by a crash.
 func (o *openCalls) results() (messages []*llm.Message) {
-	for _, listed := range o.table.Select(func(c calls.Call) bool { return c.InTurn }) {
+	for _, listed := range o.table.Select(inTurn) {
 		c := o.byID[listed.ID]
 		result := cmp.Or(c.interim, c.outcome)
 		if result == nil {
@@ -142,10 +177,12 @@ func messageEntries(messages []*llm.Message) (entries []transcript.Body) {
 }
 
 // Kinds of open calls, beside those that package calls names.
-func anyCall(calls.Call) bool       { return true }
-func notDetached(c calls.Call) bool { return !c.Detached }
-func unfinished(c calls.Call) bool  { return c.State != calls.Done }
-func workLeft(c calls.Call) bool    { return c.Work() && c.OpenJob() }
+func anyCall(calls.Call) bool      { return true }
+func parked(c calls.Call) bool     { return c.Parked }
+func notParked(c calls.Call) bool  { return !c.Parked }
+func inTurn(c calls.Call) bool     { return c.InTurn }
+func unfinished(c calls.Call) bool { return c.State != calls.Done }
+func workLeft(c calls.Call) bool   { return c.Work() && c.OpenJob() }
 
 func (o *openCalls) cancel(wanted func(calls.Call) bool, cause error) {
 	for _, listed := range o.table.Select(wanted) {
@@ -154,6 +191,14 @@ func (o *openCalls) cancel(wanted func(calls.Call) bool, cause error) {
 		}
 	}
 }
+
+// cancelled reports whether a call has been told to end, and has yet to.
+func (o *openCalls) cancelled(c calls.Call) bool {
+	return unfinished(c) && o.byID[c.ID].ctx.Err() != nil
+}
+
+// atWork reports whether a call is a job that will end by itself, and that a session must see end before it does.
+func (o *openCalls) atWork(c calls.Call) bool { return workLeft(c) && (!c.Parked || o.cancelled(c)) }
 
 func (o *openCalls) running() (list []RunningCall) {
 	for _, listed := range o.table.Select(unfinished) {
@@ -165,5 +210,9 @@ func (o *openCalls) running() (list []RunningCall) {
 func (o *openCalls) describe(id string) RunningCall {
 	c := o.byID[id]
 	listed, _ := o.table.Find(id)
-	return RunningCall{Call: c.Call.Call, Started: c.began, Partial: c.partial, Background: listed.Job, Detached: listed.Detached}
+	call := RunningCall{Call: c.Call.Call, Started: c.began, Partial: c.partial, Background: listed.Job, Detached: listed.Detached}
+	if listed.Asks() {
+		call.Ask = &Ask{AskKind(c.ask.Kind), c.ask.Title, slices.Clone(c.ask.Options)}
+	}
+	return call
 }

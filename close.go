@@ -23,7 +23,7 @@ func (s *Session) Shutdown(ctx context.Context) error {
 	// As the writer, it also finds a run whose start was on its way to the journal.
 	_, cutShort := change(ctx, s, func() (none struct{}, err error) {
 		s.pause(Closed)
-		for err == nil && (s.active != nil || s.calls.table.Count(workLeft) > 0) {
+		for err == nil && (s.active != nil || s.calls.table.Count(s.calls.atWork) > 0) {
 			err = s.stepAside(ctx, s.nextChange())
 		}
 		return none, err
@@ -36,7 +36,7 @@ func (s *Session) Shutdown(ctx context.Context) error {
 }
 
 // Close cancels the run and every job, waits for them, and closes the extensions and the journal.
-// The queues stay held in the journal, and can still be read. Watchers get the
+// Open asks stay open in the journal, and the queues held, and can still be read. Watchers get the
 // events that came before, and Close waits for listeners as unsubscribing does.
 //
 // A journal that does not answer is given up after 5 seconds. If Close returns
@@ -57,14 +57,14 @@ func (s *Session) shutDown() error {
 	s.mu.Lock()
 	s.refuseChanges()
 	s.cancel(Closed)
-	s.calls.cancel(anyCall, errClosing)
+	s.calls.cancel(notParked, errClosing)
 	s.endLife()
 	s.mu.Unlock()
 	if s.store != nil {
 		s.store.Hurry()
 	}
 	s.beginWriting()
-	for s.active != nil || s.calls.live > 0 {
+	for s.active != nil || s.calls.live > 0 || s.endingCalls() {
 		_ = s.stepAside(s.ctx, s.nextChange()) // that context never ends
 	}
 	s.endWriting()

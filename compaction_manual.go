@@ -25,7 +25,7 @@ func (s internals) CompactAt(ctx context.Context, ticket *order.Ticket, instruct
 		done    = make(chan struct{})
 	)
 	err := s.changeIfOpen(ctx, func() error {
-		if s.active != nil || s.stops > 0 {
+		if s.active != nil || s.stops > 0 || s.turnIsOpen() {
 			return refuse(ErrBusy, "the session cannot be compacted while it is busy: wait, or abort first")
 		}
 		plan, ok := s.planCompaction(s.compaction.keep(s.info.ContextWindow))

@@ -153,18 +153,3 @@ func (c Compaction) keep(window int) int {
 	}
 	return min(c.KeepRecentTokens, c.threshold(window)/2)
 }
-
-const (
-	defaultMaxInputs = 1000
-	defaultMaxBytes  = 64 << 20
-)
-
-// Limits bound both queues together, and the jobs. A zero field takes its default.
-type Limits struct {
-	// Inputs is 1,000 by default.
-	Inputs int
-	// Bytes counts text, images, source and meta. It is 64 MiB by default.
-	Bytes int64
-	// Jobs counts those that have yet to end. It is 32 by default.
-	Jobs int
-}

@@ -107,7 +107,8 @@ func (s *Session) giveUpCutOffRun() error {
 }
 
 // Pause lets the turn under way finish, tools included, and then stops the run
-// with the queues held. It returns at once, and does nothing to an idle session.
+// with the queues held. It waits for no answer to an ask: one that comes is stored,
+// and acted on at the resume. It returns at once, and does nothing to an idle session.
 func (s *Session) Pause() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -121,6 +122,14 @@ func (s *Session) Pause() {
 func (s *Session) Resume(ctx context.Context) error { return internals{s}.ResumeAt(ctx, nil) }
 
 func (s internals) ResumeAt(ctx context.Context, ticket *order.Ticket) error {
+	return s.goOn(ctx, ticket, s.countAnew())
+}
+
+// TakeOver is Resume for a run that a restart has cut off, whose limits count on.
+func (s internals) TakeOver(ctx context.Context) error { return s.goOn(ctx, nil, nil) }
+
+// goOn resumes, and stores these entries with that. It is called without the lock.
+func (s *Session) goOn(ctx context.Context, ticket *order.Ticket, entries []transcript.Body) error {
 	return s.changeIfOpen(ctx, func() error {
 		if err := s.awaitWindDown(ctx, ticket); err != nil {
 			return err
@@ -129,9 +138,9 @@ func (s internals) ResumeAt(ctx context.Context, ticket *order.Ticket) error {
 		case s.closed:
 			return ErrClosed
 		case r == nil:
-			return s.resume(s.conversation.OwesReply())
+			return s.resume(s.conversation.OwesReply(), entries...)
 		case r.manual:
-			if err := s.commit(synced, s.runAfterCompaction()...); err != nil {
+			if err := s.commit(synced, append(s.runAfterCompaction(), entries...)...); err != nil {
 				return err
 			}
 		}
@@ -166,7 +175,9 @@ func (s *Session) cancel(reason Reason) {
 		r.ending = reason
 		r.cancel(cause)
 	}
-	s.calls.cancel(notDetached, cause)
+	keepsParked := reason == Closed || s.life.Err() != nil
+	s.calls.cancel(func(c calls.Call) bool { return !c.Detached && (!c.Parked || !keepsParked) }, cause)
+	s.nudge()
 	s.signalChange()
 }
 
@@ -176,6 +187,7 @@ func (s *Session) pause(reason Reason) {
 		if r.waiting {
 			r.cut(nil) // no turn is under way
 		}
+		s.nudge()
 		s.signalChange()
 	}
 }
@@ -191,22 +203,22 @@ func (s *Session) awaitRun(ctx context.Context) error {
 	return s.await(ctx, s.active.done)
 }
 
-// awaitAborted waits for what a cancel has ended. An idle session may have had jobs.
+// awaitAborted waits for what a cancel has ended. An idle session may have had jobs and asks.
 func (s *Session) awaitAborted(ctx context.Context) error {
 	err := s.awaitRun(ctx)
-	for err == nil && s.killingJobs() {
+	for err == nil && s.endingCalls() {
 		err = s.await(ctx, s.nextChange())
 	}
 	return err
 }
 
-func (s *Session) killingJobs() bool {
-	return s.calls.table.Count(func(c calls.Call) bool { return workLeft(c) && s.calls.byID[c.ID].ctx.Err() != nil }) > 0
+func (s *Session) endingCalls() bool {
+	return s.calls.table.Count(func(c calls.Call) bool { return (c.Work() || c.Parked) && s.calls.cancelled(c) }) > 0
 }
 
 // awaitWindDown lets the writer wait until no run is being aborted, and no stop is half done.
 func (s *Session) awaitWindDown(ctx context.Context, ticket *order.Ticket) error {
-	for s.stops > 0 || s.active != nil && s.active.ending != "" {
+	for s.stops > 0 || s.active != nil && s.active.ending != "" || s.active == nil && s.turnIsOpen() && s.endingCalls() {
 		if s.calledByRun(ctx) {
 			return ErrDeadlock
 		}

@@ -16,7 +16,7 @@ var (
 	ErrBusy = errors.New("Agent is already processing. Specify streamingBehavior ('steer' or 'followUp') to queue the message.")
 	// ErrInvalid refuses an empty input, or an unknown behavior, mode or the like.
 	ErrInvalid = errors.New("invalid argument")
-	// ErrConflict refuses an id that is known with other content, or was handed back.
+	// ErrConflict refuses an id that is known with other content, or was handed back, and a second answer to an ask.
 	ErrConflict = errors.New("the input id is taken")
 	// ErrNotQueued refuses a change to an input that no longer waits.
 	ErrNotQueued = errors.New("the input is not queued")
@@ -24,10 +24,12 @@ var (
 	ErrQueueFull = errors.New("the queue is full")
 	// ErrNotQueueable refuses to queue an extension's command.
 	ErrNotQueueable = errors.New("a command cannot be queued")
-	// ErrNotOpen refuses a change to a call that has ended, or never was.
+	// ErrNotOpen refuses a change to a call that has ended, or never was, and an answer to one that asks nothing.
 	ErrNotOpen = errors.New("the call is not open")
 	// ErrTooManyJobs refuses a job past the [Limits].
 	ErrTooManyJobs = errors.New("there are too many jobs")
+	// ErrLimit refuses a side question once the run has reached [Limits.Cost].
+	ErrLimit = errors.New("the run has reached its limit")
 	// ErrStorage refuses a change that the journal could not store.
 	ErrStorage = errors.New("the session cannot be saved")
 	// ErrClosed refuses any change to a closed session.

@@ -129,12 +129,12 @@ type ToolEnd struct {
 	Duration time.Duration
 }
 
-// CallUpdate says that a call has become a job, or that a job was detached or is
-// done. A job has a [ToolUpdate] for its output as before.
+// CallUpdate says that a call asks, was allowed, has become a job or was detached,
+// or that such a call is done. A job has a [ToolUpdate] for its output as before.
 type CallUpdate struct {
 	stamp
 	RunningCall
-	// Outcome is set once the job is done. A notice takes it to the model.
+	// Outcome is set once the call is done. If it is a job, a notice takes that to the model.
 	Outcome *tool.Result
 }
 

@@ -1,11 +1,14 @@
 package midturn
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/midturn/midturn/internal/base/asks"
 	"github.com/midturn/midturn/internal/base/panics"
 	"github.com/midturn/midturn/internal/base/textx"
 	"github.com/midturn/midturn/llm"
@@ -28,7 +31,9 @@ type Extension struct {
 	// templates are expanded. An error refuses the input. Its ctx ends if
 	// [Session.Stop] hands the input back meanwhile.
 	OnInput func(ctx context.Context, s *Session, in Input) (Decision, error)
-	// BeforeCall may block a tool call by returning an error, which the model is told.
+	// BeforeCall may block a tool call by returning an error, which the model is told,
+	// or let it wait by returning [NeedApproval]. A block wins. Once the call is allowed,
+	// every hook sees it again, since that may be days later; then only a block counts.
 	BeforeCall func(ctx context.Context, s *Session, call llm.Call) error
 
 	// Start is called by [Open], which fails if it does.
@@ -160,16 +165,24 @@ func (x extensions) screen(ctx context.Context, s *Session, in Input) (_ Input, 
 	return in, false, err
 }
 
-func (x extensions) allow(ctx context.Context, s *Session, call llm.Call) error {
+// allow returns the first block, or else one ask for all the hooks that need approval.
+func (x extensions) allow(ctx context.Context, s *Session, call llm.Call, approved bool) error {
+	var titles []string
 	for _, ext := range x.list {
 		if ext.BeforeCall == nil {
 			continue
 		}
-		if err := panics.Catch("its hook", func() error { return ext.BeforeCall(ctx, s, call) }); err != nil {
+		err := panics.Catch("its hook", func() error { return ext.BeforeCall(ctx, s, call) })
+		if ask, ok := errors.AsType[*asks.Ask](err); ok {
+			titles = append(titles, cmp.Or(ask.Title, call.Name))
+		} else if err != nil {
 			return fmt.Errorf("blocked by %s: %w", ext.Name, err)
 		}
 	}
-	return nil
+	if len(titles) == 0 || approved {
+		return nil
+	}
+	return NeedApproval(strings.Join(slices.Compact(titles), "\n"))
 }
 
 // currentTools returns the tools for one request. A live tool never replaces another.

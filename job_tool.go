@@ -54,13 +54,13 @@ func (s *Session) actOnJob(ctx context.Context, action, id, asker string) (tool.
 			return s.takeOutcome(job, asker), nil
 		case action == "stop":
 			job.cancel(errStoppedByModel)
-			if s.endIfInLine(id) {
+			if s.endIfUnstarted(id) {
 				continue
 			}
 		case action == "output":
-			return tool.Text("The job is still under way." + job.outputSoFar()), nil
+			return tool.Text("The job " + s.calls.standing(job) + "." + job.outputSoFar()), nil
 		case len(s.inputs.inbox.Next(true)) > 0:
-			return tool.Text("The job is still under way. The wait has ended, since the user has written." + job.outputSoFar()), nil
+			return tool.Text("The job " + s.calls.standing(job) + ". The wait has ended, since the user has written." + job.outputSoFar()), nil
 		}
 		_ = s.stepAside(ctx, s.nextChange()) // the loop ends with ctx
 	}

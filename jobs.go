@@ -12,7 +12,6 @@ import (
 	"github.com/midturn/midturn/internal/core/order"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/core/transcript/pijson"
-	"github.com/midturn/midturn/internal/core/turn"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
 )
@@ -101,9 +100,17 @@ func (s *Session) interimResult(c *openCall, detached bool) tool.Result {
 	if detached {
 		advice = "Nothing waits for it. If it ends, a notice comes with a later message."
 	}
-	result := tool.Text(fmt.Sprintf("The call is still under way, as the job %s. Do not start it again. %s%s", c.ID, advice, c.outputSoFar()))
+	result := tool.Text(fmt.Sprintf("The call %s, as the job %s. Do not start it again. %s%s", s.calls.standing(c), c.ID, advice, c.outputSoFar()))
 	result.Details = fmt.Appendf(nil, `{%q:{"detached":%t}}`, pijson.JobType, detached) // so that no reader takes it for the outcome
 	return result
+}
+
+// standing says where an open call is, to follow "the call".
+func (o *openCalls) standing(c *openCall) string {
+	if listed, _ := o.table.Find(c.ID); listed.Asks() {
+		return "has not been carried out, and still waits for its " + c.ask.Kind + " (which no message gives)"
+	}
+	return "is still under way"
 }
 
 // outputSoFar returns the end of what a call has reported, to follow a sentence about it.
@@ -143,7 +150,7 @@ func (s internals) CancelCallAt(ctx context.Context, ticket *order.Ticket, id st
 // awaitCancelled waits for the outcome of a call whose context has ended. It is called without the lock.
 func (s *Session) awaitCancelled(ctx context.Context, id string) error {
 	_, err := change(ctx, s, func() (none struct{}, err error) {
-		s.endIfInLine(id)
+		s.endIfUnstarted(id)
 		for err == nil {
 			if call, open := s.calls.table.Find(id); !open || call.State == calls.Done || ctx.Value(runKey{}) == s.calls.byID[id] {
 				break
@@ -155,13 +162,13 @@ func (s *Session) awaitCancelled(ctx context.Context, id string) error {
 	return err
 }
 
-// endIfInLine ends a call that was cancelled before its turn came, and reports whether it was one.
-func (s *Session) endIfInLine(id string) bool {
+// endIfUnstarted ends a call that was cancelled in line or while it asked, and reports whether it was one.
+func (s *Session) endIfUnstarted(id string) bool {
 	call, open := s.calls.table.Find(id)
-	if !open || call.State != calls.InLine {
+	if !open || call.State != calls.InLine && !call.Asks() {
 		return false
 	}
 	c := s.calls.byID[id]
-	s.endCall(c, turn.NotRun(context.Cause(c.ctx)))
+	s.endCall(c, c.unstarted())
 	return true
 }

@@ -20,7 +20,19 @@ func (s *Session) hurry(behavior Behavior) {
 	default:
 		r.cut(errInterrupted)
 		s.calls.cancel(calls.Call.Awaited, errInterrupted)
+		s.nudge()
 	}
+}
+
+// makeWayForInterrupt is for a run that has entered an open turn, which an interrupt may have been waiting for.
+func (s *Session) makeWayForInterrupt() {
+	if s.turnIsOpen() && s.nextHas(inbox.Interrupt) {
+		s.hurry(AsInterrupt)
+	}
+}
+
+func (s *Session) nextHas(behavior inbox.Behavior) bool {
+	return slices.ContainsFunc(s.inputs.inbox.Next(true), func(item inbox.Item) bool { return item.Behavior == behavior })
 }
 
 // nowGrace lets the calls that are about to end do so, which spares them a notice.
@@ -32,19 +44,19 @@ var errNow = errors.New("the user sent a message first")
 // It reports whether that has yet to happen, in which case no call may start.
 func (s *Session) makeWay() (pending bool) {
 	table := &s.calls.table
-	isNow := func(item inbox.Item) bool { return item.Behavior == inbox.Now }
-	if table.Count(calls.Call.Awaited) == 0 || !slices.ContainsFunc(s.inputs.inbox.Next(true), isNow) {
+	if s.active == nil || !s.turnIsOpen() || !s.nextHas(inbox.Now) {
 		return false
 	}
 	t := s.active.turn
-	running := table.Select(func(c calls.Call) bool { return c.Awaited() && c.State == calls.Running })
+	running := func(c calls.Call) bool { return c.Awaited() && c.State == calls.Running }
+	jobs := table.Select(func(c calls.Call) bool { return running(c) || c.Awaited() && s.calls.byID[c.ID].ask != nil })
 	switch {
-	case t.ctx.Err() != nil, !table.HasRoom(len(running)): // they are ending anyway; or it waits like a steer
+	case t.ctx.Err() != nil, !table.HasRoom(len(jobs)): // they are ending anyway; or it waits like a steer
 		return false
-	case len(running) > 0 && !t.graceOver:
+	case table.Count(running) > 0 && !t.graceOver:
 		s.startGrace(t)
 		return true
-	case s.storeJobs(running, false) != nil: // on a full disk it could not be delivered either
+	case s.storeJobs(jobs, false) != nil: // on a full disk it could not be delivered either
 		return false
 	}
 	for _, call := range table.Select(calls.Call.Awaited) {

@@ -59,21 +59,26 @@ func (s *Session) receipt(id string) Receipt {
 // if it failed), [ErrReturned], [ErrHandled] or [ErrUnanswered]. After ErrHeld,
 // Wait may be called again. After a restart, resend the input for a new receipt.
 func (r Receipt) Wait(ctx context.Context) (*llm.Message, error) {
-	s := r.session
-	if s == nil {
+	if r.session == nil {
 		return nil, refuse(ErrInvalid, "there is no answer to wait for: the input was not accepted")
 	}
-	if err := r.awaitAnswer(ctx); err != nil {
+	return internals{r.session}.WaitUnless(ctx, r, nil)
+}
+
+// WaitUnless is [Receipt.Wait] for someone who must answer the asks too. If
+// waiting is not nil, it is returned once the session is [State.Waiting].
+func (s internals) WaitUnless(ctx context.Context, r Receipt, waiting error) (*llm.Message, error) {
+	if err := r.awaitAnswer(ctx, waiting); err != nil {
 		return nil, err
 	}
-	in, _, err := internals{s}.LookupWhole(ctx, r.ID)
+	in, _, err := s.LookupWhole(ctx, r.ID)
 	if err != nil {
 		return nil, err
 	}
-	return in.Answer, internals{s}.Flush(ctx)
+	return in.Answer, s.Flush(ctx)
 }
 
-func (r Receipt) awaitAnswer(ctx context.Context) error {
+func (r Receipt) awaitAnswer(ctx context.Context, waiting error) error {
 	s := r.session
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -91,6 +96,8 @@ func (r Receipt) awaitAnswer(ctx context.Context) error {
 			return because(ErrHeld, s.lastErr)
 		case s.calledByRun(ctx):
 			return ErrDeadlock
+		case waiting != nil && s.waiting():
+			return waiting
 		}
 		if err := s.await(ctx, s.nextChange()); err != nil {
 			return err

@@ -101,11 +101,11 @@ func (s *Session) startWith(in *Accepted, aborted bool) (*run, error) {
 }
 
 // resume begins a run with no new input, if there is anything to do.
-func (s *Session) resume(owed bool) error {
+func (s *Session) resume(owed bool, entries ...transcript.Body) error {
 	if !s.hasWork(owed) {
 		return nil
 	}
-	r, err := s.beginRun()
+	r, err := s.beginRun(entries...)
 	if err != nil {
 		return err
 	}
@@ -116,15 +116,24 @@ func (s *Session) resume(owed bool) error {
 
 // hasWork reports whether a run has anything to do or to wait for. Owed says that the model has something to reply to.
 func (s *Session) hasWork(owed bool) bool {
-	return owed || s.inputs.inbox.Len() > 0 || s.calls.table.Count(calls.Call.Work) > 0
+	return owed || s.inputs.inbox.Len() > 0 || s.calls.table.Count(calls.Call.Work) > 0 || s.turnIsOpen()
 }
 
 // launch takes a run's first decision at once, and leaves the rest to a goroutine.
 func (s *Session) launch(r *run) *run {
 	s.openAgent(r)
-	next := s.advance(r)
+	var next step
+	if s.turnIsOpen() {
+		s.reenterTurn(r)
+	} else {
+		next = s.advance(r)
+	}
 	if s.missed != "" { // it came while the start was on its way to the journal, and was meant for this run
 		s.cancel(s.missed)
+	}
+	if s.calls.table.Count(parked) > 0 { // they were held
+		s.makeWayForInterrupt()
+		s.moveCalls()
 	}
 	drive(next)
 	return r
@@ -143,20 +152,21 @@ func drive(next step) {
 // empty and going idle is one step.
 func (s *Session) advance(r *run) step {
 	r.cut = nil
+	next := s.inputs.inbox.Next(r.owed || s.calls.table.Count(calls.Call.Work) > 0)
+	limited := len(next) == 0 && s.atLimit()
 	switch {
-	case r.ending != "" && s.calls.table.Count(workLeft) > 0: // they are being killed
+	case r.ending != "" && s.calls.table.Count(s.calls.atWork) > 0: // they are being killed
 		return s.idle(r)
 	case r.ending != "":
 		return s.settle(r, r.ending)
 	case r.err != nil:
 		return s.settle(r, Failed)
-	case r.pausing == "" && !r.compacted && !r.compactionFailed && s.crowded():
+	case r.pausing == "" && !limited && !r.compacted && !r.compactionFailed && s.crowded():
 		r.compacted = true
 		if plan, ok := s.planCompaction(s.compaction.keep(s.info.ContextWindow)); ok {
 			return s.compactInRun(r, plan, NearLimit, nil)
 		}
 	}
-	next := s.inputs.inbox.Next(r.owed || s.calls.table.Count(calls.Call.Work) > 0)
 	switch {
 	case !s.hasWork(r.owed):
 		return s.settle(r, Done)
@@ -164,6 +174,8 @@ func (s *Session) advance(r *run) step {
 		return s.settle(r, r.pausing)
 	case !r.owed && len(next) == 0 && !s.calls.noticeDue():
 		return s.idle(r)
+	case limited:
+		return s.settle(r, Limited)
 	}
 	if r.err = s.deliver(r, next); r.err != nil {
 		return s.settle(r, Failed)
@@ -171,7 +183,7 @@ func (s *Session) advance(r *run) step {
 	return s.startTurn(r)
 }
 
-// idle returns the step that waits, with the run under way, for a job or an edit to end.
+// idle returns the step that waits, with the run under way, for a job, an answer or the end of an edit.
 func (s *Session) idle(r *run) step {
 	changed := s.nextChange()
 	return func() step {
@@ -235,7 +247,12 @@ func (s *Session) settle(r *run, reason Reason) step {
 	}
 	s.closeAgent(r, false)
 	s.endRetries(r, cmp.Or(r.err, errors.New("the retry was cancelled")))
-	if err := s.keep(synced, stop); err != nil && !errors.Is(r.err, ErrStorage) {
+	entries := []transcript.Body{stop}
+	if reason == Closed && s.needsAnswer(r) { // then the run goes on when the session is opened again
+		s.markWaiting()
+		entries = nil
+	}
+	if err := s.keep(synced, entries...); err != nil && !errors.Is(r.err, ErrStorage) {
 		s.report("recording the end of a run", err)
 		emit(s, Notice{Source: "midturn", Level: slog.LevelWarn, Text: err.Error()})
 	}

@@ -150,15 +150,19 @@ func (s *Session) recognize(ctx context.Context, in Input, ticket *order.Ticket)
 // admit applies the scheduling table to an input.
 func (s *Session) admit(a *arrival) (Receipt, error) {
 	mayStart := a.prompt && !a.aborted
-	verdict, err := s.inputs.inbox.Admit(a.item(), mayStart, s.active != nil, s.jobsComeFirst())
-	if err != nil {
+	midTurn := s.active == nil && s.turnIsOpen() // so the run that a prompt starts is as busy as the one that stopped
+	verdict, err := s.inputs.inbox.Admit(a.item(), mayStart, s.active != nil || midTurn, s.jobsComeFirst())
+	switch {
+	case midTurn && errors.Is(err, inbox.ErrBusy):
+		return Receipt{}, refuse(ErrBusy, "the session has stopped in the middle of a turn whose calls wait: resume or abort it, or give the prompt a behavior")
+	case err != nil:
 		return Receipt{}, s.refusalOf(err)
 	}
 	var started *run
 	if verdict == inbox.Start {
 		started, err = s.startWith(&a.Accepted, a.aborted)
 	} else {
-		started, err = s.enqueue(&a.Accepted, mayStart, verdict == inbox.EnqueueAndStart)
+		started, err = s.enqueue(&a.Accepted, mayStart, verdict == inbox.EnqueueAndStart || midTurn && mayStart)
 	}
 	if err != nil {
 		return Receipt{}, err

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -33,6 +34,7 @@ type Session struct {
 	dir        string
 	journal    journal.Journal // only to read: the log appends
 	extensions extensions
+	limits     Limits
 	saveMode   func(Queue, Mode) error
 	logger     *slog.Logger
 	close      func() error
@@ -49,6 +51,7 @@ type Session struct {
 	// What the journal holds. Only apply changes it.
 	conversation *transcript.Conversation
 	calls        openCalls
+	notes        heldNotes
 	inputs       ledger
 	summary      transcript.Summary
 	lastErr      error // the error itself, of which the summary has only the text
@@ -80,7 +83,8 @@ type Session struct {
 
 // Open begins a session, or goes on with the one in [Config.Journal]. A session
 // that was cut off opens idle, with its queues held. Its calls that had ended
-// keep their results, and the others get "outcome unknown". Runs see the values of ctx, but outlive it.
+// keep their results, and the others get "outcome unknown". But one that was
+// waiting for an answer opens waiting again. Runs see the values of ctx, but outlive it.
 func Open(ctx context.Context, cfg Config) (*Session, error) {
 	s, err := load(ctx, cfg)
 	if err != nil {
@@ -119,7 +123,7 @@ func load(ctx context.Context, cfg Config) (*Session, error) {
 		}
 	}
 	s := &Session{
-		ctx: sessionContext(ctx), writer: make(chan struct{}, 1), system: cfg.System, dir: cfg.Dir, journal: cfg.Journal, extensions: extensions,
+		ctx: sessionContext(ctx), writer: make(chan struct{}, 1), system: cfg.System, dir: cfg.Dir, journal: cfg.Journal, extensions: extensions, limits: cfg.Limits,
 		saveMode: cfg.Settings.SaveMode, logger: cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler)),
 		conversation: transcript.Fold(file.Leaf()), inputs: newLedger(cfg.Limits), calls: newOpenCalls(cfg.Limits),
 		retry: cfg.Retry.withDefaults(), compaction: cfg.Compaction.withDefaults(),
@@ -127,7 +131,7 @@ func load(ctx context.Context, cfg Config) (*Session, error) {
 	s.header = cmp.Or(file.Header, transcript.NewHeader(cmp.Or(cfg.ID, transcript.NewID()), cfg.Dir))
 	s.conversation.Declared = extensions.declares
 	for _, e := range file.Leaf().Branch() {
-		s.calls.fold(e)
+		s.foldBranch(e)
 	}
 	var appendTo func(journal.AppendRequest) error
 	if cfg.Journal != nil {
@@ -157,7 +161,7 @@ func load(ctx context.Context, cfg Config) (*Session, error) {
 		}
 	}
 	s.info = s.model.Info()
-	return s, nil
+	return s, s.limits.check(s.info)
 }
 
 // sessionContext has the values of Open's. The run of whoever opens a session is not that session's own.
@@ -165,17 +169,25 @@ func sessionContext(ctx context.Context) context.Context {
 	return memo.With(context.WithValue(context.WithoutCancel(ctx), runKey{}, nil), &memo.Slot{})
 }
 
-// recover finishes the record of a run that was cut off.
+// recover finishes the record of a run that was cut off. Parked calls have never started, so they stay.
 func (s *Session) recover() error {
-	repairs := messageEntries(s.calls.results())
-	for _, job := range s.calls.table.Select(calls.Call.OpenJob) {
-		unknown := transcript.UnknownOutcome(s.calls.byID[job.ID].Call.Call)
-		repairs = append(repairs, &transcript.Op{Kind: transcript.OpResult, Result: pijson.FromMessage(unknown)})
+	var repairs []transcript.Body
+	staysOpen := s.calls.table.Count(func(c calls.Call) bool { return c.Awaited() && c.Parked }) > 0
+	for _, call := range s.calls.table.Select(unfinished) {
+		c := s.calls.byID[call.ID]
+		s.prepareCall(c)
+		if !call.Parked && (call.Job || staysOpen) {
+			repairs = append(repairs, &transcript.Op{Kind: transcript.OpResult, Result: pijson.FromMessage(transcript.UnknownOutcome(c.Call.Call))})
+		}
 	}
-	if s.summary.Running {
-		repairs = append(repairs, &transcript.Op{Kind: transcript.OpStop, Reason: string(Crashed)})
+	if !staysOpen {
+		repairs = slices.Concat(messageEntries(s.calls.results()), repairs, s.notes.entries())
 	}
-	s.report("recording a crash", s.keep(unsynced, repairs...))
+	err := s.keep(unsynced, repairs...)
+	if !s.waitAgain() && s.summary.Running {
+		err = s.keep(unsynced, &transcript.Op{Kind: transcript.OpStop, Reason: string(Crashed)})
+	}
+	s.report("recording a crash", err)
 	return nil
 }
 

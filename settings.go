@@ -49,6 +49,9 @@ func (s *Session) SetModel(ctx context.Context, model llm.Model) error {
 		return refuse(ErrInvalid, "the model is nil")
 	}
 	info := model.Info()
+	if err := s.limits.check(info); err != nil {
+		return err
+	}
 	return s.changeIfOpen(ctx, func() error {
 		if err := s.recordChoice(info, s.thinking); err != nil {
 			return err

@@ -18,6 +18,8 @@ const (
 	Paused  Reason = "paused"
 	Failed  Reason = "error"
 	Closed  Reason = "closed"
+	// Limited means that the run has reached [Limits.Turns] or [Limits.Cost].
+	Limited Reason = "limit"
 	// Crashed is found on opening a session whose last run never stopped.
 	Crashed Reason = "crashed"
 )
@@ -38,6 +40,8 @@ type State struct {
 	Running, Retrying bool
 	// Compacting is true during a compaction, in a run or outside one.
 	Compacting bool
+	// Waiting is true during a run that only the answer to an [Ask] can move on.
+	Waiting bool
 	// Pausing is true if the run will stop after this turn.
 	Pausing bool
 	// Stopped says why the last run stopped, also after reopening. It is empty
@@ -62,7 +66,7 @@ type Snapshot struct {
 	Messages []*llm.Message
 	// Reply is the reply that is streaming, or nil.
 	Reply *llm.Message
-	// Calls are those that have started and not ended, jobs too.
+	// Calls are those that have yet to end, jobs and asks too.
 	Calls []RunningCall
 	// Queue holds the waiting inputs in delivery order.
 	Queue []Accepted
@@ -75,6 +79,8 @@ type RunningCall struct {
 	Partial tool.Result
 	// Background marks a job, which its turn does not wait for. Nothing waits for one that is Detached.
 	Background, Detached bool
+	// Ask is set while the call waits for an answer.
+	Ask *Ask
 }
 
 // State returns the session's state.
@@ -103,7 +109,7 @@ func (s *Session) state() State {
 		ID: s.header.ID, Name: s.summary.Name, Seq: s.seq,
 		Model: s.info, Thinking: s.thinking, Retry: s.retry, Compaction: s.compaction,
 		SteeringMode: s.inputs.mode(inbox.Steering), FollowUpMode: s.inputs.mode(inbox.FollowUps),
-		Stopped: Reason(s.summary.Stopped), Err: s.lastErr,
+		Waiting: s.waiting(), Stopped: Reason(s.summary.Stopped), Err: s.lastErr,
 		Messages: len(s.conversation.Items()), Queued: s.inputs.inbox.Len(), ContextTokens: s.conversation.Tokens(),
 	}
 	if r := s.active; r != nil {

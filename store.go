@@ -66,6 +66,7 @@ func (s *Session) fence(err error) {
 		r.cancel(errFenced)
 	}
 	s.calls.cancel(anyCall, errFenced)
+	s.nudge()
 	s.signalChange()
 }
 
@@ -126,18 +127,24 @@ func (s *Session) apply(entries []*transcript.Entry) {
 	for _, e := range entries {
 		s.fold(e)
 		s.conversation.Add(e)
-		s.calls.fold(e)
+		s.foldBranch(e)
 	}
 	if len(entries) > 0 {
 		s.signalChange()
 	}
 }
 
+// foldBranch applies what an entry means only on the conversation's branch.
+func (s *Session) foldBranch(e *transcript.Entry) {
+	s.calls.fold(e, s.header.ID)
+	s.notes.fold(e)
+}
+
 // fold applies what an entry means on whichever branch it is.
 func (s *Session) fold(e *transcript.Entry) {
 	s.summary.Add(e, s.header.ID)
 	s.inputs.fold(e, s.header.ID)
-	s.calls.remember(e)
+	s.calls.remember(e, s.header.ID)
 	if op, ok := e.Body.(*transcript.Op); ok && op.Kind == transcript.OpStop {
 		s.lastErr = s.summary.Err()
 	}

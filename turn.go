@@ -21,7 +21,6 @@ type activeTurn struct {
 	message   *llm.Message // the reply, once it has ended
 	grace     *time.Timer  // see makeWay
 	graceOver bool
-	notes     []note // wait for the turn's end, so that none parts a call from its result
 }
 
 // startTurn returns the step that asks the model for a reply.
@@ -130,8 +129,5 @@ func (s *Session) endTurn(r *run, results []*llm.Message) {
 	}
 	r.turn, r.turnOpen = nil, false
 	emit(s, TurnEnd{Reply: t.message, Results: results})
-	for _, n := range t.notes {
-		r.err = cmp.Or(r.err, s.keep(unsynced, n.body))
-		emit(s, n.event)
-	}
+	r.err = cmp.Or(r.err, s.flushNotes())
 }

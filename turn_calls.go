@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/midturn/midturn/internal/base/asks"
 	"github.com/midturn/midturn/internal/core/calls"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/core/transcript/pijson"
@@ -16,15 +17,11 @@ import (
 
 // announceCalls announces a reply's calls, and returns the step that starts them.
 func (s *Session) announceCalls(r *run, t *activeTurn, list []turn.Call) step {
-	began := time.Now()
 	for i, call := range list {
 		if r.err != nil {
-			list[i].Fault = "Not run: the session could not be saved."
+			list[i].Fault = notSaved
 		}
-		// Each has a context of its own, which ends with the call and not with the turn.
-		c := s.calls.byID[call.ID]
-		c.began = began
-		c.ctx, c.cancel = context.WithCancelCause(context.WithValue(s.ctx, runKey{}, c))
+		s.prepareCall(s.calls.byID[call.ID])
 		emit(s, ToolStart{Call: call.Call})
 	}
 	if cause := context.Cause(t.ctx); cause != nil { // it came while the reply was on its way to the journal
@@ -47,51 +44,89 @@ func (s *Session) announceCalls(r *run, t *activeTurn, list []turn.Call) step {
 	}
 }
 
+// prepareCall gives a call a context of its own, which ends with the call and not with the turn.
+func (s *Session) prepareCall(c *openCall) {
+	c.began = time.Now()
+	c.ctx, c.cancel = context.WithCancelCause(context.WithValue(s.ctx, runKey{}, c))
+}
+
 // moveCalls does what follows from any change to the calls: it makes way for an
 // input that cannot wait, starts the next calls, or ends the turn and takes the run on.
 func (s *Session) moveCalls() {
+	if s.ended {
+		return
+	}
+	s.withdraw()
 	if !s.makeWay() {
 		s.startCalls()
 	}
-	if r := s.active; r != nil && r.turn != nil && r.turn.message != nil && s.calls.table.Count(calls.Call.Awaited) == 0 {
+	switch r := s.active; {
+	case r == nil:
+		s.endCallsAtRest()
+	case r.turn == nil || r.turn.message == nil:
+	case s.turnIsOpen():
+		s.leaveTurn(r)
+	default:
 		s.endCalls(r, nil)
 	}
 }
 
 // startCalls starts those whose turn has come. One that was cancelled in line ends at once as not run.
 func (s *Session) startCalls() {
-	for _, id := range s.calls.table.Start() {
-		c := s.calls.byID[id]
-		call := c.Call.Call
-		if job := s.calls.table.Holder(id); job != "" {
-			c.Fault = fmt.Sprintf("Not run: the job %s is still working on %s. Wait for its notice, or stop it.", job, c.Resource)
+	for _, call := range s.calls.table.Start(s.holds) {
+		c := s.calls.byID[call.ID]
+		if job := s.calls.table.Holder(c.ID); job != "" {
+			c.Fault = fmt.Sprintf("Not run: the job %s is still working on %s. Wait for its notice, or stop it.", job, call.Resource)
+		}
+		if call.Parked { // after a crash, it must not count as one that has never started
+			c.began = time.Now()
+			if s.commit(synced, &transcript.Op{Kind: transcript.OpBegin, CallIDs: []string{c.ID}}) != nil {
+				c.Fault = notSaved
+			}
 		}
 		s.calls.live++
-		c.Start(c.ctx, turn.Hooks{
-			Allow: func(ctx context.Context) error { return s.extensions.allow(ctx, s, call) },
-			OnProgress: func(partial tool.Result) {
-				s.mu.Lock()
-				defer s.mu.Unlock()
-				if c.outcome == nil && s.calls.byID[id] == c {
-					c.partial = partial
-					emit(s, ToolUpdate{Call: call, Partial: partial})
-				}
-			},
-			OnJob: func(detached bool) error {
-				_, err := s.makeJobs(c.ctx, id, detached)
-				return err
-			},
-			OnEnd: func(result tool.Result) {
+		c.Start(c.ctx, s.callHooks(c))
+	}
+}
+
+const notSaved = "Not run: the session could not be saved."
+
+func (s *Session) callHooks(c *openCall) turn.Hooks {
+	call, approved := c.Call.Call, c.ask != nil
+	return turn.Hooks{
+		Tools: func(ctx context.Context) ([]tool.Tool, error) {
+			tools, _, err := s.extensions.currentTools(ctx)
+			return tools, err
+		},
+		Allow: func(ctx context.Context) error { return s.extensions.allow(ctx, s, call, approved) },
+		OnProgress: func(partial tool.Result) {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			if c.outcome == nil && s.calls.byID[call.ID] == c {
+				c.partial = partial
+				emit(s, ToolUpdate{Call: call, Partial: partial})
+			}
+		},
+		OnJob: func(detached bool) error {
+			_, err := s.makeJobs(c.ctx, call.ID, detached)
+			return err
+		},
+		OnEnd: func(result tool.Result, ask *asks.Ask) {
+			if ask == nil {
 				c.cancel(nil)
-				s.beginWriting()
-				defer s.endWriting()
-				s.calls.live--
-				s.signalChange()
-				if s.calls.byID[id] == c { // else a reset has closed it
-					s.endCall(c, result)
-				}
-			},
-		})
+			}
+			s.beginWriting()
+			defer s.endWriting()
+			s.calls.live--
+			s.signalChange()
+			switch {
+			case s.calls.byID[call.ID] != c: // a reset has closed it
+			case ask != nil:
+				s.storeAsk(c, ask)
+			default:
+				s.endCall(c, result)
+			}
+		},
 	}
 }
 
@@ -99,7 +134,7 @@ func (s *Session) startCalls() {
 func (s *Session) endCall(c *openCall, result tool.Result) {
 	defer s.syncSoon()
 	listed, _ := s.calls.table.Find(c.ID)
-	if !listed.Awaited() || s.calls.table.Count(calls.Call.Awaited) > 1 || c.reports != "" {
+	if !listed.Awaited() || s.calls.table.Count(calls.Call.Awaited) > 1 || c.reports != "" || c.ask != nil || listed.Parked {
 		s.storeOutcome(c, result)
 		s.moveCalls()
 		return
@@ -110,12 +145,18 @@ func (s *Session) endCall(c *openCall, result tool.Result) {
 }
 
 func (s *Session) storeOutcome(c *openCall, result tool.Result) {
-	call := s.calls.describe(c.ID)
 	// If this fails, it is stored ahead of the turn's results or the job's notice, or else those fail too.
-	_ = s.keep(unsynced, &transcript.Op{Kind: transcript.OpResult, Result: pijson.FromMessage(resultMessage(call.Call, result)), Reports: c.reports})
-	if call.Background {
+	_ = s.keep(unsynced, &transcript.Op{Kind: transcript.OpResult, Result: pijson.FromMessage(resultMessage(c.Call.Call, result)), Reports: c.reports})
+	s.syncSoon()
+	s.emitOutcome(c, result)
+}
+
+func (s *Session) emitOutcome(c *openCall, result tool.Result) {
+	call := s.calls.describe(c.ID)
+	if call.Background || c.ask != nil {
 		emit(s, CallUpdate{RunningCall: call, Outcome: &result})
-	} else {
+	}
+	if !call.Background {
 		emit(s, ToolEnd{Call: call.Call, Result: result, Duration: time.Since(c.began)})
 	}
 }
@@ -130,6 +171,21 @@ func (s *Session) endCalls(r *run, last *ToolEnd) {
 	s.endTurn(r, results)
 	s.startCalls() // a job may have been in line behind the last
 	drive(s.advance(r))
+}
+
+// endCallsAtRest closes a turn that a run has left open, if it waits for no call any more.
+func (s *Session) endCallsAtRest() {
+	if s.turnIsOpen() || s.calls.table.Count(inTurn) == 0 {
+		return
+	}
+	results := s.calls.results()
+	_ = s.keep(unsynced, messageEntries(results)...) // no run starts before they are stored
+	for _, result := range results {
+		emit(s, MessageStart{Message: result})
+		emit(s, MessageEnd{Message: result})
+	}
+	_ = s.flushNotes()
+	s.syncSoon()
 }
 
 func resultMessage(call llm.Call, result tool.Result) *llm.Message {

@@ -19,6 +19,7 @@ func (s *Session) beginWriting() {
 }
 
 func (s *Session) endWriting() {
+	s.markWaiting()
 	s.forgetOldInputs() // only now, since the change may have had to hand them back whole
 	s.mu.Unlock()
 	<-s.writer

@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"github.com/midturn/midturn/internal/base/asks"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -45,6 +46,14 @@ func New[Args any](name, description string, run func(context.Context, Args, Cal
 		schema: sync.OnceValues(resolve[Args]),
 		run:    run,
 	}
+}
+
+// External makes a tool that the host or its client carries out. A call of it
+// waits, also across restarts, until the session is given its result. See [New] for Args.
+func External[Args any](name, description string) Tool {
+	return New(name, description, func(context.Context, Args, Call) (Result, error) {
+		return Result{}, &asks.Ask{Kind: asks.Result, Title: name}
+	})
 }
 
 func describe[Args any]() (json.RawMessage, error) {

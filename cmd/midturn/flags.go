@@ -85,6 +85,8 @@ func (f flagSet) agentFlags() *workspace.Options {
 	f.StringVar((*string)(&opts.Thinking), "thinking", "", "the thinking `level`: off, minimal, low, medium, high, xhigh or max")
 	f.toolFlags(opts)
 	f.promptFlags(opts)
+	f.IntVar(&opts.Limits.Turns, "max-turns", 0, "stop a run after this `number` of turns with no new input")
+	f.Float64Var(&opts.Limits.Cost, "max-cost", 0, "stop a run once it has cost these `dollars` with no new input")
 	f.StringVar(&opts.AgentDir, "agent-dir", "", "the `folder` of your settings and sessions (default $MIDTURN_DIR or ~/.midturn)")
 	f.StringVar(&opts.SessionDir, "session-dir", "", "the `folder` in which sessions are kept")
 	f.StringArrayVarP(&opts.ExtensionPaths, "extension", "e", nil, "run the executable extension at this `path`, or a folder of them; may be repeated")

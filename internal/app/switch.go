@@ -78,7 +78,7 @@ func (a *App) Fork(ctx context.Context, entryID string) (text string, left []mid
 // Clone is [App.Fork] with the whole conversation.
 func (a *App) Clone(ctx context.Context) ([]midturn.Accepted, error) {
 	return a.replace(ctx, func(ctx context.Context, old *Session) (*Session, error) {
-		if err := old.Abort(ctx); err != nil { // first, so that the copy has the results of the calls that it cuts short
+		if err := old.abortUnlessAsking(ctx); err != nil { // first, so that the copy has the results of the calls that it cuts short
 			return nil, err
 		}
 		old.shells.stop()
@@ -117,7 +117,7 @@ func (a *App) replace(ctx context.Context, openNext func(context.Context, *Sessi
 		switch {
 		case err != nil:
 		case next == old:
-			err = old.Abort(ctx)
+			err = old.abortUnlessAsking(ctx)
 			left = old.Queue()
 		default:
 			left, err = a.leave(ctx, old, next)
@@ -127,11 +127,19 @@ func (a *App) replace(ctx context.Context, openNext func(context.Context, *Sessi
 	return left, err
 }
 
+// abortUnlessAsking leaves a run with an open ask to be closed, which keeps the ask.
+func (s *Session) abortUnlessAsking(ctx context.Context) error {
+	if slices.ContainsFunc(s.Calls(), func(c midturn.RunningCall) bool { return c.Ask != nil && !c.Detached }) {
+		return nil
+	}
+	return s.Abort(ctx)
+}
+
 func (a *App) leave(ctx context.Context, old, next *Session) (left []midturn.Accepted, err error) {
 	if old.Path == "" {
 		left, err = old.Stop(ctx)
 	} else {
-		err = cmp.Or(old.Abort(ctx), private.Of(old).CheckClose(ctx))
+		err = cmp.Or(old.abortUnlessAsking(ctx), private.Of(old).CheckClose(ctx))
 	}
 	if err != nil && !errors.Is(err, midturn.ErrClosed) {
 		return left, errors.Join(err, next.Close())

@@ -171,12 +171,11 @@ func (p *Pool) unused() []slot {
 }
 
 // evict closes a session unless it is running, has records that wait for the disk, or has been used
-// since it was seen. A job keeps it too, but a detached one not if room is needed.
+// since it was seen. A running job keeps it too, but a detached one not if room is needed. An ask does not.
 func (p *Pool) evict(seen slot, needed bool) bool {
 	brief, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	keeps := func(job midturn.RunningCall) bool { return !job.Detached || !needed }
-	busy := seen.Session.State().Busy() || slices.ContainsFunc(seen.Session.Calls(), keeps) || private.Of(seen.Session).CheckClose(brief) != nil
+	busy := !private.Of(seen.Session).AtRest(needed) || private.Of(seen.Session).CheckClose(brief) != nil
 	p.mu.Lock()
 	s := p.slots[seen.id]
 	untouched := s != nil && s.Opened == seen.Opened && s.claim == nil && s.users == 0 && s.visits == seen.visits

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/wire"
 )
@@ -75,7 +76,7 @@ func (p *Pool) resumeIfDue(ctx context.Context, id string, s *midturn.Session) {
 		return
 	}
 	stopped := s.State().Stopped
-	if err := s.Resume(context.WithoutCancel(ctx)); err != nil {
+	if err := private.Of(s).TakeOver(context.WithoutCancel(ctx)); err != nil {
 		p.log.Error("cannot resume", "session", id, "error", err)
 	} else {
 		p.log.Info("resumed", "session", id, "stopped", stopped)

@@ -12,7 +12,7 @@ import (
 // Store keeps the sessions that are not in memory. A pool never makes two
 // calls about one id at once, and opens a session again only after closing it.
 type Store interface {
-	// List describes the sessions as they are stored: one in mid-run has "crashed".
+	// List describes the sessions as they are stored: one in mid-run has "crashed", unless it is waiting.
 	List(ctx context.Context) ([]wire.Description, error)
 	// Open fails with the code [wire.NotFound] if there is no such session to open.
 	Open(ctx context.Context, req OpenRequest) (*Opened, error)

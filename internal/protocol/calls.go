@@ -8,6 +8,7 @@ import (
 	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/internal/wire"
+	"github.com/midturn/midturn/tool"
 )
 
 func getCalls(_ context.Context, s *midturn.Session, _ Request) (wire.Calls, error) {
@@ -28,6 +29,23 @@ func cancelCall(ctx context.Context, s *midturn.Session, r Request) error {
 		return wire.Invalidf(`cancel_call needs a "toolCallId"`)
 	}
 	return private.Of(s).CancelCallAt(ctx, r.Ticket, r.ToolCallID)
+}
+
+func answerCall(ctx context.Context, s *midturn.Session, r Request) (out wire.Answered, err error) {
+	switch {
+	case r.ToolCallID == "" || (r.Allow == nil) == (r.Content == nil):
+		err = wire.Invalidf(`an answer needs a "toolCallId", and either "allow" or "content"`)
+	case r.Content != nil:
+		var result tool.Result
+		if result, err = r.Result(); err == nil {
+			out.Duplicate, err = s.Answer(ctx, r.ToolCallID, result)
+		}
+	case *r.Allow:
+		out.Duplicate, err = s.Allow(ctx, r.ToolCallID)
+	default:
+		out.Duplicate, err = s.Deny(ctx, r.ToolCallID, r.Reason)
+	}
+	return out, err
 }
 
 func aside(ctx context.Context, s *midturn.Session, r Request) (wire.Aside, error) {

@@ -19,7 +19,7 @@ func getState(_ context.Context, s *midturn.Session, _ Request) (wire.State, err
 // Describe describes a session as it is now.
 func Describe(s *midturn.Session) wire.Description {
 	state := s.State()
-	d := wire.Description{ID: state.ID, Cwd: private.Of(s).Dir(), Running: state.Busy()}
+	d := wire.Description{ID: state.ID, Cwd: private.Of(s).Dir(), Running: state.Busy(), Waiting: state.Waiting}
 	if !d.Running {
 		summary := private.Of(s).Summary()
 		d.Stopped, d.Error = midturn.Reason(summary.Stopped), summary.Error

@@ -65,9 +65,10 @@ var Commands = Table{
 	{"resume", Stdio | HTTP, Acts(resume)},
 	{"compact", Stdio | HTTP, Answers(compact)},
 
-	{"get_calls", Stdio | HTTP, Answers(getCalls)},
+	{"get_calls", Stdio | HTTP | Plugin, Answers(getCalls)},
 	{"background", Stdio | HTTP, Answers(background)},
 	{"cancel_call", Stdio | HTTP, Acts(cancelCall)},
+	{"answer_call", Stdio | HTTP | Plugin, Answers(answerCall)},
 	{"aside", Stdio | HTTP, Answers(aside)},
 
 	{"set_steering_mode", Stdio | HTTP, setMode((*midturn.Session).SetSteeringMode)},
@@ -97,7 +98,7 @@ func (t Table) Do(ctx context.Context, via Transport, s *midturn.Session, r Requ
 // Names lists the commands that a transport may use.
 func (t Table) Names(via Transport) (names []string) {
 	for _, row := range t {
-		if row.Via&via != 0 {
+		if row.Via&via != 0 && !slices.Contains(names, row.Name) {
 			names = append(names, row.Name)
 		}
 	}

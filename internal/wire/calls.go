@@ -2,8 +2,11 @@ package wire
 
 import (
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/asks"
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/core/transcript/pijson"
+	"github.com/midturn/midturn/llm"
+	"github.com/midturn/midturn/tool"
 )
 
 // Call is a tool call that is open, or has just ended.
@@ -14,10 +17,15 @@ type Call struct {
 	State      string    `json:"state"`
 	Background bool      `json:"background,omitzero"`
 	Detached   bool      `json:"detached,omitzero"`
+	Ask        *asks.Ask `json:"ask,omitzero"`
 }
 
 func describeCall(c midturn.RunningCall) Call {
-	return Call{c.Call.ID, c.Call.Name, jsonx.Raw(c.Call.Arguments), "running", c.Background, c.Detached}
+	call := Call{c.Call.ID, c.Call.Name, jsonx.Raw(c.Call.Arguments), "running", c.Background, c.Detached, nil}
+	if c.Ask != nil {
+		call.State, call.Ask = "waiting", &asks.Ask{Kind: string(c.Ask.Kind), Title: c.Ask.Title, Options: c.Ask.Options}
+	}
+	return call
 }
 
 // Calls is a list of calls in call order.
@@ -59,4 +67,27 @@ type runningCall struct {
 type Aside struct {
 	Text  string       `json:"text"`
 	Usage pijson.Usage `json:"usage"`
+}
+
+// Answer settles an ask: an approval with Allow and maybe a Reason, a result with Content and maybe IsError.
+type Answer struct {
+	Allow   *bool           `json:"allow,omitzero"`
+	Reason  string          `json:"reason,omitzero"`
+	Content *pijson.Content `json:"content,omitzero"`
+	IsError bool            `json:"isError,omitzero"`
+}
+
+// Result returns the answer's content, which may only be text and images.
+func (a Answer) Result() (tool.Result, error) {
+	for i, b := range *a.Content {
+		if (b.Type != llm.TextBlock || b.Text == nil) && (b.Type != llm.ImageBlock || len(b.Data) == 0 || b.MIMEType == "") {
+			return tool.Result{}, Invalidf(`block %d of the content must be {"type":"text","text":…} or {"type":"image","mimeType":…,"data":…} in base64`, i+1)
+		}
+	}
+	return tool.Result{Content: a.Content.Blocks(), IsError: a.IsError}, nil
+}
+
+// Answered answers answer_call.
+type Answered struct {
+	Duplicate bool `json:"duplicate,omitzero"`
 }

@@ -41,6 +41,7 @@ type Command struct {
 
 	ToolCallID string `json:"toolCallId,omitzero"`
 	Detach     bool   `json:"detach,omitzero"`
+	Answer
 
 	CustomInstructions string `json:"customInstructions,omitzero"`
 	ParentSession      string `json:"parentSession,omitzero"`

@@ -24,6 +24,7 @@ const (
 	Storage         Code = "storage"
 	NotOpen         Code = "not_open"
 	TooManyJobs     Code = "too_many_jobs"
+	Limit           Code = "limit"
 	OutcomeUnknown  Code = "outcome_unknown"
 	Unauthorized    Code = "unauthorized"
 	Forbidden       Code = "forbidden"
@@ -55,6 +56,7 @@ var kinds = []kind{
 	{Storage, midturn.ErrStorage, http.StatusInsufficientStorage, true},
 	{NotOpen, midturn.ErrNotOpen, http.StatusConflict, true},
 	{TooManyJobs, midturn.ErrTooManyJobs, http.StatusTooManyRequests, true},
+	{Limit, midturn.ErrLimit, http.StatusTooManyRequests, true},
 	{OutcomeUnknown, midturn.ErrOutcomeUnknown, http.StatusServiceUnavailable, true},
 	{Unauthorized, nil, http.StatusUnauthorized, false},
 	{Forbidden, nil, http.StatusForbidden, false},

@@ -35,6 +35,7 @@ type Additions struct {
 	Protocol int `json:"protocol"`
 	// Stopped is null until a run has.
 	Stopped *midturn.Reason `json:"stopped"`
+	Waiting bool            `json:"waiting,omitzero"`
 }
 
 // FromState converts the state of the session that is kept at path.
@@ -43,7 +44,7 @@ func FromState(s midturn.State, path string) State {
 		Model: FromModel(s.Model), ThinkingLevel: ThinkingLevel(s), IsStreaming: s.Running, IsCompacting: s.Compacting,
 		SteeringMode: s.SteeringMode, FollowUpMode: s.FollowUpMode,
 		SessionFile: path, SessionID: s.ID, SessionName: s.Name, AutoCompactionEnabled: !s.Compaction.Off,
-		MessageCount: s.Messages, PendingMessageCount: s.Queued, Midturn: Additions{Protocol: Protocol},
+		MessageCount: s.Messages, PendingMessageCount: s.Queued, Midturn: Additions{Protocol: Protocol, Waiting: s.Waiting},
 	}
 	if s.Stopped != "" {
 		state.Midturn.Stopped = &s.Stopped
@@ -56,6 +57,8 @@ type Description struct {
 	ID      string `json:"id"`
 	Cwd     string `json:"cwd"`
 	Running bool   `json:"running"`
+	// Waiting says that only an answer to an ask moves the run on.
+	Waiting bool `json:"waiting,omitzero"`
 	// Stopped says why the last run stopped. It is empty during a run, and before the first.
 	Stopped  midturn.Reason `json:"stopped,omitzero"`
 	Error    string         `json:"error,omitzero"`

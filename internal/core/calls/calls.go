@@ -2,9 +2,10 @@
 // and which jobs the work still waits for. Like inbox, it is a pure state machine
 // over ids, with no goroutine, lock, clock or I/O.
 //
-// A call moves one way, from in line to running to done, and may skip running.
-// So it starts at most once, and has one outcome. It leaves the table when that
-// outcome reaches the conversation, which so happens once too.
+// A call moves from in line to running to done, and may skip running. The only way
+// back is through an ask, before its tool has done anything. So its work starts at
+// most once, and has one outcome. It leaves the table when that outcome reaches the
+// conversation, which so happens once too.
 package calls
 
 import "slices"
@@ -16,6 +17,7 @@ type State int
 const (
 	InLine State = iota
 	Running
+	Waiting // for an answer
 	Done
 )
 
@@ -30,11 +32,16 @@ type Call struct {
 
 	// Resource is what it works on, or "". Calls on one resource run in call order.
 	Resource string
-	claimed  bool
+	// Parked says that it has asked, or is in line behind one that has, and has not started since. So it can outlive the process.
+	Parked  bool
+	claimed bool
 }
 
 // Awaited reports whether the turn waits for the call.
 func (c Call) Awaited() bool { return !c.Job && c.State != Done }
+
+// Asks reports whether the call waits for an answer.
+func (c Call) Asks() bool { return c.State == Waiting }
 
 // OpenJob reports whether the call is a job that has yet to end.
 func (c Call) OpenJob() bool { return c.Job && c.State != Done }
@@ -58,17 +65,17 @@ func (t *Table) Claim(id, resource string) {
 	t.change(id, func(c *Call) { c.Resource, c.claimed = resource, true })
 }
 
-// Start marks the calls that may start now as running, and returns them. A turn never
+// Start marks the calls that may start now, and are not held, as running, and returns them as they were. A turn never
 // waits for a job, and nothing for a detached one, so a call whose resource such a job has is among them: see [Table.Holder].
-func (t *Table) Start() (ids []string) {
+func (t *Table) Start(held func(Call) bool) (started []Call) {
 	running := t.Count(func(c Call) bool { return c.Awaited() && c.State == Running })
 	last := map[string]Call{} // on each resource
 	for i, c := range t.calls {
 		ahead, taken := last[c.Resource]
 		free := !taken || ahead.Detached || ahead.Job && !c.Job
-		if c.State == InLine && c.claimed && free && (c.Job || running < t.MaxRunning) {
-			t.calls[i].State = Running
-			ids = append(ids, c.ID)
+		if c.State == InLine && c.claimed && free && (c.Job || running < t.MaxRunning) && !held(c) {
+			t.calls[i].State, t.calls[i].Parked = Running, false
+			started = append(started, c)
 			if !c.Job {
 				running++
 			}
@@ -77,7 +84,47 @@ func (t *Table) Start() (ids []string) {
 			last[c.Resource] = c
 		}
 	}
+	return started
+}
+
+// Behind returns the calls that are in line for the resource of this one, and not parked yet.
+func (t *Table) Behind(id string) (ids []string) {
+	i := t.index(id)
+	for _, c := range t.calls[i+1:] {
+		if c.State == InLine && !c.Parked && c.Resource != "" && c.Resource == t.calls[i].Resource {
+			ids = append(ids, c.ID)
+		}
+	}
 	return ids
+}
+
+// Ask lets a call wait for an answer, and parks it with those behind it.
+func (t *Table) Ask(id, resource string, behind []string) {
+	for _, id := range append(slices.Clip(behind), id) {
+		t.change(id, func(c *Call) { c.Resource, c.claimed, c.Parked = resource, true, true })
+	}
+	t.change(id, func(c *Call) { c.State = Waiting })
+}
+
+// Allow puts a call that was waiting in line again.
+func (t *Table) Allow(id string) { t.change(id, func(c *Call) { c.State = InLine }) }
+
+// Unpark notes that a call may have started.
+func (t *Table) Unpark(id string) { t.change(id, func(c *Call) { c.Parked = false }) }
+
+// Stalled reports whether calls wait for answers, and no other can move before one comes. Detached ones do not count.
+func (t *Table) Stalled() bool {
+	asked := map[string]bool{} // by resource
+	for _, c := range t.calls {
+		switch {
+		case c.Detached || c.State == Done:
+		case c.Asks():
+			asked[c.Resource] = true
+		case !c.Parked || c.Resource == "" || !asked[c.Resource]:
+			return false
+		}
+	}
+	return len(asked) > 0
 }
 
 // Holder returns the earlier job that has the resource of a call, which then must not run, or else "".
@@ -103,14 +150,14 @@ func (t *Table) MakeJob(id string, detached bool) {
 }
 
 // End notes that a call has its outcome.
-func (t *Table) End(id string) { t.change(id, func(c *Call) { c.State = Done }) }
+func (t *Table) End(id string) { t.change(id, func(c *Call) { c.State, c.Parked = Done, false }) }
 
 // Answer notes that a call's result has joined the conversation. A job's is only an interim one, so it stays.
 func (t *Table) Answer(id string) { t.change(id, func(c *Call) { c.InTurn = false }) }
 
 // Report notes that a job's outcome has joined the conversation.
 func (t *Table) Report(id string) {
-	t.change(id, func(c *Call) { c.State, c.Job, c.Detached = Done, false, false })
+	t.change(id, func(c *Call) { c.State, c.Job, c.Detached, c.Parked = Done, false, false, false })
 }
 
 // Find returns an open call.

@@ -18,7 +18,7 @@ func TestCallsOnOneResourceKeepTheirOrder(t *testing.T) {
 	}
 	for _, step := range []struct{ ends, starts string }{{"", "abd"}, {"b", "e"}, {"d", ""}, {"a", "c"}, {"e", ""}, {"c", "f"}} {
 		table.End(step.ends)
-		if got := strings.Join(table.Start(), ""); got != step.starts {
+		if got := strings.Join(start(&table), ""); got != step.starts {
 			t.Errorf("after %q, %q started, want %q", step.ends, got, step.starts)
 		}
 	}
@@ -33,7 +33,7 @@ func TestEveryCallGetsItsTurn(t *testing.T) {
 			table.Claim(fmt.Sprint(i), resource)
 		}
 		for table.Count(calls.Call.Awaited) > 0 {
-			for _, id := range table.Start() {
+			for _, id := range start(&table) {
 				if started[id] {
 					t.Fatalf("%s starts twice", id)
 				}
@@ -73,7 +73,7 @@ func TestAJobKeepsItsResourceAndHoldsUpOnlyOtherWork(t *testing.T) {
 	step := func(want string) {
 		t.Helper()
 		var got []string
-		for _, id := range table.Start() {
+		for _, id := range start(&table) {
 			got = append(got, id+"<"+table.Holder(id))
 		}
 		if strings.Join(got, " ") != want {
@@ -102,4 +102,11 @@ func TestACallLeavesOnceItsOutcomeIsTold(t *testing.T) {
 			t.Errorf("after %q it is open: %t", moves, open)
 		}
 	}
+}
+
+func start(table *calls.Table) (ids []string) {
+	for _, call := range table.Start(func(calls.Call) bool { return false }) {
+		ids = append(ids, call.ID)
+	}
+	return ids
 }

@@ -8,6 +8,9 @@
 package transcript
 
 import (
+	"slices"
+
+	"github.com/midturn/midturn/internal/base/asks"
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/llm"
@@ -127,13 +130,22 @@ type Op struct {
 	CallID   string `json:"toolCallId,omitzero"`
 	Detached bool   `json:"detached,omitzero"`
 
+	Ask      *asks.Ask `json:"ask,omitzero"`
+	Resource string    `json:"resource,omitzero"`
+	CallIDs  []string  `json:"toolCallIds,omitempty"`
+	// Answers is the kind of the ask that is answered.
+	Answers string `json:"answers,omitzero"`
+	Waiting bool   `json:"waiting,omitzero"`
+
+	Entry jsonx.Raw `json:"entry,omitzero"`
+
 	Reason string `json:"reason,omitzero"`
 	Error  string `json:"error,omitzero"`
 }
 
 // version is 1 for what the first release reads rightly, or may pass over.
 func (op *Op) version() int {
-	if op.Kind == OpJob || op.Behavior == "now" {
+	if slices.Contains([]OpKind{OpJob, OpAsk, OpAnswer, OpBegin, OpWait}, op.Kind) || op.Behavior == "now" {
 		return 2
 	}
 	return 1
@@ -151,6 +163,13 @@ const (
 	OpMode   OpKind = "mode"   // Queue gets Mode
 	OpResult OpKind = "result" // a job has ended, or a call before the others of its turn: Result, Reports
 	OpJob    OpKind = "job"    // CallID becomes a job with an interim Result, which InputIDs wait for; or it is Detached
+	OpAsk    OpKind = "ask"    // CallID waits for the answer to Ask, and CallIDs are in line behind it for Resource
+	OpAnswer OpKind = "answer" // CallID gets the Result, or with none is allowed: Answers
+	OpBegin  OpKind = "begin"  // CallIDs, which had asked or were in line behind an ask, start
+	OpWait   OpKind = "wait"   // whether the run is Waiting for an answer, for a listing that reads only the file's end
+	OpHold   OpKind = "hold"   // a host's Entry waits for the turn to end
+	OpFlush  OpKind = "flush"  // those that waited have been added
+	OpResume OpKind = "resume" // a run's limits count anew
 	OpStart  OpKind = "start"  // a run begins; one that never stops has crashed
 	OpStop   OpKind = "stop"   // it ends: Reason, Error
 )

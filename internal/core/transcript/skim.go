@@ -96,7 +96,7 @@ func (s *Skim) FindName() error {
 func (s *Skim) FindLastRun() error {
 	return s.foldLast(`"customType"`, func(body Body) bool {
 		op, ours := body.(*Op)
-		return ours && op.SessionID == s.Header.ID && (op.Kind == OpStart || op.Kind == OpStop)
+		return ours && op.SessionID == s.Header.ID && (op.Kind == OpStart || op.Kind == OpWait || op.Kind == OpStop)
 	})
 }
 

@@ -23,6 +23,21 @@ type Summary struct {
 	// Running says that a run has started and not stopped. Stopped and Error are of the last that did.
 	Running        bool
 	Stopped, Error string
+	// Waiting says that the run makes no request before an ask is answered.
+	Waiting bool
+	// Spent counts from the last delivered input or resume.
+	Spent Spent
+}
+
+// Spent is what a run's limits count.
+type Spent struct {
+	Turns int
+	Cost  float64
+}
+
+func (s *Summary) spend(usage llm.Usage) {
+	s.Usage = llmx.Sum(s.Usage, usage)
+	s.Spent.Cost += usage.Cost.Total()
 }
 
 // Add folds in the next entry of the session with this id.
@@ -34,11 +49,12 @@ func (s *Summary) Add(e *Entry, sessionID string) {
 	case *Message:
 		s.addMessage(Item{e, body.Message})
 	case *Note:
-		s.Usage = llmx.Sum(s.Usage, body.Message.Usage)
+		s.spend(body.Message.Usage)
 	case *Compaction:
-		s.Usage, s.JustCompacted = llmx.Sum(s.Usage, body.Usage), true
+		s.spend(body.Usage)
+		s.JustCompacted = true
 	case *Expense:
-		s.Usage = llmx.Sum(s.Usage, body.Usage)
+		s.spend(body.Usage)
 	case *ModelChange:
 		s.Model = *body
 	case *ThinkingChange:
@@ -48,21 +64,27 @@ func (s *Summary) Add(e *Entry, sessionID string) {
 	case *Op:
 		switch {
 		case body.SessionID != sessionID: // it came with a fork
-		case body.Kind == OpStart:
-			s.Running = true
+		case body.Kind == OpStart, body.Kind == OpWait:
+			s.Running, s.Waiting = true, body.Waiting
 		case body.Kind == OpStop:
-			s.Running, s.Stopped, s.Error = false, body.Reason, body.Error
+			s.Running, s.Waiting, s.Stopped, s.Error = false, false, body.Reason, body.Error
+		case body.Kind == OpResume:
+			s.Spent = Spent{}
 		}
 	}
 }
 
 func (s *Summary) addMessage(it Item) {
-	s.Usage = llmx.Sum(s.Usage, it.Message.Usage)
+	s.spend(it.Message.Usage)
 	switch it.Message.Role {
 	case llm.User:
 		s.UserMessages++
+		s.Spent = Spent{}
 	case llm.Assistant:
 		s.Replies++
+		if !it.Failed() {
+			s.Spent.Turns++
+		}
 		s.Calls += len(it.Message.Calls())
 		s.JustCompacted = s.JustCompacted && (it.Message.Usage.Total() == 0 || it.Failed())
 	case llm.ToolResult:

@@ -3,12 +3,14 @@ package turn
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
 
+	"github.com/midturn/midturn/internal/base/asks"
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/base/panics"
 	"github.com/midturn/midturn/llm"
@@ -42,7 +44,7 @@ func (c *Call) Bind(tools []tool.Tool) {
 	if c.tool == nil && c.Fault == "" {
 		c.Fault = fmt.Sprintf("there is no tool named %.100q; the tools are: %s", c.Name, strings.Join(names, ", "))
 	}
-	if ordered, ok := c.tool.(tool.Ordered); ok {
+	if ordered, ok := c.tool.(tool.Ordered); ok && c.Fault == "" {
 		_ = panics.Catch("", func() error { // Run will meet the same arguments, and report them
 			c.Resource = ordered.Resource(c.Arguments)
 			return nil
@@ -52,21 +54,23 @@ func (c *Call) Bind(tools []tool.Tool) {
 
 // Hooks are told how a call goes, each on whichever goroutine.
 type Hooks struct {
-	// Allow blocks the call by returning an error.
+	// Tools is for a call that is not bound, since it has outlived the process that was given it.
+	Tools func(context.Context) ([]tool.Tool, error)
+	// Allow blocks the call by returning an error, which may be an [asks.Ask].
 	Allow func(context.Context) error
 	// OnProgress may still be called by a call that was given up.
 	OnProgress func(tool.Result)
 	OnJob      func(detached bool) error
-	// OnEnd is called exactly once.
-	OnEnd func(tool.Result)
+	// OnEnd is called exactly once: with the result, or with what the call must wait for.
+	OnEnd func(tool.Result, *asks.Ask)
 }
 
-// Start runs a bound call on a goroutine of its own. If ctx ends, the result tells the model its cause.
+// Start runs a call on a goroutine of its own. If ctx ends, the result tells the model its cause.
 func (c Call) Start(ctx context.Context, hooks Hooks) {
 	var ended atomic.Bool
-	end := func(result tool.Result) {
+	end := func(result tool.Result, ask *asks.Ask) {
 		if !ended.Swap(true) {
-			hooks.OnEnd(result)
+			hooks.OnEnd(result, ask)
 		}
 	}
 	returned := make(chan struct{})
@@ -74,44 +78,60 @@ func (c Call) Start(ctx context.Context, hooks Hooks) {
 		select {
 		case <-returned:
 		case <-time.After(Grace):
-			end(failure(fmt.Sprintf("Given up: %v. The call did not stop when asked: outcome unknown.", context.Cause(ctx))))
+			end(failure(fmt.Sprintf("Given up: %v. The call did not stop when asked: outcome unknown.", context.Cause(ctx))), nil)
 		}
 	})
 	go func() {
 		result := failure("The tool ended its goroutine without a result.")
+		var ask *asks.Ask
 		defer func() {
 			forget()
 			close(returned)
-			end(result)
+			end(result, ask)
 		}()
-		result = c.run(ctx, hooks)
+		result, ask = c.run(ctx, hooks)
 	}()
 }
 
-func (c Call) run(ctx context.Context, hooks Hooks) (result tool.Result) {
+func (c Call) run(ctx context.Context, hooks Hooks) (tool.Result, *asks.Ask) {
+	if c.tool == nil && c.Fault == "" {
+		tools, err := hooks.Tools(ctx)
+		if why := cmp.Or(context.Cause(ctx), err); why != nil {
+			return NotRun(why), nil
+		}
+		c.Bind(tools)
+	}
 	if c.Fault != "" {
-		return failure(c.Fault)
+		return failure(c.Fault), nil
 	}
 	var blocked error
 	if ctx.Err() == nil {
 		blocked = hooks.Allow(ctx)
 	}
 	if why := cmp.Or(context.Cause(ctx), blocked); why != nil {
-		return NotRun(why)
+		ask, _ := errors.AsType[*asks.Ask](why)
+		return NotRun(why), ask
 	}
+	return c.enter(ctx, hooks)
+}
+
+func (c Call) enter(ctx context.Context, hooks Hooks) (result tool.Result, _ *asks.Ask) {
 	err := panics.Catch("the tool", func() (err error) {
-		progress := func(partial tool.Result) { hooks.OnProgress(storable(partial)) }
+		progress := func(partial tool.Result) { hooks.OnProgress(Storable(partial)) }
 		result, err = c.tool.Run(ctx, tool.Call{ID: c.ID, Arguments: c.Arguments, OnProgress: progress, OnJob: hooks.OnJob})
 		return err
 	})
-	result = storable(result)
+	result = Storable(result)
+	ask, _ := errors.AsType[*asks.Ask](err)
 	switch cause := context.Cause(ctx); {
 	case cause != nil:
-		return withError(result, fmt.Sprintf("Cut short: %v. The call may have done some or all of its work.", cause))
+		return withError(result, fmt.Sprintf("Cut short: %v. The call may have done some or all of its work.", cause)), nil
+	case ask != nil && ask.Kind == asks.Result: // an approval would enter the tool a second time
+		return result, ask
 	case err != nil:
-		return withError(result, err.Error())
+		return withError(result, err.Error()), nil
 	}
-	return result
+	return result, nil
 }
 
 // NotRun returns the result of a call that never started.
@@ -124,8 +144,8 @@ func withError(result tool.Result, text string) tool.Result {
 	return result
 }
 
-// storable returns a copy of a result without what no file or provider would take.
-func storable(result tool.Result) tool.Result {
+// Storable returns a copy of a result without what no file or provider would take.
+func Storable(result tool.Result) tool.Result {
 	result.Content = slices.DeleteFunc(slices.Clone(result.Content), func(b llm.Block) bool {
 		return (b.Type != llm.TextBlock || b.Text == "") && (b.Type != llm.ImageBlock || b.Image == nil)
 	})

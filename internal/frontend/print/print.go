@@ -17,6 +17,7 @@ import (
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/llm"
+	"github.com/midturn/midturn/tool"
 )
 
 // Options say what to run and where to print.
@@ -44,7 +45,10 @@ func Run(ctx context.Context, a *app.App, opts Options) error {
 		}
 		p.line(header)
 	}
-	_, events := s.Watch(context.WithoutCancel(ctx))
+	snapshot, events := s.Watch(context.WithoutCancel(ctx))
+	for _, call := range snapshot.Calls {
+		p.refuse(ctx, s, call)
+	}
 	printed := make(chan struct{})
 	go func() {
 		defer close(printed)
@@ -54,10 +58,13 @@ func Run(ctx context.Context, a *app.App, opts Options) error {
 				return
 			}
 			p.show(event)
+			if update, ok := event.(midturn.CallUpdate); ok {
+				p.refuse(ctx, s, update.RunningCall)
+			}
 		}
 	}()
 
-	err := work(ctx, s, opts.Prompts)
+	err := work(ctx, s, opts.Prompts, snapshot.State)
 	if err == nil { // else its jobs would be waited for in vain
 		err = s.Shutdown(ctx) // an input from elsewhere may just have started a run
 	}
@@ -67,21 +74,20 @@ func Run(ctx context.Context, a *app.App, opts Options) error {
 	return cmp.Or(p.err, p.finish(err), p.err)
 }
 
-func work(ctx context.Context, s *app.Session, prompts []midturn.Input) error {
+func work(ctx context.Context, s *app.Session, prompts []midturn.Input, before midturn.State) error {
 	if len(prompts) == 0 {
-		before := s.State().Seq
 		if err := s.Resume(ctx); err != nil {
 			return err
 		}
-		if s.State().Seq == before {
+		if s.State().Seq == before.Seq && !before.Busy() {
 			return errors.New("there is nothing to do: give a prompt as an argument or on standard input")
 		}
 		return outcome(ctx, s)
 	}
 	for len(prompts) > 0 {
 		receipt, err := s.Send(ctx, prompts[0])
-		if errors.Is(err, midturn.ErrBusy) { // an input from elsewhere came first
-			err = s.WaitIdle(ctx)
+		if errors.Is(err, midturn.ErrBusy) { // an input from elsewhere came first, or an earlier run has left its turn open
+			err = cmp.Or(s.Resume(ctx), s.WaitIdle(ctx))
 		} else if err == nil {
 			prompts = prompts[1:]
 			err = await(ctx, s, receipt)
@@ -111,10 +117,14 @@ func outcome(ctx context.Context, s *app.Session) error {
 	if err := s.WaitIdle(ctx); err != nil {
 		return err
 	}
-	if state := s.State(); state.Stopped != midturn.Done {
+	switch state := s.State(); state.Stopped {
+	case midturn.Done:
+		return nil
+	case midturn.Limited:
+		return errors.New("the run reached the limit of --max-turns or --max-cost before its work was done: go on with --continue")
+	default:
 		return cmp.Or(state.Err, fmt.Errorf("the run was %s before its work was done", state.Stopped))
 	}
-	return nil
 }
 
 type printer struct {
@@ -153,7 +163,7 @@ func (p *printer) show(event midturn.Event) {
 		p.settled = true
 	case midturn.CallUpdate:
 		p.jobs[e.Call.ID] = true
-		if e.Detached || e.Outcome != nil {
+		if !e.Background || e.Detached || e.Outcome != nil {
 			delete(p.jobs, e.Call.ID)
 		}
 	case midturn.TurnStart:
@@ -170,6 +180,24 @@ func (p *printer) show(event midturn.Event) {
 		p.status("%v; retry %d of %d in %v", e.Err, e.Attempt, e.MaxAttempts, e.Delay.Round(time.Millisecond))
 	case midturn.Notice:
 		p.status("%s: %s", e.Source, e.Text)
+	}
+}
+
+// refuse answers a call's ask, if it has one, with a no: there is nobody to ask.
+func (p *printer) refuse(ctx context.Context, s *app.Session, call midturn.RunningCall) {
+	const why = "midturn runs in print mode, where nobody can be asked."
+	var err error
+	switch {
+	case call.Ask == nil:
+		return
+	case call.Ask.Kind == midturn.ForApproval:
+		_, err = s.Deny(ctx, call.Call.ID, why)
+	default:
+		_, err = s.Answer(ctx, call.Call.ID, tool.Result{Content: llm.Text("No answer: " + why), IsError: true})
+	}
+	p.tell("denied, since print mode has nobody to ask: %s: %.500s", call.Call.Name, call.Ask.Title)
+	if errors.Is(err, midturn.ErrStorage) {
+		s.Cancel() // else the run would wait for ever
 	}
 }
 

@@ -87,7 +87,14 @@ func (o *output) follow(a *app.App) {
 	if s := a.Session(); o.session != s && o.err == nil {
 		snapshot, events := s.Watch(context.Background())
 		o.session, o.relaying, o.relayed, o.wanted = s, true, snapshot.State.Seq, 0
-		go o.relay(events)
+		shown := dialogs{snapshot.State.ID, map[string]midturn.AskKind{}}
+		for _, call := range snapshot.Calls {
+			if call.Ask != nil {
+				o.add(wire.AppendEvent(o.backlog, midturn.CallUpdate{RunningCall: call}))
+				o.add(append(o.backlog, shown.open(call)...))
+			}
+		}
+		go o.relay(events, shown)
 	}
 }
 
@@ -96,7 +103,7 @@ func (o *output) want(seq uint64) {
 	o.moved.Broadcast()
 }
 
-func (o *output) relay(events iter.Seq2[midturn.Event, error]) {
+func (o *output) relay(events iter.Seq2[midturn.Event, error], shown dialogs) {
 	var failure error
 	for event, err := range events {
 		if err != nil {
@@ -108,6 +115,9 @@ func (o *output) relay(events iter.Seq2[midturn.Event, error]) {
 			return len(o.backlog) < eventBacklog || o.relayed < o.wanted && len(o.backlog) < responseBacklog
 		})
 		o.add(wire.AppendEvent(o.backlog, event))
+		if update, ok := event.(midturn.CallUpdate); ok {
+			o.add(append(o.backlog, shown.open(update.RunningCall)...))
+		}
 		o.relayed = event.Seq()
 		o.mu.Unlock()
 	}

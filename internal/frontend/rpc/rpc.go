@@ -85,6 +85,7 @@ type server struct {
 type request struct {
 	command *wire.Command
 	err     error
+	dialog  *dialogResponse // if that is what it is
 	weight  int64
 	started func() bool // of an abort: see protocol.UrgeAbort
 }
@@ -100,8 +101,8 @@ func (s *server) read(ctx context.Context, in io.Reader, requests chan<- request
 		} else {
 			r.command, r.err = wire.Peek(record), err
 		}
-		if r.command.Type == "extension_ui_response" {
-			continue // it is no command, and midturn asks nothing that it could answer
+		if r.command.Type == dialogResponseType && jsonx.Unmarshal(record, &r.dialog) != nil {
+			continue // it answers nothing that midturn has asked
 		}
 		if s.room.Acquire(ctx, r.weight) != nil {
 			return
@@ -168,6 +169,10 @@ func (s *server) answer(ctx context.Context, r request, ticket *order.Ticket) {
 	defer s.room.Release(r.weight)
 	if r.started != nil {
 		r.started()
+	}
+	if r.dialog != nil {
+		r.dialog.answer(ctx, s.app.Session().Session)
+		return
 	}
 	var data jsonx.Raw
 	if r.err == nil {

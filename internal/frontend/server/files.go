@@ -211,8 +211,11 @@ func describe(path string) (wire.Description, error) {
 		return wire.Description{}, err
 	}
 	err = errors.Join(skim.FindLastRun(), skim.Close())
-	if skim.Running {
+	if skim.Running && !skim.Waiting {
 		skim.Stopped = string(midturn.Crashed)
 	}
-	return wire.Description{ID: skim.Header.ID, Cwd: skim.Header.Cwd, Stopped: midturn.Reason(skim.Stopped), Error: skim.Error, Modified: skim.Modified.UTC()}, err
+	return wire.Description{
+		ID: skim.Header.ID, Cwd: skim.Header.Cwd, Running: skim.Waiting, Waiting: skim.Waiting,
+		Stopped: midturn.Reason(skim.Stopped), Error: skim.Error, Modified: skim.Modified.UTC(),
+	}, err
 }

@@ -12,10 +12,12 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/protocol/httpapi"
@@ -88,8 +90,13 @@ func (h host) List(context.Context) ([]wire.Description, error) {
 	return []wire.Description{protocol.Describe(h.app.Session().Session)}, nil
 }
 
+// noAnswers comes first in the table, since the agent's own commands can reach the socket.
+var noAnswers = protocol.Table{{Name: "answer_call", Via: protocol.HTTP, Do: protocol.Acts(func(context.Context, *midturn.Session, protocol.Request) error {
+	return wire.Refusef(wire.Forbidden, "a running agent takes no answers on its socket: answer in its terminal")
+})}}
+
 func (h host) Reach(_ context.Context, id string) (protocol.Session, func(), error) {
-	s := protocol.Session{Session: h.app.Session().Session, Commands: h.app.Workspace.Table}
+	s := protocol.Session{Session: h.app.Session().Session, Commands: slices.Concat(noAnswers, h.app.Workspace.Table)}
 	if s.State().ID != id {
 		return s, nil, wire.Refusef(wire.NotFound, "the agent has moved to another session than %q: try again", id)
 	}

@@ -29,6 +29,8 @@ type Outcome struct {
 	wire.Receipt
 	Answer     *pijson.Message `json:"answer,omitzero"`
 	Unanswered *wire.Refusal   `json:"unanswered,omitzero"`
+	// Calls are the open ones, if the session is waiting.
+	Calls []wire.Call `json:"calls,omitempty"`
 	// Warning says why the answer is not stored yet.
 	Warning *wire.Refusal `json:"warning,omitzero"`
 }
@@ -39,7 +41,10 @@ const (
 	Returned   wire.Code = "returned"
 	Handled    wire.Code = "handled"
 	Unanswered wire.Code = "unanswered"
+	Waiting    wire.Code = "waiting"
 )
+
+var errWaiting = errors.New("a call waits for an answer: give it, and send the input again under its id to wait on")
 
 func (s session) sendInput(w http.ResponseWriter, r *http.Request) error {
 	query := r.URL.Query()
@@ -88,10 +93,13 @@ func adoptKey(c *wire.Command, r *http.Request) error {
 }
 
 func (s session) awaitAnswer(ctx context.Context, receipt midturn.Receipt) Outcome {
-	answer, err := receipt.Wait(ctx)
+	answer, err := private.Of(s).WaitUnless(ctx, receipt, errWaiting)
 	receipt.State = private.Of(s).InputState(receipt.ID)
-	receipt.Held = receipt.State == midturn.InputQueued
+	receipt.Held = receipt.State == midturn.InputQueued && !errors.Is(err, errWaiting)
 	outcome := Outcome{Receipt: wire.FromReceipt(receipt)}
+	if errors.Is(err, errWaiting) {
+		outcome.Calls = wire.FromCalls(s.Calls()).Calls
+	}
 	if answer == nil {
 		outcome.Unanswered = &wire.Refusal{Code: whyUnanswered(err), Message: err.Error()}
 		return outcome
@@ -105,6 +113,8 @@ func (s session) awaitAnswer(ctx context.Context, receipt midturn.Receipt) Outco
 
 func whyUnanswered(err error) wire.Code {
 	switch {
+	case errors.Is(err, errWaiting):
+		return Waiting
 	case errors.Is(err, midturn.ErrHeld):
 		return Held
 	case errors.Is(err, midturn.ErrReturned):

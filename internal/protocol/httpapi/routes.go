@@ -57,6 +57,7 @@ func HostRoutes(host Host) []Route {
 		on("GET", sessionPath+"/events", session.streamEvents),
 
 		on("GET", sessionPath+"/calls", always(wire.Command{Type: "get_calls"})),
+		on("POST", sessionPath+"/calls/{toolCallId}/answer", session.answerCall),
 		on("POST", inputsPath, session.sendInput),
 		on("GET", inputsPath, always(wire.Command{Type: "get_queue"})),
 		on("DELETE", inputsPath, session.clearQueue),
@@ -110,6 +111,14 @@ func KeeperRoutes(keeper Keeper) []Route {
 
 func (s session) describe(w http.ResponseWriter, _ *http.Request) error {
 	return Reply(w, http.StatusOK, protocol.Describe(s.Session))
+}
+
+func (s session) answerCall(w http.ResponseWriter, r *http.Request) error {
+	answer, err := decode[wire.Answer](w, r)
+	if err != nil {
+		return err
+	}
+	return s.answer(w, r, wire.Command{Type: "answer_call", ToolCallID: r.PathValue("toolCallId"), Answer: answer})
 }
 
 // always is a route that takes nothing from its request.

@@ -8,7 +8,7 @@ import (
 
 // BuiltinTools returns the names that a list of tools may hold.
 func BuiltinTools() []string {
-	return append(defaultTools(), "grep", "find", "ls")
+	return append(defaultTools(), "grep", "find", "ls", "ask_user")
 }
 
 func defaultTools() []string {

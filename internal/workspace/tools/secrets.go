@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/midturn/midturn/internal/base/asks"
 	"github.com/midturn/midturn/internal/base/panics"
 	"github.com/midturn/midturn/internal/base/secret"
 	"github.com/midturn/midturn/llm"
@@ -46,10 +47,13 @@ func RunHiding(ctx context.Context, secrets *secret.Set, run func(context.Contex
 
 // HideError returns err itself, unless its text holds a secret.
 func HideError(secrets *secret.Set, err error) error {
-	if err != nil && secrets.In(err.Error()) {
-		return errors.New(secrets.Hide(err.Error()))
+	if err == nil || !secrets.In(err.Error()) {
+		return err
 	}
-	return err
+	if ask, ok := errors.AsType[*asks.Ask](err); ok {
+		return &asks.Ask{Kind: ask.Kind, Title: secrets.Hide(ask.Title), Options: ask.Options}
+	}
+	return errors.New(secrets.Hide(err.Error()))
 }
 
 // hideResult applies hideText to all the texts as one, since a secret may lie across two.

@@ -1,4 +1,4 @@
-// Package tools holds the built-in tools: read, bash, edit, write, grep, find and ls.
+// Package tools holds the built-in tools: read, bash, edit, write, grep, find, ls and ask_user.
 package tools
 
 import (
@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/midturn/midturn/internal/base/asks"
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/base/secret"
 	"github.com/midturn/midturn/internal/workspace/settings"
@@ -42,7 +43,7 @@ func Select(o Options, names []string) ([]tool.Tool, error) {
 	builders := map[string]func() tool.Tool{
 		"read": w.readTool, "edit": w.editTool, "write": w.writeTool,
 		"grep": w.grepTool, "find": w.findTool, "ls": w.lsTool,
-		"bash": func() tool.Tool { return bashTool(o.Shell) },
+		"bash": func() tool.Tool { return bashTool(o.Shell) }, asks.UserTool: askTool,
 	}
 	names = slices.DeleteFunc(names, func(name string) bool { return name == "job" }) // the session has that one
 	selected := make([]tool.Tool, len(names))

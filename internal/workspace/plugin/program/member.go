@@ -143,7 +143,7 @@ func (v verdict) decide(in midturn.Input) (_ midturn.Decision, err error) {
 	return midturn.Pass(), malformed(fmt.Errorf(`the action is %q, not "pass", "rewrite" or "consume"`, v.Action))
 }
 
-// beforeCall blocks the call unless the program allows it in time.
+// beforeCall blocks the call unless the program allows it, or asks for approval, in time.
 func (m *member) beforeCall(ctx context.Context, session *midturn.Session, call llm.Call) error {
 	m.join(session)
 	if !slices.Contains(m.program.hooks, hookBeforeCall) {
@@ -156,10 +156,12 @@ func (m *member) beforeCall(ctx context.Context, session *midturn.Session, call 
 	case err != nil:
 	case v.Action == "allow":
 		return nil
+	case v.Action == "ask":
+		return midturn.NeedApproval(plugin.Head(m.program.options.Secrets.Hide(cmp.Or(v.Title, v.Reason))))
 	case v.Action == "block":
 		return errors.New(cmp.Or(plugin.Head(m.program.options.Secrets.Hide(v.Reason)), "it gave no reason"))
 	default:
-		err = malformed(fmt.Errorf(`the action is %q, not "allow" or "block"`, v.Action))
+		err = malformed(fmt.Errorf(`the action is %q, not "allow", "ask" or "block"`, v.Action))
 	}
 	why := plugin.Line(err.Error())
 	if ctx.Err() == nil {

@@ -75,6 +75,7 @@ type verdict struct {
 	Message *string       `json:"message"`
 	Images  *[]wire.Image `json:"images"`
 	Reason  string        `json:"reason"`
+	Title   string        `json:"title"`
 }
 
 // toolResult answers a tool's call, or reports on it.

@@ -1,0 +1,88 @@
+package rpc
+
+import (
+	"context"
+	"log/slog"
+	"strings"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/asks"
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/llm"
+	"github.com/midturn/midturn/tool"
+)
+
+// Pi's clients know no asks, but they can show its dialogs. So each approval, and
+// each question for the user, is also sent as one, and its response is an answer.
+
+type dialog struct {
+	Type    string   `json:"type"`
+	ID      string   `json:"id"`
+	Method  string   `json:"method"`
+	Title   string   `json:"title"`
+	Message string   `json:"message,omitzero"`
+	Options []string `json:"options,omitempty"`
+}
+
+// dialogs remembers, by call, the ask that a session's client was last shown.
+type dialogs struct {
+	session string
+	shown   map[string]midturn.AskKind
+}
+
+// dialogPrefix begins a dialog's id, which the call's ends. A late response so never reaches another session or ask.
+func dialogPrefix(session string, kind midturn.AskKind) string {
+	return session + "/" + string(kind) + "/"
+}
+
+// open returns the dialog for a call's ask, if that is new and has one.
+func (d dialogs) open(c midturn.RunningCall) []byte {
+	if c.Ask == nil {
+		delete(d.shown, c.Call.ID)
+		return nil
+	}
+	if d.shown[c.Call.ID] == c.Ask.Kind {
+		return nil
+	}
+	d.shown[c.Call.ID] = c.Ask.Kind
+	out := dialog{Type: "extension_ui_request", ID: dialogPrefix(d.session, c.Ask.Kind) + c.Call.ID, Title: c.Ask.Title, Options: c.Ask.Options}
+	switch {
+	case c.Ask.Kind == midturn.ForApproval:
+		out.Method, out.Title, out.Message = "confirm", "Allow "+c.Call.Name+"?", c.Ask.Title
+	case c.Call.Name != asks.UserTool:
+		return nil
+	case len(out.Options) > 0:
+		out.Method = "select"
+	default:
+		out.Method = "input"
+	}
+	record, _ := jsonx.Marshal(out) // strings always encode
+	return record
+}
+
+const dialogResponseType = "extension_ui_response"
+
+type dialogResponse struct {
+	ID        string  `json:"id"`
+	Confirmed bool    `json:"confirmed"`
+	Cancelled bool    `json:"cancelled"`
+	Value     *string `json:"value"`
+}
+
+// answer settles the dialog's ask. A response gets no response, so a failure is a notice.
+func (r *dialogResponse) answer(ctx context.Context, s *midturn.Session) {
+	var err error
+	session := s.State().ID
+	if id, ok := strings.CutPrefix(r.ID, dialogPrefix(session, midturn.ForApproval)); ok && r.Confirmed && !r.Cancelled {
+		_, err = s.Allow(ctx, id)
+	} else if ok {
+		_, err = s.Deny(ctx, id, "")
+	} else if id, ok := strings.CutPrefix(r.ID, dialogPrefix(session, midturn.ForResult)); ok && r.Value != nil && !r.Cancelled {
+		_, err = s.Answer(ctx, id, tool.Text(*r.Value))
+	} else if ok {
+		_, err = s.Answer(ctx, id, tool.Result{Content: llm.Text("The user closed the question without an answer."), IsError: true})
+	}
+	if err != nil {
+		s.Notify(midturn.Notice{Source: "midturn", Level: slog.LevelWarn, Text: "the dialog's answer was not taken: " + err.Error()})
+	}
+}
