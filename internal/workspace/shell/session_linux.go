@@ -39,7 +39,9 @@ func endSession(leader int, signal unix.Signal, deadline time.Time) (ended bool)
 			}
 		}
 		for _, pid := range members {
-			awaitExit(pid, deadline)
+			if !awaitExit(pid, deadline) {
+				return false
+			}
 			awaited[pid] = true // it is listed until its parent has waited for it
 		}
 	}
@@ -64,15 +66,17 @@ func sessionMembers(leader int) (members []int) {
 }
 
 // awaitExit waits for a process that need not be our child.
-func awaitExit(pid int, deadline time.Time) {
+func awaitExit(pid int, deadline time.Time) (ended bool) {
 	fd, err := unix.PidfdOpen(pid, 0)
 	if err != nil { // it is gone, or the kernel is old
-		poll(deadline, func() bool { return runs(pid) })
-		return
+		return poll(deadline, func() bool { return runs(pid) })
 	}
 	defer unix.Close(fd)
-	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
-		_, err = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, int(max(time.Until(deadline).Milliseconds(), 0)))
+	for {
+		ready, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, int(max(time.Until(deadline).Milliseconds(), 0)))
+		if !errors.Is(err, unix.EINTR) {
+			return ready > 0
+		}
 	}
 }
 

@@ -107,6 +107,7 @@ func TestCancelKillsEveryChild(t *testing.T) {
 	commands := map[string]string{"children that ignore SIGTERM": `trap '' TERM HUP INT; sleep 60 & a=$!; sleep 60 & echo $$ $a $!; wait`}
 	if runtime.GOOS == "linux" {
 		commands["a child with its own output"] = `sleep 60 >/dev/null 2>&1 & echo $!; wait`
+		commands["a child with its own group that ignores SIGTERM"] = `set -m; (trap '' TERM; echo $BASHPID; exec sleep 9) & wait`
 		commands["a child with its own group"] = `set -m; sleep 60 & echo $!; wait`
 	}
 	for name, command := range commands {
@@ -232,6 +233,7 @@ func TestCancelledCommandCleansUp(t *testing.T) {
 	const worker = `bash -c 'trap "rm lock; exit" TERM; touch lock; echo; while :; do read -t 0.01 <>gate; done'`
 	commands := map[string]string{"the shell": worker, "a child that outlives the shell": worker + " & wait"}
 	if runtime.GOOS == "linux" {
+		commands["a child with its own group that ignores SIGTERM"] = `set -m; (trap '' TERM; echo $BASHPID; exec sleep 9) & wait`
 		commands["a child with its own group"] = "set -m; " + worker + " & wait"
 	}
 	for name, command := range commands {
