@@ -3,7 +3,6 @@ package plugin
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/midturn/midturn/internal/workspace/shell"
@@ -62,23 +61,10 @@ func fitText(text string) string {
 	if len(head) == len(text) {
 		return text
 	}
-	path, err := save(text)
+	path, err := shell.Save(text)
 	rest := "All of it is in " + path
 	if err != nil {
 		rest = fmt.Sprintf("The rest could not be saved (%v): ask for less", err)
 	}
 	return fmt.Sprintf("%s\n\n[The output was cut at %d lines or %d KB. %s]", strings.TrimSuffix(head, "\n"), shell.MaxLines, shell.MaxBytes>>10, rest)
-}
-
-func save(text string) (path string, err error) {
-	file, err := os.CreateTemp("", "midturn-output-*.log")
-	if err != nil {
-		return "", err
-	}
-	_, err = file.WriteString(text)
-	if err = cmp.Or(err, file.Close()); err != nil {
-		os.Remove(file.Name())
-		return "", err
-	}
-	return file.Name(), nil
 }

@@ -2,7 +2,6 @@ package shell
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -14,9 +13,6 @@ const (
 	MaxLines = 2000
 	MaxBytes = 50 << 10
 )
-
-// maxSaved keeps a command that never stops printing from filling the disk.
-const maxSaved = 128 << 20
 
 // Tail keeps the end of a text of any length. Its zero value is empty.
 type Tail struct {
@@ -96,7 +92,7 @@ func (c *capture) save(text []byte) {
 		return
 	}
 	if c.file == nil {
-		if c.file, c.saveErr = os.CreateTemp("", "midturn-output-*.log"); c.saveErr != nil {
+		if c.file, c.saveErr = createSaved(); c.saveErr != nil {
 			return
 		}
 		text = slices.Concat(c.tail.end, text) // nothing has left the tail yet
@@ -111,11 +107,7 @@ func (c *capture) finish() Result {
 		return result
 	}
 	if c.file != nil {
-		if c.saveErr = cmp.Or(c.saveErr, c.file.Close()); c.saveErr != nil {
-			os.Remove(c.file.Name())
-		} else {
-			result.FullOutputPath = c.file.Name()
-		}
+		result.FullOutputPath, c.saveErr = closeSaved(c.file, c.saveErr)
 	}
 	shown := fmt.Sprintf("the end of line %d", c.lines)
 	if wholeLines {
