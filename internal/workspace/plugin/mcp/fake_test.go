@@ -71,6 +71,17 @@ func newFake() *sdk.Server {
 		cancelled <- struct{}{}
 		return ""
 	})
+	meeting := make(chan struct{})
+	addTool(s, "meet", func(ctx context.Context, req *sdk.CallToolRequest) string { // it takes two calls
+		_ = req.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{ProgressToken: req.Params.GetProgressToken(), Message: "alone"})
+		select {
+		case meeting <- struct{}{}:
+		case <-meeting:
+		case <-ctx.Done():
+			return "it was cancelled"
+		}
+		return "they met"
+	})
 	addTool(s, "after-cancel", func(ctx context.Context, _ *sdk.CallToolRequest) string {
 		select {
 		case <-cancelled:

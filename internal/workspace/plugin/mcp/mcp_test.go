@@ -34,7 +34,7 @@ func eachTransport(t *testing.T, test func(*testing.T, *Pool)) {
 func TestFirstRequestHasTheTools(t *testing.T) {
 	eachTransport(t, func(t *testing.T, p *Pool) {
 		tools, notices := visit(t, p, 1)
-		if len(tools) != 5 || tools[0] != "mcp__my_srv__after_cancel" || notices != nil {
+		if len(tools) != 6 || tools[0] != "mcp__my_srv__after_cancel" || notices != nil {
 			t.Errorf("got %q, with notices %q", tools, notices)
 		}
 		holds(t, call(t, p, "echo"), `{"n":12345678901234567890}`)
@@ -66,6 +66,35 @@ func TestAbortAndInterruptCancelTheCall(t *testing.T) {
 			holds(t, call(t, p, "after_cancel"), "it was cancelled")
 			check(t, s.Close())
 		}
+	})
+}
+
+func TestACallBecomesAJobUnharmed(t *testing.T) {
+	eachTransport(t, func(t *testing.T, p *Pool) {
+		model := llmtest.Script(llmtest.Use("mcp__my_srv__meet", "{}"), llmtest.Say("meanwhile"), llmtest.Say("final"))
+		s, err := midturn.Open(t.Context(), midturn.Config{Model: model, Extensions: p.Extensions()})
+		check(t, err)
+		defer s.Close()
+		_, events := s.Watch(t.Context())
+		task, err := s.Send(t.Context(), midturn.Input{Text: "go"})
+		check(t, err)
+		for event, err := range events {
+			check(t, err)
+			if _, ok := event.(midturn.ToolUpdate); ok {
+				break
+			}
+		}
+		question, err := s.Send(t.Context(), midturn.Input{Text: "how far?", Behavior: midturn.AsNow})
+		check(t, err)
+		_, err = question.Wait(t.Context())
+		check(t, err)
+		holds(t, call(t, p, "meet"), "they met")
+		answer, err := task.Wait(t.Context())
+		check(t, err)
+		holds(t, answer.Text(), "final")
+		told := model.Requests()[2].Messages
+		holds(t, told[2].Text(), "still under way", "alone")
+		holds(t, told[5].Text(), "(mcp__my_srv__meet) has ended.", "they met")
 	})
 }
 
@@ -107,7 +136,7 @@ func TestStdioServerGetsItsSettingsAndComesBackAfterACrash(t *testing.T) {
 	holds(t, first, " sub s3cret/token [a b 8080]")
 	holds(t, call(t, p, "die"), "error: ", "outcome is unknown", "exit status 3")
 	tools, notices := visit(t, p, 2)
-	if len(tools) != 5 || len(notices) != 1 {
+	if len(tools) != 6 || len(notices) != 1 {
 		t.Errorf("got %q, with notices %q", tools, notices)
 	}
 	if second := call(t, p, "where"); second == first || strings.HasPrefix(second, "error") {

@@ -145,6 +145,27 @@ func TestToolResults(t *testing.T) {
 	}
 }
 
+func TestACallBecomesAJobUnharmed(t *testing.T) {
+	r := open(t, start(t, fakeOptions(t, `{"protocol":1,"commands":[{"name":"do"}],"tools":[{"name":"work"}]}`)), "", work("", "echo"), llmtest.Say("meanwhile"))
+	task, err := r.Send(t.Context(), midturn.Input{Text: "go"})
+	check(t, err)
+	holds(t, r.notice(`"type":"tool"`).Text, `"id":"2"`)
+	question, err := r.Send(t.Context(), midturn.Input{Text: "how far?", Behavior: midturn.AsNow})
+	check(t, err)
+	_, err = question.Wait(t.Context())
+	check(t, err)
+
+	_, err = r.Send(t.Context(), midturn.Input{Text: `/do print {"type":"response","id":"2","success":true,"data":{"content":"all built"}} ; data null`})
+	check(t, err)
+	answer, err := task.Wait(t.Context())
+	check(t, err)
+	holds(t, answer.Text(), "done")
+	holds(t, r.last().Text(), "(work) has ended.", "all built")
+	if len(r.notices) > 0 {
+		t.Errorf("the program %s", (<-r.notices).Text)
+	}
+}
+
 func TestToolReportsProgress(t *testing.T) {
 	ext := start(t, fakeOptions(t, fullManifest)).Extensions()[0]
 	s, err := midturn.Open(t.Context(), midturn.Config{Model: llmtest.Script(), Extensions: []midturn.Extension{ext}})
