@@ -94,6 +94,7 @@ type server struct {
 type request struct {
 	server  *server
 	number  int
+	body    []byte
 	entries []entry
 	events  chan []event // closed to end the response
 }
@@ -160,7 +161,7 @@ func (s *server) accept(header http.Header, body []byte) (*request, error) {
 	}
 	s.count++
 	s.last = entries
-	return &request{server: s, number: s.count, entries: entries, events: make(chan []event, 2)}, err
+	return &request{server: s, number: s.count, body: body, entries: entries, events: make(chan []event, 2)}, err
 }
 
 // checkPairs holds the rules that every service has.
@@ -196,32 +197,50 @@ func checkPairs(entries []entry) error {
 	return nil
 }
 
-// next waits for a request, and checks what it says, thinking aside. The text of
-// a result is left out too: that of an error is the session's own.
-func (s *server) next(want ...string) *request {
+// rewind makes the next request one that goes on from this one, or with nil a new start.
+func (s *server) rewind(to *request) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.last = nil; to != nil {
+		s.last = to.entries
+	}
+}
+
+func (s *server) take() *request {
 	s.t.Helper()
 	select {
 	case r := <-s.requests:
 		if r == nil { // it was rejected
 			s.t.FailNow()
 		}
-		var got []string
-		for _, e := range r.entries {
-			switch {
-			case e.kind == "call" || e.kind == "result":
-				got = append(got, e.kind)
-			case e.kind != "thinking":
-				got = append(got, e.kind+": "+e.text)
-			}
-		}
-		if !slices.Equal(got, want) {
-			s.t.Fatalf("request %d has\n\t%s\nwant\n\t%s", r.number, strings.Join(got, " | "), strings.Join(want, " | "))
-		}
 		return r
 	case <-time.After(patience):
 		s.t.Fatal("no request came")
 		return nil
 	}
+}
+
+// next waits for a request, and checks what it says, thinking aside. The text of
+// a result is left out too: that of an error is the session's own.
+func (s *server) next(want ...string) *request {
+	s.t.Helper()
+	r := s.take()
+	if got := r.outline(); !slices.Equal(got, want) {
+		s.t.Fatalf("request %d has\n\t%s\nwant\n\t%s", r.number, strings.Join(got, " | "), strings.Join(want, " | "))
+	}
+	return r
+}
+
+func (r *request) outline() (lines []string) {
+	for _, e := range r.entries {
+		switch {
+		case e.kind == "call" || e.kind == "result":
+			lines = append(lines, e.kind)
+		case e.kind != "thinking":
+			lines = append(lines, e.kind+": "+e.text)
+		}
+	}
+	return lines
 }
 
 func (r *request) texts(kind string) []string {
