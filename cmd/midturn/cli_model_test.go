@@ -17,11 +17,16 @@ import (
 //	show WHAT       says its model, system, tools, or the conversation
 //
 // To anything else it says "echo: " and the message, and to a request for a summary "A SUMMARY".
+// It refuses a request with "UNSPEAKABLE" in any message.
 func obey(r *testkit.Request) {
 	r.InputTokens, r.OutputTokens = 10, 5
 	chat := r.Chat()
 	if !paired(chat.Messages) {
 		r.Fail(http.StatusBadRequest, "not a request with a result for each call")
+		return
+	}
+	if slices.ContainsFunc(chat.Messages, func(m testkit.Message) bool { return strings.Contains(m.Content.Text, "UNSPEAKABLE") }) {
+		r.Fail(http.StatusBadRequest, "a message is not allowed")
 		return
 	}
 	text := textOf(chat.Last())

@@ -15,9 +15,9 @@ await client.start();
 export const next = (type) => new Promise((resolve) => client.onEvent((e) => e.type === type && resolve(e)));
 
 // Starts a run, and returns once it is in a tool call that lasts until the result is called.
-export async function inTool(name) {
+export async function inTool(name, output = `${name} tool`) {
   const started = next("tool_execution_start");
-  await client.prompt(`run until [ -e ${name}.gate ]; do sleep 0.01; done; echo ${name} tool`);
+  await client.prompt(`run until [ -e ${name}.gate ]; do sleep 0.01; done; echo ${output}`);
   await started;
   return async () => {
     const settled = next("agent_settled");
