@@ -42,6 +42,7 @@ func run(t testkit.T, out io.Writer, pi string, rounds int, growth bool) {
 	switch {
 	case growth:
 		compare(t, out, rounds, growthScenarios, side{"1x", midturn, 1}, side{"10x", midturn, 10})
+		return
 	case err != nil:
 		fmt.Fprintln(out, "Pi was not found: name it with -pi to compare.")
 		compare(t, out, rounds, scenarios, side{"midturn", midturn, 1})
@@ -50,6 +51,8 @@ func run(t testkit.T, out io.Writer, pi string, rounds int, growth bool) {
 		testkit.Must(t, err)
 		compare(t, out, rounds, scenarios, side{"midturn", midturn, 1}, side{"Pi", pi, 1})
 	}
+	fmt.Fprintln(out, "\nPi has no such behavior:")
+	compare(t, out, rounds, ownScenarios, side{"midturn", midturn, 1})
 }
 
 // side is one column of the table.

@@ -3,6 +3,7 @@ package main
 import (
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -14,7 +15,7 @@ func TestEveryFigureIsMeasured(t *testing.T) {
 	}
 	var out strings.Builder
 	run(t, &out, "no-such-pi", 1, false)
-	for _, sc := range scenarios {
+	for _, sc := range slices.Concat(scenarios, ownScenarios) {
 		for _, figure := range sc.figures {
 			if !regexp.MustCompile(regexp.QuoteMeta(figure) + ` +\d+\.\d\d\n`).MatchString(out.String()) {
 				t.Errorf("no figure for %q in:\n%s", figure, &out)

@@ -79,9 +79,10 @@ func (r *rig) writeHistory(messages int) (path string) {
 }
 
 type command struct {
-	Type    string `json:"type"`
-	Message string `json:"message,omitempty"`
-	Mode    string `json:"mode,omitempty"`
+	Type     string `json:"type"`
+	Message  string `json:"message,omitempty"`
+	Mode     string `json:"mode,omitempty"`
+	Behavior string `json:"streamingBehavior,omitempty"`
 }
 
 type record struct {

@@ -21,6 +21,11 @@ var scenarios = []scenario{
 	{[]string{"abort of a running tool, ms"}, abort},
 }
 
+// ownScenarios measure what Pi does not have.
+var ownScenarios = []scenario{
+	{[]string{"now behind a running command, ms"}, now},
+}
+
 var growthScenarios = []scenario{
 	{[]string{"open 20,000 messages, ms", "memory with them open, MB"}, reopen(20000)},
 	{[]string{"steer injection, 2,000 saved messages, ms"}, inject(2000)},
@@ -93,6 +98,25 @@ func abort(r *rig, _ int) []float64 {
 		began := time.Now()
 		r.ask(command{Type: "abort"})
 		times = append(times, milliseconds(time.Since(began)))
+	}
+	return []float64{median(times)}
+}
+
+// now times the way from sending an input to the request that holds it, which includes the grace that calls get.
+func now(r *rig, _ int) []float64 {
+	r.start(2) // which saves the session, so that the sync of the input counts
+	var times []float64
+	for i := range 10 {
+		r.ask(command{Type: "prompt", Message: "task"})
+		r.request().finish(r.callBash("echo running; sleep 60"))
+		r.await("tool output")
+		question := fmt.Sprint("question number ", i)
+		began := time.Now()
+		r.ask(command{Type: "prompt", Message: question, Behavior: "now"})
+		req := r.request()
+		times = append(times, milliseconds(req.Arrived.Sub(began)))
+		r.expect(req.holds(question) && req.holds(fmt.Sprintf("as the job call_%d.", r.calls)), "the request lacks the input, or the command is no job")
+		r.ask(command{Type: "abort"})
 	}
 	return []float64{median(times)}
 }
