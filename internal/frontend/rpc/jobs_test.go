@@ -6,6 +6,7 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/testkit"
 	"github.com/midturn/midturn/llm"
 )
@@ -222,6 +223,16 @@ func TestJobsStayBehind(t *testing.T) {
 			r.prompt("anew")
 			r.ok("clone")
 			left(r, "anew")
+		},
+		"a fork of a turn that is under way tells one outcome of its job": func(r *rig) {
+			r.saved().start().ok("prompt", message("task"))
+			r.request().end(gated("a"), gated("b"))
+			r.awaitCall("b")
+			r.ok("background", callA)
+			other := newRig(r.t)
+			other.target = app.Target{Fork: r.target.Ref}
+			req := other.start().prompt("next")
+			r.want(strings.Count(req.Messages[2].Text()+req.told(), "outcome unknown"), "1")
 		},
 		"leaving and coming back": func(r *rig) {
 			r.saved().withJob()
