@@ -94,7 +94,7 @@ func Fork(header *Header, leaf *Entry, more ...Body) ([][]byte, error) {
 		records, parent = append(records, record), e
 	}
 	log := Log{header: header, leaf: parent}
-	for _, body := range append(leftBehind(leaf.Branch()), more...) {
+	for _, body := range slices.Concat(lastResults(leaf.Branch()), leftBehind(leaf.Branch()), more) {
 		record, err := encode(log.next(body), body, false)
 		if err != nil {
 			return nil, err
@@ -102,6 +102,35 @@ func Fork(header *Header, leaf *Entry, more ...Body) ([][]byte, error) {
 		records = append(records, record)
 	}
 	return records, nil
+}
+
+// lastResults returns the results that close a branch's last turn, if that is still under way.
+func lastResults(branch []*Entry) (results []Body) {
+	var open []*llm.Message
+	for _, e := range branch {
+		switch body := e.Body.(type) {
+		case *Message:
+			open = slices.DeleteFunc(open, func(m *llm.Message) bool { return body.Role != llm.ToolResult || m.CallID == body.CallID })
+			if !(Item{e, body.Message}).Failed() {
+				for _, call := range body.Calls() {
+					open = append(open, &llm.Message{CallID: call.ID, ToolName: call.Name})
+				}
+			}
+		case *Op: // the first result is the call's: a job's later one is for its notice
+			if i := slices.IndexFunc(open, func(m *llm.Message) bool {
+				return body.Result != nil && m.CallID == body.Result.ToolCallID && m.Role == ""
+			}); i >= 0 {
+				open[i] = body.Result.Message()
+			}
+		}
+	}
+	for _, m := range open {
+		if m.Role == "" {
+			m = UnknownOutcome(llm.Call{ID: m.CallID, Name: m.ToolName})
+		}
+		results = append(results, &Message{Message: m})
+	}
+	return results
 }
 
 // UserMessages returns the user messages of every branch, in file order.

@@ -235,7 +235,10 @@ func FuzzRead(f *testing.F) {
 		for _, e := range file.Entries {
 			ids[e.ID] = true
 		}
-		if forked := mustRead(t, fork(t, file)); len(ids) == len(file.Entries) && outline(forked) != outline(file) {
+		forked := mustRead(t, fork(t, file))
+		added, same := strings.CutPrefix(outline(forked), outline(file))
+		closes := added == "" || strings.HasPrefix(added, "|toolResult:") || strings.Contains(added, "<job-notice-") // what was open
+		if len(ids) == len(file.Entries) && (!same || !closes) {
 			t.Errorf("the fork says %s, and its source %s", outline(forked), outline(file))
 		}
 	})
