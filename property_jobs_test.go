@@ -25,7 +25,7 @@ func (m *machine) jobIDs(wanted func(job) bool) []string {
 func (m *machine) countJobs(wanted func(job) bool) int { return len(m.jobIDs(wanted)) }
 
 func (m *machine) hasWork(owed bool) bool {
-	return owed || len(m.waitingIDs(0, 1)) > 0 || m.countJobs(job.work) > 0
+	return owed || len(m.waitingIDs(0, 1)) > 0 || m.countJobs(job.work) > 0 || len(m.running) > 0
 }
 
 // tell is the rule that a request has one notice for each job that has ended.
@@ -43,7 +43,7 @@ func (m *machine) killJobs(wanted func(job) bool) {
 }
 
 func (m *machine) leaveTurn(ids ...string) {
-	waited := len(m.running) > 0
+	waited := len(m.running) > 0 && m.phase == calling
 	m.running = slices.DeleteFunc(slices.Clone(m.running), func(id string) bool { return slices.Contains(ids, id) })
 	if waited && len(m.running) == 0 {
 		m.endTurn(true)
@@ -92,19 +92,23 @@ func (m *machine) background(t *rapid.T) {
 }
 
 func (m *machine) endJob(t *rapid.T) {
-	if m.countJobs(job.open) == 0 {
-		t.Skip("no job is open")
+	running := slices.DeleteFunc(m.jobIDs(job.open), m.parked)
+	if len(running) == 0 {
+		t.Skip("no job is running")
 	}
-	id := rapid.SampledFrom(m.jobIDs(job.open)).Draw(t, "job")
+	id := rapid.SampledFrom(running).Draw(t, "job")
 	m.finishCalls(id)
 	m.jobs[id] = job{m.jobs[id].detached, true}
 }
 
 func (m *machine) cancelCall(t *rapid.T) {
 	id, open := m.anyCall(t)
-	if !expect(t, m.CancelCall(ctx, id), when(!open, midturn.ErrNotOpen)) {
-		return
+	if expect(t, m.CancelCall(ctx, id), when(!open, midturn.ErrNotOpen)) {
+		m.endCall(id)
 	}
+}
+
+func (m *machine) endCall(id string) {
 	if j, isJob := m.jobs[id]; isJob {
 		m.jobs[id] = job{j.detached, true}
 	}

@@ -32,14 +32,14 @@ func TestSessionFollowsItsModel(t *testing.T) {
 		rapid.SyncTest(t, func(t *rapid.T) {
 			config := midturn.Config{Limits: midturn.Limits{Inputs: queueLimit, Jobs: jobLimit}, Compaction: midturn.Compaction{KeepRecentTokens: 1}}
 			m := &machine{rig: newRig(t, config), states: map[string]midturn.InputState{}, texts: map[string]string{}, announced: map[string]midturn.InputState{}, outcomes: map[string]bool{}}
-			m.jobs, m.notices = map[string]job{}, map[string]int{}
+			m.jobs, m.notices, m.asks = map[string]job{}, map[string]int{}, map[string]ask{}
 			t.Repeat(map[string]func(*rapid.T){
 				"": m.check, "send": m.sendNew, "send more": m.sendNew, "send yet more": m.sendNew, "resend": m.resend,
 				"edit": m.edit, "remove": m.remove, "clear": m.clear, "mode": m.setMode, "reset": m.reset,
 				"abort": m.abort, "pause": m.pause, "resume": m.resume, "compact": m.compact,
 				"work": m.work, "work more": m.work, "work yet more": m.work, "fail": m.failRequest,
 				"begin edit": m.beginEdit, "end edit": m.endEdit, "background": m.background, "end job": m.endJob, "cancel call": m.cancelCall,
-				"disk": m.toggleDisk, "reopen": m.reopen,
+				"answer": m.answer, "disk": m.toggleDisk, "reopen": m.reopen,
 			})
 		})
 	})
@@ -96,7 +96,8 @@ type machine struct {
 	outcomes map[string]bool
 	jobs     map[string]job // whose outcome the model has not been told
 	notices  map[string]int // by job: those that came, less those that were due
-	due      bool           // a run is stored as due after the manual compaction
+	asks     map[string]ask
+	due      bool // a run is stored as due after the manual compaction
 
 	phase                           phase
 	hasText, pausing, resumed, full bool
@@ -154,6 +155,13 @@ func (m *machine) leave(state midturn.InputState, ids ...string) {
 
 // nextTurn is the rule for what happens between two turns.
 func (m *machine) nextTurn(owed bool) {
+	if len(m.running) > 0 { // the last run has left its turn open
+		m.phase = calling
+		if slices.ContainsFunc(m.queues[0], func(w waiter) bool { return w.behavior == midturn.AsInterrupt }) {
+			m.endTurn(true)
+		}
+		return
+	}
 	q := 0
 	working := owed || m.countJobs(job.work) > 0
 	if len(m.queues[0]) == 0 && !working {
@@ -262,9 +270,10 @@ func (m *machine) sendNew(t *rapid.T) {
 	}
 	jobsFirst := m.countJobs(func(j job) bool { return j.work() && (j.open() || m.stopped != midturn.Aborted) }) > 0
 	owed := jobsFirst && m.owed()
-	starts := prompt && m.phase == idle && (in.Behavior == "" || len(m.queues[q]) == 0 && (q == 0 || !jobsFirst))
+	busy := m.phase != idle || len(m.running) > 0
+	starts := prompt && !busy && (in.Behavior == "" || len(m.queues[q]) == 0 && (q == 0 || !jobsFirst))
 	receipt, err := m.acknowledged(m.maybeHanging(t, send, in))
-	if !expect(t, err, when(in.Behavior == "" && m.phase != idle, midturn.ErrBusy),
+	if !expect(t, err, when(in.Behavior == "" && busy, midturn.ErrBusy),
 		when(!starts && len(m.waitingIDs(0, 1)) == queueLimit, midturn.ErrQueueFull), when(m.full, midturn.ErrStorage)) {
 		if _, known := m.Lookup(in.ID); known {
 			t.Fatalf("%s was refused, and is known", in.ID)
@@ -415,7 +424,7 @@ func (m *machine) reset(t *rapid.T) {
 	got, err := m.Reset(ctx)
 	if expect(t, err, when(m.phase != idle, midturn.ErrBusy), when(m.full, midturn.ErrStorage)) {
 		m.handedBack(t, got, m.waitingIDs(0, 1))
-		m.delivered = nil
+		m.delivered, m.running = nil, nil
 		clear(m.jobs)
 	}
 }
@@ -446,6 +455,7 @@ func (m *machine) abort(t *rapid.T) {
 		expect(t, m.Abort(ctx))
 	}
 	m.killJobs(job.work)
+	m.running = nil
 	if m.phase != idle {
 		m.settle(midturn.Aborted)
 	}
@@ -472,7 +482,7 @@ func (m *machine) resume(t *rapid.T) {
 }
 
 func (m *machine) compact(t *rapid.T) {
-	if m.phase != idle {
+	if m.phase != idle || len(m.running) > 0 {
 		_, err := m.Compact(ctx, "")
 		expect(t, err, midturn.ErrBusy)
 		return
@@ -493,10 +503,13 @@ func (m *machine) work(t *rapid.T) {
 	case replying:
 		m.goOnReplying(t)
 	case calling:
-		i := rapid.IntRange(0, len(m.running)-1).Draw(t, "call")
-		m.finishCalls(m.running[i])
-		m.outcomes[m.running[i]] = true
-		m.leaveTurn(m.running[i])
+		if m.allParked(m.running) {
+			t.Skip("only an answer moves it on")
+		}
+		id := rapid.SampledFrom(slices.DeleteFunc(slices.Clone(m.running), m.parked)).Draw(t, "call")
+		m.finishCalls(id)
+		m.outcomes[id] = true
+		m.leaveTurn(id)
 	case waiting:
 		m.sleep(2 * time.Second << (m.retries - 1))
 		m.nextTurn(true)
@@ -520,7 +533,7 @@ func (m *machine) goOnReplying(t *rapid.T) {
 		m.stream(llm.Chunk{Type: llm.TextBlock, Text: "so far"}, llm.Chunk{Type: llm.ThinkingBlock, Text: "hm"})
 		m.hasText = true
 	case 1:
-		m.running = []string{m.fresh("call"), m.fresh("call")}
+		m.running = []string{m.newCall(t), m.newCall(t)}
 		m.call("work", m.running...)
 		m.phase, m.retries = calling, 0
 		if m.full {
@@ -552,8 +565,8 @@ func (m *machine) failRequest(t *rapid.T) {
 }
 
 func (m *machine) toggleDisk(t *rapid.T) {
-	if m.nowWaits() {
-		t.Skip("when it makes way is then up to the clock")
+	if m.nowWaits() || slices.ContainsFunc(slices.Collect(maps.Keys(m.asks)), m.parked) {
+		t.Skip("when it makes way is then up to the clock, and asks have scenarios for this")
 	}
 	m.full = !m.full && rapid.IntRange(0, 2).Draw(t, "fills") == 0
 	m.wasFull = m.wasFull || m.full
@@ -561,6 +574,9 @@ func (m *machine) toggleDisk(t *rapid.T) {
 }
 
 func (m *machine) reopen(t *rapid.T) {
+	if m.nowWaits() && slices.ContainsFunc(m.running, m.parked) {
+		t.Skip("opening makes no way for it")
+	}
 	reason := midturn.Closed
 	switch rapid.IntRange(0, 2).Draw(t, "ending") { // the disk may be full, so closing may fail
 	case 0:
@@ -577,11 +593,8 @@ func (m *machine) reopen(t *rapid.T) {
 	}
 	m.noteEvents(t)
 	m.crash(false)
-	m.killJobs(job.open)
 	m.editing = ""
-	if m.phase != idle {
-		m.settle(reason)
-	}
+	m.cutOff(reason)
 	if m.wasFull { // an outcome, or the end of a run, may never have been stored
 		clear(m.outcomes)
 		if m.State().Stopped == midturn.Crashed {
@@ -609,6 +622,7 @@ func (m *machine) noteEvents(t *rapid.T) {
 
 func (m *machine) check(t *rapid.T) {
 	m.makeWay()
+	m.followAsks()
 	if m.phase == blocked { // each move may have freed the way
 		m.nextTurn(false)
 	}
@@ -622,6 +636,7 @@ func (m *machine) compare(t *rapid.T, lookUp ...string) {
 	if state := snapshot.State; state.Busy() != (m.phase != idle) || state.Retrying != (m.phase == waiting) || state.Stopped != m.stopped {
 		t.Fatalf("state = %+v, want phase %d after %q", state, m.phase, m.stopped)
 	}
+	m.compareAsks(t, snapshot)
 	if got, want := ids(snapshot.Queue), m.waitingIDs(0, 1); !slices.Equal(got, want) {
 		t.Fatalf("queue = %v, want %v", got, want)
 	}

@@ -55,6 +55,7 @@ type rig struct {
 	failures chan error
 	gates    map[string]chan struct{} // of the calls that are running
 	ran      map[string]bool
+	blocks   bool // every call
 	events   []midturn.Event
 }
 
@@ -77,14 +78,19 @@ func (r *rig) open() {
 	r.t.Helper()
 	config := r.config
 	config.Model, config.Journal = r, r.disk
-	config.Tools = append(slices.Clip(config.Tools), r.gated("work", true), r.gated("stubborn", false), oneFile{r.gated("file", true)})
+	config.Tools = append(slices.Clip(config.Tools), r.gated("work", true), r.gated("stubborn", false), oneFile{r.gated("file", true)}, tool.External[struct{}]("client", ""))
+	config.Extensions = append(slices.Clip(config.Extensions), midturn.Extension{Name: "rig", BeforeCall: r.beforeCall})
 	config.JobTool = true
 	s, err := midturn.Open(ctx, config)
 	if err != nil {
 		r.t.Fatalf("Open: %v", err)
 	}
 	r.Session = s
+	disk := r.disk
 	s.Subscribe(func(e midturn.Event) {
+		if e, ok := e.(midturn.CallUpdate); ok && e.Ask != nil && !disk.hasSynced(`"op":"ask","toolCallId":"`+e.Call.ID+`"`) {
+			r.t.Errorf("the ask of %s is published before it is synced", e.Call.ID)
+		}
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.events = append(r.events, e)
@@ -193,6 +199,9 @@ func (r *rig) gated(name string, heedsCancel bool) tool.Tool {
 		if !disk.hasSynced(`"id":"` + call.ID + `"`) {
 			r.t.Errorf("call %s runs before its reply is synced", call.ID)
 		}
+		if needsApproval(call.ID) && !disk.hasSynced(`"op":"answer","toolCallId":"`+call.ID+`"`) { // a denial has its result in between
+			r.t.Errorf("call %s runs before its approval is synced", call.ID)
+		}
 		gate := make(chan struct{})
 		r.mu.Lock()
 		if r.ran[call.ID] {
@@ -210,6 +219,29 @@ func (r *rig) gated(name string, heedsCancel bool) tool.Tool {
 			return tool.Result{}, ctx.Err()
 		}
 	})
+}
+
+// needsApproval goes by the call's id.
+func needsApproval(id string) bool { return strings.HasPrefix(id, "ask") }
+
+func (r *rig) beforeCall(_ context.Context, _ *midturn.Session, call llm.Call) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case r.blocks:
+		return errors.New("it is forbidden by now")
+	case needsApproval(call.ID):
+		return midturn.NeedApproval("may it?")
+	}
+	return nil
+}
+
+// answered checks that an answer that was taken would survive a power cut.
+func (r *rig) answered(id string, err error) error {
+	if err == nil && !r.disk.hasSynced(`"toolCallId":"`+id+`","answers"`) {
+		r.t.Errorf("the answer to %s is acknowledged before it is synced", id)
+	}
+	return err
 }
 
 // oneFile is a tool whose calls all work on the same file.

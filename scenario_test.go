@@ -21,6 +21,7 @@ import (
 	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/journal"
 	"github.com/midturn/midturn/llm"
+	"github.com/midturn/midturn/tool"
 )
 
 var update = flag.Bool("update", false, "rewrite the indented lines of the scenario files")
@@ -115,7 +116,7 @@ func (p *player) moveWorld(m move) bool {
 	case "stream-call":
 		p.stream(llm.Chunk{Type: llm.CallBlock, Index: number("block"), CallID: m.text, ToolName: "work", Text: m.options["args"]})
 	case "usage":
-		p.stream(llm.Chunk{Usage: &llm.Usage{Input: number("tokens")}})
+		p.stream(llm.Chunk{Usage: &llm.Usage{Input: number("tokens"), Cost: llm.Cost{Input: float64(number("dollars"))}}})
 	case "reply":
 		p.stream(llm.Chunk{Type: llm.TextBlock, Text: m.text}, llm.Chunk{Stop: llm.StopReason(cmp.Or(m.options["stop"], "stop"))})
 	case "end":
@@ -140,6 +141,10 @@ func (p *player) moveWorld(m move) bool {
 		p.answer = p.disk.hang()
 	case "answer":
 		p.answer()
+	case "forbid":
+		p.mu.Lock()
+		p.blocks = true
+		p.mu.Unlock()
 	case "fence":
 		p.disk.failOnce(func() error { return journal.ErrStale })
 	case "panic":
@@ -149,9 +154,10 @@ func (p *player) moveWorld(m move) bool {
 	case "open": // again, with another configuration
 		_ = p.Close()
 		p.info.ContextWindow, p.info.TextOnly = number("window"), m.options["images"] == "no"
+		p.info.Price.Input = float64(number("dollars"))
 		p.config = midturn.Config{
 			SteeringMode: midturn.Mode(m.options["steering"]), Settings: midturn.Settings{SteeringMode: midturn.Mode(m.options["settings"])},
-			Limits:     midturn.Limits{Inputs: number("inputs"), Bytes: int64(number("bytes")), Jobs: number("jobs")},
+			Limits:     midturn.Limits{Inputs: number("inputs"), Bytes: int64(number("bytes")), Jobs: number("jobs"), Turns: number("turns"), Cost: float64(number("dollars"))},
 			Compaction: midturn.Compaction{KeepRecentTokens: number("keep"), ReserveTokens: number("reserve")},
 		}
 		p.open()
@@ -206,6 +212,19 @@ func (p *player) result(s *midturn.Session, m move) (string, error) {
 		return describeCalls(s.Detach(ctx, m.text))
 	case "calls":
 		return describeCalls(s.Calls(), nil)
+	case "allow":
+		return p.describeAnswer(m.text)(s.Allow(ctx, m.text))
+	case "deny":
+		return p.describeAnswer(m.text)(s.Deny(ctx, m.text, m.options["reason"]))
+	case "give":
+		return p.describeAnswer(m.text)(s.Answer(ctx, m.text, tool.Text(m.options["result"])))
+	case "waiting":
+		return fmt.Sprintf("%t, and for a listing %t", s.State().Waiting, private.Of(s).Summary().Waiting), nil
+	case "take-over":
+		return "", private.Of(s).TakeOver(ctx)
+	case "aside":
+		_, err := s.Aside(ctx, m.text)
+		return "", err
 	case "cancel-call":
 		return "ended", s.CancelCall(ctx, m.text)
 	case "cancel":
@@ -297,6 +316,12 @@ func (p *player) describeReceipt(receipt midturn.Receipt, err error) (string, er
 	return text, nil
 }
 
+func (p *player) describeAnswer(id string) func(bool, error) (string, error) {
+	return func(duplicate bool, err error) (string, error) {
+		return map[bool]string{false: "taken", true: "duplicate"}[duplicate], p.answered(id, err)
+	}
+}
+
 func describeInputs(inputs []midturn.Accepted, err error) (string, error) {
 	var parts []string
 	for _, in := range inputs {
@@ -314,7 +339,10 @@ func describeCalls(calls []midturn.RunningCall, err error) (string, error) {
 }
 
 func callKind(c midturn.RunningCall) string {
-	switch {
+	switch ask := c.Ask; {
+	case ask != nil:
+		c.Ask = nil
+		return strings.TrimPrefix(callKind(c)+" and ", "running and ") + "waiting for its " + string(ask.Kind)
 	case c.Detached:
 		return "detached"
 	case c.Background:
@@ -329,7 +357,7 @@ func errorName(err error) string {
 		"ErrBusy": midturn.ErrBusy, "ErrInvalid": midturn.ErrInvalid, "ErrConflict": midturn.ErrConflict, "ErrNotQueued": midturn.ErrNotQueued,
 		"ErrQueueFull": midturn.ErrQueueFull, "ErrStorage": midturn.ErrStorage, "ErrClosed": midturn.ErrClosed, "ErrHeld": midturn.ErrHeld,
 		"ErrReturned": midturn.ErrReturned, "ErrUnanswered": midturn.ErrUnanswered, "ErrOutcomeUnknown": midturn.ErrOutcomeUnknown,
-		"ErrNotOpen": midturn.ErrNotOpen, "ErrTooManyJobs": midturn.ErrTooManyJobs, "ErrStale": journal.ErrStale,
+		"ErrNotOpen": midturn.ErrNotOpen, "ErrTooManyJobs": midturn.ErrTooManyJobs, "ErrLimit": midturn.ErrLimit, "ErrStale": journal.ErrStale,
 	} {
 		if errors.Is(err, kind) {
 			names = append(names, name)

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/midturn/midturn/internal/core/calls"
+	"github.com/midturn/midturn/internal/core/inbox"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/llm"
 )
@@ -21,7 +22,7 @@ func (s *Session) needsAnswer(r *run) bool {
 	if s.calls.table.Count(func(c calls.Call) bool { return c.Awaited() && c.Asks() }) > 0 {
 		return true
 	}
-	return s.calls.table.Stalled() && r.turn == nil && !r.compacting && !r.owed && !s.calls.noticeDue() && len(s.inputs.inbox.Next(true)) == 0
+	return s.calls.table.Stalled() && r.turn == nil && !r.compacting && !r.owed && !s.calls.noticeDue() && len(s.inputs.lists[inbox.Steering]) == 0
 }
 
 // waiting is [State.Waiting].
