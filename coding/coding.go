@@ -36,6 +36,8 @@ type Options struct {
 	Tools []string
 	// ExcludeTools names tools of any kind to leave out. "*" stands for any text.
 	ExcludeTools []string
+	// Ask holds permission rules, one each, for calls that must be approved, as for --ask.
+	Ask []string
 	// Extensions run before the executable ones.
 	Extensions []midturn.Extension
 	// ExtensionPaths, NoExtensions and NoMCP are -e, --no-extensions and --no-mcp.
@@ -63,14 +65,14 @@ type Options struct {
 }
 
 // Open reads the user's files and opens a session. Its tools run commands and
-// change files with the rights of the process, without asking. The user's
-// extensions and MCP servers are started for it, and end when it is closed.
+// change files with the rights of the process, and ask only where a permission rule says so.
+// The user's extensions and MCP servers are started for it, and end when it is closed.
 func Open(ctx context.Context, opts Options) (*midturn.Session, error) {
 	load := workspace.Options{
 		Dir: opts.Dir, AgentDir: opts.AgentDir, SessionDir: opts.SessionDir,
 		Model: opts.Model, Choice: models.Choice{Model: opts.ModelName, APIKey: opts.APIKey, BaseURL: opts.BaseURL}, Thinking: opts.Thinking,
 		Tools: opts.Tools, Extensions: opts.Extensions, SystemPrompt: opts.SystemPrompt, AppendSystemPrompt: opts.AppendSystemPrompt,
-		ExcludeTools: opts.ExcludeTools, ExtensionPaths: opts.ExtensionPaths, NoExtensions: opts.NoExtensions, NoMCP: opts.NoMCP,
+		ExcludeTools: opts.ExcludeTools, Ask: opts.Ask, ExtensionPaths: opts.ExtensionPaths, NoExtensions: opts.NoExtensions, NoMCP: opts.NoMCP,
 		SteeringMode: opts.SteeringMode, FollowUpMode: opts.FollowUpMode, Limits: opts.Limits, Logger: opts.Logger,
 	}
 	if opts.Logger != nil {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/workspace"
+	"github.com/midturn/midturn/internal/workspace/permissions"
 	"github.com/midturn/midturn/internal/workspace/sessionfiles"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
 )
@@ -112,6 +113,11 @@ func (f flagSet) toolFlags(opts *workspace.Options) {
 		return err
 	})
 	f.BoolVar(&opts.NoTools, "no-tools", false, "give the model no tool at all (-nt)")
+	f.Func("ask", "ask before the calls that match this `list` of rules, such as 'edit,bash(git push *)'", func(list string) error {
+		rules, err := permissions.ParseList(list)
+		opts.Ask = append(opts.Ask, rules...)
+		return err
+	})
 }
 
 // splitList never returns nil, which would mean the default.

@@ -49,7 +49,7 @@ func (w *Workspace) extensions() []midturn.Extension {
 	for i, ext := range all {
 		all[i] = w.restrict(ext)
 	}
-	return all
+	return append(w.Rules.Extensions(), all...)
 }
 
 // Close ends whatever the agent started or opened. Close its sessions first. It is safe to call twice.

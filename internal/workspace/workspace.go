@@ -16,6 +16,7 @@ import (
 	"github.com/midturn/midturn/internal/base/secret"
 	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/workspace/models"
+	"github.com/midturn/midturn/internal/workspace/permissions"
 	"github.com/midturn/midturn/internal/workspace/plugin/mcp"
 	"github.com/midturn/midturn/internal/workspace/plugin/program"
 	"github.com/midturn/midturn/internal/workspace/prompts"
@@ -44,6 +45,8 @@ type Options struct {
 	ExcludeTools []string
 	// NoTools leaves out every tool: built in, of an extension or of an MCP server.
 	NoTools bool
+	// Ask holds permission rules, which are added to the settings' ask list.
+	Ask []string
 	// NoSkills, NoTemplates and NoContextFiles leave those files unread.
 	NoSkills, NoTemplates, NoContextFiles bool
 	// ToolEnv is the environment of commands, or nil for ours.
@@ -76,6 +79,7 @@ type Workspace struct {
 	Settings      settings.Settings
 	Models        *models.Registry
 	Prompts       *prompts.Library
+	Rules         *permissions.Rules
 	Shell         shell.Shell
 	Sessions      sessionfiles.Folder
 	// Table is the protocol's commands, with those that need a workspace.
@@ -107,6 +111,9 @@ func Load(opts Options) (w *Workspace, err error) {
 	}
 	var settingWarnings, promptWarnings []string
 	if w.Settings, settingWarnings, err = settings.Load(w.AgentDir, w.Dir); err != nil {
+		return nil, err
+	}
+	if w.Rules, err = permissions.Load(permissions.Options{Dir: w.Dir, AgentDir: w.AgentDir, Written: w.Settings.Permissions, Ask: opts.Ask, Secrets: w.secrets}); err != nil {
 		return nil, err
 	}
 	if w.Models, err = models.Load(models.Options{AgentDir: w.AgentDir, IdleTimeout: w.Settings.HTTPIdleTimeout, Secrets: w.secrets}); err != nil {

@@ -2,25 +2,14 @@ package settings
 
 import (
 	"bytes"
-	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/gofrs/flock"
 	"github.com/tailscale/hujson"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
-)
-
-const (
-	// lockName is not "settings.json.lock": Pi needs that name for a directory.
-	lockName = ".settings.lock"
-	lockWait = 5 * time.Second
 )
 
 // Save sets one key, which may be dotted ("retry.enabled"), in the
@@ -28,7 +17,7 @@ const (
 func Save[T string | bool](agentDir, key string, value T) error {
 	literal, err := jsonx.Marshal(value)
 	if err == nil {
-		err = save(agentDir, strings.Split(key, "."), literal)
+		err = userfiles.Update(agentDir, settingsName, func(path string) error { return save(path, strings.Split(key, "."), literal) })
 	}
 	if err != nil {
 		return fmt.Errorf("cannot save %s: %w", key, err)
@@ -36,26 +25,7 @@ func Save[T string | bool](agentDir, key string, value T) error {
 	return nil
 }
 
-func save(agentDir string, keys []string, value hujson.Literal) error {
-	if err := os.MkdirAll(agentDir, 0o700); err != nil {
-		return err
-	}
-	// The lock spans the reading and the replacing, or two processes would lose each other's keys.
-	lock := flock.New(filepath.Join(agentDir, lockName))
-	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
-	defer cancel()
-	if _, err := lock.TryLockContext(ctx, 2*time.Millisecond); err != nil {
-		return fmt.Errorf("locking %s: %w", lock.Path(), err)
-	}
-	defer lock.Close()
-
-	path := filepath.Join(agentDir, settingsName)
-	// Opening creates a missing file, behind a link too, and respects a read-only one.
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
-	if err != nil {
-		return err
-	}
-	file.Close()
+func save(path string, keys []string, value hujson.Literal) error {
 	tree, err := userfiles.ParseJSON(path)
 	if err != nil {
 		return err

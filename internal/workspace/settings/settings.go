@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"syscall"
@@ -40,6 +41,8 @@ type Settings struct {
 		Enabled                         bool
 		ReserveTokens, KeepRecentTokens int
 	}
+	// Permissions has the rules of each file that holds any.
+	Permissions []Permissions
 }
 
 // settingsFile is one settings.json. A nil field is unset.
@@ -61,6 +64,12 @@ type settingsFile struct {
 		ReserveTokens    *count `json:"reserveTokens"`
 		KeepRecentTokens *count `json:"keepRecentTokens"`
 	} `json:"compaction"`
+	Permissions Permissions `json:"permissions"`
+
+	// Rules under these keys would guard nothing, and nobody would notice.
+	StrayPermission jsonx.Raw `json:"permission"`
+	StrayDeny       jsonx.Raw `json:"deny"`
+	StrayAsk        jsonx.Raw `json:"ask"`
 
 	// Only the user may set these.
 	DefaultProvider    string `json:"defaultProvider"`
@@ -96,8 +105,11 @@ func Load(agentDir, projectDir string) (s Settings, warnings []string, err error
 		return s, nil, err
 	}
 	warn(userPath, s.applyUser(&user, projectDir))
+	warn(userPath, s.addPermissions(&user, userPath, true))
+	warn(userPath, brokenLink(userPath))
 
 	projectPath := filepath.Join(projectDir, userfiles.ProjectFolder, settingsName)
+	warn(projectPath, brokenLink(projectPath))
 	err = userfiles.CheckFound(userfiles.ProjectRoot(projectDir), projectPath)
 	if isMissing(err) || userfiles.SameFile(userPath, projectPath) {
 		return s, warnings, nil
@@ -107,8 +119,19 @@ func Load(agentDir, projectDir string) (s Settings, warnings []string, err error
 	}
 	if err == nil {
 		warn(projectPath, s.applyProject(&project))
+		warn(projectPath, s.addPermissions(&project, projectPath, false))
 	}
 	return s, warnings, err
+}
+
+// brokenLink tells of a file that only seems to be missing, and may have held rules.
+func brokenLink(path string) (notes []string) {
+	if target, err := os.Readlink(path); err == nil {
+		if _, err := os.Stat(path); isMissing(err) {
+			return []string{"ignored: it is a link to " + target + ", which does not exist"}
+		}
+	}
+	return nil
 }
 
 // isMissing reports whether err says that nothing is at a path.

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -25,21 +26,37 @@ type editDetails struct {
 	FirstChangedLine int    `json:"firstChangedLine"`
 }
 
+var errLargeDiff = errors.New("the diff is larger than 1 MB")
+
 func describeChange(path, before, after string) ([]byte, error) {
+	details, err := compare(path, before, after)
+	if err != nil && !errors.Is(err, errLargeDiff) {
+		return nil, err
+	}
+	return jsonx.Marshal(details)
+}
+
+// compare gives only the first changed line with [errLargeDiff].
+func compare(path, before, after string) (editDetails, error) {
 	before, after = plain(before), plain(after)
 	unified, err := udiff.ToUnifiedDiff(path, path, before, udiff.Lines(before, after), diffContext)
 	if err != nil {
-		return nil, err
+		return editDetails{}, err
 	}
 	same := 0
 	for same < min(len(before), len(after)) && before[same] == after[same] {
 		same++
 	}
 	details := editDetails{FirstChangedLine: lineAt(after, same)}
-	if patch := unified.String(); len(patch) <= maxPatchSize {
-		details.Patch, details.Diff = patch, numberedDiff(unified.Hunks, before, after)
+	patch := unified.String()
+	if len(patch) > maxPatchSize {
+		return details, errLargeDiff
 	}
-	return jsonx.Marshal(details)
+	details.Patch = patch
+	if len(unified.Hunks) > 0 {
+		details.Diff = numberedDiff(unified.Hunks, before, after)
+	}
+	return details, nil
 }
 
 // numberedDiff numbers added lines as in after, and all others as in before.

@@ -76,20 +76,9 @@ func (t fileTool) Resource(arguments json.RawMessage) string {
 	if jsonx.Unmarshal(arguments, &args) != nil || args.Path == "" {
 		return ""
 	}
-	path := realPath(t.workspace.resolve(args.Path))
+	path := userfiles.RealPath(t.workspace.resolve(args.Path))
 	if runtime.GOOS == "darwin" || runtime.GOOS == "windows" {
 		return strings.ToLower(path) // their disks usually ignore case
-	}
-	return path
-}
-
-// realPath follows the links in as much of path as exists.
-func realPath(path string) string {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		return target
-	}
-	if dir := filepath.Dir(path); dir != path {
-		return filepath.Join(realPath(dir), filepath.Base(path))
 	}
 	return path
 }

@@ -1,0 +1,131 @@
+package permissions
+
+import (
+	"errors"
+	"path"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/midturn/midturn/internal/workspace/userfiles"
+)
+
+// maxPath bounds the bytes of a path. Linux opens none that is longer.
+const maxPath = 4096
+
+// place is a call's path and the working folder: absolute, as they were given and with links followed.
+type place struct{ given, target, dir, realDir string }
+
+func locate(dir, given string) place {
+	return place{given: given, target: userfiles.RealPath(given), dir: dir, realDir: userfiles.RealPath(dir)}
+}
+
+// pattern returns the argument of a rule that matches this path and no other.
+func (p place) pattern() string {
+	name, inside := below(p.realDir, p.target)
+	if !inside {
+		name = filepath.ToSlash(p.target)
+	}
+	var escaped strings.Builder
+	for i, c := range name {
+		if strings.ContainsRune(`\*?[]{}`, c) {
+			escaped.WriteByte('\\')
+		} else if i == 0 && (c == '~' || c == ' ') {
+			escaped.WriteString("./")
+		}
+		escaped.WriteRune(c)
+	}
+	return escaped.String()
+}
+
+// pathPattern is the argument of a rule for a file tool.
+type pathPattern struct {
+	// base is the part with no wildcard, as a user writes a path. glob is the rest, and may be empty.
+	base, glob string
+}
+
+func parsePathPattern(argument string) (*pathPattern, error) {
+	if strings.HasSuffix(argument, "/") {
+		argument += "**"
+	}
+	if !doublestar.ValidatePattern(argument) || strings.Count(argument, "{")-strings.Count(argument, `\{`) > 4 {
+		return nil, errors.New(`its path is no glob: close each [ and {, use at most four {, or put \ before the character`)
+	}
+	var base strings.Builder
+	globFrom := 0
+	for i := 0; i < len(argument); i++ {
+		switch c := argument[i]; {
+		case c == '\\' && strings.IndexByte(`\*?[]{}`, argument[i+1]) < 0:
+			return nil, errors.New("write its path with /, on Windows too")
+		case c == '\\':
+			i++
+		case c == '/':
+			globFrom = i + 1
+		case strings.IndexByte("*?[{", c) >= 0:
+			glob := argument[globFrom:]
+			if slices.Contains(strings.Split(glob, "/"), "..") {
+				return nil, errors.New(`".." cannot follow a wildcard: write the path without it`)
+			}
+			folder, _ := path.Split(base.String())
+			return &pathPattern{base: folder, glob: path.Clean(glob)}, nil
+		}
+		base.WriteByte(argument[i])
+	}
+	return &pathPattern{base: base.String()}, nil
+}
+
+// allows judges only where a path leads. Links in the rule's own path are followed too, but
+// not those in the project: it is not trusted, and its "src" may be a link to anywhere.
+func (p *pathPattern) allows(at place) bool {
+	base := filepath.Clean(userfiles.Resolve(at.realDir, p.base))
+	if inner, inside := below(at.dir, base); inside {
+		base = filepath.Join(at.realDir, inner)
+	} else if _, inside := below(at.realDir, base); !inside {
+		base = userfiles.RealPath(base)
+	}
+	name, inside := below(base, at.target)
+	return inside && fits(p.glob, name)
+}
+
+// catches judges a path by both of its names, and takes a folder to mean all that is in it.
+func (p *pathPattern) catches(at place) bool {
+	base := filepath.Clean(userfiles.Resolve(at.dir, p.base))
+	bases := []string{base, userfiles.RealPath(base)}
+	if _, inside := below(at.realDir, at.target); !inside && p.base == "" && strings.HasPrefix(p.glob, "**") {
+		bases = append(bases, filepath.VolumeName(at.target)+string(filepath.Separator))
+	}
+	glob := foldCase(p.glob)
+	for _, base := range bases {
+		for _, full := range []string{at.given, at.target} {
+			name, inside := below(foldCase(base), foldCase(full))
+			if inside && (glob == "" || fits(glob, name) || name != "." && fits(glob+"/**", name)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// below returns the name of full within dir, with slashes. That of dir itself is ".".
+func below(dir, full string) (name string, inside bool) {
+	name, err := filepath.Rel(dir, full)
+	name = filepath.ToSlash(name)
+	return name, err == nil && name != ".." && !strings.HasPrefix(name, "../")
+}
+
+func fits(glob, name string) bool {
+	if name == "." {
+		return glob == "" || glob == "**"
+	}
+	return doublestar.MatchUnvalidated(glob, name)
+}
+
+func foldCase(name string) string {
+	if runtime.GOOS == "darwin" || runtime.GOOS == "windows" {
+		return strings.ToLower(name) // their disks usually ignore case
+	}
+	return name
+}

@@ -1,0 +1,152 @@
+package permissions
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/midturn/midturn/internal/workspace/settings"
+	"github.com/midturn/midturn/internal/workspace/tools"
+	"github.com/midturn/midturn/llm"
+)
+
+// policy is the rules that hold at one moment.
+type policy struct{ deny, allow, ask []rule }
+
+func parsePolicy(written ...settings.Permissions) (p policy, _ error) {
+	for _, file := range written {
+		for _, list := range []struct {
+			texts []string
+			rules *[]rule
+		}{{file.Deny, &p.deny}, {file.Allow, &p.allow}, {file.Ask, &p.ask}} {
+			for _, text := range list.texts {
+				r, err := parseRule(text)
+				if err != nil {
+					return policy{}, fmt.Errorf("%s: the rule %.200q: %w", file.Source, text, err)
+				}
+				r.source = file.Source
+				*list.rules = append(*list.rules, r)
+			}
+		}
+	}
+	return p, nil
+}
+
+// action is a call as rules see it.
+type action struct {
+	tool string
+	kind tools.SubjectKind
+	// subject is its command or its path, and is empty if its arguments do not fit the tool.
+	subject string
+	script  script
+	place   place
+	// unclear says that some of what it would do could not be read.
+	unclear bool
+}
+
+func readAction(dir string, call llm.Call) action {
+	a := action{tool: call.Name, kind: tools.KindOfSubject(call.Name)}
+	if a.kind == tools.NoSubject {
+		return a
+	}
+	subject, err := tools.Subject(dir, call)
+	switch {
+	case err != nil || a.kind == tools.PathSubject && len(subject) > maxPath:
+		a.unclear = true
+	case a.kind == tools.PathSubject:
+		a.subject, a.place = subject, locate(dir, subject)
+	default:
+		a.subject, a.script = subject, readScript(subject)
+		a.unclear = a.script.unclear
+	}
+	return a
+}
+
+type verdict string
+
+const (
+	runs   verdict = "runs"
+	asks   verdict = "asks"
+	denied verdict = "denied"
+)
+
+// judge returns the fate of a call, and for a denial its rule.
+func (p policy) judge(a action) (verdict, rule) {
+	p = policy{deny: naming(a.tool, p.deny), allow: naming(a.tool, p.allow), ask: naming(a.tool, p.ask)}
+	if i := slices.IndexFunc(p.deny, a.caughtBy); i >= 0 {
+		return denied, p.deny[i]
+	}
+	switch {
+	case a.unclear && len(p.deny)+len(p.ask) > 0:
+		return asks, rule{}
+	case slices.ContainsFunc(p.ask, func(r rule) bool { return r.hasArgument() && a.caughtBy(r) }):
+		return asks, rule{}
+	case p.allows(a):
+		return runs, rule{}
+	case slices.ContainsFunc(p.ask, func(r rule) bool { return !r.hasArgument() }):
+		return asks, rule{}
+	}
+	return runs, rule{}
+}
+
+func naming(tool string, rules []rule) []rule {
+	return slices.DeleteFunc(slices.Clone(rules), func(r rule) bool { return !r.names(tool) })
+}
+
+// caughtBy reports whether a deny or ask rule that names the tool matches.
+func (a action) caughtBy(r rule) bool {
+	switch {
+	case r.command != nil:
+		return slices.ContainsFunc(a.script.anywhere, r.command.catches)
+	case r.path != nil:
+		return a.subject != "" && r.path.catches(a.place)
+	}
+	return true
+}
+
+// allows needs a policy whose rules all name the tool.
+func (p policy) allows(a action) bool {
+	if slices.ContainsFunc(p.allow, func(r rule) bool {
+		return !r.hasArgument() || r.path != nil && !a.unclear && r.path.allows(a.place)
+	}) {
+		return true
+	}
+	// A glob must not become what another rule is there to stop.
+	mayBeCaught := func(r rule) bool {
+		return r.command != nil && slices.ContainsFunc(a.script.anywhere, r.command.mayCatch)
+	}
+	return len(a.script.chain) > 0 && len(p.notAllowed(a.script.chain)) == 0 &&
+		!slices.ContainsFunc(p.deny, mayBeCaught) && !slices.ContainsFunc(p.ask, mayBeCaught)
+}
+
+func (p policy) notAllowed(chain []command) []command {
+	return slices.DeleteFunc(slices.Clone(chain), func(c command) bool {
+		return slices.ContainsFunc(p.allow, func(r rule) bool { return r.command != nil && r.command.allows(c) })
+	})
+}
+
+// suggest returns the narrowest allow rule for a call that asks, if that rule would let it run.
+func (p policy) suggest(a action) (string, bool) {
+	if now, _ := p.judge(a); now != asks || a.unclear {
+		return "", false
+	}
+	text := a.tool
+	switch a.kind {
+	case tools.CommandSubject:
+		missing := p.notAllowed(a.script.chain)
+		if len(missing) == 0 {
+			return "", false
+		}
+		text += "(" + missing[0].pattern() + ")"
+	case tools.PathSubject:
+		text += "(" + a.place.pattern() + ")"
+	}
+	r, err := parseRule(text)
+	if err != nil {
+		return "", false
+	}
+	p.allow = append(slices.Clip(p.allow), r)
+	if then, _ := p.judge(a); then != runs {
+		return "", false
+	}
+	return text, true
+}

@@ -1,0 +1,110 @@
+// Package permissions decides by the user's rules whether a tool call runs, asks
+// first or is denied. Rules guard against slips, and are no sandbox.
+//
+// Doubt always falls the same way: an allow rule matches only what a call is sure
+// to do, and a deny or ask rule also what it seems to do.
+package permissions
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+	"unicode"
+
+	"github.com/midturn/midturn/internal/workspace/tools"
+)
+
+// maxRule bounds the bytes of a rule.
+const maxRule = 4096
+
+// rule is a tool's name or pattern, with at most one of command and path as its argument.
+type rule struct {
+	// text is the rule as it was written, and source says where.
+	text, source string
+	tool         string
+	command      *commandPattern
+	path         *pathPattern
+}
+
+func parseRule(text string) (r rule, err error) {
+	r.text = strings.TrimSpace(text)
+	if len(r.text) > maxRule {
+		return r, fmt.Errorf("it is longer than %d bytes: shorten it with *", maxRule)
+	}
+	if strings.ContainsFunc(r.text, isUnseen) {
+		return r, errors.New("it holds a line end, or a character that cannot be seen: type it again, with plain spaces")
+	}
+	name, argument, hasArgument := strings.Cut(r.text, "(")
+	r.tool = strings.ToLower(strings.TrimSpace(name))
+	if r.tool == "" || strings.Trim(r.tool, "abcdefghijklmnopqrstuvwxyz0123456789_-.*") != "" {
+		return r, errors.New("write one tool's name, maybe with an argument in parentheses, as in edit or bash(git push *)")
+	}
+	if !hasArgument {
+		return r, nil
+	}
+	argument, closed := strings.CutSuffix(argument, ")")
+	argument = strings.TrimSpace(argument)
+	switch kind := tools.KindOfSubject(r.tool); {
+	case !closed:
+		err = errors.New(`it must end with ")"`)
+	case argument == "":
+		err = errors.New("its parentheses are empty: leave them out to mean every call")
+	case kind == tools.CommandSubject:
+		r.command, err = parseCommandPattern(argument)
+	case kind == tools.PathSubject:
+		r.path, err = parsePathPattern(argument)
+	default:
+		err = errors.New("only bash, read, edit, write, grep, find and ls take an argument: name one of them, or leave the argument out")
+	}
+	return r, err
+}
+
+// isUnseen reports whether a reader could overlook c, or take it for a space.
+func isUnseen(c rune) bool {
+	return !unicode.IsPrint(c) || c == unicode.ReplacementChar
+}
+
+func (r rule) names(tool string) bool {
+	matched, _ := path.Match(r.tool, strings.ToLower(tool)) // parseRule lets no bad pattern in
+	return matched
+}
+
+func (r rule) hasArgument() bool { return r.command != nil || r.path != nil }
+
+// ParseList returns the rules of a list with commas between them, and fails for one that does not parse.
+func ParseList(list string) ([]string, error) {
+	rules := splitList(list)
+	for _, text := range rules {
+		if _, err := parseRule(text); err != nil {
+			return nil, fmt.Errorf("the rule %.200q: %w", text, err)
+		}
+	}
+	return rules, nil
+}
+
+// splitList does not cut at a comma inside a rule's parentheses.
+func splitList(list string) (rules []string) {
+	var quote rune
+	depth, start, escaped := 0, 0, false
+	for i, c := range list {
+		switch {
+		case escaped:
+			escaped = false
+		case c == '\\' && quote != '\'':
+			escaped = true
+		case c == quote:
+			quote = 0
+		case quote != 0:
+		case (c == '\'' || c == '"') && strings.ContainsRune(list[i+1:], c):
+			quote = c
+		case c == '(':
+			depth++
+		case c == ')':
+			depth--
+		case c == ',' && depth == 0:
+			rules, start = append(rules, list[start:i]), i+1
+		}
+	}
+	return append(rules, list[start:])
+}

@@ -1,0 +1,108 @@
+package permissions
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/secret"
+	"github.com/midturn/midturn/internal/workspace/settings"
+	"github.com/midturn/midturn/internal/workspace/tools"
+	"github.com/midturn/midturn/llm"
+)
+
+// Options say whose rules to load.
+type Options struct {
+	// Dir, the working folder, and AgentDir are absolute.
+	Dir, AgentDir string
+	// Written is what the settings hold, and Ask what --ask adds.
+	Written []settings.Permissions
+	Ask     []string
+	// Secrets are hidden in titles, and never suggested as part of a rule.
+	Secrets *secret.Set
+}
+
+// Rules are the rules of one working folder. They are safe for concurrent use.
+type Rules struct {
+	options Options
+	// first holds the rules at the time of loading.
+	first policy
+	inUse bool
+}
+
+// Load fails for a rule that does not parse. With no rules it reads no file.
+func Load(o Options) (_ *Rules, err error) {
+	r := &Rules{options: o, inUse: len(o.Written)+len(o.Ask) > 0}
+	if !r.inUse {
+		return r, nil
+	}
+	saved, err := r.readSaved()
+	if err != nil {
+		return nil, err
+	}
+	if r.first, err = parsePolicy(append(slices.Clip(o.Written), saved, settings.Permissions{Source: "--ask", Ask: o.Ask})...); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// Extensions returns the extension that holds a session to the rules, or none if there are no rules.
+func (r *Rules) Extensions() []midturn.Extension {
+	if !r.inUse {
+		return nil
+	}
+	return []midturn.Extension{{Name: "permissions", BeforeCall: r.beforeCall}}
+}
+
+func (r *Rules) beforeCall(_ context.Context, _ *midturn.Session, call llm.Call) error {
+	p, err := r.current()
+	if err != nil {
+		return tools.HideError(r.options.Secrets, fmt.Errorf("no call runs until the user has corrected the rules: %w", err))
+	}
+	a := readAction(r.options.Dir, call)
+	switch fate, by := p.judge(a); fate {
+	case denied:
+		return tools.HideError(r.options.Secrets, fmt.Errorf("the rule %s in %s denies this call", by.text, by.source))
+	case asks:
+		return midturn.NeedApproval(r.options.Secrets.Hide(title(a, call)))
+	}
+	return nil
+}
+
+// current reads the files again, since an ask can be open for a week. The first deny and
+// ask rules stay, so that neither a checkout nor a file that is half written takes one away.
+func (r *Rules) current() (policy, error) {
+	if !r.inUse {
+		return policy{}, nil
+	}
+	now, _, err := settings.Load(r.options.AgentDir, r.options.Dir)
+	if err != nil {
+		return policy{}, err
+	}
+	saved, err := r.readSaved()
+	if err != nil {
+		return policy{}, err
+	}
+	p, err := parsePolicy(append(now.Permissions, saved)...)
+	p.deny, p.ask = append(p.deny, r.first.deny...), append(p.ask, r.first.ask...)
+	return p, err
+}
+
+// title says what is to be approved, and leaves none of it out.
+func title(a action, call llm.Call) string {
+	if a.subject == "" {
+		return call.Name + " " + string(call.Arguments)
+	}
+	if a.kind == tools.CommandSubject {
+		return a.subject
+	}
+	given, inside := below(a.place.dir, a.place.given)
+	if !inside {
+		given = a.place.given
+	}
+	if target, _ := below(a.place.realDir, a.place.target); given != target && given != a.place.target {
+		return fmt.Sprintf("%s %s, which leads to %s", call.Name, given, a.place.target)
+	}
+	return call.Name + " " + given
+}

@@ -1,0 +1,40 @@
+package userfiles
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// maxLinks is more than a system follows in one path.
+const maxLinks = 255
+
+// RealPath returns where an absolute path leads once its links are followed,
+// also if nothing is there yet: writing to a dangling link creates its target.
+func RealPath(path string) string {
+	links := maxLinks
+	return realPath(path, &links)
+}
+
+func realPath(path string, links *int) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	// Nothing is cleaned before it is followed: the ".." after a linked folder is not the folder before it.
+	const separator = string(filepath.Separator)
+	dir, name := filepath.Split(strings.TrimRight(path, "/"+separator))
+	if dir == "" || name == "" {
+		return path
+	}
+	dir = realPath(dir, links)
+	path = filepath.Join(dir, name)
+	target, err := os.Readlink(path)
+	if err != nil || *links == 0 {
+		return path
+	}
+	*links--
+	if !filepath.IsAbs(target) {
+		target = dir + separator + target
+	}
+	return realPath(target, links)
+}
