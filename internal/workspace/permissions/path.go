@@ -2,6 +2,7 @@ package permissions
 
 import (
 	"errors"
+	"fmt"
 	"path"
 	"path/filepath"
 	"runtime"
@@ -13,8 +14,12 @@ import (
 	"github.com/midturn/midturn/internal/workspace/userfiles"
 )
 
-// maxPath bounds the bytes of a path. Linux opens none that is longer.
-const maxPath = 4096
+const (
+	// maxPath bounds the bytes of a path. Linux opens none that is longer.
+	maxPath = 4096
+	// maxCommas bounds the work of matching, which each {a,b} doubles.
+	maxCommas = 16
+)
 
 // place is a call's path and the working folder: absolute, as they were given and with links followed.
 type place struct{ given, target, dir, realDir string }
@@ -51,8 +56,11 @@ func parsePathPattern(argument string) (*pathPattern, error) {
 	if strings.HasSuffix(argument, "/") {
 		argument += "**"
 	}
-	if !doublestar.ValidatePattern(argument) || strings.Count(argument, "{")-strings.Count(argument, `\{`) > 4 {
-		return nil, errors.New(`its path is no glob: close each [ and {, use at most four {, or put \ before the character`)
+	if !doublestar.ValidatePattern(argument) {
+		return nil, errors.New(`its path is no glob: close each [ and {, or put \ before it`)
+	}
+	if strings.Count(argument, ",") > maxCommas {
+		return nil, fmt.Errorf("its path has more than %d commas: write several rules", maxCommas)
 	}
 	var base strings.Builder
 	globFrom := 0

@@ -3,6 +3,7 @@ package permissions
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/midturn/midturn/internal/workspace/settings"
 	"github.com/midturn/midturn/internal/workspace/tools"
@@ -141,7 +142,7 @@ func (p policy) suggest(a action) (string, bool) {
 		text += "(" + a.place.pattern() + ")"
 	}
 	r, err := parseRule(text)
-	if err != nil {
+	if err != nil || strings.Contains(r.tool, "*") {
 		return "", false
 	}
 	p.allow = append(slices.Clip(p.allow), r)

@@ -82,7 +82,7 @@ func numberedDiff(hunks []*udiff.Hunk, before, after string) string {
 			rows = append(rows, fmt.Sprintf("%c%*d %s", sign, width, number, strings.TrimSuffix(line.Content, "\n")))
 		}
 	}
-	if old <= lineAt(before, max(len(before)-1, 0)) {
+	if before != "" && old <= lineAt(before, len(before)-1) {
 		rows = append(rows, gap)
 	}
 	return strings.Join(rows, "\n")
