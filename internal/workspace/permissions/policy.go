@@ -142,7 +142,8 @@ func (p policy) suggest(a action) (string, bool) {
 		text += "(" + a.place.pattern() + ")"
 	}
 	r, err := parseRule(text)
-	if err != nil || strings.Contains(r.tool, "*") {
+	// Some names cannot be written exactly: a file named " " in dir would read as dir/, which is all of it.
+	if err != nil || strings.Contains(r.tool, "*") || r.path != nil && r.path.glob != "" {
 		return "", false
 	}
 	p.allow = append(slices.Clip(p.allow), r)

@@ -181,7 +181,7 @@ func TestASuggestionIsExactAndStopsTheAsk(t *testing.T) {
 		{write("src/out/a"), "write(" + home + "/outside/deep/a)"},
 		{llm.Call{Name: "mcp__a__b"}, "mcp__a__b"},
 		{bash("echo"), ""}, {bash("rm x"), ""}, {bash("git push"), ""}, {bash("a; b"), ""}, {bash("a >b"), ""}, {bash("ls *"), ""}, {bash("a 'b\nc'"), ""},
-		{llm.Call{Name: "a*"}, ""},
+		{llm.Call{Name: "a*"}, ""}, {write("src/ "), ""},
 	} {
 		if got, ok := p.suggest(readAction(dir, c.call)); got != c.want || ok != (c.want != "") {
 			t.Errorf("%s %s: suggested %q, %v, want %q", c.call.Name, c.call.Arguments, got, ok, c.want)

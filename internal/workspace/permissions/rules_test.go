@@ -9,8 +9,8 @@ import (
 	"sync"
 	"testing"
 
+	coreasks "github.com/midturn/midturn/internal/base/asks"
 	"github.com/midturn/midturn/internal/base/secret"
-	coreasks "github.com/midturn/midturn/internal/core/asks"
 	"github.com/midturn/midturn/internal/workspace/settings"
 	"github.com/midturn/midturn/llm"
 )

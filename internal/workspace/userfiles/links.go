@@ -22,7 +22,7 @@ func realPath(path string, links *int) string {
 	}
 	// Nothing is cleaned before it is followed: the ".." after a linked folder is not the folder before it.
 	const separator = string(filepath.Separator)
-	dir, name := filepath.Split(strings.TrimRight(path, "/"+separator))
+	dir, name := filepath.Split(strings.TrimRight(filepath.FromSlash(path), separator))
 	if dir == "" || name == "" {
 		return path
 	}
