@@ -1,9 +1,12 @@
 package tui
 
 import (
+	"slices"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
+
+	"github.com/midturn/midturn/internal/frontend/tui/chat"
 )
 
 // tickTime is the pace of the spinner. A job's age needs only seconds, and nothing ticks while all is idle.
@@ -16,18 +19,21 @@ type (
 
 func (m *model) startClocks() tea.Cmd {
 	switch {
-	case m.busySince.IsZero() && m.working():
+	case m.busySince.IsZero() && m.spinning():
 		m.busySince = time.Now()
 		return tick()
-	case m.busySince.IsZero() && len(m.jobs) > 0 && !m.aging:
+	case m.busySince.IsZero() && slices.ContainsFunc(m.jobs, func(job chat.Job) bool { return !job.Asks() }) && !m.aging:
 		m.aging = true
 		return tea.Tick(time.Second, func(time.Time) tea.Msg { return ageMsg{} })
 	}
 	return nil
 }
 
-// working reports whether anything is under way, and so whether time shows.
+// working reports whether anything is under way.
 func (m *model) working() bool { return m.state.Busy() || m.actions.open > 0 }
+
+// spinning reports whether time shows. A wait for the user may take a week, and costs nothing.
+func (m *model) spinning() bool { return m.state.Busy() && !m.state.Waiting || m.actions.open > 0 }
 
 func tick() tea.Cmd { return tea.Tick(tickTime, func(time.Time) tea.Msg { return tickMsg{} }) }
 
@@ -35,7 +41,7 @@ func (m *model) ticked() tea.Cmd {
 	if m.shell != nil {
 		m.shell.show()
 	}
-	if !m.working() {
+	if !m.spinning() {
 		m.busySince = time.Time{}
 		return nil
 	}

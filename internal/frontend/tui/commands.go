@@ -23,6 +23,8 @@ type command struct {
 	about string
 	// idle refuses the command while the session is busy.
 	idle bool
+	// leaves lets it run all the same while the session only waits for an answer, which it does in its file too.
+	leaves bool
 
 	// One of these is set.
 	sends midturn.Behavior
@@ -40,6 +42,7 @@ func builtins() []command {
 		{name: "now", takes: "[TEXT]", about: "Send this or the queue at once; tools go on as jobs", sends: midturn.AsNow},
 		{name: "interrupt", takes: "[TEXT]", about: "Kill the running tools, and send this or the queue", sends: midturn.AsInterrupt},
 		{name: "btw", takes: "TEXT", about: "Ask a side question, which leaves the work alone", run: (*model).askAside},
+		{name: "answer", about: "Turn to an approval or a question", run: plain((*model).turnToAsk)},
 		{name: "background", about: "Let the running tools go on as jobs", run: plain((*model).background)},
 		{name: "jobs", about: "Show, stop or detach a job", run: plain((*model).chooseJob)},
 		{name: "queue", about: "Select a queued input", run: plain((*model).selectQueue)},
@@ -55,8 +58,8 @@ func builtins() []command {
 		{name: "copy", about: "Copy the last reply", cmd: (*model).copyAnswer},
 		{name: "compact", takes: "[FOCUS]", about: "Summarize the start of the conversation", idle: true, run: (*model).compact},
 		{name: "name", takes: "NAME", about: "Name this session", run: (*model).rename},
-		{name: "new", about: "Begin a new session", idle: true, run: func(m *model, _ string) { m.switchTo("") }},
-		{name: "resume", takes: "[ID]", about: "Open a saved session", idle: true, run: (*model).chooseSession},
+		{name: "new", about: "Begin a new session", idle: true, leaves: true, run: func(m *model, _ string) { m.switchTo("") }},
+		{name: "resume", takes: "[ID]", about: "Open a saved session", idle: true, leaves: true, run: (*model).chooseSession},
 		{name: "quit", about: "Quit; a saved session keeps its queue", run: plain((*model).askToQuit)},
 	}
 }
@@ -82,7 +85,7 @@ func (c command) needsArguments() bool { return c.takes != "" && c.takes[0] != '
 
 func (c command) call(m *model, args string) (tea.Cmd, error) {
 	switch {
-	case c.idle && m.state.Busy():
+	case c.idle && m.state.Busy() && (!c.leaves || !m.state.Waiting):
 		return nil, fmt.Errorf("/%s needs an idle agent: wait, /pause it, or stop it with esc", c.name)
 	case args != "" && c.takes == "":
 		return nil, fmt.Errorf("/%s takes nothing after it", c.name)

@@ -25,7 +25,7 @@ func (n *menu) dismiss(e *editor.Editor) {
 func (m *model) complete() {
 	n := &m.menu
 	word, first := m.editor.Word()
-	if m.picker != nil || m.pager != nil || m.queue.selected != "" || word == n.dismissed {
+	if m.picker != nil || m.pager != nil || m.answering != nil || m.queue.selected != "" || word == n.dismissed {
 		word = ""
 	} else {
 		n.dismissed = ""

@@ -120,6 +120,7 @@ func (m *model) takeNews(n news) tea.Cmd {
 		return nil
 	}
 	m.state, m.jobs, m.cost = n.state, chat.Jobs(n.calls), n.cost
+	m.setAsks(n.calls)
 	if n.snapshot != nil {
 		m.load(*n.snapshot, n.inputs)
 	}
@@ -132,6 +133,7 @@ func (m *model) takeNews(n news) tea.Cmd {
 			m.retry = retry{e, time.Now().Add(e.Delay)}
 		}
 	}
+	m.log.SetRunning(n.state.Running)
 	if m.picker != nil {
 		m.picker.refresh()
 	}
@@ -178,6 +180,7 @@ func (m *model) followSwitch() tea.Cmd {
 		return nil
 	}
 	m.dropAside()
+	m.asks = openAsks{}
 	m.log.Clear()
 	m.log.Print([]string{rule("Another session", m.log.Width)})
 	return m.follow()

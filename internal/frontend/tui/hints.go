@@ -18,6 +18,8 @@ func (m *model) hints(now time.Time) []hint {
 		return []hint{{"ctrl+c", "again to quit"}}
 	case m.picker != nil:
 		return []hint{{"↑↓", "select"}, {"enter", m.picker.verb}, {"esc", "close"}}
+	case m.answering != nil:
+		return m.answerHints()
 	case len(m.menu.choices) > 0:
 		return []hint{{"↑↓", "select"}, {"tab", "complete"}, {"esc", "close"}}
 	case m.editing != nil:
@@ -32,6 +34,9 @@ func (m *model) hints(now time.Time) []hint {
 		return []hint{{"enter", "run in the shell"}, {"!!", "hides it from the model"}}
 	}
 	hints := append(m.sendHints(), m.escapeHints(now)...)
+	if m.asks.shown != nil {
+		hints = append([]hint{{text.Amber.With(text.Bold).Paint("tab"), "answer"}}, hints...)
+	}
 	const slow = 2 * time.Second // the hints would flicker with quick calls
 	if calls := m.log.Running(); len(calls) > 0 && now.Sub(calls[0].Started) > slow {
 		hints = append(hints, hint{"ctrl+x", "background"})
@@ -46,6 +51,8 @@ func (m *model) sendHints() []hint {
 	switch {
 	case m.onlyJobs():
 		return []hint{{"enter", "send now"}, {"alt+enter/ctrl+q", "follow-up"}}
+	case m.state.Busy() && m.turnWaits():
+		return []hint{{"enter", "steer"}, {"ctrl+q", "follow-up"}, {"ctrl+s", "talk meanwhile"}}
 	case m.state.Busy():
 		return []hint{{"enter", "steer"}, {"alt+enter/ctrl+q", "follow-up"}, {"ctrl+s", "send now"}}
 	case m.resumable():
@@ -60,6 +67,8 @@ func (m *model) escapeHints(now time.Time) []hint {
 		return nil
 	case m.shell != nil:
 		return []hint{{"esc", "stop your command"}}
+	case m.state.Waiting:
+		return []hint{{"esc", "stop"}}
 	case jobs > 0 && (m.onlyJobs() || !m.state.Busy()):
 		return []hint{{"esc", "kill " + text.Count(jobs, "job")}}
 	case m.state.Busy():
@@ -73,7 +82,7 @@ func (m *model) queueHints() []hint {
 	switch {
 	case m.queue.index() >= 0:
 		return []hint{{"enter", "edit"}, {"bksp", "delete"}, {"←→", "move"}, {"tab", "switch queue"}, {"ctrl+s", "send now"}}
-	case m.picker != nil || m.editing != nil || m.warning != nil:
+	case m.picker != nil || m.editing != nil || m.answering != nil || m.warning != nil:
 		return nil
 	}
 	return []hint{{"↑", "select"}, {"alt+↑/ctrl+t", "take back"}}
@@ -106,6 +115,7 @@ func keyHelp() []hint {
 		{"enter", "Send. While the agent works, steer: it is delivered after the current tools"},
 		{"alt+enter, ctrl+q", "Queue a follow-up: it is delivered when the task is done"},
 		{"ctrl+s", "Send now; with an empty editor, what is queued. Running tools go on as jobs"},
+		{"tab", "Turn to an approval or a question; ↓ and enter then answer it"},
 		{"ctrl+x", "Let the running tools go on as jobs; ctrl+b too, in an empty editor"},
 		{"alt+↑, ctrl+t", "Take the queue back into the editor; the run goes on"},
 		{"esc, ctrl+c", "Stop the run and its jobs, and take the queue back"},

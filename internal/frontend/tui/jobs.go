@@ -40,6 +40,9 @@ func (m *model) jobRows(now time.Time, room int) (rows []string) {
 		head := chat.JobMark() + " " + text.Teal.Paint(text.Pad(kind, kindWidth))
 		age := text.Teal.Paint(" · " + text.Duration(now.Sub(job.Started)))
 		last := text.Grey.Paint(job.LastLine())
+		if job.Asks() {
+			age = text.Amber.Paint(" · waits for you")
+		}
 		row := func(width int) string { return text.Cut(head+job.Title(), width-text.Width(age)) + age }
 		switch {
 		case last == "":

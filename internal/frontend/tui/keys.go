@@ -19,8 +19,8 @@ func (m *model) input(msg tea.Msg) (cmd tea.Cmd) {
 		m.paste(msg.Content)
 	case tea.KeyPressMsg:
 		key := keyName(msg)
-		if closes(key) && len(m.jobs) > 0 && (warning != nil || m.pager != nil || m.picker != nil) {
-			m.guard.raise() // backing out of a look at a job must not kill it
+		if closes(key) && len(m.jobs)+len(m.asks.all) > 0 && (warning != nil || m.pager != nil || m.picker != nil) {
+			m.guard.raise() // backing out of a look at a job or an ask must not end it
 		}
 		switch {
 		case key == "ctrl+z":
@@ -32,14 +32,17 @@ func (m *model) input(msg tea.Msg) (cmd tea.Cmd) {
 			m.pagerKey(key)
 		case m.picker != nil:
 			m.pickerKey(key, msg.Text)
+		case m.answering != nil && m.answerKey(key, msg.Text):
 		case m.queue.selected != "" && m.queueKey(key):
 		case m.menuKey(key):
 		case m.asideKey(key):
+		case m.scrollAsk(key):
 		case m.guard.blocks(key):
 		default:
 			cmd = m.editorKey(key, msg.Text)
 		}
 	}
+	m.asks.lost = nil
 	m.complete()
 	return cmd
 }
@@ -79,6 +82,10 @@ func (m *model) editorKey(key, typed string) tea.Cmd {
 		return m.submit(midturn.AsFollowUp)
 	case "ctrl+s":
 		return m.submit(midturn.AsNow)
+	case "tab":
+		if m.asks.shown != nil && m.editing == nil {
+			m.turnToAsk()
+		}
 	case "ctrl+x":
 		m.background()
 	case "ctrl+t":
@@ -162,7 +169,11 @@ func (m *model) paste(content string) {
 		m.pickerKey("", content)
 		return
 	}
-	m.pager, m.queue.selected = nil, ""
+	if m.answering != nil && m.answering.field != nil {
+		m.answering.field.Paste(content)
+		return
+	}
+	m.pager, m.answering, m.queue.selected = nil, nil, ""
 	if path, ok := imagePath(content); ok {
 		m.attach(path, content)
 	} else {

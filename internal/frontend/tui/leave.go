@@ -38,7 +38,7 @@ func (m *model) leave(out io.Writer) error {
 	m.stopShell()
 	m.dropAside()
 	unsent := m.unsent()
-	killed := m.currentJobs()
+	killed := m.doomedJobs()
 	err := errors.Join(m.app.Close(), m.saveUnsent(unsent))
 	m.feed.stop()
 
@@ -59,6 +59,9 @@ func (m *model) unsent() (drafts []editor.Draft) {
 			drafts = append(drafts, d)
 		}
 		m.closeEdit() // the input stays held up until the session is closed
+	}
+	if m.answering != nil && m.answering.field != nil {
+		drafts = append(drafts, m.answering.field.Draft())
 	}
 	drafts = append(drafts, m.editor.Draft(), m.history.Leave(), m.heldText())
 	for _, r := range m.actions.finish() {
@@ -90,6 +93,9 @@ func (m *model) parting(unsent []editor.Draft) []string {
 	}
 	if len(queue) > 0 {
 		rows = append(rows, text.Amber.Paint(keptIn(len(queue), session.Path)))
+	}
+	if open := len(m.asks.all); open > 0 {
+		rows = append(rows, text.Amber.Paint("Still waiting for your answer: "+text.Count(open, "call")))
 	}
 	if session.State().Messages+len(queue) > 0 {
 		flag := "--session " + text.Clean(textx.ShellWord(session.Path))

@@ -33,23 +33,25 @@ type model struct {
 	log   chat.Log
 	queue queue
 	jobs  []chat.Job
+	asks  openAsks
 
-	// What the user is doing. At most one of editing, picker and pager has the keys.
-	editor  *editor.Editor
-	history editor.History
-	menu    menu
-	editing *edit
-	picker  *picker
-	pager   *pager
-	shell   *shellRun
-	aside   *aside
-	guard   guard
-	warning *warning  // that jobs would be killed
-	waits   int       // actions that the next key depends on
-	held    []tea.Msg // the keys that came meanwhile
-	problem string    // shown until the next key
-	warned  bool      // that quitting would lose something
-	leaving bool      // one more Ctrl+C quits
+	// What the user is doing. At most one of editing, answering, picker and pager has the keys.
+	editor    *editor.Editor
+	history   editor.History
+	menu      menu
+	editing   *edit
+	answering *answering
+	picker    *picker
+	pager     *pager
+	shell     *shellRun
+	aside     *aside
+	guard     guard
+	warning   *warning  // that jobs would be killed
+	waits     int       // actions that the next key depends on
+	held      []tea.Msg // the keys that came meanwhile
+	problem   string    // shown until the next key
+	warned    bool      // that quitting would lose something
+	leaving   bool      // one more Ctrl+C quits
 
 	width, height int
 	measure       ansi.Method // how the renderer counts columns

@@ -85,6 +85,15 @@ func TestAnIdleUIHasNoTimer(t *testing.T) {
 	}
 }
 
+func TestWaitingForAnAnswerHasNoTimer(t *testing.T) {
+	m := shown(t, busyApp(t, 0))
+	m.state.Waiting = true
+	m.jobs = []chat.Job{{RunningCall: midturn.RunningCall{Background: true, Ask: &midturn.Ask{}}}}
+	if _, cmd := m.Update(tickMsg{}); cmd != nil {
+		t.Error("a clock goes on")
+	}
+}
+
 func TestADetachedJobAgesWithoutTheSpinner(t *testing.T) {
 	m := shown(t, openApp(t))
 	m.jobs = []chat.Job{{RunningCall: midturn.RunningCall{Background: true, Detached: true}}}
@@ -112,6 +121,7 @@ func TestTheFrameFitsAnyWindow(t *testing.T) {
 		for range 9 {
 			m.jobs = append(m.jobs, chat.Job{RunningCall: midturn.RunningCall{Partial: tool.Text(strings.Repeat("長い出力 ", 50))}})
 		}
+		m.asks.shown = &ask{RunningCall: midturn.RunningCall{Ask: &midturn.Ask{Kind: midturn.ForApproval, Title: strings.Repeat("長い題 ", 200)}}}
 		m.aside = &aside{question: "why?", answer: strings.Repeat("Because. ", 200)}
 		for _, width := range []int{1, 8, 20, 60, 96, 300} {
 			for _, height := range []int{1, 2, 5, 9, 24} {

@@ -137,6 +137,8 @@ func (m *model) nextRequest(now time.Time) string {
 		return "with the retry, in " + m.retry.left(now)
 	case m.onlyJobs():
 		return "now"
+	case m.turnWaits():
+		return "after your answer; ctrl+s sends now"
 	case len(calls) == 1:
 		return fmt.Sprintf("after `%s`, running %s", text.Cut(calls[0].Title(), 24), text.Duration(now.Sub(calls[0].Started)))
 	case len(calls) > 1:
@@ -155,6 +157,8 @@ func whyHeld(reason midturn.Reason) string {
 		return "request failed"
 	case midturn.Paused:
 		return "paused"
+	case midturn.Limited:
+		return "limit reached"
 	case midturn.Aborted:
 		return "stopped"
 	case midturn.Closed:

@@ -135,7 +135,7 @@ func (m *model) switchTo(ref string) {
 
 func (m *model) leaveFor(ref string) {
 	m.doFirst(func(ctx context.Context, old session) result {
-		if old.State().Busy() { // it may have begun since the UI last looked
+		if state := old.State(); state.Busy() && !state.Waiting { // it may have begun since the UI last looked
 			return result{err: errors.New("the agent is working: wait, or stop it with esc")}
 		}
 		change := m.app.Switch

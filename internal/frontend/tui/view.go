@@ -49,7 +49,8 @@ func (m *model) draw(now time.Time) frame {
 	left := room - len(box) - len(below)
 	jobs := m.jobRows(now, max(left/3, 1))
 	queue := m.queueRows(now, max(min(left-len(jobs), room/2), 1))
-	above := slices.Concat(m.asideRows(min(left-len(jobs)-len(queue), room/2)), jobs, queue)
+	aside := m.asideRows(min(left-len(jobs)-len(queue), room/2))
+	above := slices.Concat(aside, m.askRows(left-len(jobs)-len(queue)-len(aside)), jobs, queue)
 	live := m.log.Live(now)
 	live = live[min(max(len(live)+len(above)-left, 0), len(live)):]
 
@@ -65,17 +66,19 @@ func (m *model) draw(now time.Time) frame {
 	return frame{rows, &caret}
 }
 
-// box draws the editor, or the picker's filter, between two rules.
+// box draws the editor, or what stands in its place, between two rules.
 func (m *model) box(now time.Time, height int) ([]string, tea.Position) {
 	const mark = "› "
 	e, width := m.editor, m.log.Width
 	if m.picker != nil {
 		e = &m.picker.filter
+	} else if m.answering != nil && m.answering.field != nil {
+		e = m.answering.field
 	}
 	e.SetWidth(width - text.Width(mark))
 	v := e.View(height)
 	markStyle, more := text.Blue, ""
-	if m.queue.selected != "" {
+	if m.queue.selected != "" || m.answering != nil && m.answering.field == nil {
 		markStyle = text.Grey
 	}
 	if v.Above+v.Below > 0 {
@@ -97,9 +100,13 @@ func (m *model) status(now time.Time) string {
 	switch {
 	case m.picker != nil:
 		return text.Bold.Paint(m.picker.title)
+	case m.answering != nil && m.answering.field != nil:
+		return text.Bold.Paint(m.answering.options()[m.answering.at].prompt)
 	case m.editing != nil:
 		name, colour := chat.Kind(m.editing.original.Behavior)
 		return colour.Paint("Editing this "+name) + text.Grey.Paint(" · it keeps its place")
+	case m.state.Waiting && m.shell == nil:
+		return text.Amber.Paint("Waiting for your answer")
 	}
 	if doing := m.doing(now); doing != "" {
 		spinner, since := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"), max(now.Sub(m.busySince), 0)
@@ -112,7 +119,7 @@ func (m *model) status(now time.Time) string {
 		return ""
 	}
 	held := text.Amber.Paint("Held: " + whyHeld(m.state.Stopped))
-	if jobs := len(m.awaitedJobs()); jobs > 0 {
+	if jobs := len(slices.DeleteFunc(m.awaitedJobs(), chat.Job.Asks)); jobs > 0 {
 		held += text.Grey.Paint(" · " + text.Count(jobs, "job") + " still running")
 	}
 	return held
@@ -125,11 +132,13 @@ func (m *model) doing(now time.Time) string {
 		return "Compacting the conversation"
 	case s.Retrying && m.retry.Attempt > 0:
 		return text.Amber.Paint(fmt.Sprintf("Retry %d of %d in %s", m.retry.Attempt, m.retry.MaxAttempts, m.retry.left(now)))
+	case s.Waiting && m.shell != nil:
+		return "Running your command"
 	case s.Pausing:
 		return text.Amber.Paint("Pausing after this turn")
 	case m.onlyJobs():
 		return "Waiting for " + text.Count(len(m.awaitedJobs()), "job")
-	case s.Running && len(m.log.Running()) > 0:
+	case s.Running && (len(m.log.Running()) > 0 || m.turnWaits()):
 		return "Running tools"
 	case s.Running:
 		return m.log.Doing()
@@ -145,8 +154,8 @@ func (m *model) doing(now time.Time) string {
 
 // resumable reports whether the session is idle with something left to do.
 func (m *model) resumable() bool {
-	early := []midturn.Reason{midturn.Paused, midturn.Failed, midturn.Crashed}
-	return !m.state.Busy() && (len(m.queue.items) > 0 || slices.Contains(early, m.state.Stopped))
+	early := []midturn.Reason{midturn.Paused, midturn.Limited, midturn.Failed, midturn.Crashed}
+	return !m.state.Busy() && (len(m.queue.items) > 0 || m.turnWaits() || slices.Contains(early, m.state.Stopped))
 }
 
 // below draws what stands under the editor. A list gets at most height rows.

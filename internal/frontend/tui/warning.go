@@ -1,6 +1,8 @@
 package tui
 
 import (
+	"slices"
+
 	"github.com/midturn/midturn/internal/frontend/tui/chat"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
 )
@@ -13,12 +15,18 @@ type warning struct {
 	jobs        []chat.Job
 }
 
-// currentJobs asks the session, since one may have begun since the UI last looked.
-func (m *model) currentJobs() []chat.Job { return chat.Jobs(m.feed.session.Calls()) }
+// doomedJobs returns those that leaving would kill. It asks the session, since one may have begun since the UI last looked.
+func (m *model) doomedJobs() []chat.Job {
+	jobs := chat.Jobs(m.feed.session.Calls())
+	if m.feed.session.Path == "" {
+		return jobs
+	}
+	return slices.DeleteFunc(jobs, chat.Job.Asks) // the session's file keeps them
+}
 
 // warnOfJobs goes on at once if there are none.
 func (m *model) warnOfJobs(w warning) {
-	w.jobs = m.currentJobs()
+	w.jobs = m.doomedJobs()
 	if len(w.jobs) == 0 {
 		w.goOn()
 		return

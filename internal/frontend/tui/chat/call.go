@@ -31,6 +31,7 @@ type Call struct {
 	result tool.Result
 	took   time.Duration
 	ended  bool
+	asks   bool
 	stage  stage
 }
 
@@ -80,11 +81,16 @@ func (c *Call) draw(width int, whole bool, now time.Time) []string {
 		mark = text.Red.Paint("✗")
 	case c.ended:
 		mark = text.Green.Paint("✓")
+	case c.asks:
+		mark = text.Amber.Paint("?")
 	case !c.Started.IsZero():
 		mark, took = text.Amber.Paint("●"), now.Sub(c.Started)
 	}
 	body, remark := c.body(width-4, whole)
 	remark = string(c.stage) + remark
+	if c.asks && !c.ended {
+		body, remark = nil, " · waits for you"
+	}
 	if took >= time.Second {
 		remark += " · " + text.Duration(took)
 	}

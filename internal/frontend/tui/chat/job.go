@@ -30,6 +30,9 @@ func Jobs(calls []midturn.RunningCall) (list []Job) {
 // JobMark stands before a job, where a call has its tick or cross.
 func JobMark() string { return text.Teal.Paint("»") }
 
+// Asks reports whether it only waits for an answer.
+func (j Job) Asks() bool { return j.Ask != nil }
+
 // Title names the job in one clean row.
 func (j Job) Title() string { return newCall(j.Call).Title() }
 
@@ -93,7 +96,9 @@ func (l *Log) updateJob(e midturn.CallUpdate) {
 	}
 	c := newCall(e.Call)
 	c.end(*e.Outcome)
-	c.took = time.Since(e.Started)
+	if !e.Started.IsZero() {
+		c.took = time.Since(e.Started)
+	}
 	l.jobs.remember(c)
 	l.jobs.ended = append(l.jobs.ended, c)
 }

@@ -40,6 +40,7 @@ type Log struct {
 	calls    []*Call  // of the turn under way, until their results join the conversation
 	shells   []*Call  // the user's commands, until they are recorded
 	inTurn   bool
+	running  bool
 	jobs     jobs
 }
 
@@ -71,7 +72,7 @@ func (l *Log) Load(s midturn.Snapshot, inputs Inputs) {
 			continue
 		}
 		c := l.call(running.Call.ID, running.Call.Name)
-		c.Started, c.result = running.Started, running.Partial
+		c.Started, c.result, c.asks = running.Started, running.Partial, running.Ask != nil
 	}
 	answered := l.last != nil && l.last.Role == llm.Assistant && len(l.calls) == 0
 	l.inTurn = s.State.Running && !answered
@@ -106,7 +107,7 @@ func (l *Log) Apply(event midturn.Event, inputs Inputs) {
 			l.call(e.Call.ID, e.Call.Name).result = e.Partial
 		}
 	case midturn.CallUpdate:
-		l.updateJob(e)
+		l.updateCall(e)
 	case midturn.TurnStart:
 		l.inTurn = true
 	case midturn.TurnEnd:
@@ -130,6 +131,28 @@ func (l *Log) Apply(event midturn.Event, inputs Inputs) {
 	}
 	if l.reply == nil && len(l.calls) == 0 {
 		l.printEndedJobs()
+	}
+}
+
+// SetRunning tells the log whether a run is under way. Without one, the calls of an open turn stand still.
+func (l *Log) SetRunning(running bool) {
+	for _, c := range l.calls {
+		if !running {
+			c.Started = time.Time{}
+		} else if !l.running {
+			c.Started = time.Now()
+		}
+	}
+	l.running = running
+}
+
+func (l *Log) updateCall(e midturn.CallUpdate) {
+	switch {
+	case e.Background:
+		l.updateJob(e)
+	case e.Outcome == nil: // a ToolEnd tells the outcome
+		c := l.call(e.Call.ID, e.Call.Name)
+		c.asks, c.Started = e.Ask != nil, time.Now()
 	}
 }
 
@@ -195,6 +218,8 @@ func (l *Log) settled(e midturn.Settled) {
 	switch {
 	case e.Reason == midturn.Aborted:
 		l.Note(slog.LevelInfo, "Stopped.")
+	case e.Reason == midturn.Limited:
+		l.Note(slog.LevelWarn, "The run has reached its limit of turns or cost. ctrl+r goes on, and counts anew.")
 	case e.Err != nil && (l.last == nil || l.last.Error != e.Err.Error()): // else the reply has said it
 		l.Note(slog.LevelError, e.Err.Error())
 	}
@@ -260,11 +285,11 @@ func (l *Log) Whole(now time.Time) []string {
 
 // Running returns the model's calls that have started and not ended.
 func (l *Log) Running() []*Call {
-	return slices.DeleteFunc(slices.Clone(l.calls), func(c *Call) bool { return c.ended || c.Started.IsZero() })
+	return slices.DeleteFunc(slices.Clone(l.calls), func(c *Call) bool { return c.ended || c.asks || c.Started.IsZero() })
 }
 
 // InTurn reports whether a request or its calls are under way.
-func (l *Log) InTurn() bool { return l.inTurn }
+func (l *Log) InTurn() bool { return l.inTurn || len(l.calls) > 0 }
 
 // LastAnswer returns the text of the last reply that has any.
 func (l *Log) LastAnswer() string {

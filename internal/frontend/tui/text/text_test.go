@@ -94,3 +94,18 @@ func TestNumbers(t *testing.T) {
 		}
 	}
 }
+
+func TestExactHidesNothing(t *testing.T) {
+	for in, want := range map[string]string{
+		"rm -rf /aaaa bb":   "rm -rf /aaaa|↪ bb",
+		"rm -r /aaaa bb":    "rm -r /aaaa|↪ bb",
+		"/aaaaaaaaaaabb":    "/aaaaaaaaaaa|↪bb",
+		"a\r\n\nb\x1b":      "a^M||b^[",
+		"a\u202eb\n\u00a0c": "a<U+202E>b|<U+00A0>c",
+		"\u200b\n\ufe0f":    "<U+200B>|<U+FE0F>",
+	} {
+		if got := ansi.Strip(strings.Join(Plain.Exact(12, in), "|")); got != want {
+			t.Errorf("%q is drawn as %q, want %q", in, got, want)
+		}
+	}
+}

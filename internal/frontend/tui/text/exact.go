@@ -1,0 +1,51 @@
+package text
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// Exact is [Style.Wrap] for text that the user vouches for, such as a command to approve.
+// What would be invisible is spelled out. A row that continues a line is marked, and
+// begins with the space at which the line broke, so "rm / tmp" never reads as "rm /tmp".
+func (s Style) Exact(width int, text string) (rows []string) {
+	for line := range strings.Lines(text) {
+		cells := Cells(s.reveal(strings.TrimSuffix(line, "\n"))...)
+		for mark := ""; mark == "" || len(cells) > 0; mark = Grey.Paint("↪") {
+			n := Fit(cells, width-Width(mark))
+			if n > 1 && cells[n-1].Text == " " {
+				n--
+			}
+			rows, cells = append(rows, mark+Join(cells[:n])), cells[n:]
+			if len(cells) == 1 && cells[0].Text == " " {
+				break
+			}
+		}
+	}
+	return rows
+}
+
+func (s Style) reveal(line string) (spans []Span) {
+	from := 0
+	for i, r := range line {
+		if name := spelling(r); name != "" {
+			spans = append(spans, Span{line[from:i], s}, Span{name, s.With(Reverse)})
+			from = i + len(string(r))
+		}
+	}
+	return append(spans, Span{line[from:], s})
+}
+
+// spelling returns how to show a character that a terminal hides or obeys, and "" for any other.
+func spelling(r rune) string {
+	switch {
+	case r == '\t':
+		return ""
+	case r < ' ' || r == 0x7f:
+		return Clean(string(r))
+	case !unicode.IsPrint(r) || unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector):
+		return fmt.Sprintf("<U+%04X>", r)
+	}
+	return ""
+}
