@@ -158,9 +158,9 @@ func (m *model) answerHints() []hint {
 		hints = append(hints, hint{"enter", "confirm"})
 	}
 	if len(m.asks.all) > 1 {
-		hints = append(hints, hint{"tab", "next one"})
+		hints = append(hints, hint{"tab", "next"})
 	}
-	return append(hints, hint{"ctrl+o", "full screen"}, hint{"esc", "back to the editor"})
+	return append(hints, hint{"ctrl+o", "full screen"}, hint{"esc", "back"})
 }
 
 // turnWaits reports whether the turn under way cannot end without an answer.

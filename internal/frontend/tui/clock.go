@@ -33,7 +33,10 @@ func (m *model) startClocks() tea.Cmd {
 func (m *model) working() bool { return m.state.Busy() || m.actions.open > 0 }
 
 // spinning reports whether time shows. A wait for the user may take a week, and costs nothing.
-func (m *model) spinning() bool { return m.state.Busy() && !m.state.Waiting || m.actions.open > 0 }
+func (m *model) spinning() bool {
+	rests := m.state.Waiting && !m.guard.up(time.Now()) // the hints change when the guard falls
+	return m.state.Busy() && !rests || m.actions.open > 0
+}
 
 func tick() tea.Cmd { return tea.Tick(tickTime, func(time.Time) tea.Msg { return tickMsg{} }) }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/midturn/midturn/internal/base/asks"
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/frontend/tui/markdown"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
@@ -32,15 +33,17 @@ type Call struct {
 	took   time.Duration
 	ended  bool
 	asks   bool
+	missed bool // it ended before the log began to follow, and its result comes with the turn's others
 	stage  stage
 }
 
 func newCall(call llm.Call) *Call {
 	var args struct {
-		Command string `json:"command"`
-		Pattern string `json:"pattern"`
-		Path    string `json:"path"`
-		Content string `json:"content"`
+		Command  string `json:"command"`
+		Pattern  string `json:"pattern"`
+		Path     string `json:"path"`
+		Content  string `json:"content"`
+		Question string `json:"question"`
 	}
 	c := &Call{id: call.ID, name: call.Name, subject: string(call.Arguments)}
 	if jsonx.Unmarshal(call.Arguments, &args) != nil {
@@ -54,6 +57,8 @@ func newCall(call llm.Call) *Call {
 		c.subject = args.Command
 	case "read", "edit", "write", "ls":
 		c.subject, c.written = cmp.Or(args.Path, "."), args.Content
+	case asks.UserTool:
+		c.subject = args.Question
 	case "grep", "find":
 		c.subject = strings.TrimSpace(args.Pattern + " " + args.Path)
 	}
@@ -81,6 +86,7 @@ func (c *Call) draw(width int, whole bool, now time.Time) []string {
 		mark = text.Red.Paint("✗")
 	case c.ended:
 		mark = text.Green.Paint("✓")
+	case c.missed:
 	case c.asks:
 		mark = text.Amber.Paint("?")
 	case !c.Started.IsZero():
@@ -90,6 +96,8 @@ func (c *Call) draw(width int, whole bool, now time.Time) []string {
 	remark = string(c.stage) + remark
 	if c.asks && !c.ended {
 		body, remark = nil, " · waits for you"
+	} else if c.missed && !c.ended {
+		body, remark = nil, " · ended"
 	}
 	if took >= time.Second {
 		remark += " · " + text.Duration(took)

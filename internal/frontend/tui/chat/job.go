@@ -45,7 +45,7 @@ func (j Job) LastLine() string {
 // Whole draws it with all of its output so far, and without its age.
 func (j Job) Whole(width int) []string {
 	c := newCall(j.Call)
-	c.Started, c.result = j.Started, j.Partial
+	c.Started, c.result, c.asks = j.Started, j.Partial, j.Asks()
 	return c.draw(width, true, j.Started)
 }
 

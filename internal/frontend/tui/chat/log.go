@@ -66,6 +66,9 @@ func (l *Log) Load(s midturn.Snapshot, inputs Inputs) {
 			l.stream(i, block.Type, block.Text)
 		}
 	}
+	for _, c := range l.calls {
+		c.missed = !slices.ContainsFunc(s.Calls, func(running midturn.RunningCall) bool { return running.Call.ID == c.id })
+	}
 	for _, running := range s.Calls {
 		if running.Background {
 			l.becameJob(running)
@@ -285,7 +288,7 @@ func (l *Log) Whole(now time.Time) []string {
 
 // Running returns the model's calls that have started and not ended.
 func (l *Log) Running() []*Call {
-	return slices.DeleteFunc(slices.Clone(l.calls), func(c *Call) bool { return c.ended || c.asks || c.Started.IsZero() })
+	return slices.DeleteFunc(slices.Clone(l.calls), func(c *Call) bool { return c.ended || c.missed || c.asks || c.Started.IsZero() })
 }
 
 // InTurn reports whether a request or its calls are under way.

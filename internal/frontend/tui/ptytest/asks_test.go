@@ -209,6 +209,17 @@ func TestTalkingMeanwhileAndQuittingKeepTheAsk(t *testing.T) {
 	u.modelGetsNotice("three")
 }
 
+func TestACallThatEndedBesideAnAskDoesNotSeemToRun(t *testing.T) {
+	u, reply := startBusy(t, "--ask", "bash(cat *)")
+	bashTwice(reply, "cat notes.txt", "echo a")
+	u.inView("✓ $ echo a", "Waiting for your answer")
+	u.Press(ctrl('d'))
+	u.Exits(0)
+	u.start("--continue").inView("? $ cat notes.txt · waits for you", "○ $ echo a · ended", "Allow once │ · Deny")
+	u.Press(allowOnce)
+	u.Sees("✓ $ cat notes.txt", "✓ $ echo a │ a")
+}
+
 func TestAnUnsavedSessionWarnsOfAJobThatAsks(t *testing.T) {
 	u := startAsked(t, "--no-session")
 	u.Press(ctrl('x'))
