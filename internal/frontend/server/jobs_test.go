@@ -145,7 +145,7 @@ func TestShutdownWaitsForJobsUntilItsDeadline(t *testing.T) {
 					r.want("POST /a/inputs?wait=true", `{"message":"work","inputId":"first"}`, `"answer"`, c.outcome)
 				}
 				r.want("POST /a/inputs?wait=true", `{"message":"well?"}`, `"answer"`)
-				equal(t, strings.Count(string(r.want("GET /a/messages", "", c.outcome).body), `"midturn.job"`), 1)
+				equal(t, strings.Count(string(r.want("GET /a/messages", "", c.outcome).body), `"customType":"midturn.job"`), 1)
 				equal(t, len(r.holding), 0)
 			})
 		})
