@@ -170,7 +170,7 @@ func (s *Session) storeAsk(c *openCall, ask *asks.Ask) {
 // unstarted returns the result of a call that was cancelled before its tool did anything.
 func (c *openCall) unstarted() tool.Result {
 	why := context.Cause(c.ctx)
-	if c.ask != nil && c.ask.Kind == asks.Result {
+	if c.ask != nil && c.ask.Kind == asks.Result && c.Name != asks.UserTool { // a question does nothing
 		text := fmt.Sprintf("No result came before %v. The call may have been carried out all the same: outcome unknown.", why)
 		return tool.Result{Content: llm.Text(text), IsError: true}
 	}

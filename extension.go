@@ -182,7 +182,7 @@ func (x extensions) allow(ctx context.Context, s *Session, call llm.Call, approv
 	if len(titles) == 0 || approved {
 		return nil
 	}
-	return NeedApproval(strings.Join(slices.Compact(titles), "\n"))
+	return NeedApproval(strings.Join(titles, "\n"))
 }
 
 // currentTools returns the tools for one request. A live tool never replaces another.
