@@ -101,7 +101,8 @@ func (s *Session) answer(ctx context.Context, id, kind string, result *tool.Resu
 func sizeOfResult(result tool.Result) int {
 	size := len(result.Details)
 	for _, block := range result.Content {
-		if size += len(block.Text); block.Image != nil {
+		size += len(block.Text)
+		if block.Image != nil {
 			size += len(block.Image.Data)
 		}
 	}

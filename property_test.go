@@ -491,7 +491,7 @@ func (m *machine) compact(t *rapid.T) {
 	go s.Compact(ctx, "") //nolint:errcheck // its events and the state tell the outcome
 	synctest.Wait()
 	if m.State().Compacting {
-		m.phase = compacting
+		m.phase, m.due = compacting, m.wasFull && private.Of(s).Summary().Running // a full disk may have kept a run that was due from starting
 	}
 }
 

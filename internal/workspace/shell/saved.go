@@ -75,7 +75,8 @@ func pruneBeside(path string) error {
 	slices.SortFunc(others, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	total := kept.Size()
 	for i, info := range others {
-		if total += info.Size(); total > maxSavedTotal || i+1 >= maxSavedFiles {
+		total += info.Size()
+		if total > maxSavedTotal || i+1 >= maxSavedFiles {
 			os.Remove(filepath.Join(dir, info.Name())) // another process may have been first
 		}
 	}
