@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/workspace/settings"
 	"github.com/midturn/midturn/internal/workspace/tools"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
@@ -23,6 +24,17 @@ func (o Options) excludes(name string) bool {
 // offered returns the tools that the options do not leave out.
 func (o Options) offered(all []tool.Tool) []tool.Tool {
 	return slices.DeleteFunc(slices.Clone(all), func(t tool.Tool) bool { return o.excludes(t.Spec().Name) })
+}
+
+// toolNames lists the tools that are known before any MCP server has answered, offered or not.
+func (w *Workspace) toolNames() []string {
+	names := settings.BuiltinTools()
+	for _, ext := range slices.Concat(w.options.Extensions, w.host.Extensions()) {
+		for _, t := range ext.Tools {
+			names = append(names, t.Spec().Name)
+		}
+	}
+	return names
 }
 
 // restrict returns ext with only the tools that are offered, and with no secret in what it tells the model.

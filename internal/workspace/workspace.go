@@ -135,6 +135,9 @@ func Load(opts Options) (w *Workspace, err error) {
 	if err := w.startPlugins(); err != nil {
 		return nil, err
 	}
+	for _, warning := range w.Rules.Strays(w.toolNames()) {
+		opts.Warn(warning)
+	}
 	return w, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/secret"
@@ -53,6 +54,17 @@ func (r *Rules) Extensions() []midturn.Extension {
 		return nil
 	}
 	return []midturn.Extension{{Name: "permissions", BeforeCall: r.beforeCall}}
+}
+
+// Strays returns a warning for each deny or ask rule that names none of these tools, and so guards
+// nothing. Those that could name a tool of an MCP server have none, since such tools come and go.
+func (r *Rules) Strays(tools []string) (warnings []string) {
+	for _, guard := range slices.Concat(r.first.deny, r.first.ask) {
+		if !strings.HasPrefix(guard.tool, "mcp__") && !strings.Contains(guard.tool, "*") && !slices.ContainsFunc(tools, guard.names) {
+			warnings = append(warnings, fmt.Sprintf("%s: the rule %q guards nothing, since no tool has that name: the tools are %s", guard.source, guard.text, strings.Join(tools, ", ")))
+		}
+	}
+	return warnings
 }
 
 func (r *Rules) beforeCall(_ context.Context, _ *midturn.Session, call llm.Call) error {

@@ -49,6 +49,13 @@ func wantOutcome(t *testing.T, r *Rules, call llm.Call, want string) {
 	}
 }
 
+func TestARuleForNoToolGetsAWarning(t *testing.T) {
+	warnings := load(t, t.TempDir(), t.TempDir(), "Bash", "bahs", "mcp__a__b", "git*").Strays([]string{"bash"})
+	if len(warnings) != 1 || !strings.Contains(warnings[0], `--ask: the rule "bahs"`) {
+		t.Errorf("warnings = %q", warnings)
+	}
+}
+
 func TestNoRulesAddNoHook(t *testing.T) {
 	agentDir := t.TempDir()
 	put(t, agentDir, "settings.json", `{"permissions": {"ask": []}}`)

@@ -2,12 +2,15 @@ package tools
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/midturn/midturn/internal/base/asks"
+	"github.com/midturn/midturn/internal/base/secret"
 	"github.com/midturn/midturn/internal/workspace/settings"
 	"github.com/midturn/midturn/tool"
 )
@@ -88,7 +91,7 @@ func TestSelect(t *testing.T) {
 		{[]string{"ls", " Read", "ls", ""}, "ls read"},
 		{[]string{"+grep", "-bash"}, "read edit write grep"},
 		{[]string{"+ls", "read"}, "read ls"},
-		{settings.BuiltinTools(), "read bash edit write grep find ls"},
+		{settings.BuiltinTools(), "read bash edit write grep find ls ask_user"},
 	} {
 		selected, err := Select(Options{}, c.names)
 		var got []string
@@ -101,6 +104,16 @@ func TestSelect(t *testing.T) {
 	}
 	if _, err := Select(Options{}, []string{"-bsah"}); err == nil || !strings.Contains(err.Error(), `"bsah": the built-in tools are read, bash`) {
 		t.Errorf("error = %v", err)
+	}
+}
+
+func TestAnAskStaysOneWhenItsSecretIsHidden(t *testing.T) {
+	const key = "sk-0123456789abcdefghijklmn"
+	secrets := new(secret.Set)
+	secrets.Add(key)
+	ask, ok := errors.AsType[*asks.Ask](HideError(secrets, &asks.Ask{Kind: asks.Approval, Title: "send " + key}))
+	if !ok || ask.Title != "send "+secret.Marker {
+		t.Errorf("ask = %+v", ask)
 	}
 }
 
