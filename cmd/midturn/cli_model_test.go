@@ -12,6 +12,7 @@ import (
 // obey is a model that does what the last line of the last message says:
 //
 //	run COMMAND     calls bash, and then says "ran: " and the output
+//	ask QUESTION    calls ask_user, and then says "ran: " and the answer
 //	fail STATUS TEXT
 //	ramble          stops at the length limit
 //	show WHAT       says its model, system, tools, or the conversation
@@ -38,6 +39,8 @@ func obey(r *testkit.Request) {
 		r.Finish("ran: " + text)
 	case verb == "run":
 		r.Bash(rest)
+	case verb == "ask":
+		r.Call("ask_user", `{"question":`+strconv.Quote(rest)+`}`)
 	case verb == "fail":
 		code, reason, _ := strings.Cut(rest, " ")
 		status, _ := strconv.Atoi(code)

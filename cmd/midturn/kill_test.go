@@ -12,12 +12,9 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"reflect"
 	"regexp"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -32,14 +29,17 @@ var (
 
 const (
 	killsPerSession = 25
+	noKill          = 1 << 30 // a fuse that never burns down
 	lastWords       = "that is all"
-	interim         = "The call is still under way"
 )
 
-var notice = regexp.MustCompile(`(?s)^<job-notice-\w+>\nThe job (\S+) .*?\n\n(.*)\n</job-notice-\w+>$`)
+var interim = regexp.MustCompile(`^The call .* as the job `)
 
-// TestKills sends inputs to the real binary, makes jobs of its calls, and ends it with SIGKILL at random moments.
-// The client only resends what was never acknowledged, so a loss cannot heal.
+// raceCodes are the refusals that a command may get for coming too late.
+var raceCodes = []string{"not_queued", "not_open", "conflict"}
+
+// TestKills sends inputs to the real binary, makes jobs of its calls, answers their asks, and ends it with
+// SIGKILL at random moments. The client only resends what was never acknowledged, so a loss cannot heal.
 func TestKills(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("the model's commands need a Unix shell")
@@ -47,7 +47,7 @@ func TestKills(t *testing.T) {
 	random := rand.New(rand.NewPCG(*killSeed, 0))
 	counts := map[string]int{}
 	for left := *kills; left > 0; left -= killsPerSession {
-		c := &killer{random: random, dir: t.TempDir(), removed: map[string]bool{}, announced: map[string]string{}, counts: counts}
+		c := &killer{random: random, dir: t.TempDir(), removed: map[string]bool{}, announced: map[string]string{}, asks: map[string]*shownAsk{}, counts: counts}
 		passed := t.Run("session", func(t *testing.T) { // which frees its pipes
 			c.t, c.model = t, testkit.NewModel(t, c.respond)
 			for range min(left, killsPerSession) {
@@ -82,6 +82,10 @@ type killer struct {
 	announced    map[string]string // the outcomes that events told of, by call
 	counts       map[string]int
 
+	asks    map[string]*shownAsk // by call
+	waiting []string             // the calls whose asks the client has yet to answer
+	settled []killCommand        // the answers that this process has acknowledged
+
 	mu       sync.Mutex
 	requests [][]testkit.Message
 
@@ -98,19 +102,27 @@ type killCommand struct {
 	Behavior string `json:"streamingBehavior,omitempty"`
 	CallID   string `json:"toolCallId,omitempty"`
 	Detach   bool   `json:"detach,omitempty"`
+	Allow    *bool  `json:"allow,omitempty"`
+	Reason   string `json:"reason,omitempty"`
+	Content  string `json:"content,omitempty"`
 }
 
 type killRecord struct {
 	Type, Reason, Error, Code string
-	Success                   bool
+	Success, Background       bool
 	ToolCallID                string
+	Args                      struct{ Command, Question string }
+	Ask                       *struct{ Kind string }
 	Result                    *struct{ Content []struct{ Text string } }
 	Data                      struct {
-		IsStreaming         bool
-		PendingMessageCount int
-		Midturn             struct{ Stopped string }
-		Inputs, Calls       []struct{ State string }
-		Messages            []struct{ Role, InputID string }
+		IsStreaming, Duplicate bool
+		PendingMessageCount    int
+		Midturn                struct {
+			Stopped string
+			Waiting bool
+		}
+		Inputs, Calls []struct{ State string }
+		Messages      []struct{ Role, InputID string }
 	}
 }
 
@@ -122,7 +134,8 @@ func (c *killer) respond(r *testkit.Request) {
 }
 
 func (c *killer) start(fuse int) {
-	cmd := exec.Command("midturn", append(c.model.Flags(), "--mode", "rpc", "--agent-dir", "agent", "--session", "./session.jsonl")...)
+	cmd := exec.Command("midturn", append(c.model.Flags(), "--mode", "rpc", "--agent-dir", "agent", "--session", "./session.jsonl",
+		"--ask", "bash("+guarded+")", "--tools", "+ask_user")...)
 	cmd.Dir, cmd.Env, cmd.Stderr = c.dir, testkit.Env(c.t, c.dir), os.Stderr
 	process, input, output := testkit.StartPiped(c.t, cmd)
 	c.process, c.commands, c.records, c.fuse = process, json.NewEncoder(input), output, fuse
@@ -139,7 +152,7 @@ func (c *killer) ask(command killCommand) (response killRecord, alive bool) {
 			return response, false
 		}
 		var record killRecord
-		if err := json.Unmarshal(line, &record); err != nil || record.Reason == "error" || record.Error != "" && record.Code != "not_queued" && record.Code != "not_open" {
+		if err := json.Unmarshal(line, &record); err != nil || record.Reason == "error" || record.Error != "" && !slices.Contains(raceCodes, record.Code) {
 			c.t.Fatalf("after %+v: %s", command, line)
 		}
 		if record.Type == "response" {
@@ -155,12 +168,17 @@ func (c *killer) ask(command killCommand) (response killRecord, alive bool) {
 }
 
 func (c *killer) note(event killRecord) {
+	if event.Ask != nil {
+		c.noteAsk(event)
+	}
 	switch {
 	case event.Type == "tool_execution_start":
-		c.started = event.ToolCallID
-	case event.Type == "call_update" && event.Result == nil:
+		if !needsAnswer(event.Args.Command+event.Args.Question) || c.random.IntN(2) == 0 { // else every ask would be a job, or cancelled
+			c.started = event.ToolCallID
+		}
+	case event.Background && event.Result == nil:
 		c.job, c.jobSince = event.ToolCallID, time.Now()
-	case event.Result != nil && !strings.HasPrefix(event.Result.Content[0].Text, interim):
+	case event.Result != nil && !interim.MatchString(event.Result.Content[0].Text):
 		c.announced[event.ToolCallID] = event.Result.Content[0].Text
 		if event.ToolCallID == c.job && time.Since(c.jobSince) < 5*time.Millisecond { // only to show how close the races are
 			c.counts["jobs that ended within 5 ms"]++
@@ -175,6 +193,8 @@ func (c *killer) sendAndKill() {
 		var state killRecord
 		if state, alive = c.ask(killCommand{Type: "get_state"}); alive && c.started != "" {
 			alive = c.deliver(c.callCommand())
+		} else if alive && len(c.waiting) > 0 && c.random.IntN(8) == 0 {
+			alive = c.deliver(c.nextAnswer())
 		} else if alive && state.Data.PendingMessageCount < 4 {
 			alive = c.deliver(c.nextCommand())
 		}
@@ -185,8 +205,10 @@ func (c *killer) sendAndKill() {
 func (c *killer) catchUp() (alive bool) {
 	if state, _ := c.ask(killCommand{Type: "get_state"}); state.Data.Midturn.Stopped == "crashed" {
 		c.counts["kills during a run"]++
+	} else if state.Data.Midturn.Waiting {
+		c.counts["kills during a wait for an answer"]++
 	}
-	if c.unanswered != nil && !c.deliver(*c.unanswered) {
+	if !c.resendAnswers() || c.unanswered != nil && !c.deliver(*c.unanswered) {
 		return false
 	}
 	_, alive = c.ask(killCommand{Type: "resume"})
@@ -200,12 +222,14 @@ func (c *killer) nextCommand() killCommand {
 	return c.input(oneOf(c.random, "steer", "steer", "steer", "steer", "followUp", "followUp", "followUp", "now", "interrupt"))
 }
 
-// input may ask for a command. That ends at once, as background arrives, or about when the grace of now does.
+// input may ask for a question, or for a command, which may need approval. That ends
+// at once, as background arrives, or about when the grace of now does.
 func (c *killer) input(behavior string) killCommand {
 	id := fmt.Sprint("i", len(c.sent))
 	quick := "run echo " + id + " >>ran.log; echo finished"
 	slow := fmt.Sprintf("run echo %s >>ran.log; sleep 0.0%d; echo finished", id, 44+c.random.IntN(12))
-	c.sent = append(c.sent, killCommand{Type: "prompt", InputID: id, Message: oneOf(c.random, "the same words", quick, slow, slow), Behavior: behavior})
+	text := oneOf(c.random, "the same words", quick, slow, slow, quick+"; "+guarded, slow+"; "+guarded, "ask "+question+id)
+	c.sent = append(c.sent, killCommand{Type: "prompt", InputID: id, Message: text, Behavior: behavior})
 	return c.sent[len(c.sent)-1]
 }
 
@@ -225,7 +249,12 @@ func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.Int
 
 func (c *killer) deliver(command killCommand) (alive bool) {
 	c.unanswered = &command
-	if _, alive = c.ask(command); alive && command.Type == "remove_input" {
+	response, alive := c.ask(command)
+	if alive && command.Type == "answer_call" {
+		c.noteAnswer(command, response)
+	} else if alive && response.Code == "conflict" {
+		c.t.Fatalf("%+v is a conflict", command)
+	} else if alive && command.Type == "remove_input" {
 		// A refusal may mean that it was delivered, or that this removal won before a kill.
 		var found killRecord
 		if found, alive = c.ask(killCommand{Type: "get_input", InputID: command.InputID}); alive {
@@ -239,7 +268,7 @@ func (c *killer) deliver(command killCommand) (alive bool) {
 }
 
 func (c *killer) finishAndAccount() {
-	c.start(1 << 30)
+	c.start(noKill)
 	defer c.process.Kill()
 	c.catchUp()
 	c.awaitRest()
@@ -247,112 +276,16 @@ func (c *killer) finishAndAccount() {
 	c.awaitRest()
 	c.accountForInputs()
 	c.accountForCalls()
+	c.accountForAnswers()
 }
 
 func (c *killer) awaitRest() {
 	testkit.Eventually(c.t, "the run and the jobs to end", func() bool {
+		for len(c.waiting) > 0 {
+			c.deliver(c.nextAnswer())
+		}
 		state, _ := c.ask(killCommand{Type: "get_state"})
 		open, _ := c.ask(killCommand{Type: "get_calls"})
 		return !state.Data.IsStreaming && len(open.Data.Calls) == 0
 	})
-}
-
-func (c *killer) accountForInputs() {
-	conversation, _ := c.ask(killCommand{Type: "get_messages"})
-	var delivered []string
-	for _, m := range conversation.Data.Messages {
-		if m.Role == "user" {
-			delivered = append(delivered, m.InputID)
-		}
-	}
-	lastPlace := map[bool]int{}
-	for _, in := range c.sent {
-		place, followUp := slices.Index(delivered, in.InputID), in.Behavior == "followUp"
-		switch {
-		case c.removed[in.InputID] != (place < 0):
-			c.t.Errorf("%s: delivered = %t, removed = %t", in.InputID, place >= 0, c.removed[in.InputID])
-		case place < 0:
-		case slices.Contains(delivered[place+1:], in.InputID):
-			c.t.Errorf("%s was delivered twice", in.InputID)
-		case place < lastPlace[followUp]:
-			c.t.Errorf("%s overtook an input in its queue", in.InputID)
-		default:
-			lastPlace[followUp] = place
-		}
-	}
-	if c.t.Failed() {
-		c.t.Fatalf("the conversation: %s", strings.Join(delivered, " "))
-	}
-}
-
-// lastRequest returns all that the model was ever told: it checks that every other request is a start of it.
-func (c *killer) lastRequest() []testkit.Message {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	i := slices.IndexFunc(c.requests, func(r []testkit.Message) bool { return r[len(r)-1].Content.Text == lastWords })
-	if i < 0 {
-		c.t.Fatal("the last prompt never reached the model")
-	}
-	last := c.requests[i]
-	for _, r := range c.requests {
-		if len(r) > len(last) || !reflect.DeepEqual(r, last[:len(r)]) {
-			c.t.Fatalf("the model was told\n%v\nand in the end\n%v", r, last)
-		}
-	}
-	return last
-}
-
-// toldCall is a call as the model knows it.
-type toldCall struct {
-	input    string
-	job      bool
-	outcomes []string
-}
-
-func (c *killer) toldCalls() map[string]*toldCall {
-	calls, messages := map[string]*toldCall{}, c.lastRequest()
-	for i, m := range messages {
-		text := m.Content.Text
-		switch parts := notice.FindStringSubmatch(text); {
-		case len(m.ToolCalls) > 0:
-			calls[m.ToolCalls[0].ID] = &toldCall{input: strings.Fields(messages[i-1].Content.Text)[2]}
-		case m.Role == "tool" && strings.HasPrefix(text, interim):
-			calls[m.CallID].job = true
-		case m.Role == "tool":
-			calls[m.CallID].outcomes = append(calls[m.CallID].outcomes, text)
-		case m.Role == "user" && parts != nil:
-			calls[parts[1]].outcomes = append(calls[parts[1]].outcomes, parts[2])
-		}
-	}
-	return calls
-}
-
-func (c *killer) accountForCalls() {
-	log, _ := os.ReadFile(filepath.Join(c.dir, "ran.log")) // missing if no call got that far
-	starts := map[string]int{}
-	for input := range strings.FieldsSeq(string(log)) {
-		starts[input]++
-	}
-	for id, call := range c.toldCalls() {
-		if len(call.outcomes) != 1 {
-			c.t.Fatalf("%s has the outcomes %q", id, call.outcomes)
-		}
-		outcome, started := call.outcomes[0], starts[call.input]
-		kinds := []string{"outcome unknown", "not run", "Cut short", "finished"}
-		kind := slices.IndexFunc(kinds, func(kind string) bool { return strings.Contains(outcome, kind) })
-		switch {
-		case kind < 0, started > 1, kinds[kind] == "not run" && started > 0, kinds[kind] == "finished" && started == 0:
-			c.t.Fatalf("%s started %d times, and has the outcome %q", id, started, outcome)
-		case !strings.HasPrefix(outcome, c.announced[id]):
-			c.t.Fatalf("%s ended with %q, but the model was told %q", id, c.announced[id], outcome)
-		case call.job:
-			c.counts["jobs: "+kinds[kind]]++
-		default:
-			c.counts["other calls: "+kinds[kind]]++
-		}
-		delete(starts, call.input)
-	}
-	if len(starts) > 0 {
-		c.t.Fatalf("the model knows nothing of the commands of %v", starts)
-	}
 }
