@@ -2,6 +2,7 @@ package rpc
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"strings"
 
@@ -71,18 +72,26 @@ type dialogResponse struct {
 
 // answer settles the dialog's ask. A response gets no response, so a failure is a notice.
 func (r *dialogResponse) answer(ctx context.Context, s *midturn.Session) {
-	var err error
-	session := s.State().ID
-	if id, ok := strings.CutPrefix(r.ID, dialogPrefix(session, midturn.ForApproval)); ok && r.Confirmed && !r.Cancelled {
-		_, err = s.Allow(ctx, id)
-	} else if ok {
-		_, err = s.Deny(ctx, id, "")
-	} else if id, ok := strings.CutPrefix(r.ID, dialogPrefix(session, midturn.ForResult)); ok && r.Value != nil && !r.Cancelled {
-		_, err = s.Answer(ctx, id, tool.Text(*r.Value))
-	} else if ok {
-		_, err = s.Answer(ctx, id, tool.Result{Content: llm.Text("The user closed the question without an answer."), IsError: true})
-	}
-	if err != nil {
+	if err := r.settle(ctx, s); err != nil {
 		s.Notify(midturn.Notice{Source: "midturn", Level: slog.LevelWarn, Text: "the dialog's answer was not taken: " + err.Error()})
 	}
+}
+
+func (r *dialogResponse) settle(ctx context.Context, s *midturn.Session) (err error) {
+	session := s.State().ID
+	toApprove, isApproval := strings.CutPrefix(r.ID, dialogPrefix(session, midturn.ForApproval))
+	toAnswer, isQuestion := strings.CutPrefix(r.ID, dialogPrefix(session, midturn.ForResult))
+	switch {
+	case isApproval && r.Confirmed && !r.Cancelled:
+		_, err = s.Allow(ctx, toApprove)
+	case isApproval:
+		_, err = s.Deny(ctx, toApprove, "")
+	case isQuestion && r.Value != nil && !r.Cancelled:
+		_, err = s.Answer(ctx, toAnswer, tool.Text(*r.Value))
+	case isQuestion:
+		_, err = s.Answer(ctx, toAnswer, tool.Result{Content: llm.Text("The user closed the question without an answer."), IsError: true})
+	case strings.Contains(r.ID, dialogPrefix("", midturn.ForApproval)), strings.Contains(r.ID, dialogPrefix("", midturn.ForResult)):
+		err = errors.New("it is of another session: switch back to that, and it is asked again")
+	}
+	return err
 }
