@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/internal/workspace/permissions"
@@ -86,14 +87,29 @@ func (f flagSet) agentFlags() *workspace.Options {
 	f.StringVar((*string)(&opts.Thinking), "thinking", "", "the thinking `level`: off, minimal, low, medium, high, xhigh or max")
 	f.toolFlags(opts)
 	f.promptFlags(opts)
-	f.IntVar(&opts.Limits.Turns, "max-turns", 0, "stop a run after this `number` of turns with no new input")
-	f.Float64Var(&opts.Limits.Cost, "max-cost", 0, "stop a run once it has cost these `dollars` with no new input")
+	f.limitFlags(&opts.Limits)
 	f.StringVar(&opts.AgentDir, "agent-dir", "", "the `folder` of your settings and sessions (default $MIDTURN_DIR or ~/.midturn)")
 	f.StringVar(&opts.SessionDir, "session-dir", "", "the `folder` in which sessions are kept")
 	f.StringArrayVarP(&opts.ExtensionPaths, "extension", "e", nil, "run the executable extension at this `path`, or a folder of them; may be repeated")
 	f.BoolVar(&opts.NoExtensions, "no-extensions", false, "leave out the agent directory's extensions and MCP servers")
 	f.BoolVar(&opts.NoMCP, "no-mcp", false, "leave out the MCP servers")
 	return opts
+}
+
+// limitFlags refuses 0, which a session would take for no limit at all.
+func (f flagSet) limitFlags(limits *midturn.Limits) {
+	f.Func("max-turns", "stop a run after this `number` of turns with no new input", func(value string) (err error) {
+		if limits.Turns, err = strconv.Atoi(value); err != nil || limits.Turns < 1 {
+			return errors.New("give a whole number above zero, or leave the flag out")
+		}
+		return nil
+	})
+	f.Func("max-cost", "stop a run once it has cost these `dollars` with no new input", func(value string) (err error) {
+		if limits.Cost, err = strconv.ParseFloat(value, 64); err != nil || !(limits.Cost > 0) {
+			return errors.New("give a number above zero, such as 2.50, or leave the flag out")
+		}
+		return nil
+	})
 }
 
 func (f flagSet) toolFlags(opts *workspace.Options) {

@@ -22,6 +22,7 @@ import (
 	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/internal/workspace/models"
 	"github.com/midturn/midturn/journal"
+	"github.com/midturn/midturn/llm"
 )
 
 // Files is a [pool.Store] in a folder of session files, which one server has at a time.
@@ -61,14 +62,27 @@ func tryOut(ctx context.Context, opts workspace.Options) (path string, err error
 	if err != nil {
 		return "", err
 	}
-	if opts.Model == nil {
-		_, _, err = a.Models.Resolve(ctx, cmp.Or(opts.Choice, models.Choice{Provider: a.Settings.DefaultProvider, Model: a.Settings.DefaultModel}))
+	model := opts.Model
+	if model == nil {
+		model, _, err = a.Models.Resolve(ctx, cmp.Or(opts.Choice, models.Choice{Provider: a.Settings.DefaultProvider, Model: a.Settings.DefaultModel}))
+	}
+	if err == nil {
+		err = tryLimits(ctx, model, opts.Limits)
 	}
 	path = a.Sessions.Path
 	if opts.SessionDir == "" {
 		path = filepath.Join(path, "served") // apart, so that --continue never picks one up
 	}
 	return path, errors.Join(err, a.Close())
+}
+
+// tryLimits asks a session in memory whether the limits can hold with the model.
+func tryLimits(ctx context.Context, model llm.Model, limits midturn.Limits) error {
+	s, err := midturn.Open(ctx, midturn.Config{Model: model, Limits: limits})
+	if err != nil {
+		return err
+	}
+	return s.Close()
 }
 
 func (f *Files) takeFolder() error {
