@@ -83,6 +83,22 @@ paths:
           content: { application/json: { schema: { $ref: "#/components/schemas/Calls" } } }
         default: { $ref: "#/components/responses/Refused" }
 
+  /v1/sessions/{id}/calls/{toolCallId}/answer:
+    parameters:
+      - $ref: "#/components/parameters/id"
+      - { name: toolCallId, in: path, required: true, schema: { type: string } }
+    post:
+      operationId: answerCall
+      summary: Answer a call that waits for approval or for its result
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/Answer" } } }
+      responses:
+        "200":
+          description: The answer is on disk.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Answered" } } }
+        default: { $ref: "#/components/responses/Refused" }
+
   /v1/sessions/{id}/messages:
     parameters: [{ $ref: "#/components/parameters/id" }]
     get:
@@ -275,9 +291,10 @@ components:
         id: { $ref: "#/components/schemas/SessionId" }
         cwd: { type: string }
         running: { type: boolean }
+        waiting: { type: boolean, description: "It is running, and needs an answer to one of its calls." }
         stopped:
           description: Why the last run stopped. It is absent during a run, and before the first.
-          enum: [done, aborted, paused, error, closed, crashed]
+          enum: [done, aborted, paused, limit, error, closed, crashed]
         error: { type: string, description: The last run's error. }
         modified: { type: string, format: date-time }
     Listing:
@@ -341,8 +358,9 @@ components:
           type: object
           required: [code, error]
           properties:
-            code: { enum: [held, returned, handled, failed, unanswered] }
+            code: { enum: [held, waiting, returned, handled, failed, unanswered] }
             error: { type: string }
+        calls: { $ref: "#/components/schemas/CallList", description: "With the code waiting, the open calls." }
     Change:
       type: object
       additionalProperties: false
@@ -388,7 +406,15 @@ components:
           toolCallId: { type: string }
           toolName: { type: string }
           args: { type: object }
-          state: { enum: [running] }
+          state: { enum: [running, waiting] }
+          ask:
+            description: What a waiting call waits for.
+            type: object
+            required: [kind, title]
+            properties:
+              kind: { enum: [approval, result] }
+              title: { type: string }
+              options: { type: array, items: { type: string }, description: Answers to choose from. }
           background: { type: boolean, description: It is a job. }
           detached: { type: boolean, description: Nothing waits for it. }
           partialResult: { type: object, description: "In a snapshot, its output so far." }
@@ -397,6 +423,28 @@ components:
       required: [calls]
       properties:
         calls: { $ref: "#/components/schemas/CallList" }
+    Answer:
+      description: It has allow for an approval, or content for a result.
+      type: object
+      additionalProperties: false
+      properties:
+        allow: { type: boolean }
+        reason: { type: string, description: What the model is told with a denial. }
+        content:
+          type: [string, array]
+          items:
+            type: object
+            required: [type]
+            properties:
+              type: { enum: [text, image] }
+              text: { type: string }
+              mimeType: { type: string }
+              data: { type: string, contentEncoding: base64 }
+        isError: { type: boolean }
+    Answered:
+      type: object
+      properties:
+        duplicate: { type: boolean, description: The call had this answer already. }
     Message:
       description: A message as RPC has it.
       type: object
@@ -441,7 +489,7 @@ components:
         type:
           enum:
             [prompt, steer, follow_up, get_queue, get_input, edit_input, remove_input, clear_queue,
-             abort, abort_retry, pause, resume, compact, get_calls, background, cancel_call, aside,
+             abort, abort_retry, pause, resume, compact, get_calls, background, cancel_call, answer_call, aside,
              set_steering_mode, set_follow_up_mode, set_session_name,
              get_state, get_messages, get_last_assistant_text, get_entries, get_tree, get_session_stats, get_commands]
 
@@ -468,6 +516,7 @@ components:
             - { x-status: 422, const: not_queueable }
             - { x-status: 429, const: queue_full }
             - { x-status: 429, const: too_many_jobs }
+            - { x-status: 429, const: limit }
             - { x-status: 500, const: failed }
             - { x-status: 503, const: too_many_sessions }
             - { x-status: 503, const: closed }

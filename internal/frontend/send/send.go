@@ -19,6 +19,9 @@ import (
 	"github.com/midturn/midturn/internal/wire"
 )
 
+// width bounds a text that is shown on one line.
+const width = 100
+
 // Output says where and how to print.
 type Output struct {
 	Out io.Writer
@@ -50,7 +53,6 @@ func (o Output) Aside(ctx context.Context, s client.Session, question string) er
 
 // Queue prints the inputs that wait, one on each line.
 func (o Output) Queue(ctx context.Context, s client.Session) error {
-	const width = 100
 	inputs, err := s.Queue(ctx)
 	return o.printInputs(inputs, err, "no input is waiting", func(in wire.Input) string {
 		return inputLabel(in) + "  " + ansi.Truncate(oneLine(in.Text), width, "…")
@@ -107,10 +109,23 @@ func (o Output) printOutcome(outcome httpapi.Outcome) (err error) {
 	if outcome.Warning != nil {
 		return fmt.Errorf("the answer is not stored yet: %w", outcome.Warning)
 	}
+	if why != nil && why.Code == httpapi.Waiting {
+		return fmt.Errorf("input %s was accepted, but the agent waits for an answer%s\nGive that, and then send the same with --id %s to wait on",
+			outcome.InputID, askLines(outcome.Calls), textx.ShellWord(outcome.InputID))
+	}
 	if why != nil {
 		return fmt.Errorf("input %s was accepted, but has no answer: %s", outcome.InputID, why.Message)
 	}
 	return err
+}
+
+func askLines(calls []wire.Call) (lines string) {
+	for _, c := range calls {
+		if c.Ask != nil {
+			lines += fmt.Sprintf("\n  %s  %s: %s", oneLine(c.ToolCallID), oneLine(c.ToolName), ansi.Truncate(oneLine(c.Ask.Title), width, "…"))
+		}
+	}
+	return lines
 }
 
 func receiptLine(r wire.Receipt) string {

@@ -19,8 +19,12 @@ import (
 
 // listen starts an agent in folder, and returns it with the folder of its socket.
 func listen(t *testing.T, folder string) (*app.App, string) {
+	return listenWith(t, workspace.Options{Dir: folder, Model: llmtest.Script()})
+}
+
+func listenWith(t *testing.T, opts workspace.Options) (*app.App, string) {
 	sockets := filepath.Join(testkit.TempDir(t), "s")
-	opts := workspace.Options{Dir: folder, AgentDir: t.TempDir(), Model: llmtest.Script(), NoContextFiles: true, NoSkills: true}
+	opts.AgentDir, opts.NoContextFiles, opts.NoSkills = t.TempDir(), true, true
 	a, err := app.Launch(t.Context(), opts, app.Target{Unsaved: true})
 	testkit.Must(t, err)
 	stop, err := socket.Listen(sockets, a)
