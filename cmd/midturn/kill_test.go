@@ -203,10 +203,10 @@ func (c *killer) sendAndKill() {
 
 // catchUp is what a client does after a restart.
 func (c *killer) catchUp() (alive bool) {
-	if state, _ := c.ask(killCommand{Type: "get_state"}); state.Data.Midturn.Stopped == "crashed" {
-		c.counts["kills during a run"]++
-	} else if state.Data.Midturn.Waiting {
+	if state, _ := c.ask(killCommand{Type: "get_state"}); state.Data.Midturn.Waiting {
 		c.counts["kills during a wait for an answer"]++
+	} else if state.Data.Midturn.Stopped == "crashed" {
+		c.counts["kills elsewhere in a run"]++
 	}
 	if !c.resendAnswers() || c.unanswered != nil && !c.deliver(*c.unanswered) {
 		return false
