@@ -140,7 +140,10 @@ func (s *Session) goOn(ctx context.Context, ticket *order.Ticket, entries []tran
 		case r == nil:
 			return s.resume(s.conversation.OwesReply(), entries...)
 		case r.manual:
-			if err := s.commit(synced, append(s.runAfterCompaction(), entries...)...); err != nil {
+			entries = append(s.runAfterCompaction(), entries...)
+		}
+		if len(entries) > 0 {
+			if err := s.commit(synced, entries...); err != nil {
 				return err
 			}
 		}
