@@ -27,7 +27,7 @@ func TestTheReadmesExampleRuns(t *testing.T) {
 }
 
 func TestEveryLinkInTheDocsLeadsSomewhere(t *testing.T) {
-	link := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`)
+	link := regexp.MustCompile(`\]\(([^):#"]*)(?:#([^)]+))?\)`) // a quote is in Go code: f[T]("x")
 	for _, page := range slices.Concat(must(filepath.Glob("*.md")), must(filepath.Glob("*/*.md"))) {
 		for _, match := range link.FindAllStringSubmatch(readDoc(page), -1) {
 			target, anchor := filepath.Join(filepath.Dir(page), match[1]), match[2]

@@ -253,11 +253,11 @@ func TestLiveToolsAreAskedForBeforeEachRequest(t *testing.T) {
 	}
 	inBubble(t, with(midturn.Extension{LiveTools: func(context.Context) []tool.Tool { return live }}), func(t *testing.T, r *rig) {
 		r.send("task", "")
-		wantEqual(t, "tools at first", len(r.lastRequest().Tools), 4)
+		wantEqual(t, "tools at first", len(r.lastRequest().Tools), 5)
 		live = []tool.Tool{named("work"), named("late")}
 		r.call("work", "a")
 		r.finishCalls()
-		wantEqual(t, "tools later", len(r.lastRequest().Tools), 5)
+		wantEqual(t, "tools later", len(r.lastRequest().Tools), 6)
 		r.call("late", "b")
 		wantEqual(t, "result", r.lastRequest().Messages[4].Text(), "live")
 	})
