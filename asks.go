@@ -65,7 +65,7 @@ func (s *Session) answer(ctx context.Context, id, kind string, result *tool.Resu
 	op, size := &transcript.Op{Kind: transcript.OpAnswer, CallID: id, Answers: kind}, 0
 	if result != nil {
 		op.Result = pijson.FromMessage(resultMessage(llm.Call{ID: id}, *result))
-		size = sizeOfResult(*result)
+		size = resultSize(*result)
 	}
 	leave, err := s.letIn(int64(size))
 	if err != nil {
@@ -96,17 +96,6 @@ func (s *Session) answer(ctx context.Context, id, kind string, result *tool.Resu
 		s.moveCalls()
 		return false, nil
 	})
-}
-
-func sizeOfResult(result tool.Result) int {
-	size := len(result.Details)
-	for _, block := range result.Content {
-		size += len(block.Text)
-		if block.Image != nil {
-			size += len(block.Image.Data)
-		}
-	}
-	return size
 }
 
 // openAsk returns the call that an answer of this kind would settle.

@@ -3,9 +3,8 @@ package midturn
 import (
 	"math"
 
-	"github.com/midturn/midturn/llm"
-
 	"github.com/midturn/midturn/internal/core/transcript"
+	"github.com/midturn/midturn/llm"
 )
 
 const (

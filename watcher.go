@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/midturn/midturn/llm"
+	"github.com/midturn/midturn/tool"
 )
 
 const (
@@ -81,7 +82,7 @@ func weigh(event Event) int {
 	case QueueUpdate:
 		return eventWeight + 8*(len(e.Steering)+len(e.FollowUp))
 	case ToolUpdate:
-		return eventWeight + contentSize(e.Partial.Content) + len(e.Partial.Details)
+		return eventWeight + resultSize(e.Partial)
 	case Notice:
 		return eventWeight + len(e.Source) + len(e.Text)
 	case Recorded:
@@ -91,6 +92,8 @@ func weigh(event Event) int {
 	}
 	return eventWeight
 }
+
+func resultSize(result tool.Result) int { return contentSize(result.Content) + len(result.Details) }
 
 func contentSize(content []llm.Block) (size int) {
 	for _, block := range content {
