@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/midturn/midturn/internal/base/asks"
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/core/calls"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/core/turn"
@@ -98,7 +99,7 @@ func (o *openCalls) fold(e *transcript.Entry, sessionID string) {
 		for id := range o.byID { // if any has no result yet, another program went on without it
 			o.update(o.table.Answer, id)
 		}
-		if (transcript.Item{Entry: e, Message: body.Message}).Failed() {
+		if llmx.Failed(body.Message) {
 			return
 		}
 		for _, call := range body.Calls() {

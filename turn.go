@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/core/turn"
 	"github.com/midturn/midturn/llm"
@@ -94,7 +95,7 @@ func (s *Session) endReply(r *run, t *activeTurn, err error) step {
 			emit(s, BlockEnd{Index: index, Block: block})
 		}
 	}
-	gotThrough := t.message.StopReason != llm.StopError && t.message.StopReason != llm.StopAborted
+	gotThrough := !llmx.Failed(t.message)
 	if gotThrough {
 		s.confirmOmission(r)
 	}

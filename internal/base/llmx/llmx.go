@@ -58,3 +58,8 @@ func Sum(a, b llm.Usage) llm.Usage {
 		},
 	}
 }
+
+// Failed reports whether m is a reply that failed or was aborted.
+func Failed(m *llm.Message) bool {
+	return m.StopReason == llm.StopError || m.StopReason == llm.StopAborted
+}

@@ -21,9 +21,7 @@ func (it Item) Said() bool {
 }
 
 // Failed reports whether the item is a reply that failed or was aborted.
-func (it Item) Failed() bool {
-	return it.Message.StopReason == llm.StopError || it.Message.StopReason == llm.StopAborted
-}
+func (it Item) Failed() bool { return llmx.Failed(it.Message) }
 
 // Sent reports whether requests hold the item.
 func (it Item) Sent() bool {
@@ -35,7 +33,7 @@ func (it Item) Sent() bool {
 
 // Answers reports whether m is a reply that finished with no tool call.
 func Answers(m *llm.Message) bool {
-	finished := m.Role == llm.Assistant && !m.Interrupted && m.StopReason != llm.StopError && m.StopReason != llm.StopAborted
+	finished := m.Role == llm.Assistant && !m.Interrupted && !llmx.Failed(m)
 	return finished && !slices.ContainsFunc(m.Content, func(b llm.Block) bool { return b.Type == llm.CallBlock })
 }
 

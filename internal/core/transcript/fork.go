@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -111,7 +112,7 @@ func lastResults(branch []*Entry) (results []Body) {
 		switch body := e.Body.(type) {
 		case *Message:
 			open = slices.DeleteFunc(open, func(m *llm.Message) bool { return body.Role != llm.ToolResult || m.CallID == body.CallID })
-			if !(Item{e, body.Message}).Failed() {
+			if !llmx.Failed(body.Message) {
 				for _, call := range body.Calls() {
 					open = append(open, &llm.Message{CallID: call.ID, ToolName: call.Name})
 				}

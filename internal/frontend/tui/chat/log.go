@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/internal/frontend/tui/editor"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
@@ -170,7 +171,7 @@ func (l *Log) addMessage(m *llm.Message, inputs Inputs, show bool) {
 		}
 	case llm.Assistant:
 		l.calls = nil
-		if m.StopReason != llm.StopError && m.StopReason != llm.StopAborted {
+		if !llmx.Failed(m) {
 			for _, call := range m.Calls() {
 				l.calls = append(l.calls, newCall(call))
 			}
