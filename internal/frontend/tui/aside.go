@@ -20,7 +20,7 @@ type aside struct {
 
 	rows       []string // of the answer, good for drawnWidth
 	drawnWidth int
-	top, page  int // the rows in view
+	window
 }
 
 func (m *model) askAside(question string) {
@@ -52,10 +52,7 @@ func (m *model) asideKey(key string) bool {
 	switch a := m.aside; {
 	case a == nil:
 		return false
-	case key == "pgup":
-		a.top -= a.page
-	case key == "pgdown":
-		a.top += a.page
+	case a.scroll(key):
 	case closes(key) && m.editing == nil:
 		m.dropAside()
 		m.guard.raise()
@@ -76,9 +73,8 @@ func (m *model) asideRows(room int) []string {
 		hints = []hint{{"esc", "cancel"}}
 	}
 	const frameRows = 3 // the question, the hints and a blank one
-	a.page = min(max(room-frameRows, 1), len(body))
-	a.top = max(min(a.top, len(body)-a.page), 0)
-	if below := len(body) - a.top - a.page; below > 0 {
+	a.resize(room-frameRows, len(body))
+	if below := a.clamp(len(body)); below > 0 {
 		hints = append(hints, hint{"pgdn", text.Count(below, "more line")})
 	}
 	if a.top > 0 {

@@ -16,7 +16,7 @@ type ask struct {
 
 	rows       []string // of what is asked, good for drawnWidth
 	drawnWidth int
-	top, page  int // the rows in view
+	window
 }
 
 // forecast is what the user's files add to an approval.
@@ -165,16 +165,4 @@ func (m *model) fieldKey(key, typed string) {
 }
 
 // scrollAsk reports whether the key is one that scrolls the ask in view.
-func (m *model) scrollAsk(key string) bool {
-	switch a := m.asks.shown; {
-	case a == nil:
-		return false
-	case key == "pgup":
-		a.top -= a.page
-	case key == "pgdown":
-		a.top += a.page
-	default:
-		return false
-	}
-	return true
-}
+func (m *model) scrollAsk(key string) bool { return m.asks.shown != nil && m.asks.shown.scroll(key) }

@@ -27,11 +27,11 @@ func (m *model) askRows(room int) []string {
 	total := len(body) + len(options)
 
 	const frameRows = 2
-	a.page = min(max(room-frameRows, 1), total)
+	a.resize(room-frameRows, total)
 	if turned && m.answering.reveal {
 		a.top, m.answering.reveal = min(max(a.top, len(body)+to-a.page), len(body)+from), false
 	}
-	a.top = max(min(a.top, total-a.page), 0)
+	below := a.clamp(total)
 	var rows []string
 	for i := a.top; i < a.top+a.page; i++ {
 		if i < len(body) {
@@ -44,7 +44,7 @@ func (m *model) askRows(room int) []string {
 	if a.top > 0 {
 		more = append(more, "pgup "+text.Amber.Paint(text.Count(a.top, "line")+" above"))
 	}
-	if below := total - a.top - a.page; below > 0 {
+	if below > 0 {
 		more = append(more, "pgdn "+text.Amber.Paint(text.Count(below, "more line")))
 	}
 	return slices.Concat(
