@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os/exec"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -21,6 +22,8 @@ type source struct {
 	configured providerEntry
 	login      login
 	loginKey   atomic.Pointer[string] // what the login's command printed
+	loadListed sync.Once
+	listed     []entry // its models in the catalog
 }
 
 // credential is a key or a header's value, which may have to be fetched.

@@ -12,7 +12,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/midturn/midturn/internal/base/secret"
@@ -41,7 +40,6 @@ type Registry struct {
 	unusable             []string
 	transport            *provider.Transport
 	http                 *http.Client
-	catalog              func() map[string][]entry
 }
 
 // Load reads models.json and auth.json. Either may be missing.
@@ -58,7 +56,6 @@ func Load(opts Options) (*Registry, error) {
 		authPath:   filepath.Join(opts.AgentDir, "auth.json"),
 		transport:  transport,
 		http:       &http.Client{Transport: transport, CheckRedirect: provider.SameOrigin},
-		catalog:    sync.OnceValue(loadCatalog),
 	}
 	var file modelsFile
 	var logins map[string]login
@@ -167,7 +164,8 @@ func (r *Registry) entries(s *source) []entry {
 	if s.catalogID == "" {
 		return list
 	}
-	for _, model := range r.catalog()[s.catalogID] {
+	s.loadListed.Do(func() { s.listed = loadCatalog(s.catalogID) })
+	for _, model := range s.listed {
 		if _, replaced := findEntry(s.configured.Models, model.ID); !replaced {
 			list = append(list, model)
 		}

@@ -63,7 +63,7 @@ func TestResolve(t *testing.T) {
 		{setup{models: local, env: "ANTHROPIC_API_KEY=a"}, Choice{}, "box first" + atLocal},
 
 		{setup{env: "ANTHROPIC_API_KEY=a"}, Choice{Model: "Anthropic/claude-haiku-4-5:low"}, "anthropic claude-haiku-4-5-20251001" + atAnthropic + " low"},
-		{setup{env: "ANTHROPIC_API_KEY=a"}, Choice{Model: "opus"}, "anthropic claude-opus-5" + atAnthropic},
+		{setup{env: "ANTHROPIC_API_KEY=a"}, Choice{Model: "opus"}, "anthropic claude-opus-5-5" + atAnthropic},
 		{setup{env: "ANTHROPIC_API_KEY=a"}, Choice{Provider: "anthropic", Model: "anthropic/claude-next-9"}, "anthropic claude-next-9" + atAnthropic},
 		{setup{env: "OPENROUTER_API_KEY=r"}, Choice{Model: "claude-opus-5", APIKey: "a"}, "anthropic claude-opus-5" + atAnthropic},
 		{setup{env: "OPENROUTER_API_KEY=r"}, Choice{Model: "openrouter/anthropic/claude-sonnet-5"}, "openrouter anthropic/claude-sonnet-5" + atRouter},
@@ -127,20 +127,18 @@ func TestOwnModelsNeedNoCatalog(t *testing.T) {
 		{BaseURL: "http://localhost:8/v1", Model: "m"}, {BaseURL: "http://localhost:8/v1", Model: "openai/gpt-5.4"},
 	} {
 		r := setup{models: local, env: "OPENAI_API_KEY=o"}.load(t)
-		r.catalog = func() map[string][]entry {
-			t.Errorf("%+v loaded the catalog", c)
-			return nil
-		}
 		if _, _, err := r.Resolve(t.Context(), c); err != nil {
 			t.Error(err)
+		}
+		if slices.ContainsFunc(r.sources, func(s *source) bool { return s.listed != nil }) {
+			t.Errorf("%+v loaded the catalog", c)
 		}
 	}
 }
 
 func TestDefaultsAreInTheCatalog(t *testing.T) {
-	catalog := loadCatalog()
 	for _, s := range services() {
-		if _, ok := findEntry(catalog[s.catalogID], s.defaultModel); !ok && s.catalogID != "" {
+		if _, ok := findEntry(loadCatalog(s.catalogID), s.defaultModel); !ok && s.catalogID != "" {
 			t.Errorf("%s: the catalog %q lacks %q", s.id, s.catalogID, s.defaultModel)
 		}
 	}
@@ -189,6 +187,6 @@ func TestProvidersOutsideTheirKeyAreReported(t *testing.T) {
 
 func BenchmarkLoadCatalog(b *testing.B) {
 	for b.Loop() {
-		loadCatalog()
+		loadCatalog("openrouter") // one of the largest
 	}
 }

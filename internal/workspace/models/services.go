@@ -51,9 +51,9 @@ func services() []service {
 		{id: "groq", baseURL: "https://api.groq.com/openai/v1", keyVars: "GROQ_API_KEY", catalogID: "groq", defaultModel: "qwen/qwen3-32b"},
 		{id: "cerebras", baseURL: "https://api.cerebras.ai/v1", keyVars: "CEREBRAS_API_KEY", catalogID: "cerebras", defaultModel: "gpt-oss-120b"},
 		{id: "fireworks", baseURL: "https://api.fireworks.ai/inference/v1", keyVars: "FIREWORKS_API_KEY", catalogID: "fireworks", defaultModel: "accounts/fireworks/models/deepseek-v4-pro-0813"},
-		{id: "baseten", baseURL: "https://inference.baseten.co/v1", keyVars: "BASETEN_API_KEY", catalogID: "baseten", defaultModel: "deepseek-ai/DeepSeek-V4-Pro"},
+		{id: "baseten", baseURL: "https://inference.baseten.co/v1", keyVars: "BASETEN_API_KEY", catalogID: "baseten", defaultModel: "zai-org/GLM-5.3"},
 		{id: "vercel-ai-gateway", alias: "vercel", baseURL: "https://ai-gateway.vercel.sh/v1", keyVars: "AI_GATEWAY_API_KEY", catalogID: "vercel", defaultModel: "anthropic/claude-sonnet-5"},
-		{id: "huggingface", baseURL: "https://router.huggingface.co/v1", keyVars: "HF_TOKEN", catalogID: "huggingface", defaultModel: "zai-org/GLM-5.2:fireworks-ai", byName: true},
+		{id: "huggingface", baseURL: "https://router.huggingface.co/v1", keyVars: "HF_TOKEN", catalogID: "huggingface", defaultModel: "Qwen/Qwen3.8-27B:cerebras", byName: true},
 		{id: "together", baseURL: "https://api.together.xyz/v1", keyVars: "TOGETHER_API_KEY", byName: true},
 		{id: "nvidia", baseURL: "https://integrate.api.nvidia.com/v1", keyVars: "NVIDIA_API_KEY", byName: true},
 
