@@ -6,6 +6,8 @@ info:
     Sessions of a coding agent that you can talk to while it works. server.md is the guide.
     Responses and events may gain fields, and their enums and unions may gain members. The schemas list
     those of today: ignore what you do not know, and do not validate a response against them strictly.
+    A request may hold only what its operation lists. Any other query parameter, body or field is refused
+    as `invalid`. An empty object does for no body.
   license: { name: MIT, identifier: MIT }
 servers:
   - url: http://127.0.0.1:7433
@@ -1075,7 +1077,7 @@ components:
       enum: [manual, threshold, overflow]
 
     Command:
-      description: An RPC command. rpc.md says what each does.
+      description: An RPC command. rpc.md says what each does. An `id` is allowed, and not used.
       oneOf:
         - $ref: "#/components/schemas/PromptCommand"
         - $ref: "#/components/schemas/QueueCommand"

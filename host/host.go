@@ -36,6 +36,9 @@ type Config struct {
 	Open func(ctx context.Context, r OpenRequest) (*midturn.Session, error)
 	// Allow says what the clients of [Host.Handler] may put in a [Spec].
 	Allow Allow
+	// TrustedOrigins, such as "https://app.example.com", are those whose pages may
+	// change something through [Host.Handler], besides its own.
+	TrustedOrigins []string
 	// HoldInterrupted leaves the runs that a crash or a shutdown cut off for [Host.Resume].
 	HoldInterrupted bool
 	// MaxSessions bounds the sessions in memory. The default is 10,000, or a third of the limit on open files.
@@ -78,6 +81,10 @@ func New(ctx context.Context, cfg Config) (*Host, error) {
 	if cfg.Store == nil || cfg.Open == nil || cfg.MaxSessions < 0 || cfg.IdleTimeout < 0 {
 		return nil, wire.Invalidf("a host needs Config.Store and Config.Open, and no limit below zero")
 	}
+	guard, err := originGuard(cfg.TrustedOrigins)
+	if err != nil {
+		return nil, err
+	}
 	cfg.Logger = cmp.Or(cfg.Logger, slog.Default())
 	h := &Host{cfg: cfg, peers: httpapi.Handler(nil)}
 	h.hostDoor = private.NewDoor(&h.in)
@@ -90,7 +97,8 @@ func New(ctx context.Context, cfg Config) (*Host, error) {
 		h.in.Relay = relay.New(h.in.Pool, cluster)
 		h.peers, routes = h.in.Relay.Handler(routes), h.in.Relay.Routes(routes)
 	}
-	h.own, h.public = httpapi.Handler(routes), httpapi.Handler(cfg.Allow.restrict(routes))
+	h.own = httpapi.Handler(routes)
+	h.public = guard.Handler(httpapi.Handler(cfg.Allow.restrict(routes)))
 	if err := h.in.Pool.Start(); err != nil { // last, since Open may use the host
 		return nil, err
 	}
@@ -99,6 +107,7 @@ func New(ctx context.Context, cfg Config) (*Host, error) {
 
 // Handler serves the routes of midturn serve: those under /v1/sessions, and /health.
 // It asks nobody who they are, so mount it behind your own authentication.
+// It refuses a change that a page of another origin asks for: see [Config.TrustedOrigins].
 func (h *Host) Handler() http.Handler { return h.public }
 
 // PeerHandler serves the paths under /peer/, on which replicas forward requests to each

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -14,7 +15,7 @@ import (
 	"github.com/midturn/midturn/internal/wire"
 )
 
-// guarded lets in only requests with the token, and none that a web page sent.
+// guarded lets in only requests with the token, and none that a foreign page sent.
 func guarded(token string, next http.Handler) http.Handler {
 	want := sha256.Sum256([]byte(token)) // compared as hashes, so that not even the length shows
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -26,7 +27,7 @@ func guarded(token string, next http.Handler) http.Handler {
 		}
 		switch {
 		case isForeign(r):
-			httpapi.Refuse(w, wire.Refusef(wire.Forbidden, "requests from web pages are refused: call the server from your back end, with no Origin header"))
+			httpapi.Refuse(w, wire.Refusef(wire.Forbidden, "requests from foreign web pages are refused: call the server from your back end, with no Origin header"))
 		case !known && r.URL.Path != httpapi.HealthPath:
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			httpapi.Refuse(w, wire.Refusef(wire.Unauthorized, "the token is missing or wrong: send the header Authorization: Bearer TOKEN"))
@@ -36,11 +37,16 @@ func guarded(token string, next http.Handler) http.Handler {
 	})
 }
 
-// isForeign goes by the socket's own address, since a page's DNS can choose the Host header.
+// isForeign is stricter than the host's own guard, which lets a page read, and takes any
+// Host header for ours. A page's DNS can point its own name here, but not localhost or an address.
 func isForeign(r *http.Request) bool {
 	origins := r.Header.Values("Origin")
-	own, ok := r.Context().Value(http.LocalAddrContextKey).(net.Addr)
-	return len(origins) > 0 && (!ok || len(origins) > 1 || origins[0] != "http://"+own.String())
+	if len(origins) == 0 {
+		return false
+	}
+	name := (&url.URL{Host: r.Host}).Hostname()
+	ours := name == "localhost" || net.ParseIP(name) != nil
+	return !ours || len(origins) > 1 || origins[0] != "http://"+r.Host
 }
 
 // logged writes a line for each request once it is answered. No line holds a header or a body.

@@ -44,6 +44,18 @@ func TestForeignOriginsAreRefused(t *testing.T) {
 	rebound.Host = "example.com"
 	r.holds(r.exchange(rebound, ""), `"forbidden"`)
 	r.holds(r.try("GET ", "", "Origin: "+r.url), `200 {"sessions":[]}`)
+	r.holds(r.try("POST ", "", "Sec-Fetch-Site: cross-site"), `"forbidden"`)
+}
+
+func TestTheServersOwnOriginWorksByNameAndThroughATunnel(t *testing.T) {
+	r := newRig(t)
+	for _, own := range []string{"localhost:7433", "127.0.0.1:8000", "[::1]:7433", "localhost"} {
+		req := r.request("POST ", nil, "Origin: http://"+own, "Sec-Fetch-Site: same-origin")
+		req.Host = own
+		r.holds(r.exchange(req, ""), "201 ")
+		req.Header.Set("Origin", "http://localhost:3000")
+		r.holds(r.exchange(req, ""), `"forbidden"`)
+	}
 }
 
 func TestIDsStayInTheFolder(t *testing.T) {

@@ -221,10 +221,30 @@ func TestOpenAPIHasEveryRouteAndNoOther(t *testing.T) {
 	var served []string
 	for _, route := range slices.Concat(httpapi.HostRoutes(nil), httpapi.KeeperRoutes(nil), []httpapi.Route{httpapi.HealthRoute(nil), new(metrics).route(nil)}) {
 		served = append(served, route.Method+" "+route.Path)
+		operation := dig(spec(), "paths", route.Path, strings.ToLower(route.Method))
+		equal(t, fmt.Sprint(route.Path, queryOf(operation), dig(operation, "requestBody") != nil), fmt.Sprint(route.Path, route.Query, route.Body))
 	}
 	slices.Sort(served)
 	equal(t, strings.Join(operations(), "\n"), strings.Join(served, "\n"))
 	strict(spec()) // panics on a broken reference
+}
+
+func queryOf(operation any) (names []string) {
+	parameters, _ := dig(operation, "parameters").([]any)
+	for _, parameter := range parameters {
+		if dig(parameter, "in") == "query" {
+			names = append(names, dig(parameter, "name").(string))
+		}
+	}
+	return names
+}
+
+func TestOpenAPIHasEachCommandsFields(t *testing.T) {
+	for command, ref := range mapping(schema("Command")) {
+		documented := dig(schema(strings.TrimPrefix(ref.(string), schemaPrefix)), "properties").(object)
+		taken := append(httpapi.CommandFields(command), "type")
+		equal(t, command+keys(documented), command+fmt.Sprint(slices.Sorted(slices.Values(taken))))
+	}
 }
 
 func TestOpenAPIHasTheCommandsAndStatuses(t *testing.T) {

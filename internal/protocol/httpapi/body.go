@@ -36,17 +36,23 @@ func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 		return nil, wire.ErrTooLarge
 	}
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, wire.MaxRecord))
-	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
-	case tooLarge:
-		return nil, wire.ErrTooLarge
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		return nil, wire.Refusef(wire.TooSlow, "the body did not arrive in time: send it again")
-	case err != nil:
-		return nil, wire.Invalidf("the body was cut off (%v): send it again", err)
+	if err != nil {
+		return nil, cutOff(err)
 	}
 	body, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), body)
 	SetBody(r, body)
 	return body, err
+}
+
+// cutOff refuses a body that could not be read to its end.
+func cutOff(err error) error {
+	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
+	case tooLarge:
+		return wire.ErrTooLarge
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return wire.Refusef(wire.TooSlow, "the body did not arrive in time: send it again")
+	}
+	return wire.Invalidf("the body was cut off (%v): send it again", err)
 }
 
 // SetBody replaces what [ReadBody] returns.

@@ -34,8 +34,21 @@ type Keeper interface {
 // Route is one method of one path.
 type Route struct {
 	Method, Path string
+	// Query names the parameters that it reads, and Body says whether it reads one. Any other is refused.
+	Query []string
+	Body  bool
 	// Serve answers the request, unless it returns a refusal.
 	Serve func(http.ResponseWriter, *http.Request) error
+}
+
+func (route Route) withBody() Route {
+	route.Body = true
+	return route
+}
+
+func (route Route) withQuery(names ...string) Route {
+	route.Query = names
+	return route
 }
 
 // Handler serves routes, and refuses other paths and methods in the same form as they do.
@@ -44,7 +57,11 @@ func Handler(routes []Route) http.Handler {
 	for _, route := range routes {
 		methods[route.Path] = append(methods[route.Path], route.Method)
 		mux.HandleFunc(route.Method+" "+route.Path, func(w http.ResponseWriter, r *http.Request) {
-			if err := route.Serve(w, r); err != nil {
+			err := route.check(r)
+			if err == nil {
+				err = route.Serve(w, r)
+			}
+			if err != nil {
 				Refuse(w, err)
 			}
 		})
@@ -79,7 +96,7 @@ const HealthPath = "/health"
 
 // HealthRoute succeeds for as long as check does.
 func HealthRoute(check func() error) Route {
-	return Route{"GET", HealthPath, func(w http.ResponseWriter, _ *http.Request) error {
+	return Route{Method: "GET", Path: HealthPath, Serve: func(w http.ResponseWriter, _ *http.Request) error {
 		if err := check(); err != nil {
 			return err
 		}

@@ -153,7 +153,11 @@ func whyUnanswered(err error) wire.Code {
 }
 
 func (s session) clearQueue(w http.ResponseWriter, r *http.Request) error {
-	return s.answer(w, r, wire.Command{Type: "clear_queue", Queue: r.URL.Query().Get("queue")})
+	query := r.URL.Query()
+	if query.Has("queue") && query.Get("queue") == "" {
+		return wire.Invalidf("queue is empty: give steering or followUp, or leave it out to clear both")
+	}
+	return s.answer(w, r, wire.Command{Type: "clear_queue", Queue: query.Get("queue")})
 }
 
 type change struct {

@@ -41,11 +41,11 @@ func HostRoutes(host Host) []Route {
 		return act(session{s, feeds}, w, r)
 	}
 	on := func(method, path string, act action) Route {
-		return Route{method, path, func(w http.ResponseWriter, r *http.Request) error { return reach(w, r, "", act) }}
+		return Route{Method: method, Path: path, Serve: func(w http.ResponseWriter, r *http.Request) error { return reach(w, r, "", act) }}
 	}
 	// always is a route that takes nothing from its request.
 	always := func(method, path string, c wire.Command) Route {
-		return Route{method, path, func(w http.ResponseWriter, r *http.Request) error {
+		return Route{Method: method, Path: path, Serve: func(w http.ResponseWriter, r *http.Request) error {
 			return reach(w, r, c.Type, func(s session, w http.ResponseWriter, r *http.Request) error { return s.answer(w, r, c) })
 		}}
 	}
@@ -64,20 +64,20 @@ func HostRoutes(host Host) []Route {
 		on("GET", sessionPath+"/events", session.streamEvents),
 
 		always("GET", sessionPath+"/calls", wire.Command{Type: "get_calls"}),
-		on("POST", sessionPath+"/calls/{toolCallId}/answer", session.answerCall),
-		on("POST", inputsPath, session.sendInput),
+		on("POST", sessionPath+"/calls/{toolCallId}/answer", session.answerCall).withBody(),
+		on("POST", inputsPath, session.sendInput).withBody().withQuery("wait"),
 		always("GET", inputsPath, wire.Command{Type: "get_queue"}),
-		on("DELETE", inputsPath, session.clearQueue),
+		on("DELETE", inputsPath, session.clearQueue).withQuery("queue"),
 		on("GET", inputPath, onInput("get_input")),
 		on("GET", inputPath+"/answer", session.getAnswer),
-		on("PATCH", inputPath, session.editInput),
+		on("PATCH", inputPath, session.editInput).withBody(),
 		on("DELETE", inputPath, onInput("remove_input")),
 
 		always("POST", sessionPath+"/stop", wire.Command{Type: "abort", ClearQueue: true}),
 		always("POST", sessionPath+"/abort", wire.Command{Type: "abort"}),
 		always("POST", sessionPath+"/pause", wire.Command{Type: "pause"}),
 		always("POST", sessionPath+"/resume", wire.Command{Type: "resume"}),
-		{"POST", sessionPath + "/commands", anyCommand},
+		{Method: "POST", Path: sessionPath + "/commands", Body: true, Serve: anyCommand},
 	}
 }
 
@@ -121,6 +121,13 @@ func readCommand(w http.ResponseWriter, r *http.Request) (*wire.Command, error) 
 func (s session) runCommand(w http.ResponseWriter, r *http.Request, c *wire.Command) error {
 	if offered := s.Commands.Names(protocol.HTTP); !slices.Contains(offered, c.Type) {
 		return wire.Invalidf("the command %q is not offered over HTTP: use one of %s", c.Type, strings.Join(offered, ", "))
+	}
+	body, err := ReadBody(w, r)
+	if err == nil {
+		err = checkFields(c.Type, body)
+	}
+	if err != nil {
+		return err
 	}
 	return s.answer(w, r, *c)
 }

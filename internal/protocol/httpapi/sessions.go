@@ -43,7 +43,10 @@ func KeeperRoutes(keeper Keeper) []Route {
 		}
 		return Reply(w, wire.StatusOf(err), PartlyDeleted{wire.Refusal{Code: wire.CodeOf(err), Message: err.Error()}, wire.FromInputs(returned)})
 	}
-	return []Route{{"POST", SessionsPath, create}, {"DELETE", sessionPath, remove}}
+	return []Route{
+		{Method: "POST", Path: SessionsPath, Body: true, Serve: create},
+		{Method: "DELETE", Path: sessionPath, Serve: remove},
+	}
 }
 
 // Creates reports whether a route is the one that makes sessions.
@@ -56,7 +59,7 @@ const (
 )
 
 func listRoute(host Host) Route {
-	return Route{"GET", SessionsPath, func(w http.ResponseWriter, r *http.Request) error {
+	return Route{Method: "GET", Path: SessionsPath, Query: []string{"limit", "after", "waiting"}, Serve: func(w http.ResponseWriter, r *http.Request) error {
 		page, err := readPage(r.URL.Query())
 		if err != nil {
 			return err

@@ -1,0 +1,115 @@
+package httpapi
+
+import (
+	"bytes"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/wire"
+)
+
+// What a route would ignore is refused. It is most often meant to narrow the
+// request, which would then do more than its sender asked for.
+
+// maxEmptyBody is how much is read of a body that must say nothing.
+const maxEmptyBody = 1 << 10
+
+// check refuses a request that has more than the route reads.
+func (route Route) check(r *http.Request) error {
+	if err := route.checkQuery(r.URL.RawQuery); err != nil || route.Body {
+		return err
+	}
+	body, err := io.ReadAll(io.LimitReader(r.Body, maxEmptyBody+1))
+	if err != nil {
+		return cutOff(err)
+	}
+	if len(body) > maxEmptyBody || !isEmpty(body) {
+		return wire.Invalidf("%s %s takes no body, and %s: leave the body out", route.Method, route.Path, route.parameters())
+	}
+	SetBody(r, nil)
+	return nil
+}
+
+func isEmpty(body []byte) bool {
+	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\uFEFF")))
+	var fields map[string]jsonx.Raw
+	return len(body) == 0 || jsonx.Unmarshal(body, &fields) == nil && len(fields) == 0
+}
+
+func (route Route) checkQuery(raw string) error {
+	query, err := url.ParseQuery(raw)
+	if err != nil {
+		return wire.Invalidf("the query cannot be read (%v): escape its values, and join them with &", err)
+	}
+	for _, name := range slices.Sorted(maps.Keys(query)) {
+		if !slices.Contains(route.Query, name) {
+			return wire.Invalidf("there is no parameter %.100q: %s %s takes %s", name, route.Method, route.Path, route.parameters())
+		}
+		if len(query[name]) > 1 {
+			return wire.Invalidf("the parameter %s is given %d times: give it once", name, len(query[name]))
+		}
+	}
+	return nil
+}
+
+func (route Route) parameters() string {
+	if len(route.Query) == 0 {
+		return "no query"
+	}
+	return "only ?" + strings.Join(route.Query, ", ?")
+}
+
+// CommandFields returns the fields that a command reads over HTTP, besides its type.
+func CommandFields(command string) []string {
+	switch command {
+	case "prompt":
+		return []string{"message", "images", "inputId", "source", "meta", "streamingBehavior"}
+	case "steer", "follow_up":
+		return []string{"message", "images", "inputId", "source", "meta"}
+	case "get_input", "remove_input":
+		return []string{"inputId"}
+	case "edit_input":
+		return []string{"inputId", "message", "images", "behavior", "before"}
+	case "clear_queue":
+		return []string{"queue"}
+	case "abort":
+		return []string{"clearQueue"}
+	case "compact":
+		return []string{"customInstructions"}
+	case "background":
+		return []string{"toolCallId", "detach"}
+	case "cancel_call":
+		return []string{"toolCallId"}
+	case "answer_call":
+		return []string{"toolCallId", "allow", "reason", "content", "details", "isError", "final"}
+	case "aside":
+		return []string{"message"}
+	case "set_steering_mode", "set_follow_up_mode":
+		return []string{"mode"}
+	case "set_session_name":
+		return []string{"name"}
+	case "get_entries":
+		return []string{"since"}
+	}
+	return nil
+}
+
+// checkFields refuses a field that the command does not read. It lets RPC's id pass, which asks for nothing.
+func checkFields(command string, body []byte) error {
+	var given map[string]jsonx.Raw
+	if err := jsonx.Unmarshal(body, &given); err != nil {
+		return wire.Misfit(err)
+	}
+	known := append([]string{"type"}, CommandFields(command)...)
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if name != "id" && !slices.Contains(known, name) {
+			return wire.Invalidf("the command %s has no field %.100q: use only %s", command, name, strings.Join(known, ", "))
+		}
+	}
+	return nil
+}
