@@ -1,11 +1,7 @@
 package prompts
 
 import (
-	"cmp"
-	"regexp"
-	"strconv"
 	"strings"
-	"sync"
 	"unicode"
 )
 
@@ -84,50 +80,3 @@ func cutQuoted(text string) (quoted, rest string) {
 	return "", text
 }
 
-var placeholder = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\$(?:(\d+|@|ARGUMENTS)|\{(\d+|@|ARGUMENTS):-([^}]*)\}|\{@:(\d+)(?::(\d+))?\})`)
-})
-
-// substitute fills a template's placeholders, adds the arguments that none took, and reports whether
-// the result fits in limit bytes. What it fills in is never read for placeholders again.
-func substitute(template, typed string, limit int) (string, bool) {
-	args, size := splitArguments(typed), len(template)
-	text := placeholder().ReplaceAllStringFunc(template, func(match string) string {
-		if size > limit {
-			return ""
-		}
-		value := args.resolve(placeholder().FindStringSubmatch(match))
-		size += len(value)
-		return value
-	})
-	if rest := args.rest(); rest != "" {
-		text += "\n\n" + rest
-	}
-	return text, max(size, len(text)) <= limit
-}
-
-func (a arguments) resolve(groups []string) string {
-	which, fallback, from, length := groups[1]+groups[2], groups[3], groups[4], groups[5]
-	run := a.all
-	switch which {
-	case "@", "ARGUMENTS":
-	case "":
-		run = run[min(max(number(from)-1, 0), len(run)):]
-		if length != "" {
-			run = run[:min(number(length), len(run))]
-		}
-	default:
-		n := number(which)
-		if n < 1 || n > len(run) {
-			return fallback
-		}
-		run[n-1].taken = true
-		return cmp.Or(run[n-1].value, fallback)
-	}
-	return cmp.Or(a.take(run), fallback)
-}
-
-func number(digits string) int {
-	n, _ := strconv.Atoi(digits) // out of range gives the largest int, which is past any argument
-	return n
-}

@@ -44,7 +44,7 @@ func TestSplitArguments(t *testing.T) {
 
 func TestSubstitute(t *testing.T) {
 	for template, want := range map[string]string{
-		"$1|$3|$0|$10|$99999999999999999999":  "a|$1|||\n\nb",
+		"$1|$3|$0|$10|$99999999999999999999":  "a|$1|$0|$10|$99999999999999999999\n\nb",
 		"$@|$ARGUMENTS":                       "a b $1|a b $1",
 		"${1:-x}|${4:-$1}|${@:-x}":            "a|$1|a b $1",
 		"${@:2}|${@:0}|${@:9}":                "b $1|a b $1|",
@@ -53,6 +53,23 @@ func TestSubstitute(t *testing.T) {
 	} {
 		if got, _ := substitute(template, "a b $1", maxExpansion); got != want {
 			t.Errorf("%s: got %q, want %q", template, got, want)
+		}
+	}
+}
+
+func TestAmountsAndEscapesStayInATemplate(t *testing.T) {
+	const twelve = "a b c d e f g h i j k l"
+	for _, c := range []struct{ template, typed, want string }{
+		{"$5,000 $5.50 $1,000 $1.5M $0 $0.99 $01 $10 $100: $@", twelve, "$5,000 $5.50 $1,000 $1.5M $0 $0.99 $01 $10 $100: " + twelve},
+		{"Keep $1 under $5.", "a", "Keep a under $5."},
+		{"$1,$2. $3, 4", "a b c", "a,b. c, 4"},
+		{"[$1][${2:-x}][$3]", "", "[][x][]"},
+		{"$1$2$3$4$5$6$7$8$9$10 ${12:-}$11", twelve, "abcdefghij lk"},
+		{`awk '{print \$1, \$2}' $1 \$@ \$ARGUMENTS \${1:-x} \$5,000`, "a", `awk '{print $1, $2}' a $@ $ARGUMENTS ${1:-x} $5,000`},
+		{`dir\\$1 \$HOME \\n $$1`, "a", `dir\a \$HOME \\n $a`},
+	} {
+		if got, _ := substitute(c.template, c.typed, maxExpansion); got != c.want {
+			t.Errorf("%s with %q: got %q, want %q", c.template, c.typed, got, c.want)
 		}
 	}
 }

@@ -1,0 +1,109 @@
+package prompts
+
+import (
+	"cmp"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// maxLonePosition is the highest number that may name an argument in a template that lacks the number before it.
+const maxLonePosition = 9
+
+var placeholderPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(\\*)\$(?:(\d+(?:[.,]\d+)*)|@|ARGUMENTS|\{(?:(\d+)|@|ARGUMENTS):-([^}]*)\}|\{@:(\d+)(?::(\d+))?\})`)
+})
+
+// placeholder is what may be one. With no number in it, it stands for all the arguments.
+type placeholder struct {
+	// backslashes come before it, and written is the rest.
+	backslashes, written string
+	// bare is the number of $1, which may also be an amount of money. braced is that of ${1:-fallback}.
+	bare, braced, fallback string
+	// from and length are those of ${@:from:length}.
+	from, length string
+}
+
+func parsePlaceholder(match string) placeholder {
+	groups := placeholderPattern().FindStringSubmatch(match)
+	return placeholder{
+		backslashes: groups[1], written: match[len(groups[1]):],
+		bare: groups[2], braced: groups[3], fallback: groups[4],
+		from: groups[5], length: groups[6],
+	}
+}
+
+func (p placeholder) isEscaped() bool { return len(p.backslashes)%2 == 1 }
+
+// isAmount tells $5,000, $0 or $20 from an argument's number, in a template that counts from $1 up to counted.
+func (p placeholder) isAmount(counted, given int) bool {
+	if p.bare == "" {
+		return false
+	}
+	if p.bare[0] == '0' || strings.ContainsAny(p.bare, ".,") {
+		return true
+	}
+	n := number(p.bare)
+	return n > counted && (n > maxLonePosition || n > given)
+}
+
+// countedPositions returns how far a template counts $1, $2, … with no gap.
+func countedPositions(template string) (counted int) {
+	named := map[string]bool{}
+	for _, match := range placeholderPattern().FindAllString(template, -1) {
+		if p := parsePlaceholder(match); !p.isEscaped() {
+			named[p.bare+p.braced] = true
+		}
+	}
+	for named[strconv.Itoa(counted+1)] {
+		counted++
+	}
+	return counted
+}
+
+// substitute fills a template's placeholders, adds the arguments that none took, and reports whether
+// the result fits in limit bytes. What it fills in is never read for placeholders again.
+func substitute(template, typed string, limit int) (string, bool) {
+	args := splitArguments(typed)
+	counted := countedPositions(template)
+	size := len(template)
+	text := placeholderPattern().ReplaceAllStringFunc(template, func(match string) string {
+		if size > limit {
+			return ""
+		}
+		p := parsePlaceholder(match)
+		kept := p.backslashes[:len(p.backslashes)/2]
+		if p.isEscaped() || p.isAmount(counted, len(args.all)) {
+			return kept + p.written
+		}
+		value := cmp.Or(args.resolve(p), p.fallback)
+		size += len(value)
+		return kept + value
+	})
+	if rest := args.rest(); rest != "" {
+		text += "\n\n" + rest
+	}
+	return text, max(size, len(text)) <= limit
+}
+
+func (a arguments) resolve(p placeholder) string {
+	if position := p.bare + p.braced; position != "" {
+		n := number(position)
+		if n < 1 || n > len(a.all) {
+			return ""
+		}
+		a.all[n-1].taken = true
+		return a.all[n-1].value
+	}
+	run := a.all[min(max(number(p.from)-1, 0), len(a.all)):]
+	if p.length != "" {
+		run = run[:min(number(p.length), len(run))]
+	}
+	return a.take(run)
+}
+
+func number(digits string) int {
+	n, _ := strconv.Atoi(digits) // out of range gives the largest int, which is past any argument
+	return n
+}
