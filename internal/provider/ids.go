@@ -2,6 +2,7 @@ package provider
 
 import (
 	"crypto/sha256"
+	"encoding/hex"
 	"strings"
 )
 
@@ -63,4 +64,14 @@ func FitID(id string, own, mistral bool) bool {
 		return len(id) == 9 && strings.Trim(id, alphanumerics) == ""
 	}
 	return own || PlainID(id)
+}
+
+// SessionKey stands for a session's id, which may name a person, wherever a provider
+// is to know the session again. Without an id there is no key.
+func SessionKey(id string) string {
+	if id == "" {
+		return ""
+	}
+	sum := sha256.Sum256([]byte("midturn session " + id))
+	return hex.EncodeToString(sum[:16])
 }

@@ -41,7 +41,7 @@ func (c *chat) prepare(ctx context.Context, req *llm.Request) (provider.Post, pr
 		fields.Raw("store", "false")
 	}
 	if c.dialect.CacheKey {
-		fields.String("prompt_cache_key", cacheKey(req))
+		fields.String("prompt_cache_key", provider.SessionKey(req.SessionID))
 	}
 	if c.dialect.AutoCaching {
 		fields.Raw("providerOptions", `{"gateway":{"caching":"auto"}}`)
@@ -68,8 +68,8 @@ func (c *chat) prepare(ctx context.Context, req *llm.Request) (provider.Post, pr
 		head = appendChatContent(head, llm.Text(req.System), c.cacheMarks)
 		post.Body[0] = append(head, "},"...)
 	}
-	if c.dialect.SessionHeader != "" && provider.PlainID(req.SessionID) && req.SessionID != "" {
-		post.Header = http.Header{c.dialect.SessionHeader: {req.SessionID}}
+	if c.dialect.SessionHeader != "" && req.SessionID != "" {
+		post.Header = http.Header{c.dialect.SessionHeader: {provider.SessionKey(req.SessionID)}}
 	}
 	return post, &chatDecoder{needsFinishReason: c.needsFinishReason}
 }

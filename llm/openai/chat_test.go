@@ -24,7 +24,7 @@ func TestChatRequest(t *testing.T) {
 	pt.Send(t, model, req)
 
 	server.Expect(t, `{"model":"m","stream":true,"store":false,"stream_options":{"include_usage":true},
-		"max_completion_tokens":500,"prompt_cache_key":"s","reasoning_effort":"low",
+		"max_completion_tokens":500,"prompt_cache_key":"387262ea770a12978a7d121c7546bbd3","reasoning_effort":"low",
 		"tools":[{"type":"function","function":{"name":"f","description":"Does.","parameters":{"type":"object","properties":{}}}}],
 		"messages":[
 			{"role":"developer","content":"Be brief."},

@@ -111,11 +111,6 @@ func (b *base) addParams(fields provider.Fields, level llm.Thinking) {
 	}
 }
 
-// cacheKey fits a session's id to prompt_cache_key.
-func cacheKey(req *llm.Request) string {
-	return req.SessionID[:min(len(req.SessionID), 64)]
-}
-
 func appendDataURL(dst []byte, image *llm.Image) []byte {
 	return provider.AppendImage(dst, "data:"+image.MIMEType+";base64,", image)
 }

@@ -31,7 +31,7 @@ func (r *responses) prepare(ctx context.Context, req *llm.Request) (provider.Pos
 	fields.Raw("stream", "true")
 	fields.Raw("store", "false")
 	fields.String("instructions", req.System)
-	fields.String("prompt_cache_key", cacheKey(req))
+	fields.String("prompt_cache_key", provider.SessionKey(req.SessionID))
 	if limit := history.MaxTokens(info, req); limit > 0 {
 		fields.Int("max_output_tokens", max(limit, fewestTokens))
 	}

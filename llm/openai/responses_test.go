@@ -59,7 +59,7 @@ func TestResponsesRequest(t *testing.T) {
 	req.Messages[0].Content = []llm.Block{pt.Image()}
 	pt.Send(t, model, req)
 
-	server.Expect(t, `{"model":"m","stream":true,"store":false,"instructions":"Be brief.","prompt_cache_key":"s","max_output_tokens":16,
+	server.Expect(t, `{"model":"m","stream":true,"store":false,"instructions":"Be brief.","prompt_cache_key":"387262ea770a12978a7d121c7546bbd3","max_output_tokens":16,
 		"reasoning":{"effort":"low","summary":"auto"},"include":["reasoning.encrypted_content"],
 		"tools":[{"type":"function","strict":false,"name":"f","description":"","parameters":{"type":"object"}}],
 		"input":[

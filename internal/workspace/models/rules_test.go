@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/midturn/midturn/internal/provider"
 	pt "github.com/midturn/midturn/internal/provider/providertest"
 	"github.com/midturn/midturn/llm"
 )
@@ -62,7 +63,7 @@ func TestEachServiceGetsItsOwnParameters(t *testing.T) {
 		{model: "zhipu/glm-4.7", entry: `"compat":{"zaiToolStream":false}`, level: "high", want: `{"reasoning_effort":null,"tool_stream":null}`},
 		{model: "moonshotai/kimi-k3", level: "max", want: `{"thinking":null,"reasoning_effort":"max"}`},
 		{model: "deepseek/deepseek-v4-pro", entry: proxy, level: "off", want: `{"thinking":{"type":"disabled"}}`},
-		{model: "mistral/mistral-medium-latest", level: "medium", want: `{"reasoning_effort":"high","prompt_cache_key":"s"}`},
+		{model: "mistral/mistral-medium-latest", level: "medium", want: `{"reasoning_effort":"high","prompt_cache_key":"387262ea770a12978a7d121c7546bbd3"}`},
 		{model: "xai/grok-4.7", entry: proxy, level: "xhigh", want: `{"reasoning_effort":"xhigh"}`, header: "X-Grok-Conv-Id"},
 		{model: "vercel/anthropic/claude-sonnet-5.5", want: `{"providerOptions":{"gateway":{"caching":"auto"}}}`, header: "X-Session-Affinity"},
 		{
@@ -77,10 +78,22 @@ func TestEachServiceGetsItsOwnParameters(t *testing.T) {
 			req.Thinking, req.SessionID, req.Tools = c.level, "s", []llm.ToolSpec{{Name: "f"}}
 			pt.Send(t, setup{env: manyKeys, models: `{"providers":{"` + name + `":{` + c.entry + `}}}`}.mustResolve(t, &server, Choice{Model: c.model}), req)
 			server.Expect(t, c.want)
-			if c.header != "" && server.Request.Header.Get(c.header) != "s" {
+			if c.header != "" && server.Request.Header.Get(c.header) != provider.SessionKey("s") {
 				t.Errorf("sent %v", server.Request.Header)
 			}
 		})
+	}
+}
+
+func TestNoProviderIsToldASessionsID(t *testing.T) {
+	for _, model := range strings.Fields("openai/gpt-5 mistral/m xai/m openrouter/a/m vercel/a/m anthropic/m google/m") {
+		var server pt.Canned
+		req := pt.Hello()
+		req.SessionID = "ann-at-example"
+		pt.Send(t, setup{env: manyKeys}.mustResolve(t, &server, Choice{Model: model}), req)
+		if sent := fmt.Sprintf("%v %v %s", server.Request.URL, server.Request.Header, server.Sent); strings.Contains(sent, req.SessionID) {
+			t.Errorf("%s was sent %s", model, sent)
+		}
 	}
 }
 
