@@ -95,13 +95,11 @@ func Open(ctx context.Context, opts Options) (*midturn.Session, error) {
 func open(ctx context.Context, w *workspace.Workspace, opts Options) (*midturn.Session, error) {
 	opening := workspace.Opening{ID: transcript.NewID(), Journal: opts.Journal, Closed: w.Close}
 	if opts.Journal == nil && !opts.NoSession {
-		path, err := app.Target{Ref: opts.Session, Continue: opts.Continue}.Path(w.Sessions, opening.ID)
+		file, err := app.Target{Ref: opts.Session, Continue: opts.Continue}.Journal(ctx, w.Sessions, opening.ID)
 		if err != nil {
 			return nil, err
 		}
-		if opening.Journal, err = journal.OpenFile(path); err != nil {
-			return nil, err
-		}
+		opening.Journal = file
 	}
 	return w.Open(ctx, opening)
 }

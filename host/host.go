@@ -54,7 +54,7 @@ type Config struct {
 type Store interface{ private.Behind[pool.Store] }
 
 // Files keeps each session in a file in dir, which one host has at a time.
-func Files(dir string) Store { return private.NewDoor[pool.Store](files.New(dir, nil)) }
+func Files(dir string) Store { return private.NewDoor[pool.Store](files.New(dir, files.Owner{})) }
 
 // Host is the sessions of one [Store]. Its methods may be called concurrently.
 type Host struct {

@@ -40,8 +40,19 @@ type Target struct {
 // Resumes reports whether the session may hold a conversation already.
 func (t Target) Resumes() bool { return t.Continue || t.ByID || t.Ref != "" || t.Fork != "" }
 
-// Path returns the target's file, or "" if it has none. A new one is named for id.
-func (t Target) Path(folder sessionfiles.Folder, id string) (path string, err error) {
+// Journal opens the target's file, or else a journal in memory. A new file is named for id.
+func (t Target) Journal(ctx context.Context, folder sessionfiles.Folder, id string) (journal.Journal, error) {
+	if t.ByID && !t.Unsaved {
+		return folder.OpenID(ctx, id)
+	}
+	path, err := t.path(folder, id)
+	if err != nil {
+		return nil, err
+	}
+	return journalAt(path)
+}
+
+func (t Target) path(folder sessionfiles.Folder, id string) (path string, err error) {
 	switch {
 	case t.Unsaved:
 		return "", nil
@@ -54,28 +65,35 @@ func (t Target) Path(folder sessionfiles.Folder, id string) (path string, err er
 		return path, err
 	case t.Continue:
 		path, err = folder.Latest()
-	case t.ByID:
-		if path, err = folder.WithID(id); path != "" && t.Fork != "" {
-			return "", fmt.Errorf("there is a session with the id %s already: choose another for the fork", id)
-		}
 	}
 	return cmp.Or(path, folder.NewPath(id)), err
 }
 
-// start opens the app's first session.
-func (a *App) start(ctx context.Context, target Target, o workspace.Opening) error {
-	o.ID = cmp.Or(target.ID, transcript.NewID())
-	path, err := target.Path(a.Workspace.Sessions, o.ID)
-	if err != nil {
-		return err
+// journalAt opens the file at path, or with "" a journal in memory.
+func journalAt(path string) (journal.Journal, error) {
+	if path == "" {
+		return new(journal.Memory), nil
 	}
+	return journal.OpenFile(path)
+}
+
+// start opens the app's first session.
+func (a *App) start(ctx context.Context, target Target, o workspace.Opening) (err error) {
+	o.ID = cmp.Or(target.ID, transcript.NewID())
 	var records [][]byte
 	if target.Fork != "" {
 		if records, err = a.forkFile(target.Fork, o.ID); err != nil {
 			return err
 		}
 	}
-	if a.session, err = a.open(ctx, path, records, o); err != nil || target.Name == "" {
+	if o.Journal, err = target.Journal(ctx, a.Workspace.Sessions, o.ID); err != nil {
+		return err
+	}
+	a.session, err = a.open(ctx, records, o)
+	if target.Fork != "" && errors.Is(err, journal.ErrStale) { // the file has records of its own
+		return fmt.Errorf("there is a session with the id %s already: choose another for the fork", o.ID)
+	}
+	if err != nil || target.Name == "" {
 		return err
 	}
 	if target.Name != a.session.State().Name {
@@ -100,28 +118,33 @@ func (a *App) forkFile(ref, id string) ([][]byte, error) {
 }
 
 func (a *App) newHeader(id, parent string) *transcript.Header {
-	header := transcript.NewHeader(id, a.Workspace.Dir)
+	header := transcript.NewHeader(id, userfiles.RealPath(a.Workspace.Dir))
 	header.ParentSession = parent
 	return header
 }
 
-// open opens the session at path, or with "" one in memory. If there are records, it is new and begins with them.
-func (a *App) open(ctx context.Context, path string, records [][]byte, o workspace.Opening) (s *Session, err error) {
-	o.Journal = new(journal.Memory)
-	if path != "" {
-		if o.Journal, err = journal.OpenFile(path); err != nil {
-			return nil, err
-		}
+// openAt is open for the file at path, or with "" for a session in memory.
+func (a *App) openAt(ctx context.Context, path string, records [][]byte, o workspace.Opening) (_ *Session, err error) {
+	if o.Journal, err = journalAt(path); err != nil {
+		return nil, err
+	}
+	return a.open(ctx, records, o)
+}
+
+// open opens the session in o's journal. If there are records, it is new and begins with them.
+func (a *App) open(ctx context.Context, records [][]byte, o workspace.Opening) (s *Session, err error) {
+	s = &Session{}
+	if file, saved := o.Journal.(*journal.File); saved {
+		s.Path = file.Path()
 	}
 	if len(records) > 0 {
 		if err := o.Journal.Append(ctx, journal.AppendRequest{Records: records, Sync: true}); err != nil {
 			return nil, errors.Join(fmt.Errorf("cannot save the new session: %w", err), o.Journal.Close())
 		}
 	}
-	s = &Session{Path: path}
 	if s.Session, err = a.Workspace.Open(ctx, o); err != nil {
-		if len(records) > 0 && path != "" {
-			_ = os.Remove(path) // it is only a copy
+		if len(records) > 0 && s.Path != "" {
+			_ = os.Remove(s.Path) // it is only a copy
 		}
 		return nil, err
 	}

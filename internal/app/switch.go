@@ -51,7 +51,7 @@ func (a *App) SwitchOrBegin(ctx context.Context, ref string) ([]midturn.Accepted
 			}
 			_ = old.end() // which frees the file; its error is that it is fenced off
 		}
-		return a.open(ctx, path, nil, workspace.Opening{SavedModes: true})
+		return a.openAt(ctx, path, nil, workspace.Opening{SavedModes: true})
 	})
 }
 
@@ -103,7 +103,7 @@ func (a *App) successor(ctx context.Context, old *Session, parent string, leaf *
 	if len(records) == 1 && parent == "" {
 		records = nil // an unused session leaves no file
 	}
-	return a.open(ctx, path, records, workspace.Opening{ID: id, Model: private.Of(old).Model(), Thinking: state.Thinking})
+	return a.openAt(ctx, path, records, workspace.Opening{ID: id, Model: private.Of(old).Model(), Thinking: state.Thinking})
 }
 
 // replace leaves the open session for the one that openNext returns, which may be the same.

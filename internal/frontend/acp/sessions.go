@@ -13,6 +13,7 @@ import (
 	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/internal/workspace/plugin/mcp"
+	"github.com/midturn/midturn/internal/workspace/userfiles"
 )
 
 const (
@@ -106,7 +107,7 @@ func (a *agent) reopen(ctx context.Context, r request, replay bool) error {
 		return err
 	}
 	old := a.session(r.session)
-	unused := old != nil && old.Path != "" && old.app.Workspace.Dir == opts.Dir // and so has no file yet
+	unused := old != nil && old.Path != "" && userfiles.SameFile(old.app.Workspace.Dir, opts.Dir) // and so has no file yet
 	if path == "" && !unused {
 		return errorf(notFound, "no saved session of %s has the id %.200q: see session/list", opts.Dir, r.session)
 	}

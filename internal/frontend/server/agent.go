@@ -15,6 +15,7 @@ import (
 	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/internal/workspace/models"
+	"github.com/midturn/midturn/internal/workspace/userfiles"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -28,6 +29,8 @@ type Agent struct {
 	workspaces *workspaces
 	// scope has the patterns of the models that clients may choose.
 	scope []string
+	// takeFolder is nil if the user chose Path.
+	takeFolder func() error
 }
 
 // NewAgent returns the agent of the sessions that work in opts.Dir or below it.
@@ -55,7 +58,9 @@ func (a *Agent) tryOut(ctx context.Context) error {
 	defer w.Close()
 	a.Path = w.Sessions.Path
 	if opts.SessionDir == "" {
-		a.Path = filepath.Join(a.Path, "served") // apart, so that --continue never picks one up
+		served := w.Sessions.Served(a.holds)
+		a.Path = served.Path
+		a.takeFolder = served.Take
 	}
 	for _, pattern := range a.scope {
 		if len(w.InScope([]string{pattern}, w.Models.List())) == 0 {
@@ -108,7 +113,7 @@ func (a *Agent) Folder(cwd string) (string, error) {
 	if err != nil {
 		dir = path
 	}
-	if !a.holds(dir) {
+	if !a.contains(dir) {
 		return "", wire.Refusef(wire.Forbidden, "the working folder %q is outside the server's root, %s: choose one inside it", cwd, a.Root)
 	}
 	if info, statErr := os.Stat(dir); err != nil || statErr != nil || !info.IsDir() {
@@ -117,7 +122,15 @@ func (a *Agent) Folder(cwd string) (string, error) {
 	return dir, nil
 }
 
-func (a *Agent) holds(dir string) bool {
+// holds reports whether a session that was created in cwd is this server's. One with none works in the root.
+func (a *Agent) holds(cwd string) bool {
+	if !filepath.IsAbs(cwd) {
+		cwd = filepath.Join(a.Root, cwd)
+	}
+	return a.contains(cwd) || a.contains(userfiles.RealPath(cwd))
+}
+
+func (a *Agent) contains(dir string) bool {
 	rel, err := filepath.Rel(a.Root, dir)
 	return err == nil && filepath.IsLocal(rel)
 }
@@ -154,4 +167,6 @@ func (a *Agent) Open(ctx context.Context, r host.OpenRequest) (s *midturn.Sessio
 }
 
 // Files returns the store of the agent's session files.
-func (a *Agent) Files() *files.Store { return files.New(a.Path, a.holds) }
+func (a *Agent) Files() *files.Store {
+	return files.New(a.Path, files.Owner{Holds: a.holds, Take: a.takeFolder})
+}

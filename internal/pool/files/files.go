@@ -28,7 +28,7 @@ import (
 // Store is a folder of session files.
 type Store struct {
 	dir   string
-	holds func(cwd string) bool
+	owner Owner
 	lock  *flock.Flock
 
 	mu sync.Mutex
@@ -40,21 +40,45 @@ type Store struct {
 	due map[string]bool
 }
 
-// New returns the store in dir. If holds is not nil, only the sessions whose working folders it holds are listed.
-func New(dir string, holds func(cwd string) bool) *Store {
-	return &Store{dir: dir, holds: holds, lock: flock.New(filepath.Join(dir, "serve.lock")), claimed: map[string]bool{}, calm: map[string]*atomic.Bool{}}
+// Owner is a server whose folder may hold the sessions of others. The zero value owns them all.
+type Owner struct {
+	// Holds reports whether a session with this working folder is its own. No other is listed, opened or deleted.
+	Holds func(cwd string) bool
+	// Take is called once the folder is locked.
+	Take func() error
+}
+
+func (o Owner) holds(cwd string) bool { return o.Holds == nil || o.Holds(cwd) }
+
+// New returns the store in dir.
+func New(dir string, owner Owner) *Store {
+	return &Store{dir: dir, owner: owner, lock: flock.New(filepath.Join(dir, "serve.lock")), claimed: map[string]bool{}, calm: map[string]*atomic.Bool{}}
 }
 
 // Start takes the folder, unless this store has it already.
 func (s *Store) Start(context.Context) error {
+	if s.lock.Locked() {
+		return nil
+	}
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
-		return fmt.Errorf("cannot keep sessions: %w: choose another folder (--session-dir)", err)
+		return cannotKeep(err)
 	}
-	ours, err := s.lock.TryLock()
-	if err == nil && !ours {
+	switch ours, err := s.lock.TryLock(); {
+	case err != nil:
+		return err
+	case !ours:
 		return fmt.Errorf("another midturn serve or host has the sessions in %s: stop it, or give this one a folder of its own (--session-dir)", s.dir)
+	case s.owner.Take == nil:
+		return nil
 	}
-	return err
+	if err := s.owner.Take(); err != nil {
+		return errors.Join(cannotKeep(err), s.lock.Unlock())
+	}
+	return nil
+}
+
+func cannotKeep(err error) error {
+	return fmt.Errorf("cannot keep sessions: %w: choose another folder (--session-dir)", err)
 }
 
 // Close lets another process have the folder, and so forgets what it has read there.
@@ -93,7 +117,24 @@ func (s *Store) open(id string, create bool) (*journal.File, error) {
 	if _, err := os.Stat(s.Path(id)); errors.Is(err, fs.ErrNotExist) && !create {
 		return nil, pool.NoSuchSession(id)
 	}
+	if err := s.checkOwner(id); err != nil {
+		return nil, err
+	}
 	return journal.OpenFile(s.Path(id))
+}
+
+// checkOwner lets a file with no header pass: it is new, or whoever opens it says what is wrong.
+func (s *Store) checkOwner(id string) error {
+	if s.owner.Holds == nil {
+		return nil
+	}
+	if skim, err := transcript.OpenSkim(s.Path(id)); err == nil {
+		defer skim.Close()
+		if cwd := skim.Header.Cwd; !s.owner.Holds(cwd) {
+			return wire.Refusef(wire.Forbidden, "session %q works in %s, outside the server's root: use another id, or a server with that root", id, cwd)
+		}
+	}
+	return nil
 }
 
 func (s *Store) setClaimed(id string, claimed bool) {
@@ -170,7 +211,7 @@ func (s *Store) each(ctx context.Context, after string, skipCalm bool, yield fun
 				continue
 			}
 			calm.Store(!d.Waiting && !transcript.CutOff(string(d.Stopped)))
-			ours := err == nil && d.ID == id && (s.holds == nil || s.holds(d.Cwd)) // others may share the folder
+			ours := err == nil && d.ID == id && s.owner.holds(d.Cwd)
 			if ours && !yield(d) {
 				return unread
 			}

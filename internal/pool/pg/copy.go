@@ -128,7 +128,7 @@ func wholeLines(file []byte) []byte { return file[:bytes.LastIndexByte(file, '\n
 // Export writes each session to a file in dir, named as serve names it, and returns how many there were.
 // It replaces a file only with one that begins the same.
 func Export(ctx context.Context, db *pgxpool.Pool, dir string) (copied int, _ error) {
-	folder := files.New(dir, nil)
+	folder := files.New(dir, files.Owner{})
 	if err := folder.Start(ctx); err != nil {
 		return 0, err
 	}

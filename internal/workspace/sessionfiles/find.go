@@ -78,26 +78,3 @@ func pick(list []Info, ref, where string) (string, error) {
 	}
 	return "", fmt.Errorf("%d sessions have an id that starts with %q, such as %s and %s: give more of it", len(list), ref, list[0].ID, list[1].ID)
 }
-
-// WithID returns the path of the session that has exactly this id, or "".
-func (f Folder) WithID(id string) (path string, err error) {
-	err = f.each(func(info Info) bool {
-		if info.ID == id {
-			path = info.Path
-		}
-		return path == ""
-	})
-	if path != "" || err != nil {
-		return path, err
-	}
-	// Another midturn may have begun it, and written nothing yet.
-	entries, _ := os.ReadDir(f.Path) // it has just been read, or is not there
-	for _, entry := range entries {
-		if _, rest, _ := strings.Cut(entry.Name(), "_"); rest == id+extension {
-			if stat, err := entry.Info(); err == nil && stat.Size() == 0 {
-				return filepath.Join(f.Path, entry.Name()), nil
-			}
-		}
-	}
-	return "", nil
-}

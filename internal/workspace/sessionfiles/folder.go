@@ -20,34 +20,23 @@ const extension = ".jsonl"
 
 // Folder holds the sessions of one working folder.
 type Folder struct {
+	// Path is where new ones go.
 	Path string
-	// dir is set if the folder may hold the sessions of other working folders too.
+	// dir is the working folder. Without one, every session at Path counts.
 	dir string
 	// parent is the folder that holds every working folder's own, if this is one of those.
 	parent string
 }
 
-// Locate returns the folder for dir's sessions: chosen, if that is not empty,
-// or else dir's own in the agent directory.
-func Locate(agentDir, chosen, dir string) (Folder, error) {
-	if chosen != "" {
-		path, err := filepath.Abs(chosen)
-		return Folder{Path: path, dir: dir}, err
-	}
-	name := strings.NewReplacer("/", "-", `\`, "-", ":", "-").Replace(strings.TrimLeft(dir, `/\`))
-	f := Folder{parent: filepath.Join(agentDir, "sessions")}
-	const longest = 240 // file systems allow 255 bytes
-	if len(name) > longest {
-		name, f.dir = strings.ToValidUTF8(name[len(name)-longest:], ""), dir
-	}
-	f.Path = filepath.Join(f.parent, "--"+name+"--")
-	return f, nil
-}
-
-// NewPath returns the path for a session that begins now.
+// NewPath returns the path for a session that begins now. Another working folder's may have the same id and time.
 func (f Folder) NewPath(id string) string {
-	stamp := strings.NewReplacer(":", "-", ".", "-").Replace(pijson.Timestamp(time.Now()))
-	return filepath.Join(f.Path, stamp+"_"+id+extension)
+	for at := time.Now(); ; at = at.Add(time.Millisecond) {
+		stamp := strings.NewReplacer(":", "-", ".", "-").Replace(pijson.Timestamp(at))
+		path := filepath.Join(f.Path, stamp+"_"+id+extension)
+		if _, err := os.Lstat(path); err != nil {
+			return path
+		}
+	}
 }
 
 // Info describes a saved session.
@@ -80,6 +69,7 @@ func (f Folder) all() (list []Info, _ error) {
 		list = append(list, info)
 		return true
 	})
+	slices.SortFunc(list, lastUsedFirst)
 	return list, err
 }
 
@@ -94,28 +84,41 @@ func (f Folder) Latest() (path string, err error) {
 	return path, err
 }
 
-// each visits the sessions, the last used first, and opens a file only when its turn comes.
+// each visits the sessions, the last used first, and opens a file only when its turn comes. Those in far folders come last.
 func (f Folder) each(visit func(Info) bool) error {
-	entries, err := os.ReadDir(f.Path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	var files []Info
-	for _, entry := range entries {
-		path := filepath.Join(f.Path, entry.Name())
-		if stat, err := os.Stat(path); err == nil && stat.Mode().IsRegular() && strings.EqualFold(filepath.Ext(path), extension) {
-			files = append(files, Info{Path: path, Modified: stat.ModTime(), Size: stat.Size()})
+	for _, folders := range []func() []string{f.near, f.far} {
+		files, err := filesIn(folders())
+		if err != nil {
+			return err
 		}
-	}
-	slices.SortFunc(files, func(a, b Info) int { return cmp.Or(b.Modified.Compare(a.Modified), cmp.Compare(b.Path, a.Path)) })
-	for _, info := range files {
-		if f.describe(&info) && !visit(info) {
-			break
+		for _, info := range files {
+			if f.describe(&info) && !visit(info) {
+				return nil
+			}
 		}
 	}
 	return nil
+}
+
+func filesIn(folders []string) (files []Info, _ error) {
+	for _, folder := range folders {
+		entries, err := os.ReadDir(folder)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		for _, entry := range entries {
+			path := filepath.Join(folder, entry.Name())
+			if stat, err := os.Stat(path); err == nil && stat.Mode().IsRegular() && strings.EqualFold(filepath.Ext(path), extension) {
+				files = append(files, Info{Path: path, Modified: stat.ModTime(), Size: stat.Size()})
+			}
+		}
+	}
+	slices.SortFunc(files, lastUsedFirst)
+	return files, nil
+}
+
+func lastUsedFirst(a, b Info) int {
+	return cmp.Or(b.Modified.Compare(a.Modified), cmp.Compare(b.Path, a.Path))
 }
 
 // describe fills in what the start of the file says, and reports whether it is one of the folder's sessions.
@@ -127,5 +130,5 @@ func (f Folder) describe(info *Info) bool {
 	defer skim.Close()
 	prompt, used := skim.FirstPrompt()
 	info.ID, info.Dir, info.Title, info.Unused = skim.Header.ID, skim.Header.Cwd, prompt, !used
-	return f.dir == "" || skim.Header.Cwd == f.dir
+	return f.holds(info.Path, info.Dir)
 }

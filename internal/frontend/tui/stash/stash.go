@@ -13,6 +13,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/gofrs/flock"
@@ -34,21 +35,36 @@ const (
 
 // Stash is one UI's hold on a project's files. It is not safe for concurrent use.
 type Stash struct {
-	dir   string
-	draft string
-	lock  *flock.Flock // nil until there has been a draft
+	dir string
+	// readFrom ends with dir. If the project was reached through a link, what is stored under that name comes first.
+	readFrom []string
+	draft    string
+	lock     *flock.Flock // nil until there has been a draft
 }
 
 // New touches no file.
 func New(agentDir, project string) *Stash {
+	dir := folderOf(agentDir, userfiles.RealPath(project))
+	return &Stash{dir: dir, readFrom: slices.Compact([]string{folderOf(agentDir, project), dir}), draft: filepath.Join(dir, rand.Text()+draftSuffix)}
+}
+
+func folderOf(agentDir, project string) string {
 	sum := sha256.Sum256([]byte(project))
-	dir := filepath.Join(agentDir, "typed", fmt.Sprintf("%x", sum[:8]))
-	return &Stash{dir: dir, draft: filepath.Join(dir, rand.Text()+draftSuffix)}
+	return filepath.Join(agentDir, "typed", fmt.Sprintf("%x", sum[:8]))
 }
 
 // History returns at most the last count texts, oldest first. It passes over a damaged line.
-func (s *Stash) History(count int) (texts []string, _ error) {
-	data, err := os.ReadFile(filepath.Join(s.dir, historyName))
+func (s *Stash) History(count int) (texts []string, err error) {
+	for _, dir := range s.readFrom {
+		more, failure := historyIn(dir, count)
+		texts = append(texts, more...)
+		err = errors.Join(err, failure)
+	}
+	return texts[max(len(texts)-count, 0):], err
+}
+
+func historyIn(dir string, count int) (texts []string, _ error) {
+	data, err := os.ReadFile(filepath.Join(dir, historyName))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -124,12 +140,14 @@ func lockOf(draft string) *flock.Flock { return flock.New(draft + ".lock") }
 
 // Adopt takes over the drafts of the UIs that have ended, and returns them.
 func (s *Stash) Adopt() (drafts []editor.Draft, err error) {
-	entries, _ := os.ReadDir(s.dir) // then there are none
-	for _, entry := range entries {
-		if path := filepath.Join(s.dir, entry.Name()); strings.HasSuffix(path, draftSuffix) {
-			var failure error
-			drafts, failure = s.adopt(path, drafts)
-			err = errors.Join(err, failure)
+	for _, dir := range s.readFrom {
+		entries, _ := os.ReadDir(dir) // then there are none
+		for _, entry := range entries {
+			if path := filepath.Join(dir, entry.Name()); strings.HasSuffix(path, draftSuffix) {
+				var failure error
+				drafts, failure = s.adopt(path, drafts)
+				err = errors.Join(err, failure)
+			}
 		}
 	}
 	return drafts, err

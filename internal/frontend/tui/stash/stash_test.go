@@ -1,6 +1,7 @@
 package stash
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -8,6 +9,9 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/midturn/midturn/internal/frontend/tui/editor"
+	"github.com/midturn/midturn/internal/testkit"
 )
 
 func TestWritersShareTheHistoryAndItIsBounded(t *testing.T) {
@@ -38,5 +42,29 @@ func TestWritersShareTheHistoryAndItIsBounded(t *testing.T) {
 	info, _ := os.Stat(filepath.Join(s.dir, historyName))
 	if texts, _ := s.History(1); info.Size() > maxHistory || !slices.Equal(texts, []string{"last"}) {
 		t.Errorf("the file has %d bytes, and ends in %.20q", info.Size(), texts)
+	}
+}
+
+func TestAProjectIsTheSameThroughALink(t *testing.T) {
+	home, project, link := t.TempDir(), t.TempDir(), filepath.Join(t.TempDir(), "link")
+	underLink := New(home, link) // before it is one, so that this is stored under its own name
+	testkit.Must(t, underLink.Remember([]string{"old"}))
+	testkit.Must(t, underLink.Close([]editor.Draft{{Text: "old draft"}}))
+	testkit.Must(t, os.Symlink(project, link))
+	direct := New(home, project)
+	testkit.Must(t, direct.Remember([]string{"direct"}))
+	testkit.Must(t, direct.Close([]editor.Draft{{Text: "direct draft"}}))
+
+	s := New(home, link)
+	testkit.Must(t, s.Remember([]string{"linked"}))
+	texts, err := s.History(10)
+	testkit.Must(t, err)
+	drafts, err := s.Adopt()
+	testkit.Must(t, errors.Join(err, s.Close(nil)))
+	if fmt.Sprint(texts) != "[old direct linked]" || len(drafts) != 2 {
+		t.Errorf("through the link, the history is %q and the drafts are %v", texts, drafts)
+	}
+	if texts, _ := New(home, project).History(10); fmt.Sprint(texts) != "[direct linked]" {
+		t.Errorf("the folder's history is %q", texts)
 	}
 }

@@ -1,0 +1,79 @@
+package sessionfiles
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/midturn/midturn/journal"
+)
+
+const (
+	// idLock is held from finding that an id has no file until it has one.
+	idLock     = ".ids.lock"
+	idLockWait = 10 * time.Second
+)
+
+// WithID returns the path of the session that has exactly this id, or "".
+func (f Folder) WithID(id string) (path string, err error) {
+	err = f.each(func(info Info) bool {
+		if info.ID == id {
+			path = info.Path
+		}
+		return path == ""
+	})
+	if path != "" || err != nil {
+		return path, err
+	}
+	return f.namedFor(id), nil
+}
+
+// namedFor goes by the files' names, and so also finds a session that another midturn has begun and not yet written to.
+func (f Folder) namedFor(id string) string {
+	entries, _ := os.ReadDir(f.Path) // then there is none
+	for _, entry := range entries {
+		if _, rest, _ := strings.Cut(entry.Name(), "_"); rest != id+extension {
+			continue
+		}
+		path := filepath.Join(f.Path, entry.Name())
+		if header := headerOf(path); header == nil || header.ID == id && f.holds(path, header.Cwd) {
+			return path
+		}
+	}
+	return ""
+}
+
+// OpenID opens the file of the session that has this id, or else makes it.
+// Of several processes that do so at once, all get the same file or find it locked.
+func (f Folder) OpenID(ctx context.Context, id string) (*journal.File, error) {
+	path, err := f.WithID(id) // without the lock, since it may read every session
+	if err != nil {
+		return nil, err
+	}
+	if path != "" && headerOf(path) != nil { // an empty file goes when its maker quits
+		return journal.OpenFile(path)
+	}
+	lock, err := f.lockIDs(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("cannot begin the session %s in %s: %w: choose another folder (--session-dir)", id, f.Path, err)
+	}
+	defer lock.Close()
+	return journal.OpenFile(cmp.Or(f.namedFor(id), f.NewPath(id)))
+}
+
+func (f Folder) lockIDs(ctx context.Context) (*flock.Flock, error) {
+	if err := os.MkdirAll(f.Path, 0o700); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, idLockWait)
+	defer cancel()
+	lock := flock.New(filepath.Join(f.Path, idLock))
+	_, err := lock.TryLockContext(ctx, 2*time.Millisecond)
+	return lock, err
+}
