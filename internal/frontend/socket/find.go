@@ -36,14 +36,14 @@ type Agent struct {
 
 // All returns every running agent with a socket in dir.
 func All(ctx context.Context, dir string) ([]Agent, error) {
-	agents, err := sockets(dir)
+	agents, err := sockets(ctx, dir)
 	return living(ctx, agents), err
 }
 
 // Near returns the agents that work in folder or, if there are none, in the
 // nearest folder above it in its Git repository that has some.
 func Near(ctx context.Context, dir, folder string) ([]Agent, error) {
-	agents, err := sockets(dir)
+	agents, err := sockets(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
@@ -61,8 +61,8 @@ func Near(ctx context.Context, dir, folder string) ([]Agent, error) {
 	}
 }
 
-// sockets returns what the names in dir say, by process id.
-func sockets(dir string) ([]Agent, error) {
+// sockets returns what the names in dir say, by process id. It removes those of killed agents.
+func sockets(ctx context.Context, dir string) ([]Agent, error) {
 	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -80,7 +80,7 @@ func sockets(dir string) ([]Agent, error) {
 		}
 	}
 	slices.SortFunc(agents, func(a, b Agent) int { return cmp.Compare(a.PID, b.PID) })
-	return agents, nil
+	return sweep(ctx, agents), nil
 }
 
 // living asks each agent for its session, and leaves out those that are gone.
@@ -94,18 +94,10 @@ func living(ctx context.Context, agents []Agent) []Agent {
 			case len(list) == 1:
 				agents[i].Session = list[0]
 			case errors.Is(err, errRefused), errors.Is(err, fs.ErrNotExist):
-				removeStale(a.path)
 				agents[i].Client = nil
 			}
 		})
 	}
 	asking.Wait()
 	return slices.DeleteFunc(agents, func(a Agent) bool { return a.Client == nil })
-}
-
-// removeStale removes the socket of a killed agent. A new one may only be about to listen.
-func removeStale(path string) {
-	if info, err := os.Lstat(path); err == nil && time.Since(info.ModTime()) > time.Minute {
-		_ = os.Remove(path) // the next sender tries again
-	}
 }

@@ -73,7 +73,10 @@ func Listen(dir string, a *app.App) (stop func(), err error) {
 		ErrorLog:          slog.NewLogLogger(slog.DiscardHandler, slog.LevelError), // the terminal is not ours to write to
 	}
 	go func() { _ = server.Serve(listener) }() // it ends with the listener
+	var sweeping sync.WaitGroup
+	sweeping.Go(func() { _, _ = sockets(context.Background(), dir) }) // only to sweep, beside the launch
 	return func() {
+		defer sweeping.Wait()
 		_ = listener.Close() // which removes the socket, also if Serve has not begun
 		ctx, cancel := context.WithTimeout(context.Background(), lastWords)
 		defer cancel()

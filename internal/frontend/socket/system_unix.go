@@ -3,6 +3,7 @@
 package socket
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -33,3 +34,5 @@ func checkPrivate(dir string) error {
 	}
 	return nil
 }
+
+func exists(pid int) bool { return !errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) }

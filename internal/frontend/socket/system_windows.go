@@ -26,3 +26,11 @@ func folderKey(dir string) (string, error) {
 
 // checkPrivate relies on Windows, which keeps other users out of a profile's folders.
 func checkPrivate(string) error { return nil }
+
+func exists(pid int) bool {
+	process, err := os.FindProcess(pid)
+	if err == nil {
+		_ = process.Release() // it was only looked at
+	}
+	return err == nil
+}
