@@ -104,7 +104,7 @@ func TestThreeTakeoversWithoutAFinishedTurnStopTheRun(t *testing.T) {
 	takeOver()
 	_, err := r.Wait(t.Context(), "a", "hold")
 	is(t, err, midturn.ErrHeld)
-	contains(t, err.Error(), "lost its replica 3 times")
+	contains(t, err.Error(), "lost its process 3 times")
 	equal(t, r.list(""), "a:error")
 	close(r.gate)
 	testkit.Must(t, r.Resume(t.Context(), "a"))

@@ -23,7 +23,7 @@ const (
 	firstLook = 500 * time.Millisecond
 	// shunFor is how long a session that did not open is left alone.
 	shunFor = time.Minute
-	// mostTakeovers keeps a run that kills its process from going through all the replicas.
+	// mostTakeovers keeps a run that kills its process from doing so for ever, at each restart or on one replica after another.
 	mostTakeovers = 3
 )
 
@@ -104,8 +104,8 @@ func (p *Pool) resume(o *opened) {
 	if state.Running || !transcript.CutOff(string(state.Stopped)) {
 		return
 	}
-	if summary := private.Of(o).Summary(); p.cluster != nil && summary.Crashes() >= mostTakeovers {
-		why := fmt.Errorf("the run lost its replica %d times without finishing a turn, and may be the cause: see the replicas' logs, then resume it", mostTakeovers)
+	if summary := private.Of(o).Summary(); summary.Crashes() >= mostTakeovers {
+		why := fmt.Errorf("the run lost its process %d times without finishing a turn, and may be the cause: see the logs, then resume it", mostTakeovers)
 		p.report("cannot resume", state.ID, errors.Join(why, private.Of(o).GiveUp(p.ctx, why)))
 	} else if err := private.Of(o).TakeOver(p.ctx); err != nil {
 		p.report("cannot resume", state.ID, err)
