@@ -9,6 +9,7 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/asks"
+	"github.com/midturn/midturn/internal/base/textx"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
 )
@@ -79,11 +80,13 @@ const (
 func (s *session) requestPermission(call midturn.RunningCall) (withdraw func()) {
 	s.foresee(s.app.Workspace, call.Call) // after a load, no hook has
 	c := s.describe(call.Call)
-	c.Title, c.Status, c.Content = call.Ask.Title, pending, s.diffs(call.Call)
+	c.Title = textx.Visible(call.Ask.Title)
+	c.Status = pending
+	c.Content = visibleDiffs(s.diffs(call.Call))
 	request := permissionRequest{s.id, c, []permissionOption{{allowOnce, allowOnce, "Allow"}}}
 	rule := s.app.RuleFor(context.Background(), call)
 	if rule != "" {
-		request.Options = append(request.Options, permissionOption{allowAlways, allowAlways, "Always allow " + rule + " in this folder"})
+		request.Options = append(request.Options, permissionOption{allowAlways, allowAlways, "Always allow " + textx.Visible(rule) + " in this folder"})
 	}
 	request.Options = append(request.Options, permissionOption{rejectOnce, rejectOnce, "Deny"})
 	s.update(toolCall{Update: callUpdate, ID: c.ID, Status: pending})
@@ -147,10 +150,11 @@ type field struct {
 
 // elicit shows a question as a form. The answer need not be one of its options.
 func (s *session) elicit(call midturn.RunningCall) (withdraw func()) {
-	form := elicitation{SessionID: s.id, CallID: call.Call.ID, Mode: "form", Message: call.Ask.Title}
+	form := elicitation{SessionID: s.id, CallID: call.Call.ID, Mode: "form", Message: textx.Visible(call.Ask.Title)}
 	form.Schema.Type = "object"
 	if fields := &form.Schema.Properties; len(call.Ask.Options) > 0 {
-		fields.Choice, fields.Answer = field{"string", "Answer", call.Ask.Options}, field{Type: "string", Title: "Or in your own words"}
+		fields.Choice = field{"string", "Answer", textx.VisibleOptions(call.Ask.Options)}
+		fields.Answer = field{Type: "string", Title: "Or in your own words"}
 	} else {
 		fields.Answer, form.Schema.Required = field{Type: "string", Title: "Answer"}, []string{"answer"}
 	}
@@ -162,7 +166,8 @@ func (s *session) elicit(call midturn.RunningCall) (withdraw func()) {
 				Answer string `json:"answer"`
 			} `json:"content"`
 		}](response.Result) // then it is no answer
-		if answer := strings.TrimSpace(result.Content.Choice + "\n" + result.Content.Answer); result.Action == "accept" && answer != "" {
+		choice := textx.Chosen(call.Ask.Options, result.Content.Choice)
+		if answer := strings.TrimSpace(choice + "\n" + result.Content.Answer); result.Action == "accept" && answer != "" {
 			s.report(s.Answer(context.Background(), call.Call.ID, tool.Text(answer)))
 		} else {
 			s.refuse(call.Call.ID, "The user closed the question without an answer.")

@@ -219,3 +219,26 @@ func TestAWriteOverAFileNeverLooksLikeANewOne(t *testing.T) {
 	e.asked("denied").Call("write", `{"path":"fresh","content":"new"}`)
 	lacks(t, e.await(permission), "replaces")
 }
+
+func TestWhatIsApprovedHasNothingInvisible(t *testing.T) {
+	e := newWorld(t).connect(`{"elicitation":{"form":{}}}`, "--tools", "+ask_user").begin("")
+	id := e.prompt("go")
+	e.asked("go").Bash("echo a\u202eb")
+	e.await(`"tool_call"`, `"title":"echo a<U+202E>b"`)
+	request := e.await(permission)
+	has(t, request, `"title":"echo a<U+202E>b"`, `"rawInput":{"command":"echo a`+"\u202e")
+	lacks(t, at(request, "params.options"), "\u202e")
+	e.choose(request, "reject_once")
+
+	e.asked("denied").Call("write", `{"path":"a\u200b.txt","content":"x\u200by\rz\r\n"}`)
+	request = e.await(permission)
+	has(t, request, `"title":"write a<U+200B>.txt"`, `"newText":"x<U+200B>y^Mz\r\n"`)
+	e.choose(request, "allow_once")
+	r := e.asked("Wrote")
+	has(t, testkit.ReadFile(t, filepath.Join(e.dir, "a\u200b.txt")), "x\u200by")
+
+	r.Call("ask_user", `{"question":"Which\u200b?","options":["red","r\u200bed"]}`)
+	e.reply(e.await("elicitation/create", "Which<U+200B>?", `["red","r<U+200B>ed"]`), `{"action":"accept","content":{"choice":"r<U+200B>ed"}}`)
+	e.asked("r\u200bed").Finish("done")
+	e.ends(id, "end_turn")
+}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/base/textx"
 	"github.com/midturn/midturn/internal/workspace/tools"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
@@ -83,6 +84,7 @@ func (s *session) describe(call llm.Call) toolCall {
 		}
 		c.Title += " " + subject
 	}
+	c.Title = textx.Visible(c.Title) // an editor may keep this one when the call asks
 	return c
 }
 

@@ -2,7 +2,9 @@ package acp
 
 import (
 	"os"
+	"strings"
 
+	"github.com/midturn/midturn/internal/base/textx"
 	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/internal/workspace/tools"
 	"github.com/midturn/midturn/llm"
@@ -49,6 +51,26 @@ func (s *session) diffs(call llm.Call) (content []callContent) {
 		content = append(content, callContent{Type: "diff", Path: path, OldText: change.Before, NewText: &change.After})
 	}
 	return content
+}
+
+// visibleDiffs spells out what would be invisible in diffs that are to be approved. Their paths are for the editor, and stay.
+func visibleDiffs(content []callContent) []callContent {
+	for i, c := range content {
+		if c.NewText != nil {
+			content[i].OldText = visibleFile(c.OldText)
+			content[i].NewText = new(visibleFile(*c.NewText))
+		}
+	}
+	return content
+}
+
+// visibleFile takes CRLF for a line's end, as an editor does.
+func visibleFile(text string) string {
+	lines := strings.Split(text, "\r\n")
+	for i, line := range lines {
+		lines[i] = textx.Visible(line)
+	}
+	return strings.Join(lines, "\r\n")
 }
 
 func exists(path string) bool {

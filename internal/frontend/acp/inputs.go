@@ -153,13 +153,26 @@ func (s *session) moveInput(e midturn.InputUpdate) {
 // settle ends the prompts of a run. An editor shows no queue, so what a run that ended early has left is handed back.
 func (s *session) settle(e midturn.Settled) {
 	if state := s.State(); e.Reason != midturn.Done && e.Reason != midturn.Closed && state.Queued > 0 && !state.Busy() {
-		s.handBack(s.Clear(context.Background()))
+		held := s.Queue()
+		inputs, err := s.Clear(context.Background())
+		s.handBack(inputs, err)
+		if err != nil && !errors.Is(err, midturn.ErrClosed) {
+			defer s.failHeld(held, err) // after the prompts that came before them
+		}
 	}
 	prompts := s.takePrompts(func(p *prompt) bool { return p.delivered })
 	if len(prompts) == 0 && e.Err != nil {
 		s.notice(slog.LevelError, e.Err.Error())
 	}
 	s.answer(prompts, reasonFor(e.Reason, s.cutShort), e.Err)
+}
+
+// failHeld answers the prompts of inputs that could not be handed back, as on a full disk. No run is coming to answer them.
+func (s *session) failHeld(held []midturn.Accepted, err error) {
+	isHeld := func(p *prompt) bool {
+		return slices.ContainsFunc(held, func(in midturn.Accepted) bool { return in.ID == p.input })
+	}
+	s.answer(s.takePrompts(isHeld), cancelled, err)
 }
 
 func (s *session) handBack(inputs []midturn.Accepted, err error) {

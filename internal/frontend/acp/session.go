@@ -77,7 +77,7 @@ func (a *agent) launch(ctx context.Context, opts workspace.Options, target app.T
 	}
 	launched.Store(s.app)
 	s.Session = s.app.Session()
-	s.start, s.events = s.Watch(context.WithoutCancel(ctx))
+	s.start, s.events = private.Of(s).WatchWithAlarm(context.WithoutCancel(ctx), s.fellBehind)
 	s.id = s.start.State.ID
 	stopListening := func() {}
 	if a.Listen != nil {
@@ -101,7 +101,7 @@ func (s *session) watch() {
 	s.start = midturn.Snapshot{}
 	for event, err := range s.events {
 		if err != nil {
-			s.conn.fail(fmt.Errorf("the client does not read: %w", err))
+			s.fellBehind(err)
 			break
 		}
 		s.show(event)
@@ -111,6 +111,10 @@ func (s *session) watch() {
 		s.withdraw(id)
 	}
 	s.answer(s.takePrompts(anyPrompt), cancelled, nil)
+}
+
+func (s *session) fellBehind(err error) {
+	s.conn.fail(fmt.Errorf("the client does not read: %w", err))
 }
 
 func (s *session) advance(seq uint64) {

@@ -15,6 +15,7 @@ import (
 	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/base/textx"
+	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/core/transcript"
 )
 
@@ -46,7 +47,12 @@ func Run(ctx context.Context, a *app.App, opts Options) error {
 		}
 		p.line(header)
 	}
-	snapshot, events := s.Watch(context.WithoutCancel(ctx))
+	stuck := make(chan error, 1)
+	snapshot, events := private.Of(s).WatchWithAlarm(context.WithoutCancel(ctx), func(err error) {
+		err = fmt.Errorf("the output is not being read, so events would be lost: %w", err)
+		stuck <- err
+		stop(err)
+	})
 	for _, call := range snapshot.Calls {
 		p.refuse(ctx, s, call)
 	}
@@ -76,7 +82,12 @@ func Run(ctx context.Context, a *app.App, opts Options) error {
 		err = s.Shutdown(ctx) // an input from elsewhere may just have started a run
 	}
 	err = cmp.Or(err, a.Close())
-	<-printed
+	select {
+	case <-printed:
+	case err := <-stuck: // in a write, which may never return
+		p.reportHeld(s)
+		return err
+	}
 	p.reportHeld(s)
 	return cmp.Or(p.err, p.finish(err), p.err)
 }

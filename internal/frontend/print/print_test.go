@@ -96,3 +96,52 @@ func TestALongWaitIsAnnounced(t *testing.T) {
 		}
 	})
 }
+
+func TestADenialHasNothingInvisible(t *testing.T) {
+	t.Setenv("HOME", t.TempDir())
+	model := llmtest.Script(llmtest.Use("bash", `{"command":"echo a\u202eb"}`), llmtest.Say("done"))
+	a, err := app.Launch(t.Context(), workspace.Options{Dir: t.TempDir(), AgentDir: t.TempDir(), Model: model, Ask: []string{"bash"}}, app.Target{Unsaved: true})
+	var status strings.Builder
+	if err == nil {
+		err = print.Run(t.Context(), a, print.Options{Prompts: []midturn.Input{{Text: "task"}}, Out: io.Discard, Status: &status})
+	}
+	if err != nil || !strings.Contains(status.String(), "echo a<U+202E>b") {
+		t.Errorf("said %q, %v", status.String(), err)
+	}
+}
+
+// stuckAfter takes some writes, and then none until it is freed.
+type stuckAfter struct {
+	writes int
+	freed  chan struct{}
+}
+
+func (s *stuckAfter) Write(p []byte) (int, error) {
+	s.writes--
+	if s.writes < 0 {
+		<-s.freed
+	}
+	return len(p), nil
+}
+
+func TestOutputThatIsNotReadEndsTheRun(t *testing.T) {
+	t.Setenv("HOME", t.TempDir())
+	synctest.Test(t, func(t *testing.T) {
+		out := &stuckAfter{writes: 1, freed: make(chan struct{})}
+		defer close(out.freed)
+		reply := llmtest.Say("so far")
+		reply.Until = out.freed
+		a, err := app.Launch(t.Context(), workspace.Options{Dir: t.TempDir(), AgentDir: t.TempDir(), Model: llmtest.Script(reply)}, app.Target{Unsaved: true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		go func() {
+			synctest.Wait()
+			a.Session().Notify(midturn.Notice{Text: strings.Repeat("x", 65<<20)})
+		}()
+		err = print.Run(t.Context(), a, print.Options{Prompts: []midturn.Input{{Text: "task"}}, JSON: true, Out: out, Status: io.Discard})
+		if !errors.Is(err, midturn.ErrTooSlow) {
+			t.Errorf("it ended with %v", err)
+		}
+	})
+}

@@ -93,7 +93,7 @@ func (p *printer) refuse(ctx context.Context, s *app.Session, call midturn.Runni
 	default:
 		_, err = s.Answer(ctx, call.Call.ID, tool.Result{Content: llm.Text("No answer: " + why), IsError: true})
 	}
-	p.tell("denied, since print mode has nobody to ask: %s: %.500s", call.Call.Name, call.Ask.Title)
+	p.tell("denied, since print mode has nobody to ask: %s: %.500s", textx.Visible(call.Call.Name), textx.Visible(call.Ask.Title))
 	if errors.Is(err, midturn.ErrStorage) {
 		s.Cancel() // else the run would wait for ever
 	}

@@ -238,3 +238,18 @@ func TestAsksStayWithTheirSession(t *testing.T) {
 		},
 	})
 }
+
+func TestADialogHasNothingInvisible(t *testing.T) {
+	scenarios(t, map[string]func(*rig){
+		"an approval": func(r *rig) {
+			r.want(r.asking(gated("a\u202eb\r")).at("message").text(), "a<U+202E>b^M")
+			r.want(r.ok("get_calls").at("calls").list()[0].at("args.command").text(), "a\u202eb\r")
+		},
+		"a question": func(r *rig) {
+			dialog := r.asking(askUser(`"options":["red","r\u200bed"]`))
+			r.want(dialog.at("options").list()[1].text(), "r<U+200B>ed")
+			r.respond(dialog, `"value":"r<U+200B>ed"`)
+			r.want(r.result(), "r\u200bed")
+		},
+	})
+}

@@ -9,6 +9,7 @@ import (
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/asks"
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/base/textx"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
 )
@@ -46,10 +47,13 @@ func (d dialogs) open(c midturn.RunningCall) []byte {
 		return nil
 	}
 	d.shown[c.Call.ID] = c.Ask.Kind
-	out := dialog{Type: "extension_ui_request", ID: dialogPrefix(d.session, c.Ask.Kind) + c.Call.ID, Title: c.Ask.Title, Options: c.Ask.Options}
+	title := textx.Visible(c.Ask.Title)
+	out := dialog{Type: "extension_ui_request", ID: dialogPrefix(d.session, c.Ask.Kind) + c.Call.ID, Title: title, Options: textx.VisibleOptions(c.Ask.Options)}
 	switch {
 	case c.Ask.Kind == midturn.ForApproval:
-		out.Method, out.Title, out.Message = "confirm", "Allow "+c.Call.Name+"?", c.Ask.Title
+		out.Method = "confirm"
+		out.Title = "Allow " + textx.Visible(c.Call.Name) + "?"
+		out.Message = title
 	case c.Call.Name != asks.UserTool:
 		return nil
 	case len(out.Options) > 0:
@@ -87,11 +91,20 @@ func (r *dialogResponse) settle(ctx context.Context, s *midturn.Session) (err er
 	case isApproval:
 		_, err = s.Deny(ctx, toApprove, "")
 	case isQuestion && r.Value != nil && !r.Cancelled:
-		_, err = s.Answer(ctx, toAnswer, tool.Text(*r.Value))
+		_, err = s.Answer(ctx, toAnswer, tool.Text(textx.Chosen(optionsOf(s, toAnswer), *r.Value)))
 	case isQuestion:
 		_, err = s.Answer(ctx, toAnswer, tool.Result{Content: llm.Text("The user closed the question without an answer."), IsError: true})
 	case strings.Contains(r.ID, dialogPrefix("", midturn.ForApproval)), strings.Contains(r.ID, dialogPrefix("", midturn.ForResult)):
 		err = errors.New("it is of another session: switch back to that, and it is asked again")
 	}
 	return err
+}
+
+func optionsOf(s *midturn.Session, call string) []string {
+	for _, c := range s.Calls() {
+		if c.Call.ID == call && c.Ask != nil {
+			return c.Ask.Options
+		}
+	}
+	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/app"
+	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/wire"
 )
 
@@ -85,7 +86,7 @@ func (o *output) follow(a *app.App) {
 	}
 	o.await(func() bool { return !o.relaying || o.session == a.Session() })
 	if s := a.Session(); o.session != s && o.err == nil {
-		snapshot, events := s.Watch(context.Background())
+		snapshot, events := private.Of(s).WatchWithAlarm(context.Background(), o.fellBehind)
 		o.session, o.relaying, o.relayed, o.wanted = s, true, snapshot.State.Seq, 0
 		shown := dialogs{snapshot.State.ID, map[string]midturn.AskKind{}}
 		for _, call := range snapshot.Calls {
@@ -104,10 +105,9 @@ func (o *output) want(seq uint64) {
 }
 
 func (o *output) relay(events iter.Seq2[midturn.Event, error], shown dialogs) {
-	var failure error
 	for event, err := range events {
 		if err != nil {
-			failure = fmt.Errorf("the client has stopped reading standard output, so events would be lost: %w", err)
+			o.fellBehind(err)
 			break
 		}
 		o.mu.Lock()
@@ -123,7 +123,6 @@ func (o *output) relay(events iter.Seq2[midturn.Event, error], shown dialogs) {
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.fail(failure)
 	o.relaying = false
 	o.moved.Broadcast()
 }
@@ -167,6 +166,10 @@ func (o *output) abandon(err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.fail(err)
+}
+
+func (o *output) fellBehind(err error) {
+	o.abandon(fmt.Errorf("the client has stopped reading standard output, so events would be lost: %w", err))
 }
 
 // finish waits until the last events of a closed session are written.

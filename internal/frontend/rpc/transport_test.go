@@ -2,6 +2,7 @@ package rpc_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -144,6 +145,15 @@ func TestClientThatStopsReading(t *testing.T) {
 			r.unstall()
 			r.response(abort)
 			r.want(len(r.all("response")), "302")
+		},
+		"ends the run and the server once it is too far behind": func(r *rig) {
+			flood(r)
+			for range 65 {
+				r.app.Session().Notify(midturn.Notice{Text: strings.Repeat("x", 1<<20)})
+				synctest.Wait()
+			}
+			r.want(errors.Is(r.served(), midturn.ErrTooSlow), "true")
+			r.want(r.app.Session().State().Running, "false")
 		},
 		"does not outlast a signal": func(r *rig) {
 			flood(r)

@@ -195,4 +195,6 @@ func printJSON[T any](o Output, v T) error {
 	return o.println(textx.Inert(string(data))) // which escapes, as JSON does, the control characters that JSON lets through
 }
 
-func oneLine(text string) string { return textx.Inert(strings.Join(strings.Fields(text), " ")) }
+func oneLine(text string) string {
+	return textx.OneLine(textx.Visible(strings.ReplaceAll(text, "\r\n", "\n")))
+}

@@ -5,8 +5,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/midturn/midturn/internal/base/asks"
 	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/internal/protocol/httpapi"
+	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -29,5 +31,13 @@ func TestOnlyAWholeAnswerIsASuccess(t *testing.T) {
 				t.Errorf("%q, as JSON %t: printed %q, with the error %v", c.reply, asJSON, out.String(), err)
 			}
 		}
+	}
+}
+
+func TestAsksAndInputsHaveNothingInvisible(t *testing.T) {
+	ask := askLines([]wire.Call{{ToolCallID: "c", ToolName: "bash", Ask: &asks.Ask{Title: "echo a\u202eb\r\n\u00a0c"}}})
+	label := inputLabel(wire.Input{InputID: "i", Behavior: "steer", Source: "c\u200bi"})
+	if ask != "\n  c  bash: echo a<U+202E>b <U+00A0>c" || label != "i  steer  from c<U+200B>i" {
+		t.Errorf("the ask is %q, and the label %q", ask, label)
 	}
 }

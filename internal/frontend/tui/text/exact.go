@@ -1,9 +1,9 @@
 package text
 
 import (
-	"fmt"
 	"strings"
-	"unicode"
+
+	"github.com/midturn/midturn/internal/base/textx"
 )
 
 // Exact is [Style.Wrap] for text that the user vouches for, such as a command to approve.
@@ -38,23 +38,10 @@ func ExactLine(width int, spans ...Span) (rows []string) {
 func (s Style) reveal(line string) (spans []Span) {
 	from := 0
 	for i, r := range line {
-		if name := spelling(r); name != "" {
+		if name := textx.Spelling(r); name != "" {
 			spans = append(spans, Span{line[from:i], s}, Span{name, s.With(Reverse)})
 			from = i + len(string(r))
 		}
 	}
 	return append(spans, Span{line[from:], s})
-}
-
-// spelling returns how to show a character that a terminal hides or obeys, and "" for any other.
-func spelling(r rune) string {
-	switch {
-	case r == '\t':
-		return ""
-	case r < ' ' || r == 0x7f:
-		return Clean(string(r))
-	case !unicode.IsPrint(r) || unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector):
-		return fmt.Sprintf("<U+%04X>", r)
-	}
-	return ""
 }
