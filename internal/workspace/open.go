@@ -10,6 +10,7 @@ import (
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/workspace/models"
 	"github.com/midturn/midturn/internal/workspace/settings"
+	"github.com/midturn/midturn/internal/workspace/shell"
 	"github.com/midturn/midturn/journal"
 	"github.com/midturn/midturn/llm"
 )
@@ -39,6 +40,12 @@ func (w *Workspace) Open(ctx context.Context, o Opening) (*midturn.Session, erro
 	if o.Closed != nil { // the first extension is closed last
 		cfg.Extensions = slices.Insert(cfg.Extensions, 0, midturn.Extension{Name: "agent", Close: o.Closed})
 	}
+	owner := shell.NewOwner()
+	ctx = shell.WithOwner(ctx, owner)
+	cfg.Extensions = append(cfg.Extensions, midturn.Extension{Name: "commands", Close: func() error {
+		owner.Close()
+		return nil
+	}})
 	if o.SavedModes {
 		if now, _, err := settings.Load(w.AgentDir, w.Dir); err == nil {
 			cfg.Settings.SteeringMode, cfg.Settings.FollowUpMode = midturn.Mode(now.SteeringMode), midturn.Mode(now.FollowUpMode)

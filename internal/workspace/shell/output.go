@@ -57,6 +57,7 @@ func (t *Tail) cut() (text []byte, wholeLines bool) {
 // capture keeps the tail of an output in memory and, once that is not all of
 // it, the whole in a file.
 type capture struct {
+	owner    *Owner
 	onOutput func(chunk string)
 	tail     Tail
 	// size counts bytes. lines counts a last line that has no end yet, too.
@@ -92,7 +93,7 @@ func (c *capture) save(text []byte) {
 		return
 	}
 	if c.file == nil {
-		if c.file, c.saveErr = createSaved(); c.saveErr != nil {
+		if c.file, c.saveErr = c.owner.createSaved(); c.saveErr != nil {
 			return
 		}
 		text = slices.Concat(c.tail.end, text) // nothing has left the tail yet

@@ -3,6 +3,7 @@
 package shell
 
 import (
+	"errors"
 	"io"
 	"os"
 	"os/exec"
@@ -18,13 +19,25 @@ const (
 	maxPipeSize = 1 << 20
 	// cleanUpTime is how long a cancelled command has, for instance to remove its lock files.
 	cleanUpTime = time.Second
+	// maxKillWait bounds the wait for processes that are stuck in the kernel.
+	maxKillWait = time.Second
 )
 
-// StartGroup starts cmd as the leader of a new process group, away from the
-// terminal: it cannot read the user's keys, and Ctrl+C does not reach it.
+// StartGroup starts cmd as the leader of a new process group, away from the terminal: it cannot
+// read the user's keys, and Ctrl+C does not reach it. The group ends with our process, or by [KillGroup].
 func StartGroup(cmd *exec.Cmd) error {
+	if err := startWatchdog(); err != nil {
+		return err
+	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	return cmd.Start()
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	if err := guard(cmd.Process.Pid); err != nil {
+		KillGroup(cmd)
+		return errors.Join(err, cmd.Wait())
+	}
+	return nil
 }
 
 // KillGroup kills a command that [StartGroup] started, and its group. The
@@ -32,16 +45,19 @@ func StartGroup(cmd *exec.Cmd) error {
 func KillGroup(cmd *exec.Cmd) {
 	_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // fails if they are gone already
 	killSession(cmd.Process.Pid)
+	releaseGroup(cmd)
 }
 
-// stopGroup asks a command's processes to end, and kills those that have not within cleanUpTime.
-func stopGroup(cmd *exec.Cmd) {
+// releaseGroup is for a group that has ended.
+func releaseGroup(cmd *exec.Cmd) { unguard(cmd.Process.Pid) }
+
+// stopGroup asks a command's processes to end, and kills those that have not within
+// cleanUpTime. Another user's, as after sudo, may outlast both.
+func stopGroup(cmd *exec.Cmd) (ended bool) {
 	_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) // fails if they are gone already
-	ended := terminateSession(cmd.Process.Pid, time.Now().Add(cleanUpTime))
+	ended = terminateSession(cmd.Process.Pid, time.Now().Add(cleanUpTime))
 	_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // in any case, for a child that was born unseen
-	if !ended {
-		killSession(cmd.Process.Pid)
-	}
+	return ended || killSession(cmd.Process.Pid)
 }
 
 // poll waits for an end of which the system does not tell, and reports whether it came.
@@ -62,20 +78,24 @@ func stopReadingSoon(pipe *os.File) {
 	_ = pipe.SetReadDeadline(time.Now().Add(linger)) // fails if the pipe has ended already
 }
 
-// release lets go of a pipe that a background child still holds.
-func release(pipe *os.File, out io.Writer) {
+// release reports whether a child still holds a pipe that has not been read to its end. If so, it lets go of it.
+func release(pipe *os.File, out io.Writer) (held bool) {
 	// If we were slow, the pipe still has the end of the command's own output.
 	if conn, err := pipe.SyscallConn(); err == nil {
 		_ = conn.Control(func(fd uintptr) {
 			rest := make([]byte, maxPipeSize)
 			n, _ := syscall.Read(int(fd), rest) // does not block
 			_, _ = out.Write(rest[:max(n, 0)])
+			n, _ = syscall.Read(int(fd), rest)
+			held = n != 0
 		})
 	}
-	// Closing now would end the child with SIGPIPE when it next prints.
-	_ = pipe.SetReadDeadline(time.Time{})
-	go func() {
-		defer pipe.Close()
-		_, _ = io.Copy(io.Discard, pipe)
-	}()
+	if held { // closing now would end the child with SIGPIPE when it next prints
+		_ = pipe.SetReadDeadline(time.Time{})
+		go func() {
+			defer pipe.Close()
+			_, _ = io.Copy(io.Discard, pipe)
+		}()
+	}
+	return held
 }

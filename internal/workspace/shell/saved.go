@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,14 +21,18 @@ const (
 	maxSavedFiles = 1000
 )
 
-// savedPrefix names the user, since the folder may be shared with others.
-var savedPrefix = fmt.Sprintf("midturn-output-%d-", max(os.Getuid(), 0))
+var (
+	// savedPrefix names the user, since the folder may be shared with others.
+	savedPrefix = fmt.Sprintf("midturn-output-%d-", max(os.Getuid(), 0))
+	// processPrefix begins the names of this process's files, which go when it ends.
+	processPrefix = fmt.Sprintf("%s%06x-", savedPrefix, rand.Uint32()>>8)
+)
 
 var errMadeRoom = errors.New("its file was removed while the command ran")
 
-// Save puts an output in a file, which lasts until newer ones need its room.
-func Save(text string) (path string, err error) {
-	file, err := createSaved()
+// Save puts an output in a file, which lasts until the owner closes or newer ones need its room.
+func (o *Owner) Save(text string) (path string, err error) {
+	file, err := o.createSaved()
 	if err != nil {
 		return "", err
 	}
@@ -35,12 +40,33 @@ func Save(text string) (path string, err error) {
 	return closeSaved(file, err)
 }
 
-func createSaved() (*os.File, error) {
-	file, err := os.CreateTemp("", savedPrefix+"*.log")
+// Save is [Owner.Save] with no owner.
+func Save(text string) (path string, err error) { return (*Owner)(nil).Save(text) }
+
+func (o *Owner) createSaved() (*os.File, error) {
+	if err := startWatchdog(); err != nil {
+		return nil, err
+	}
+	file, err := os.CreateTemp(savedPath(""), o.filePrefix()+"*.log")
 	if err == nil {
-		_ = pruneBeside(file.Name()) // now too, since a process that is killed closes nothing
+		_ = pruneBeside(file.Name()) // now too, since the command may never end
 	}
 	return file, err
+}
+
+// savedPath is absolute, since commands and the watchdog have other working folders.
+func savedPath(name string) string {
+	path, _ := filepath.Abs(filepath.Join(os.TempDir(), name)) // with no working folder, it names nothing
+	return path
+}
+
+func removeSaved(prefix string) {
+	entries, _ := os.ReadDir(savedPath("")) // what cannot be listed cannot be removed
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), prefix) {
+			os.Remove(savedPath(entry.Name()))
+		}
+	}
 }
 
 // closeSaved keeps the file, unless writing it has failed.

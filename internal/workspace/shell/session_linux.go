@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"os"
+	"os/exec"
 	"slices"
 	"strconv"
 	"time"
@@ -11,15 +12,26 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// maxKillWait bounds the wait for processes that are stuck in the kernel.
-const maxKillWait = time.Second
+// watchGroup returns a test of whether any process of a command still runs. It looks through all processes only when the last that it found is gone.
+func watchGroup(cmd *exec.Cmd) func() bool {
+	leader := cmd.Process.Pid
+	isLive := func(pid int) bool { return inSession(pid, leader) && runs(pid) }
+	var members []int
+	return func() bool {
+		if !slices.ContainsFunc(members, isLive) {
+			members = sessionMembers(leader)
+			return slices.ContainsFunc(members, isLive)
+		}
+		return true
+	}
+}
 
 func terminateSession(leader int, deadline time.Time) (ended bool) {
 	return endSession(leader, unix.SIGTERM, deadline)
 }
 
-func killSession(leader int) {
-	endSession(leader, unix.SIGKILL, time.Now().Add(maxKillWait))
+func killSession(leader int) (ended bool) {
+	return endSession(leader, unix.SIGKILL, time.Now().Add(maxKillWait))
 }
 
 // endSession sends the signal that the leader's group has had to the session's
@@ -56,13 +68,16 @@ func sessionMembers(leader int) (members []int) {
 	defer proc.Close()
 	names, _ := proc.Readdirnames(0) // a part of the list is better than none
 	for _, name := range names {
-		if pid, err := strconv.Atoi(name); err == nil {
-			if session, err := unix.Getsid(pid); err == nil && session == leader {
-				members = append(members, pid)
-			}
+		if pid, err := strconv.Atoi(name); err == nil && inSession(pid, leader) {
+			members = append(members, pid)
 		}
 	}
 	return members
+}
+
+func inSession(pid, leader int) bool {
+	session, err := unix.Getsid(pid)
+	return err == nil && session == leader
 }
 
 // awaitExit waits for a process that need not be our child.

@@ -3,15 +3,23 @@
 package shell
 
 import (
+	"os/exec"
 	"syscall"
 	"time"
 )
 
-// terminateSession waits for the leader's group, which is all that can be found here.
-func terminateSession(leader int, deadline time.Time) (ended bool) {
-	return poll(deadline, func() bool { return syscall.Kill(-leader, 0) == nil })
+// There is no list of a session's processes to go by here, so all of these know only the leader's group.
+
+func watchGroup(cmd *exec.Cmd) func() bool {
+	return func() bool { return groupRuns(cmd.Process.Pid) }
 }
 
-// killSession has no list of a session's processes to go by here. [Shell.Run]
-// learns that the group is dead from the end of its pipe.
-func killSession(int) {}
+func terminateSession(leader int, deadline time.Time) (ended bool) {
+	return poll(deadline, func() bool { return groupRuns(leader) })
+}
+
+func killSession(leader int) (ended bool) {
+	return terminateSession(leader, time.Now().Add(maxKillWait))
+}
+
+func groupRuns(leader int) bool { return syscall.Kill(-leader, 0) == nil }

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -29,6 +30,12 @@ type Shell struct {
 	Env []string
 	// Secrets are hidden in the output, before it is cut or saved.
 	Secrets *secret.Set
+	// Owner gets what a command leaves behind.
+	Owner *Owner
+	// Caller is the id of the session whose model runs the command, or empty if the user does.
+	Caller string
+	// AwaitsChildren makes a command last until all of its processes have ended, and not only its shell.
+	AwaitsChildren bool
 }
 
 // Result is the outcome of a command.
@@ -38,16 +45,21 @@ type Result struct {
 	// ExitCode is 128 plus the signal for a shell that one ended, and -1 if Cancelled.
 	ExitCode             int
 	Cancelled, Truncated bool
+	// LeftRunning says that a process which the command started has not ended.
+	LeftRunning bool
 	// FullOutputPath names a file with all of a Truncated output, unless it could not be saved.
 	FullOutputPath string
 	// Note tells the reader of a Truncated output what is missing and how to get it.
 	Note string
 }
 
+// CallerVariable holds [Shell.Caller] in a command's environment.
+const CallerVariable = "MIDTURN_CALLER"
+
 // Run runs a command with no input. It calls onOutput, if not nil, on the
 // caller's goroutine with each piece of output. When ctx is done it terminates
 // the command's processes, kills them if need be, and waits for them. A child that
-// a finished command left in the background lives on, and what it prints is dropped.
+// a finished command left in the background goes to the owner, and what it prints is dropped.
 //
 // The error is for a command that could not start.
 func (s Shell) Run(ctx context.Context, command string, onOutput func(chunk string)) (Result, error) {
@@ -58,34 +70,50 @@ func (s Shell) Run(ctx context.Context, command string, onOutput func(chunk stri
 	if err != nil {
 		return Result{}, err
 	}
-	killed, exited := make(chan struct{}), make(chan struct{})
-	spare := context.AfterFunc(ctx, func() {
-		defer close(killed)
-		stopGroup(cmd)
-	})
-	go func() {
-		defer close(exited)
-		_ = cmd.Wait() // ProcessState says how it ended
-		stopReadingSoon(pipe)
-	}()
+	ended := make(chan ending, 1)
+	go func() { ended <- s.await(ctx, cmd, pipe) }()
 
-	out := &capture{onOutput: onOutput}
+	out := &capture{owner: s.Owner, onOutput: onOutput}
 	text := transform.NewWriter(out, transform.Chain(s.Secrets.Stream(), unicode.UTF8.NewDecoder()))
-	if _, err := io.Copy(text, pipe); err != nil {
-		release(pipe, text)
-	} else {
+	_, err = io.Copy(text, pipe)
+	pipeIsHeld := err != nil && release(pipe, text) // by a child, which may have left the group
+	if !pipeIsHeld {
 		pipe.Close()
 	}
 	text.Close()
-	<-exited
 
+	end := <-ended
+	if end.groupRuns {
+		s.Owner.adopt(command, cmd)
+	} else {
+		releaseGroup(cmd)
+	}
 	result := out.finish()
 	result.ExitCode = exitCode(cmd.ProcessState)
-	if !spare() {
-		<-killed
-		result.ExitCode, result.Cancelled = -1, true
+	result.LeftRunning = end.groupRuns || pipeIsHeld
+	if end.cancelled {
+		result.ExitCode = -1
+		result.Cancelled = true
 	}
 	return result, nil
+}
+
+type ending struct{ cancelled, groupRuns bool }
+
+// await waits for a command, or ends it with ctx. Its pipe is then read only a moment longer.
+func (s Shell) await(ctx context.Context, cmd *exec.Cmd, pipe *os.File) ending {
+	stopped := make(chan bool, 1)
+	spare := context.AfterFunc(ctx, func() { stopped <- stopGroup(cmd) })
+	_ = cmd.Wait() // ProcessState says how it ended
+	if s.AwaitsChildren {
+		awaitGroup(cmd, ctx.Done())
+	}
+	if ctx.Err() != nil || !spare() {
+		defer stopReadingSoon(pipe)
+		return ending{cancelled: true, groupRuns: !<-stopped}
+	}
+	stopReadingSoon(pipe)
+	return ending{groupRuns: !awaitGroup(cmd, time.After(linger))}
 }
 
 // start returns the running shell and the pipe that it prints to.
@@ -108,6 +136,9 @@ func (s Shell) start(command string) (*exec.Cmd, *os.File, error) {
 	cmd := exec.Command(path, "-c", command)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = s.Dir, s.Env, writer, writer
 	cmd.Env = unattended(cmd.Environ())
+	if s.Caller != "" {
+		cmd.Env = append(cmd.Env, CallerVariable+"="+s.Caller)
+	}
 	if err := StartGroup(cmd); err != nil {
 		reader.Close()
 		return nil, nil, s.explain(err)

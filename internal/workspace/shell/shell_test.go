@@ -135,7 +135,7 @@ func TestCancelledCommandNeverStarts(t *testing.T) {
 func TestBackgroundChildNeitherHoldsTheCallNorDies(t *testing.T) {
 	dir, open := gate(t)
 	got, err := Shell{Dir: dir}.Run(t.Context(), `mkfifo done; (read <gate; seq 100000; echo $? >done) & echo started`, nil)
-	if err != nil || got != (Result{Output: "started\n"}) {
+	if err != nil || got != (Result{Output: "started\n", LeftRunning: true}) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 	open()

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/core/calls"
 	"github.com/midturn/midturn/internal/workspace/shell"
@@ -60,6 +61,11 @@ func bash(ctx context.Context, sh shell.Shell, args bashArgs, call tool.Call) (t
 			return tool.Result{}, fmt.Errorf("not run: %w", err)
 		}
 	}
+	sh.Owner = shell.OwnerIn(ctx)
+	sh.AwaitsChildren = args.Background
+	if s, _ := midturn.Serving(ctx); s != nil {
+		sh.Caller = s.State().ID
+	}
 	live := &progress{call: call}
 	defer live.stop()
 	ran, err := sh.Run(ctx, args.Command, live.add)
@@ -74,7 +80,11 @@ func bash(ctx context.Context, sh shell.Shell, args bashArgs, call tool.Call) (t
 	case !ran.Cancelled && ran.ExitCode != 0:
 		ending = fmt.Sprintf("Command exited with code %d", ran.ExitCode)
 	}
-	result := tool.Text(cmp.Or(withNote(withNote(withBytesNote(ran.Output), ran.Note), ending), "(no output)"))
+	text := cmp.Or(withNote(withNote(withBytesNote(ran.Output), ran.Note), ending), "(no output)")
+	if ran.LeftRunning {
+		text = withNote(text, "[A process that it started still runs. It is no job, so you will hear neither its output nor its end.]")
+	}
+	result := tool.Text(text)
 	result.IsError = ran.ExitCode != 0
 	if ran.FullOutputPath != "" {
 		result.Details, err = jsonx.Marshal(bashDetails{ran.FullOutputPath})
