@@ -16,7 +16,7 @@ import (
 // results of the calls that they cut short.
 var (
 	errAborted     = errors.New("the user stopped the run")
-	errInterrupted = errors.New("the user interrupted with a new message")
+	errInterrupted = errors.New("a new message interrupted it")
 	errReset       = errors.New("the conversation was emptied")
 	errFenced      = errors.New("another writer took the session over")
 	errClosing     = errors.New("the session was closed, outcome unknown")

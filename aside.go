@@ -23,6 +23,8 @@ import (
 // touching it. It is one separate request with the session's system prompt, tools
 // and conversation, so a provider's prompt cache holds. No call of its reply runs,
 // and only its usage is stored.
+//
+// The question first meets the input handlers, with the source "aside". If one consumes it, the error is [ErrHandled].
 func (s *Session) Aside(ctx context.Context, question string) (*llm.Message, error) {
 	return internals{s}.AsideAt(ctx, nil, question)
 }
@@ -36,6 +38,9 @@ func (s internals) AsideAt(ctx context.Context, ticket *order.Ticket, question s
 		return nil, err
 	}
 	defer leave()
+	if question, err = s.screenAside(ctx, ticket, question); err != nil {
+		return nil, err
+	}
 	s.mu.Lock()
 	closed, limit, req := s.closed, s.checkCost(), s.asideRequest(question)
 	info, size := s.info, s.conversation.Size()
@@ -71,6 +76,26 @@ func (s internals) AsideAt(ctx context.Context, ticket *order.Ticket, question s
 		return nil, errors.New("the model gave no answer in words, and no tool runs for a side question: ask again, or send it as a steer")
 	}
 	return reply, nil
+}
+
+// screenAside passes a question through the input handlers, which may guard what reaches the model. It is called without the lock.
+func (s *Session) screenAside(ctx context.Context, ticket *order.Ticket, question string) (string, error) {
+	if !s.extensions.hasHandlers() {
+		return question, nil
+	}
+	in, err := Input{Text: question, Source: "aside"}.normalized()
+	if err != nil {
+		return "", err
+	}
+	ticket.Yield()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(s.life, func() { cancel(ErrClosed) })()
+	in, consumed, err := s.extensions.handle(ctx, s, in)
+	if consumed {
+		err = ErrHandled
+	}
+	return in.Text, cmp.Or(context.Cause(ctx), err) // once ctx ends, the later handlers are skipped
 }
 
 // endAside waits until its cost is stored, or ctx has ended: the answer is good without that. It is called without the lock.

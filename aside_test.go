@@ -3,6 +3,7 @@ package midturn_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -64,5 +65,28 @@ func TestTheReplyToAnAsideFitsTheWindow(t *testing.T) {
 		if bound := r.lastRequest().MaxTokens; bound < 4000 || bound > 7000 {
 			t.Errorf("the bound is %d, where 7,000 tokens are free", bound)
 		}
+	})
+}
+
+func TestInputHandlersGuardASideQuestion(t *testing.T) {
+	errBanned := errors.New("banned")
+	guard := midturn.Extension{Name: "guard", OnInput: func(_ context.Context, _ *midturn.Session, in midturn.Input) (midturn.Decision, error) {
+		switch in.Text {
+		case "refuse":
+			return midturn.Pass(), errBanned
+		case "consume":
+			return midturn.Consume(), nil
+		}
+		return midturn.Rewrite(midturn.Input{Text: in.Source + " with no card"}), nil
+	}}
+	inBubble(t, midturn.Config{Extensions: []midturn.Extension{guard}}, func(t *testing.T, r *rig) {
+		for question, want := range map[string]error{"refuse": errBanned, "consume": midturn.ErrHandled} {
+			_, err := r.Aside(ctx, question)
+			wantError(t, err, want)
+		}
+		go r.Aside(ctx, "4242 4242") //nolint:errcheck // only its request matters
+		sent := outline(r.lastRequest())
+		wantEqual(t, "the question is rewritten", strings.HasSuffix(sent, "aside with no card") && !strings.Contains(sent, "4242"), true)
+		wantEqual(t, "requests", len(r.requests), 1)
 	})
 }

@@ -34,7 +34,7 @@ func (s *Session) Shutdown(ctx context.Context) error {
 
 // Close cancels the run and every job, waits for them, and closes the extensions and the journal.
 // Open asks stay open in the journal, and the queues held, and can still be read. Watchers get the
-// events that came before, and Close waits for listeners as unsubscribing does.
+// events that came before, and Close waits for listeners as unsubscribing does, and for the logger.
 //
 // A journal that does not answer is given up after 5 seconds. If Close returns
 // [ErrStorage], the end of the conversation may be missing from the journal.
@@ -46,6 +46,7 @@ func (s *Session) Close() error {
 	for _, w := range watchers {
 		w.awaitListener()
 	}
+	s.reports.flush()
 	return err
 }
 

@@ -104,7 +104,7 @@ func (s *Session) planCompaction(keep int) (*compaction, bool) {
 	items := slices.DeleteFunc(slices.Clone(s.conversation.Items()), func(it transcript.Item) bool { return !it.Sent() })
 	messages := make([]*llm.Message, len(items))
 	for i, it := range items {
-		messages[i] = it.Message
+		messages[i] = it.Attributed()
 	}
 	cut := compact.Cut(messages, keep)
 	if !slices.ContainsFunc(items[cut:], transcript.Item.Said) { // notes alone would not tell whether a reply is owed
@@ -160,7 +160,7 @@ func mainTasks(items []transcript.Item, window int) []string {
 			tasks = append(tasks, body.Tasks...)
 		case *transcript.Message:
 			steers := body.Origin != nil && body.Origin.Behavior != "" && body.Origin.Behavior != string(AsFollowUp)
-			if body.Role == llm.User && (!steers || len(tasks) == 0) && it.Message.Text() != "" {
+			if body.Role == llm.User && !body.FromAgent() && (!steers || len(tasks) == 0) && it.Message.Text() != "" {
 				tasks = append(tasks, compact.Task(it.Message, window))
 			}
 		}

@@ -86,10 +86,11 @@ func (s *Session) rewritten(ctx context.Context, id string, change Change, ticke
 			return &in, nil
 		}
 		in.Text, in.Images = *cmp.Or(change.Text, &in.Typed), *cmp.Or(change.Images, &in.TypedImages)
+		in.FromAgent = in.FromAgent && change.Text == nil // new words are the editor's own
 		if in.Input, err = in.normalized(); err != nil {
 			return nil, err
 		}
-		if command, isCommand := s.extensions.command(in.Text); isCommand {
+		if command, isCommand := s.extensions.command(in.Input); isCommand {
 			return nil, command.cannotWait()
 		}
 		in.Typed, in.TypedImages = in.Text, in.Images

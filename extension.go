@@ -19,8 +19,8 @@ type Extension struct {
 	// before each model request, and must return promptly once ctx is done.
 	LiveTools func(ctx context.Context) []tool.Tool
 
-	// OnInput sees each input that is not a command, and each edit of one, before
-	// templates are expanded. An error refuses the input. Its ctx ends if
+	// OnInput sees each input that is not a command, each edit of one, and each side
+	// question, before templates are expanded. An error refuses the input. Its ctx ends if
 	// [Session.Stop] hands the input back meanwhile.
 	OnInput func(ctx context.Context, s *Session, in Input) (Decision, error)
 	// Redacts keeps what was typed out of the journal for good. An input is then stored only as it leaves

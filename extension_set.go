@@ -82,8 +82,11 @@ type invocation struct {
 	extension, args string
 }
 
-func (x extensions) command(text string) (invocation, bool) {
-	name, args := textx.SplitCommand(text)
+func (x extensions) command(in Input) (invocation, bool) {
+	if in.FromAgent {
+		return invocation{}, false
+	}
+	name, args := textx.SplitCommand(in.Text)
 	for _, ext := range x.list {
 		if i := slices.IndexFunc(ext.Commands, func(c Command) bool { return c.Name == name }); i >= 0 {
 			return invocation{ext.Commands[i], ext.Name, args}, true

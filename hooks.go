@@ -33,20 +33,20 @@ func (x extensions) reviews() bool {
 }
 
 func (x extensions) expands(in Input) bool {
-	return x.expand != nil && strings.HasPrefix(in.Text, "/")
+	return x.expand != nil && strings.HasPrefix(in.Text, "/") && !in.FromAgent
 }
 
-// screen passes an input through the handlers and then expands it.
-func (x extensions) screen(ctx context.Context, s *Session, in Accepted) (_ Accepted, consumed bool, err error) {
+// handle passes an input through the handlers.
+func (x extensions) handle(ctx context.Context, s *Session, in Input) (_ Input, consumed bool, _ error) {
 	for _, ext := range x.list {
 		if ext.OnInput == nil || ctx.Err() != nil {
 			continue
 		}
 		var decision Decision
 		err := panics.Catch(s.ctx, "its input handler", func() (err error) {
-			if decision, err = ext.OnInput(ctx, s, in.Input); err == nil && decision.rewrite != nil {
+			if decision, err = ext.OnInput(ctx, s, in); err == nil && decision.rewrite != nil {
 				in.Text, in.Images = decision.rewrite.Text, decision.rewrite.Images
-				in.Input, err = in.normalized()
+				in, err = in.normalized()
 			}
 			return err
 		})
@@ -56,6 +56,14 @@ func (x extensions) screen(ctx context.Context, s *Session, in Accepted) (_ Acce
 		if decision.consume {
 			return in, true, nil
 		}
+	}
+	return in, false, nil
+}
+
+// screen passes an input through the handlers and then expands it.
+func (x extensions) screen(ctx context.Context, s *Session, in Accepted) (_ Accepted, consumed bool, err error) {
+	if in.Input, consumed, err = x.handle(ctx, s, in.Input); consumed || err != nil {
+		return in, consumed, err
 	}
 	if x.redacts() {
 		in.Typed, in.TypedImages = in.Text, in.Images

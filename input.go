@@ -26,6 +26,9 @@ type Input struct {
 	// 1 MiB and 100 levels. Both are stored, and never sent to the model.
 	Source string
 	Meta   json.RawMessage
+	// FromAgent marks an input that one of the session's own calls sends, as through a Git hook. It is no
+	// command or template, does not reset the run's limits, and the model is told that it is not the user's.
+	FromAgent bool
 }
 
 // Behavior is how an input asks to be delivered if the session is busy. Without

@@ -48,6 +48,15 @@ func (s internals) Summary() transcript.Summary {
 	return s.summary
 }
 
+// Seen returns what the model last saw of a file, and whether that result has yet to reach it.
+func (s internals) Seen(path string) (_ transcript.Seen, pending bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	seen := s.conversation.Seen(path)
+	_, pending = s.calls.table.Find(seen.CallID)
+	return seen, pending
+}
+
 // File reads all that the session has stored, each entry with its line. It takes no lock.
 func (s internals) File(ctx context.Context) (file *transcript.File, _ error) {
 	if s.journal == nil {

@@ -21,7 +21,7 @@ func (jobTool) Spec() llm.ToolSpec {
 	return llm.ToolSpec{
 		Name: "job",
 		Description: "Works with jobs: calls that go on in the background. list names them. output shows what one has printed so far. " +
-			"wait returns its outcome once it ends, or sooner if the user writes. stop ends it. A job tells its outcome by itself, so never poll.",
+			"wait returns its outcome once it ends, or sooner if a message comes. stop ends it. A job tells its outcome by itself, so never poll.",
 		Parameters: json.RawMessage(`{"type":"object","properties":{"action":{"type":"string","enum":["list","output","wait","stop"]},` +
 			`"id":{"type":"string","description":"The job's id, for all but list"}},"required":["action"]}`),
 	}
@@ -59,8 +59,10 @@ func (s *Session) actOnJob(ctx context.Context, action, id, asker string) (tool.
 			}
 		case action == "output":
 			return tool.Text("The job " + s.calls.standing(job) + "." + job.outputSoFar()), nil
+		case s.calls.table.NeedsAnswer(id): // a call that waited for it would keep the session from showing as waiting
+			return tool.Text("The job " + s.calls.standing(job) + ". Only a person can move it on, so end your reply: a notice tells its outcome."), nil
 		case len(s.inputs.inbox.Next(true)) > 0:
-			return tool.Text("The job " + s.calls.standing(job) + ". The wait has ended, since the user has written." + job.outputSoFar()), nil
+			return tool.Text("The job " + s.calls.standing(job) + ". The wait has ended, since a new message has come." + job.outputSoFar()), nil
 		}
 		_ = s.stepAside(ctx, s.nextChange()) // the loop ends with ctx
 	}
@@ -72,7 +74,7 @@ func (s *Session) findJob(id, asker string) (*openCall, error) {
 		return nil, fmt.Errorf("no job has the id %.100q. If it has ended, you were told its outcome; the action list names the others", id)
 	}
 	if other := s.calls.reporter(id); other != "" {
-		return nil, fmt.Errorf("the job has ended, and its outcome is the result of the call %s", other)
+		return nil, fmt.Errorf("the job's outcome is the result of the call %s", other)
 	}
 	return s.calls.byID[id], nil
 }
@@ -81,5 +83,5 @@ func (s *Session) findJob(id, asker string) (*openCall, error) {
 // asker's own outcome, so no crash finds the job told twice, or not at all.
 func (s *Session) takeOutcome(job *openCall, asker string) tool.Result {
 	s.calls.byID[asker].reports = job.ID
-	return tool.Result{Content: append(llm.Text("The job has ended. Its outcome:"), job.outcome.Content...), IsError: job.outcome.IsError}
+	return tool.Result{Content: append(llm.Text("The job's outcome:"), job.outcome.Content...), IsError: job.outcome.IsError}
 }

@@ -70,6 +70,7 @@ func (l *ledger) foldOp(op *transcript.Op) {
 			in.Behavior, in.State = Behavior(op.Behavior), InputState(op.State)
 			if op.Text != nil {
 				in.setContent(op.Text, op.Images.Images(), &op.Origin)
+				in.FromAgent = op.FromAgent
 			}
 			l.inbox.Change(in.item(), op.Before)
 		})
@@ -108,6 +109,7 @@ func (l *ledger) add(in *Accepted, origin *transcript.Origin) {
 		return
 	}
 	in.Behavior, in.Source, in.Meta = Behavior(origin.Behavior), origin.Source, json.RawMessage(origin.Meta)
+	in.FromAgent = origin.FromAgent
 	t := tracked{Accepted: in, digest: digest(in.Typed, in.TypedImages)}
 	if origin.Fingerprint != "" {
 		t.digest = digest(origin.Fingerprint, nil)
@@ -206,7 +208,7 @@ func (a *Accepted) setContent(text *string, images []llm.Image, origin *transcri
 }
 
 func (a *Accepted) origin() transcript.Origin {
-	origin := transcript.Origin{Behavior: string(a.Behavior), Source: a.Source, Meta: jsonx.Raw(a.Meta)}
+	origin := transcript.Origin{Behavior: string(a.Behavior), Source: a.Source, Meta: jsonx.Raw(a.Meta), FromAgent: a.FromAgent}
 	if a.Typed != a.Text {
 		origin.Typed = new(a.Typed)
 	}

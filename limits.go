@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
+	"github.com/midturn/midturn/internal/core/inbox"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/llm"
 )
@@ -23,10 +25,10 @@ type Limits struct {
 	// Jobs counts those that have yet to end. It is 32 by default.
 	Jobs int
 
-	// Turns and Cost, in dollars, count from the last delivered input or [Session.Resume],
+	// Turns and Cost, in dollars, count from the last delivered input that is not [Input.FromAgent], or [Session.Resume],
 	// and by default have no limit. Once either is reached no request starts, so the last
 	// may pass Cost, and the run stops as [Limited]. Cost needs a model with a price,
-	// and counts as reached after a whole reply of which the provider reports no usage.
+	// and counts as reached after a whole reply of which the provider reports no usage. A stream that was cut counts by an estimate.
 	Turns int
 	Cost  float64
 }
@@ -58,6 +60,11 @@ func (s *Session) checkLimits() error {
 		return fmt.Errorf("the run has reached its limit on turns (%d)", limit)
 	}
 	return s.checkCost()
+}
+
+// userIsDue reports whether an input that counts the limits anew is among the next, or in their queue behind the agent's own.
+func (s *Session) userIsDue(next []inbox.Item) bool {
+	return len(next) > 0 && slices.ContainsFunc(s.inputs.lists[next[0].Behavior.Queue()], func(in *Accepted) bool { return !in.FromAgent })
 }
 
 // countAnew returns the entry to store with a resume, if any.

@@ -38,7 +38,7 @@ func (s *Session) nextHas(behavior inbox.Behavior) bool {
 // nowGrace lets the calls that are about to end do so, which spares them a notice.
 const nowGrace = 50 * time.Millisecond
 
-var errNow = errors.New("the user sent a message first")
+var errNow = errors.New("a new message came first")
 
 // makeWay frees the turn of its calls if an input with [AsNow] waits for them.
 // It reports whether that has yet to happen, in which case no call may start.

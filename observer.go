@@ -33,8 +33,11 @@ type observedRun struct {
 	end  func(reason string, err error)
 }
 
-// Observe sets the session's one observer.
+// Observe adds an observer. It is for [Extension.Start].
 func (s internals) Observe(o observe.Observer) {
+	if earlier := s.observed.Load(); earlier != nil {
+		o = observe.Join(earlier.Observer, o)
+	}
 	s.observed.Store(&observed{Observer: o, sent: map[string]*sentInput{}})
 }
 
@@ -82,7 +85,7 @@ func (s *Session) observeRequest(ctx context.Context, req *Request, reply *turn.
 		if err == nil {
 			message, _ = reply.Finished()
 		}
-		end(observe.Reply{Message: message, Err: err, Unreported: transcript.Unreported(message.Usage, bill(ctx, reply, err))})
+		end(observe.Reply{Message: message, Err: err, Unreported: transcript.Unreported(message.Usage, coverage(ctx, reply, err))})
 	}
 }
 

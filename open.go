@@ -59,7 +59,7 @@ func load(ctx context.Context, cfg Config) (*Session, error) {
 	}
 	s := &Session{
 		writer: make(chan struct{}, 1), system: cfg.System, dir: cfg.Dir, journal: cfg.Journal, extensions: extensions, limits: cfg.Limits,
-		saveMode: cfg.Settings.SaveMode, logger: cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler)),
+		saveMode: cfg.Settings.SaveMode, reports: reports{logger: cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))},
 		conversation: &transcript.Conversation{Declared: extensions.declares}, inputs: newLedger(cfg.Limits), calls: newOpenCalls(cfg.Limits),
 		retry: cfg.Retry.withDefaults(), compaction: cfg.Compaction.withDefaults(),
 	}
@@ -111,7 +111,7 @@ func readJournal(ctx context.Context, j journal.Journal) (*transcript.File, erro
 // ownContext has the values of Open's. The run of whoever opens a session is not that session's own.
 func (s *Session) ownContext(ctx context.Context) context.Context {
 	ctx = context.WithValue(context.WithValue(context.WithoutCancel(ctx), runKey{}, nil), sessionKey{}, s)
-	return memo.With(panics.With(ctx, panics.Log{Logger: s.logger, Session: s.header.ID}), &memo.Slot{})
+	return memo.With(panics.With(ctx, panics.Log{Logger: s.reports.logger, Session: s.header.ID}), &memo.Slot{})
 }
 
 // recover finishes the record of a run that was cut off. Parked calls have never started, so they stay.

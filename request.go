@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/midturn/midturn/internal/base/panics"
+	"github.com/midturn/midturn/internal/core/compact"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/core/turn"
 	"github.com/midturn/midturn/llm"
@@ -52,8 +53,8 @@ func (s *Session) stream(ctx context.Context, req *Request, reply *turn.Reply, a
 	return err
 }
 
-// bill says how far a reply's usage can be trusted, given the error that ended its stream.
-func bill(ctx context.Context, reply *turn.Reply, err error) transcript.Bill {
+// coverage says how much of a request its usage covers, given the error that ended its stream.
+func coverage(ctx context.Context, reply *turn.Reply, err error) transcript.Coverage {
 	switch {
 	case err == nil:
 		return transcript.Whole
@@ -61,6 +62,22 @@ func bill(ctx context.Context, reply *turn.Reply, err error) transcript.Bill {
 		return transcript.Refused
 	}
 	return transcript.Partial
+}
+
+// bill adds an estimate to the coverage of a stream that was cut. Most providers tell the usage only at the end.
+func bill(ctx context.Context, req *Request, reply *turn.Reply, err error) transcript.Bill {
+	bill := transcript.Bill{Coverage: coverage(ctx, reply, err)}
+	price := reply.Model().Price
+	if bill.Coverage != transcript.Partial || price == (llm.Cost{}) {
+		return bill
+	}
+	told := reply.Partial().Usage
+	bill.Estimate = float64(max(reply.Tokens()-told.Output, 0)) * price.Output / 1e6
+	if told.Total() == told.Output {
+		prompt := compact.SizeOf(req.Messages).Total(compact.Preamble(req.System, req.Tools))
+		bill.Estimate += float64(prompt) * price.Input / 1e6
+	}
+	return bill
 }
 
 // asker gets whole replies apart from the conversation, with the session's retries.
@@ -93,7 +110,7 @@ func (a asker) askOnce(ctx context.Context, req *Request) (*llm.Message, error) 
 	reply := turn.NewReply(info, func(string) bool { return false })
 	err = a.s.stream(ctx, req, reply, func(chunk llm.Chunk) { reply.Add(chunk) })
 	message, _ := reply.Finished()
-	if bill := bill(ctx, reply, err); bill != transcript.Refused {
+	if bill := bill(ctx, req, reply, err); bill.Coverage != transcript.Refused {
 		a.spend(&transcript.Expense{Usage: message.Usage, Bill: bill, Kind: string(a.purpose), Model: transcript.ModelChange{Provider: info.Provider, ID: info.ID}})
 	}
 	if err != nil {

@@ -17,6 +17,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/journal"
@@ -325,10 +326,22 @@ func outline(req *llm.Request) string {
 			if job := pijson.JobOf(m); job != nil {
 				text = fmt.Sprintf("notice(%s: %.24s)", job.ToolCallID, transcript.NoticeOutcome(m))
 			}
+			if llmx.IsTurnNote(m) {
+				text = "note(" + gist(text) + ")"
+			}
 		}
 		parts = append(parts, text)
 	}
 	return strings.Join(parts, " | ")
+}
+
+// gist returns what a turn note is about, in a word or two.
+func gist(note string) string {
+	var words []string
+	if strings.Contains(note, "your own commands") {
+		words = append(words, "agent")
+	}
+	return strings.Join(words, ", ")
 }
 
 func ids(inputs []midturn.Accepted) []string {

@@ -76,7 +76,7 @@ func drive(next step) {
 func (s *Session) advance(r *run) step {
 	r.cut = nil
 	next := s.inputs.inbox.Next(r.owed || s.calls.table.Count(calls.Call.Work) > 0)
-	limited := len(next) == 0 && s.checkLimits() != nil
+	limited := s.checkLimits() != nil && !s.userIsDue(next)
 	switch {
 	case r.ending != "" && s.calls.jobsAtWork(): // they are being killed
 		return s.idle(r)

@@ -181,7 +181,7 @@ func (p *player) callSession(s *midturn.Session, m move) {
 }
 
 func (p *player) result(s *midturn.Session, m move) (string, error) {
-	in := midturn.Input{ID: cmp.Or(m.options["id"], m.text), Text: m.text, Behavior: midturn.Behavior(m.options["as"])}
+	in := midturn.Input{ID: cmp.Or(m.options["id"], m.text), Text: m.text, Behavior: midturn.Behavior(m.options["as"]), FromAgent: m.options["from"] == "agent"}
 	if m.options["with"] == "image" {
 		in.Images = []llm.Image{pixel}
 	}

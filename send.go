@@ -72,7 +72,7 @@ func (s internals) AcceptAt(ctx context.Context, ticket *order.Ticket, in Input,
 		return Receipt{}, err
 	}
 	defer leave()
-	command, isCommand := s.extensions.command(in.Text)
+	command, isCommand := s.extensions.command(in)
 	receipt, err := change(ctx, s.Session, func() (Receipt, error) {
 		if receipt, known, err := s.recognize(ctx, in, ticket); known || err != nil {
 			return receipt, err

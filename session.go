@@ -2,7 +2,6 @@ package midturn
 
 import (
 	"context"
-	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -27,10 +26,10 @@ type Session struct {
 	extensions extensions
 	limits     Limits
 	saveMode   func(Queue, Mode) error
-	logger     *slog.Logger
 	close      func() error
 	observed   atomic.Pointer[observed] // nil unless an extension has set it
-	saving     sync.Mutex               // keeps the mode setters' calls of saveMode in their order
+	reports    reports
+	saving     sync.Mutex // keeps the mode setters' calls of saveMode in their order
 
 	// writer holds a value while someone changes what is stored: see writer.go. It guards these two.
 	writer chan struct{}
@@ -76,11 +75,4 @@ type Session struct {
 	seq      uint64
 	watchers []*watcher
 	ended    bool // no more events will come
-}
-
-// report logs a failure that no caller is waiting for, apart from the lock.
-func (s *Session) report(doing string, err error) {
-	if err != nil {
-		go s.logger.Error(doing, "session", s.header.ID, "error", err)
-	}
 }

@@ -32,7 +32,7 @@ type activeTurn struct {
 
 // startTurn returns the step that asks the model for a reply.
 func (s *Session) startTurn(r *run) step {
-	t := &activeTurn{reply: turn.NewReply(s.info, s.calls.taken), bill: transcript.Refused}
+	t := &activeTurn{reply: turn.NewReply(s.info, s.calls.taken), bill: transcript.Bill{Coverage: transcript.Refused}}
 	t.ctx, r.cut = context.WithCancelCause(r.ctx)
 	r.turn = t
 	req := &Request{llm.Request{System: s.system, Messages: s.conversation.Request(), Thinking: s.thinking, MaxTokens: s.replyBound, SessionID: s.header.ID}, s.model, ForTurn}
@@ -50,7 +50,7 @@ func (s *Session) startTurn(r *run) step {
 				defer s.mu.Unlock()
 				s.addChunk(t, chunk)
 			})
-			t.bill = bill(t.ctx, t.reply, err)
+			t.bill = bill(t.ctx, req, t.reply, err)
 		}
 		if err == nil {
 			t.reply.Repair(t.ctx, t.tools)

@@ -101,7 +101,8 @@ func (s *Session) callHooks(c *openCall) turn.Hooks {
 		}
 	}
 	return turn.Hooks{
-		Review: review,
+		Approved: c.ask,
+		Review:   review,
 		Observe: func(ctx context.Context) (context.Context, func(tool.Result, bool)) {
 			if observer, scope := s.scope(ctx); observer != nil {
 				return observer.Call(ctx, scope, call)

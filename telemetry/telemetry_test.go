@@ -114,3 +114,28 @@ func TestOnlyTheAPIIsLinked(t *testing.T) {
 		t.Errorf("%v: %s", err, out)
 	}
 }
+
+func TestEachOfSeveralExtensionsGetsItsOwnTrace(t *testing.T) {
+	config := midturn.Config{Model: llmtest.Script(llmtest.Use("missing", "{}"), llmtest.Say("done"))}
+	var recorders []*tracetest.SpanRecorder
+	for range 3 {
+		recorder := tracetest.NewSpanRecorder()
+		recorders = append(recorders, recorder)
+		config.Extensions = append(config.Extensions, telemetry.Extension(telemetry.Options{TracerProvider: sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(recorder))}))
+	}
+	s, err := midturn.Open(t.Context(), config)
+	testkit.Must(t, err)
+	_, err = s.Prompt(t.Context(), midturn.Input{Text: "task"})
+	testkit.Must(t, errors.Join(err, s.Close()))
+	for i, recorder := range recorders {
+		spans := recorder.Ended()
+		if len(spans) != 4 {
+			t.Fatalf("extension %d has the spans %q", i, outline(spans))
+		}
+		for _, span := range spans[:3] {
+			if !span.Parent().Equal(spans[3].SpanContext()) {
+				t.Errorf("in extension %d, %s is not a child of its run", i, span.Name())
+			}
+		}
+	}
+}

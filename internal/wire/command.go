@@ -32,6 +32,7 @@ type Command struct {
 	InputID           string    `json:"inputId,omitzero"`
 	Source            string    `json:"source,omitzero"`
 	Meta              jsonx.Raw `json:"meta,omitzero"`
+	FromAgent         bool      `json:"fromAgent,omitzero"`
 
 	Behavior   string `json:"behavior,omitzero"`
 	Before     string `json:"before,omitzero"`

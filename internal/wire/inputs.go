@@ -24,14 +24,15 @@ func FromReceipt(r midturn.Receipt) Receipt {
 
 // Input is an accepted input. Its behavior is "prompt" if it never waited.
 type Input struct {
-	InputID  string             `json:"inputId"`
-	State    midturn.InputState `json:"state"`
-	Behavior midturn.Behavior   `json:"behavior"`
-	Text     string             `json:"text"`
-	Typed    *string            `json:"typed,omitzero"`
-	Images   []Image            `json:"images,omitzero"`
-	Source   string             `json:"source,omitzero"`
-	Meta     jsonx.Raw          `json:"meta,omitzero"`
+	InputID   string             `json:"inputId"`
+	State     midturn.InputState `json:"state"`
+	Behavior  midturn.Behavior   `json:"behavior"`
+	Text      string             `json:"text"`
+	Typed     *string            `json:"typed,omitzero"`
+	Images    []Image            `json:"images,omitzero"`
+	Source    string             `json:"source,omitzero"`
+	Meta      jsonx.Raw          `json:"meta,omitzero"`
+	FromAgent bool               `json:"fromAgent,omitzero"`
 }
 
 // Inputs is a list of inputs in delivery order.
@@ -43,7 +44,7 @@ type Inputs struct {
 func FromInputs(inputs []midturn.Accepted) Inputs {
 	out := make([]Input, len(inputs))
 	for i, in := range inputs {
-		out[i] = Input{in.ID, in.State, cmp.Or(in.Behavior, "prompt"), in.Text, nil, FromImages(in.Images), in.Source, jsonx.Raw(in.Meta)}
+		out[i] = Input{in.ID, in.State, cmp.Or(in.Behavior, "prompt"), in.Text, nil, FromImages(in.Images), in.Source, jsonx.Raw(in.Meta), in.FromAgent}
 		if in.Typed != in.Text {
 			out[i].Typed = new(in.Typed)
 		}
@@ -53,7 +54,7 @@ func FromInputs(inputs []midturn.Accepted) Inputs {
 
 // Input returns the input that a prompt, steer or follow_up carries.
 func (c *Command) Input() (in midturn.Input, err error) {
-	in = midturn.Input{ID: c.InputID, Behavior: midturn.Behavior(c.StreamingBehavior), Source: c.Source, Meta: json.RawMessage(c.Meta)}
+	in = midturn.Input{ID: c.InputID, Behavior: midturn.Behavior(c.StreamingBehavior), Source: c.Source, Meta: json.RawMessage(c.Meta), FromAgent: c.FromAgent}
 	if c.Message != nil {
 		in.Text = *c.Message
 	}

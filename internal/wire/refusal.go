@@ -27,6 +27,7 @@ const (
 	TooManyJobs     Code = "too_many_jobs"
 	Limit           Code = "limit"
 	OutcomeUnknown  Code = "outcome_unknown"
+	Handled         Code = "handled"
 	Unauthorized    Code = "unauthorized"
 	Forbidden       Code = "forbidden"
 	NotFound        Code = "not_found"
@@ -67,6 +68,7 @@ var kinds = []kind{
 	{TooManyJobs, midturn.ErrTooManyJobs, http.StatusTooManyRequests, true},
 	{Limit, midturn.ErrLimit, http.StatusTooManyRequests, true},
 	{OutcomeUnknown, midturn.ErrOutcomeUnknown, http.StatusServiceUnavailable, true},
+	{Handled, midturn.ErrHandled, http.StatusUnprocessableEntity, true},
 	{Unauthorized, nil, http.StatusUnauthorized, false},
 	{Forbidden, nil, http.StatusForbidden, false},
 	{NotFound, ErrNotFound, http.StatusNotFound, false},

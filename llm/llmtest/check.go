@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -45,7 +46,7 @@ func Check(req *llm.Request) error {
 }
 
 // Heard returns the texts of the user messages that are new in the request:
-// those after the last reply.
+// those after the last reply, without the session's own turn notes.
 func Heard(req *llm.Request) []string {
 	var texts []string
 	for _, m := range req.Messages {
@@ -53,7 +54,9 @@ func Heard(req *llm.Request) []string {
 		case llm.Assistant:
 			texts = nil
 		case llm.User:
-			texts = append(texts, m.Text())
+			if !llmx.IsTurnNote(m) {
+				texts = append(texts, m.Text())
+			}
 		case llm.ToolResult:
 		}
 	}

@@ -63,3 +63,15 @@ func Sum(a, b llm.Usage) llm.Usage {
 func Failed(m *llm.Message) bool {
 	return m.StopReason == llm.StopError || m.StopReason == llm.StopAborted
 }
+
+const turnNoteTag = "turn-note>"
+
+// TurnNote returns the content of a user message that tells the model what happened before the next one.
+func TurnNote(text string) []llm.Block {
+	return llm.Text("<" + turnNoteTag + text + "</" + turnNoteTag)
+}
+
+// IsTurnNote reports whether m is such a message, and not an input that only looks like one.
+func IsTurnNote(m *llm.Message) bool {
+	return m.Role == llm.User && m.InputID == "" && len(m.Content) == 1 && strings.HasPrefix(m.Content[0].Text, "<"+turnNoteTag)
+}

@@ -176,6 +176,18 @@ func (t *Table) Stalled() bool {
 	return len(asked) > 0
 }
 
+// NeedsAnswer reports whether a call asks, or is in line behind one that does.
+func (t *Table) NeedsAnswer(id string) bool {
+	call, open := t.Find(id)
+	if !open || !call.Parked {
+		return false
+	}
+	return call.Asks() || slices.ContainsFunc(t.calls[:t.index(id)], func(ahead Call) bool {
+		shares := ahead.Resource != "" && ahead.Resource == call.Resource
+		return (shares || call.observes(ahead)) && call.waitsFor(ahead) && (ahead.Asks() || !shares && t.NeedsAnswer(ahead.ID))
+	})
+}
+
 // Holder returns the earlier job that has the resource of a call or a change that it must see, which then must not run, or else "".
 func (t *Table) Holder(id string) string {
 	call, _ := t.Find(id)

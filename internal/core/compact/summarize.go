@@ -106,7 +106,11 @@ func describe(m *llm.Message) string {
 		return fmt.Sprintf("[%s of %s]\n%s\n\n", outcome, m.ToolName, clip(m.Text(), maxToolBytes))
 	}
 	var b strings.Builder
-	fmt.Fprintf(&b, "[%s]\n", m.Role)
+	speaker := string(m.Role)
+	if m.Role == llm.User && m.Details != nil { // only a note has any
+		speaker = "automatic note, not the user's words"
+	}
+	fmt.Fprintf(&b, "[%s]\n", speaker)
 	for _, block := range m.Content {
 		switch block.Type {
 		case llm.TextBlock:

@@ -12,12 +12,24 @@ import (
 type Item struct {
 	Entry   *Entry
 	Message *llm.Message
+	// TurnNote, if not nil, stands before the message in requests.
+	TurnNote *llm.Message
 }
 
 // Said reports whether the item is a user message, reply or result, and not a note or summary.
 func (it Item) Said() bool {
 	_, ok := it.Entry.Body.(*Message)
 	return ok
+}
+
+// Attributed returns the message, as a note if it is an input that the user did not write.
+func (it Item) Attributed() *llm.Message {
+	if m, ok := it.Entry.Body.(*Message); !ok || !m.FromAgent() {
+		return it.Message
+	}
+	note := *it.Message
+	note.Details = plainNote
+	return &note
 }
 
 // Failed reports whether the item is a reply that failed or was aborted.
@@ -45,6 +57,7 @@ type Conversation struct {
 
 	items      []Item
 	unanswered unanswered
+	sightings  sightings
 	// rewritten is the index of the last entry that changed earlier messages.
 	// What the provider counted before it no longer holds.
 	rewritten int
@@ -83,13 +96,14 @@ func (c *Conversation) AddBranch(leaf *Entry, added func(*Entry)) {
 // Add folds in the next entry of the branch.
 func (c *Conversation) Add(e *Entry) {
 	c.unanswered.fold(e)
+	c.sightings.fold(e)
 	switch body := e.Body.(type) {
 	case *Message:
-		c.items = append(c.items, Item{e, body.Message})
+		c.items = append(c.items, Item{e, body.Message, turnNote(body)})
 	case *Note:
-		c.items = append(c.items, Item{e, body.Message})
+		c.items = append(c.items, Item{Entry: e, Message: body.Message})
 	case *Compaction:
-		items := []Item{{e, &llm.Message{Role: llm.User, Content: summaryContent(body), Details: plainNote}}}
+		items := []Item{{Entry: e, Message: &llm.Message{Role: llm.User, Content: summaryContent(body), Details: plainNote}}}
 		for _, it := range c.items {
 			if _, summary := it.Entry.Body.(*Compaction); !summary && body.FirstKept != nil && it.Entry.Index >= body.FirstKept.Index {
 				items = append(items, it)
@@ -123,7 +137,7 @@ func (c *Conversation) edit(e *Entry, edit *ContextEdit) {
 }
 
 func (c *Conversation) rewrite(e *Entry, items []Item) {
-	*c = Conversation{Declared: c.Declared, items: items, unanswered: c.unanswered, rewritten: e.Index}
+	*c = Conversation{Declared: c.Declared, items: items, unanswered: c.unanswered, sightings: c.sightings, rewritten: e.Index}
 }
 
 func summaryContent(c *Compaction) []llm.Block {

@@ -59,6 +59,9 @@ type Message struct {
 	Origin *Origin
 }
 
+// FromAgent reports whether the message is an input that one of the agent's own commands sent.
+func (m *Message) FromAgent() bool { return m.Origin != nil && m.Origin.FromAgent }
+
 // Messages returns an entry for each message.
 func Messages(messages []*llm.Message) (entries []Body) {
 	for _, m := range messages {
@@ -195,9 +198,10 @@ type Origin struct {
 	TypedImages *pijson.Content `json:"typedImages,omitzero"`
 	Source      string          `json:"source,omitzero"`
 	Meta        jsonx.Raw       `json:"meta,omitzero"`
+	FromAgent   bool            `json:"fromAgent,omitzero"`
 	// Fingerprint stands for content that was not stored as it came.
 	Fingerprint string `json:"fingerprint,omitzero"`
-	Bill        Bill   `json:"usage,omitzero"`
+	Bill
 }
 
 // Foreign is an entry that a host wrote in the file's own format. See [ParseForeign].

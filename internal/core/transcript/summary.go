@@ -27,7 +27,7 @@ type Summary struct {
 	Waiting bool
 	// Pausing says that a restart must not go on with the run.
 	Pausing bool
-	// Spent counts from the last delivered input or resume.
+	// Spent counts from the user's last delivered input or resume.
 	Spent Spent
 
 	crashes crashes
@@ -53,11 +53,14 @@ func (s *Summary) Add(e *Entry, sessionID string) {
 		if body.Role == llm.Assistant {
 			s.spend(body.Usage, body.Origin.bill())
 		}
-		s.addMessage(Item{e, body.Message})
+		if body.Role == llm.User && !body.FromAgent() {
+			s.Spent = Spent{}
+		}
+		s.addMessage(Item{Entry: e, Message: body.Message})
 	case *Note:
 		s.spendIfAny(body.Message.Usage)
 	case *Compaction:
-		s.spend(body.Usage, Whole)
+		s.spend(body.Usage, Bill{})
 		s.JustCompacted = true
 	case *Expense:
 		s.spend(body.Usage, body.Bill)
@@ -90,7 +93,6 @@ func (s *Summary) addMessage(it Item) {
 	switch it.Message.Role {
 	case llm.User:
 		s.UserMessages++
-		s.Spent = Spent{}
 	case llm.Assistant:
 		s.Replies++
 		if !it.Failed() {

@@ -6,23 +6,30 @@ import (
 )
 
 // Bill says how far the usage of a request can be trusted.
-type Bill string
+type Bill struct {
+	Coverage Coverage `json:"usage,omitzero"`
+	// Estimate is what a stream that was cut may have cost beyond its usage, in dollars. Only a run's limit counts it.
+	Estimate float64 `json:"estimate,omitzero"`
+}
 
-// The bills.
+// Coverage says how much of a request its usage covers.
+type Coverage string
+
+// The coverages.
 const (
 	// Whole is that of a stream that came to its end.
-	Whole Bill = ""
+	Whole Coverage = ""
 	// Partial is that of one that was cut, so that the provider may have counted more.
-	Partial Bill = "partial"
+	Partial Coverage = "partial"
 	// Refused is that of a request that no provider took.
-	Refused Bill = "refused"
+	Refused Coverage = "refused"
 )
 
 // Reply returns the entry of a reply.
 func Reply(m *llm.Message, bill Bill) *Message { return &Message{m, bill.origin()} }
 
 func (b Bill) origin() *Origin {
-	if b == Whole {
+	if b == (Bill{}) {
 		return nil
 	}
 	return &Origin{Bill: b}
@@ -30,14 +37,14 @@ func (b Bill) origin() *Origin {
 
 func (o *Origin) bill() Bill {
 	if o == nil {
-		return Whole
+		return Bill{}
 	}
 	return o.Bill
 }
 
 // Unreported reports whether a provider took a request, and did not say all that it used.
-func Unreported(usage llm.Usage, bill Bill) bool {
-	return bill == Partial || bill == Whole && usage == llm.Usage{}
+func Unreported(usage llm.Usage, coverage Coverage) bool {
+	return coverage == Partial || coverage == Whole && usage == llm.Usage{}
 }
 
 // Spent is what a run's limits count.
@@ -49,15 +56,15 @@ type Spent struct {
 }
 
 func (s *Summary) spend(usage llm.Usage, bill Bill) {
-	if bill == Refused {
+	if bill.Coverage == Refused {
 		return
 	}
 	s.Requests++
 	s.Usage = llmx.Sum(s.Usage, usage)
-	s.Spent.Cost += usage.Cost.Total()
-	if Unreported(usage, bill) {
+	s.Spent.Cost += usage.Cost.Total() + bill.Estimate
+	if Unreported(usage, bill.Coverage) {
 		s.Unreported++
-		s.Spent.Unknown = s.Spent.Unknown || bill == Whole
+		s.Spent.Unknown = s.Spent.Unknown || bill.Coverage == Whole
 	} else if usage.Cost.Total() == 0 {
 		s.Unpriced++
 	}
@@ -66,6 +73,6 @@ func (s *Summary) spend(usage llm.Usage, bill Bill) {
 // spendIfAny is for an entry that need not come from a request.
 func (s *Summary) spendIfAny(usage llm.Usage) {
 	if usage != (llm.Usage{}) {
-		s.spend(usage, Whole)
+		s.spend(usage, Bill{})
 	}
 }

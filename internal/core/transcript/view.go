@@ -28,6 +28,9 @@ func (v *view) catchUp(items []Item, declared func(string) bool) {
 			v.addResult(withFitNames(it.Message, declared))
 		default:
 			v.closeCalls()
+			if it.TurnNote != nil {
+				v.messages = append(v.messages, it.TurnNote)
+			}
 			m := withFitNames(it.Message, declared)
 			v.messages, v.open = append(v.messages, m), m.Calls()
 			v.results = make([]*llm.Message, len(v.open))

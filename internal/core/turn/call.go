@@ -59,6 +59,8 @@ type Hooks struct {
 	Tools func(context.Context) ([]tool.Tool, error)
 	// Allow blocks the call by returning an error, which may be an [asks.Ask].
 	Allow func(context.Context) error
+	// Approved is the ask that was answered with a yes, if there was one.
+	Approved *asks.Ask
 	// Review, if not nil, changes the result. Its context lasts until the call is given up.
 	Review func(context.Context, tool.Result) tool.Result
 	// Observe, if not nil, is told that the call begins, and returns its context and what to tell of its end.
@@ -124,9 +126,24 @@ func (c Call) run(ctx context.Context, hooks Hooks) (tool.Result, *asks.Ask) {
 	}
 	if why := cmp.Or(context.Cause(ctx), blocked); why != nil {
 		ask, _ := errors.AsType[*asks.Ask](why)
+		if ask != nil {
+			ask.Basis = c.basis()
+		}
 		return NotRun(why), ask
 	}
+	if ask := hooks.Approved; ask != nil && ask.Basis != "" && ask.Basis != c.basis() {
+		return NotRun(errBasisChanged), nil
+	}
 	return c.enter(ctx, hooks)
+}
+
+var errBasisChanged = errors.New("the file changed while the call waited for approval. Read it again, and keep those changes")
+
+func (c Call) basis() string {
+	if t, ok := c.tool.(asks.Based); ok {
+		return t.Basis(c.Arguments)
+	}
+	return ""
 }
 
 func (c Call) enter(ctx context.Context, hooks Hooks) (result tool.Result, _ *asks.Ask) {

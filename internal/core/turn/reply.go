@@ -13,6 +13,7 @@ import (
 
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/base/panics"
+	"github.com/midturn/midturn/internal/core/compact"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -97,6 +98,14 @@ func (r *Reply) Model() llm.Info { return r.info }
 
 // Empty reports whether nothing has come.
 func (r *Reply) Empty() bool { return len(r.blocks) == 0 && r.usage == llm.Usage{} }
+
+// Tokens guesses the size of all that has come, also of arguments that are not whole.
+func (r *Reply) Tokens() (tokens int) {
+	for _, b := range r.blocks {
+		tokens += compact.Estimate(&llm.Message{Content: llm.Text(string(b.text))})
+	}
+	return tokens
+}
 
 // Add takes in a chunk. It returns the place in the message of the chunk's
 // block, or -1 if it has none, and whether that block is new.

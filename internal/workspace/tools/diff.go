@@ -9,6 +9,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/core/transcript"
 )
 
 const (
@@ -25,28 +26,31 @@ type editDetails struct {
 	Patch            string `json:"patch"`
 	FirstChangedLine int    `json:"firstChangedLine"`
 
-	Undo *Revision `json:"midturn.undo"`
+	Undo *Revision        `json:"midturn.undo"`
+	Seen *transcript.Seen `json:"midturn.seen,omitzero"`
 }
 
 // writeDetails has a diff only if there was a file, and it could be read.
 type writeDetails struct {
-	Diff string    `json:"diff,omitzero"`
-	Undo *Revision `json:"midturn.undo"`
+	Diff string           `json:"diff,omitzero"`
+	Undo *Revision        `json:"midturn.undo"`
+	Seen *transcript.Seen `json:"midturn.seen"`
 }
 
 var errLargeDiff = errors.New("the diff is larger than 1 MB")
 
-func (w workspace) describeEdit(path string, file textFile, after string) ([]byte, error) {
+func (w workspace) describeEdit(path string, file textFile, after string, seen *transcript.Seen) ([]byte, error) {
 	details, err := w.compare(path, file.text, after)
 	if err != nil && !errors.Is(err, errLargeDiff) {
 		return nil, err
 	}
 	details.Undo = w.revision(path, file, after)
+	details.Seen = seen
 	return jsonx.Marshal(details)
 }
 
-func (w workspace) describeWrite(path string, file textFile, after string) ([]byte, error) {
-	details := writeDetails{Undo: w.revision(path, file, after)}
+func (w workspace) describeWrite(path string, file textFile, after string, seen *transcript.Seen) ([]byte, error) {
+	details := writeDetails{Undo: w.revision(path, file, after), Seen: seen}
 	if !file.missing && file.partial == nil {
 		compared, err := w.compare(path, file.text, after)
 		if err != nil && !errors.Is(err, errLargeDiff) {

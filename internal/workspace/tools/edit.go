@@ -76,16 +76,27 @@ func (w workspace) edit(ctx context.Context, args editArgs, _ tool.Call) (tool.R
 	if err != nil {
 		return tool.Result{}, err
 	}
-	var note string
-	if loose {
-		note = "[The file differed from oldText in typography or in blanks at line ends. Lines that you changed are now as you wrote them.]"
+	content, err := file.encode(after)
+	if err != nil {
+		return tool.Result{}, err
 	}
-	result := tool.Text(withNote(fmt.Sprintf("Made %d edit(s) in %s.", len(args.Edits), args.Path), note))
-	result.Details, err = w.describeEdit(args.Path, file, after)
+	text := fmt.Sprintf("Made %d edit(s) in %s.", len(args.Edits), args.Path)
+	if loose {
+		text = withNote(text, "[The file differed from oldText in typography or in blanks at line ends. Lines that you changed are now as you wrote them.]")
+	}
+	known := w.recall(ctx, args.Path)
+	seen := known.afterWriting(content)
+	seen.Blind = known.neverRead()
+	if known.outdated(file.stamp) != nil { // an edit does not show the model what else is new
+		seen = nil
+		text = withNote(text, "[The file had also changed since you last saw it.]")
+	}
+	result := tool.Text(text)
+	result.Details, err = w.describeEdit(args.Path, file, after, seen)
 	if err := errors.Join(err, ctx.Err()); err != nil {
 		return tool.Result{}, err
 	}
-	if _, err := file.save(w.resolve(args.Path), after); err != nil {
+	if err := overwrite(w.resolve(args.Path), content); err != nil {
 		return tool.Result{}, err
 	}
 	return result, nil

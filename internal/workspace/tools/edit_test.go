@@ -113,7 +113,7 @@ func TestEditDetails(t *testing.T) {
 		Patch: "--- f\n+++ f\n@@ -2,9 +2,10 @@\n b\n c\n d\n e\n-f\n+F\n+G\n g\n h\n i\n j\n" +
 			"@@ -14,9 +15,8 @@\n n\n o\n p\n q\n-r\n s\n t\n u\n v\n",
 	}
-	got.Undo = nil // which has tests of its own
+	got.Undo, got.Seen = nil, nil // which has tests of its own
 	if got != want {
 		t.Errorf("got  %+v\nwant %+v", got, want)
 	}
@@ -136,7 +136,7 @@ func FuzzEdit(f *testing.F) {
 		if patched, err := udiff.Apply(before, udiff.Lines(before, after)); err != nil || patched != after {
 			t.Errorf("the diff gives %q, %v", patched, err)
 		}
-		if _, err := (workspace{}).describeEdit("f", textFile{text: before}, after); err != nil {
+		if _, err := (workspace{}).describeEdit("f", textFile{text: before}, after, nil); err != nil {
 			t.Error(err)
 		}
 	})

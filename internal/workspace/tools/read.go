@@ -7,6 +7,8 @@ import (
 	"io"
 	"strings"
 
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/workspace/shell"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
@@ -43,44 +45,55 @@ func (w workspace) read(ctx context.Context, args readArgs, _ tool.Call) (tool.R
 	} else if !errors.Is(err, errNotImage) {
 		return tool.Result{}, fmt.Errorf("%s: %w", path, err)
 	}
-	text, err := w.readLines(ctx, file, size, max(args.Offset, 1), args.Limit)
+	stamp, err := stampOfFile(file) // first, so that it is never newer than what the model sees
+	if err != nil {
+		return tool.Result{}, fmt.Errorf("%s: %w", path, err)
+	}
+	first := max(args.Offset, 1)
+	text, next, err := w.readLines(ctx, file, size, first, args.Limit)
 	if errors.Is(err, errBinary) {
 		err = fmt.Errorf("%w or a known image (%d bytes, with NULs): look at it with a command such as file, xxd or iconv", err, size)
 	}
 	if err != nil {
 		return tool.Result{}, fmt.Errorf("%s: %w", path, err)
 	}
-	return tool.Text(text), nil
+	result := tool.Text(text)
+	result.Details, err = jsonx.Marshal(readDetails{w.recall(ctx, args.Path).afterReading(stamp, first, next)})
+	return result, err
 }
 
-// readLines returns a page of a file from line first on, and notes on what it leaves out.
-func (w workspace) readLines(ctx context.Context, file io.Reader, size int64, first, limit int) (string, error) {
+type readDetails struct {
+	Seen *transcript.Seen `json:"midturn.seen"`
+}
+
+// readLines returns a page of a file from line first on, with notes on what it leaves out. Next is the line after the page, or 0 if there is none.
+func (w workspace) readLines(ctx context.Context, file io.Reader, size int64, first, limit int) (text string, next int, _ error) {
 	lines := newLineReader(shell.MaxBytes+1, w.secrets)
 	if err := lines.start(file); err != nil {
-		return "", err
+		return "", 0, err
 	}
 	var shown page
 	for {
 		line, err := lines.next(ctx)
 		switch {
 		case errors.Is(err, io.EOF) && first > max(lines.number, 1):
-			return "", fmt.Errorf("offset %d is past the end: the file has %d lines", first, lines.number)
+			return "", 0, fmt.Errorf("offset %d is past the end: the file has %d lines", first, lines.number)
 		case errors.Is(err, io.EOF) && lines.number == 0:
-			return "(empty file)", nil
+			return "(empty file)", 0, nil
 		case errors.Is(err, io.EOF):
-			return withEncodingNote(shown.text.String()), nil
+			return withEncodingNote(shown.text.String()), 0, nil
 		case err != nil:
-			return "", err
+			return "", 0, err
 		case lines.number < first:
 		case shown.lines == 0 && len(line) > shell.MaxBytes:
 			start := line[:runeStart(line, shell.MaxBytes)]
-			return withNote(withEncodingNote(string(start)), fmt.Sprintf(
-				"[Line %d was cut after %d bytes. For more of it, run: sed -n '%dp' FILE | tail -c +%d | head -c 50000. For any lines below it, use offset=%d.]",
-				first, len(start), first, len(start)+1, first+1)), nil
+			note := fmt.Sprintf("[Line %d was cut after %d bytes. For more of it, run: sed -n '%dp' FILE | tail -c +%d | head -c 50000. For any lines below it, use offset=%d.]",
+				first, len(start), first, len(start)+1, first+1)
+			return withNote(withEncodingNote(string(start)), note), first + 1, nil
 		case limit > 0 && shown.lines == limit || !shown.add(string(line)):
-			next := first + shown.lines
-			return withNote(withEncodingNote(shown.text.String()), fmt.Sprintf(
-				"[These are lines %d-%d of %s. For the next, use offset=%d.]", first, next-1, extent(ctx, lines, size), next)), nil
+			next = first + shown.lines
+			note := fmt.Sprintf("[These are lines %d-%d of %s. For the next, use offset=%d.]", first, next-1, extent(ctx, lines, size), next)
+			return withNote(withEncodingNote(shown.text.String()), note), next, nil
 		}
 	}
 }

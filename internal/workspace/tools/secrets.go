@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -45,7 +46,17 @@ func (h hiding) CallRole() calls.Role {
 
 func (h hiding) RepairArguments(arguments jsonx.Raw) (jsonx.Raw, error) {
 	arguments, err := ownRepair(h.Tool, arguments)
+	if _, checksItself := h.Tool.(fileTool); err == nil && !checksItself && bytes.Contains(arguments, []byte(secret.Marker)) {
+		return nil, errMarker
+	}
 	return arguments, HideError(h.secrets, err)
+}
+
+func (h hiding) Basis(arguments json.RawMessage) string {
+	if t, ok := h.Tool.(asks.Based); ok {
+		return t.Basis(arguments)
+	}
+	return ""
 }
 
 // RunHiding makes one call as a tool of [Hiding] does.
@@ -91,11 +102,14 @@ func hideResult(secrets *secret.Set, result tool.Result, hideText func(string) s
 	return result
 }
 
-var errMarker = errors.New(secret.Marker + " stands for a secret that the file holds, and would take its place: use edit, on only the text beside it")
+var errMarker = errors.New(secret.Marker + " stands for a secret, and would take its place. " +
+	"Edit only the text beside it, or have a command copy the value from its file or variable")
 
-// checkMarker refuses a change from a model that took the marker for what the file holds.
+// checkMarker refuses a change from a model that took the marker for the secret. A marker that the file really holds may stay.
 func (w workspace) checkMarker(before, after string) error {
-	if strings.Count(after, secret.Marker) > strings.Count(before, secret.Marker) && w.secrets.In(before) {
+	markers := func(text string) int { return strings.Count(text, secret.Marker) }
+	secrets := func(text string) int { return markers(w.secrets.Hide(text)) - markers(text) }
+	if markers(after) > markers(before) || markers(after) > 0 && secrets(after) < secrets(before) {
 		return errMarker
 	}
 	return nil

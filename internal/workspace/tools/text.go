@@ -25,6 +25,7 @@ type textFile struct {
 	// partial says why text is not all that the file holds, if so.
 	partial error
 	missing bool
+	stamp   string
 }
 
 func readTextFile(path string) (textFile, error) {
@@ -34,6 +35,9 @@ func readTextFile(path string) (textFile, error) {
 		return f, err
 	}
 	defer file.Close()
+	if f.stamp, err = stampOfFile(file); err != nil { // first, so that it is never newer than the text
+		return f, fmt.Errorf("reading %s: %w", path, err)
+	}
 	data := make([]byte, min(size, maxEditSize+utf8.UTFMax))
 	if _, err := io.ReadFull(file, data); err != nil {
 		return f, fmt.Errorf("reading %s: %w", path, err)
@@ -77,12 +81,9 @@ func (f textFile) takes(text, known string) error {
 	return nil
 }
 
-func (f textFile) save(path, text string) (size int, _ error) {
-	content, err := f.charset.NewEncoder().Bytes([]byte(text))
-	if err != nil {
-		return 0, err
-	}
-	return len(content), overwrite(path, content)
+// encode returns the bytes that the file holds with this text.
+func (f textFile) encode(text string) ([]byte, error) {
+	return f.charset.NewEncoder().Bytes([]byte(text))
 }
 
 // plain returns text with no byte order mark, and with LF for CRLF.

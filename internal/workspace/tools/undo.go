@@ -120,8 +120,11 @@ func (u Undo) Apply() error {
 	case u.Removes:
 		return os.Remove(u.Path)
 	default:
-		_, err = file.save(u.Path, file.text)
-		return err
+		content, err := file.encode(file.text)
+		if err != nil {
+			return err
+		}
+		return overwrite(u.Path, content)
 	}
 }
 

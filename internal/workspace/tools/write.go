@@ -33,22 +33,33 @@ func (w workspace) write(ctx context.Context, args writeArgs, _ tool.Call) (tool
 	if err != nil {
 		return tool.Result{}, err
 	}
-	details, err := w.describeWrite(args.Path, file, after)
+	known := w.recall(ctx, args.Path)
+	if err := known.outdated(file.stamp); err != nil && !file.missing {
+		return tool.Result{}, fmt.Errorf("%s was not written: %w", args.Path, err)
+	}
+	content, err := file.encode(after)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	details, err := w.describeWrite(args.Path, file, after, known.afterWriting(content))
 	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return tool.Result{}, err
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return tool.Result{}, err
 	}
-	size, err := file.save(path, after)
-	if err != nil {
+	if err := overwrite(path, content); err != nil {
 		return tool.Result{}, err
 	}
-	var note string
-	if after != args.Content {
-		note = "[The file kept its encoding, byte order mark and line ends. To change those, use a command.]"
+
+	text := fmt.Sprintf("Wrote %d bytes to %s.", len(content), args.Path)
+	if known.neverRead() && file.text != "" {
+		text = withNote(text, "[That replaced a file which you had not read.]")
 	}
-	result := tool.Text(withNote(fmt.Sprintf("Wrote %d bytes to %s.", size, args.Path), note))
+	if after != args.Content {
+		text = withNote(text, "[The file kept its encoding, byte order mark and line ends. To change those, use a command.]")
+	}
+	result := tool.Text(text)
 	result.Details = details
 	return result, nil
 }
@@ -59,7 +70,6 @@ func (w workspace) planWrite(args writeArgs) (file textFile, after string, _ err
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		file.missing = true
-		return file, args.Content, nil
 	case err != nil:
 		return file, "", err
 	case file.partial != nil && strings.Contains(args.Content, secret.Marker):
