@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -25,14 +26,20 @@ const (
 	longestPiece = 2 << 10
 	// maxFetched bounds the memory for a command that prints a new token each time.
 	maxFetched = 100
+	// maxFound does the same for a file that is given new keys again and again.
+	maxFound = 1000
 )
 
 // Set holds what must not be in the output of a tool or a command. It is safe for
 // concurrent use. Its zero value is empty, and a nil Set hides nothing.
 type Set struct {
-	mu             sync.Mutex
-	fixed, fetched []string
-	index          atomic.Pointer[index] // nil while there is nothing to hide
+	// Find, if not nil, returns the secrets that may be new since its last call. It is called
+	// before a text or a stream is searched, one call at a time, and must not use the Set.
+	Find func() []string
+
+	mu                    sync.Mutex
+	fixed, fetched, found []string
+	index                 atomic.Pointer[index] // nil while there is nothing to hide
 }
 
 // index lists the secrets by their first byte, longest first.
@@ -46,19 +53,52 @@ func (s *Set) Add(values ...string) {
 	s.reindex()
 }
 
-// AddFetched takes a value that may expire. Only the latest are kept.
-func (s *Set) AddFetched(value string) {
+// AddFetched takes values that may expire. Only the latest are kept.
+func (s *Set) AddFetched(values ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !slices.Contains(s.fetched, value) {
-		s.fetched = append(s.fetched[max(len(s.fetched)+1-maxFetched, 0):], value)
+	s.keepLatest(&s.fetched, maxFetched, values)
+}
+
+// keepLatest needs the lock.
+func (s *Set) keepLatest(list *[]string, limit int, values []string) {
+	changed := false
+	for _, value := range values {
+		if len(value) < shortestInOutput {
+			continue
+		}
+		if i := slices.Index(*list, value); i >= 0 {
+			*list = slices.Delete(*list, i, i+1)
+		} else {
+			changed = true
+		}
+		*list = append((*list)[max(len(*list)+1-limit, 0):], value)
+	}
+	if changed {
 		s.reindex()
 	}
 }
 
+func (s *Set) refresh() {
+	if s == nil || s.Find == nil {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.keepLatest(&s.found, maxFound, s.Find())
+}
+
+// Snapshot returns a Set that hides what s does now, for work on so many texts that Find would slow it.
+func (s *Set) Snapshot() *Set {
+	s.refresh()
+	snapshot := new(Set)
+	snapshot.index.Store(s.current())
+	return snapshot
+}
+
 func (s *Set) reindex() {
 	var forms List
-	forms.Add(slices.DeleteFunc(slices.Concat(s.fixed, s.fetched), func(v string) bool { return len(v) < shortestInOutput })...)
+	forms.Add(slices.DeleteFunc(slices.Concat(s.fixed, s.fetched, s.found), func(v string) bool { return len(v) < shortestInOutput })...)
 	var x *index
 	for _, form := range forms {
 		for piece := range slices.Chunk([]byte(form), longestPiece) {
@@ -91,16 +131,30 @@ func (s *Set) HideSoFar(text string) string { return s.hide(text, false) }
 func (s *Set) In(text string) bool { return s.Hide(text) != text }
 
 func (s *Set) hide(text string, whole bool) string {
+	s.refresh()
 	if s.current() == nil {
 		return text
 	}
 	hidden := make([]byte, len(text)+len(Marker))
-	n, _, _ := s.Stream().Transform(hidden, []byte(text), whole) // there is room, so it stops only at such an end
+	n, _, _ := stream{set: s}.Transform(hidden, []byte(text), whole) // there is room, so it stops only at such an end
 	return string(hidden[:n])
 }
 
 // HideJSON applies hide to each string, name and number of a JSON value. It returns nil for anything else.
 func HideJSON(value []byte, hide func(string) string) []byte {
+	// One call of hide for all the texts nearly always finds nothing, and one for each costs far more.
+	var texts strings.Builder
+	same := replaceTexts(value, func(text string) string {
+		texts.WriteString(text + "\n")
+		return text
+	})
+	if same == nil || hide(texts.String()) == texts.String() {
+		return same
+	}
+	return replaceTexts(value, hide)
+}
+
+func replaceTexts(value []byte, hide func(string) string) []byte {
 	var out bytes.Buffer
 	dec, enc := jsontext.NewDecoder(bytes.NewReader(value), jsonx.Options), jsontext.NewEncoder(&out, jsonx.Options)
 	changed := false
@@ -127,7 +181,10 @@ func HideJSON(value []byte, hide func(string) string) []byte {
 
 // Stream hides secrets in a text that comes in pieces, also those that are added meanwhile.
 // It holds back only what could be the start of one.
-func (s *Set) Stream() transform.Transformer { return stream{set: s} }
+func (s *Set) Stream() transform.Transformer {
+	s.refresh()
+	return stream{set: s}
+}
 
 type stream struct {
 	transform.NopResetter

@@ -2,6 +2,7 @@ package models
 
 import (
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/workspace/userfiles"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/llm/anthropic"
 	"github.com/midturn/midturn/llm/openai"
@@ -80,12 +81,41 @@ type (
 )
 
 type login struct {
-	Type string            `json:"type"`
-	Key  string            `json:"key"`
-	Env  map[string]string `json:"env"`
+	Type string `json:"type"`
+	Key  string `json:"key"`
+	// APIKey is the name that Key has in models.json.
+	APIKey string            `json:"apiKey"`
+	Env    map[string]string `json:"env"`
 	// Those of an OAuth login are read only to be hidden.
 	Access  jsonx.Raw `json:"access"`
 	Refresh jsonx.Raw `json:"refresh"`
+}
+
+// The quiet keys are Pi's, for what only Pi has.
+
+func (providerEntry) OtherKeys() userfiles.OtherKeys { return userfiles.OtherKeys{Quiet: "name"} }
+
+func (entry) OtherKeys() userfiles.OtherKeys {
+	return userfiles.OtherKeys{Quiet: "inputLimits promptCache"}
+}
+
+func (cost) OtherKeys() userfiles.OtherKeys {
+	return userfiles.OtherKeys{
+		Quiet:  "imageOutput",
+		Advice: map[string]string{"tiers": "midturn counts every request at the plain prices; if --max-cost must hold, write the highest there"},
+	}
+}
+
+func (compat) OtherKeys() userfiles.OtherKeys {
+	return userfiles.OtherKeys{Quiet: `allowedFallbackModels imageInput sendImageOptInHeader sendSessionAffinityHeaders
+		sessionAffinityFormat supportsAdditionalTools supportsEagerToolInputStreaming supportsExplicitPromptCacheMode
+		supportsLongCacheRetention supportsMessageThreads supportsMidConvoSystemMessages supportsMidConvoToolAdditions
+		supportsMidConvoToolChanges supportsOpenAIGrammarTools supportsReasoningReplay supportsStrictMode supportsStrictTools
+		supportsTemperature supportsToolSearch`}
+}
+
+func (login) OtherKeys() userfiles.OtherKeys {
+	return userfiles.OtherKeys{Quiet: "expires accountId availableModelIds clientId email enterpriseUrl projectId scope scopes"}
 }
 
 // merge lays entries over one another. Objects merge key by key and other values

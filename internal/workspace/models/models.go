@@ -21,6 +21,12 @@ import (
 	"github.com/midturn/midturn/llm"
 )
 
+// The files of the agent directory that [Load] reads.
+const (
+	ModelsFile = "models.json"
+	AuthFile   = "auth.json"
+)
+
 // Options says where a [Registry] looks.
 type Options struct {
 	AgentDir string
@@ -37,7 +43,8 @@ type Options struct {
 type Registry struct {
 	opts                 Options
 	modelsPath, authPath string
-	sources              []*source // those of models.json first
+	sources              []*source        // those of models.json first
+	logins               map[string]login // also those of no provider
 	unusable             []string
 	transport            *provider.Transport
 	http                 *http.Client
@@ -45,25 +52,32 @@ type Registry struct {
 
 // Load reads models.json and auth.json. Either may be missing.
 func Load(opts Options) (*Registry, error) {
+	opts.Secrets = cmp.Or(opts.Secrets, new(secret.Set))
+	r, err := read(opts)
+	if err != nil {
+		return nil, err
+	}
+	r.transport = provider.NewTransport()
+	r.transport.Proxy = http.ProxyFromEnvironment
+	r.http = &http.Client{Transport: r.transport, CheckRedirect: provider.SameOrigin}
+	opts.Secrets.Add(r.knownSecrets()...)
+	return r, nil
+}
+
+// read returns a registry that knows the files, and cannot make a request.
+func read(opts Options) (*Registry, error) {
 	if opts.Getenv == nil {
 		opts.Getenv = os.Getenv
 	}
-	opts.Secrets = cmp.Or(opts.Secrets, new(secret.Set))
-	transport := provider.NewTransport()
-	transport.Proxy = http.ProxyFromEnvironment
-	r := &Registry{
-		opts:       opts,
-		modelsPath: filepath.Join(opts.AgentDir, "models.json"),
-		authPath:   filepath.Join(opts.AgentDir, "auth.json"),
-		transport:  transport,
-		http:       &http.Client{Transport: transport, CheckRedirect: provider.SameOrigin},
-	}
+	r := &Registry{opts: opts, modelsPath: filepath.Join(opts.AgentDir, ModelsFile), authPath: filepath.Join(opts.AgentDir, AuthFile)}
 	var file modelsFile
-	var logins map[string]login
 	if opts.AgentDir != "" {
-		if err := errors.Join(userfiles.ReadJSON(r.modelsPath, &file), userfiles.ReadJSON(r.authPath, &logins)); err != nil {
+		modelWarnings, modelsErr := userfiles.CheckJSON(r.modelsPath, &file)
+		authWarnings, authErr := userfiles.CheckJSON(r.authPath, &r.logins)
+		if err := errors.Join(modelsErr, authErr); err != nil {
 			return nil, err
 		}
+		r.unusable = slices.Concat(modelWarnings, authWarnings)
 	}
 	delete(file.Other, "$schema")
 	if file.Providers == nil && len(file.Other) > 0 {
@@ -77,10 +91,9 @@ func Load(opts Options) (*Registry, error) {
 			r.sources = append(r.sources, &source{Service: service})
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(logins)) {
-		r.addLogin(name, logins[name])
+	for _, name := range slices.Sorted(maps.Keys(r.logins)) {
+		r.addLogin(name, r.logins[name])
 	}
-	opts.Secrets.Add(r.knownSecrets(logins)...)
 	return r, nil
 }
 
@@ -117,6 +130,7 @@ func (r *Registry) addLogin(name string, l login) {
 	case s == nil:
 		r.cannotUse(r.authPath, fmt.Sprintf("the key for %q has no provider: add one of that name to models.json", name))
 	default:
+		l.Key = cmp.Or(l.Key, l.APIKey)
 		s.login = l
 	}
 }

@@ -144,7 +144,7 @@ func TestEachLineOfCustomHeadersIsOne(t *testing.T) {
 	if want := map[string]string{"X-Team": "$a b", "X-Token": "hush-hush-hush"}; err != nil || !maps.Equal(got.headers, want) {
 		t.Errorf("got %q, %v", got.headers, err)
 	}
-	if secrets := r.knownSecrets(nil); !slices.Contains(secrets, "hush-hush-hush") || slices.Contains(secrets, "$a b") {
+	if secrets := r.knownSecrets(); !slices.Contains(secrets, "hush-hush-hush") || slices.Contains(secrets, "$a b") {
 		t.Errorf("the secrets are %q", secrets)
 	}
 }

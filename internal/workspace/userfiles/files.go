@@ -65,13 +65,36 @@ func inHome(path string) bool {
 // ProjectRoot returns the root of the Git repository that holds dir, or else
 // dir. A home directory that is kept in Git does not count.
 func ProjectRoot(dir string) string {
-	home := ExpandHome("~")
-	for at := dir; !SameFile(at, home) && at != filepath.Dir(at); at = filepath.Dir(at) {
-		if _, err := os.Lstat(filepath.Join(at, ".git")); err == nil {
-			return at
-		}
+	if dirs := upToRepository(dir); dirs != nil {
+		return dirs[0]
 	}
 	return dir
+}
+
+// ProjectDirs returns the folders whose [ProjectFolder] counts for work in dir: each
+// from its repository's root down to dir, also if a link leads into that repository.
+func ProjectDirs(dir string) []string {
+	if dirs := upToRepository(dir); dirs != nil {
+		return dirs
+	}
+	if target := RealPath(dir); target != dir {
+		if dirs := upToRepository(target); dirs != nil {
+			return dirs
+		}
+	}
+	return []string{dir}
+}
+
+// upToRepository returns the folders from the repository's root down to dir, or nil if dir is in none.
+func upToRepository(dir string) (dirs []string) {
+	home := ExpandHome("~")
+	for at := dir; !SameFile(at, home) && at != filepath.Dir(at); at = filepath.Dir(at) {
+		dirs = slices.Insert(dirs, 0, at)
+		if _, err := os.Lstat(filepath.Join(at, ".git")); err == nil {
+			return dirs
+		}
+	}
+	return nil
 }
 
 // SameFile reports whether two paths are equal, or lead to one file.

@@ -19,17 +19,35 @@ import (
 // commas, or nothing at all, and may spell v's fields in any letter case. A
 // missing file counts as an empty one.
 func ReadJSON[T any](path string, v *T) error {
+	_, err := decodeFile(path, v)
+	return err
+}
+
+// CheckJSON is [ReadJSON] with a warning for each key that v has no place for. A struct
+// in v can have a method that returns its [OtherKeys].
+func CheckJSON[T any](path string, v *T) (warnings []string, _ error) {
+	tree, err := decodeFile(path, v)
+	if err != nil {
+		return nil, err
+	}
+	for _, note := range unknownKeys[T](tree) {
+		warnings = append(warnings, path+": "+note)
+	}
+	return warnings, nil
+}
+
+func decodeFile[T any](path string, v *T) (tree hujson.Value, _ error) {
 	text, err := ReadText(path)
 	damaged := errors.Is(err, ErrNotUTF8) // which loses nothing in a comment
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil
+		return tree, nil
 	case err != nil && !damaged:
-		return err
+		return tree, err
 	}
-	tree, err := parseJSON(path, strings.ToValidUTF8(text, "\uFFFD"))
+	tree, err = parseJSON(path, strings.ToValidUTF8(text, "\uFFFD"))
 	if err != nil {
-		return err
+		return tree, err
 	}
 	tree.Standardize() // keeps every value on its line
 	data := tree.Pack()
@@ -37,16 +55,16 @@ func ReadJSON[T any](path string, v *T) error {
 		return fmt.Errorf("%s: line %d: %s", path, 1+bytes.Count(data[:offset], []byte("\n")), cause)
 	}
 	if at := bytes.Index(data, []byte("\uFFFD")); damaged && at >= 0 {
-		return fail(at, "not UTF-8; save the file as UTF-8")
+		return tree, fail(at, "not UTF-8; save the file as UTF-8")
 	}
 	err = json.Unmarshal(data, v, jsonx.Options, json.MatchCaseInsensitiveNames(true))
 	if wrong, ok := errors.AsType[*json.SemanticError](err); ok {
-		return fail(min(int(wrong.ByteOffset), len(data)), explain(wrong))
+		return tree, fail(min(int(wrong.ByteOffset), len(data)), explain(wrong))
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
+		return tree, fmt.Errorf("%s: %w", path, err)
 	}
-	return nil
+	return tree, nil
 }
 
 // ParseJSON reads an existing file as [ReadJSON] does, and keeps its comments and layout.
