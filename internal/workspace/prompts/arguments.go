@@ -79,4 +79,3 @@ func cutQuoted(text string) (quoted, rest string) {
 	}
 	return "", text
 }
-

@@ -187,6 +187,7 @@ func (s *scope) add(doc document, e entry) {
 	for _, loss := range doc.lost {
 		s.warn(fmt.Errorf("%s: %s", e.Path, loss))
 	}
+	s.noteIgnoredKeys(doc, e.Path)
 	if max(utf8.RuneCountInString(e.Description), utf8.RuneCountInString(e.ArgumentHint)) > maxDescription {
 		s.warn(fmt.Errorf("%s: its description or hint is cut at %d characters: shorten it", e.Path, maxDescription))
 	}

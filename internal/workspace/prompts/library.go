@@ -77,7 +77,11 @@ func Load(agentDir, projectDir string, o Options) (lib *Library, warnings []stri
 		project.root = outermost(root, dirs[i])
 		project.addContext(path)
 	}
-	project.addCommands(project.list(filepath.Join(projectDir, userfiles.ProjectFolder)))
+	projectDirs := userfiles.ProjectDirs(projectDir)
+	project.root = projectDirs[0]
+	for _, dir := range slices.Backward(projectDirs) {
+		project.addCommands(project.list(filepath.Join(dir, userfiles.ProjectFolder)))
+	}
 	for _, dir := range dirs {
 		project.root = outermost(root, dir)
 		project.addSkills(filepath.Join(dir, ".agents", "skills"))
@@ -85,6 +89,7 @@ func Load(agentDir, projectDir string, o Options) (lib *Library, warnings []stri
 			break
 		}
 	}
+	l.warnOfIgnoredKeys()
 	return l.lib, l.warnings
 }
 

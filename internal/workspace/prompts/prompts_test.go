@@ -270,3 +270,30 @@ func TestANestedWorktreeTakesThePlaceOfItsMainCheckout(t *testing.T) {
 		}
 	}
 }
+
+func TestARepositorysCommandsHoldInItsSubfolders(t *testing.T) {
+	lib := loadClean(t, map[string]string{
+		"work/.midturn/prompts/outside.md":       "text",
+		"work/repo/.midturn/prompts/root.md":     "text",
+		"work/repo/.midturn/skills/s/SKILL.md":   skill("d"),
+		"work/repo/sub/.midturn/prompts/here.md": "text",
+	})
+	var names []string
+	for _, c := range lib.Commands() {
+		names = append(names, c.Name)
+	}
+	if want := []string{"here", "root", "skill:s"}; !slices.Equal(names, want) {
+		t.Errorf("got %q, want %q", names, want)
+	}
+}
+
+func TestAKeyOfFrontMatterThatDoesNothingIsNamedOnce(t *testing.T) {
+	_, warnings := loadFrom(layout(t, map[string]string{
+		"agent/prompts/a.md":      "---\r\nAllowed_Tools: Read\r\nargument-hnit: x\r\n---\r\ntext",
+		"agent/skills/b/SKILL.md": "---\ndescription: d\nlicense: MIT\nallowed-tools:\n  - Read\nmodel:\n---\ntext",
+	}))
+	if len(warnings) != 2 {
+		t.Fatalf("warnings: %q", warnings)
+	}
+	wantInOrder(t, strings.Join(warnings, "\n"), `a.md and 1 more: ignored "allowed-tools"`, `did you mean "argument-hint"?`)
+}

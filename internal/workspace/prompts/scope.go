@@ -28,7 +28,8 @@ type loader struct {
 	lib      *Library
 	warnings []string
 	// seen holds the real paths already visited, so that links neither loop nor repeat.
-	seen map[string]bool
+	seen    map[string]bool
+	ignored []ignoredKey
 }
 
 // scope reads the user's files or the project's, within its own limits.

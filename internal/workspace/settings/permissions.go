@@ -10,12 +10,15 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/workspace/toolname"
 )
 
 // Permissions holds rules as they were written. The package permissions gives them meaning.
 type Permissions struct {
 	// Source names where they were written, for errors.
-	Source           string
+	Source string
+	// Dir is the project's folder from which their paths start. It is empty for the user's, which start from the working folder.
+	Dir              string
 	Deny, Allow, Ask []string
 }
 
@@ -47,19 +50,18 @@ func (p *Permissions) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// addPermissions takes the rules of the file at path. Only a trusted file may allow.
-func (s *Settings) addPermissions(f *settingsFile, path string, trusted bool) (notes []string) {
+// addGuards takes the rules of the file at path, and the tools that it leaves out.
+func (s *Settings) addGuards(f *settingsFile, path string) (notes []string) {
 	p := f.Permissions
 	p.Source = path
-	if !trusted && len(p.Allow) > 0 {
-		p.Allow = nil
-		notes = append(notes, "ignored permissions.allow: only the agent directory's "+settingsName+" may set it")
-	}
 	if len(slices.Concat(p.Deny, p.Allow, p.Ask)) > 0 {
 		s.Permissions = append(s.Permissions, p)
 	}
-	if len(slices.Concat(f.StrayPermission, f.StrayDeny, f.StrayAsk)) > 0 {
-		notes = append(notes, `ignored rules outside permissions: write them as "permissions": {"deny": [...], "ask": [...]}`)
+	for _, pattern := range slices.Concat(f.ExcludeTools, f.DisabledTools, f.DisallowedTools) {
+		s.Excluded = append(s.Excluded, toolname.Guard{Pattern: pattern, Place: fmt.Sprintf("%s: the excluded tool %q", path, pattern), OfProject: p.Dir != ""})
+	}
+	if f.Images.Block {
+		notes = append(notes, `ignored "images.blockImages": give the model "input": ["text"] in models.json, and it is sent no image`)
 	}
 	return notes
 }

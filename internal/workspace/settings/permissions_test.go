@@ -30,11 +30,11 @@ func TestRulesAreNeverDroppedInSilence(t *testing.T) {
 		_, _, err := load(t, "{}", `{"permissions": `+value+`}`)
 		wantError(t, err, "settings.json: line 1: permissions", want)
 	}
-	if _, warnings, _ := load(t, `{"permission": {}}`, `{"deny": []}`); len(warnings) != 2 {
+	if _, warnings, _ := load(t, `{"permission": {"bash": "ask"}}`, `{"deny": ["bash"]}`); len(warnings) != 2 {
 		t.Errorf("warnings for stray rules: %q", warnings)
 	}
 	agentDir := t.TempDir()
-	if os.Symlink("gone", filepath.Join(agentDir, settingsName)) != nil {
+	if os.Symlink("gone", filepath.Join(agentDir, FileName)) != nil {
 		t.Skip("it needs links")
 	}
 	if _, warnings, _ := Load(agentDir, t.TempDir()); len(warnings) != 1 {

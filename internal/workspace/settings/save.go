@@ -17,7 +17,7 @@ import (
 func Save[T string | bool](agentDir, key string, value T) error {
 	literal, err := jsonx.Marshal(value)
 	if err == nil {
-		err = userfiles.Update(agentDir, settingsName, func(path string) error { return save(path, strings.Split(key, "."), literal) })
+		err = userfiles.Update(agentDir, FileName, func(path string) error { return save(path, strings.Split(key, "."), literal) })
 	}
 	if err != nil {
 		return fmt.Errorf("cannot save %s: %w", key, err)

@@ -12,11 +12,13 @@ import (
 	"time"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/workspace/toolname"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
 	"github.com/midturn/midturn/llm"
 )
 
-const settingsName = "settings.json"
+// FileName is the name of the user's file, and of a project's.
+const FileName = "settings.json"
 
 // Settings is what the user's and the project's settings.json say together.
 type Settings struct {
@@ -26,6 +28,8 @@ type Settings struct {
 	SteeringMode, FollowUpMode string
 	// DefaultTools holds plain names of built-in tools. It is nil if unset.
 	DefaultTools []string
+	// Excluded names the tools of any kind that the files leave out.
+	Excluded []toolname.Guard
 	// SessionDir is absolute, if it is set.
 	SessionDir                                    string
 	ShellPath, ShellCommandPrefix, ExternalEditor string
@@ -47,30 +51,21 @@ type Settings struct {
 
 // settingsFile is one settings.json. A nil field is unset.
 type settingsFile struct {
-	DefaultThinkingLevel *thinking    `json:"defaultThinkingLevel"`
-	SteeringMode         *queueMode   `json:"steeringMode"`
-	FollowUpMode         *queueMode   `json:"followUpMode"`
-	DefaultTools         []string     `json:"defaultTools"`
-	HideThinkingBlock    *bool        `json:"hideThinkingBlock"`
-	MuteNotifications    *bool        `json:"muteNotifications"`
-	HTTPIdleTimeout      *idleTimeout `json:"httpIdleTimeoutMs"`
-	Retry                struct {
-		Enabled    *bool         `json:"enabled"`
-		MaxRetries *count        `json:"maxRetries"`
-		BaseDelay  *milliseconds `json:"baseDelayMs"`
-		MaxDelay   *milliseconds `json:"maxAgentDelayMs"`
-	} `json:"retry"`
-	Compaction struct {
-		Enabled          *bool  `json:"enabled"`
-		ReserveTokens    *count `json:"reserveTokens"`
-		KeepRecentTokens *count `json:"keepRecentTokens"`
-	} `json:"compaction"`
-	Permissions Permissions `json:"permissions"`
+	DefaultThinkingLevel *thinking      `json:"defaultThinkingLevel"`
+	SteeringMode         *queueMode     `json:"steeringMode"`
+	FollowUpMode         *queueMode     `json:"followUpMode"`
+	DefaultTools         []string       `json:"defaultTools"`
+	HideThinkingBlock    *bool          `json:"hideThinkingBlock"`
+	MuteNotifications    *bool          `json:"muteNotifications"`
+	HTTPIdleTimeout      *idleTimeout   `json:"httpIdleTimeoutMs"`
+	Retry                retryFile      `json:"retry"`
+	Compaction           compactionFile `json:"compaction"`
+	Permissions          Permissions    `json:"permissions"`
 
-	// Rules under these keys would guard nothing, and nobody would notice.
-	StrayPermission jsonx.Raw `json:"permission"`
-	StrayDeny       jsonx.Raw `json:"deny"`
-	StrayAsk        jsonx.Raw `json:"ask"`
+	// Other agents have these names for one list.
+	ExcludeTools    []string `json:"excludeTools"`
+	DisabledTools   []string `json:"disabledTools"`
+	DisallowedTools []string `json:"disallowedTools"`
 
 	// Only the user may set these.
 	DefaultProvider    string `json:"defaultProvider"`
@@ -79,50 +74,85 @@ type settingsFile struct {
 	ShellPath          string `json:"shellPath"`
 	ShellCommandPrefix string `json:"shellCommandPrefix"`
 	ExternalEditor     string `json:"externalEditor"`
+	// MCPServers is for the package mcp to read.
+	MCPServers jsonx.Raw `json:"mcpServers"`
 
-	// Pi has these, and their users would miss them without a word.
-	Packages   []jsonx.Raw `json:"packages"`
-	Extensions []jsonx.Raw `json:"extensions"`
-	Skills     []jsonx.Raw `json:"skills"`
-	Prompts    []jsonx.Raw `json:"prompts"`
-	HTTPProxy  string      `json:"httpProxy"`
+	Images imagesFile `json:"images"`
 }
 
-// Load reads the user's settings, then the project's over them. The
-// project is not trusted: what it may not set is ignored, with a warning.
-func Load(agentDir, projectDir string) (s Settings, warnings []string, err error) {
+type retryFile struct {
+	Enabled    *bool         `json:"enabled"`
+	MaxRetries *count        `json:"maxRetries"`
+	BaseDelay  *milliseconds `json:"baseDelayMs"`
+	MaxDelay   *milliseconds `json:"maxAgentDelayMs"`
+}
+
+type compactionFile struct {
+	Enabled          *bool  `json:"enabled"`
+	ReserveTokens    *count `json:"reserveTokens"`
+	KeepRecentTokens *count `json:"keepRecentTokens"`
+}
+
+// Load reads the user's settings, then a project's over them, from its repository's root
+// down to dir. The project is not trusted: what it may not set is ignored, with a warning.
+func Load(agentDir, dir string) (s Settings, warnings []string, err error) {
 	s.Retry.Enabled, s.Retry.MaxRetries = true, 3
 	s.Retry.BaseDelay, s.Retry.MaxDelay = 2*time.Second, time.Minute
 	s.Compaction.Enabled, s.Compaction.ReserveTokens, s.Compaction.KeepRecentTokens = true, 16384, 20000
 
-	warn := func(path string, notes []string) {
-		for _, note := range notes {
-			warnings = append(warnings, path+": "+note)
-		}
-	}
-	var user, project settingsFile
-	userPath := filepath.Join(agentDir, settingsName)
-	if err := userfiles.ReadJSON(userPath, &user); err != nil && !isMissing(err) {
+	userPath := filepath.Join(agentDir, FileName)
+	if warnings, err = s.loadUser(userPath, dir); err != nil {
 		return s, nil, err
 	}
-	warn(userPath, s.applyUser(&user, projectDir))
-	warn(userPath, s.addPermissions(&user, userPath, true))
-	warn(userPath, brokenLink(userPath))
+	dirs := userfiles.ProjectDirs(dir)
+	for _, projectDir := range dirs {
+		path := filepath.Join(projectDir, userfiles.ProjectFolder, FileName)
+		if userfiles.SameFile(userPath, path) {
+			continue
+		}
+		more, err := s.loadProject(path, projectDir, dirs[0])
+		if err != nil {
+			return s, warnings, err
+		}
+		warnings = append(warnings, more...)
+	}
+	return s, warnings, nil
+}
 
-	projectPath := filepath.Join(projectDir, userfiles.ProjectFolder, settingsName)
-	warn(projectPath, brokenLink(projectPath))
-	err = userfiles.CheckFound(userfiles.ProjectRoot(projectDir), projectPath)
-	if isMissing(err) || userfiles.SameFile(userPath, projectPath) {
-		return s, warnings, nil
+func (s *Settings) loadUser(path, dir string) (warnings []string, _ error) {
+	var f settingsFile
+	warnings, err := userfiles.CheckJSON(path, &f)
+	if err != nil && !isMissing(err) {
+		return nil, err
 	}
-	if err == nil {
-		err = userfiles.ReadJSON(projectPath, &project)
+	notes := slices.Concat(s.applyUser(&f, dir), s.addGuards(&f, path), brokenLink(path))
+	return append(warnings, about(path, notes)...), nil
+}
+
+// loadProject reads the file of one folder in the repository at root.
+func (s *Settings) loadProject(path, dir, root string) (warnings []string, _ error) {
+	if err := userfiles.CheckFound(root, path); isMissing(err) {
+		return about(path, brokenLink(path)), nil
+	} else if err != nil {
+		return nil, err
 	}
-	if err == nil {
-		warn(projectPath, s.applyProject(&project))
-		warn(projectPath, s.addPermissions(&project, projectPath, false))
+	var f settingsFile
+	warnings, err := userfiles.CheckJSON(path, &f)
+	if err != nil {
+		return nil, err
 	}
-	return s, warnings, err
+	f.Permissions.Dir = dir
+	notes := s.applyProject(&f)
+	f.Permissions.Allow = nil
+	notes = append(notes, s.addGuards(&f, path)...)
+	return append(warnings, about(path, notes)...), nil
+}
+
+func about(path string, notes []string) (warnings []string) {
+	for _, note := range notes {
+		warnings = append(warnings, path+": "+note)
+	}
+	return warnings
 }
 
 // brokenLink tells of a file that only seems to be missing, and may have held rules.
@@ -154,27 +184,32 @@ func (s *Settings) applyUser(f *settingsFile, projectDir string) (notes []string
 			notes = append(notes, "defaultTools: ignored "+err.Error())
 		}
 	}
-	return append(notes, f.unsupported()...)
+	return notes
 }
 
 func (s *Settings) applyProject(f *settingsFile) (notes []string) {
 	s.applyHarmless(f)
-	for _, setting := range []struct{ key, value string }{
-		{"defaultProvider", f.DefaultProvider},
-		{"defaultModel", f.DefaultModel},
-		{"sessionDir", f.SessionDir},
-		{"shellPath", f.ShellPath},
-		{"shellCommandPrefix", f.ShellCommandPrefix},
-		{"externalEditor", f.ExternalEditor},
+	for _, setting := range []struct {
+		key string
+		set bool
+	}{
+		{"defaultProvider", f.DefaultProvider != ""},
+		{"defaultModel", f.DefaultModel != ""},
+		{"sessionDir", f.SessionDir != ""},
+		{"shellPath", f.ShellPath != ""},
+		{"shellCommandPrefix", f.ShellCommandPrefix != ""},
+		{"externalEditor", f.ExternalEditor != ""},
+		{"mcpServers", len(f.MCPServers) > 0},
+		{"permissions.allow", len(f.Permissions.Allow) > 0},
 	} {
-		if setting.value != "" {
-			notes = append(notes, fmt.Sprintf("ignored %s: only the agent directory's %s may set it", setting.key, settingsName))
+		if setting.set {
+			notes = append(notes, fmt.Sprintf("ignored %s: only the agent directory's %s may set it", setting.key, FileName))
 		}
 	}
 	if f.DefaultTools != nil {
 		notes = append(notes, s.narrowTools(f.DefaultTools)...)
 	}
-	return append(notes, f.unsupported()...)
+	return notes
 }
 
 // narrowTools applies a project's list of tools, which may only take some away.
@@ -216,22 +251,4 @@ func override[T any](setting, value *T) {
 	if value != nil {
 		*setting = *value
 	}
-}
-
-func (f *settingsFile) unsupported() (notes []string) {
-	for _, setting := range []struct {
-		set      bool
-		key, fix string
-	}{
-		{len(f.Packages) > 0, "packages", "copy their prompts and skills into the agent directory"},
-		{len(f.Extensions) > 0, "extensions", "put executables in the agent directory's extensions/"},
-		{len(f.Skills) > 0, "skills", "copy or link them into skills/"},
-		{len(f.Prompts) > 0, "prompts", "copy or link them into prompts/"},
-		{f.HTTPProxy != "", "httpProxy", "set HTTPS_PROXY in the environment"},
-	} {
-		if setting.set {
-			notes = append(notes, fmt.Sprintf("ignored %s, which midturn does not support: %s", setting.key, setting.fix))
-		}
-	}
-	return notes
 }

@@ -112,7 +112,7 @@ func TestSettingsLayerOverDefaults(t *testing.T) {
 }
 
 func TestProjectIsNotTrusted(t *testing.T) {
-	for _, key := range []string{"defaultProvider", "defaultModel", "sessionDir", "shellPath", "ShellCommandPrefix", "externalEditor", "httpProxy"} {
+	for _, key := range []string{"defaultProvider", "defaultModel", "sessionDir", "shellPath", "ShellCommandPrefix", "externalEditor", "httpProxy", "mcpServers"} {
 		s, warnings, err := load(t, "", fmt.Sprintf(`{%q: "theirs"}`, key))
 		must(t, err)
 		if strings.Contains(fmt.Sprint(s), "theirs") || len(warnings) != 1 || !strings.Contains(strings.ToLower(warnings[0]), strings.ToLower(key)) {
@@ -237,5 +237,46 @@ func TestConcurrentSavesAllLand(t *testing.T) {
 	var saved map[string]string
 	if err := userfiles.ReadJSON(filepath.Join(dir, "settings.json"), &saved); err != nil || len(saved) != 12 {
 		t.Errorf("saved %v, %v", saved, err)
+	}
+}
+
+func TestAKeyThatDoesNothingIsNamed(t *testing.T) {
+	for member, want := range map[string]string{
+		`"permisions": {"deny": ["bash"]}`: `"permisions": midturn has no such key; did you mean "permissions"?`,
+		`"retry": {"maxRetires": 1}`:       `"retry.maxRetires": midturn has no such key; did you mean "maxRetries"?`,
+		`"model": "m"`:                     `did you mean "defaultModel"?`,
+		`"statusLine": 1, "STATUSLINE": 2`: "so it does nothing",
+		`"Hooks": {"PreToolUse": []}`:      "does not run these hooks",
+		`"images": {"blockImages": true}`:  "images.blockImages",
+		`"packages": ["a"]`:                "copy their prompts",
+	} {
+		_, warnings, err := load(t, "\uFEFF{"+member+"}\r\n", "{"+member+"}")
+		if err != nil || len(warnings) != 2 || !strings.Contains(warnings[0], want) || !strings.Contains(warnings[1], want) {
+			t.Errorf("%s: got %q, %v", member, warnings, err)
+		}
+	}
+	const quiet = `{"$schema": "x", "//": "mine", "Theme": "dark", "default_model": "m", "packages": [], "hooks": {},
+		"retry": {"provider": {"timeoutMs": 1}}, "images": {"blockImages": false, "autoResize": true}}`
+	if _, warnings, err := load(t, quiet, ""); err != nil || warnings != nil {
+		t.Errorf("got %q, %v", warnings, err)
+	}
+}
+
+func TestARepositorysSettingsHoldInItsSubfolders(t *testing.T) {
+	outside := t.TempDir()
+	root := filepath.Join(outside, "repo")
+	put(t, outside, ".midturn/settings.json", `{"muteNotifications": true}`)
+	put(t, root, ".git/HEAD", "")
+	put(t, root, ".midturn/settings.json", `{"steeringMode": "all", "followUpMode": "all", "defaultTools": ["-bash"]}`)
+	put(t, root, "a/.midturn/settings.json", `{"followUpMode": "one-at-a-time", "defaultTools": ["-edit"]}`)
+	dir := filepath.Dir(put(t, root, "a/b/file", ""))
+	link := filepath.Join(t.TempDir(), "link")
+	must(t, os.Symlink(dir, link))
+	for _, start := range []string{dir, link} {
+		s, warnings, err := Load(t.TempDir(), start)
+		got := fmt.Sprint(s.SteeringMode, " ", s.FollowUpMode, s.DefaultTools, s.MuteNotifications, warnings, err)
+		if want := "all one-at-a-time[read write job] false [] <nil>"; got != want {
+			t.Errorf("from %s: got %s, want %s", start, got, want)
+		}
 	}
 }

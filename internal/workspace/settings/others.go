@@ -1,0 +1,46 @@
+package settings
+
+import "github.com/midturn/midturn/internal/workspace/userfiles"
+
+// The quiet keys of this file are Pi's, for what only Pi has.
+
+func (settingsFile) OtherKeys() userfiles.OtherKeys {
+	const strayRules = `rules go inside "permissions", as in "permissions": {"deny": [...], "ask": [...]}`
+	return userfiles.OtherKeys{
+		Quiet: `autocompleteMaxVisible branchSummary cacheWarming codemode collapseChangelog defaultProjectTrust deviceId
+			doubleEscapeAction editorPaddingX enableAnalytics enableInstallTelemetry enableSkillCommands enabledModels
+			extensionChangelogVersions fullscreenCopyOnSelect fullscreenExitOutput fullscreenScrollbar fullscreenWheelScrollLines
+			lastChangelogVersion markdown modelThinkingLevels notices npmCommand outputPad queueMode quietStartup radiusIntroShown
+			selfUpdateCommand sessionShareDestination showCacheMissNotices showHardwareCursor terminal theme themes thinkingBudgets
+			trackingId transport treeFilterMode tuiMode warnings websocketConnectTimeoutMs websockets`,
+		Advice: map[string]string{
+			"permission": strayRules,
+			"deny":       strayRules,
+			"ask":        strayRules,
+			"allow":      strayRules,
+			"hooks":      "midturn does not run these hooks, so they guard nothing; write a permission rule or an executable extension",
+			"sandbox":    "midturn has no sandbox; run it in a container",
+			"env":        "set these variables before you start midturn",
+			"packages":   "copy their prompts and skills into the agent directory",
+			"extensions": "put executables in the agent directory's extensions/",
+			"skills":     "copy or link them into skills/",
+			"prompts":    "copy or link them into prompts/",
+			"httpProxy":  "set HTTPS_PROXY in the environment",
+		},
+	}
+}
+
+func (retryFile) OtherKeys() userfiles.OtherKeys {
+	return userfiles.OtherKeys{Quiet: "provider maxDelayMs"}
+}
+
+func (compactionFile) OtherKeys() userfiles.OtherKeys {
+	return userfiles.OtherKeys{Quiet: "modelOverrides"}
+}
+
+// imagesFile is Pi's. Whoever blocks images there must hear that midturn does not.
+type imagesFile struct {
+	Block bool `json:"blockImages"`
+}
+
+func (imagesFile) OtherKeys() userfiles.OtherKeys { return userfiles.OtherKeys{Quiet: "autoResize"} }
