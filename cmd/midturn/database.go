@@ -16,7 +16,7 @@ import (
 	"github.com/midturn/midturn/internal/workspace/userfiles"
 )
 
-const databaseVariable = "MIDTURN_DATABASE_URL"
+const databaseVariable = workspace.DatabaseVariable
 
 // database is what the flags of serve say about replicas.
 type database struct {

@@ -180,7 +180,7 @@ func findToken(file, agentDir string, read func(path string) (string, error)) (s
 		if err != nil {
 			return serverToken{}, err
 		}
-		file = filepath.Join(dir, "server-token")
+		file = filepath.Join(dir, workspace.TokenFile)
 	}
 	value, err := read(file)
 	return serverToken{value, file}, err

@@ -9,6 +9,7 @@ import (
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/workspace/plugin/mcp"
 	"github.com/midturn/midturn/internal/workspace/plugin/program"
+	"github.com/midturn/midturn/internal/workspace/settings"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -19,12 +20,17 @@ const builtinMCP = "builtin:mcp"
 // options name them: a project's never start a program.
 func (w *Workspace) startPlugins() (err error) {
 	o := w.options
-	w.mcp = &mcp.Pool{}
 	if !o.NoMCP && !o.NoTools {
-		servers := mcp.Options{Given: o.MCPServers, Dir: w.Dir, Env: o.ToolEnv, Secrets: w.secrets, Warn: o.Warn}
-		if !o.NoExtensions || slices.Contains(o.ExtensionPaths, builtinMCP) {
-			servers.Path = filepath.Join(w.AgentDir, "mcp.json")
+		var servers mcp.Options
+		if o.usesServerFiles() {
+			servers = serverFiles(w.AgentDir)
 		}
+		servers.Given = o.MCPServers
+		servers.Dir = w.Dir
+		servers.Env = o.ToolEnv
+		servers.Guards = w.guards()
+		servers.Secrets = w.secrets
+		servers.Warn = o.Warn
 		w.mcp = mcp.Start(servers)
 	}
 
@@ -47,6 +53,15 @@ func (w *Workspace) startPlugins() (err error) {
 		w.mcp.Close()
 	}
 	return err
+}
+
+// usesServerFiles reports whether the MCP servers of the user's files are started.
+func (o Options) usesServerFiles() bool {
+	return !o.NoMCP && !o.NoTools && (!o.NoExtensions || slices.Contains(o.ExtensionPaths, builtinMCP))
+}
+
+func serverFiles(agentDir string) mcp.Options {
+	return mcp.Options{Path: filepath.Join(agentDir, mcp.FileName), SettingsPath: filepath.Join(agentDir, settings.FileName)}
 }
 
 // routed returns the model that an extension names. It is the same one each time, and so keeps its connections and what it has encoded.

@@ -1,29 +1,60 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
-	"path"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/workspace/plugin/mcp"
 	"github.com/midturn/midturn/internal/workspace/settings"
+	"github.com/midturn/midturn/internal/workspace/toolname"
 	"github.com/midturn/midturn/internal/workspace/tools"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
 )
 
-// excludes reports whether the options leave out the tool of this name.
-func (o Options) excludes(name string) bool {
-	return o.NoTools || slices.ContainsFunc(o.ExcludeTools, func(pattern string) bool {
-		matched, _ := path.Match(strings.ToLower(strings.TrimSpace(pattern)), strings.ToLower(name))
-		return matched
+// exclusions returns the patterns of the tools that the options and the settings leave out.
+func (w *Workspace) exclusions() []toolname.Guard {
+	all := slices.Clone(w.Settings.Excluded)
+	for _, pattern := range w.options.ExcludeTools {
+		all = append(all, toolname.Guard{Pattern: pattern, Place: fmt.Sprintf("--exclude-tools: %q", pattern)})
+	}
+	return all
+}
+
+func (w *Workspace) excludes(name string) bool {
+	whole := cmp.Or(w.mcp.WholeName(name), name)
+	return w.options.NoTools || slices.ContainsFunc(w.exclusions(), func(g toolname.Guard) bool {
+		return toolname.Matches(g.Pattern, name) || toolname.Matches(g.Pattern, whole)
 	})
 }
 
-// offered returns the tools that the options do not leave out.
-func (o Options) offered(all []tool.Tool) []tool.Tool {
-	return slices.DeleteFunc(slices.Clone(all), func(t tool.Tool) bool { return o.excludes(t.Spec().Name) })
+// offered returns the tools that are not left out.
+func (w *Workspace) offered(all []tool.Tool) []tool.Tool {
+	return slices.DeleteFunc(slices.Clone(all), func(t tool.Tool) bool { return w.excludes(t.Spec().Name) })
+}
+
+func (w *Workspace) guards() []toolname.Guard { return slices.Concat(w.Rules.Guards(), w.exclusions()) }
+
+// strayGuards warns of each rule and exclusion that can match no tool. One that names
+// a known MCP server is checked once that server has listed its tools.
+func (w *Workspace) strayGuards() (warnings []string) {
+	names := w.toolNames()
+	for _, g := range w.guards() {
+		matches := func(name string) bool { return toolname.Matches(g.Pattern, name) }
+		switch {
+		case slices.ContainsFunc(names, matches) || toolname.SpansServers(g.Pattern):
+		case !toolname.IsMCP(g.Pattern):
+			const format = "%s guards nothing, since no tool has that name: the tools are %s, and those of MCP servers are mcp__SERVER__TOOL"
+			warnings = append(warnings, fmt.Sprintf(format, g.Place, strings.Join(names, ", ")))
+		case !g.OfProject && w.options.usesServerFiles() && !w.mcp.Lists(g.Pattern):
+			warnings = append(warnings, g.Place+" guards nothing, since no MCP server has that name: spell it as "+mcp.FileName+" does")
+		}
+	}
+	return warnings
 }
 
 // toolNames lists the tools that are known before any MCP server has answered, offered or not.
@@ -52,7 +83,7 @@ func (w *Workspace) restrict(ext midturn.Extension) midturn.Extension {
 }
 
 func (w *Workspace) restrictTools(all []tool.Tool) []tool.Tool {
-	offered := w.options.offered(all)
+	offered := w.offered(all)
 	for i, t := range offered {
 		offered[i] = tools.Hiding(w.secrets, t)
 	}

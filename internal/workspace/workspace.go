@@ -106,14 +106,15 @@ func Load(opts Options) (w *Workspace, err error) {
 	if opts.Warn == nil {
 		opts.Warn = func(string) {}
 	}
-	w = &Workspace{options: opts, secrets: new(secret.Set)}
-	w.secrets.Add(slices.Concat(opts.Secrets, opts.Choice.Secrets())...)
+	w = &Workspace{options: opts, mcp: &mcp.Pool{}}
 	w.Table = append(slices.Clip(protocol.Commands), protocol.Row{Name: "get_commands", Via: protocol.Stdio | protocol.HTTP, Do: protocol.Answers(w.listCommands)})
 	settingWarnings, err := w.loadSettings()
 	if err != nil {
 		return nil, err
 	}
-	if w.Rules, err = permissions.Load(permissions.Options{Dir: w.Dir, AgentDir: w.AgentDir, Written: w.Settings.Permissions, Ask: opts.Ask, AskFirst: opts.AskFirst, Secrets: w.secrets}); err != nil {
+	w.secrets = w.newSecrets()
+	ruleWarnings, err := w.loadRules()
+	if err != nil {
 		return nil, err
 	}
 	if w.Models, err = models.Load(models.Options{AgentDir: w.AgentDir, IdleTimeout: w.Settings.HTTPIdleTimeout, Secrets: w.secrets}); err != nil {
@@ -123,7 +124,7 @@ func Load(opts Options) (w *Workspace, err error) {
 	w.Prompts, promptWarnings = prompts.Load(w.AgentDir, w.Dir, prompts.Options{
 		NoSkills: opts.NoSkills, NoTemplates: opts.NoTemplates, NoContextFiles: opts.NoContextFiles,
 	})
-	for _, warning := range slices.Concat(settingWarnings, w.Models.Unusable(), promptWarnings) {
+	for _, warning := range slices.Concat(settingWarnings, ruleWarnings, w.Models.Unusable(), promptWarnings) {
 		opts.Warn(warning)
 	}
 	w.Shell = shell.Shell{Path: w.Settings.ShellPath, Prefix: w.Settings.ShellCommandPrefix, Dir: w.Dir, Env: opts.ToolEnv, Secrets: w.secrets}
@@ -136,7 +137,7 @@ func Load(opts Options) (w *Workspace, err error) {
 	if err := w.startPlugins(); err != nil {
 		return nil, err
 	}
-	for _, warning := range w.Rules.Strays(w.toolNames()) {
+	for _, warning := range w.strayGuards() {
 		opts.Warn(warning)
 	}
 	return w, nil
@@ -162,6 +163,15 @@ func (w *Workspace) loadSettings() (warnings []string, err error) {
 	return warnings, err
 }
 
+func (w *Workspace) loadRules() (warnings []string, err error) {
+	w.Rules, warnings, err = permissions.Load(permissions.Options{
+		Dir: w.Dir, AgentDir: w.AgentDir, Secrets: w.secrets,
+		Written: w.Settings.Permissions, Ask: w.options.Ask, AskFirst: w.options.AskFirst,
+		WholeName: func(tool string) string { return w.mcp.WholeName(tool) },
+	})
+	return warnings, err
+}
+
 func (w *Workspace) locateSessions() (sessionfiles.Folder, error) {
 	return sessionfiles.Locate(w.AgentDir, userfiles.ExpandHome(cmp.Or(w.options.SessionDir, w.Settings.SessionDir)), w.Dir)
 }
@@ -183,11 +193,11 @@ func (w *Workspace) equip() error {
 	if err != nil {
 		return err
 	}
-	if w.tools, err = tools.Select(tools.Options{Dir: w.Dir, Shell: w.Shell, Secrets: w.secrets}, names); err != nil {
+	if w.tools, err = tools.Select(tools.Options{Dir: w.Dir, Shell: w.Shell, Secrets: w.secrets, Screen: w.Rules.Screen}, names); err != nil {
 		return err
 	}
-	w.tools = w.options.offered(w.tools)
-	offers := func(name string) bool { return slices.Contains(names, name) && !w.options.excludes(name) }
+	w.tools = w.offered(w.tools)
+	offers := func(name string) bool { return slices.Contains(names, name) && !w.excludes(name) }
 	w.jobTool = offers("job") && offers("bash")
 	system := prompts.SystemOptions{Dir: w.Dir, Replace: w.options.SystemPrompt, Append: w.options.AppendSystemPrompt}
 	for _, t := range w.tools {

@@ -13,7 +13,9 @@ import (
 // action is a call as rules see it.
 type action struct {
 	tool string
-	kind tools.SubjectKind
+	// wholeName is that of an MCP tool whose name ends in a hash, or else empty.
+	wholeName string
+	kind      tools.SubjectKind
 	// subject is its command or its path, and is empty if its arguments do not fit the tool.
 	subject string
 	script  script
@@ -34,11 +36,7 @@ func readAction(dir string, call llm.Call) action {
 	case err != nil || a.kind == tools.PathSubject && len(subject) > maxPath:
 		a.unclear = true
 	case a.kind == tools.PathSubject:
-		a.subject, a.place = subject, locate(dir, subject)
-		a.sought = a.place
-		if glob := globOf(call); glob != "" {
-			a.sought = locate(dir, filepath.Clean(userfiles.Resolve(subject, glob)))
-		}
+		return pathAction(dir, call.Name, subject, globOf(call))
 	default:
 		a.subject, a.script = subject, readScript(subject)
 		a.unclear = a.script.unclear
@@ -46,7 +44,17 @@ func readAction(dir string, call llm.Call) action {
 	return a
 }
 
-// globOf returns the glob of the files that a search asks for, to be judged as if it were a name, or "".
+// pathAction is a call of a file tool. The glob of a search is judged as if it were a name.
+func pathAction(dir, tool, path, glob string) action {
+	a := action{tool: tool, kind: tools.PathSubject, subject: path, place: locate(dir, path)}
+	a.sought = a.place
+	if glob != "" && !strings.HasPrefix(glob, "!") && len(glob) <= maxPath {
+		a.sought = locate(dir, filepath.Clean(userfiles.Resolve(path, strings.TrimPrefix(glob, "**/"))))
+	}
+	return a
+}
+
+// globOf returns the glob of the files that a search asks for, or "".
 func globOf(call llm.Call) string {
 	var args struct {
 		Glob    string `json:"glob"`
@@ -56,10 +64,7 @@ func globOf(call llm.Call) string {
 		return ""
 	}
 	if call.Name == "find" {
-		args.Glob = args.Pattern
+		return args.Pattern
 	}
-	if strings.HasPrefix(args.Glob, "!") || len(args.Glob) > maxPath {
-		return ""
-	}
-	return strings.TrimPrefix(args.Glob, "**/")
+	return args.Glob
 }

@@ -1,6 +1,7 @@
 package permissions
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -19,6 +20,8 @@ const (
 	maxPath = 4096
 	// maxCommas bounds the work of matching, which each {a,b} doubles.
 	maxCommas = 16
+	// globSyntax holds the characters that stand for themselves only after a backslash.
+	globSyntax = `\*?[]{}`
 )
 
 // place is a call's path and the working folder: absolute, as they were given and with links followed.
@@ -28,31 +31,35 @@ func locate(dir, given string) place {
 	return place{given: given, target: userfiles.RealPath(given), dir: dir, realDir: userfiles.RealPath(dir)}
 }
 
+// child returns the place of a name below p, with no look at the disk.
+func (p place) child(name string) place {
+	p.given = filepath.Join(p.given, name)
+	p.target = filepath.Join(p.target, name)
+	return p
+}
+
 // pattern returns the argument of a rule that matches this path and no other.
 func (p place) pattern() string {
 	name, inside := below(p.realDir, p.target)
 	if !inside {
 		name = filepath.ToSlash(p.target)
 	}
-	var escaped strings.Builder
-	for i, c := range name {
-		if strings.ContainsRune(`\*?[]{}`, c) {
-			escaped.WriteByte('\\')
-		} else if i == 0 && (c == '~' || c == ' ') {
-			escaped.WriteString("./")
-		}
-		escaped.WriteRune(c)
+	if strings.IndexAny(name, "~ ") == 0 {
+		name = "./" + name
 	}
-	return escaped.String()
+	return escapeVariables(escapeGlob(name))
 }
 
 // pathPattern is the argument of a rule for a file tool.
 type pathPattern struct {
 	// base is the part with no wildcard, as a user writes a path. glob is the rest, and may be empty.
 	base, glob string
+	// unset is a variable in it that has no value, or else empty.
+	unset string
 }
 
 func parsePathPattern(argument string) (*pathPattern, error) {
+	argument, unset := expandVariables(argument)
 	if strings.HasSuffix(argument, "/") {
 		argument += "**"
 	}
@@ -66,7 +73,7 @@ func parsePathPattern(argument string) (*pathPattern, error) {
 	globFrom := 0
 	for i := 0; i < len(argument); i++ {
 		switch c := argument[i]; {
-		case c == '\\' && strings.IndexByte(`\*?[]{}`, argument[i+1]) < 0:
+		case c == '\\' && strings.IndexByte(globSyntax+"$", argument[i+1]) < 0:
 			return nil, errors.New("write its path with /, on Windows too")
 		case c == '\\':
 			i++
@@ -78,11 +85,11 @@ func parsePathPattern(argument string) (*pathPattern, error) {
 				return nil, errors.New(`".." cannot follow a wildcard: write the path without it`)
 			}
 			folder, _ := path.Split(base.String())
-			return &pathPattern{base: folder, glob: path.Clean(glob)}, nil
+			return &pathPattern{base: folder, glob: path.Clean(glob), unset: unset}, nil
 		}
 		base.WriteByte(argument[i])
 	}
-	return &pathPattern{base: base.String()}, nil
+	return &pathPattern{base: base.String(), unset: unset}, nil
 }
 
 // allows judges only where a path leads. Links in the rule's own path are followed too, but
@@ -98,18 +105,37 @@ func (p *pathPattern) allows(at place) bool {
 	return inside && fits(p.glob, name)
 }
 
-// catches judges a path by both of its names, and takes a folder to mean all that is in it.
-func (p *pathPattern) catches(at place) bool {
-	base := filepath.Clean(userfiles.Resolve(at.dir, p.base))
-	bases := []string{base, userfiles.RealPath(base)}
-	if _, inside := below(at.realDir, at.target); !inside && p.base == "" && strings.HasPrefix(p.glob, "**") {
-		bases = append(bases, filepath.VolumeName(at.target)+string(filepath.Separator))
+// fence is the path of a deny or ask rule, with its links followed once for any number of files.
+type fence struct {
+	// bases and glob are folded as the disk folds letter case.
+	bases []string
+	glob  string
+	// home, if not empty, is the folder outside which the glob holds at any depth.
+	home string
+}
+
+// fence starts the pattern from ruleDir, or if that is empty from the working folder of a call.
+func (p *pathPattern) fence(ruleDir string, call place) fence {
+	dir := cmp.Or(ruleDir, call.dir)
+	base := filepath.Clean(userfiles.Resolve(dir, p.base))
+	realBase := userfiles.RealPath(base)
+	f := fence{bases: slices.Compact([]string{foldCase(base), foldCase(realBase)}), glob: foldCase(p.glob)}
+	if p.base == "" && strings.HasPrefix(p.glob, "**") {
+		f.home = realBase
 	}
-	glob := foldCase(p.glob)
+	return f
+}
+
+// catches judges a path by both of its names, and takes a folder to mean all that is in it.
+func (f fence) catches(at place) bool {
+	bases := f.bases
+	if _, inside := below(f.home, at.target); f.home != "" && !inside {
+		bases = append(slices.Clip(bases), foldCase(filepath.VolumeName(at.target))+string(filepath.Separator))
+	}
 	for _, base := range bases {
-		for _, full := range []string{at.given, at.target} {
-			name, inside := below(foldCase(base), foldCase(full))
-			if inside && (glob == "" || fits(glob, name) || name != "." && fits(glob+"/**", name)) {
+		for _, full := range slices.Compact([]string{at.given, at.target}) {
+			name, inside := below(base, foldCase(full))
+			if inside && (f.glob == "" || fits(f.glob, name) || name != "." && fits(f.glob+"/**", name)) {
 				return true
 			}
 		}

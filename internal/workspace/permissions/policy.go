@@ -24,6 +24,7 @@ func parsePolicy(written ...settings.Permissions) (p policy, _ error) {
 					return policy{}, fmt.Errorf("%s: the rule %.200q: %w", file.Source, text, err)
 				}
 				r.source = file.Source
+				r.dir = file.Dir
 				*list.rules = append(*list.rules, r)
 			}
 		}
@@ -41,7 +42,7 @@ const (
 
 // judge returns the fate of a call, and for a denial its rule.
 func (p policy) judge(a action) (verdict, rule) {
-	p = policy{deny: naming(a.tool, p.deny), allow: naming(a.tool, p.allow), ask: naming(a.tool, p.ask)}
+	p = p.about(a)
 	if i := slices.IndexFunc(p.deny, a.caughtBy); i >= 0 {
 		return denied, p.deny[i]
 	}
@@ -58,8 +59,31 @@ func (p policy) judge(a action) (verdict, rule) {
 	return runs, rule{}
 }
 
-func naming(tool string, rules []rule) []rule {
-	return slices.DeleteFunc(slices.Clone(rules), func(r rule) bool { return !r.names(tool) })
+// about returns the rules that hold for the tool of a call.
+func (p policy) about(a action) policy {
+	keep := func(rules []rule, holds func(rule, action) bool) []rule {
+		return slices.DeleteFunc(slices.Clone(rules), func(r rule) bool { return !holds(r, a) })
+	}
+	return policy{deny: keep(p.deny, rule.guards), allow: keep(p.allow, rule.names), ask: keep(p.ask, rule.guards)}
+}
+
+// screen returns a test for what a search that is running must not show, or nil. That is what a rule
+// denies, and what one would ask about. If such a rule caught the search itself, it has had its answer.
+func (p policy) screen(search action) func(name string) bool {
+	p = p.about(search)
+	var fences []fence
+	for _, r := range slices.Concat(p.deny, slices.DeleteFunc(p.ask, search.caughtBy)) {
+		if r.path != nil {
+			fences = append(fences, r.path.fence(r.dir, search.place))
+		}
+	}
+	if fences == nil {
+		return nil
+	}
+	return func(name string) bool {
+		at := search.place.child(name)
+		return slices.ContainsFunc(fences, func(f fence) bool { return f.catches(at) })
+	}
 }
 
 // caughtBy reports whether a deny or ask rule that names the tool matches.
@@ -68,7 +92,11 @@ func (a action) caughtBy(r rule) bool {
 	case r.command != nil:
 		return slices.ContainsFunc(a.script.anywhere, r.command.catches)
 	case r.path != nil:
-		return a.subject != "" && (r.path.catches(a.place) || r.path.catches(a.sought))
+		if a.subject == "" {
+			return false
+		}
+		f := r.path.fence(r.dir, a.place)
+		return f.catches(a.place) || f.catches(a.sought)
 	}
 	return true
 }

@@ -258,3 +258,37 @@ func TestASearchIsAlsoJudgedByItsGlob(t *testing.T) {
 		wantFates(t, rules, t.TempDir(), func(arguments string) llm.Call { return llm.Call{Name: tool, Arguments: []byte(arguments)} }, fates)
 	}
 }
+
+func TestAScriptThatAShellIsFedIsSearchedOrAskedAbout(t *testing.T) {
+	wantFates(t, lists{Deny: []string{"bash(rm *)"}}, "/", bash, map[verdict][]string{
+		denied: {
+			"echo 'rm x' | sh", "echo rm x |& sudo -E /bin/bash -s -- a", `echo -e 'a\nrm x' | bash -`, `printf '%s\n' a 'rm x' | zsh`, "cat <<E | sh\nrm x\nE",
+			"echo 'rm x' | (cd a && sh)", "echo 'rm x' | bash -eo pipefail", "echo 'rm x' | sudo su", "echo 'rm x' | sudo -s", "echo 'rm x' | $SHELL | cat",
+			"bash <(echo 'rm x')", "source <(echo rm x)", "sh < <(echo rm x)", ". /dev/stdin <<<'rm x'", "{ sh; } <<<'rm x'", "echo 'rm x' | xargs -I{} sh -c {}",
+		},
+		asks: {
+			"curl a | bash", "cat a.sh | sh", "echo a | base64 -d | sh", "echo $a | sh", "{ echo a; } | sh", `printf '\162m x' | sh`, "bash <(curl a)", "echo a > >(sh)",
+			`sh -c "$(curl a)"`, `eval "$(a)"`, "bash <<<`a`", "bash <<E\n$(a)\nE",
+		},
+		runs: {
+			"echo ls | sh", "cat <<E | sh\nls\nE", "echo 'rm x' | cat", "echo 'rm x' | bash a.sh", "a | sh -c 'wc -l'", "ps | grep bash", "bash --version | head",
+			"bash a.sh <(a)", "sh <a.sh", "diff <(a) <(b)", "$(which go) test", "a | sudo tee b", "source a.sh",
+		},
+	})
+}
+
+func TestAPathIsGuardedFromEachToolThatDoesTheSame(t *testing.T) {
+	p := policyOf(t, lists{Deny: []string{"read(a)", "edit(b)", "write(c)"}, Ask: []string{"read(d)", "read"}})
+	for _, c := range []struct {
+		tool, path string
+		want       verdict
+	}{
+		{"grep", "a", denied}, {"grep", "d", asks}, {"write", "b", denied}, {"edit", "c", denied},
+		{"grep", "b", runs}, {"ls", "a", runs}, {"write", "a", runs},
+	} {
+		dir := t.TempDir()
+		if got, _ := p.judge(pathAction(dir, c.tool, filepath.Join(dir, c.path), "")); got != c.want {
+			t.Errorf("%s %s: %s, want %s", c.tool, c.path, got, c.want)
+		}
+	}
+}

@@ -8,10 +8,10 @@ package permissions
 import (
 	"errors"
 	"fmt"
-	"path"
 	"strings"
 	"unicode"
 
+	"github.com/midturn/midturn/internal/workspace/toolname"
 	"github.com/midturn/midturn/internal/workspace/tools"
 )
 
@@ -22,9 +22,11 @@ const maxRule = 4096
 type rule struct {
 	// text is the rule as it was written, and source says where.
 	text, source string
-	tool         string
-	command      *commandPattern
-	path         *pathPattern
+	// dir is the project's folder whose rule it is, or else empty.
+	dir     string
+	tool    string
+	command *commandPattern
+	path    *pathPattern
 }
 
 func parseRule(text string) (r rule, err error) {
@@ -37,7 +39,7 @@ func parseRule(text string) (r rule, err error) {
 	}
 	name, argument, hasArgument := strings.Cut(r.text, "(")
 	r.tool = strings.ToLower(strings.TrimSpace(name))
-	if r.tool == "" || strings.Trim(r.tool, "abcdefghijklmnopqrstuvwxyz0123456789_-.*") != "" {
+	if !isToolName(r.tool) {
 		return r, errors.New("write one tool's name, maybe with an argument in parentheses, as in edit or bash(git push *)")
 	}
 	if !hasArgument {
@@ -60,15 +62,33 @@ func parseRule(text string) (r rule, err error) {
 	return r, err
 }
 
+// isToolName lets an MCP server or its tool be called anything, as they may be.
+func isToolName(name string) bool {
+	if toolname.IsMCP(name) {
+		return !strings.Contains(name, ",")
+	}
+	return name != "" && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789_-.*") == ""
+}
+
 // isUnseen reports whether a reader could overlook c, or take it for a space.
 func isUnseen(c rune) bool {
 	return !unicode.IsPrint(c) || c == unicode.ReplacementChar
 }
 
-func (r rule) names(tool string) bool {
-	matched, _ := path.Match(r.tool, strings.ToLower(tool)) // parseRule lets no bad pattern in
-	return matched
+func (r rule) names(a action) bool {
+	return toolname.Matches(r.tool, a.tool) || a.wholeName != "" && toolname.Matches(r.tool, a.wholeName)
 }
+
+// guards is names for a deny or ask rule. One for a path also holds for a tool that does the same to that file.
+func (r rule) guards(a action) bool {
+	if r.path == nil {
+		return r.names(a)
+	}
+	changes := func(tool string) bool { return tool == "edit" || tool == "write" }
+	return r.tool == a.tool || r.tool == "read" && a.tool == "grep" || changes(r.tool) && changes(a.tool)
+}
+
+func (r rule) place() string { return fmt.Sprintf("%s: the rule %q", r.source, r.text) }
 
 func (r rule) hasArgument() bool { return r.command != nil || r.path != nil }
 

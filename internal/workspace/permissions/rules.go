@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/secret"
 	"github.com/midturn/midturn/internal/workspace/settings"
+	"github.com/midturn/midturn/internal/workspace/toolname"
 	"github.com/midturn/midturn/internal/workspace/tools"
 	"github.com/midturn/midturn/llm"
 )
@@ -24,6 +24,8 @@ type Options struct {
 	Ask     []string
 	// AskFirst, if not nil, says whether the calls of [acting] tools now ask unless a rule allows them.
 	AskFirst func() bool
+	// WholeName, if not nil, returns the name that an MCP tool has without its hash, or else "".
+	WholeName func(tool string) string
 	// Secrets are hidden in titles, and never suggested as part of a rule.
 	Secrets *secret.Set
 }
@@ -42,21 +44,29 @@ type Rules struct {
 	unreadable atomic.Bool
 }
 
-// Load fails for a rule that does not parse. With no rules it reads no file.
-func Load(o Options) (_ *Rules, err error) {
+// Load fails for a rule that does not parse, and warns of what would guard nothing.
+func Load(o Options) (_ *Rules, warnings []string, _ error) {
 	r := &Rules{options: o}
-	if len(o.Written)+len(o.Ask) == 0 && o.AskFirst == nil {
-		return r, nil
+	saved, warnings, err := r.readSaved()
+	if len(o.Written)+len(o.Ask)+len(saved.Deny)+len(saved.Ask) == 0 && o.AskFirst == nil {
+		if err != nil {
+			warnings = []string{"ignored " + err.Error()}
+		}
+		return r, warnings, nil
+	}
+	if err != nil {
+		return nil, nil, err
 	}
 	r.inUse.Store(true)
-	saved, err := r.readSaved()
-	if err != nil {
-		return nil, err
-	}
 	if r.first, err = parsePolicy(append(slices.Clip(o.Written), saved, settings.Permissions{Source: "--ask", Ask: o.Ask})...); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return r, nil
+	for _, guard := range slices.Concat(r.first.deny, r.first.ask) {
+		if guard.path != nil && guard.path.unset != "" {
+			warnings = append(warnings, fmt.Sprintf(`%s may guard nothing, since %s is not set: set it, or write \$ for a $ in a name`, guard.place(), guard.path.unset))
+		}
+	}
+	return r, warnings, nil
 }
 
 // Extensions returns the extension that holds a session to the rules, also to those that are written later.
@@ -64,15 +74,29 @@ func (r *Rules) Extensions() []midturn.Extension {
 	return []midturn.Extension{{Name: "permissions", BeforeCall: r.beforeCall}}
 }
 
-// Strays returns a warning for each deny or ask rule that names none of these tools, and so guards
-// nothing. Those that could name a tool of an MCP server have none, since such tools come and go.
-func (r *Rules) Strays(tools []string) (warnings []string) {
+// Guards returns the tools that the deny and ask rules named at the time of loading.
+func (r *Rules) Guards() (guards []toolname.Guard) {
 	for _, guard := range slices.Concat(r.first.deny, r.first.ask) {
-		if !strings.HasPrefix(guard.tool, "mcp__") && !strings.Contains(guard.tool, "*") && !slices.ContainsFunc(tools, guard.names) {
-			warnings = append(warnings, fmt.Sprintf("%s: the rule %q guards nothing, since no tool has that name: the tools are %s", guard.source, guard.text, strings.Join(tools, ", ")))
-		}
+		guards = append(guards, toolname.Guard{Pattern: guard.tool, Place: guard.place(), OfProject: guard.dir != ""})
 	}
-	return warnings
+	return guards
+}
+
+// Screen is the [tools.Screen] that holds a search to the rules for what is below its root.
+func (r *Rules) Screen(search tools.Search) (hides func(name string) bool, _ error) {
+	p, err := r.current()
+	if err != nil && r.inUse.Load() {
+		return nil, err
+	}
+	return p.screen(pathAction(r.options.Dir, search.Tool, search.Root, search.Glob)), nil
+}
+
+func (r *Rules) actionOf(call llm.Call) action {
+	a := readAction(r.options.Dir, call)
+	if r.options.WholeName != nil {
+		a.wholeName = r.options.WholeName(call.Name)
+	}
+	return a
 }
 
 func (r *Rules) beforeCall(_ context.Context, s *midturn.Session, call llm.Call) error {
@@ -87,7 +111,7 @@ func (r *Rules) beforeCall(_ context.Context, s *midturn.Session, call llm.Call)
 	if err != nil {
 		return tools.HideError(r.options.Secrets, fmt.Errorf("no call runs until the user has corrected the rules: %w", err))
 	}
-	a := readAction(r.options.Dir, call)
+	a := r.actionOf(call)
 	switch fate, by := p.judge(a); fate {
 	case denied:
 		return tools.HideError(r.options.Secrets, fmt.Errorf("the rule %s in %s denies this call", by.text, by.source))
@@ -101,18 +125,18 @@ func (r *Rules) beforeCall(_ context.Context, s *midturn.Session, call llm.Call)
 // ask rules stay, so that neither a checkout nor a file that is half written takes one away.
 func (r *Rules) current() (policy, error) {
 	now, _, err := settings.Load(r.options.AgentDir, r.options.Dir)
-	if len(now.Permissions) > 0 {
+	saved, _, savedErr := r.readSaved()
+	if len(now.Permissions)+len(saved.Deny)+len(saved.Ask) > 0 {
 		r.inUse.Store(true)
 	}
 	if err != nil || !r.inUse.Load() {
 		return policy{}, err
 	}
-	saved, err := r.readSaved()
-	if err != nil {
-		return policy{}, err
+	if savedErr != nil {
+		return policy{}, savedErr
 	}
 	if r.options.AskFirst != nil && r.options.AskFirst() {
-		saved.Ask = acting
+		saved.Ask = append(saved.Ask, acting...)
 	}
 	p, err := parsePolicy(append(now.Permissions, saved)...)
 	p.deny, p.ask = append(p.deny, r.first.deny...), append(p.ask, r.first.ask...)

@@ -29,7 +29,7 @@ func load(t *testing.T, agentDir, dir string, ask ...string) *Rules {
 	must(t, err)
 	secrets := new(secret.Set)
 	secrets.Add(token)
-	r, err := Load(Options{Dir: dir, AgentDir: agentDir, Written: s.Permissions, Ask: ask, Secrets: secrets})
+	r, _, err := Load(Options{Dir: dir, AgentDir: agentDir, Written: s.Permissions, Ask: ask, Secrets: secrets})
 	must(t, err)
 	return r
 }
@@ -46,13 +46,6 @@ func wantOutcome(t *testing.T, r *Rules, call llm.Call, want string) {
 	}
 	if got != want && (!strings.HasPrefix(want, "blocked") || !strings.HasPrefix(got, want)) {
 		t.Errorf("%s: got %q, want %q", call.Arguments, got, want)
-	}
-}
-
-func TestARuleForNoToolGetsAWarning(t *testing.T) {
-	warnings := load(t, t.TempDir(), t.TempDir(), "Bash", "bahs", "mcp__a__b", "git*").Strays([]string{"bash"})
-	if len(warnings) != 1 || !strings.Contains(warnings[0], `--ask: the rule "bahs"`) {
-		t.Errorf("warnings = %q", warnings)
 	}
 }
 
@@ -119,5 +112,57 @@ func TestASavedRuleHoldsAtOnceAndForOneProject(t *testing.T) {
 	put(t, agentDir, savedName, "{")
 	if first.Save("bash") == nil {
 		t.Error("a file that does not parse was overwritten")
+	}
+}
+
+func TestARepositorysPathsStartFromItsRoot(t *testing.T) {
+	root := t.TempDir()
+	put(t, root, ".git/HEAD", "")
+	put(t, root, ".midturn/settings.json", `{"permissions": {"deny": ["write(api/gen)", "write(*.lock)", "write(**/.env)"]}}`)
+	put(t, root, "api/.midturn/settings.json", `{"permissions": {"deny": ["write(own)"]}}`)
+	r := load(t, t.TempDir(), filepath.Join(root, "api"))
+	for path, want := range map[string]string{
+		"gen/a": "blocked", "../a.lock": "blocked", "own": "blocked", ".env": "blocked", "../web/.env": "blocked", "../../.env": "blocked",
+		"api/gen/a": "runs", "a.lock": "runs", "../own": "runs",
+	} {
+		wantOutcome(t, r, write(path), want)
+	}
+}
+
+func TestAVariableInAPathIsExpandedOrNamed(t *testing.T) {
+	dir, vault := t.TempDir(), filepath.Join(t.TempDir(), "[a]")
+	t.Setenv("VAULT", vault)
+	t.Setenv("id", "no")
+	r, warnings, err := Load(Options{Dir: dir, AgentDir: t.TempDir(), Written: []lists{{Deny: []string{
+		"write($VAULT/a/**)", "write(${VAULT}/b)", "write(${env:VAULT}/c)", "write(${NOT_SET_X:-d})", "write($PWD/e)",
+		"write($id.tsx)", `write(\$VAULT)`, "write($NOT_SET_X/f)",
+	}}}})
+	must(t, err)
+	for _, path := range []string{vault + "/a/x", vault + "/b", vault + "/c", "d", "e", "$id.tsx", "$VAULT"} {
+		wantOutcome(t, r, write(path), "blocked")
+	}
+	wantOutcome(t, r, write("/f"), "runs")
+	if len(warnings) != 1 || !strings.Contains(warnings[0], "$NOT_SET_X is not set") {
+		t.Errorf("warnings: %q", warnings)
+	}
+	if rule, _ := load(t, t.TempDir(), dir, "write").Suggest(write("$VAULT/$id")); rule != `write(\$VAULT/$id)` {
+		t.Errorf("suggested %q", rule)
+	}
+}
+
+func TestTheFileOfSavedRulesIsTakenAsPeopleWriteIt(t *testing.T) {
+	agentDir, dir := t.TempDir(), t.TempDir()
+	put(t, agentDir, savedName, fmt.Sprintf("\uFEFF{\r\n// mine\r\n"+`"Deny": ["bash(rm *)"], "ask": ["bash"], "denny": ["x"], %q: ["bash(ls)"]}`, dir+"/"))
+	r, warnings, err := Load(Options{Dir: dir, AgentDir: agentDir})
+	must(t, err)
+	if len(warnings) != 1 || !strings.Contains(warnings[0], `"denny"`) {
+		t.Errorf("warnings: %q", warnings)
+	}
+	must(t, errors.Join(r.Save("bash(a)"), r.Save("bash(b)")))
+	for command, want := range map[string]string{"rm x": "blocked", "ls": "runs", "a": "runs", "b": "runs", "c": "asks: c"} {
+		wantOutcome(t, r, bash(command), want)
+	}
+	if text, _ := os.ReadFile(filepath.Join(agentDir, savedName)); !strings.Contains(string(text), "// mine") {
+		t.Errorf("the comment is gone: %s", text)
 	}
 }

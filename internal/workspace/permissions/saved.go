@@ -2,14 +2,15 @@ package permissions
 
 import (
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/workspace/settings"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
 	"github.com/midturn/midturn/llm"
@@ -28,7 +29,7 @@ func (r *Rules) Suggest(call llm.Call) (rule string, ok bool) {
 	if err != nil {
 		return "", false
 	}
-	rule, ok = p.suggest(readAction(r.options.Dir, call))
+	rule, ok = p.suggest(r.actionOf(call))
 	if !ok || r.options.Secrets.In(rule) {
 		return "", false
 	}
@@ -59,20 +60,47 @@ func (r *Rules) addTo(path, rule string) error {
 	if slices.Contains(saved[project], rule) {
 		return nil
 	}
-	if saved == nil {
-		saved = savedRules{}
-	}
-	saved[project] = append(saved[project], rule)
-	data, err := json.Marshal(saved, json.Deterministic(true), jsontext.WithIndent("  "))
+	tree, err := userfiles.ParseJSON(path)
 	if err != nil {
 		return err
 	}
-	return userfiles.Replace(path, append(data, '\n'))
+	if err := tree.Patch(patchToAdd(saved, project, rule)); err != nil {
+		return err
+	}
+	tree.Format()
+	return userfiles.Replace(path, tree.Pack())
 }
 
-func (r *Rules) readSaved() (settings.Permissions, error) {
+// patchToAdd returns the JSON Patch that adds a rule. A patch leaves the user's comments in place.
+func patchToAdd(saved savedRules, project, rule string) []byte {
+	at := jsontext.Pointer("").AppendToken(project)
+	value := string(jsonx.AppendString(nil, rule))
+	if len(saved[project]) > 0 {
+		at = at.AppendToken("-")
+	} else {
+		value = "[\n" + value + "\n]"
+	}
+	return fmt.Appendf(nil, `[{"op": "add", "path": %s, "value": %s}]`, jsonx.AppendString(nil, string(at)), value)
+}
+
+// readSaved returns the rules for the working folder. The file's name invites the lists of settings.json, so those count too.
+func (r *Rules) readSaved() (rules settings.Permissions, warnings []string, _ error) {
 	var saved savedRules
-	path := filepath.Join(r.options.AgentDir, savedName)
-	err := userfiles.ReadJSON(path, &saved)
-	return settings.Permissions{Source: path, Allow: saved[userfiles.RealPath(r.options.Dir)]}, err
+	rules.Source = filepath.Join(r.options.AgentDir, savedName)
+	if err := userfiles.ReadJSON(rules.Source, &saved); err != nil || len(saved) == 0 {
+		return rules, nil, err
+	}
+	here := []string{r.options.Dir, userfiles.RealPath(r.options.Dir)}
+	lists := map[string]*[]string{"deny": &rules.Deny, "allow": &rules.Allow, "ask": &rules.Ask}
+	for _, key := range slices.Sorted(maps.Keys(saved)) {
+		folder := filepath.Clean(userfiles.ExpandHome(key))
+		if list := lists[strings.ToLower(key)]; list != nil {
+			*list = append(*list, saved[key]...)
+		} else if slices.Contains(here, folder) {
+			rules.Allow = append(rules.Allow, saved[key]...)
+		} else if !strings.ContainsAny(key, `/\`) || strings.HasPrefix(key, ".") {
+			warnings = append(warnings, fmt.Sprintf("%s: ignored %.200q: a key is the full path of a working folder, or deny, allow or ask", rules.Source, key))
+		}
+	}
+	return rules, warnings, nil
 }

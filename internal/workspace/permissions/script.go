@@ -51,6 +51,8 @@ func readWords(source string, words []*syntax.Word) []word {
 type finder struct {
 	script
 	work int
+	// readers counts the shells found so far that take their script from their input.
+	readers int
 }
 
 // spend reports whether the bounds leave room for more.
@@ -74,16 +76,33 @@ func (f *finder) search(source string, depth int) *syntax.File {
 	}
 	// The parser skips a NUL and takes a CR for blank space. Bash does neither.
 	f.unclear = f.unclear || strings.ContainsAny(source, "\x00\r")
-	syntax.Walk(file, func(node syntax.Node) bool {
+	f.walk(source, file, depth)
+	return file
+}
+
+// walk finds the commands in a part of source.
+func (f *finder) walk(source string, root syntax.Node, depth int) {
+	syntax.Walk(root, func(node syntax.Node) bool {
+		if f.work > maxWork {
+			return false
+		}
 		switch node := node.(type) {
 		case *syntax.Stmt:
 			f.statement(source, node, depth)
+			return false
+		case *syntax.BinaryCmd:
+			if node.Op == syntax.Pipe || node.Op == syntax.PipeAll {
+				f.pipe(source, node, depth)
+				return false
+			}
+		case *syntax.ProcSubst:
+			f.processSubstitution(source, node, depth)
+			return false
 		case *syntax.Comment:
 			f.unclear = f.unclear || !isSureComment(source, node)
 		}
-		return f.work <= maxWork
+		return true
 	})
-	return file
 }
 
 // isSureComment reports whether bash begins and ends a comment where the parser did.
@@ -94,8 +113,27 @@ func isSureComment(source string, comment *syntax.Comment) bool {
 }
 
 func (f *finder) statement(source string, stmt *syntax.Stmt, depth int) {
-	var words []word
-	switch cmd := stmt.Cmd.(type) {
+	for i := range stmt.Comments {
+		f.walk(source, &stmt.Comments[i], depth)
+	}
+	readers := f.readers
+	f.add(wordsOf(source, stmt.Cmd), depth)
+	f.unclear = f.unclear || runsOutput(stmt.Cmd)
+	if stmt.Cmd != nil {
+		f.walk(source, stmt.Cmd, depth)
+	}
+	readsScript := f.readers > readers
+	for _, redirect := range stmt.Redirs {
+		f.walk(source, redirect, depth)
+		if readsScript {
+			f.redirectedScript(source, redirect, depth)
+		}
+	}
+}
+
+// wordsOf returns the words of a simple command, and none for any other.
+func wordsOf(source string, cmd syntax.Command) (words []word) {
+	switch cmd := cmd.(type) {
 	case *syntax.CallExpr:
 		words = readWords(source, cmd.Args)
 	case *syntax.DeclClause:
@@ -104,18 +142,7 @@ func (f *finder) statement(source string, stmt *syntax.Stmt, depth int) {
 			words = append(words, literal(written(source, arg)))
 		}
 	}
-	found := len(f.anywhere)
-	f.add(words, depth)
-	if !slices.ContainsFunc(f.anywhere[found:], readsScript) {
-		return
-	}
-	for _, redirect := range stmt.Redirs {
-		if redirect.Op == syntax.WordHdoc {
-			f.search(readWord(source, redirect.Word).text, depth+1)
-		} else if redirect.Hdoc != nil {
-			f.search(hereDocument(source, redirect.Hdoc), depth+1)
-		}
-	}
+	return words
 }
 
 func hereDocument(source string, body *syntax.Word) string {
@@ -143,6 +170,9 @@ func (f *finder) add(words []word, depth int) {
 	name := path.Base(words[0].text)
 	if name != words[0].text {
 		f.anywhere = append(f.anywhere, newCommand(slices.Concat([]word{literal(name)}, words[1:])))
+	}
+	if file, runs := scriptFile(name, words[1:]); runs {
+		f.runFile(file, depth)
 	}
 	commands, scripts := handedOn(name, words[1:])
 	for _, inner := range commands {

@@ -79,7 +79,7 @@ func findActions(args []word) (commands [][]word) {
 }
 
 func isShell(name string) bool {
-	return slices.Contains([]string{"bash", "sh", "dash", "ksh", "zsh"}, name)
+	return slices.Contains([]string{"bash", "sh", "dash", "ash", "ksh", "mksh", "zsh", "$SHELL", "${SHELL}"}, name)
 }
 
 // isScriptOption reports whether w is -c, alone or as in -lc.
@@ -87,9 +87,46 @@ func isScriptOption(w word) bool {
 	return strings.HasPrefix(w.text, "-") && !strings.HasPrefix(w.text, "--") && strings.Contains(w.text, "c")
 }
 
-// readsScript reports whether c is a shell that may take its script from its input.
-func readsScript(c command) bool {
-	return isShell(c.words[0].text) && !slices.ContainsFunc(c.words, isScriptOption)
+// standardInput is the file of a script that a shell reads from its input.
+const standardInput = "/dev/stdin"
+
+// scriptFile returns the file whose commands a program runs, if it is a shell that runs those of a file.
+func scriptFile(name string, args []word) (file word, runs bool) {
+	has := func(options ...string) bool {
+		return slices.ContainsFunc(args, func(w word) bool { return slices.Contains(options, w.text) })
+	}
+	switch {
+	case isShell(name):
+		return fileOfShell(args)
+	case (name == "source" || name == ".") && len(args) > 0:
+		return args[0], true
+	case name == "su":
+		return literal(standardInput), !slices.ContainsFunc(args, isScriptOption)
+	case name == "sudo" || name == "doas":
+		return literal(standardInput), has("-s", "-i", "--shell", "--login")
+	}
+	return word{}, false
+}
+
+func fileOfShell(args []word) (file word, runs bool) {
+	for i := 0; i < len(args); i++ {
+		text := args[i].text
+		isShort := strings.IndexAny(text, "-+") == 0 && !strings.HasPrefix(text, "--")
+		switch {
+		case isScriptOption(args[i]): // xargs may fill in the script from its own input
+			scripts := operands(args[i+1:])
+			return literal(standardInput), len(scripts) == 0 || scripts[0] == "{}"
+		case isShort && strings.Contains(text, "s"):
+			return literal(standardInput), true
+		case isShort && strings.ContainsAny(text, "oO"), text == "--rcfile", text == "--init-file":
+			i++
+		case text == "--version" || text == "--help":
+			return word{}, false
+		case !isShort && !strings.HasPrefix(text, "--"):
+			return args[i], true
+		}
+	}
+	return literal(standardInput), true
 }
 
 func joined(words []word) string {

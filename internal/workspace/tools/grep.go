@@ -35,28 +35,27 @@ type grepArgs struct {
 	Limit      int    `json:"limit,omitempty" jsonschema:"The most matches to show (default 100)"`
 }
 
-func (w workspace) grepTool() tool.Tool {
+func (w searcher) grepTool() tool.Tool {
 	return fileTool{tool.Func("grep", "Searches files, and shows each matching line as path:number: text. "+
-		"Leaves out binary files and what Git ignores.", w.grep), w, calls.Observes}
+		"Leaves out binary files and what Git ignores.", w.grep), w.workspace, calls.Observes}
 }
 
-func (w workspace) grep(ctx context.Context, args grepArgs) (string, error) {
+func (w searcher) grep(ctx context.Context, args grepArgs) (string, error) {
 	pattern, err := args.compile()
 	if err != nil {
 		return "", err
 	}
 	root := w.resolve(args.Path)
-	fits, err := globMatcher(root, cmp.Or(args.Glob, "*"))
+	tree, err := w.walkerFor(Search{Tool: "grep", Root: root, Glob: cmp.Or(args.Glob, "*")})
 	if err != nil {
 		return "", err
 	}
 	s := search{
 		pattern: pattern, context: min(max(args.Context, 0), maxContext),
-		lines: newLineReader(maxSearchedLine, w.secrets), found: newListing(args.Limit, 100),
+		lines: newLineReader(maxSearchedLine, w.secrets.Snapshot()), found: newListing(args.Limit, 100),
 	}
-	var tree walker
 	tree.visit = func(name string, entry fs.DirEntry) bool {
-		if entry.Type().IsRegular() && fits(name) {
+		if entry.Type().IsRegular() {
 			if err := s.file(ctx, filepath.Join(root, name), name); err != nil && !errors.Is(err, errBinary) {
 				tree.unreadable++
 			}
@@ -64,14 +63,14 @@ func (w workspace) grep(ctx context.Context, args grepArgs) (string, error) {
 		return !s.found.more && !s.found.full
 	}
 	if checkDir(root) == nil {
-		err = tree.walk(ctx, root)
+		err = tree.walk(ctx)
 	} else {
 		err = s.file(ctx, root, filepath.Base(root))
 	}
 	if err != nil {
 		return "", err
 	}
-	return withNote(withBytesNote(s.found.render("No matches found.", "narrow the pattern, path or glob")), tree.note()), nil
+	return tree.withNotes(withBytesNote(s.found.render("No matches found.", "narrow the pattern, path or glob"))), nil
 }
 
 func (args grepArgs) compile() (*regexp.Regexp, error) {

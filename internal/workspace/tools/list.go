@@ -18,24 +18,23 @@ type findArgs struct {
 	Limit   int    `json:"limit,omitempty" jsonschema:"The most paths to show (default 1000)"`
 }
 
-func (w workspace) findTool() tool.Tool {
-	return fileTool{tool.Func("find", "Lists the files and directories that fit a glob, at any depth. Leaves out what Git ignores.", w.find), w, calls.Observes}
+func (w searcher) findTool() tool.Tool {
+	return fileTool{tool.Func("find", "Lists the files and directories that fit a glob, at any depth. Leaves out what Git ignores.", w.find), w.workspace, calls.Observes}
 }
 
-func (w workspace) find(ctx context.Context, args findArgs) (string, error) {
-	root := w.resolve(args.Path)
-	fits, err := globMatcher(root, args.Pattern)
+func (w searcher) find(ctx context.Context, args findArgs) (string, error) {
+	tree, err := w.walkerFor(Search{Tool: "find", Root: w.resolve(args.Path), Glob: args.Pattern})
 	if err != nil {
 		return "", err
 	}
 	found := newListing(args.Limit, 1000)
-	tree := walker{visit: func(name string, entry fs.DirEntry) bool {
-		return !fits(name) || found.take() && found.addLine(markDir(name, entry.IsDir()))
-	}}
-	if err := tree.walk(ctx, root); err != nil {
+	tree.visit = func(name string, entry fs.DirEntry) bool {
+		return found.take() && found.addLine(markDir(name, entry.IsDir()))
+	}
+	if err := tree.walk(ctx); err != nil {
 		return "", err
 	}
-	return withNote(found.render("No files found.", "narrow the pattern or path"), tree.note()), nil
+	return tree.withNotes(found.render("No files found.", "narrow the pattern or path")), nil
 }
 
 type lsArgs struct {
@@ -43,11 +42,11 @@ type lsArgs struct {
 	Limit int    `json:"limit,omitempty" jsonschema:"The most names to show (default 500)"`
 }
 
-func (w workspace) lsTool() tool.Tool {
-	return fileTool{tool.Func("ls", "Lists all names in one directory. Those of directories end in /.", w.ls), w, calls.Observes}
+func (w searcher) lsTool() tool.Tool {
+	return fileTool{tool.Func("ls", "Lists all names in one directory. Those of directories end in /.", w.ls), w.workspace, calls.Observes}
 }
 
-func (w workspace) ls(_ context.Context, args lsArgs) (string, error) {
+func (w searcher) ls(_ context.Context, args lsArgs) (string, error) {
 	dir := w.resolve(args.Path)
 	if err := checkDir(dir); err != nil {
 		return "", err
@@ -56,6 +55,11 @@ func (w workspace) ls(_ context.Context, args lsArgs) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	sieve, err := w.sieveFor(Search{Tool: "ls", Root: dir})
+	if err != nil {
+		return "", err
+	}
+	entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return !sieve.passes(entry.Name()) })
 	slices.SortStableFunc(entries, func(a, b fs.DirEntry) int {
 		return strings.Compare(strings.ToLower(a.Name()), strings.ToLower(b.Name()))
 	})
@@ -66,7 +70,10 @@ func (w workspace) ls(_ context.Context, args lsArgs) (string, error) {
 			break
 		}
 	}
-	return names.render("(empty directory)", "search by pattern"), nil
+	if len(entries) == 0 && sieve.hidden > 0 {
+		return sieve.note(), nil
+	}
+	return withNote(names.render("(empty directory)", "search by pattern"), sieve.note()), nil
 }
 
 func markDir(name string, isDir bool) string {

@@ -27,6 +27,8 @@ type Options struct {
 	Shell shell.Shell
 	// Secrets are hidden in what the tools show. Shell has its own.
 	Secrets *secret.Set
+	// Screen, if not nil, keeps files out of what grep, find and ls show.
+	Screen Screen
 }
 
 // Select builds the tools that names asks for: nil for read, bash, edit and
@@ -42,9 +44,10 @@ func Select(o Options, names []string) ([]tool.Tool, error) {
 	}
 	o.Shell.Dir = cmp.Or(o.Shell.Dir, dir)
 	w := workspace{dir, o.Secrets}
+	s := searcher{workspace: w, screen: o.Screen}
 	builders := map[string]func() tool.Tool{
 		"read": w.readTool, "edit": w.editTool, "write": w.writeTool,
-		"grep": w.grepTool, "find": w.findTool, "ls": w.lsTool,
+		"grep": s.grepTool, "find": s.findTool, "ls": s.lsTool,
 		"bash": func() tool.Tool { return bashTool(o.Shell) }, asks.UserTool: askTool,
 	}
 	names = slices.DeleteFunc(names, func(name string) bool { return name == "job" }) // the session has that one

@@ -12,20 +12,32 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 )
 
-// walker visits what is below a directory, in order of name. It leaves out .git
+// walker visits what a search seeks, in order of name. It leaves out .git
 // and what Git ignores, and follows no link.
 type walker struct {
+	root  string
+	fits  func(name string) bool
+	sieve *sieve
 	// visit gets a path from the root, with forward slashes, and returns whether to go on.
 	visit func(name string, entry fs.DirEntry) bool
 	// unreadable counts what had to be skipped.
 	unreadable int
 }
 
-func (w *walker) walk(ctx context.Context, root string) error {
-	if err := checkDir(root); err != nil {
+func (s searcher) walkerFor(search Search) (*walker, error) {
+	fits, err := globMatcher(search.Root, search.Glob)
+	if err != nil {
+		return nil, err
+	}
+	sieve, err := s.sieveFor(search)
+	return &walker{root: search.Root, fits: fits, sieve: sieve}, err
+}
+
+func (w *walker) walk(ctx context.Context) error {
+	if err := checkDir(w.root); err != nil {
 		return err
 	}
-	w.descend(ctx, root, "", rulesAbove(root))
+	w.descend(ctx, w.root, "", rulesAbove(w.root))
 	return ctx.Err()
 }
 
@@ -40,7 +52,11 @@ func (w *walker) descend(ctx context.Context, dir, prefix string, rules ignoreRu
 		if entry.Name() == ".git" || rules.ignores(full, entry.IsDir()) {
 			continue
 		}
-		if ctx.Err() != nil || !w.visit(name, entry) {
+		fits := w.fits(name)
+		if (fits || entry.IsDir()) && !w.sieve.passes(name) {
+			continue
+		}
+		if ctx.Err() != nil || fits && !w.visit(name, entry) {
 			return false
 		}
 		if entry.IsDir() && !w.descend(ctx, full, name+"/", rules) {
@@ -50,11 +66,12 @@ func (w *walker) descend(ctx context.Context, dir, prefix string, rules ignoreRu
 	return true
 }
 
-func (w *walker) note() string {
-	if w.unreadable == 0 {
-		return ""
+// withNotes adds to a result what the walk left out.
+func (w *walker) withNotes(result string) string {
+	if w.unreadable > 0 {
+		result = withNote(result, fmt.Sprintf("[%d file(s) or directories could not be read.]", w.unreadable))
 	}
-	return fmt.Sprintf("[%d file(s) or directories could not be read.]", w.unreadable)
+	return withNote(result, w.sieve.note())
 }
 
 func checkDir(path string) error {

@@ -1,19 +1,15 @@
 package mcp
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
-	"path"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
@@ -33,6 +29,9 @@ type entry struct {
 	URL     string            `json:"url"`
 	Headers map[string]scalar `json:"headers"`
 	Auth    jsonx.Raw         `json:"auth"`
+	// Other agents have these names for the URL.
+	HTTPURL   string `json:"httpUrl"`
+	ServerURL string `json:"serverUrl"`
 
 	Timeout      float64   `json:"timeout"`
 	Protocol     string    `json:"protocol"`
@@ -40,11 +39,28 @@ type entry struct {
 	Disabled     bool      `json:"disabled"`
 	Exposure     string    `json:"exposure"`
 	ToolExposure exposures `json:"toolExposure"`
+	// Other agents have these: two names for the tools to leave out, and two for the only ones to offer.
+	ExcludeTools  []string `json:"excludeTools"`
+	DisabledTools []string `json:"disabledTools"`
+	IncludeTools  []string `json:"includeTools"`
+	EnabledTools  []string `json:"enabledTools"`
 
 	name string
 	// literal takes its values as they are, with no $VARIABLE or !command in them.
 	literal bool
 }
+
+func (entry) OtherKeys() userfiles.OtherKeys {
+	const approvals = "permission rules say which calls need approval"
+	return userfiles.OtherKeys{Quiet: "description name", Advice: map[string]string{
+		"oauth":       `midturn has no OAuth; give a token in "headers"`,
+		"alwaysAllow": approvals,
+		"autoApprove": approvals,
+		"trust":       approvals,
+	}}
+}
+
+func (e *entry) isOff() bool { return e.Disabled || e.Enabled != nil && !*e.Enabled }
 
 // scalar is text that may be written without quotes, as a port often is.
 type scalar string
@@ -58,76 +74,8 @@ func (s *scalar) UnmarshalJSON(data []byte) error {
 	return jsonx.Unmarshal(data, (*string)(s))
 }
 
-// exposures keeps the order of the file, since the first pattern that fits wins.
-type exposures []exposure
-
-type exposure struct{ pattern, value string }
-
-func (x *exposures) UnmarshalJSON(data []byte) error {
-	var values map[string]string
-	if err := jsonx.Unmarshal(data, &values); err != nil {
-		return err
-	}
-	dec := jsontext.NewDecoder(bytes.NewBuffer(data), jsonx.Options)
-	for token, err := dec.ReadToken(); err == nil; token, err = dec.ReadToken() {
-		if _, read := dec.StackIndex(dec.StackDepth()); token.Kind() == '"' && read%2 == 1 {
-			*x = append(*x, exposure{token.String(), values[token.String()]})
-		}
-	}
-	return nil
-}
-
-// hides reports whether the user keeps this tool from the model.
-func (e *entry) hides(tool string) bool {
-	i := slices.IndexFunc(e.ToolExposure, func(x exposure) bool { return x.pattern == tool })
-	if i < 0 {
-		i = slices.IndexFunc(e.ToolExposure, func(x exposure) bool {
-			// To path.Match a slash is special.
-			matched, _ := path.Match(strings.ReplaceAll(x.pattern, "/", "\x00"), strings.ReplaceAll(tool, "/", "\x00"))
-			return matched
-		})
-	}
-	if i < 0 {
-		return strings.EqualFold(e.Exposure, "hidden")
-	}
-	return strings.EqualFold(e.ToolExposure[i].value, "hidden")
-}
-
 func (e *entry) timeout() time.Duration {
 	return cmp.Or(time.Duration(min(e.Timeout, math.MaxInt32)*float64(time.Second)), defaultTimeout)
-}
-
-// readEntries returns the enabled servers, sorted by name. No problem repeats a value, which may be secret.
-func readEntries(path string) (entries []entry, problems []error) {
-	var file struct {
-		MCPServers map[string]jsonx.Raw `json:"mcpServers"`
-		Servers    map[string]jsonx.Raw `json:"servers"` // as VS Code names it
-		Rest       map[string]jsonx.Raw `json:",embed"`
-	}
-	if err := userfiles.ReadJSON(path, &file); err != nil {
-		return nil, []error{err}
-	}
-	if file.MCPServers == nil && file.Servers == nil && slices.ContainsFunc(slices.Collect(maps.Values(file.Rest)), func(v jsonx.Raw) bool { return v.Kind() == '{' }) {
-		return nil, []error{fmt.Errorf(`%s: no server is used: put them inside {"mcpServers": {...}}`, path)}
-	}
-	servers := map[string]jsonx.Raw{}
-	maps.Copy(servers, file.Servers)
-	maps.Copy(servers, file.MCPServers)
-	for _, name := range slices.Sorted(maps.Keys(servers)) {
-		e := entry{name: name}
-		err := e.decode(servers[name])
-		if err == nil && slices.ContainsFunc(entries, func(other entry) bool { return identifier(other.name) == identifier(name) }) {
-			err = errors.New("its tools would have the names of another server's: rename it")
-		}
-		switch {
-		case e.Disabled || e.Enabled != nil && !*e.Enabled:
-		case err != nil:
-			problems = append(problems, fmt.Errorf("%s: left out the server %q: %w", path, name, err))
-		default:
-			entries = append(entries, e)
-		}
-	}
-	return entries, problems
 }
 
 func (e *entry) decode(data jsonx.Raw) error {
@@ -139,7 +87,8 @@ func (e *entry) decode(data jsonx.Raw) error {
 		key, _, _ := strings.Cut(string(wrong.JSONPointer[1:]), "/")
 		return fmt.Errorf("%q must be %s", key, shapeOf(key))
 	}
-	e.Command, e.URL = strings.TrimSpace(e.Command), strings.TrimSpace(e.URL)
+	e.Command = strings.TrimSpace(e.Command)
+	e.URL = strings.TrimSpace(cmp.Or(e.URL, e.HTTPURL, e.ServerURL))
 	kind := strings.ToLower(strings.TrimSpace(e.Type))
 	isHTTP := slices.Contains([]string{"http", "streamable-http", "streamable_http", "streamablehttp"}, kind)
 	switch {
@@ -161,7 +110,7 @@ func (e *entry) decode(data jsonx.Raw) error {
 
 func shapeOf(key string) string {
 	switch strings.ToLower(key) {
-	case "args":
+	case "args", "excludetools", "disabledtools", "includetools", "enabledtools":
 		return "a list of strings"
 	case "env", "headers", "toolexposure":
 		return "an object whose values are strings"

@@ -9,13 +9,16 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/midturn/midturn/internal/base/secret"
 )
 
 func read(t *testing.T, text string) ([]entry, []error) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "mcp.json")
 	check(t, os.WriteFile(path, []byte(text), 0o600))
-	return readEntries(path)
+	r := Options{Path: path}.roster()
+	return r.used, r.problems
 }
 
 func TestFileAsPeopleSaveIt(t *testing.T) {
@@ -80,10 +83,20 @@ func TestValues(t *testing.T) {
 		cases["!echo Bearer $KEY"] = "Bearer hunter2"
 	}
 	for written, want := range cases {
-		r := &resolver{}
+		r := &resolver{Options: Options{Secrets: new(secret.Set)}}
 		got, err := r.values(t.Context(), map[string]scalar{"K": written}, false)
 		if err != nil || got["K"] != want || r.own.Hide(want) != "[hidden]" {
 			t.Errorf("%s: got %q, %v", written, got, err)
 		}
+	}
+}
+
+func TestAKeyThatDoesNothingIsNamed(t *testing.T) {
+	entries, problems := read(t, `{"$schema":"x","imports":["a"],"mcpServers":{
+		"a":{"httpUrl":"x","description":"d","autoApprove":[],"excludeTool":["secret"],"exposure":"hiden"},
+		"off":{"url":"x","disabled":true,"other":1}}}`)
+	holds(t, fmt.Sprint(problems), `"imports"`, `did you mean "excludeTools"?`, `"hiden" hides nothing`)
+	if len(entries) != 1 || len(problems) != 3 || strings.Contains(fmt.Sprint(problems), "secret") {
+		t.Errorf("got %+v, %v", entries, problems)
 	}
 }

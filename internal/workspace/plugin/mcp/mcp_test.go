@@ -271,15 +271,15 @@ func TestNamesAreValidUniqueAndHidden(t *testing.T) {
 	for _, name := range []string{"get-x", "get.x", strings.Repeat("é", 70), "rm/all", "rm/safe1", "rm-one"} {
 		listed = append(listed, &sdk.Tool{Name: name})
 	}
-	tools, leftOut := s.adopt(append(listed, &sdk.Tool{Name: "find", InputSchema: json.RawMessage(`{"properties":{"$q":{}}}`)}))
+	set := s.adopt(append(listed, &sdk.Tool{Name: "find", InputSchema: json.RawMessage(`{"properties":{"$q":{}}}`)}))
 	var names []string
-	for _, t := range tools {
+	for _, t := range set.tools {
 		names = append(names, t.Spec().Name)
 	}
 	if len(names) != 5 || names[0] == names[1] || len(names[4]) != 64 || !slices.Equal(names[2:4], []string{"mcp__a_b__rm_one", "mcp__a_b__rm_safe1"}) {
 		t.Errorf("the names are %q", names)
 	}
-	holds(t, leftOut, "find", `"$q"`)
+	holds(t, fmt.Sprint(set.faults), "find", `"$q"`)
 }
 
 func TestResultsAreReadAsTheSpecificationAllows(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/secret"
 	"github.com/midturn/midturn/internal/workspace/plugin"
+	"github.com/midturn/midturn/internal/workspace/toolname"
 	"github.com/midturn/midturn/tool"
 )
 
@@ -27,12 +29,16 @@ const (
 type Options struct {
 	// Path is that of mcp.json, which need not exist, or is empty.
 	Path string
+	// SettingsPath is the same for the user's settings.json, in which other agents keep their servers.
+	SettingsPath string
 	// Given are used beside the file's.
 	Given []Given
 	// Dir is the working folder, and Env the whole environment or nil for ours.
 	Dir string
 	Env []string
-	// Secrets are hidden in whatever a server says.
+	// Guards are checked against the tools of the servers that they name.
+	Guards []toolname.Guard
+	// Secrets are hidden in whatever a server says, and are given the servers' own.
 	Secrets *secret.Set
 	// Warn is told of faults in the file, before Start returns.
 	Warn func(string)
@@ -43,6 +49,7 @@ type Options struct {
 // Pool holds the connections. The zero value has none.
 type Pool struct {
 	options  Options
+	listed   []entry // also those that are not used
 	servers  []*server
 	deadline time.Time // of the wait for the first connections
 
@@ -54,19 +61,36 @@ type Pool struct {
 
 // Start reads the file, and connects in the background.
 func Start(o Options) *Pool {
-	entries, problems := o.entries()
-	for _, problem := range problems {
+	roster := o.roster()
+	for _, problem := range roster.problems {
 		o.Warn(plugin.Line(problem.Error()))
 	}
+	o.Secrets = cmp.Or(o.Secrets, new(secret.Set))
+	o.Secrets.Add(roster.secrets()...)
 	o.retryPause = cmp.Or(o.retryPause, retryPause)
-	p := &Pool{options: o, deadline: time.Now().Add(cmp.Or(o.startWait, startWait))}
+	p := &Pool{options: o, listed: roster.all(), deadline: time.Now().Add(cmp.Or(o.startWait, startWait))}
 	p.life, p.end = context.WithCancel(context.Background())
-	for _, e := range entries {
+	for _, e := range roster.used {
 		s := newServer(p, e)
 		s.first = s.connect(0)
 		p.servers = append(p.servers, s)
 	}
 	return p
+}
+
+// Lists reports whether a pattern spells out the name of a server, even one that is off or faulty.
+func (p *Pool) Lists(pattern string) bool {
+	return slices.ContainsFunc(p.listed, func(e entry) bool { return toolname.NamesServer(pattern, e.name) })
+}
+
+// WholeName returns the name that a tool would have if it did not end in a hash, or else "".
+func (p *Pool) WholeName(offered string) string {
+	for _, s := range p.servers {
+		if whole := s.wholeName(offered); whole != "" {
+			return whole
+		}
+	}
+	return ""
 }
 
 // spawn runs f, unless the pool is closed.

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -27,6 +29,9 @@ type server struct {
 	attempt *attempt
 	// tools outlast a connection: a call opens the next, and prompt caches hold.
 	tools []tool.Tool
+	// hashed has the names of the tools that end in a hash. They outlast a change
+	// of the list, since a turn that began before it may still call one.
+	hashed []names
 	// trouble is the latest thing to tell the user, or nil. Each has an address of its own.
 	trouble *string
 }
@@ -145,16 +150,36 @@ func (s *server) refresh(l *link) error {
 	if err != nil {
 		return err
 	}
-	tools, leftOut := s.adopt(listed)
+	set := s.adopt(listed)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.tools = tools
-	if leftOut == "" {
+	s.tools = set.tools
+	s.rememberHashed(set.names)
+	if set.faults == nil {
 		s.trouble = nil
 	} else {
-		s.setTrouble("has tools that are left out: " + leftOut)
+		s.setTrouble(strings.Join(set.faults, "; and it "))
 	}
 	return nil
+}
+
+// rememberHashed needs the lock.
+func (s *server) rememberHashed(listed []names) {
+	for _, n := range listed {
+		if n.offered != n.whole {
+			s.hashed = append(slices.DeleteFunc(s.hashed, func(old names) bool { return old == n }), n)
+		}
+	}
+	s.hashed = s.hashed[max(len(s.hashed)-2*plugin.MaxTools, 0):]
+}
+
+func (s *server) wholeName(offered string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if i := slices.IndexFunc(s.hashed, func(n names) bool { return n.offered == offered }); i >= 0 {
+		return s.hashed[i].whole
+	}
+	return ""
 }
 
 func (s *server) report(format string, err error) {

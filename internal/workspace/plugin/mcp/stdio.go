@@ -42,7 +42,7 @@ func (r *resolver) launch(ctx context.Context, e *entry) (*plugin.Process, error
 	}
 	cmd := exec.Command(path)
 	for _, arg := range e.Args {
-		cmd.Args = append(cmd.Args, r.argument(string(arg)))
+		cmd.Args = append(cmd.Args, argument(string(arg), r.getenv))
 	}
 	cmd.Dir, cmd.Env = dir, r.Env
 	cmd.Env = cmd.Environ()

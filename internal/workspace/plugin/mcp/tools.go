@@ -15,49 +15,53 @@ import (
 
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/workspace/plugin"
+	"github.com/midturn/midturn/internal/workspace/toolname"
 	"github.com/midturn/midturn/tool"
 )
 
-// identifier replaces what some provider would refuse in a tool's name.
-func identifier(name string) string {
-	return strings.Map(func(r rune) rune {
-		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' {
-			return r
+// namesOf names each tool of a server's list. A name that is too long, or not unique, ends with a hash of the real one.
+func namesOf(server string, listed []*sdk.Tool) []names {
+	uses := map[string]int{}
+	for _, t := range listed {
+		uses[toolname.Identifier(t.Name)]++
+	}
+	all := make([]names, len(listed))
+	for i, t := range listed {
+		whole := toolname.OfMCP(server, t.Name)
+		all[i] = names{own: t.Name, whole: whole, offered: whole}
+		if len(whole) > plugin.MaxName || uses[toolname.Identifier(t.Name)] > 1 {
+			hash := sha256.Sum256([]byte(server + "\x00" + t.Name))
+			suffix := fmt.Sprintf("_%x", hash[:4])
+			all[i].offered = whole[:min(len(whole), plugin.MaxName-len(suffix))] + suffix
 		}
-		return '_'
-	}, name)
+	}
+	return all
 }
 
-// toolName ends a name that is too long, or not unique, with a hash of the real one.
-func toolName(server, name string, shared bool) string {
-	full := "mcp__" + identifier(server) + "__" + identifier(name)
-	if len(full) <= plugin.MaxName && !shared {
-		return full
-	}
-	hash := sha256.Sum256([]byte(server + "\x00" + name))
-	suffix := fmt.Sprintf("_%x", hash[:4])
-	return full[:min(len(full), plugin.MaxName-len(suffix))] + suffix
+// toolSet is what one list of a server's tools comes to.
+type toolSet struct {
+	tools []tool.Tool
+	names []names
+	// faults are for the user. Each reads on from the server's name.
+	faults []string
 }
 
 // adopt makes tools of a server's list. Their order is fixed, so that prompt caches hold.
-func (s *server) adopt(listed []*sdk.Tool) (tools []tool.Tool, leftOut string) {
+func (s *server) adopt(listed []*sdk.Tool) (set toolSet) {
 	slices.SortFunc(listed, func(a, b *sdk.Tool) int { return cmp.Compare(a.Name, b.Name) })
-	uses := map[string]int{}
-	for _, t := range listed {
-		uses[identifier(t.Name)]++
-	}
+	set.names = namesOf(s.name, listed)
 	var problems []string
-	for _, t := range listed {
-		if s.hides(t.Name) {
+	for i, t := range listed {
+		if s.hides(set.names[i]) {
 			continue
 		}
 		schema, err := jsonx.Marshal(t.InputSchema)
-		spec, declareErr := plugin.Declare(toolName(s.name, t.Name, uses[identifier(t.Name)] > 1), cmp.Or(t.Description, t.Title, t.Name), schema)
+		spec, declareErr := plugin.Declare(set.names[i].offered, cmp.Or(t.Description, t.Title, t.Name), schema)
 		if err = cmp.Or(err, declareErr); err != nil {
 			problems = append(problems, fmt.Sprintf("%s (%v)", t.Name, err))
 			continue
 		}
-		tools = append(tools, plugin.Tool{Declared: spec, Secrets: s.pool.options.Secrets, Call: func(ctx context.Context, call tool.Call) (tool.Result, error) {
+		set.tools = append(set.tools, plugin.Tool{Declared: spec, Secrets: s.pool.options.Secrets, Call: func(ctx context.Context, call tool.Call) (tool.Result, error) {
 			result, err := s.call(ctx, t.Name, call)
 			if errors.Is(err, errForgotten) {
 				result, err = s.call(ctx, t.Name, call)
@@ -68,7 +72,13 @@ func (s *server) adopt(listed []*sdk.Tool) (tools []tool.Tool, leftOut string) {
 			return result, err
 		}})
 	}
-	return tools, strings.Join(problems, ", ")
+	if strays := s.strays(s.pool.options.Guards, set.names); strays != nil {
+		set.faults = append(set.faults, "has no tool that fits "+strings.Join(strays, ", or ")+": check the spelling")
+	}
+	if problems != nil {
+		set.faults = append(set.faults, "has tools that are left out: "+strings.Join(problems, ", "))
+	}
+	return set
 }
 
 // errForgotten is the one failure after which a call is known not to have run.

@@ -38,6 +38,9 @@ func (r *resolver) values(ctx context.Context, written map[string]scalar, litera
 			if err != nil {
 				return nil, fmt.Errorf("the value of %s %w", name, err)
 			}
+			if value.Command {
+				r.Secrets.AddFetched(fetchedSecrets(values[name])...)
+			}
 		}
 		r.own.Add(strings.TrimSpace(values[name]))
 	}
@@ -47,13 +50,13 @@ func (r *resolver) values(ctx context.Context, written map[string]scalar, litera
 var variable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{[A-Za-z_]\w*\}`) })
 
 // argument expands ${NAME} where that is set. All else stays, since an argument may be a script or a pattern.
-func (r *resolver) argument(written string) string {
+func argument(written string, getenv func(string) string) string {
 	return variable().ReplaceAllStringFunc(userfiles.ExpandHome(written), func(reference string) string {
 		name := strings.Trim(reference, "${}")
 		if _, set := os.LookupEnv(name); !set {
 			return reference
 		}
-		return r.getenv(name)
+		return getenv(name)
 	})
 }
 

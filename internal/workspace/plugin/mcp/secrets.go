@@ -1,0 +1,129 @@
+package mcp
+
+import (
+	"net/url"
+	"os"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/midturn/midturn/internal/base/secret"
+	"github.com/midturn/midturn/internal/workspace/userfiles"
+)
+
+// This file tells a server's tokens from its other values. An error can do without all of
+// them, but the output of tools cannot: a hidden PATH or folder would garble much of it.
+
+// Secrets returns the tokens of the servers that the options list, used or not. It runs no command.
+func Secrets(o Options) []string { return o.roster().secrets() }
+
+func (r roster) secrets() []string {
+	var found tokens
+	for _, e := range r.all() {
+		found.addEntry(e)
+	}
+	return found
+}
+
+type tokens []string
+
+func (t *tokens) addEntry(e entry) {
+	for name, written := range e.Env {
+		t.add(name, t.expand(e, string(written)))
+	}
+	for name, written := range e.Headers {
+		value := t.expand(e, string(written))
+		t.add(name, value)
+		if secret.Hinted(name) {
+			*t = append(*t, value)
+		}
+	}
+	t.add("", t.expand(e, e.URL))
+	flag := ""
+	for _, written := range e.Args {
+		arg := argument(string(written), t.getenv)
+		t.add(flag, arg)
+		flag = ""
+		if name, value, assigns := strings.Cut(arg, "="); assigns {
+			t.add(name, value)
+		} else if strings.HasPrefix(arg, "-") {
+			flag = arg
+		}
+	}
+}
+
+// expand returns a value, or nothing if that takes a command or a variable that is not set.
+func (t *tokens) expand(e entry, written string) string {
+	if e.literal {
+		return written
+	}
+	value, err := userfiles.ParseValue(written, t.getenv)
+	if err != nil || value.Command {
+		return ""
+	}
+	return strings.TrimSpace(value.Text)
+}
+
+func (t *tokens) getenv(name string) string {
+	value := os.Getenv(name)
+	t.add(name, value)
+	return value
+}
+
+// add takes what is secret in the value of a variable, a header or a flag.
+func (t *tokens) add(name, value string) {
+	value = strings.TrimSpace(value)
+	if value == "" || secret.IsPath(value) {
+		return
+	}
+	*t = append(*t, secret.InText(value)...)
+	if address, err := url.Parse(value); err == nil && address.Host != "" {
+		t.addAddress(address)
+		return
+	}
+	isOther := strings.HasPrefix(value, "--") || strings.HasPrefix(value, "@") || strings.HasPrefix(value, "${")
+	if !isOther && (secret.Named(name) || !secret.NamedPublic(name) && looksRandom(value)) {
+		*t = append(*t, value)
+	}
+}
+
+// addAddress is for the many services whose address is the key.
+func (t *tokens) addAddress(address *url.URL) {
+	parts := append(strings.Split(address.Path, "/"), address.User.Username())
+	for name, values := range address.Query() {
+		if !secret.NamedPublic(name) {
+			parts = append(parts, values...)
+		}
+	}
+	for _, part := range parts {
+		if looksRandom(part) || looksRandom(strings.ReplaceAll(part, "-", "")) && len(part) == uuidLength {
+			*t = append(*t, part)
+		}
+	}
+}
+
+const uuidLength = 36
+
+var (
+	// tokenText matches base64 and its like, and not a file's name.
+	tokenText = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:[\w+/-]+|[\w.-]+)=*$`) })
+	longRun   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[A-Za-z0-9]{16,}`) })
+)
+
+// looksRandom reports whether a value is one word, with a long stretch of both letters and digits.
+func looksRandom(value string) bool {
+	const digits = "0123456789"
+	for _, run := range longRun().FindAllString(value, -1) {
+		if strings.ContainsAny(strings.Trim(run, digits), digits) {
+			return tokenText().MatchString(value)
+		}
+	}
+	return false
+}
+
+// fetchedSecrets takes what a command printed for a token, since that is what such commands are for.
+func fetchedSecrets(printed string) []string {
+	var found tokens
+	found.add("token", printed)
+	return found
+}
