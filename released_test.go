@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/aymanbagabas/go-udiff"
 
@@ -14,17 +15,44 @@ import (
 	"github.com/midturn/midturn/llm/llmtest"
 )
 
-// Each file in testdata/released was written by the release that it is named
-// for, and the text beside it is what that release made of it. Neither is ever edited.
+// Each file in testdata/released was written by the release that it or its folder is named
+// for, and the text beside a session is what that release made of it. Neither is ever edited.
 func TestWhatAReleaseStoredOpensWhole(t *testing.T) {
-	paths := must(filepath.Glob("testdata/released/*.jsonl"))
-	wantEqual(t, "there are files", len(paths) > 0, true)
-	for _, path := range paths {
-		got, want := describeEveryCut(t, readDoc(path)), readDoc(strings.TrimSuffix(path, "jsonl")+"txt")
-		if got != want {
-			t.Errorf("%s:\n%s", path, udiff.Unified("then", "now", want, got))
+	for pattern, describe := range map[string]func(*testing.T, string) string{"*.jsonl": describeEveryCut, "*/*.jsonl": describeCallsAtEveryCut} {
+		paths := must(filepath.Glob("testdata/released/" + pattern))
+		wantEqual(t, "there are files", len(paths) > 0, true)
+		for _, path := range paths {
+			got, want := describe(t, readDoc(path)), readDoc(strings.TrimSuffix(path, "jsonl")+"txt")
+			if got != want {
+				t.Errorf("%s:\n%s", path, udiff.Unified("then", "now", want, got))
+			}
 		}
 	}
+}
+
+// describeCallsAtEveryCut says what the session is after each line of its file, with its jobs and asks, once nothing moves.
+func describeCallsAtEveryCut(t *testing.T, file string) string {
+	var out strings.Builder
+	var records [][]byte
+	for line := range strings.Lines(file) {
+		records = append(records, []byte(strings.TrimSpace(line)))
+		synctest.Test(t, func(t *testing.T) {
+			s := must(midturn.Open(ctx, midturn.Config{Model: llmtest.Script(), Journal: &disk{records: slices.Clone(records)}}))
+			synctest.Wait()
+			snapshot := s.Snapshot()
+			conversation := strings.ReplaceAll(outline(&llm.Request{Messages: snapshot.Messages}), "\n", " ")
+			fmt.Fprintf(&out, "%d %s, waiting: %t %v %s\n", len(records), snapshot.State.Stopped, snapshot.State.Waiting, ids(snapshot.Queue), conversation)
+			for _, c := range snapshot.Calls {
+				fmt.Fprintf(&out, "  %s %s, job: %t", c.Call.ID, c.Call.Arguments, c.Background)
+				if c.Ask != nil {
+					fmt.Fprintf(&out, ", asks for %s: %s %v", c.Ask.Kind, c.Ask.Title, c.Ask.Options)
+				}
+				out.WriteString("\n")
+			}
+			check(t, s.Close())
+		})
+	}
+	return out.String()
 }
 
 // describeEveryCut says what the session is after each line of its file.

@@ -68,3 +68,16 @@ func TestAProjectIsTheSameThroughALink(t *testing.T) {
 		t.Errorf("the folder's history is %q", texts)
 	}
 }
+
+func TestWhatAReleaseKeptIsFoundWhole(t *testing.T) {
+	home := t.TempDir()
+	testkit.Must(t, os.CopyFS(home, os.DirFS("../../../../testdata/released/500d30c")))
+	s := New(home, "/tmp/project")
+	texts, err := s.History(10)
+	testkit.Must(t, err)
+	drafts, err := s.Adopt()
+	testkit.Must(t, errors.Join(err, s.Close(nil)))
+	if !slices.Equal(texts, []string{"Run the tests.", "Two lines, \"quoted\"\nand 改"}) || len(drafts) != 1 || drafts[0].Text != "Half a thought" {
+		t.Errorf("the history is %q, and the drafts are %v", texts, drafts)
+	}
+}
