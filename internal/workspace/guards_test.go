@@ -131,24 +131,25 @@ func TestAProjectsSettingsStartNoServer(t *testing.T) {
 func TestASearchLeavesOutWhatRulesGuard(t *testing.T) {
 	o := folders(t)
 	o.Tools = []string{"grep", "find", "ls"}
-	for _, name := range []string{"a.go", "keys/k", "sub/.env", "sub/b.go", "mail/m", "mail/.env"} {
+	for _, name := range []string{"a.go", "keys/k", "sub/.env", "sub/b.go", "mail/m", "mail/.env", "post/p"} {
 		testkit.WriteFile(t, filepath.Join(o.Dir, name), "x")
 	}
 	check(t, os.Symlink("sub", filepath.Join(o.Dir, "link")))
 	testkit.WriteFile(t, filepath.Join(o.AgentDir, "settings.json"),
-		`{"permissions": {"deny": ["grep(keys)", "find(keys/)", "ls(keys)", "read(sub/.env)", "read(mail/.env)"], "ask": ["read(mail)"]}}`)
+		`{"permissions": {"deny": ["grep(keys)", "find(keys/)", "ls(keys)", "read(sub/.env)", "read(mail/.env)"], "ask": ["read(mail)", "read(post/*)"]}}`)
 	const note = "[The user's permission rules left out %d file(s) or directories.]"
 	for _, c := range []struct {
 		tool, arguments, shown string
 		leftOut                int
 		asks                   bool
 	}{
-		{"grep", `{"pattern": "x"}`, "a.go:1: x sub/b.go:1: x", 3, false},
+		{"grep", `{"pattern": "x"}`, "a.go:1: x sub/b.go:1: x", 4, false},
 		{"grep", `{"pattern": "x", "path": "link"}`, "b.go:1: x", 1, false},
 		{"grep", `{"pattern": "x", "path": "mail"}`, "m:1: x", 1, true},
 		{"grep", `{"pattern": "x", "glob": "*.go"}`, "a.go:1: x sub/b.go:1: x", 2, false},
-		{"find", `{"pattern": "?"}`, "mail/m", 1, false},
-		{"ls", `{}`, "a.go link/ mail/ sub/", 1, false},
+		{"grep", `{"pattern": "x", "path": "post"}`, "No matches found.", 1, false},
+		{"find", `{"pattern": "?"}`, "mail/m post/p", 1, false},
+		{"ls", `{}`, "a.go link/ mail/ post/ sub/", 1, false},
 	} {
 		s := calling(t, o, llmtest.Use(c.tool, c.arguments))
 		begin(t, s)

@@ -31,6 +31,7 @@ func (w *Workspace) newSecrets() *secret.Set {
 	values := slices.Concat(w.options.Secrets, w.options.Choice.Secrets(), mcp.Secrets(mcp.Options{Given: w.options.MCPServers}))
 	values = append(values, strings.TrimSpace(os.Getenv(client.TokenVariable)))
 	if database := os.Getenv(DatabaseVariable); database != "" {
+		values = append(values, strings.TrimSpace(database))
 		values = append(values, secret.InText(database)...)
 	}
 	secrets := &secret.Set{Find: files.find}

@@ -1,7 +1,11 @@
 package models
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/llm/anthropic"
@@ -116,6 +120,16 @@ func (compat) OtherKeys() userfiles.OtherKeys {
 
 func (login) OtherKeys() userfiles.OtherKeys {
 	return userfiles.OtherKeys{Quiet: "expires accountId availableModelIds clientId email enterpriseUrl projectId scope scopes"}
+}
+
+// unknownLevels returns the keys that stand where a thinking level should.
+func (p providerEntry) unknownLevels() (levels []llm.Thinking) {
+	for _, e := range slices.AppendSeq(slices.Clip(p.Models), maps.Values(p.ModelOverrides)) {
+		levels = slices.AppendSeq(levels, maps.Keys(e.Levels))
+		levels = slices.AppendSeq(levels, maps.Keys(e.SamplingByLevel))
+	}
+	slices.Sort(levels)
+	return slices.DeleteFunc(slices.Compact(levels), func(level llm.Thinking) bool { return slices.Contains(llmx.Levels(), level) })
 }
 
 // merge lays entries over one another. Objects merge key by key and other values

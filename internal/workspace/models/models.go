@@ -14,6 +14,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/base/secret"
 	"github.com/midturn/midturn/internal/provider"
 	"github.com/midturn/midturn/internal/provider/rules"
@@ -110,6 +111,9 @@ func (r *Registry) addConfigured(name string, configured providerEntry) {
 	r.sources = append(r.sources, s)
 	if configured.OAuth != "" {
 		r.cannotUse(r.modelsPath, fmt.Sprintf("provider %q signs in with OAuth, which midturn lacks: give it an apiKey", name))
+	}
+	for _, level := range configured.unknownLevels() {
+		r.cannotUse(r.modelsPath, fmt.Sprintf("provider %q: ignored %.40q: the thinking levels are %q", name, level, llmx.Levels()))
 	}
 	if len(configured.Models) == 0 {
 		if err := r.describe(s, entry{ID: "any"}, "").check(); err != nil {

@@ -86,7 +86,7 @@ func TestEachServiceGetsItsOwnParameters(t *testing.T) {
 }
 
 func TestNoProviderIsToldASessionsID(t *testing.T) {
-	for _, model := range strings.Fields("openai/gpt-5 mistral/m xai/m openrouter/a/m vercel/a/m anthropic/m google/m") {
+	for model := range strings.FieldsSeq("openai/gpt-5 mistral/m xai/m openrouter/a/m vercel/a/m anthropic/m google/m") {
 		var server pt.Canned
 		req := pt.Hello()
 		req.SessionID = "ann-at-example"

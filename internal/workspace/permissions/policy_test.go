@@ -272,7 +272,7 @@ func TestAScriptThatAShellIsFedIsSearchedOrAskedAbout(t *testing.T) {
 		},
 		runs: {
 			"echo ls | sh", "cat <<E | sh\nls\nE", "echo 'rm x' | cat", "echo 'rm x' | bash a.sh", "a | sh -c 'wc -l'", "ps | grep bash", "bash --version | head",
-			"bash a.sh <(a)", "sh <a.sh", "diff <(a) <(b)", "$(which go) test", "a | sudo tee b", "source a.sh",
+			"bash a.sh <(a)", "sh <a.sh", "diff <(a) <(b)", "$(which go) test", "a | sudo grep -i b", "source a.sh",
 		},
 	})
 }

@@ -155,8 +155,12 @@ func title(a action, call llm.Call) string {
 	if !inside {
 		given = a.place.given
 	}
+	text := call.Name + " " + given
 	if target, _ := below(a.place.realDir, a.place.target); given != target && given != a.place.target {
-		return fmt.Sprintf("%s %s, which leads to %s", call.Name, given, a.place.target)
+		text += ", which leads to " + a.place.target
 	}
-	return call.Name + " " + given
+	if glob := globOf(call); glob != "" {
+		text += ", for " + glob
+	}
+	return text
 }

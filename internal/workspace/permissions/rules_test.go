@@ -68,6 +68,7 @@ func TestATitleSaysWhatWouldBeDone(t *testing.T) {
 	wantOutcome(t, r, write("src/../a"), "asks: write a")
 	wantOutcome(t, r, write("~/a"), "asks: write "+home+"/a")
 	wantOutcome(t, r, write("docs/a"), "asks: write docs/a, which leads to "+home+"/outside/a")
+	wantOutcome(t, r, llm.Call{Name: "grep", Arguments: []byte(`{"pattern":"a","path":"src","glob":".env"}`)}, "asks: grep src, for .env")
 	wantOutcome(t, r, llm.Call{Name: "refund", Arguments: []byte(`{"sum":5}`)}, `asks: refund {"sum":5}`)
 	if rule, ok := r.Suggest(bash("a " + token)); ok {
 		t.Errorf("suggested %q", rule)

@@ -92,9 +92,6 @@ const standardInput = "/dev/stdin"
 
 // scriptFile returns the file whose commands a program runs, if it is a shell that runs those of a file.
 func scriptFile(name string, args []word) (file word, runs bool) {
-	has := func(options ...string) bool {
-		return slices.ContainsFunc(args, func(w word) bool { return slices.Contains(options, w.text) })
-	}
 	switch {
 	case isShell(name):
 		return fileOfShell(args)
@@ -102,8 +99,8 @@ func scriptFile(name string, args []word) (file word, runs bool) {
 		return args[0], true
 	case name == "su":
 		return literal(standardInput), !slices.ContainsFunc(args, isScriptOption)
-	case name == "sudo" || name == "doas":
-		return literal(standardInput), has("-s", "-i", "--shell", "--login")
+	case (name == "sudo" || name == "doas") && len(args) > 0:
+		return literal(standardInput), slices.Contains([]string{"-s", "-i", "--shell", "--login"}, args[len(args)-1].text)
 	}
 	return word{}, false
 }

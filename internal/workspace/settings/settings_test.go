@@ -242,13 +242,13 @@ func TestConcurrentSavesAllLand(t *testing.T) {
 
 func TestAKeyThatDoesNothingIsNamed(t *testing.T) {
 	for member, want := range map[string]string{
-		`"permisions": {"deny": ["bash"]}`: `"permisions": midturn has no such key; did you mean "permissions"?`,
-		`"retry": {"maxRetires": 1}`:       `"retry.maxRetires": midturn has no such key; did you mean "maxRetries"?`,
-		`"model": "m"`:                     `did you mean "defaultModel"?`,
-		`"statusLine": 1, "STATUSLINE": 2`: "so it does nothing",
-		`"Hooks": {"PreToolUse": []}`:      "does not run these hooks",
-		`"images": {"blockImages": true}`:  "images.blockImages",
-		`"packages": ["a"]`:                "copy their prompts",
+		`"permissionz": {"deny": ["bash"]}`: `"permissionz": midturn has no such key; did you mean "permissions"?`,
+		`"retry": {"maxRetires": 1}`:        `"retry.maxRetires": midturn has no such key; did you mean "maxRetries"?`,
+		`"model": "m"`:                      `did you mean "defaultModel"?`,
+		`"statusLine": 1, "STATUSLINE": 2`:  "so it does nothing",
+		`"Hooks": {"PreToolUse": []}`:       "does not run these hooks",
+		`"images": {"blockImages": true}`:   "images.blockImages",
+		`"packages": ["a"]`:                 "copy their prompts",
 	} {
 		_, warnings, err := load(t, "\uFEFF{"+member+"}\r\n", "{"+member+"}")
 		if err != nil || len(warnings) != 2 || !strings.Contains(warnings[0], want) || !strings.Contains(warnings[1], want) {

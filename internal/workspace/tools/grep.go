@@ -2,7 +2,6 @@ package tools
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,7 +45,7 @@ func (w searcher) grep(ctx context.Context, args grepArgs) (string, error) {
 		return "", err
 	}
 	root := w.resolve(args.Path)
-	tree, err := w.walkerFor(Search{Tool: "grep", Root: root, Glob: cmp.Or(args.Glob, "*")})
+	tree, err := w.walkerFor(Search{Tool: "grep", Root: root, Glob: args.Glob})
 	if err != nil {
 		return "", err
 	}

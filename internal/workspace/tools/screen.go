@@ -4,7 +4,7 @@ import "fmt"
 
 // Search is a call of grep, find or ls.
 type Search struct {
-	// Root is absolute. Glob says which files below it are sought, and may be empty.
+	// Root is absolute. Glob says which files below it are sought, as the call does, and may be empty.
 	Tool, Root, Glob string
 }
 

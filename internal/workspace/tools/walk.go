@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -25,7 +26,7 @@ type walker struct {
 }
 
 func (s searcher) walkerFor(search Search) (*walker, error) {
-	fits, err := globMatcher(search.Root, search.Glob)
+	fits, err := globMatcher(search.Root, cmp.Or(search.Glob, "*"))
 	if err != nil {
 		return nil, err
 	}
