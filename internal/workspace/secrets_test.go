@@ -179,8 +179,8 @@ func TestTheMarkerNeverTakesASecretsPlace(t *testing.T) {
 		{"write", `{"path": "env", "content": ` + marked + `}`, "would take its place"},
 		{"edit", `{"path": "env", "edits": [{"oldText": "A=1", "newText": ` + marked + `}]}`, "would take its place"},
 		{"edit", `{"path": "env", "edits": [{"oldText": ` + marked + `, "newText": "KEY="}]}`, "stands for a secret"},
-		{"write", `{"path": "notes", "content": ` + marked + `}`, "Wrote"},
-		{"write", `{"path": "new", "content": ` + marked + `}`, "Wrote"},
+		{"write", `{"path": "notes", "content": ` + marked + `}`, "would take its place"},
+		{"write", `{"path": "new", "content": ` + marked + `}`, "would take its place"},
 	} {
 		w := load(t, Options{}, map[string]string{"env": old, "notes": "no secret"})
 		shown := allShown(t, w, c.tool, c.arguments)

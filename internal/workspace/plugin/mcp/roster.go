@@ -53,7 +53,7 @@ func (o Options) roster() (r roster) {
 	}
 	for _, given := range o.Given {
 		written, _ := jsonx.Marshal(given) // strings always encode
-		r.add(entry{name: given.Name, literal: true}, written, "the client's MCP servers")
+		r.add(entry{name: given.Name, literal: true}, written, "")
 	}
 	return r
 }
@@ -95,7 +95,12 @@ func (r *roster) addAll(servers map[string]jsonx.Raw, path string) {
 	}
 }
 
-func (r *roster) add(e entry, written jsonx.Raw, source string) {
+// add takes a server of the file at path, or with no path one of the client's.
+func (r *roster) add(e entry, written jsonx.Raw, path string) {
+	leftOut := path + ": left out the server"
+	if path == "" {
+		leftOut = "left out the client's MCP server"
+	}
 	err := e.decode(written)
 	isNamesake := func(other entry) bool { return toolname.Identifier(other.name) == toolname.Identifier(e.name) }
 	if err == nil && slices.ContainsFunc(r.used, isNamesake) {
@@ -107,12 +112,12 @@ func (r *roster) add(e entry, written jsonx.Raw, source string) {
 	}
 	if err != nil {
 		r.unused = append(r.unused, e)
-		r.problems = append(r.problems, fmt.Errorf("%s: left out the server %q: %w", source, e.name, err))
+		r.problems = append(r.problems, fmt.Errorf("%s %q: %w", leftOut, e.name, err))
 	} else {
 		r.used = append(r.used, e)
 	}
 	for _, note := range slices.Concat(userfiles.UnknownKeys[entry](written), e.unknownExposures()) {
-		r.problems = append(r.problems, fmt.Errorf("%s: the server %q: %s", source, e.name, note))
+		r.problems = append(r.problems, fmt.Errorf("%s: the server %q: %s", path, e.name, note))
 	}
 }
 
