@@ -19,12 +19,13 @@ func (s internals) WatchWithAlarm(ctx context.Context, alarm func(error)) (Snaps
 	forget := context.AfterFunc(ctx, drop)
 	go func() {
 		defer s.dropWatcher(guard)
-		for range guard.drain {
-			if err := reader.failure(); err != nil {
+		guard.drain(func(Event, error) bool {
+			err := reader.failure()
+			if err != nil {
 				alarm(err)
-				return
 			}
-		}
+			return err == nil
+		})
 	}()
 	return s.snapshot(), func(yield func(Event, error) bool) {
 		defer forget()

@@ -36,11 +36,9 @@ func (u user) folder(dir string) sessionfiles.Folder {
 	return f
 }
 
-func (u user) store(f sessionfiles.Folder, id, began string) string {
-	path := f.NewPath(id)
+func (u user) store(f sessionfiles.Folder, id, began string) {
 	header := fmt.Sprintf(`{"type":"session","id":%q,"cwd":%q}`, id, filepath.Join(u.top, began))
-	testkit.WriteFile(u.t, path, header+"\n"+`{"type":"message","message":{"role":"user","content":"hello"}}`+"\n")
-	return path
+	testkit.WriteFile(u.t, f.NewPath(id), header+"\n"+`{"type":"message","message":{"role":"user","content":"hello"}}`+"\n")
 }
 
 func (u user) link(name, target string) {
