@@ -117,7 +117,7 @@ func TestNoJobOutlivesAnOrderlyExit(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			m, model := newMachine(t), testkit.NewModel(t, nil)
-			open, path := testkit.Gate(t, filepath.Join(m.project, "gate")), filepath.Join(m.project, "held")
+			path := filepath.Join(m.project, "held")
 			testkit.Must(t, syscall.Mkfifo(path, 0o600))
 			held, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
 			testkit.Must(t, err)
@@ -128,7 +128,7 @@ func TestNoJobOutlivesAnOrderlyExit(t *testing.T) {
 			}
 
 			a := c.start(m, model.Flags())
-			model.Next().Bash("cat gate >survived &")
+			model.Next().Bash("exec 3>held; sleep 600 &") // what a finished command leaves behind holds the pipe too
 			model.Next().Call("bash", fmt.Sprintf(`{"command":%q,"background":%t}`, stubborn, c.detached))
 			m.awaitFile("started")
 			equal(t, alive(), true)
@@ -141,7 +141,6 @@ func TestNoJobOutlivesAnOrderlyExit(t *testing.T) {
 			}
 			a.end()
 			testkit.Eventually(t, "the job's processes to die", func() bool { return !alive() })
-			open() // at which the child of the finished command still waits
 		})
 	}
 }

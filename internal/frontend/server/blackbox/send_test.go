@@ -11,7 +11,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/midturn/midturn/internal/testkit"
 	"github.com/midturn/midturn/internal/testkit/terminal"
@@ -113,7 +112,7 @@ func TestStopHandsBackWhole(t *testing.T) {
 	a := m.busyAgent()
 	text := "one\n\x1b[31m" + strings.Repeat("two ", 50)
 	waiting := m.sendAndWait("w1", "--follow-up", text)
-	contains(t, m.run(0, "queue"), `w1  followUp  from send  one \u001b[31mtwo two`, "…\n")
+	contains(t, m.run(0, "queue"), `w1  followUp  from send  one ^[[31mtwo two`, "…\n")
 	equal(t, m.run(0, "stop"), "returned w1  followUp  from send\n"+text+"\n")
 	contains(t, waiting.Exits(1), "w1 was accepted, but has no answer", "handed back")
 	contains(t, a.Exits(1), "aborted")
@@ -193,17 +192,14 @@ func TestOnlyItsOwnerCanOpenTheSocket(t *testing.T) {
 	contains(t, unreachable.Stderr(), "`midturn send` cannot reach this agent", "mode 700")
 }
 
-func TestTheSocketOfAKilledAgentIsPassedOver(t *testing.T) {
+func TestTheSocketOfAKilledAgentIsRemoved(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
 	m.busyAgent().Kill()
 	stale := m.socket()
 	contains(t, m.run(1, "queue"), "no agent is running in this folder: start one")
-	m.busyAgent()
-	testkit.Must(t, os.Chtimes(stale, time.Time{}, time.Unix(1, 0)))
-	m.run(0, "send", "--steer", "x")
-	if m.socket() == stale {
-		t.Error("the living agent's socket was removed in place of the stale one")
+	if _, err := os.Lstat(stale); err == nil {
+		t.Error("the socket is still there")
 	}
 }
 
