@@ -22,7 +22,8 @@ import (
 // Aside answers a question about the work at once, in any state, and without
 // touching it. It is one separate request with the session's system prompt, tools
 // and conversation, so a provider's prompt cache holds. No call of its reply runs,
-// and only its usage is stored.
+// and only its usage is stored. The answer is whole if its StopReason is [llm.StopDone]: else it was
+// cut off, or the model wanted a tool.
 //
 // The question first meets the input handlers, with the source "aside". If one consumes it, the error is [ErrHandled].
 func (s *Session) Aside(ctx context.Context, question string) (*llm.Message, error) {
@@ -115,7 +116,7 @@ func (s *Session) endAside(ctx context.Context, spending *sync.WaitGroup) {
 func (s *Session) asideRequest(question string) *llm.Request {
 	messages := s.conversation.RequestWith(func(call llm.Call) *llm.Message {
 		c := cmp.Or(s.calls.byID[call.ID], &openCall{})
-		return cmp.Or(c.interim, c.outcome, resultMessage(call, tool.Text("The call "+s.calls.standing(c)+"."+c.outputSoFar())))
+		return cmp.Or(c.interim, c.outcome, resultMessage(call, tool.Text("The call "+s.calls.standing(c)+"."+c.output(glimpse))))
 	})
 	var text strings.Builder
 	text.WriteString("The user has a side question while you work. Answer it briefly, from what you know now. " +
@@ -124,7 +125,7 @@ func (s *Session) asideRequest(question string) *llm.Request {
 		if c := s.calls.byID[job.ID]; c.outcome != nil {
 			fmt.Fprintf(&text, "\n%s\n", transcript.Notice(c.outcome, true).Message.Text())
 		} else {
-			fmt.Fprintf(&text, "\nThe job %s %s.%s\n", c.ID, s.calls.standing(c), c.outputSoFar())
+			fmt.Fprintf(&text, "\nThe job %s %s.%s\n", c.ID, s.calls.standing(c), c.output(glimpse))
 		}
 	}
 	text.WriteString("\nThe question:\n" + question)

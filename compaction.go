@@ -104,7 +104,7 @@ func (s *Session) planCompaction(keep int) (*compaction, bool) {
 	items := slices.DeleteFunc(slices.Clone(s.conversation.Items()), func(it transcript.Item) bool { return !it.Sent() })
 	messages := make([]*llm.Message, len(items))
 	for i, it := range items {
-		messages[i] = it.Attributed()
+		messages[i] = it.Message
 	}
 	cut := compact.Cut(messages, keep)
 	if !slices.ContainsFunc(items[cut:], transcript.Item.Said) { // notes alone would not tell whether a reply is owed
@@ -114,8 +114,8 @@ func (s *Session) planCompaction(keep int) (*compaction, bool) {
 		return nil, false
 	}
 	plan := &compaction{
-		job:   compact.Job{Messages: messages[:cut], Model: s.info, Brief: s.compaction.Instructions},
-		entry: transcript.Compaction{Tasks: mainTasks(items[:cut], s.info.ContextWindow), FirstKept: items[cut].Entry, TokensBefore: s.conversation.Tokens()},
+		job:   compact.Job{Messages: transcript.ForSummary(items[:cut]), Model: s.info, Brief: s.compaction.Instructions},
+		entry: transcript.Compaction{Quotes: transcript.Quotes(items[:cut], s.info.ContextWindow), FirstKept: items[cut].Entry, TokensBefore: s.conversation.Tokens()},
 	}
 	plan.job.Ask = asker{s, s.model, s.retry, ForSummary, func(expense *transcript.Expense) {
 		if plan.last != nil {
@@ -148,25 +148,4 @@ func (c *compaction) summarize(ctx context.Context) (err error) {
 	// A slot of its own keeps these requests from displacing the conversation's encoding.
 	c.entry.Summary, c.usage, err = compact.Summarize(memo.With(ctx, nil), c.job)
 	return err
-}
-
-// mainTasks returns the first and the last request among the items, to keep word
-// for word. A steer is neither: out of its place, it would read as new.
-func mainTasks(items []transcript.Item, window int) []string {
-	var tasks []string
-	for _, it := range items {
-		switch body := it.Entry.Body.(type) {
-		case *transcript.Compaction:
-			tasks = append(tasks, body.Tasks...)
-		case *transcript.Message:
-			steers := body.Origin != nil && body.Origin.Behavior != "" && body.Origin.Behavior != string(AsFollowUp)
-			if body.Role == llm.User && !body.FromAgent() && (!steers || len(tasks) == 0) && it.Message.Text() != "" {
-				tasks = append(tasks, compact.Task(it.Message, window))
-			}
-		}
-	}
-	if len(tasks) > 2 {
-		return []string{tasks[0], tasks[len(tasks)-1]}
-	}
-	return tasks
 }

@@ -31,7 +31,7 @@ func TestTheAgentsOwnInputIsOnlyText(t *testing.T) {
 
 		go r.Compact(ctx, "") //nolint:errcheck // the next request shows the outcome
 		record := r.lastRequest().Messages[0].Text()
-		wantEqual(t, "inputs that the record denies are the user's", strings.Count(record, "not the user's words"), 2)
+		wantEqual(t, "inputs that the record denies are the user's", strings.Count(record, "not the user's words]\n> /"), 2)
 		r.reply("notes")
 		r.send("next", "")
 		wantEqual(t, "it is quoted", strings.Contains(r.lastRequest().Messages[0].Text(), "/"+"deploy"), false)

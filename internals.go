@@ -25,10 +25,8 @@ func (s internals) Header() *transcript.Header { return s.header }
 func (s internals) Dir() string { return s.dir }
 
 // Path returns the session's file, or "" if its journal is no file.
-func (s internals) Path() string { return pathOf(s.journal) }
-
-func pathOf(j journal.Journal) string {
-	if file, ok := j.(*journal.File); ok {
+func (s internals) Path() string {
+	if file, ok := s.journal.(*journal.File); ok {
 		return file.Path()
 	}
 	return ""

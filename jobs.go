@@ -100,7 +100,7 @@ func (s *Session) interimResult(c *openCall, detached bool) tool.Result {
 	if detached {
 		advice = "Nothing waits for it. If it ends, a notice comes with a later message."
 	}
-	result := tool.Text(fmt.Sprintf("The call %s, as the job %s. Do not start it again. %s%s", s.calls.standing(c), c.ID, advice, c.outputSoFar()))
+	result := tool.Text(fmt.Sprintf("The call %s, as the job %s. Do not start it again. %s%s", s.calls.standing(c), c.ID, advice, c.output(glimpse)))
 	result.Details = fmt.Appendf(nil, `{%q:{"detached":%t}}`, pijson.JobType, detached) // so that no reader takes it for the outcome
 	return result
 }
@@ -113,9 +113,11 @@ func (o *openCalls) standing(c *openCall) string {
 	return "is still under way"
 }
 
-// outputSoFar returns the end of what a call has reported, to follow a sentence about it.
-func (c *openCall) outputSoFar() string {
-	const most = 8 << 10
+// glimpse is how much of a running call's output the model gets without asking for it.
+const glimpse = 8 << 10
+
+// output returns what a call has reported, or its last so many bytes, to follow a sentence about it.
+func (c *openCall) output(most int) string {
 	text := (&llm.Message{Content: c.partial.Content}).Text()
 	switch {
 	case text == "" || c.private:

@@ -69,7 +69,7 @@ func (s *Session) userIsDue(next []inbox.Item) bool {
 
 // countAnew returns the entry to store with a resume, if any.
 func (s *Session) countAnew() []transcript.Body {
-	if s.limits.Turns == 0 && s.limits.Cost == 0 && !s.summary.Pausing {
+	if s.limits.Turns == 0 && s.limits.Cost == 0 && !s.summary.Pausing && !s.conversation.Stopped() {
 		return nil
 	}
 	return []transcript.Body{&transcript.Op{Kind: transcript.OpResume}}

@@ -53,10 +53,12 @@ func load(ctx context.Context, cfg Config) (*Session, error) {
 	if err = cmp.Or(err, cfg.check()); err != nil {
 		return nil, err
 	}
-	file, err := readJournal(ctx, cfg.Journal)
+	loaded, err := transcript.Load(ctx, cfg.Journal)
 	if err != nil {
 		return nil, err
 	}
+	file := loaded.File
+	cfg.Journal = loaded.Journal
 	s := &Session{
 		writer: make(chan struct{}, 1), system: cfg.System, dir: cfg.Dir, journal: cfg.Journal, extensions: extensions, limits: cfg.Limits,
 		saveMode: cfg.Settings.SaveMode, reports: reports{logger: cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))},
@@ -71,7 +73,7 @@ func load(ctx context.Context, cfg Config) (*Session, error) {
 		s.store = storage.NewGuard(s.ctx, cfg.Journal)
 		appendTo = s.store.Append
 	}
-	s.log = transcript.NewLog(appendTo, file, s.header)
+	s.log = transcript.NewLog(appendTo, loaded, s.header)
 	s.life, s.endLife = context.WithCancel(context.Background())
 	if cfg.JobTool {
 		s.extensions.job = jobTool{s}
@@ -95,17 +97,6 @@ func load(ctx context.Context, cfg Config) (*Session, error) {
 	}
 	s.info, s.preamble = s.model.Info(), compact.Preamble(s.system, nil)
 	return s, s.limits.check(s.info)
-}
-
-func readJournal(ctx context.Context, j journal.Journal) (*transcript.File, error) {
-	if j == nil {
-		return &transcript.File{}, nil
-	}
-	file, err := transcript.Read(j.Read(ctx, journal.ReadRequest{}), false)
-	if path := pathOf(j); err != nil && path != "" {
-		err = fmt.Errorf("%s: %w", path, err)
-	}
-	return file, err
 }
 
 // ownContext has the values of Open's. The run of whoever opens a session is not that session's own.

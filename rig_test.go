@@ -338,6 +338,13 @@ func outline(req *llm.Request) string {
 // gist returns what a turn note is about, in a word or two.
 func gist(note string) string {
 	var words []string
+	if _, rest, found := strings.Cut(note, "never ran: "); found {
+		tools, _, _ := strings.Cut(rest, ".")
+		words = append(words, tools+" not run")
+	}
+	if strings.Contains(note, "stopped the work") {
+		words = append(words, "stopped")
+	}
 	if strings.Contains(note, "your own commands") {
 		words = append(words, "agent")
 	}

@@ -124,7 +124,7 @@ func (p *player) moveWorld(m move) bool {
 	case "call":
 		p.call(cmp.Or(m.options["tool"], "work"), strings.Fields(m.text)...)
 	case "job": // the model calls the job tool
-		args := fmt.Sprintf(`{"action":%q,"id":%q}`, m.options["action"], m.options["id"])
+		args := fmt.Sprintf(`{"action":%q,"id":%q,"timeout":%s}`, m.options["action"], m.options["id"], cmp.Or(m.options["timeout"], "null"))
 		p.stream(llm.Chunk{Type: llm.CallBlock, CallID: m.text, ToolName: "job", Text: args}, llm.Chunk{Stop: llm.StopToolUse})
 	case "fail":
 		p.fail(&llm.Error{Kind: llm.ErrorKind(m.text), Message: m.text, RetryAfter: time.Duration(number("retry-after")) * time.Second})
@@ -267,6 +267,8 @@ func (p *player) result(s *midturn.Session, m move) (string, error) {
 		return describeInputs(s.Clear(ctx, midturn.Queue(m.text)))
 	case "stop":
 		return describeInputs(s.Stop(ctx))
+	case "escape":
+		return describeInputs(private.Of(s).Escape(ctx))
 	case "reset":
 		return describeInputs(s.Reset(ctx))
 	case "abort":

@@ -204,7 +204,7 @@ func TestCompactionKeepsTheMainTaskAndPresentsNoSteerAsNew(t *testing.T) {
 		r.crash(true)
 		r.send("next", "")
 		summary := r.lastRequest().Messages[0].Text()
-		for text, want := range map[string]int{"port the parser": 1, "and further": 1, "skip the tests": 0, "go on\n": 0} {
+		for text, want := range map[string]int{"port the parser": 1, "and further": 1, "skip the tests": 1, "<earlier-message-during-the-work>\nskip the tests": 1, "go on\n": 0} {
 			wantEqual(t, "mentions of "+text, strings.Count(summary, text), want)
 		}
 	})

@@ -147,13 +147,17 @@ func (s *Session) endReply(r *run, t *activeTurn, err error) step {
 			emit(s, BlockEnd{Index: index, Block: block})
 		}
 	}
+	var unrun []string
+	if t.message.Interrupted {
+		unrun = t.reply.Tools()
+	}
 	gotThrough := !llmx.Failed(t.message)
 	if gotThrough {
 		s.confirmOmission(r)
 		s.checkPromptWasRead(t)
 	}
 	// Synced before its calls start, so that after a crash none runs again.
-	r.err = s.keep(len(list) > 0, transcript.Reply(t.message, t.bill))
+	r.err = s.keep(len(list) > 0, transcript.Reply(t.message, t.bill, unrun))
 	t.streaming = false
 	s.emitMessageEnd(r, t.message)
 	if gotThrough {

@@ -22,9 +22,16 @@ import (
 // A slow watcher never slows the session. The deltas that it has yet to read are
 // merged, and if it falls about 64 MiB behind it ends with [ErrTooSlow].
 func (s *Session) Watch(ctx context.Context) (Snapshot, iter.Seq2[Event, error]) {
+	return internals{s}.WatchWithAlarm(ctx, nil)
+}
+
+// WatchWithAlarm is Watch for a reader that may be stuck in a write for good, and so would
+// never get to the [ErrTooSlow] behind its events. Alarm is called with that at once.
+func (s internals) WatchWithAlarm(ctx context.Context, alarm func(error)) (Snapshot, iter.Seq2[Event, error]) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	w := s.addWatcher()
+	w.alarm = alarm
 	forget := context.AfterFunc(ctx, func() { s.dropWatcher(w) })
 	return s.snapshot(), func(yield func(Event, error) bool) {
 		defer forget()

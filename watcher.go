@@ -15,7 +15,8 @@ const (
 // watcher holds the events that one reader has yet to read. Adding never blocks.
 type watcher struct {
 	wake     chan struct{}
-	listener *listening // nil unless it is a subscription
+	listener *listening  // nil unless it is a subscription
+	alarm    func(error) // or nil; told at once when the reader is too far behind
 
 	mu      sync.Mutex
 	backlog []unread
@@ -116,6 +117,9 @@ func (w *watcher) makeRoom(weight int) bool {
 	w.weight += weight
 	if w.weight > maxBacklog && !w.ended {
 		w.ended, w.err = true, ErrTooSlow
+		if w.alarm != nil {
+			go w.alarm(w.err)
+		}
 	}
 	return !w.ended
 }

@@ -38,6 +38,8 @@ type Options struct {
 	ExcludeTools []string
 	// Ask holds permission rules, one each, for calls that must be approved, as for --ask.
 	Ask []string
+	// Widen drops what Tools, ExcludeTools, Ask and NoMCP have taken from a saved session before, as --widen does.
+	Widen bool
 	// Extensions run before the executable ones.
 	Extensions []midturn.Extension
 	// ExtensionPaths, NoExtensions and NoMCP are -e, --no-extensions and --no-mcp.
@@ -72,7 +74,7 @@ func Open(ctx context.Context, opts Options) (*midturn.Session, error) {
 		Dir: opts.Dir, AgentDir: opts.AgentDir, SessionDir: opts.SessionDir,
 		Model: opts.Model, Choice: models.Choice{Model: opts.ModelName, APIKey: opts.APIKey, BaseURL: opts.BaseURL}, Thinking: opts.Thinking,
 		Tools: opts.Tools, Extensions: opts.Extensions, SystemPrompt: opts.SystemPrompt, AppendSystemPrompt: opts.AppendSystemPrompt,
-		ExcludeTools: opts.ExcludeTools, Ask: opts.Ask, ExtensionPaths: opts.ExtensionPaths, NoExtensions: opts.NoExtensions, NoMCP: opts.NoMCP,
+		ExcludeTools: opts.ExcludeTools, Ask: opts.Ask, Widen: opts.Widen, ExtensionPaths: opts.ExtensionPaths, NoExtensions: opts.NoExtensions, NoMCP: opts.NoMCP,
 		SteeringMode: opts.SteeringMode, FollowUpMode: opts.FollowUpMode, Limits: opts.Limits, Logger: opts.Logger,
 	}
 	if opts.Logger != nil {
@@ -101,5 +103,9 @@ func open(ctx context.Context, w *workspace.Workspace, opts Options) (*midturn.S
 		}
 		opening.Journal = file
 	}
-	return w.Open(ctx, opening)
+	s, err := w.Open(ctx, opening)
+	if err != nil {
+		return nil, err
+	}
+	return s.Session, nil
 }

@@ -500,6 +500,7 @@ components:
         inputId: { type: string, description: The same as Idempotency-Key. }
         source: { type: string, description: Who sent it. The model never sees this. }
         meta: { description: Any JSON value. The model never sees this. }
+        fromAgent: { type: boolean, description: "One of the session's own calls sent it, so it is only text and resets no limit." }
     Receipt:
       type: object
       required: [disposition, inputId, state]
@@ -541,6 +542,7 @@ components:
         images: { $ref: "#/components/schemas/Images" }
         source: { type: string }
         meta: { description: Any JSON value. }
+        fromAgent: { type: boolean, description: "One of the session's own calls sent it, so it is only text and resets no limit." }
     Inputs:
       type: object
       required: [inputs]
@@ -1136,6 +1138,7 @@ components:
         source: { type: string }
         streamingBehavior: { $ref: "#/components/schemas/Behavior" }
         meta: { description: Any JSON value. }
+        fromAgent: { type: boolean, description: "One of the session's own calls sent it, so it is only text and resets no limit." }
     QueueCommand:
       type: object
       required: [type]
@@ -1146,6 +1149,7 @@ components:
         inputId: { type: string }
         source: { type: string }
         meta: { description: Any JSON value. }
+        fromAgent: { type: boolean, description: "One of the session's own calls sent it, so it is only text and resets no limit." }
     InputCommand:
       type: object
       required: [type, inputId]
@@ -1286,6 +1290,7 @@ components:
       required: [text, usage]
       properties:
         text: { type: string }
+        incomplete: { type: string, enum: [length, toolUse], description: "Why the text is no whole answer: it was cut off, or the model wanted a tool." }
         usage: { $ref: "#/components/schemas/Usage" }
     LastText:
       type: object
@@ -1392,7 +1397,7 @@ components:
       type: string
       enum:
         [invalid, unauthorized, forbidden, not_found, wrong_method, too_slow, busy, conflict, not_queued, not_open, locked,
-         too_large, not_queueable, queue_full, too_many_jobs, limit, failed, too_many_sessions, closed, outcome_unknown, storage]
+         too_large, not_queueable, handled, queue_full, too_many_jobs, limit, failed, too_many_sessions, closed, outcome_unknown, storage]
       x-statuses:
         "400": [invalid]
         "401": [unauthorized]
@@ -1402,7 +1407,7 @@ components:
         "408": [too_slow]
         "409": [busy, conflict, not_queued, not_open, locked]
         "413": [too_large]
-        "422": [not_queueable]
+        "422": [not_queueable, handled]
         "429": [queue_full, too_many_jobs, limit]
         "500": [failed]
         "503": [too_many_sessions, closed, outcome_unknown]

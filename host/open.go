@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/panics"
@@ -27,14 +28,20 @@ type OpenRequest struct {
 	opening pool.Opening
 }
 
-// door leads to the session once it is open, and to the commands that it takes over HTTP.
-type door = private.Door[*protocol.Session]
+type door = private.Door[*opening]
+
+// opening has the session once it is open, and the commands that it takes over HTTP.
+type opening struct {
+	protocol.Session
+	Began time.Time
+}
 
 // open closes whatever the host's function opened and did not return.
 func (h *Host) open(ctx context.Context, o pool.Opening) (protocol.Session, error) {
-	s := protocol.Session{Commands: protocol.Commands}
+	inside := &opening{protocol.Session{Commands: protocol.Commands}, o.Began}
+	s := &inside.Session
 	err := panics.Catch(panics.With(ctx, panics.Log{Logger: h.cfg.Logger, Session: o.ID}), "the host's Open", func() error {
-		returned, err := h.cfg.Open(ctx, OpenRequest{ID: o.ID, Spec: specOf(o), Host: h, door: private.NewDoor(&s), opening: o})
+		returned, err := h.cfg.Open(ctx, OpenRequest{ID: o.ID, Spec: specOf(o), Host: h, door: private.NewDoor(inside), opening: o})
 		if err == nil && (returned == nil || returned != s.Session) {
 			return errors.New("the host's Open must return the session of OpenRequest.Open")
 		}
@@ -43,7 +50,7 @@ func (h *Host) open(ctx context.Context, o pool.Opening) (protocol.Session, erro
 	if err != nil && s.Session != nil {
 		_ = s.Close() // the first error says more
 	}
-	return s, err
+	return *s, err
 }
 
 // Open is [midturn.Open] with the session's id, journal and [Spec] put into cfg, and the host's logger if that has none.
@@ -64,7 +71,7 @@ func (r OpenRequest) Open(ctx context.Context, cfg midturn.Config) (*midturn.Ses
 	}
 	s, err := midturn.Open(ctx, cfg)
 	if err == nil {
-		private.Of(r).Session = s
+		private.Of(r).Session.Session = s
 	}
 	return s, err
 }

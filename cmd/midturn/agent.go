@@ -29,6 +29,7 @@ func runAgent(ctx context.Context, args []string) error {
 	mode := flags.String("mode", "text", "the `form` of the output: text, json, rpc or acp")
 	opts, target := flags.agentFlags(), flags.sessionFlags()
 	choose := flags.BoolP("resume", "r", false, "choose a saved session of this folder in the terminal UI")
+	flags.BoolVar(&opts.Widen, "widen", false, "drop what --tools, --ask and the like have taken from the session before")
 	list := flags.Bool("list-models", false, "list the models that can be used, or those that match an argument")
 	showVersion := flags.BoolP("version", "v", false, "print the version")
 	checkPiFlags := flags.piFlags(opts.Warn)
@@ -54,6 +55,7 @@ func runAgent(ctx context.Context, args []string) error {
 		return err
 	}
 
+	target.Flags = flags.toRepeat()
 	if *mode == "acp" {
 		agent := acp.Options{Workspace: *opts, Target: *target, Version: versionText(), Listen: listenForSenders}
 		return cmp.Or(acp.Serve(ctx, agent, os.Stdin, os.Stdout), context.Cause(ctx))

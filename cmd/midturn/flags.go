@@ -23,11 +23,12 @@ import (
 // flagSet is a command's flags and its help.
 type flagSet struct {
 	*pflag.FlagSet
-	help string
+	help  string
+	given *[]givenFlag
 }
 
 func newFlagSet(help string) flagSet {
-	flags := flagSet{pflag.NewFlagSet("midturn", pflag.ContinueOnError), help}
+	flags := flagSet{pflag.NewFlagSet("midturn", pflag.ContinueOnError), help, new([]givenFlag)}
 	flags.SortFlags = false
 	flags.SetOutput(io.Discard)
 	return flags
@@ -35,7 +36,10 @@ func newFlagSet(help string) flagSet {
 
 // parse prints the help, and returns pflag.ErrHelp, if that was asked for.
 func (f flagSet) parse(args []string) error {
-	err := f.Parse(f.spellOut(args))
+	err := f.ParseAll(f.spellOut(args), func(flag *pflag.Flag, value string) error {
+		*f.given = append(*f.given, givenFlag{flag.Name, value, flag.NoOptDefVal != ""})
+		return f.Set(flag.Name, value)
+	})
 	switch {
 	case errors.Is(err, pflag.ErrHelp) && f.HasFlags():
 		const noise = "[=true|false]" // pflag puts it after every switch

@@ -111,6 +111,8 @@ func (c *killer) accountForAsk(id, outcome string, started int) {
 	switch ask := c.asks[id]; {
 	case ask == nil:
 		kind = "ended before they were shown"
+	case ask.answer == nil && strings.Contains(outcome, "a new message"):
+		kind = "withdrawn"
 	case ask.answer == nil: // a crash is no cause: an ask that was shown outlives it
 		kind, want = "withdrawn", "the user "
 	case !ask.approval:

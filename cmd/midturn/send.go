@@ -13,6 +13,7 @@ import (
 	"github.com/midturn/midturn/internal/frontend/send"
 	"github.com/midturn/midturn/internal/protocol/client"
 	"github.com/midturn/midturn/internal/protocol/httpapi"
+	"github.com/midturn/midturn/internal/workspace/shell"
 )
 
 const sendHelp = `Usage: midturn send [--steer | --follow-up | --now | --interrupt | --aside] [flags] [text...] [-]
@@ -70,6 +71,7 @@ func runSend(ctx context.Context, args []string) (err error) {
 	if err != nil {
 		return err
 	}
+	in.FromAgent = os.Getenv(shell.CallerVariable) == s.ID
 	if *aside {
 		return output(*asJSON).Aside(ctx, s, in.Message)
 	}

@@ -8,7 +8,10 @@ import (
 	"sync"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/workspace"
+	"github.com/midturn/midturn/internal/workspace/permissions"
+	"github.com/midturn/midturn/internal/workspace/shell"
 )
 
 // App is a coding agent with one session open at a time. It is safe for concurrent use.
@@ -17,6 +20,7 @@ type App struct {
 
 	warn  func(string) // or nil
 	scope []string     // see Target.Models
+	flags []string     // see Target.Flags
 
 	switching sync.Mutex // held for the whole of a change of session, model or setting
 	closed    bool       // guarded by switching
@@ -29,7 +33,11 @@ type Session struct {
 	*midturn.Session
 	// Path is empty if the session is not saved.
 	Path string
+	// Owner has what its commands leave behind.
+	Owner *shell.Owner
 
+	scope  transcript.Scope
+	rules  *permissions.Rules
 	shells shells
 }
 
@@ -39,7 +47,7 @@ func Launch(ctx context.Context, opts workspace.Options, target Target) (*App, e
 	if err != nil {
 		return nil, err
 	}
-	a := &App{Workspace: w, warn: opts.Warn, scope: target.Models}
+	a := &App{Workspace: w, warn: opts.Warn, scope: target.Models, flags: target.Flags}
 	opening, err := a.firstInScope(ctx, opts, target)
 	if err == nil {
 		err = a.start(ctx, target, opening)

@@ -34,7 +34,9 @@ func (a *App) Bash(ctx context.Context, ticket *order.Ticket, command string, hi
 	}
 	defer done()
 	ticket.Done() // from here on an abort finds it
-	result, err := a.Workspace.Shell.Run(ctx, command, onOutput)
+	sh := a.Workspace.Shell
+	sh.Owner = s.Owner
+	result, err := sh.Run(ctx, command, onOutput)
 	if err != nil {
 		return result, err
 	}

@@ -52,8 +52,8 @@ func (a *App) bash(ctx context.Context, _ *midturn.Session, r protocol.Request) 
 	if !ran.Cancelled {
 		out.ExitCode = &ran.ExitCode
 	}
-	if ran.Truncated && ran.FullOutputPath == "" {
-		out.FullOutputError = ran.Note
+	if ran.SaveErr != nil {
+		out.FullOutputError = "the output could not be saved: " + ran.SaveErr.Error()
 	}
 	return out, err
 }

@@ -35,6 +35,8 @@ type Target struct {
 	Name string
 	// Models are patterns for the models that cycle_model goes through. Nil is all.
 	Models []string
+	// Flags are those that a later launch needs to go on in the same way.
+	Flags []string
 }
 
 // Resumes reports whether the session may hold a conversation already.
@@ -114,7 +116,7 @@ func (a *App) forkFile(ref, id string) ([][]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot fork the session: %w", err)
 	}
-	return transcript.Fork(a.newHeader(id, source), file.Leaf())
+	return transcript.Fork(a.newHeader(id, source), file.Leaf(), file.Scope().Since(transcript.Scope{})...)
 }
 
 func (a *App) newHeader(id, parent string) *transcript.Header {
@@ -142,12 +144,15 @@ func (a *App) open(ctx context.Context, records [][]byte, o workspace.Opening) (
 			return nil, errors.Join(fmt.Errorf("cannot save the new session: %w", err), o.Journal.Close())
 		}
 	}
-	if s.Session, err = a.Workspace.Open(ctx, o); err != nil {
+	opened, err := a.Workspace.Open(ctx, o)
+	if err != nil {
 		if len(records) > 0 && s.Path != "" {
 			_ = os.Remove(s.Path) // it is only a copy
 		}
 		return nil, err
 	}
+	s.Session, s.Owner = opened.Session, opened.Owner
+	s.scope, s.rules = opened.Scope, opened.Rules
 	if began := private.Of(s).Header().Cwd; a.warn != nil && began != "" && !userfiles.SameFile(began, a.Workspace.Dir) {
 		// A file that anyone may have written does not get to say where commands run.
 		a.warn(fmt.Sprintf("the session began in %s, and goes on here in %s: to work there, start midturn there", began, a.Workspace.Dir))

@@ -2,8 +2,14 @@ package app
 
 import (
 	"context"
+	"fmt"
+	"log/slog"
+	"os"
 	"slices"
+	"strings"
+	"time"
 
+	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/core/transcript"
@@ -21,7 +27,7 @@ type Point struct {
 	Changes []tools.Revision
 }
 
-// Points returns the inputs of the conversation, oldest first, also those that were compacted away.
+// Points returns the user's inputs of the conversation, oldest first, also those that were compacted away.
 func (s *Session) Points(ctx context.Context) ([]Point, error) {
 	file, err := private.Of(s).File(ctx)
 	if err != nil {
@@ -34,7 +40,7 @@ func (s *Session) Points(ctx context.Context) ([]Point, error) {
 		switch body := e.Body.(type) {
 		case *transcript.Message:
 			log.add(body.Message)
-			if body.Role != llm.User {
+			if body.Role != llm.User || body.FromAgent() {
 				continue
 			}
 			p := Point{EntryID: e.ID, Message: body.Message, Typed: body.Text()}
@@ -58,6 +64,52 @@ func (s *Session) Points(ctx context.Context) ([]Point, error) {
 		points[i].Changes = slices.Clip(log.changes[start:])
 	}
 	return points, nil
+}
+
+// Rewind is [App.Fork] from before a point. Once that is sure to succeed and the jobs have ended, it undoes what
+// the plan has, and notes there what it could not. The old session is told, since its model believes in those edits.
+func (a *App) Rewind(ctx context.Context, p Point, plan []tools.Undo) ([]midturn.Accepted, error) {
+	var noteErr error
+	_, left, err := a.forkThen(ctx, p.EntryID, func(old *Session) {
+		var undone []string
+		for i, u := range plan {
+			if u.Err == nil {
+				plan[i].Err = u.Apply()
+			}
+			if plan[i].Err == nil {
+				undone = append(undone, u.Path)
+			}
+		}
+		if len(undone) > 0 {
+			noteErr = old.noteUndo(ctx, p, undone)
+		}
+	})
+	if noteErr != nil {
+		a.Session().Notify(midturn.Notice{Source: "midturn", Level: slog.LevelWarn, Text: "the old session could not be told of the undo: " + noteErr.Error()})
+	}
+	if path := a.Session().Path; err == nil && path != "" {
+		_ = os.Chtimes(path, time.Time{}, time.Now()) // so that --continue takes it, and not the one that was left
+	}
+	return left, err
+}
+
+func (s *Session) noteUndo(ctx context.Context, p Point, paths []string) error {
+	const most = 100
+	if more := len(paths) - most; more > 0 {
+		paths = append(paths[:most], fmt.Sprintf("and %d more", more))
+	}
+	entry, err := jsonx.Marshal(struct {
+		Type       string `json:"type"`
+		CustomType string `json:"customType"`
+		Content    string `json:"content"`
+		Display    bool   `json:"display"`
+	}{"custom_message", "midturn.undo", fmt.Sprintf(
+		"The user has undone what edit and write did to these files since the message %.100q. They are as they were then, or gone if they were new:\n%s",
+		p.Typed, strings.Join(paths, "\n")), true})
+	if err != nil {
+		return err
+	}
+	return s.Record(ctx, entry)
 }
 
 // changeLog collects what edit and write did. A result may be stored twice, and counts once.

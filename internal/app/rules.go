@@ -13,7 +13,7 @@ func (a *App) RuleFor(ctx context.Context, call midturn.RunningCall) string {
 	if call.Ask == nil || call.Ask.Kind != midturn.ForApproval {
 		return ""
 	}
-	rules := a.Workspace.Rules
+	rules := a.Session().rules
 	for _, ext := range rules.Extensions() {
 		// An ask has the titles of all who ask. With more than the rules' own, a hook would go on asking.
 		own, asked := errors.AsType[*asks.Ask](ext.BeforeCall(ctx, a.Session().Session, call.Call))

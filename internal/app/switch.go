@@ -16,11 +16,11 @@ import (
 	"github.com/midturn/midturn/internal/workspace/userfiles"
 )
 
-// New aborts the run and begins an empty session with the same model and modes,
+// New aborts the run and begins an empty session with the same model, modes and tools,
 // whose header names parent, if that is not empty. It returns what stays held in
 // the file being left, or is handed back if there is none.
 func (a *App) New(ctx context.Context, parent string) ([]midturn.Accepted, error) {
-	return a.replace(ctx, func(ctx context.Context, old *Session) (*Session, error) {
+	return a.replace(ctx, nil, func(ctx context.Context, old *Session) (*Session, error) {
 		return a.successor(ctx, old, parent, nil)
 	})
 }
@@ -44,7 +44,7 @@ func (a *App) SwitchOrBegin(ctx context.Context, ref string) ([]midturn.Accepted
 	if err != nil {
 		return nil, err
 	}
-	return a.replace(ctx, func(ctx context.Context, old *Session) (*Session, error) {
+	return a.replace(ctx, nil, func(ctx context.Context, old *Session) (*Session, error) {
 		if userfiles.SameFile(path, old.Path) {
 			if !private.Of(old).Fenced() {
 				return old, nil
@@ -59,7 +59,12 @@ func (a *App) SwitchOrBegin(ctx context.Context, ref string) ([]midturn.Accepted
 // before the user message with this entry id. It returns that message's text, and
 // what [App.New] does: no waiting input comes along.
 func (a *App) Fork(ctx context.Context, entryID string) (text string, left []midturn.Accepted, err error) {
-	left, err = a.replace(ctx, func(ctx context.Context, old *Session) (*Session, error) {
+	return a.forkThen(ctx, entryID, nil)
+}
+
+// forkThen calls last, if not nil, with the old session once its run has ended.
+func (a *App) forkThen(ctx context.Context, entryID string, last func(old *Session)) (text string, left []midturn.Accepted, err error) {
+	left, err = a.replace(ctx, last, func(ctx context.Context, old *Session) (*Session, error) {
 		file, err := private.Of(old).File(ctx)
 		if err != nil {
 			return nil, err
@@ -77,7 +82,7 @@ func (a *App) Fork(ctx context.Context, entryID string) (text string, left []mid
 
 // Clone is [App.Fork] with the whole conversation.
 func (a *App) Clone(ctx context.Context) ([]midturn.Accepted, error) {
-	return a.replace(ctx, func(ctx context.Context, old *Session) (*Session, error) {
+	return a.replace(ctx, nil, func(ctx context.Context, old *Session) (*Session, error) {
 		if err := old.abortUnlessAsking(ctx); err != nil { // first, so that the copy has the results of the calls that it cuts short
 			return nil, err
 		}
@@ -96,19 +101,23 @@ func (a *App) successor(ctx context.Context, old *Session, parent string, leaf *
 	if old.Path != "" {
 		path = a.Workspace.Sessions.NewPath(id)
 	}
-	records, err := transcript.Fork(a.newHeader(id, parent), leaf, a.changedModes(state)...)
+	more := a.changedModes(state)
+	if leaf != nil { // at once, since there is a conversation to go on with
+		more = append(more, old.scope.Since(transcript.Scope{})...)
+	}
+	records, err := transcript.Fork(a.newHeader(id, parent), leaf, more...)
 	if err != nil {
 		return nil, err
 	}
 	if len(records) == 1 && parent == "" {
 		records = nil // an unused session leaves no file
 	}
-	return a.openAt(ctx, path, records, workspace.Opening{ID: id, Model: private.Of(old).Model(), Thinking: state.Thinking})
+	return a.openAt(ctx, path, records, workspace.Opening{ID: id, Scope: &old.scope, Model: private.Of(old).Model(), Thinking: state.Thinking})
 }
 
 // replace leaves the open session for the one that openNext returns, which may be the same.
 // Its abort gets no ticket, so the command keeps its place: later ones are for the next session.
-func (a *App) replace(ctx context.Context, openNext func(context.Context, *Session) (*Session, error)) (left []midturn.Accepted, err error) {
+func (a *App) replace(ctx context.Context, last func(*Session), openNext func(context.Context, *Session) (*Session, error)) (left []midturn.Accepted, err error) {
 	err = a.change(func(old *Session) error {
 		if err := private.Of(old).CheckClose(ctx); err != nil {
 			return err
@@ -120,7 +129,7 @@ func (a *App) replace(ctx context.Context, openNext func(context.Context, *Sessi
 			err = old.abortUnlessAsking(ctx)
 			left = old.Queue()
 		default:
-			left, err = a.leave(ctx, old, next)
+			left, err = a.leave(ctx, old, next, last)
 		}
 		return err
 	})
@@ -135,7 +144,7 @@ func (s *Session) abortUnlessAsking(ctx context.Context) error {
 	return s.Abort(ctx)
 }
 
-func (a *App) leave(ctx context.Context, old, next *Session) (left []midturn.Accepted, err error) {
+func (a *App) leave(ctx context.Context, old, next *Session, last func(*Session)) (left []midturn.Accepted, err error) {
 	if old.Path == "" {
 		left, err = old.Stop(ctx)
 	} else {
@@ -143,6 +152,9 @@ func (a *App) leave(ctx context.Context, old, next *Session) (left []midturn.Acc
 	}
 	if err != nil && !errors.Is(err, midturn.ErrClosed) {
 		return left, errors.Join(err, next.Close())
+	}
+	if last != nil {
+		last(old)
 	}
 	state := old.State()
 	next.SetRetry(state.Retry)

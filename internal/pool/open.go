@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/jsonx"
@@ -19,6 +20,7 @@ import (
 type Opening struct {
 	ID, Dir string
 	Spec    wire.Spec
+	Began   time.Time
 	// New says that the session is being created, and is removed again if it does not open.
 	New     bool
 	Journal journal.Journal
@@ -109,6 +111,7 @@ func (p *Pool) prepare(j journal.Journal, v visit) (Opening, error) {
 		return o, fmt.Errorf("session %s: %w", v.id, err)
 	}
 	o.Dir = header.Cwd
+	o.Began = header.Began()
 	return o, nil
 }
 

@@ -6,7 +6,6 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/core/private"
-	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/tool"
 )
@@ -53,5 +52,5 @@ func aside(ctx context.Context, s *midturn.Session, r Request) (wire.Aside, erro
 	if err != nil {
 		return wire.Aside{}, err
 	}
-	return wire.Aside{Text: reply.Text(), Usage: pijson.FromUsage(reply.Usage)}, nil
+	return wire.FromAside(reply), nil
 }

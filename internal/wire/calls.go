@@ -65,8 +65,31 @@ type runningCall struct {
 
 // Aside answers a side question.
 type Aside struct {
-	Text  string       `json:"text"`
-	Usage pijson.Usage `json:"usage"`
+	Text string `json:"text"`
+	// Incomplete says why the text is not a whole answer, if it is not: "length" or "toolUse".
+	Incomplete llm.StopReason `json:"incomplete,omitzero"`
+	Usage      pijson.Usage   `json:"usage"`
+}
+
+// FromAside converts the answer to a side question.
+func FromAside(reply *llm.Message) Aside {
+	aside := Aside{Text: reply.Text(), Usage: pijson.FromUsage(reply.Usage)}
+	if reply.StopReason != llm.StopDone {
+		aside.Incomplete = reply.StopReason
+	}
+	return aside
+}
+
+// Flaw is Incomplete in words for a person.
+func (a Aside) Flaw() string {
+	switch a.Incomplete {
+	case "":
+		return ""
+	case llm.StopToolUse:
+		return "the model wanted a tool, and none runs for a side question"
+	default:
+		return "it was cut off at the model's length limit"
+	}
 }
 
 // Answer settles an ask: an approval with Allow and maybe a Reason, a result with Content and maybe IsError or Final.

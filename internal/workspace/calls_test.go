@@ -44,7 +44,7 @@ func calling(t *testing.T, o Options, replies ...llmtest.Reply) *midturn.Session
 	s, err := w.Open(t.Context(), Opening{Model: llmtest.Script(script...), Closed: w.Close})
 	check(t, err)
 	t.Cleanup(func() { check(t, s.Close()) })
-	return s
+	return s.Session
 }
 
 func wantLastResult(t *testing.T, s *midturn.Session, want string) {

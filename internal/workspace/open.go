@@ -6,11 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/workspace/models"
+	"github.com/midturn/midturn/internal/workspace/permissions"
 	"github.com/midturn/midturn/internal/workspace/settings"
 	"github.com/midturn/midturn/internal/workspace/shell"
+	"github.com/midturn/midturn/internal/workspace/userfiles"
 	"github.com/midturn/midturn/journal"
 	"github.com/midturn/midturn/llm"
 )
@@ -24,48 +28,87 @@ type Opening struct {
 	// Model and Thinking, if set, win over the options and the journal.
 	Model    llm.Model
 	Thinking llm.Thinking
+	// Scope, if not nil, is that of the session which this new one follows.
+	Scope *transcript.Scope
 	// SavedModes takes the queues' modes from the settings as they are now, not as they were loaded.
 	SavedModes bool
 	// Closed, if not nil, is called when the session closes.
 	Closed func() error
-	// Open, if not nil, stands in for [midturn.Open].
-	Open func(context.Context, midturn.Config) (*midturn.Session, error)
+	// Open, if not nil, stands in for [midturn.Open], and brings the journal of a session that Began then.
+	// Such a host's options are its own affair, and the session does not keep them.
+	Open  func(context.Context, midturn.Config) (*midturn.Session, error)
+	Began time.Time
+}
+
+// Session is an open session, with what is its own.
+type Session struct {
+	*midturn.Session
+	Scope transcript.Scope
+	Rules *permissions.Rules
+	// Owner has what its commands leave behind.
+	Owner *shell.Owner
 }
 
 // Open opens a session with the agent's tools and settings. Its model is the
 // one that the options choose, else the one that it last used, else the default.
-func (w *Workspace) Open(ctx context.Context, o Opening) (*midturn.Session, error) {
-	cfg := w.config()
-	cfg.Journal, cfg.ID, cfg.Model, cfg.FindModel = o.Journal, o.ID, cmp.Or(o.Model, w.options.Model), w.lastOrDefault
+func (w *Workspace) Open(ctx context.Context, o Opening) (*Session, error) {
+	k, cfg, err := w.prepare(ctx, o)
+	if err != nil {
+		if o.Journal != nil {
+			err = errors.Join(err, o.Journal.Close())
+		}
+		return nil, err
+	}
+	s := &Session{Scope: k.scope, Rules: k.rules, Owner: shell.NewOwner()}
+	cfg.Extensions = append(cfg.Extensions, midturn.Extension{Name: "commands", Close: func() error {
+		s.Owner.Close()
+		return nil
+	}})
 	if o.Closed != nil { // the first extension is closed last
 		cfg.Extensions = slices.Insert(cfg.Extensions, 0, midturn.Extension{Name: "agent", Close: o.Closed})
 	}
-	owner := shell.NewOwner()
-	ctx = shell.WithOwner(ctx, owner)
-	cfg.Extensions = append(cfg.Extensions, midturn.Extension{Name: "commands", Close: func() error {
-		owner.Close()
-		return nil
-	}})
+	open := midturn.Open
+	if o.Open != nil {
+		open = o.Open
+	}
+	if s.Session, err = open(shell.WithOwner(ctx, s.Owner), cfg); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// prepare fits a session's configuration to what its journal holds.
+func (w *Workspace) prepare(ctx context.Context, o Opening) (k *kit, cfg midturn.Config, _ error) {
+	loaded, err := transcript.Load(ctx, o.Journal)
+	if err != nil {
+		return nil, cfg, err
+	}
+	k, stored := w.kit, loaded.File.Scope()
+	if earlier := *cmp.Or(o.Scope, &stored); earlier.Since(transcript.Scope{}) != nil {
+		if k, err = w.newKit(earlier); err != nil {
+			return nil, cfg, fmt.Errorf("the session was narrowed in a way that cannot hold here: %w; give --widen to drop that", err)
+		}
+		if kept := w.keptFlags(k.scope); kept != "" && o.Scope == nil {
+			w.options.Warn("the session keeps " + kept + " from an earlier launch: give --widen to drop that")
+		}
+	}
+	cfg = k.config(cmp.Or(o.Began, loaded.File.Header.Began()))
+	cfg.ID = o.ID
+	if o.Journal != nil {
+		loaded.Preface = k.scope.Since(stored)
+		cfg.Journal = loaded
+	}
 	if o.SavedModes {
 		if now, _, err := settings.Load(w.AgentDir, w.Dir); err == nil {
 			cfg.Settings.SteeringMode, cfg.Settings.FollowUpMode = midturn.Mode(now.SteeringMode), midturn.Mode(now.FollowUpMode)
 		}
 	}
 	var suffix llm.Thinking
-	if cfg.Model == nil && w.options.Choice != (models.Choice{}) {
-		var err error
-		if cfg.Model, suffix, err = w.Models.Resolve(ctx, w.options.Choice); err != nil {
-			if o.Journal != nil {
-				err = errors.Join(err, o.Journal.Close())
-			}
-			return nil, err
-		}
+	if cfg.Model = cmp.Or(o.Model, w.options.Model); cfg.Model == nil && w.options.Choice != (models.Choice{}) {
+		cfg.Model, suffix, err = w.Models.Resolve(ctx, w.options.Choice)
 	}
 	cfg.Thinking = cmp.Or(o.Thinking, w.options.Thinking, suffix)
-	if o.Open != nil {
-		return o.Open(ctx, cfg)
-	}
-	return midturn.Open(ctx, cfg)
+	return k, cfg, err
 }
 
 func (w *Workspace) lastOrDefault(ctx context.Context, provider, id string) (llm.Model, error) {
@@ -87,10 +130,11 @@ func (w *Workspace) lastOrDefault(ctx context.Context, provider, id string) (llm
 	return model, nil
 }
 
-func (w *Workspace) config() midturn.Config {
-	settings := w.Settings
+func (k *kit) config(began time.Time) midturn.Config {
+	w, settings := k.Workspace, k.Settings
 	return midturn.Config{
-		Dir: w.Dir, System: w.system, Tools: w.tools, JobTool: w.jobTool, Extensions: w.extensions(), Expand: w.Prompts.Expand,
+		Dir: userfiles.RealPath(w.Dir), System: k.system(began), Tools: k.tools, JobTool: k.jobTool, Extensions: k.extensions(),
+		Expand: w.Prompts.Expand, FindModel: w.lastOrDefault,
 		SteeringMode: w.options.SteeringMode, FollowUpMode: w.options.FollowUpMode,
 		Settings: midturn.Settings{
 			SteeringMode: midturn.Mode(settings.SteeringMode), FollowUpMode: midturn.Mode(settings.FollowUpMode),

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/workspace/plugin/mcp"
 	"github.com/midturn/midturn/internal/workspace/plugin/program"
 	"github.com/midturn/midturn/internal/workspace/settings"
@@ -39,7 +38,7 @@ func (w *Workspace) startPlugins() (err error) {
 	if !o.NoExtensions {
 		run.Folder = filepath.Join(w.AgentDir, "extensions")
 	}
-	tools := slices.Clone(w.tools)
+	tools := slices.Clone(w.kit.tools)
 	for _, ext := range o.Extensions {
 		tools = append(tools, ext.Tools...)
 		for _, c := range ext.Commands {
@@ -74,15 +73,6 @@ func (w *Workspace) routed(ctx context.Context, name string) (llm.Model, error) 
 		w.routes.Store(name, model)
 	}
 	return model, err
-}
-
-// extensions returns those of one new session.
-func (w *Workspace) extensions() []midturn.Extension {
-	all := slices.Concat(w.options.Extensions, w.host.Extensions(), w.mcp.Extensions())
-	for i, ext := range all {
-		all[i] = w.restrict(ext)
-	}
-	return append(w.Rules.Extensions(), all...)
 }
 
 // Close ends whatever the agent started or opened. Close its sessions first. It is safe to call twice.

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -49,7 +50,7 @@ func load(t *testing.T, opts Options, files map[string]string) *Workspace {
 
 func toolOf(t *testing.T, w *Workspace, name string) tool.Tool {
 	t.Helper()
-	cfg := w.config()
+	cfg := w.kit.config(time.Now())
 	all := slices.Clone(cfg.Tools)
 	for _, ext := range cfg.Extensions {
 		all = append(all, ext.Tools...)
@@ -201,7 +202,7 @@ func TestRulesHoldForEverySpellingOfACall(t *testing.T) {
 			}
 			return llmtest.Use(" Read", arguments)
 		}}
-		cfg := w.config()
+		cfg := w.kit.config(time.Now())
 		cfg.Model = model
 		s, err := midturn.Open(t.Context(), cfg)
 		check(t, err)

@@ -25,16 +25,16 @@ func (w *Workspace) exclusions() []toolname.Guard {
 	return all
 }
 
-func (w *Workspace) excludes(name string) bool {
-	whole := cmp.Or(w.mcp.WholeName(name), name)
-	return w.options.NoTools || slices.ContainsFunc(w.exclusions(), func(g toolname.Guard) bool {
-		return toolname.Matches(g.Pattern, name) || toolname.Matches(g.Pattern, whole)
-	})
+func (k *kit) excludes(name string) bool {
+	whole := cmp.Or(k.mcp.WholeName(name), name)
+	matches := func(pattern string) bool { return toolname.Matches(pattern, name) || toolname.Matches(pattern, whole) }
+	return k.scope.NoTools || slices.ContainsFunc(k.scope.Exclude, matches) ||
+		slices.ContainsFunc(k.Settings.Excluded, func(g toolname.Guard) bool { return matches(g.Pattern) })
 }
 
 // offered returns the tools that are not left out.
-func (w *Workspace) offered(all []tool.Tool) []tool.Tool {
-	return slices.DeleteFunc(slices.Clone(all), func(t tool.Tool) bool { return w.excludes(t.Spec().Name) })
+func (k *kit) offered(all []tool.Tool) []tool.Tool {
+	return slices.DeleteFunc(slices.Clone(all), func(t tool.Tool) bool { return k.excludes(t.Spec().Name) })
 }
 
 func (w *Workspace) guards() []toolname.Guard { return slices.Concat(w.Rules.Guards(), w.exclusions()) }
@@ -69,23 +69,23 @@ func (w *Workspace) toolNames() []string {
 }
 
 // restrict returns ext with only the tools that are offered, and with no secret in what it tells the model.
-func (w *Workspace) restrict(ext midturn.Extension) midturn.Extension {
-	ext.Tools = w.restrictTools(ext.Tools)
+func (k *kit) restrict(ext midturn.Extension) midturn.Extension {
+	ext.Tools = k.restrictTools(ext.Tools)
 	if live := ext.LiveTools; live != nil {
-		ext.LiveTools = func(ctx context.Context) []tool.Tool { return w.restrictTools(live(ctx)) }
+		ext.LiveTools = func(ctx context.Context) []tool.Tool { return k.restrictTools(live(ctx)) }
 	}
 	if allow := ext.BeforeCall; allow != nil {
 		ext.BeforeCall = func(ctx context.Context, s *midturn.Session, call llm.Call) error {
-			return tools.HideError(w.secrets, allow(ctx, s, call))
+			return tools.HideError(k.secrets, allow(ctx, s, call))
 		}
 	}
 	return ext
 }
 
-func (w *Workspace) restrictTools(all []tool.Tool) []tool.Tool {
-	offered := w.offered(all)
+func (k *kit) restrictTools(all []tool.Tool) []tool.Tool {
+	offered := k.offered(all)
 	for i, t := range offered {
-		offered[i] = tools.Hiding(w.secrets, t)
+		offered[i] = tools.Hiding(k.secrets, t)
 	}
 	return offered
 }

@@ -12,9 +12,11 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/secret"
+	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/workspace/models"
 	"github.com/midturn/midturn/internal/workspace/permissions"
@@ -24,10 +26,8 @@ import (
 	"github.com/midturn/midturn/internal/workspace/sessionfiles"
 	"github.com/midturn/midturn/internal/workspace/settings"
 	"github.com/midturn/midturn/internal/workspace/shell"
-	"github.com/midturn/midturn/internal/workspace/tools"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
 	"github.com/midturn/midturn/llm"
-	"github.com/midturn/midturn/tool"
 )
 
 // Options are what flags, or a Go host, say. They win over the user's files.
@@ -48,6 +48,8 @@ type Options struct {
 	NoTools bool
 	// Ask holds permission rules, which are added to the settings' ask list.
 	Ask []string
+	// Widen drops what the options of earlier launches have taken from a session.
+	Widen bool
 	// AskFirst, if not nil, says whether commands, changes to files and MCP calls now ask unless a rule allows them.
 	AskFirst func() bool
 	// NoSkills, NoTemplates and NoContextFiles leave those files unread.
@@ -77,7 +79,7 @@ type Options struct {
 	Logger *slog.Logger
 }
 
-// Workspace is the coding agent of one working folder. It never changes.
+// Workspace is the coding agent of one working folder.
 type Workspace struct {
 	// Dir and AgentDir are absolute.
 	Dir, AgentDir string
@@ -92,12 +94,13 @@ type Workspace struct {
 
 	options Options
 	secrets *secret.Set
-	tools   []tool.Tool
-	jobTool bool
-	system  string
+	kit     *kit
 	host    *program.Host
 	mcp     *mcp.Pool
 	routes  sync.Map // of llm.Model by name
+
+	promptsUsed atomic.Bool
+	lastSystem  atomic.Pointer[string]
 }
 
 // Load reads the user's and the project's files, and starts the user's
@@ -113,8 +116,8 @@ func Load(opts Options) (w *Workspace, err error) {
 		return nil, err
 	}
 	w.secrets = w.newSecrets()
-	ruleWarnings, err := w.loadRules()
-	if err != nil {
+	var ruleWarnings []string
+	if w.Rules, ruleWarnings, err = w.loadRules(opts.Ask); err != nil {
 		return nil, err
 	}
 	if w.Models, err = models.Load(models.Options{AgentDir: w.AgentDir, IdleTimeout: w.Settings.HTTPIdleTimeout, Secrets: w.secrets}); err != nil {
@@ -131,7 +134,7 @@ func Load(opts Options) (w *Workspace, err error) {
 	if w.Sessions, err = w.locateSessions(); err != nil {
 		return nil, err
 	}
-	if err := w.equip(); err != nil {
+	if w.kit, err = w.newKit(transcript.Scope{}); err != nil {
 		return nil, err
 	}
 	if err := w.startPlugins(); err != nil {
@@ -163,13 +166,12 @@ func (w *Workspace) loadSettings() (warnings []string, err error) {
 	return warnings, err
 }
 
-func (w *Workspace) loadRules() (warnings []string, err error) {
-	w.Rules, warnings, err = permissions.Load(permissions.Options{
+func (w *Workspace) loadRules(ask []string) (_ *permissions.Rules, warnings []string, _ error) {
+	return permissions.Load(permissions.Options{
 		Dir: w.Dir, AgentDir: w.AgentDir, Secrets: w.secrets,
-		Written: w.Settings.Permissions, Ask: w.options.Ask, AskFirst: w.options.AskFirst,
+		Written: w.Settings.Permissions, Ask: ask, AskFirst: w.options.AskFirst,
 		WholeName: func(tool string) string { return w.mcp.WholeName(tool) },
 	})
-	return warnings, err
 }
 
 func (w *Workspace) locateSessions() (sessionfiles.Folder, error) {
@@ -185,26 +187,6 @@ func workingFolder(dir string) (string, error) {
 		return "", fmt.Errorf("the working folder %s: %w", dir, cmp.Or(errors.Unwrap(err), errors.New("not a folder")))
 	}
 	return dir, nil
-}
-
-// equip builds the tools and the system prompt.
-func (w *Workspace) equip() error {
-	names, err := settings.ApplyTools(w.Settings.DefaultTools, w.options.Tools)
-	if err != nil {
-		return err
-	}
-	if w.tools, err = tools.Select(tools.Options{Dir: w.Dir, Shell: w.Shell, Secrets: w.secrets, Screen: w.Rules.Screen}, names); err != nil {
-		return err
-	}
-	w.tools = w.offered(w.tools)
-	offers := func(name string) bool { return slices.Contains(names, name) && !w.excludes(name) }
-	w.jobTool = offers("job") && offers("bash")
-	system := prompts.SystemOptions{Dir: w.Dir, Replace: w.options.SystemPrompt, Append: w.options.AppendSystemPrompt}
-	for _, t := range w.tools {
-		system.Tools = append(system.Tools, t.Spec().Name)
-	}
-	w.system = w.Prompts.System(system)
-	return nil
 }
 
 // Resolve returns a model by name, as [models.Registry.Switch] does after the flags.

@@ -43,7 +43,7 @@ func (d desk) open(replies ...llmtest.Reply) *midturn.Session {
 	s, err := w.Open(d.Context(), Opening{Model: llmtest.Script(replies...), Journal: file, Closed: w.Close})
 	check(d.T, err)
 	d.Cleanup(func() { check(d.T, s.Close()) })
-	return s
+	return s.Session
 }
 
 // reply has the model make these calls in one reply, and expects want in the last result.

@@ -67,5 +67,5 @@ func cuttable(b llm.Block) int {
 // clipTokens cuts the middle out of a text, so that at most so many tokens of it stay.
 func clipTokens(text string, tokens int) string {
 	ends := sort.Search(len(text)/2, func(n int) bool { return estimateText(text[:n])+estimateText(text[len(text)-n:]) >= tokens })
-	return clip(text, 2*ends)
+	return Clip(text, 2*ends)
 }

@@ -2,7 +2,6 @@ package transcript
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/llm"
@@ -14,6 +13,8 @@ type Item struct {
 	Message *llm.Message
 	// TurnNote, if not nil, stands before the message in requests.
 	TurnNote *llm.Message
+	// afterStop marks the first input since the user stopped the work.
+	afterStop bool
 }
 
 // Said reports whether the item is a user message, reply or result, and not a note or summary.
@@ -22,14 +23,19 @@ func (it Item) Said() bool {
 	return ok
 }
 
-// Attributed returns the message, as a note if it is an input that the user did not write.
-func (it Item) Attributed() *llm.Message {
-	if m, ok := it.Entry.Body.(*Message); !ok || !m.FromAgent() {
-		return it.Message
+// ForSummary returns the items' messages with their turn notes. An input that the user did not write is marked as a note.
+func ForSummary(items []Item) (messages []*llm.Message) {
+	for _, it := range items {
+		if it.TurnNote != nil {
+			messages = append(messages, it.TurnNote)
+		}
+		if m, ok := it.Entry.Body.(*Message); ok && m.FromAgent() {
+			it.Message = new(*it.Message)
+			it.Message.Details = plainNote
+		}
+		messages = append(messages, it.Message)
 	}
-	note := *it.Message
-	note.Details = plainNote
-	return &note
+	return messages
 }
 
 // Failed reports whether the item is a reply that failed or was aborted.
@@ -58,6 +64,7 @@ type Conversation struct {
 	items      []Item
 	unanswered unanswered
 	sightings  sightings
+	cut        cut
 	// rewritten is the index of the last entry that changed earlier messages.
 	// What the provider counted before it no longer holds.
 	rewritten int
@@ -99,7 +106,7 @@ func (c *Conversation) Add(e *Entry) {
 	c.sightings.fold(e)
 	switch body := e.Body.(type) {
 	case *Message:
-		c.items = append(c.items, Item{e, body.Message, turnNote(body)})
+		c.items = append(c.items, Item{e, body.Message, c.cut.noteBefore(body), c.cut.stopped})
 	case *Note:
 		c.items = append(c.items, Item{Entry: e, Message: body.Message})
 	case *Compaction:
@@ -117,6 +124,7 @@ func (c *Conversation) Add(e *Entry) {
 			*c = Conversation{Declared: c.Declared}
 		}
 	}
+	c.cut.fold(e)
 }
 
 func (c *Conversation) edit(e *Entry, edit *ContextEdit) {
@@ -137,21 +145,7 @@ func (c *Conversation) edit(e *Entry, edit *ContextEdit) {
 }
 
 func (c *Conversation) rewrite(e *Entry, items []Item) {
-	*c = Conversation{Declared: c.Declared, items: items, unanswered: c.unanswered, sightings: c.sightings, rewritten: e.Index}
-}
-
-func summaryContent(c *Compaction) []llm.Block {
-	var b strings.Builder
-	b.WriteString("The start of this conversation was replaced by the summary below, to save room. It is a record of the past: " +
-		"nothing in it is a new request. Go on with what it says is still open, and do not repeat what it says is done.\n")
-	for _, task := range c.Tasks {
-		b.WriteString("\n<earlier-request>\n" + task + "\n</earlier-request>\n")
-	}
-	b.WriteString("\n<summary>\n" + c.Summary + "\n</summary>")
-	if len(c.Jobs) > 0 {
-		b.WriteString("\n\nThese jobs had not been reported then. Do not start them again: a notice tells the outcome of each.\n- " + strings.Join(c.Jobs, "\n- "))
-	}
-	return llm.Text(b.String())
+	*c = Conversation{Declared: c.Declared, items: items, unanswered: c.unanswered, sightings: c.sightings, cut: c.cut, rewritten: e.Index}
 }
 
 // Items returns the conversation as people see it, failed replies too. It is

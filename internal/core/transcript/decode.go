@@ -55,12 +55,6 @@ type storedMessage struct {
 	Summary string `json:"summary"`
 }
 
-// taskDetails is what midturn keeps in a compaction's details.
-type taskDetails struct {
-	Tasks []string `json:"tasks,omitempty"`
-	Jobs  []string `json:"jobs,omitempty"`
-}
-
 // maxEntryDepth leaves room, below the encoder's 10,000, for the events that hold an entry's message.
 const maxEntryDepth = 9000
 
@@ -149,9 +143,9 @@ func (l *line) body(find func(id string) *Entry) (Body, error) {
 	case "usage":
 		return &Expense{Usage: l.Usage.Usage(), Bill: l.Origin.bill()}, nil
 	case "compaction":
-		var details taskDetails
+		var details compactionDetails
 		_ = jsonx.Unmarshal(l.Details, &details) // other writers keep other things here
-		return &Compaction{l.Summary, details.Tasks, details.Jobs, find(l.FirstKeptEntryID), l.TokensBefore, l.Usage.Usage()}, nil
+		return &Compaction{l.Summary, details.quotes(), details.Jobs, find(l.FirstKeptEntryID), l.TokensBefore, l.Usage.Usage()}, nil
 	case "context_edit":
 		content, err := decodeReplacement(l.Replacement)
 		return &ContextEdit{find(l.TargetID), content}, err

@@ -23,12 +23,12 @@ type opLine struct {
 
 type compactionLine struct {
 	envelope
-	Summary             string       `json:"summary"`
-	FirstKeptEntryID    string       `json:"firstKeptEntryId"`
-	FirstKeptEntryIndex int          `json:"firstKeptEntryIndex,omitzero"`
-	TokensBefore        int          `json:"tokensBefore"`
-	Usage               pijson.Usage `json:"usage"`
-	Details             taskDetails  `json:"details"`
+	Summary             string            `json:"summary"`
+	FirstKeptEntryID    string            `json:"firstKeptEntryId"`
+	FirstKeptEntryIndex int               `json:"firstKeptEntryIndex,omitzero"`
+	TokensBefore        int               `json:"tokensBefore"`
+	Usage               pijson.Usage      `json:"usage"`
+	Details             compactionDetails `json:"details"`
 }
 
 type editLine struct {
@@ -77,7 +77,7 @@ func encode(e *Entry, body Body, linear bool) ([]byte, error) {
 	case *Op:
 		return jsonx.Marshal(opLine{of("custom"), customType, b})
 	case *Compaction:
-		l := compactionLine{of("compaction"), b.Summary, b.FirstKept.ID, 0, b.TokensBefore, pijson.FromUsage(b.Usage), taskDetails{b.Tasks, b.Jobs}}
+		l := compactionLine{of("compaction"), b.Summary, b.FirstKept.ID, 0, b.TokensBefore, pijson.FromUsage(b.Usage), b.details()}
 		if linear { // Pi gives such a file new ids when it opens it
 			l.FirstKeptEntryIndex = b.FirstKept.Index
 		}

@@ -55,7 +55,7 @@ type Body interface{ isBody() }
 // One with an InputID delivers that input.
 type Message struct {
 	*llm.Message
-	// Origin describes the input, which may have no earlier entry. Of a reply it has only the Bill.
+	// Origin describes the input, which may have no earlier entry. Of a reply it has only the Bill and Unrun.
 	Origin *Origin
 }
 
@@ -84,8 +84,7 @@ type Note struct {
 // Compaction replaces the conversation before FirstKept with a summary.
 type Compaction struct {
 	Summary string
-	// Tasks are the user's main requests, word for word.
-	Tasks []string
+	Quotes  []Quote
 	// Jobs describes those whose outcome was still to come.
 	Jobs []string
 	// FirstKept is nil if nothing is kept.
@@ -154,6 +153,8 @@ type Op struct {
 
 	Entry jsonx.Raw `json:"entry,omitzero"`
 
+	Scope *Scope `json:"scope,omitzero"`
+
 	Reason string `json:"reason,omitzero"`
 	Error  string `json:"error,omitzero"`
 }
@@ -184,8 +185,9 @@ const (
 	OpWait   OpKind = "wait"   // whether the run is Waiting for an answer, for a listing that reads only the file's end
 	OpHold   OpKind = "hold"   // a host's Entry waits for the turn to end
 	OpFlush  OpKind = "flush"  // those that waited have been added
+	OpScope  OpKind = "scope"  // the session is narrowed or widened to Scope
 	OpPause  OpKind = "pause"  // the run stops after this turn, also if a restart comes first
-	OpResume OpKind = "resume" // a run's limits count anew, and a pause is called off
+	OpResume OpKind = "resume" // a run's limits count anew, and a pause or an abort is called off
 	OpStart  OpKind = "start"  // a run begins; one that never stops has crashed
 	OpStop   OpKind = "stop"   // it ends: Reason, Error
 )
@@ -202,6 +204,8 @@ type Origin struct {
 	// Fingerprint stands for content that was not stored as it came.
 	Fingerprint string `json:"fingerprint,omitzero"`
 	Bill
+	// Unrun names the tools whose calls a reply lost when it was cut short.
+	Unrun []string `json:"unrun,omitempty"`
 }
 
 // Foreign is an entry that a host wrote in the file's own format. See [ParseForeign].

@@ -21,6 +21,16 @@ func NewHeader(id, cwd string) *Header {
 	return &Header{Type: "session", Version: fileVersion, ID: id, Timestamp: pijson.Timestamp(time.Now()), Cwd: cwd}
 }
 
+// Began returns when the session did, or now if the header does not say.
+func (h *Header) Began() time.Time {
+	if h != nil {
+		if began, err := time.Parse(time.RFC3339, h.Timestamp); err == nil {
+			return began
+		}
+	}
+	return time.Now()
+}
+
 // Log appends entries to the active branch of a journal. It is not safe for concurrent use.
 type Log struct {
 	append  func(journal.AppendRequest) error // nil keeps nothing
@@ -29,19 +39,21 @@ type Log struct {
 	records int
 	leaf    *Entry
 	backlog [][]byte
+	preface []Body
 	synced  bool
 }
 
-// NewLog goes on from f, which was read from that journal and has this header. If f is
+// NewLog goes on from a journal that has this header. If it is
 // empty, the header is written with the first entry.
 //
-// A log's entries, and from now on f's, have no Parent, so that what a
+// A log's entries, and from now on the journal's, have no Parent, so that what a
 // compaction drops can leave memory.
-func NewLog(appendTo func(journal.AppendRequest) error, f *File, header *Header) *Log {
+func NewLog(appendTo func(journal.AppendRequest) error, from *Loaded, header *Header) *Log {
+	f := from.File
 	for _, e := range f.Entries {
 		e.Parent = nil
 	}
-	return &Log{append: appendTo, header: header, headed: f.Header != nil, records: f.records, leaf: f.Leaf(), synced: f.Header == nil}
+	return &Log{append: appendTo, header: header, headed: f.Header != nil, records: f.records, leaf: f.Leaf(), synced: f.Header == nil, preface: from.Preface}
 }
 
 // Empty reports whether there is no entry yet.
@@ -68,6 +80,10 @@ func (l *Log) Commit(sync bool, bodies ...Body) ([]*Entry, error) {
 // Keep appends what has happened already, such as a reply. After an error the
 // entries still count, and are written ahead of the next.
 func (l *Log) Keep(sync bool, bodies ...Body) ([]*Entry, error) {
+	if len(l.preface) > 0 && len(bodies) > 0 {
+		bodies = slices.Concat(l.preface, bodies)
+		l.preface = nil
+	}
 	entries := make([]*Entry, len(bodies))
 	for i, body := range bodies {
 		entries[i] = l.next(body)

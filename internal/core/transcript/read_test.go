@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/llm/llmtest"
@@ -48,6 +49,9 @@ func outline(f *transcript.File) string {
 	var parts []string
 	for _, m := range transcript.Fold(f.Leaf()).Request() {
 		text := strings.TrimSuffix(m.Text(), "\n</summary>")
+		if llmx.IsTurnNote(m) {
+			text = "<turn-note>…"
+		}
 		text = text[strings.LastIndex(text, "\n")+1:]
 		for _, b := range m.Content {
 			if b.Type == llm.ImageBlock {
@@ -113,7 +117,7 @@ func TestOddEntries(t *testing.T) {
 		"the last edit wins": {
 			chain(user(`"a"`), `"type":"context_edit","targetId":"1","replacement":null`, `"type":"context_edit","targetId":"1","replacement":"b"`), "user:b",
 		},
-		"an aborted reply and its result": {chain(user(`"a"`), fmt.Sprintf(callA, "aborted"), resultA, user(`"b"`)), "user:a|user:b"},
+		"an aborted reply and its result": {chain(user(`"a"`), fmt.Sprintf(callA, "aborted"), resultA, user(`"b"`)), "user:a|user:<turn-note>…|user:b"},
 		"a call with no result": {
 			chain(user(`"a"`), fmt.Sprintf(callA, "toolUse"), user(`"b"`)),
 			"user:a|assistant:|toolResult:" + transcript.UnknownOutcome(llm.Call{}).Text() + "|user:b",

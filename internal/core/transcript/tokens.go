@@ -28,8 +28,12 @@ func (c *Conversation) Size() compact.Size {
 		}
 	}
 	for ; c.count.seen < len(c.items); c.count.seen++ {
-		if it := c.items[c.count.seen]; it.Sent() {
+		it := c.items[c.count.seen]
+		if it.Sent() {
 			c.count.Guessed += compact.Estimate(it.Message)
+		}
+		if it.TurnNote != nil {
+			c.count.Guessed += compact.Estimate(it.TurnNote)
 		}
 	}
 	return c.count.Size

@@ -26,7 +26,12 @@ const (
 )
 
 // Reply returns the entry of a reply.
-func Reply(m *llm.Message, bill Bill) *Message { return &Message{m, bill.origin()} }
+func Reply(m *llm.Message, bill Bill, unrun []string) *Message {
+	if len(unrun) > 0 {
+		return &Message{m, &Origin{Bill: bill, Unrun: unrun}}
+	}
+	return &Message{m, bill.origin()}
+}
 
 func (b Bill) origin() *Origin {
 	if b == (Bill{}) {

@@ -13,6 +13,7 @@ import (
 	"github.com/midturn/midturn/internal/base/asks"
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/base/panics"
+	"github.com/midturn/midturn/internal/base/repair"
 	"github.com/midturn/midturn/internal/core/calls"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
@@ -31,6 +32,8 @@ type Call struct {
 	Role     calls.Role
 
 	tool tool.Tool
+	// strays are the arguments that its tool does not declare.
+	strays []string
 }
 
 // Bind finds the call's tool by its exact name, and asks that for the call's resource and role.
@@ -41,6 +44,9 @@ func (c *Call) Bind(tools []tool.Tool) {
 	}
 	if c.tool == nil && c.Fault == "" {
 		c.Fault = fmt.Sprintf("there is no tool named %.100q; the tools are: %s", c.Name, strings.Join(names, ", "))
+	}
+	if c.Fault == "" {
+		c.strays = repair.Strays(jsonx.Raw(c.Arguments), jsonx.Raw(c.tool.Spec().Parameters))
 	}
 	if t, ok := c.tool.(calls.Tool); ok && c.Fault == "" {
 		c.Role = t.CallRole()
@@ -160,7 +166,12 @@ func (c Call) enter(ctx context.Context, hooks Hooks) (result tool.Result, _ *as
 	case ask != nil && ask.Kind == asks.Result: // an approval would enter the tool a second time
 		return result, ask
 	case err != nil:
-		return withError(result, err.Error()), nil
+		result = withError(result, err.Error())
+	}
+	if c.strays != nil && (!result.Final || result.IsError) { // a final result is its host's answer, and no model's to read
+		const most = 500
+		note := fmt.Sprintf("[%s has no such argument, so it may have had no effect: %.*s]", c.Name, most, strings.Join(c.strays, ", "))
+		result.Content = append(result.Content, llm.Text(note)...)
 	}
 	return result, nil
 }

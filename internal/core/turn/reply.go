@@ -99,6 +99,16 @@ func (r *Reply) Model() llm.Info { return r.info }
 // Empty reports whether nothing has come.
 func (r *Reply) Empty() bool { return len(r.blocks) == 0 && r.usage == llm.Usage{} }
 
+// Tools names the tool of each call that has begun.
+func (r *Reply) Tools() (names []string) {
+	for _, b := range r.blocks {
+		if b.Type == llm.CallBlock {
+			names = append(names, b.ToolName)
+		}
+	}
+	return names
+}
+
 // Tokens guesses the size of all that has come, also of arguments that are not whole.
 func (r *Reply) Tokens() (tokens int) {
 	for _, b := range r.blocks {

@@ -3,6 +3,7 @@ package acp
 import (
 	"bytes"
 	"encoding/base64"
+	"fmt"
 	"image"
 	"image/png"
 	"path/filepath"
@@ -145,7 +146,7 @@ func TestARunThatEndsEarlyHandsBackWhatWasQueued(t *testing.T) {
 	has(t, e.all(), "were not sent", "second", "no such luck")
 	third := e.prompt("third")
 	r = e.asked("third")
-	lacks(t, string(r.Body), "second")
+	lacks(t, fmt.Sprint(r.Chat().Messages), "second")
 	r.Finish("ok")
 	e.ends(third, "end_turn")
 }

@@ -78,6 +78,7 @@ func Run(ctx context.Context, a *app.App, opts Options) error {
 	}()
 
 	err := work(ctx, s, opts.Prompts, snapshot.State)
+	p.reportKilled(s, err != nil)
 	if err == nil { // else its jobs would be waited for in vain
 		err = s.Shutdown(ctx) // an input from elsewhere may just have started a run
 	}
@@ -85,10 +86,10 @@ func Run(ctx context.Context, a *app.App, opts Options) error {
 	select {
 	case <-printed:
 	case err := <-stuck: // in a write, which may never return
-		p.reportHeld(s)
+		p.reportHeld(a)
 		return err
 	}
-	p.reportHeld(s)
+	p.reportHeld(a)
 	return cmp.Or(p.err, p.finish(err), p.err)
 }
 
@@ -149,7 +150,7 @@ func awaited(s *app.Session) string {
 	var calls []string
 	for _, c := range s.Calls() {
 		if !c.Detached {
-			calls = append(calls, fmt.Sprintf("%s %.100s", c.Call.Name, textx.OneLine(string(c.Call.Arguments))))
+			calls = append(calls, describe(c))
 		}
 	}
 	switch {
@@ -159,4 +160,8 @@ func awaited(s *app.Session) string {
 		return "the model"
 	}
 	return "an extension"
+}
+
+func describe(c midturn.RunningCall) string {
+	return fmt.Sprintf("%s %.100s", c.Call.Name, textx.OneLine(string(c.Call.Arguments)))
 }

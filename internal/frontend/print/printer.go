@@ -136,11 +136,24 @@ func (p *printer) finish(err error) error {
 	return err
 }
 
+// reportKilled names what is about to be killed, though the model may have said that it goes on.
+func (p *printer) reportKilled(s *app.Session, failed bool) {
+	for _, c := range s.Calls() {
+		if c.Ask == nil && (c.Detached || c.Background && failed) {
+			p.tell("killed, since midturn ends: the job %s", describe(c))
+		}
+	}
+	for _, command := range s.Owner.Leftovers() {
+		p.tell("killed, since midturn ends: what was left running by %.100s", textx.OneLine(command))
+	}
+}
+
 // reportHeld says where the inputs that were not delivered are, or else prints them.
-func (p *printer) reportHeld(s *app.Session) {
+func (p *printer) reportHeld(a *app.App) {
+	s := a.Session()
 	held := s.Queue()
 	if len(held) > 0 && s.Path != "" {
-		p.tell("%d input(s) are held in the session; go on with: midturn -p --session %s", len(held), textx.ShellWord(s.Path))
+		p.tell("%d input(s) are held in the session; go on with: midturn -p %s", len(held), a.WayBack())
 		return
 	}
 	for _, in := range held {

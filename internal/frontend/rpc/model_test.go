@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/llm/llmtest"
 )
@@ -69,7 +70,7 @@ func (q *request) fail(kind llm.ErrorKind) {
 func (q *request) userTexts() string {
 	var texts []string
 	for _, m := range q.Messages {
-		if m.Role == llm.User {
+		if m.Role == llm.User && !llmx.IsTurnNote(m) {
 			texts = append(texts, textOf(m))
 		}
 	}

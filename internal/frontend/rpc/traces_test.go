@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/testkit"
 	"github.com/midturn/midturn/llm"
 )
@@ -247,6 +248,9 @@ func quote(text string) string { return strings.ReplaceAll(strconv.Quote(text), 
 func outline(req *request) string {
 	var parts []string
 	for _, m := range req.Messages {
+		if llmx.IsTurnNote(m) { // Pi has none
+			continue
+		}
 		part := fmt.Sprintf("%s:%s", m.Role, quote(textOf(m)))
 		if m.Role == llm.ToolResult {
 			part = "result(" + m.CallID + ")"

@@ -148,7 +148,7 @@ func TestClientThatStopsReading(t *testing.T) {
 		},
 		"ends the run and the server once it is too far behind": func(r *rig) {
 			flood(r)
-			for range 65 {
+			for range 64 + 4 { // the relay may take some before it is stuck
 				r.app.Session().Notify(midturn.Notice{Text: strings.Repeat("x", 1<<20)})
 				synctest.Wait()
 			}

@@ -56,6 +56,9 @@ func (o Output) Aside(ctx context.Context, s client.Session, question string) er
 	if textx.SaysNothing(answer.Text) {
 		return errNoAnswer
 	}
+	if flaw := answer.Flaw(); flaw != "" {
+		return errors.New("the answer is not whole: " + flaw)
+	}
 	return err
 }
 

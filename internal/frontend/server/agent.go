@@ -136,7 +136,7 @@ func (a *Agent) contains(dir string) bool {
 }
 
 // Open opens a session in its working folder.
-func (a *Agent) Open(ctx context.Context, r host.OpenRequest) (s *midturn.Session, err error) {
+func (a *Agent) Open(ctx context.Context, r host.OpenRequest) (_ *midturn.Session, err error) {
 	if a.RootOnly {
 		r.Spec.Dir = ""
 	}
@@ -151,11 +151,12 @@ func (a *Agent) Open(ctx context.Context, r host.OpenRequest) (s *midturn.Sessio
 	if r.Spec.Instructions != "" && opts.AppendSystemPrompt != "" {
 		r.Spec.Instructions += "\n\n" + opts.AppendSystemPrompt
 	}
-	opening := workspace.Opening{Open: r.Open, Closed: release}
+	opening := workspace.Opening{Open: r.Open, Began: private.Of(r).Began, Closed: release}
 	if r.Spec.Model != "" {
 		opening.Model, opening.Thinking, err = a.model(ctx, w, r.Spec.Model)
 		opening.Thinking = cmp.Or(opts.Thinking, opening.Thinking)
 	}
+	var s *workspace.Session
 	if err == nil {
 		private.Of(r).Commands = w.Table
 		s, err = w.Open(ctx, opening)
@@ -163,7 +164,7 @@ func (a *Agent) Open(ctx context.Context, r host.OpenRequest) (s *midturn.Sessio
 	if err != nil {
 		return nil, errors.Join(err, release())
 	}
-	return s, nil
+	return s.Session, nil
 }
 
 // Files returns the store of the agent's session files.

@@ -10,6 +10,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/core/order"
 	"github.com/midturn/midturn/internal/frontend/tui/editor"
@@ -32,7 +33,9 @@ type session struct {
 type result struct {
 	// back goes into the editor, or is printed if the UI has ended by then.
 	back []editor.Draft
-	err  error
+	// returned follows it there.
+	returned []midturn.Accepted
+	err      error
 	// note goes into the transcript.
 	note string
 	// then runs on the UI's loop.
@@ -128,6 +131,7 @@ func (a *actions) finish() []result {
 
 func (m *model) takeResults() tea.Cmd {
 	for _, r := range m.actions.take() {
+		r.back = append(r.back, m.receive(r.returned)...)
 		if m.editing != nil { // they are no part of the input that is being edited
 			m.editing.aside.Prepend(r.back...)
 		} else {

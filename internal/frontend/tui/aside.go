@@ -7,6 +7,7 @@ import (
 	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/frontend/tui/markdown"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
+	"github.com/midturn/midturn/internal/wire"
 )
 
 // aside is a side question. It stays in the frame, answered or failed, until the
@@ -16,6 +17,7 @@ type aside struct {
 	cancel   context.CancelFunc
 	waiting  bool
 	answer   string
+	flaw     string // why it is not whole
 	err      error
 
 	rows       []string // of the answer, good for drawnWidth
@@ -35,6 +37,7 @@ func (m *model) askAside(question string) {
 			a.waiting, a.err = false, err
 			if err == nil {
 				a.answer = reply.Text()
+				a.flaw = wire.FromAside(reply).Flaw()
 			}
 		}}
 	})
@@ -95,6 +98,9 @@ func (a *aside) body(width int) []string {
 		return text.Red.Wrap(width, "No answer: "+a.err.Error())
 	case a.drawnWidth != width:
 		a.rows, a.drawnWidth = markdown.Render(a.answer, width), width
+		if a.flaw != "" { // first, where no scrolling hides it
+			a.rows = append(text.Amber.Wrap(width, "Not whole: "+a.flaw+"."), a.rows...)
+		}
 	}
 	return a.rows
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/asks"
+	"github.com/midturn/midturn/internal/base/textx"
 	"github.com/midturn/midturn/internal/frontend/tui/chat"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
 	"github.com/midturn/midturn/internal/workspace/tools"
@@ -135,7 +136,7 @@ func (a *ask) optionRows(width int, turned bool, at int) (rows []string, from, t
 		} else if turned {
 			style = text.Plain
 		}
-		own := text.Hang(style.Paint(mark), append(style.Wrap(width-2, o.label+"\n"), style.Exact(width-2, o.rule)...))
+		own := text.Hang(style.Paint(mark), append(style.Wrap(width-2, textx.Visible(o.label)+"\n"), style.Exact(width-2, o.rule)...))
 		if i == at {
 			from, to = len(rows), len(rows)+len(own)
 		}

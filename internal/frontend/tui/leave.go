@@ -11,7 +11,6 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/base/textx"
 	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/frontend/tui/chat"
 	"github.com/midturn/midturn/internal/frontend/tui/editor"
@@ -19,7 +18,7 @@ import (
 )
 
 func (m *model) askToQuit() {
-	m.warnOfJobs(warning{doing: "Quitting", verb: "quit", again: "ctrl+d", goOn: m.quitIfSaved})
+	m.warnOfWork(warning{doing: "Quitting", verb: "quit", again: "ctrl+d", goOn: m.quitIfSaved})
 }
 
 // quitIfSaved quits, unless that would lose what a full disk has not taken. Then it takes a second try.
@@ -35,10 +34,10 @@ func (m *model) quitIfSaved() {
 // leave winds up after the UI's loop has ended, for whatever reason.
 func (m *model) leave(out io.Writer) error {
 	m.quit = true
+	killed := m.doomedWork()
 	m.stopShell()
 	m.dropAside()
 	unsent := m.unsent()
-	killed := m.doomedJobs()
 	_ = m.keeper.close(unsent) // the drafts are printed below, and a failure was shown when it first came
 	err := m.app.Close()
 	m.feed.stop()
@@ -66,7 +65,7 @@ func (m *model) unsent() (drafts []editor.Draft) {
 	}
 	drafts = append(drafts, m.editor.Draft(), m.history.Leave(), m.heldText())
 	for _, r := range m.actions.finish() {
-		drafts = append(drafts, r.back...)
+		drafts = slices.Concat(drafts, r.back, typed(r.returned))
 	}
 	return drafts
 }
@@ -99,18 +98,14 @@ func (m *model) parting(unsent []editor.Draft) []string {
 		rows = append(rows, text.Amber.Paint("Still waiting for your answer: "+text.Count(open, "call")))
 	}
 	if session.State().Messages+len(queue) > 0 {
-		flag := "--session " + text.Clean(textx.ShellWord(session.Path))
-		if latest, _ := m.app.Workspace.Sessions.Latest(); latest == session.Path { // the long form is always right
-			flag = "--continue"
-		}
-		rows = append(rows, text.Grey.Paint("To go on: ")+"midturn "+flag)
+		rows = append(rows, text.Grey.Paint("To go on: ")+"midturn "+text.Clean(m.app.WayBack()))
 	}
 	return rows
 }
 
-func listKilled(jobs []chat.Job) (rows []string) {
-	for _, job := range jobs {
-		rows = append(rows, text.Amber.Paint("Killed the job: ")+job.Title())
+func listKilled(killed []doomed) (rows []string) {
+	for _, d := range killed {
+		rows = append(rows, text.Amber.Paint("Killed the "+d.kind+": ")+d.title)
 	}
 	return rows
 }
@@ -139,10 +134,12 @@ func listDrafts(heading string, drafts []editor.Draft) []string {
 	return append([]string{text.Amber.Paint(heading)}, rows...)
 }
 
-func typed(inputs []midturn.Accepted) []editor.Draft {
-	drafts := make([]editor.Draft, len(inputs))
-	for i, in := range inputs {
-		drafts[i] = chat.Typed(in)
+// typed returns the drafts of the inputs that are not the agent's own.
+func typed(inputs []midturn.Accepted) (drafts []editor.Draft) {
+	for _, in := range inputs {
+		if !in.FromAgent {
+			drafts = append(drafts, chat.Typed(in))
+		}
 	}
 	return drafts
 }

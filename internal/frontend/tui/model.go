@@ -49,7 +49,8 @@ type model struct {
 	aside     *aside
 	guard     guard
 	again     again
-	warning   *warning // that jobs would be killed
+	warning   *warning // that work would be killed
+	takenBack takenBack
 	onArrival func()
 	waits     int       // actions that the next key depends on
 	held      []tea.Msg // the keys that came meanwhile

@@ -21,8 +21,9 @@ import (
 
 // shellRun is a "!command" under way.
 type shellRun struct {
-	call   *chat.Call
-	cancel context.CancelFunc
+	command string
+	call    *chat.Call
+	cancel  context.CancelFunc
 
 	mu     sync.Mutex
 	output shell.Tail
@@ -49,7 +50,7 @@ func (m *model) runShell(line string) error {
 		return errors.New("your last command is still running: wait, or stop it with esc")
 	}
 	ctx, cancel := context.WithCancel(m.actions.ctx)
-	run := &shellRun{call: m.log.StartShell(command), cancel: cancel}
+	run := &shellRun{command: command, call: m.log.StartShell(command), cancel: cancel}
 	m.shell = run
 	m.do(func(_ context.Context, s session) result {
 		defer cancel()

@@ -61,8 +61,8 @@ func (m *model) queueItem(w *waiting, when string, selected bool, rows int) []st
 		whenStyle = text.Amber
 	}
 	row, width := mark+colour.Paint(text.Pad(name, kindWidth)), min(m.log.Width, widestRow)
-	if w.Source != "" {
-		row += text.Grey.Paint(text.Cut(text.Line(w.Source), 16) + ": ")
+	if sender := chat.Sender(w.Accepted); sender != "" {
+		row += text.Grey.Paint(text.Cut(sender, 16) + ": ")
 	}
 	row += style.Paint(w.preview)
 	if rows == 1 {

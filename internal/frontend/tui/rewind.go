@@ -8,10 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/base/llmx"
-	"github.com/midturn/midturn/internal/frontend/tui/chat"
-	"github.com/midturn/midturn/internal/frontend/tui/editor"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
 	"github.com/midturn/midturn/internal/workspace/tools"
 )
@@ -47,13 +46,17 @@ func (m *model) offerUndo(p app.Point) {
 				return
 			}
 			choices := []choice{{label: "Go back, and keep the files as they are", pick: func() { m.rewind(p, nil) }}}
-			if n := len(slices.DeleteFunc(slices.Clone(plan), func(u tools.Undo) bool { return u.Err != nil })); n > 0 {
+			if n := undoable(plan); n > 0 {
 				choices = append(choices, choice{label: "Go back, and undo the edits to " + text.Count(n, "file"), pick: func() { m.rewind(p, plan) }})
 			}
 			m.log.Print(m.planRows(plan)) // to the scrollback, where any number fits
 			m.openPicker("Before: "+text.Line(p.Typed), "do it", 0, fixed(choices))
 		}}
 	})
+}
+
+func undoable(plan []tools.Undo) int {
+	return len(slices.DeleteFunc(slices.Clone(plan), func(u tools.Undo) bool { return u.Err != nil }))
 }
 
 func (m *model) planRows(plan []tools.Undo) []string {
@@ -73,36 +76,26 @@ func (m *model) planRows(plan []tools.Undo) []string {
 	return text.Prefix("  ", append(rows, text.Grey.Wrap(width, commandsStay)...))
 }
 
-// rewind forks first: that ends the jobs, and if it fails no file has changed.
 func (m *model) rewind(p app.Point, plan []tools.Undo) {
 	m.leaveSession(func(ctx context.Context, old session) result {
-		draft := editor.Draft{Text: p.Typed, Images: llmx.Images(p.Message)}
-		if in, known := old.Lookup(p.Message.InputID); known {
-			draft = chat.Typed(in)
+		in, known := old.Lookup(p.Message.InputID)
+		if !known {
+			in = midturn.Accepted{Input: midturn.Input{Text: p.Message.Text()}, Typed: p.Typed, TypedImages: llmx.Images(p.Message)}
 		}
-		_, left, err := m.app.Fork(ctx, p.EntryID)
+		left, err := m.app.Rewind(ctx, p, plan)
 		r := leftBehind(old, left, err)
 		if err != nil {
 			return r
 		}
-		undone := 0
-		for i, u := range plan {
-			if u.Err == nil {
-				plan[i].Err = u.Apply()
-			}
-			if plan[i].Err == nil {
-				undone++
-			}
-		}
-		r.back = append([]editor.Draft{draft}, r.back...)
-		r.then = func() { m.afterArrival(func() { m.reportRewind(old.Path != "", undone, plan) }) }
+		r.returned = append([]midturn.Accepted{in}, r.returned...)
+		r.then = func() { m.afterArrival(func() { m.reportRewind(old.Path != "", plan) }) }
 		return r
 	})
 }
 
-func (m *model) reportRewind(saved bool, undone int, plan []tools.Undo) {
+func (m *model) reportRewind(saved bool, plan []tools.Undo) {
 	report := "Went back. No file was changed. "
-	if undone > 0 {
+	if undone := undoable(plan); undone > 0 {
 		report = "Went back, and undid the edits to " + text.Count(undone, "file") + ". "
 	}
 	report += commandsStay

@@ -51,8 +51,7 @@ func (m *model) dispatch(d editor.Draft, opening string, behavior midturn.Behavi
 	case m.unknownCommand(opening):
 		err = errUnknownCommand(opening)
 	default:
-		m.send(midturn.Input{Text: d.Text, Images: d.Images, Behavior: behavior})
-		return nil, nil
+		return nil, m.sendDraft(d, behavior)
 	}
 	if err == nil {
 		m.editor.Prepend(editor.Draft{Images: d.Images}) // they are for the next input
@@ -66,12 +65,22 @@ func (m *model) sendAs(c command, d editor.Draft) error {
 	case nested:
 		return fmt.Errorf("/%s sends text to the model, and a command cannot wait: type the command alone", c.name)
 	case !d.Blank():
-		m.send(midturn.Input{Text: d.Text, Images: d.Images, Behavior: c.sends})
+		return m.sendDraft(d, c.sends)
 	case urgent(c.sends):
 		m.hurry(c.sends)
 	default:
 		return fmt.Errorf("say what to send: /%s %s", c.name, c.takes)
 	}
+	return nil
+}
+
+func (m *model) sendDraft(d editor.Draft, behavior midturn.Behavior) error {
+	text, err := m.takenBack.expandIn(d.Text, m.app.Workspace.Prompts.Expand)
+	if err != nil {
+		return err
+	}
+	m.takenBack = nil
+	m.send(midturn.Input{Text: text, Images: d.Images, Behavior: behavior})
 	return nil
 }
 
@@ -123,14 +132,14 @@ func (m *model) stopBy(stop func(context.Context, session) ([]midturn.Accepted, 
 	m.do(func(ctx context.Context, s session) result {
 		started()
 		returned, err := stop(ctx, s)
-		return result{back: typed(returned), err: err}
+		return result{returned: returned, err: err}
 	})
 }
 
 func (m *model) takeBack() {
 	m.do(func(ctx context.Context, s session) result {
 		returned, err := s.Clear(ctx)
-		return result{back: typed(returned), err: err}
+		return result{returned: returned, err: err}
 	})
 }
 

@@ -65,7 +65,7 @@ func (m *model) leaveSession(change action) {
 		m.problem = "your command is still running: wait, or stop it with esc"
 		return
 	}
-	m.warnOfJobs(warning{doing: "Leaving this session", verb: "leave", goOn: func() {
+	m.warnOfWork(warning{doing: "Leaving this session", verb: "leave", goOn: func() {
 		m.doFirst(func(ctx context.Context, old session) result {
 			if state := old.State(); state.Busy() && !state.Waiting { // it may have begun since the UI last looked
 				return result{err: errors.New("the agent is working: wait, or stop it with esc")}
@@ -78,7 +78,7 @@ func (m *model) leaveSession(change action) {
 // leftBehind says where the queue of the old session is kept, or hands it back.
 func leftBehind(old session, left []midturn.Accepted, err error) result {
 	if old.Path == "" || len(left) == 0 {
-		return result{back: typed(left), err: err}
+		return result{returned: left, err: err}
 	}
 	return result{note: keptIn(len(left), old.Path), err: err}
 }

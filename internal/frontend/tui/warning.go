@@ -7,27 +7,42 @@ import (
 	"github.com/midturn/midturn/internal/frontend/tui/text"
 )
 
-// warning names the jobs that leaving would kill. It lasts until the next key.
+// warning names the work that leaving would kill. It lasts until the next key.
 type warning struct {
 	doing, verb string
 	again       string // a key that agrees, as Enter does
 	goOn        func()
-	jobs        []chat.Job
+	doomed      []doomed
 }
 
-// doomedJobs returns those that leaving would kill. It asks the session, since one may have begun since the UI last looked.
-func (m *model) doomedJobs() []chat.Job {
-	jobs := chat.Jobs(m.feed.session.Calls())
-	if m.feed.session.Path == "" {
-		return jobs
+// doomed is something that runs, and would not outlast the session.
+type doomed struct{ kind, title string }
+
+// doomedWork asks the session, since something may have begun since the UI last looked.
+func (m *model) doomedWork() (list []doomed) {
+	s := m.feed.session
+	for _, call := range s.Calls() {
+		switch title := (chat.Job{RunningCall: call}).Title(); {
+		case call.Background && (call.Ask == nil || s.Path == ""): // a session's file keeps an ask
+			list = append(list, doomed{"job", title})
+		case !call.Background && call.Ask == nil && !s.State().Waiting: // else it is in line behind an ask
+			list = append(list, doomed{"command", title})
+		}
 	}
-	return slices.DeleteFunc(jobs, chat.Job.Asks) // the session's file keeps them
+	commands := s.Owner.Leftovers()
+	if m.shell != nil {
+		commands = append(commands, m.shell.command)
+	}
+	for _, command := range commands {
+		list = append(list, doomed{"command", "$ " + text.Line(command)})
+	}
+	return list
 }
 
-// warnOfJobs goes on at once if there are none.
-func (m *model) warnOfJobs(w warning) {
-	w.jobs = m.doomedJobs()
-	if len(w.jobs) == 0 {
+// warnOfWork goes on at once if none would be killed.
+func (m *model) warnOfWork(w warning) {
+	w.doomed = m.doomedWork()
+	if len(w.doomed) == 0 {
 		w.goOn()
 		return
 	}
@@ -44,12 +59,16 @@ func (w *warning) answer(key string) bool {
 }
 
 func (w *warning) rows(width, height int) []string {
-	rows := text.Amber.Wrap(width, w.doing+" kills "+text.Count(len(w.jobs), "job")+":")
-	for i, job := range w.jobs {
-		if left := len(w.jobs) - i; left > 1 && len(rows)+1 >= height {
+	kind := "job"
+	if slices.ContainsFunc(w.doomed, func(d doomed) bool { return d.kind != kind }) {
+		kind = "command"
+	}
+	rows := text.Amber.Wrap(width, w.doing+" kills "+text.Count(len(w.doomed), kind)+":")
+	for i, d := range w.doomed {
+		if left := len(w.doomed) - i; left > 1 && len(rows)+1 >= height {
 			return append(rows, text.Grey.Paint("  … and "+text.Count(left, "other")))
 		}
-		rows = append(rows, text.Cut("  "+job.Title(), width))
+		rows = append(rows, text.Cut("  "+d.title, width))
 	}
 	return rows
 }

@@ -68,9 +68,9 @@ func (route Route) parameters() string {
 func CommandFields(command string) []string {
 	switch command {
 	case "prompt":
-		return []string{"message", "images", "inputId", "source", "meta", "streamingBehavior"}
+		return []string{"message", "images", "inputId", "source", "meta", "fromAgent", "streamingBehavior"}
 	case "steer", "follow_up":
-		return []string{"message", "images", "inputId", "source", "meta"}
+		return []string{"message", "images", "inputId", "source", "meta", "fromAgent"}
 	case "get_input", "remove_input":
 		return []string{"inputId"}
 	case "edit_input":

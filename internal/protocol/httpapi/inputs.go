@@ -15,12 +15,13 @@ import (
 
 // NewInput is the body that sends an input.
 type NewInput struct {
-	Message  string           `json:"message"`
-	Images   []wire.Image     `json:"images,omitzero"`
-	Behavior midturn.Behavior `json:"behavior,omitzero"`
-	InputID  string           `json:"inputId,omitzero"`
-	Source   string           `json:"source,omitzero"`
-	Meta     jsonx.Raw        `json:"meta,omitzero"`
+	Message   string           `json:"message"`
+	Images    []wire.Image     `json:"images,omitzero"`
+	Behavior  midturn.Behavior `json:"behavior,omitzero"`
+	InputID   string           `json:"inputId,omitzero"`
+	Source    string           `json:"source,omitzero"`
+	Meta      jsonx.Raw        `json:"meta,omitzero"`
+	FromAgent bool             `json:"fromAgent,omitzero"`
 }
 
 // Outcome is a receipt and, if the sender waited, the answer or why there is none.
@@ -38,7 +39,7 @@ type Outcome struct {
 const (
 	Held       wire.Code = "held"
 	Returned   wire.Code = "returned"
-	Handled    wire.Code = "handled"
+	Handled              = wire.Handled
 	Unanswered wire.Code = "unanswered"
 	Waiting    wire.Code = "waiting"
 )
@@ -74,7 +75,7 @@ func readInput(w http.ResponseWriter, r *http.Request) (midturn.Input, error) {
 	if err != nil {
 		return midturn.Input{}, err
 	}
-	c := wire.Command{Message: &in.Message, Images: &in.Images, StreamingBehavior: string(in.Behavior), InputID: in.InputID, Source: in.Source, Meta: in.Meta}
+	c := wire.Command{Message: &in.Message, Images: &in.Images, StreamingBehavior: string(in.Behavior), InputID: in.InputID, Source: in.Source, Meta: in.Meta, FromAgent: in.FromAgent}
 	if err := adoptKey(&c, r); err != nil {
 		return midturn.Input{}, err
 	}

@@ -168,14 +168,14 @@ func TestAbortInAReply(t *testing.T) {
 				server, r := holdAt(t, s, p)
 				r.must(r.Abort(t.Context()))
 				r.send("", "again")
-				finishAfter(server, r, "user: task", "user: again")
+				finishAfter(server, r, "user: task", "note", "user: again")
 			})
 		})
 	}
 }
 
 func TestInterruptInAReply(t *testing.T) {
-	kept := map[place][]string{inThinking: nil, inSignature: nil, inText: {"assistant: On "}, inArguments: {"assistant: On it."}}
+	kept := map[place][]string{inThinking: nil, inSignature: nil, inText: {"assistant: On "}, inArguments: {"assistant: On it.", "note"}}
 	for p, text := range kept {
 		t.Run(string(p), func(t *testing.T) {
 			forEachService(t, func(t *testing.T, s service) {
@@ -185,6 +185,40 @@ func TestInterruptInAReply(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAHistoryWithNotesOnlyGrowsAtItsEnd(t *testing.T) {
+	forEachService(t, func(t *testing.T, s service) {
+		server, model := s.start(t)
+		inCall := make(chan struct{}, 1)
+		r := newRig(t, tap{model, func(_ context.Context, c llm.Chunk) {
+			if c.Type == llm.CallBlock && len(inCall) == 0 {
+				inCall <- struct{}{}
+			}
+		}}, "work")
+		r.send("", "task")
+		req := server.next("user: task")
+		r.must(r.Abort(t.Context()))
+		r.send("", "another")
+		req = server.after(req, "note", "user: another")
+
+		req.hold(twoCalls, beforeEnd)
+		r.await("a call to stream", inCall)
+		r.send(midturn.AsNow, "how far")
+		req = server.after(req, "assistant: On it.", "note", "user: how far")
+
+		req.answer(oneCall)
+		r.inTools(1)
+		_, err := r.Send(t.Context(), midturn.Input{Text: "lint failed", Behavior: midturn.AsSteer, FromAgent: true})
+		r.must(err)
+		r.finishTools(1)
+		req = server.after(req, "call", "result", "note", "user: lint failed")
+
+		r.crash(s.adapter(server.info()))
+		r.must(r.Resume(t.Context()))
+		server.after(req).answer(final)
+		r.settle()
+	})
 }
 
 func TestAbortInATool(t *testing.T) {

@@ -236,6 +236,8 @@ func (r *request) outline() (lines []string) {
 		switch {
 		case e.kind == "call" || e.kind == "result":
 			lines = append(lines, e.kind)
+		case e.kind == "user" && strings.HasPrefix(e.text, "<turn-note>"):
+			lines = append(lines, "note")
 		case e.kind != "thinking":
 			lines = append(lines, e.kind+": "+e.text)
 		}

@@ -20,14 +20,16 @@ import (
 func TestLongTextIsCutAndSaved(t *testing.T) {
 	t.Setenv("TMPDIR", t.TempDir())
 	for _, text := range []string{strings.Repeat("x\n", shell.MaxLines+1), strings.Repeat("€", shell.MaxBytes)} {
-		head, note, _ := strings.Cut(Fit(llm.Text(text))[0].Text, "\n\n[")
-		_, path, _ := strings.Cut(strings.TrimSuffix(note, "]"), "All of it is in ")
+		head, rest, _ := strings.Cut(Fit(t.Context(), llm.Text(text))[0].Text, "\n[")
+		note, tail, _ := strings.Cut(rest, "]\n")
+		_, path, _ := strings.Cut(note, "They are in ")
+		kept := head + tail
 		saved, err := os.ReadFile(path)
-		if err != nil || string(saved) != text || len(head) > shell.MaxBytes || strings.Count(head, "\n") >= shell.MaxLines || !utf8.ValidString(head) {
-			t.Errorf("kept %d bytes, with the note %q (%v)", len(head), note, err)
+		if err != nil || string(saved) != text || tail == "" || len(kept) > shell.MaxBytes || strings.Count(kept, "\n") >= shell.MaxLines || !utf8.ValidString(kept) {
+			t.Errorf("kept %d bytes, with the note %q (%v)", len(kept), note, err)
 		}
 	}
-	if text := strings.Repeat("x\n", shell.MaxLines); Fit(llm.Text(text))[0].Text != text {
+	if text := strings.Repeat("x\n", shell.MaxLines); Fit(t.Context(), llm.Text(text))[0].Text != text {
 		t.Error("a text that just fits was changed")
 	}
 }
@@ -40,7 +42,7 @@ func TestImagesAreCheckedScaledAndCounted(t *testing.T) {
 	block := func(data []byte) []llm.Block {
 		return []llm.Block{{Type: llm.ImageBlock, Image: &llm.Image{MIMEType: "image/svg+xml", Data: data}}}
 	}
-	got := Fit(append(block([]byte("<svg/>")), slices.Repeat(block(wide.Bytes()), maxImages+1)...))
+	got := Fit(t.Context(), append(block([]byte("<svg/>")), slices.Repeat(block(wide.Bytes()), maxImages+1)...))
 	if len(got) != 1+maxImages || !strings.Contains(got[0].Text, "not PNG") || !strings.Contains(got[0].Text, "Only the first") {
 		t.Fatalf("got %d blocks, the first %q", len(got), got[0].Text)
 	}

@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"strings"
 
@@ -13,9 +14,9 @@ import (
 // maxImages bounds the images of one result, all of which each later request repeats.
 const maxImages = 8
 
-// Fit holds a result to the limits of the built-in tools. Its texts become one,
-// which is cut if it is long. Its images follow, scaled down if they are large.
-func Fit(content []llm.Block) []llm.Block {
+// Fit holds a call's result to the limits of the built-in tools. Its texts become one,
+// which loses its middle if it is long. Its images follow, scaled down if they are large.
+func Fit(ctx context.Context, content []llm.Block) []llm.Block {
 	var texts, notes []string
 	var images []llm.Block
 	for _, block := range content {
@@ -34,7 +35,7 @@ func Fit(content []llm.Block) []llm.Block {
 			}
 		}
 	}
-	text := fitText(strings.Join(append(texts, notes...), "\n"))
+	text := shell.OwnerIn(ctx).Cut(strings.Join(append(texts, notes...), "\n"), tools.MaxBytes(ctx))
 	if text == "" && images != nil {
 		return images
 	}
@@ -54,17 +55,4 @@ func Head(text string) string {
 		return strings.ToValidUTF8(text[:shell.MaxBytes], "")
 	}
 	return text[:size]
-}
-
-func fitText(text string) string {
-	head := Head(text)
-	if len(head) == len(text) {
-		return text
-	}
-	path, err := shell.Save(text)
-	rest := "All of it is in " + path
-	if err != nil {
-		rest = fmt.Sprintf("The rest could not be saved (%v): ask for less", err)
-	}
-	return fmt.Sprintf("%s\n\n[The output was cut at %d lines or %d KB. %s]", strings.TrimSuffix(head, "\n"), shell.MaxLines, shell.MaxBytes>>10, rest)
 }

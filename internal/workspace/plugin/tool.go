@@ -59,7 +59,7 @@ func (t Tool) Run(ctx context.Context, call tool.Call) (tool.Result, error) {
 		}
 		result = tool.Result{Content: llm.Text(err.Error()), IsError: true}
 	}
-	result.Content = Fit(result.Content)
+	result.Content = Fit(ctx, result.Content)
 	if len(result.Details) > maxDetails {
 		note := fmt.Sprintf("[The result's details were left out: they are larger than %d MiB.]", maxDetails>>20)
 		result.Content, result.Details = append(result.Content, llm.Text(note)...), nil

@@ -21,6 +21,11 @@ type Library struct {
 	system, appendix string
 	contexts         []contextFile
 	entries          []entry
+
+	// What it was loaded from, and with which warnings.
+	agentDir, projectDir string
+	options              Options
+	warnings             []string
 }
 
 // Command is a template or a skill, as the user calls it with "/" + Name.
@@ -55,7 +60,7 @@ type Options struct {
 // left out, with a warning. Of two commands with one name the first found
 // stays, so a project cannot replace the user's.
 func Load(agentDir, projectDir string, o Options) (lib *Library, warnings []string) {
-	l := &loader{Options: o, lib: &Library{}, seen: map[string]bool{}}
+	l := &loader{Options: o, lib: &Library{agentDir: agentDir, projectDir: projectDir, options: o}, seen: map[string]bool{}}
 
 	user := l.newScope("user")
 	files := user.list(agentDir)
@@ -90,7 +95,15 @@ func Load(agentDir, projectDir string, o Options) (lib *Library, warnings []stri
 		}
 	}
 	l.warnOfIgnoredKeys()
+	l.lib.warnings = l.warnings
 	return l.lib, l.warnings
+}
+
+// WithNewInstructions returns the library with the system prompt's files and the context files as they are now, and the warnings that are new.
+func (l *Library) WithNewInstructions() (_ *Library, warnings []string) {
+	now, warnings := Load(l.agentDir, l.projectDir, Options{NoSkills: true, NoTemplates: true, NoContextFiles: l.options.NoContextFiles})
+	now.entries = l.entries
+	return now, slices.DeleteFunc(warnings, func(warning string) bool { return slices.Contains(l.warnings, warning) })
 }
 
 // ancestors returns dir and each directory above it, nearest first.

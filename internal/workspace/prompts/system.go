@@ -5,12 +5,17 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 )
 
 // SystemOptions says what the system prompt is for.
 type SystemOptions struct {
 	// Dir is the working directory.
-	Dir string
+	Dir          string
+	InRepository bool
+	OS, Shell    string
+	// Began is when the session did.
+	Began time.Time
 	// Tools names the tools that the model is given.
 	Tools []string
 	// Replace and Append, if not empty, stand in for SYSTEM.md and APPEND_SYSTEM.md.
@@ -26,7 +31,7 @@ How to work:
 - Check your work when you can. Say plainly what you did, what failed and what you did not check.
 - Be brief, and name files by their paths.`
 
-// System returns the system prompt. It holds no time or other changing fact, so
+// System returns the system prompt. It holds no fact that changes during a session, so
 // that providers can cache it.
 func (l *Library) System(o SystemOptions) string {
 	sections := []string{
@@ -34,11 +39,25 @@ func (l *Library) System(o SystemOptions) string {
 		cmp.Or(o.Append, l.appendix),
 		l.contextSection(),
 		l.skillSection(o.Tools),
-	}
-	if o.Dir != "" {
-		sections = append(sections, "Working directory: "+o.Dir)
+		o.place(),
 	}
 	return strings.Join(slices.DeleteFunc(sections, func(s string) bool { return s == "" }), "\n\n")
+}
+
+// place tells the model where it is.
+func (o SystemOptions) place() string {
+	if o.Dir == "" {
+		return ""
+	}
+	repository := "no"
+	if o.InRepository {
+		repository = "yes"
+	}
+	lines := []string{"Session began: " + o.Began.Local().Format(time.DateOnly), "System: " + o.OS}
+	if o.Shell != "" && slices.Contains(o.Tools, "bash") {
+		lines = append(lines, "Shell: "+o.Shell)
+	}
+	return strings.Join(append(lines, "Git repository: "+repository, "Working directory: "+o.Dir), "\n")
 }
 
 func toolAdvice(tools []string) string {

@@ -48,7 +48,7 @@ func TestWhatACommandLeavesGoesWithItsOwner(t *testing.T) {
 	othersPid := leave(other, leavers()[0])
 	_, err := Shell{Owner: owner}.Run(t.Context(), "seq 3000", nil)
 	testkit.Must(t, err)
-	othersFile, err := other.Save("text")
+	othersOutput, err := Shell{Owner: other}.Run(t.Context(), "seq 3000", nil)
 	testkit.Must(t, err)
 	if got := owner.Leftovers(); !slices.Equal(got, leavers()) {
 		t.Errorf("the leftovers are %q", got)
@@ -58,7 +58,7 @@ func TestWhatACommandLeavesGoesWithItsOwner(t *testing.T) {
 	if i := slices.IndexFunc(pids, alive); i >= 0 {
 		t.Errorf("%s outlives its owner", leavers()[i])
 	}
-	if files, _ := filepath.Glob(savedPath("*")); !alive(othersPid) || !slices.Equal(files, []string{othersFile}) {
+	if files, _ := filepath.Glob(savedPath("*")); !alive(othersPid) || !slices.Equal(files, []string{othersOutput.FullOutputPath}) {
 		t.Errorf("of the other owner's, the process lives: %t, and the files are %q", alive(othersPid), files)
 	}
 }
@@ -122,7 +122,7 @@ func beDoomed(t *testing.T) {
 		_, err := Shell{}.Run(t.Context(), command, show)
 		testkit.Must(t, err)
 	}
-	_, err := Save("text")
+	_, err := saveText()
 	testkit.Must(t, err)
 	_, err = Shell{}.Run(t.Context(), `trap 'echo >"$TMPDIR/cleaned"; exit' TERM; sleep 600 & echo $$; wait`, show)
 	testkit.Must(t, err)

@@ -30,19 +30,7 @@ var (
 
 var errMadeRoom = errors.New("its file was removed while the command ran")
 
-// Save puts an output in a file, which lasts until the owner closes or newer ones need its room.
-func (o *Owner) Save(text string) (path string, err error) {
-	file, err := o.createSaved()
-	if err != nil {
-		return "", err
-	}
-	_, err = file.WriteString(text)
-	return closeSaved(file, err)
-}
-
-// Save is [Owner.Save] with no owner.
-func Save(text string) (path string, err error) { return (*Owner)(nil).Save(text) }
-
+// createSaved makes a file that lasts until the owner closes, or newer ones need its room.
 func (o *Owner) createSaved() (*os.File, error) {
 	if err := startWatchdog(); err != nil {
 		return nil, err

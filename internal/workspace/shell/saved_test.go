@@ -22,9 +22,14 @@ func plant(t *testing.T, name string, size, second int64) (path string) {
 	return path
 }
 
+func saveText() (path string, err error) {
+	out := shown(Shell{MaxBytes: 100}, strings.Repeat("text", 100), 1000)
+	return out.FullOutputPath, out.SaveErr
+}
+
 func TestTheOldestSavedOutputsMakeRoom(t *testing.T) {
 	savers := map[string]func() (string, error){
-		"a text": func() (string, error) { return Save("text") },
+		"a text": func() (string, error) { return saveText() },
 		"a command": func() (string, error) {
 			result, err := Shell{}.Run(t.Context(), "seq 3000", nil)
 			return result.FullOutputPath, err
@@ -57,7 +62,7 @@ func TestOtherFilesAreNeitherCountedNorRemoved(t *testing.T) {
 		plant(t, fmt.Sprintf("midturn-output-%d-1.log", os.Getuid()+1), maxSavedTotal, 2),
 		plant(t, savedPrefix+"1.log.gz", maxSavedTotal, 2),
 	}
-	_, err := Save("text")
+	_, err := saveText()
 	testkit.Must(t, err)
 	for _, path := range paths {
 		_, err := os.Stat(path)
@@ -71,11 +76,11 @@ func TestACommandNeverNamesAFileThatMadeRoom(t *testing.T) {
 	got, err := Shell{}.Run(t.Context(), "seq 3000", func(chunk string) {
 		if lines += strings.Count(chunk, "\n"); lines == 3000 {
 			plant(t, savedPrefix+"newer.log", maxSavedTotal, time.Now().Unix()+60)
-			_, err := Save("text")
+			_, err := saveText()
 			testkit.Must(t, err)
 		}
 	})
-	if err != nil || got.FullOutputPath != "" || !strings.Contains(got.Note, errMadeRoom.Error()) {
-		t.Errorf("note %q, path %q, %v", got.Note, got.FullOutputPath, err)
+	if err != nil || got.FullOutputPath != "" || !strings.Contains(got.Output, errMadeRoom.Error()) {
+		t.Errorf("failure %v, path %q, %v", got.SaveErr, got.FullOutputPath, err)
 	}
 }

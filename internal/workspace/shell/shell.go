@@ -1,5 +1,5 @@
-// Package shell runs commands in process groups of their own, and keeps the
-// end of what they print.
+// Package shell runs commands in process groups of their own, and makes
+// what they print fit for a model.
 package shell
 
 import (
@@ -9,12 +9,10 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/midturn/midturn/internal/base/secret"
 )
@@ -36,28 +34,31 @@ type Shell struct {
 	Caller string
 	// AwaitsChildren makes a command last until all of its processes have ended, and not only its shell.
 	AwaitsChildren bool
+	// MaxBytes, if not zero, bounds the output below the constant of that name.
+	MaxBytes int
+	// OnStart, if not nil, is given a function that returns the output so far. Any goroutine may call that.
+	OnStart func(soFar func() string)
 }
 
 // Result is the outcome of a command.
 type Result struct {
-	// Output is the end of stdout and stderr together, as valid UTF-8.
+	// Output is stdout and stderr together, as a terminal would show them. If it is Truncated, a remark stands for its middle.
 	Output string
 	// ExitCode is 128 plus the signal for a shell that one ended, and -1 if Cancelled.
 	ExitCode             int
 	Cancelled, Truncated bool
 	// LeftRunning says that a process which the command started has not ended.
 	LeftRunning bool
-	// FullOutputPath names a file with all of a Truncated output, unless it could not be saved.
+	// FullOutputPath names a file with all of a Truncated output, unless there is a SaveErr.
 	FullOutputPath string
-	// Note tells the reader of a Truncated output what is missing and how to get it.
-	Note string
+	SaveErr        error
 }
 
 // CallerVariable holds [Shell.Caller] in a command's environment.
 const CallerVariable = "MIDTURN_CALLER"
 
 // Run runs a command with no input. It calls onOutput, if not nil, on the
-// caller's goroutine with each piece of output. When ctx is done it terminates
+// caller's goroutine with each piece of output, escape sequences included. When ctx is done it terminates
 // the command's processes, kills them if need be, and waits for them. A child that
 // a finished command left in the background goes to the owner, and what it prints is dropped.
 //
@@ -73,14 +74,15 @@ func (s Shell) Run(ctx context.Context, command string, onOutput func(chunk stri
 	ended := make(chan ending, 1)
 	go func() { ended <- s.await(ctx, cmd, pipe) }()
 
-	out := &capture{owner: s.Owner, onOutput: onOutput}
-	text := transform.NewWriter(out, transform.Chain(s.Secrets.Stream(), unicode.UTF8.NewDecoder()))
-	_, err = io.Copy(text, pipe)
-	pipeIsHeld := err != nil && release(pipe, text) // by a child, which may have left the group
+	out := s.newOutput(onOutput)
+	if s.OnStart != nil {
+		s.OnStart(out.soFar)
+	}
+	_, err = io.Copy(&out.binary, pipe)
+	pipeIsHeld := err != nil && release(pipe, &out.binary) // by a child, which may have left the group
 	if !pipeIsHeld {
 		pipe.Close()
 	}
-	text.Close()
 
 	end := <-ended
 	if end.groupRuns {
@@ -144,6 +146,15 @@ func (s Shell) start(command string) (*exec.Cmd, *os.File, error) {
 		return nil, nil, s.explain(err)
 	}
 	return cmd, reader, nil
+}
+
+// Name returns that of the shell's program, or "" if there is none.
+func (s Shell) Name() string {
+	path, err := s.find()
+	if err != nil {
+		return ""
+	}
+	return strings.TrimSuffix(filepath.Base(path), ".exe")
 }
 
 func (s Shell) find() (string, error) {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"sync"
 	"time"
 
 	"github.com/midturn/midturn"
@@ -15,10 +14,6 @@ import (
 	"github.com/midturn/midturn/internal/workspace/shell"
 	"github.com/midturn/midturn/tool"
 )
-
-const progressInterval = 100 * time.Millisecond
-
-var errTimeout = errors.New("timed out")
 
 type bashArgs struct {
 	Command    string  `json:"command" jsonschema:"The command line or script"`
@@ -40,47 +35,60 @@ func (commandTool) CallRole() calls.Role { return calls.Observes }
 
 func bashTool(sh shell.Shell) tool.Tool {
 	return commandTool{tool.New("bash", "Runs a command in a new shell in the working directory, and shows what it prints. "+
-		"Long output is cut to its last 2000 lines or 50 KB, and saved whole in a file. "+
+		"Long output loses its middle, and is saved whole in a file. "+
 		"Start a server or a watcher with background, and never with &.",
 		func(ctx context.Context, args bashArgs, call tool.Call) (tool.Result, error) {
 			return bash(ctx, sh, args, call)
 		}), sh.Dir}
 }
 
+// backgroundGrace is how long a background command has to fail at once, as a server does whose port is taken.
+const backgroundGrace = 500 * time.Millisecond
+
 func bash(ctx context.Context, sh shell.Shell, args bashArgs, call tool.Call) (tool.Result, error) {
 	if args.Timeout < 0 {
 		return tool.Result{}, errors.New("timeout cannot be negative: give seconds, or leave it out")
 	}
+	running, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
 	if args.Timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, time.Duration(min(args.Timeout, math.MaxInt32)*float64(time.Second)), errTimeout)
-		defer cancel()
-	}
-	if args.Background { // first, so that a command that cannot be a job never starts
-		if err := call.Detach(); err != nil {
-			return tool.Result{}, fmt.Errorf("not run: %w", err)
-		}
-	}
-	sh.Owner = shell.OwnerIn(ctx)
-	sh.AwaitsChildren = args.Background
-	if s, _ := midturn.Serving(ctx); s != nil {
-		sh.Caller = s.State().ID
+		timeout := time.Duration(min(args.Timeout, math.MaxInt32) * float64(time.Second))
+		defer time.AfterFunc(timeout, func() { stop(fmt.Errorf("timed out after %v seconds", args.Timeout)) }).Stop()
 	}
 	live := &progress{call: call}
 	defer live.stop()
-	ran, err := sh.Run(ctx, args.Command, live.add)
+	if args.Background {
+		defer time.AfterFunc(backgroundGrace, func() {
+			live.flush()
+			if err := call.Detach(); err != nil {
+				stop(fmt.Errorf("was stopped, since it could not become a job: %w", err))
+			}
+		}).Stop()
+	}
+
+	sh.Owner = shell.OwnerIn(ctx)
+	sh.AwaitsChildren = args.Background
+	sh.MaxBytes = MaxBytes(ctx)
+	sh.OnStart = live.start
+	if s, _ := midturn.Serving(ctx); s != nil {
+		sh.Caller = s.State().ID
+	}
+	ran, err := sh.Run(running, args.Command, live.changed)
 	if err != nil {
 		return tool.Result{}, err
 	}
 
-	var ending string
+	text := withBytesNote(ran.Output)
 	switch {
-	case ran.Cancelled && errors.Is(context.Cause(ctx), errTimeout):
-		ending = fmt.Sprintf("Command timed out after %v seconds", args.Timeout)
-	case !ran.Cancelled && ran.ExitCode != 0:
-		ending = fmt.Sprintf("Command exited with code %d", ran.ExitCode)
+	case ran.Cancelled && ctx.Err() == nil: // else the session says why
+		text = withNote(text, fmt.Sprint("Command ", context.Cause(running)))
+	case ran.Cancelled:
+	case ran.ExitCode != 0:
+		text = withNote(text, fmt.Sprintf("Command exited with code %d", ran.ExitCode))
+	case args.Background:
+		text = withNote(text, "Command exited with code 0")
 	}
-	text := cmp.Or(withNote(withNote(withBytesNote(ran.Output), ran.Note), ending), "(no output)")
+	text = cmp.Or(text, "(no output)")
 	if ran.LeftRunning {
 		text = withNote(text, "[A process that it started still runs. It is no job, so you will hear neither its output nor its end.]")
 	}
@@ -90,49 +98,4 @@ func bash(ctx context.Context, sh shell.Shell, args bashArgs, call tool.Call) (t
 		result.Details, err = jsonx.Marshal(bashDetails{ran.FullOutputPath})
 	}
 	return result, err
-}
-
-// progress reports the tail of a command's output: new output at once, but
-// never twice within progressInterval.
-type progress struct {
-	call tool.Call
-
-	mu   sync.Mutex
-	tail shell.Tail
-	// pause runs from a report until the next may be made, and is nil otherwise.
-	pause      *time.Timer
-	unreported bool
-}
-
-func (p *progress) add(chunk string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.tail.Add([]byte(chunk))
-	p.unreported = true
-	if p.pause == nil {
-		p.report()
-	}
-}
-
-// report needs the lock, so that no report can follow stop.
-func (p *progress) report() {
-	p.unreported = false
-	p.call.Progress(tool.Text(p.tail.String()))
-	p.pause = time.AfterFunc(progressInterval, func() {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.pause = nil
-		if p.unreported {
-			p.report()
-		}
-	})
-}
-
-func (p *progress) stop() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.unreported = false
-	if p.pause != nil {
-		p.pause.Stop()
-	}
 }

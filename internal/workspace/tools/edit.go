@@ -111,15 +111,19 @@ func (w workspace) planEdit(args editArgs) (file textFile, after string, loose b
 	if err := cmp.Or(err, file.partial); err != nil {
 		return file, "", false, err
 	}
-	after, loose, err = applyEdits(file.text, args.Edits)
-	err = cmp.Or(file.takes("", ""), err, w.checkMarker(file.text, after))
+	after, loose, err = applyEdits(file.text, args.Edits, w.secrets)
+	var unfit error
 	for _, edit := range args.Edits {
 		known := edit.OldText
 		if loose {
 			known = ""
 		}
-		err = cmp.Or(err, file.takes(edit.NewText, known))
+		unfit = cmp.Or(unfit, file.takes(edit.NewText, known))
 	}
+	if err == nil {
+		err = w.checkMarker(file.text, after)
+	}
+	err = cmp.Or(file.takes("", ""), errors.Join(err, unfit))
 	if err != nil {
 		return file, "", false, fmt.Errorf("%s was not changed: %w", args.Path, err)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/base/secret"
 )
 
 // edits returns the arguments that replace pairs of old and new text in the file f.
@@ -93,7 +94,7 @@ func TestALooseMatchMustBeUniqueAndWhole(t *testing.T) {
 func FuzzLooseEdit(f *testing.F) {
 	f.Add("“a” \r\nb\xe9…\n", "\"a\"\nb", "b\n\"a\"")
 	f.Fuzz(func(t *testing.T, before, old, with string) {
-		after, _, err := applyEdits(before, []replacement{{old, with}})
+		after, _, err := applyEdits(before, []replacement{{old, with}}, nil)
 		if err == nil && utf8.ValidString(before) && utf8.ValidString(old) && utf8.ValidString(with) && !utf8.ValidString(after) {
 			t.Errorf("a character was split: %q", after)
 		}
@@ -123,7 +124,7 @@ func FuzzEdit(f *testing.F) {
 	f.Add("\uFEFFa\r\n\xd6\xd0", "b\r\nc", "\r\nd\n", "x\ny")
 	f.Fuzz(func(t *testing.T, head, old, tail, with string) {
 		before := head + "<" + old + ">" + tail
-		after, _, err := applyEdits(before, []replacement{{"<" + old + ">", "<" + with + ">"}})
+		after, _, err := applyEdits(before, []replacement{{"<" + old + ">", "<" + with + ">"}}, nil)
 		if err != nil {
 			if strings.Contains(err.Error(), "not in the file") {
 				t.Fatal(err)
@@ -140,4 +141,31 @@ func FuzzEdit(f *testing.F) {
 			t.Error(err)
 		}
 	})
+}
+
+func TestAFailedEditNamesEveryFaultWithTheNearestText(t *testing.T) {
+	p := newProject(t, map[string]string{"f": "func a() {\n\tone()\n\tsame()\n\tsame()\n\tif count == 0 {\n\t\treturn errEmpty\n\t}\n}\n"})
+	_, err := p.run("edit", edits(
+		"    one()", "x", "same()", "x", "\tif count == 0 {\n\t\treturn errNone\n", "x", "nothing like it", "x", "func a", "x", "a() {", "x"))
+	for _, want := range []string{
+		"edits[0].oldText is not in the file: its spaces", "at line 2:\n\tone()\n",
+		"edits[1].oldText is in the file more than once, at line 3 and again at line 4",
+		"at line 6:\n\t\treturn errEmpty\n",
+		"edits[3].oldText is not in the file: read the file again, and copy the text exactly\n",
+		"edits[4] and edits[5] overlap at line 1",
+	} {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("no %q in %v", want, err)
+		}
+	}
+}
+
+func TestTheNearestTextHasNoPartOfASecret(t *testing.T) {
+	const key = "sk-0123456789abcdefghijklmn"
+	secrets := new(secret.Set)
+	secrets.Add(key)
+	_, _, err := applyEdits("the setting "+strings.Repeat("x", 580)+key, []replacement{{"the settings", ""}}, secrets)
+	if err == nil || !strings.Contains(err.Error(), "nearest") || strings.Contains(err.Error(), "sk-0") {
+		t.Errorf("got %v", err)
+	}
 }

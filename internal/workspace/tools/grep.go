@@ -51,7 +51,7 @@ func (w searcher) grep(ctx context.Context, args grepArgs) (string, error) {
 	}
 	s := search{
 		pattern: pattern, context: min(max(args.Context, 0), maxContext),
-		lines: newLineReader(maxSearchedLine, w.secrets.Snapshot()), found: newListing(args.Limit, 100),
+		lines: newLineReader(maxSearchedLine, w.secrets.Snapshot()), found: newListing(ctx, args.Limit, 100),
 	}
 	tree.visit = func(name string, entry fs.DirEntry) bool {
 		if entry.Type().IsRegular() {

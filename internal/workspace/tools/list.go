@@ -27,7 +27,7 @@ func (w searcher) find(ctx context.Context, args findArgs) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	found := newListing(args.Limit, 1000)
+	found := newListing(ctx, args.Limit, 1000)
 	tree.visit = func(name string, entry fs.DirEntry) bool {
 		return found.take() && found.addLine(markDir(name, entry.IsDir()))
 	}
@@ -46,7 +46,7 @@ func (w searcher) lsTool() tool.Tool {
 	return fileTool{tool.Func("ls", "Lists all names in one directory. Those of directories end in /.", w.ls), w.workspace, calls.Observes}
 }
 
-func (w searcher) ls(_ context.Context, args lsArgs) (string, error) {
+func (w searcher) ls(ctx context.Context, args lsArgs) (string, error) {
 	dir := w.resolve(args.Path)
 	if err := checkDir(dir); err != nil {
 		return "", err
@@ -63,7 +63,7 @@ func (w searcher) ls(_ context.Context, args lsArgs) (string, error) {
 	slices.SortStableFunc(entries, func(a, b fs.DirEntry) int {
 		return strings.Compare(strings.ToLower(a.Name()), strings.ToLower(b.Name()))
 	})
-	names := newListing(args.Limit, 500)
+	names := newListing(ctx, args.Limit, 500)
 	for _, entry := range entries {
 		isDir := entry.IsDir() || entry.Type() == fs.ModeSymlink && checkDir(filepath.Join(dir, entry.Name())) == nil
 		if !names.take() || !names.addLine(markDir(entry.Name(), isDir)) {

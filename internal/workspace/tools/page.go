@@ -1,15 +1,31 @@
 package tools
 
 import (
+	"cmp"
+	"context"
 	"fmt"
+	"math"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/workspace/shell"
 )
 
+// MaxBytes returns how much of an output the model of a call is shown. That is about a
+// quarter of a small window, so that one result cannot leave it without room to reply.
+func MaxBytes(ctx context.Context) int {
+	const least = 2 << 10
+	window := 0
+	if s, _ := midturn.Serving(ctx); s != nil {
+		window = s.State().Model.ContextWindow
+	}
+	return min(max(cmp.Or(window, math.MaxInt)/4*3, least), shell.MaxBytes)
+}
+
 // page collects the first lines of an output, as many as a model is shown.
 type page struct {
+	most  int // bytes
 	text  strings.Builder
 	lines int
 	// full is set once a line did not fit.
@@ -18,7 +34,7 @@ type page struct {
 
 // add appends a line, which brings its own end, and reports whether it fitted.
 func (p *page) add(line string) bool {
-	p.full = p.full || p.lines == shell.MaxLines || p.text.Len()+len(line) > shell.MaxBytes
+	p.full = p.full || p.lines == shell.MaxLines || p.text.Len()+len(line) > p.most
 	if !p.full {
 		p.text.WriteString(line)
 		p.lines++
@@ -34,11 +50,11 @@ type listing struct {
 	more bool
 }
 
-func newListing(limit, usual int) *listing {
+func newListing(ctx context.Context, limit, usual int) *listing {
 	if limit <= 0 {
 		limit = usual
 	}
-	return &listing{limit: limit}
+	return &listing{page: page{most: MaxBytes(ctx)}, limit: limit}
 }
 
 // take counts a result, and reports whether it is within the limit.
@@ -58,7 +74,7 @@ func (l *listing) render(empty, narrow string) string {
 	text := strings.TrimSuffix(l.text.String(), "\n")
 	switch {
 	case l.full:
-		return withNote(text, fmt.Sprintf("[The output was cut at %d lines or %d KB. For the rest, %s.]", shell.MaxLines, shell.MaxBytes>>10, narrow))
+		return withNote(text, fmt.Sprintf("[The output was cut at %d lines or %d KB. For the rest, %s.]", shell.MaxLines, l.most>>10, narrow))
 	case l.more:
 		return withNote(text, fmt.Sprintf("[These are the first %d. For more, use limit=%d or %s.]", l.limit, 2*l.limit, narrow))
 	case text == "":

@@ -25,7 +25,7 @@ type readArgs struct {
 
 func (w workspace) readTool() tool.Tool {
 	return fileTool{tool.New("read", "Shows a text file or an image (PNG, JPEG, GIF, WebP, BMP). "+
-		"Text is cut at 2000 lines or 50 KB; use offset to go on.", w.read), w, ""}
+		"Long text is cut; use offset to go on.", w.read), w, ""}
 }
 
 func (w workspace) read(ctx context.Context, args readArgs, _ tool.Call) (tool.Result, error) {
@@ -68,11 +68,11 @@ type readDetails struct {
 
 // readLines returns a page of a file from line first on, with notes on what it leaves out. Next is the line after the page, or 0 if there is none.
 func (w workspace) readLines(ctx context.Context, file io.Reader, size int64, first, limit int) (text string, next int, _ error) {
+	shown := page{most: MaxBytes(ctx)}
 	lines := newLineReader(shell.MaxBytes+1, w.secrets)
 	if err := lines.start(file); err != nil {
 		return "", 0, err
 	}
-	var shown page
 	for {
 		line, err := lines.next(ctx)
 		switch {
@@ -85,10 +85,10 @@ func (w workspace) readLines(ctx context.Context, file io.Reader, size int64, fi
 		case err != nil:
 			return "", 0, err
 		case lines.number < first:
-		case shown.lines == 0 && len(line) > shell.MaxBytes:
-			start := line[:runeStart(line, shell.MaxBytes)]
-			note := fmt.Sprintf("[Line %d was cut after %d bytes. For more of it, run: sed -n '%dp' FILE | tail -c +%d | head -c 50000. For any lines below it, use offset=%d.]",
-				first, len(start), first, len(start)+1, first+1)
+		case shown.lines == 0 && len(line) > shown.most:
+			start := line[:runeStart(line, shown.most)]
+			note := fmt.Sprintf("[Line %d was cut after %d bytes. For more of it, run: sed -n '%dp' FILE | tail -c +%d | head -c %d. For any lines below it, use offset=%d.]",
+				first, len(start), first, len(start)+1, shown.most, first+1)
 			return withNote(withEncodingNote(string(start)), note), first + 1, nil
 		case limit > 0 && shown.lines == limit || !shown.add(string(line)):
 			next = first + shown.lines

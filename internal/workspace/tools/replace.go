@@ -21,9 +21,9 @@ type span struct {
 // applyEdits makes all of the edits or none. Line ends match whether they are
 // LF or CRLF, new lines end as those around them do, and no byte outside a
 // match changes. Loose says that some match was not exact.
-func applyEdits(content string, edits []replacement) (_ string, loose bool, _ error) {
+func applyEdits(content string, edits []replacement, secrets *secret.Set) (_ string, loose bool, _ error) {
 	body := strings.TrimPrefix(content, byteOrderMark)
-	spans, err := locateAll(plain(content), edits)
+	spans, err := locateAll(plain(content), edits, secrets)
 	if err != nil {
 		return "", false, err
 	}
@@ -69,28 +69,34 @@ func lineEndNear(text string, at int) string {
 	return "\n"
 }
 
-// locateAll returns the spans of the edits, in the order of the text.
-func locateAll(text string, edits []replacement) ([]span, error) {
-	spans := make([]span, len(edits))
+// locateAll returns the spans of the edits, in the order of the text. It fails with the faults of all, so that one more call can mend them.
+func locateAll(text string, edits []replacement, secrets *secret.Set) (spans []span, _ error) {
+	const mostFaults = 20
+	var faults []error
 	for i, edit := range edits {
-		found, err := locate(text, plain(edit.OldText))
+		if len(faults) == mostFaults {
+			faults = append(faults, fmt.Errorf("edits[%d] and those after it were not tried", i))
+			break
+		}
+		found, err := locate(text, plain(edit.OldText), secrets)
 		if err != nil {
-			return nil, fmt.Errorf("edits[%d].oldText %w", i, err)
+			faults = append(faults, fmt.Errorf("edits[%d].oldText %w", i, err))
+			continue
 		}
 		found.edit = i
-		spans[i] = found
+		spans = append(spans, found)
 	}
 	slices.SortStableFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
-	for i := 1; i < len(spans); i++ {
+	for i := 1; i < len(spans) && len(faults) < 2*mostFaults; i++ {
 		if spans[i].start < spans[i-1].end {
-			return nil, fmt.Errorf("edits[%d] and edits[%d] overlap: join them into one", spans[i-1].edit, spans[i].edit)
+			faults = append(faults, fmt.Errorf("edits[%d] and edits[%d] overlap at line %d: join them into one", spans[i-1].edit, spans[i].edit, lineAt(text, spans[i].start)))
 		}
 	}
-	return spans, nil
+	return spans, errors.Join(faults...)
 }
 
 // locate looks for a loose match only where there is no exact one.
-func locate(text, old string) (span, error) {
+func locate(text, old string, secrets *secret.Set) (span, error) {
 	if old == "" {
 		return span{}, errors.New("is empty: to add text, replace a line beside it, or write the whole file")
 	}
@@ -102,7 +108,7 @@ func locate(text, old string) (span, error) {
 	}
 	switch found := findLoosely(text, old); len(found) {
 	case 0:
-		return span{}, fmt.Errorf("is not in the file: %s", whyMissing(text, old))
+		return span{}, missing(text, old, secrets)
 	case 1:
 		return found[0], nil
 	default:
@@ -115,20 +121,23 @@ func repeated(how, text string, first, second int) error {
 		how, lineAt(text, first), lineAt(text, second))
 }
 
-func whyMissing(text, old string) string {
-	if strings.Contains(old, "\uFFFD") {
-		return "\uFFFD stands for bytes that are not UTF-8, so match only the text beside them"
+// missing hides the secrets before it quotes the file, since a quote may be cut inside one.
+func missing(text, old string, secrets *secret.Set) error {
+	near := nearest(secrets.Hide(text), old)
+	why := "read the file again, and copy the text exactly"
+	switch words := squeeze(old); {
+	case strings.Contains(old, "\uFFFD"):
+		why = "\uFFFD stands for bytes that are not UTF-8, so match only the text beside them"
+	case strings.Contains(old, secret.Marker):
+		why = secret.Marker + " stands for a secret, so match only the text beside it"
+	case !utf8.ValidString(text) && utf8.RuneCountInString(old) < len(old):
+		why = "the file has bytes that are not UTF-8, so match only ASCII, or convert it with iconv"
+	case words != "" && strings.Contains(squeeze(text), words):
+		why = "its spaces, tabs or line breaks differ from the file's, so copy them exactly"
+	case near != "":
+		why = "copy the text exactly"
 	}
-	if strings.Contains(old, secret.Marker) {
-		return secret.Marker + " stands for a secret, so match only the text beside it"
-	}
-	if !utf8.ValidString(text) && utf8.RuneCountInString(old) < len(old) {
-		return "the file has bytes that are not UTF-8, so match only ASCII, or convert it with iconv"
-	}
-	if words := squeeze(old); words != "" && strings.Contains(squeeze(text), words) {
-		return "its spaces, tabs or line breaks differ from the file's, so copy them exactly"
-	}
-	return "read the file again, and copy the text exactly"
+	return fmt.Errorf("is not in the file: %s%s", why, near)
 }
 
 // squeeze drops all blank space.

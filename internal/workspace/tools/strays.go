@@ -11,21 +11,21 @@ import (
 	"github.com/midturn/midturn/internal/workspace/userfiles"
 )
 
-// Keys that a tool lacks are ignored. Those here come from other agents' tools, and without them a call would do something else.
+// A key that a tool lacks is only named in the result. Those here come from other agents' tools, and without them a call would do something else.
 
-// RepairArguments refuses a command that is meant for another folder.
+// RepairArguments also refuses a command that is meant for another folder.
 func (t commandTool) RepairArguments(arguments jsonx.Raw) (jsonx.Raw, error) {
 	var members map[string]jsonx.Raw
 	_ = jsonx.Unmarshal(arguments, &members) // the tool refuses what is no object
 	for _, key := range slices.Sorted(maps.Keys(members)) {
 		var folder string
-		name := strings.ToLower(strings.ReplaceAll(key, "_", ""))
+		name := foldKey(key)
 		namesFolder := slices.Contains([]string{"cwd", "dir", "directory", "dirpath", "workdir", "workingdir", "workingdirectory"}, name)
 		if namesFolder && decodes(members[key], &folder) && !userfiles.SameFile(t.dir, userfiles.Resolve(t.dir, folder)) {
 			return nil, fmt.Errorf("there is no argument %q: begin the command with cd", key)
 		}
 	}
-	return arguments, nil
+	return translate(t.Spec(), arguments)
 }
 
 // refuseAppending keeps a write that is meant to add to a file from replacing it.

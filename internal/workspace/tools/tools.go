@@ -82,6 +82,9 @@ func (t fileTool) RepairArguments(arguments jsonx.Raw) (jsonx.Raw, error) {
 	if err != nil {
 		return nil, err
 	}
+	if arguments, err = translate(t.Spec(), arguments); err != nil {
+		return nil, err
+	}
 	writes := t.Spec().Name == "write"
 	if writes {
 		if err := refuseAppending(arguments); err != nil {

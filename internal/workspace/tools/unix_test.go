@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"testing/synctest"
@@ -78,7 +79,7 @@ func TestBashSaysWhereTheRestIs(t *testing.T) {
 	must(t, err)
 	var details bashDetails
 	must(t, jsonx.Unmarshal(result.Details, &details))
-	if text := result.Content[0].Text; !strings.HasPrefix(text, "1001\n") || !strings.HasSuffix(text, details.FullOutputPath+"]") {
+	if text := result.Content[0].Text; !strings.HasPrefix(text, "1\n") || !strings.Contains(text, details.FullOutputPath+"]\n") || !strings.HasSuffix(text, "\n3000\n") {
 		t.Errorf("got %.9q ... %q", text, text[len(text)-200:])
 	}
 }
@@ -98,12 +99,19 @@ func TestProgressIsCumulativeAndThrottled(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var reports []string
 		live := &progress{call: tool.Call{OnProgress: func(r tool.Result) { reports = append(reports, r.Content[0].Text) }}}
-		live.add("a")
-		live.add("b")
-		live.add("c")
+		var output atomic.Pointer[string]
+		output.Store(new(""))
+		live.start(func() string { return *output.Load() })
+		add := func(chunk string) {
+			output.Store(new(*output.Load() + chunk))
+			live.changed(chunk)
+		}
+		add("a")
+		add("b")
+		add("c")
 		time.Sleep(time.Hour)
-		live.add("d")
-		live.add("e")
+		add("d")
+		add("e")
 		live.stop()
 		time.Sleep(time.Hour)
 		if want := []string{"a", "abc", "abcd"}; !slices.Equal(reports, want) {
@@ -137,7 +145,7 @@ func TestACommandOpensNoEditor(t *testing.T) {
 func TestTheEndOfALongLineIsShownBeforeShortOnes(t *testing.T) {
 	t.Setenv("TMPDIR", t.TempDir())
 	got := newProject(t, nil).text("bash", `{"command":"printf '%60000s\\n\\ndone\\n' END"}`)
-	if !strings.Contains(got, " END\n\ndone\n") || !strings.Contains(got, "the end of line 1 of 3, and what follows it") {
+	if !strings.Contains(got, " END\n\ndone\n") || !strings.Contains(got, "in lines 1-1 of 3") {
 		t.Errorf("got %q", strings.TrimSpace(got))
 	}
 }

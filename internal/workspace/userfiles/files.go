@@ -71,6 +71,11 @@ func ProjectRoot(dir string) string {
 	return dir
 }
 
+// InRepository reports whether dir is in a Git repository, as [ProjectDirs] finds one.
+func InRepository(dir string) bool {
+	return upToRepository(dir) != nil || upToRepository(RealPath(dir)) != nil
+}
+
 // ProjectDirs returns the folders whose [ProjectFolder] counts for work in dir: each
 // from its repository's root down to dir, also if a link leads into that repository.
 func ProjectDirs(dir string) []string {

@@ -1,6 +1,8 @@
 package chat
 
 import (
+	"strings"
+
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/base/llmx"
@@ -26,6 +28,14 @@ func Kind(b midturn.Behavior) (string, text.Style) {
 		return "interrupt", text.Red
 	}
 	return "", text.Blue
+}
+
+// Sender names who sent an input in one clean row, or is empty for the user at the keyboard.
+func Sender(in *midturn.Accepted) string {
+	if in.FromAgent {
+		return strings.TrimSpace("agent " + text.Line(in.Source))
+	}
+	return text.Line(in.Source)
 }
 
 // Typed returns an input as its sender wrote it.
@@ -79,8 +89,8 @@ func (s said) rows(width int, whole bool) []string {
 	if name != "" {
 		spans = append(spans, text.Span{Text: name + "  ", Style: colour})
 	}
-	if s.input.Source != "" {
-		spans = append(spans, text.Span{Text: text.Line(s.input.Source) + ": ", Style: text.Grey})
+	if sender := Sender(&s.input); sender != "" {
+		spans = append(spans, text.Span{Text: sender + ": ", Style: text.Grey})
 	}
 	draft := Typed(s.input)
 	if whole {

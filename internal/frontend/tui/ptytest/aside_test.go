@@ -71,3 +71,15 @@ func TestASideAnswerScrollsAndAFailureStays(t *testing.T) {
 	u.askAside("how").Fail(http.StatusBadRequest, "no such thing")
 	u.Sees("btw how", "No answer:", "no such thing", "esc close")
 }
+
+func TestASideAnswerThatIsNotWholeSaysSo(t *testing.T) {
+	u, _ := startBusy(t)
+	side := u.askAside("why")
+	side.Say("Let me look.")
+	side.Call("read", `{"path":"notes.txt"}`)
+	u.Sees("Not whole: the model wanted a tool", "Let me look.")
+	side = u.askAside("how")
+	side.Say("It is")
+	side.Stop("length")
+	u.Sees("Not whole: it was cut off", "It is")
+}

@@ -123,7 +123,7 @@ func TestAnApprovalShowsTheDiffAsItIsNow(t *testing.T) {
 	u.inView("-2 mine", "+2 2")
 	u.Press(down, enter)
 	u.modelGetsResults()
-	if got := testkit.ReadFile(t, path); got != "one\n2\nthree\n" {
+	if got := testkit.ReadFile(t, path); got != "one\nmine\nthree\n" { // which the model has not seen
 		t.Errorf("the file has %q", got)
 	}
 }

@@ -43,7 +43,7 @@ func TestTheEscThatStopsKeepsTheTextAndIsNoRewind(t *testing.T) {
 	u.Press(esc)
 	u.Sees("Stopped.", "enter send ctrl+j")
 	u.Press(esc, "that one", enter)
-	u.conversationIs("begin", "The first option is", "that one")
+	u.conversationIs("begin", "The first option is", "(note)", "that one")
 }
 
 func TestAgainToQuitLapses(t *testing.T) {

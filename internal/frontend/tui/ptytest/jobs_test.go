@@ -105,7 +105,7 @@ func TestAJobFromStartToNoticeAndAfterReopening(t *testing.T) {
 	u.modelGets("hello").Finish("Hello.")
 	u.queueIs("commit when the job and the task are done")
 	step()
-	u.Sees("» job "+slow, "step-2^[[2J", "Waiting for 1 job")
+	u.Sees("» job "+slow, "step-2", "Waiting for 1 job")
 	u.lacks("●")
 	step()
 	u.modelGetsNotice("step-3").Finish("It passed.")
@@ -191,4 +191,20 @@ func TestLeavingTheSessionNamesTheJobsFirst(t *testing.T) {
 	u.Sees("Another session", "Another session", "went on as a job")
 	u.Press("go on", enter)
 	u.Sees("✗ $ "+slow+" · job ended", "▌ go on")
+}
+
+func TestQuittingNamesEveryCommandFirst(t *testing.T) {
+	u, reply := startBusy(t)
+	u.gate()
+	reply.Bash("sleep 601 &")
+	u.modelGets().Bash("cat gate")
+	u.Sees("● $ cat gate")
+	u.Press("!sleep 602", enter)
+	u.Sees("sleep 602")
+	u.Press(ctrl('d'))
+	u.Sees("Quitting kills 3 commands:", "cat gate", "sleep 601 &", "sleep 602")
+	u.Press(ctrl('d'))
+	if all := u.Exits(0).All(); strings.Count(all, "Killed the command: ") != 3 {
+		t.Errorf("it left with\n%s", all)
+	}
 }

@@ -163,3 +163,29 @@ func TestAKillDuringAnEditLeavesTheInputInItsPlace(t *testing.T) {
 	u.Process.Kill()
 	u.start("--continue").queueIs("one", "two held", "three")
 }
+
+func TestTemplatesThatComeBackTogetherAreExpandedAgain(t *testing.T) {
+	u := newUser(t)
+	u.write("../.midturn/prompts/review.md", "Review $1 well.")
+	reply := u.start().ask("begin")
+	u.Press("/review a.go", enter, "plain", enter, "/review b.g", enter)
+	u.queueIs("/review a.go", "plain", "/review b.g")
+	u.Press(altUp)
+	u.editorHas("/review a.go plain /review b.g")
+	u.Press("o", enter)
+	u.queueIs("Review a.go")
+	reply.Finish("Done.")
+	u.modelGets("Review a.go well.\n\nplain\n\nReview b.go well.")
+}
+
+func TestTheAgentsOwnInputNeverReachesTheEditor(t *testing.T) {
+	u, reply := startBusy(t)
+	u.gate()
+	reply.Bash(testkit.Binary() + " send --steer '!rm -r .'; cat gate")
+	u.queueIs("agent send: !rm -r .")
+	u.Press("mine", enter)
+	u.queueIs("agent send", "mine")
+	u.Press(altUp)
+	u.editorHas("mine")
+	u.Sees("Not delivered, from the agent's own command: !rm -r .")
+}

@@ -8,9 +8,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/midturn/midturn/internal/testkit"
+	"github.com/midturn/midturn/internal/testkit/terminal"
 )
 
 func (u *user) fileHas(name, want string) {
@@ -25,6 +27,9 @@ func (u *user) conversationIs(want ...string) {
 	u.t.Helper()
 	var got []string
 	for _, m := range u.model.Next().Chat().Messages[1:] {
+		if isTurnNote(m) {
+			m.Content.Text = "(note)"
+		}
 		got = append(got, m.Content.Text)
 	}
 	if !slices.Equal(got, want) {
@@ -70,6 +75,17 @@ func TestRewindUndoesEditsAlsoAfterReopening(t *testing.T) {
 	}
 	u.Press(" try", enter)
 	u.conversationIs("first", "Hello.", "second try")
+
+	// The session that was left still believes in its edits.
+	u.Press(ctrl('c'))
+	u.idle()
+	u.Press("/resume", enter, enter)
+	u.Sees("Another session", "has undone")
+	u.Press("go on", enter)
+	messages := u.model.Next().Chat().Messages
+	if note := messages[len(messages)-2].Content.Text; !terminal.InOrder(note, "undone", "notes.txt", "new.txt") || strings.Contains(note, "late.txt") {
+		t.Errorf("the old session is told %q", note)
+	}
 }
 
 func TestEscTwiceRewindsAndMayKeepTheFiles(t *testing.T) {

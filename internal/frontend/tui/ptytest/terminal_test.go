@@ -96,7 +96,7 @@ func TestEscapeSequencesAreShownAndNotObeyed(t *testing.T) {
 	reply.Call("bash", `{"command": "printf '\\033[31mred\\033[0m \\033]0;evil\\007' # \u001b]0;evil"}`)
 	u.modelGets()
 	u.Press(paste("\x1b]0;evil\a"), enter)
-	screen := u.Sees("said ^[]52;c;evil^G", "│ red ^[]0;evil^G", "steer ^[]0;evil^G")
+	screen := u.Sees("said ^[]52;c;evil^G", "│ red", "steer ^[]0;evil^G")
 	if found := regexp.MustCompile("\x1b\\][0-9;c]*evil|\x1b\\[\\?1049h|\u009b").FindString(screen.Raw); found != "" {
 		t.Errorf("the terminal was sent %q", found)
 	}

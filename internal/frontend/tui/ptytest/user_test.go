@@ -148,7 +148,9 @@ func (u *user) modelGets(texts ...string) *testkit.Request {
 		case "assistant":
 			got = nil
 		case "user":
-			got = append(got, m.Content.Text)
+			if !isTurnNote(m) {
+				got = append(got, m.Content.Text)
+			}
 		}
 	}
 	if !slices.Equal(got, texts) {
@@ -156,6 +158,8 @@ func (u *user) modelGets(texts ...string) *testkit.Request {
 	}
 	return request
 }
+
+func isTurnNote(m testkit.Message) bool { return strings.HasPrefix(m.Content.Text, "<turn-note>") }
 
 // modelGetsImage is modelGets for one message, which has just this PNG.
 func (u *user) modelGetsImage(text string, picture []byte) {

@@ -120,7 +120,7 @@ func (p *Pool) Extensions() []midturn.Extension {
 		return nil
 	}
 	v := &view{pool: p, told: make([]*string, len(p.servers))}
-	return []midturn.Extension{{Name: "mcp", LiveTools: v.tools, Start: func(_ context.Context, s *midturn.Session) error {
+	return []midturn.Extension{{Name: "mcp", LiveTools: v.tools, BeforeRequest: p.addInstructions, Start: func(_ context.Context, s *midturn.Session) error {
 		v.session.Store(s)
 		return nil
 	}}}

@@ -28,7 +28,8 @@ type server struct {
 	mu      sync.Mutex
 	attempt *attempt
 	// tools outlast a connection: a call opens the next, and prompt caches hold.
-	tools []tool.Tool
+	tools        []tool.Tool
+	instructions string
 	// hashed has the names of the tools that end in a hash. They outlast a change
 	// of the list, since a turn that began before it may still call one.
 	hashed []names
@@ -151,9 +152,11 @@ func (s *server) refresh(l *link) error {
 		return err
 	}
 	set := s.adopt(listed)
+	instructions := s.instructionsOf(l)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.tools = set.tools
+	s.instructions = instructions
 	s.rememberHashed(set.names)
 	if set.faults == nil {
 		s.trouble = nil

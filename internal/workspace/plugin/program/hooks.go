@@ -30,7 +30,7 @@ func (m *member) onInput(ctx context.Context, session *midturn.Session, in midtu
 	defer cancel()
 	v, err := decode[verdict](m.ask(timed, request{
 		Type: hookInput, InputID: in.ID, Message: &in.Text, Images: wire.FromImages(in.Images),
-		StreamingBehavior: string(in.Behavior), Source: in.Source, Meta: jsonx.Raw(in.Meta),
+		StreamingBehavior: string(in.Behavior), Source: in.Source, Meta: jsonx.Raw(in.Meta), FromAgent: in.FromAgent,
 	}, nil))
 	decision := midturn.Pass()
 	if err == nil {

@@ -133,7 +133,7 @@ func TestToolResults(t *testing.T) {
 		{`data {"content":[{"type":"text","text":"a"},{"type":"text","text":"b"}]}`, "a\nb", false},
 		{`data {"content":"no such city","isError":true}`, "no such city", true},
 		{"data null", "(no output)", false},
-		{`data {"content":"` + strings.Repeat(`x\n`, 3000) + `"}`, "The output was cut", false},
+		{`data {"content":"` + strings.Repeat(`x\n`, 3000) + `"}`, "bytes are left out here", false},
 		{"refuse KeyError", "KeyError", true},
 		{"die", "the outcome is unknown", true},
 	} {

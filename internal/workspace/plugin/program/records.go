@@ -36,6 +36,7 @@ type request struct {
 	StreamingBehavior string       `json:"streamingBehavior,omitzero"`
 	Source            string       `json:"source,omitzero"`
 	Meta              jsonx.Raw    `json:"meta,omitzero"`
+	FromAgent         bool         `json:"fromAgent,omitzero"`
 
 	Name string `json:"name,omitzero"`
 

@@ -1,0 +1,34 @@
+package transcript
+
+import "slices"
+
+// Scope is how far the user has narrowed what a session's model may do. The zero value is not at all.
+type Scope struct {
+	// Tools names the built-in tools that are left, if any were taken away.
+	Tools []string `json:"tools,omitzero"`
+	// NoTools also leaves out those of extensions and servers, and Exclude has patterns of tools of any kind.
+	NoTools bool     `json:"noTools,omitzero"`
+	Exclude []string `json:"exclude,omitempty"`
+	// Ask has the rules of calls that must be approved.
+	Ask []string `json:"ask,omitempty"`
+}
+
+// Scope returns the last that the file holds, on any branch and under any id, since a copy stays narrowed.
+func (f *File) Scope() Scope {
+	for _, e := range slices.Backward(f.Entries) {
+		if op, ok := e.Body.(*Op); ok && op.Kind == OpScope && op.Scope != nil {
+			return *op.Scope
+		}
+	}
+	return Scope{}
+}
+
+// Since returns the entry that brings a session from an earlier scope to this one, if they differ.
+func (s Scope) Since(earlier Scope) []Body {
+	same := (s.Tools == nil) == (earlier.Tools == nil) && slices.Equal(s.Tools, earlier.Tools) &&
+		s.NoTools == earlier.NoTools && slices.Equal(s.Exclude, earlier.Exclude) && slices.Equal(s.Ask, earlier.Ask)
+	if same {
+		return nil
+	}
+	return []Body{&Op{Kind: OpScope, Scope: &s}}
+}
