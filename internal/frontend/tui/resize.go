@@ -7,6 +7,8 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
+
+	"github.com/midturn/midturn/internal/frontend/tui/text"
 )
 
 // settleTime is longer than the quarter of a second for which tmux keeps a new size to itself.
@@ -50,8 +52,8 @@ func (m *model) wipeFrame(width, height int) {
 	m.scrollback.write(ansi.RequestCursorPositionReport + ansi.CursorUp(above) + erase + strings.Repeat("\n", caret.Y))
 }
 
-// resized brings the frame back. Rows in the scrollback can only be erased all
-// together, so if some of the frame got there, the conversation is printed anew.
+// resized brings the frame back. Any of its rows that got into the scrollback stay
+// there: they could only be erased together with all that the user's shell has printed.
 func (m *model) resized(msg resizedMsg) {
 	r := &m.resizing
 	if int(msg) != r.changes {
@@ -62,10 +64,8 @@ func (m *model) resized(msg resizedMsg) {
 		return
 	}
 	if r.top < 0 {
-		m.scrollback.write(ansi.CursorHomePosition + ansi.EraseEntireScreen + ansi.EraseEntireDisplay)
-		m.scrollback.rows = append(m.greeting(), "")
-		m.log.Reprint()
-		return
+		m.scrollback.add(text.Grey.Wrap(m.width, "  (The resize left an old copy of the last rows above.)"))
+		r.top = 0
 	}
 	// Wrapping moves the frame up each time. Blank rows keep it clear of the top for the next.
 	rows := len(m.draw(time.Now()).rows)

@@ -18,8 +18,9 @@ import (
 const (
 	// maxExcerpt is the most bytes shown of one line.
 	maxExcerpt = 500
-	// maxSearchedLine is the size of the pieces in which a longer line is searched.
+	// maxSearchedLine is the size of the pieces in which a longer line is searched. They overlap.
 	maxSearchedLine = 1 << 20
+	maxOverlap      = 64 << 10
 	// maxContext leaves room on the page for the match itself.
 	maxContext = 50
 )
@@ -106,6 +107,7 @@ func (s *search) file(ctx context.Context, path, name string) error {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	var above []string // the last lines that were not shown
+	var overlap []byte // the end of a long line's last piece, for a match that goes on in the next
 	lastMatch := 0
 	prefix, _ := s.pattern.LiteralPrefix()
 	needle := []byte(prefix) // rules out most lines faster than the pattern can
@@ -118,6 +120,12 @@ func (s *search) file(ctx context.Context, path, name string) error {
 			return err
 		}
 		line, number := bytes.TrimRight(line, "\r\n"), s.lines.number
+		if continued {
+			line = append(overlap, line...)
+		}
+		if s.lines.midLine {
+			overlap = bytes.Clone(line[runeStart(line, len(line)-maxOverlap):])
+		}
 		switch {
 		case number != lastMatch && bytes.Contains(line, needle) && s.pattern.Match(line):
 			if !s.found.take() {

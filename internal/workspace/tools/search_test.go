@@ -91,3 +91,10 @@ func TestIgnoreRulesAgreeWithGit(t *testing.T) {
 		}
 	}
 }
+
+func TestGrepFindsAMatchAcrossThePiecesOfALongLine(t *testing.T) {
+	p := newProject(t, map[string]string{"f": strings.Repeat("x", maxSearchedLine-3) + "needle" + strings.Repeat("x", 1000) + "\n"})
+	if got := p.text("grep", `{"pattern":"needle"}`); !strings.HasPrefix(got, "f:1: ") || !strings.Contains(got, "needle") {
+		t.Errorf("got %q", got)
+	}
+}

@@ -264,18 +264,6 @@ func (l *Log) add(e entry, show bool) {
 	}
 }
 
-// Reprint hands out the end of the conversation again, for a scrollback that was emptied.
-func (l *Log) Reprint() {
-	const most = 10 * replayed
-	l.final = nil
-	skipped := max(len(l.entries)-most, 0)
-	l.printSkipped(skipped)
-	for _, e := range l.entries[skipped:] {
-		l.Print(e.rows(l.Width, false))
-	}
-	l.final = append(l.final, l.streamed...)
-}
-
 func (l *Log) printSkipped(count int) {
 	if count > 0 {
 		l.Print(text.Grey.Wrap(l.Width, "… "+text.Count(count, "earlier message")+": ctrl+o shows them"))

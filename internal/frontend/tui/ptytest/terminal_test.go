@@ -66,7 +66,7 @@ func TestResize(t *testing.T) {
 }
 
 // The emulator does not wrap rows anew, but a window that is lower than the frame takes its top out of reach all the same.
-func TestAResizeLeavesOneCopyOfTheQueue(t *testing.T) {
+func TestAResizeSparesTheScrollback(t *testing.T) {
 	u, reply := startBusy(t)
 	reply.Say("A reply.\n\nIt goes on")
 	u.Press("a steer", enter, "a follow-up", ctrl('q'))
@@ -78,14 +78,9 @@ func TestAResizeLeavesOneCopyOfTheQueue(t *testing.T) {
 		u.inView("› " + mark)
 	}
 	u.queueIs("a steer", "a follow-up")
-	screen := u.Sees("▌ begin", "A reply.", "It goes on")
-	for _, text := range []string{"a steer", "a follow-up", "A reply.", "It goes on"} {
-		if strings.Count(screen.All(), text) != 1 {
-			t.Errorf("%q is not there once:\n%s", text, screen.All())
-		}
-	}
-	if !strings.Contains(screen.Raw, "\x1b[3J") {
-		t.Error("the scrollback was not printed anew")
+	screen := u.Sees("The resize left an old copy", "It goes on", "a steer", "a follow-up")
+	if strings.Contains(screen.Raw, "\x1b[3J") {
+		t.Errorf("the scrollback was erased:\n%s", screen.All())
 	}
 }
 
