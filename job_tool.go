@@ -1,14 +1,12 @@
 package midturn
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
@@ -52,7 +50,7 @@ func (t jobTool) Run(ctx context.Context, call tool.Call) (tool.Result, error) {
 
 func (s *Session) actOnJob(ctx context.Context, args jobArgs, asker string) (tool.Result, error) {
 	if args.Action == "list" {
-		return tool.Text(cmp.Or(strings.Join(s.calls.listJobs(), "\n"), "There are no jobs.")), nil
+		return tool.Text(s.calls.describeJobs()), nil
 	}
 	for began := time.Now(); ctx.Err() == nil; {
 		job, err := s.findJob(args.ID, asker)
@@ -101,7 +99,7 @@ func (a jobArgs) patience(detached bool) time.Duration {
 
 func (s *Session) findJob(id, asker string) (*openCall, error) {
 	if listed, _ := s.calls.table.Find(id); !listed.Job || id == asker {
-		return nil, fmt.Errorf("no job has the id %.100q. If it has ended, you were told its outcome; the action list names the others", id)
+		return nil, fmt.Errorf("no job has the id %.100q. If it has ended, you were told its outcome. %s", id, s.calls.describeJobs())
 	}
 	if other := s.calls.reporter(id); other != "" {
 		return nil, fmt.Errorf("the job's outcome is the result of the call %s", other)

@@ -2,6 +2,7 @@ package midturn
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/midturn/midturn/internal/core/calls"
 	"github.com/midturn/midturn/internal/core/transcript"
@@ -32,6 +33,13 @@ func (o *openCalls) reporter(job string) string {
 		}
 	}
 	return ""
+}
+
+func (o *openCalls) describeJobs() string {
+	if lines := o.listJobs(); len(lines) > 0 {
+		return "The jobs are:\n" + strings.Join(lines, "\n")
+	}
+	return "There are no jobs."
 }
 
 // listJobs has a line for each job whose outcome the model has not been told.

@@ -84,10 +84,11 @@ func release(pipe *os.File, out io.Writer) (held bool) {
 	if conn, err := pipe.SyscallConn(); err == nil {
 		_ = conn.Control(func(fd uintptr) {
 			rest := make([]byte, maxPipeSize)
-			n, _ := syscall.Read(int(fd), rest) // does not block
-			_, _ = out.Write(rest[:max(n, 0)])
-			n, _ = syscall.Read(int(fd), rest)
-			held = n != 0
+			for range 2 { // the second read finds the pipe's end, unless it is held
+				n, _ := syscall.Read(int(fd), rest) // does not block
+				_, _ = out.Write(rest[:max(n, 0)])
+				held = n != 0
+			}
 		})
 	}
 	if held { // closing now would end the child with SIGPIPE when it next prints

@@ -59,7 +59,9 @@ func (l *Log) Load(s midturn.Snapshot, inputs Inputs) {
 	l.endReply()
 	messages := s.Messages[slices.Index(s.Messages, l.last)+1:]
 	skipped := max(len(messages)-replayed, 0)
-	l.printSkipped(skipped)
+	if skipped > 0 {
+		l.Print(text.Grey.Wrap(l.Width, "… "+text.Count(skipped, "earlier message")+": ctrl+o shows them"))
+	}
 	for i, m := range messages {
 		l.addMessage(m, inputs, i >= skipped)
 	}
@@ -261,12 +263,6 @@ func (l *Log) add(e entry, show bool) {
 	l.entries = append(l.entries, e)
 	if show {
 		l.Print(e.rows(l.Width, false))
-	}
-}
-
-func (l *Log) printSkipped(count int) {
-	if count > 0 {
-		l.Print(text.Grey.Wrap(l.Width, "… "+text.Count(count, "earlier message")+": ctrl+o shows them"))
 	}
 }
 
