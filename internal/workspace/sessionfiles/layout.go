@@ -40,7 +40,8 @@ func (f Folder) holds(path, cwd string) bool {
 	}
 	// One that the layout would not have put here was brought by the user, as after moving a project.
 	own := f.parent != "" && filepath.Dir(path) == f.Path
-	return own && nameOf(userfiles.RealPath(cwd)) != filepath.Base(f.Path)
+	name := filepath.Base(f.Path)
+	return own && nameOf(cwd) != name && nameOf(userfiles.RealPath(cwd)) != name
 }
 
 // near returns the folder itself and, if the working folder was reached through a link, the one of that name.

@@ -144,3 +144,12 @@ func TestManyWhoOpenOneIDMakeOneFile(t *testing.T) {
 		testkit.Must(t, file.Close())
 	}
 }
+
+func TestALinkOfTheSameNameKeepsItsSessions(t *testing.T) {
+	u := newUser(t, "project", "shop/api")
+	u.store(u.folder("shop-api"), "a", "shop-api") // before it is a link, so that this is stored under its own name
+	u.link("shop-api", "project")
+	u.sees(u.folder("shop/api"), "")
+	u.sees(u.folder("shop-api"), "a")
+	u.sees(u.folder("project"), "a")
+}
