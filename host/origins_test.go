@@ -55,3 +55,21 @@ func TestATrustedOriginMustBeOne(t *testing.T) {
 	r.config.TrustedOrigins = []string{"app.example.com/chat"}
 	is(t, errOf(host.New(t.Context(), r.config)), midturn.ErrInvalid)
 }
+
+// http.NewRequest makes such a request, and a host's own tests pass it to the handler.
+func TestARequestMayHaveANilBody(t *testing.T) {
+	r := start(t, onFiles(t))
+	r.create("a", host.Spec{})
+	for _, line := range []string{"GET ", "POST ", "GET /a", "POST /a/stop", "DELETE /a"} {
+		method, path, _ := strings.Cut(line, " ")
+		req, err := http.NewRequestWithContext(t.Context(), method, "/v1/sessions"+path, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		w := httptest.NewRecorder()
+		r.Handler().ServeHTTP(w, req)
+		if w.Code >= http.StatusBadRequest {
+			t.Errorf("%s: %d %s", line, w.Code, w.Body)
+		}
+	}
+}

@@ -21,6 +21,9 @@ const maxEmptyBody = 1 << 10
 
 // check refuses a request that has more than the route reads.
 func (route Route) check(r *http.Request) error {
+	if r.Body == nil { // as from http.NewRequest, with no server in between
+		r.Body = http.NoBody
+	}
 	if err := route.checkQuery(r.URL.RawQuery); err != nil || route.Body {
 		return err
 	}
