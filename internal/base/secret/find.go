@@ -30,7 +30,10 @@ func Named(name string) bool {
 // NamedPublic reports whether a name says that its value only leads to something, as TOKEN_FILE does.
 func NamedPublic(name string) bool {
 	words := wordsOf(name)
-	public := []string{"file", "path", "dir", "url", "uri", "host", "endpoint", "id", "name", "type", "mode", "method", "sock"}
+	public := []string{
+		"file", "path", "dir", "url", "uri", "host", "endpoint", "id", "name", "type", "mode", "method", "sock",
+		"provider", "user", "username", "email", "scope", "scopes", "vault", "region", "domain", "issuer", "audience", "tenant",
+	}
 	return len(words) > 0 && slices.Contains(public, words[len(words)-1])
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/transform"
@@ -28,13 +29,15 @@ const (
 	maxFetched = 100
 	// maxFound does the same for a file that is given new keys again and again.
 	maxFound = 1000
+	// findPause keeps a flood of output from calling Find for each piece.
+	findPause = 10 * time.Millisecond
 )
 
 // Set holds what must not be in the output of a tool or a command. It is safe for
 // concurrent use. Its zero value is empty, and a nil Set hides nothing.
 type Set struct {
 	// Find, if not nil, returns the secrets that may be new since its last call. It is called
-	// before a text or a stream is searched, one call at a time, and must not use the Set.
+	// before a text or a piece of a stream is searched, one call at a time, and must not use the Set.
 	Find func() []string
 
 	mu                    sync.Mutex
@@ -132,11 +135,12 @@ func (s *Set) In(text string) bool { return s.Hide(text) != text }
 
 func (s *Set) hide(text string, whole bool) string {
 	s.refresh()
-	if s.current() == nil {
+	x := s.current()
+	if x == nil {
 		return text
 	}
 	hidden := make([]byte, len(text)+len(Marker))
-	n, _, _ := stream{set: s}.Transform(hidden, []byte(text), whole) // there is room, so it stops only at such an end
+	n, _, _ := x.transform(hidden, []byte(text), whole) // there is room, so it stops only at such an end
 	return string(hidden[:n])
 }
 
@@ -181,18 +185,23 @@ func replaceTexts(value []byte, hide func(string) string) []byte {
 
 // Stream hides secrets in a text that comes in pieces, also those that are added meanwhile.
 // It holds back only what could be the start of one.
-func (s *Set) Stream() transform.Transformer {
-	s.refresh()
-	return stream{set: s}
-}
+func (s *Set) Stream() transform.Transformer { return &stream{set: s} }
 
 type stream struct {
 	transform.NopResetter
-	set *Set
+	set       *Set
+	refreshed time.Time
 }
 
-func (s stream) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, _ error) {
-	x := s.set.current()
+func (s *stream) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, _ error) {
+	if time.Since(s.refreshed) >= findPause {
+		s.set.refresh()
+		s.refreshed = time.Now()
+	}
+	return s.set.current().transform(dst, src, atEOF)
+}
+
+func (x *index) transform(dst, src []byte, atEOF bool) (nDst, nSrc int, _ error) {
 	if x == nil {
 		return transform.Nop.Transform(dst, src, atEOF)
 	}
