@@ -6,6 +6,7 @@ import "github.com/midturn/midturn/internal/workspace/userfiles"
 
 func (settingsFile) OtherKeys() userfiles.OtherKeys {
 	const strayRules = `rules go inside "permissions", as in "permissions": {"deny": [...], "ask": [...]}`
+	const onlyTools = `to offer only some tools, list them in "defaultTools"; to run calls with no approval, in "permissions": {"allow": [...]}`
 	return userfiles.OtherKeys{
 		Quiet: `autocompleteMaxVisible branchSummary cacheWarming codemode collapseChangelog defaultProjectTrust deviceId
 			doubleEscapeAction editorPaddingX enableAnalytics enableInstallTelemetry enableSkillCommands enabledModels
@@ -14,18 +15,21 @@ func (settingsFile) OtherKeys() userfiles.OtherKeys {
 			selfUpdateCommand sessionShareDestination showCacheMissNotices showHardwareCursor terminal theme themes thinkingBudgets
 			trackingId transport treeFilterMode tuiMode warnings websocketConnectTimeoutMs websockets`,
 		Advice: map[string]string{
-			"permission": strayRules,
-			"deny":       strayRules,
-			"ask":        strayRules,
-			"allow":      strayRules,
-			"hooks":      "midturn does not run these hooks, so they guard nothing; write a permission rule or an executable extension",
-			"sandbox":    "midturn has no sandbox; run it in a container",
-			"env":        "set these variables before you start midturn",
-			"packages":   "copy their prompts and skills into the agent directory",
-			"extensions": "put executables in the agent directory's extensions/",
-			"skills":     "copy or link them into skills/",
-			"prompts":    "copy or link them into prompts/",
-			"httpProxy":  "set HTTPS_PROXY in the environment",
+			"permission":   strayRules,
+			"deny":         strayRules,
+			"ask":          strayRules,
+			"allow":        strayRules,
+			"allowedTools": onlyTools,
+			"includeTools": onlyTools,
+			"enabledTools": onlyTools,
+			"hooks":        "midturn does not run these hooks, so they guard nothing; write a permission rule or an executable extension",
+			"sandbox":      "midturn has no sandbox; run it in a container",
+			"env":          "set these variables before you start midturn",
+			"packages":     "copy their prompts and skills into the agent directory",
+			"extensions":   "put executables in the agent directory's extensions/",
+			"skills":       "copy or link them into skills/",
+			"prompts":      "copy or link them into prompts/",
+			"httpProxy":    "set HTTPS_PROXY in the environment",
 		},
 	}
 }

@@ -242,20 +242,24 @@ func TestConcurrentSavesAllLand(t *testing.T) {
 
 func TestAKeyThatDoesNothingIsNamed(t *testing.T) {
 	for member, want := range map[string]string{
-		`"permissionz": {"deny": ["bash"]}`: `"permissionz": midturn has no such key; did you mean "permissions"?`,
-		`"retry": {"maxRetires": 1}`:        `"retry.maxRetires": midturn has no such key; did you mean "maxRetries"?`,
-		`"model": "m"`:                      `did you mean "defaultModel"?`,
-		`"statusLine": 1, "STATUSLINE": 2`:  "so it does nothing",
-		`"Hooks": {"PreToolUse": []}`:       "does not run these hooks",
-		`"images": {"blockImages": true}`:   "images.blockImages",
-		`"packages": ["a"]`:                 "copy their prompts",
+		`"permissionz": {"deny": ["bash"]}`:                   `"permissionz": midturn has no such key; did you mean "permissions"?`,
+		`"retry": {"maxRetires": 1}`:                          `"retry.maxRetires": midturn has no such key; did you mean "maxRetries"?`,
+		`"model": "m"`:                                        `did you mean "defaultModel"?`,
+		`"statusLine": 1, "STATUSLINE": 2`:                    "so it does nothing",
+		`"Hooks": {"PreToolUse": []}`:                         "does not run these hooks",
+		`"images": {"blockImages": true}`:                     "images.blockImages",
+		`"packages": ["a"]`:                                   "copy their prompts",
+		`"defaultTool": []`:                                   `did you mean "defaultTools"?`,
+		`"allowedTools": ["read"]`:                            `list them in "defaultTools"`,
+		`"includeTools": ["read"]`:                            `list them in "defaultTools"`,
+		`"excludeTools": ["bash"], "exclude_tools": ["edit"]`: `"exclude_tools" is there twice`,
 	} {
 		_, warnings, err := load(t, "\uFEFF{"+member+"}\r\n", "{"+member+"}")
 		if err != nil || len(warnings) != 2 || !strings.Contains(warnings[0], want) || !strings.Contains(warnings[1], want) {
 			t.Errorf("%s: got %q, %v", member, warnings, err)
 		}
 	}
-	const quiet = `{"$schema": "x", "//": "mine", "Theme": "dark", "default_model": "m", "packages": [], "hooks": {},
+	const quiet = `{"$schema": "x", "//": "mine", "Theme": "dark", "default_model": "m", "packages": [], "hooks": {}, "allowedTools": [], "statusLine": {},
 		"retry": {"provider": {"timeoutMs": 1}}, "images": {"blockImages": false, "autoResize": true}}`
 	if _, warnings, err := load(t, quiet, ""); err != nil || warnings != nil {
 		t.Errorf("got %q, %v", warnings, err)

@@ -28,7 +28,7 @@ type OtherKeys struct {
 // withOtherKeys is a struct that has some.
 type withOtherKeys interface{ OtherKeys() OtherKeys }
 
-// UnknownKeys returns a note for each key, at any depth, that decoding this JSON into a T passes over.
+// UnknownKeys returns a note for each key, at any depth, that decoding this JSON into a T passes over or replaces.
 func UnknownKeys[T any](data []byte) (notes []string) {
 	tree, err := hujson.Parse(data)
 	if err != nil {
@@ -72,19 +72,33 @@ func (c *keyCheck) value(v hujson.Value, t reflect.Type, prefix string) {
 		if t.Kind() == reflect.Struct {
 			c.object(v, t, prefix)
 		} else if t.Kind() == reflect.Map {
+			seen := map[string]bool{}
 			for _, member := range v.Members {
-				c.value(member.Value, t.Elem(), prefix+keyOf(member)+".")
+				key := keyOf(member)
+				c.member(member, t.Elem(), prefix, seen[key])
+				seen[key] = true
 			}
 		}
 	}
 }
 
+// member checks one that has a place. A second list replaces the first, which may have been a guard.
+func (c *keyCheck) member(member hujson.ObjectMember, t reflect.Type, prefix string, repeated bool) {
+	key := prefix + keyOf(member)
+	if repeated && t.Kind() == reflect.Slice {
+		c.notes = append(c.notes, fmt.Sprintf("%.200q is there twice, and only the last counts: join them", key))
+	}
+	c.value(member.Value, t, key+".")
+}
+
 func (c *keyCheck) object(object *hujson.Object, t reflect.Type, prefix string) {
 	keys, types := fieldsOf(t)
+	seen := make([]bool, len(keys))
 	for _, member := range object.Members {
 		key := keyOf(member)
 		if i := indexOfKey(keys, key); i >= 0 {
-			c.value(member.Value, types[i], prefix+key+".")
+			c.member(member, types[i], prefix, seen[i])
+			seen[i] = true
 			continue
 		}
 		var others OtherKeys
@@ -92,8 +106,10 @@ func (c *keyCheck) object(object *hujson.Object, t reflect.Type, prefix string) 
 			others = knows.OtherKeys()
 		}
 		why, matters := others.Explain(key, keys)
-		id := t.String() + " " + foldKey(key)
-		if matters && !isEmpty(member.Value) && !c.named[id] {
+		id := t.String() + " " + FoldKey(key)
+		// Under the key that was meant, an empty list may say "none".
+		isMisspelt := others.advice(key) == "" && nearestKey(key, keys) != ""
+		if matters && (isMisspelt || !isEmpty(member.Value)) && !c.named[id] {
 			c.named[id] = true
 			c.notes = append(c.notes, fmt.Sprintf("ignored %.200q: %s", prefix+key, why))
 		}
@@ -132,10 +148,8 @@ func (o OtherKeys) Explain(key string, known []string) (why string, matters bool
 	if isRemark || indexOfKey(known, key) >= 0 || indexOfKey(strings.Fields(o.Quiet), key) >= 0 {
 		return "", false
 	}
-	for other, advice := range o.Advice {
-		if foldKey(other) == foldKey(key) {
-			return advice, true
-		}
+	if advice := o.advice(key); advice != "" {
+		return advice, true
 	}
 	if near := nearestKey(key, known); near != "" {
 		return fmt.Sprintf("midturn has no such key; did you mean %q?", near), true
@@ -143,28 +157,37 @@ func (o OtherKeys) Explain(key string, known []string) (why string, matters bool
 	return "midturn has no such key, so it does nothing", true
 }
 
-// foldKey leaves out what decoding does not tell apart.
-func foldKey(key string) string {
+func (o OtherKeys) advice(key string) string {
+	for other, advice := range o.Advice {
+		if FoldKey(other) == FoldKey(key) {
+			return advice
+		}
+	}
+	return ""
+}
+
+// FoldKey leaves out what decoding does not tell apart.
+func FoldKey(key string) string {
 	return strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(key, "_", ""), "-", ""))
 }
 
 func indexOfKey(keys []string, key string) int {
-	key = foldKey(key)
-	return slices.IndexFunc(keys, func(known string) bool { return foldKey(known) == key })
+	key = FoldKey(key)
+	return slices.IndexFunc(keys, func(known string) bool { return FoldKey(known) == key })
 }
 
 // nearestKey returns the known key of which this is a misspelling or the last word, or "".
 func nearestKey(key string, known []string) string {
-	key = foldKey(key)
+	key = FoldKey(key)
 	for slips := 1; slips <= min(len(key)/3, maxSlips); slips++ {
 		for _, candidate := range known {
-			if within(slips, key, foldKey(candidate)) {
+			if within(slips, key, FoldKey(candidate)) {
 				return candidate
 			}
 		}
 	}
 	for _, candidate := range known {
-		if len(key) >= len("url") && strings.HasSuffix(foldKey(candidate), key) {
+		if len(key) >= len("url") && strings.HasSuffix(FoldKey(candidate), key) {
 			return candidate
 		}
 	}
