@@ -61,6 +61,9 @@ func TestAmountsAndEscapesStayInATemplate(t *testing.T) {
 	const twelve = "a b c d e f g h i j k l"
 	for _, c := range []struct{ template, typed, want string }{
 		{"$5,000 $5.50 $1,000 $1.5M $0 $0.99 $01 $10 $100: $@", twelve, "$5,000 $5.50 $1,000 $1.5M $0 $0.99 $01 $10 $100: " + twelve},
+		{"$1M $2k $3B $4bn $1_a $2Key", "a b c d", "$1M $2k $3B $4bn a_a bKey\n\nc d"},
+		{"Flag costs over $5 in $ARGUMENTS", twelve, "Flag costs over $5 in " + twelve},
+		{"$@, above all $2", "a b", "a b, above all b"},
 		{"Keep $1 under $5.", "a", "Keep a under $5."},
 		{"$1,$2. $3, 4", "a b c", "a,b. c, 4"},
 		{"[$1][${2:-x}][$3]", "", "[][x][]"},

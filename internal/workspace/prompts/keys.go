@@ -9,6 +9,9 @@ import (
 	"github.com/midturn/midturn/internal/workspace/userfiles"
 )
 
+// knownKeys are those of front matter that do something.
+var knownKeys = []string{"name", "description", "argument-hint", "disable-model-invocation"}
+
 // ignoredKey is a key of front matter that does nothing. Skills come by the dozen, so it is named once for all files.
 type ignoredKey struct {
 	key, why, firstPath string
@@ -16,7 +19,6 @@ type ignoredKey struct {
 }
 
 func (l *loader) noteIgnoredKeys(doc document, path string) {
-	known := []string{"name", "description", "argument-hint", "disable-model-invocation"}
 	const toolsAdvice = "a template or skill neither limits nor allows tools; use --tools or permission rules"
 	others := userfiles.OtherKeys{
 		Quiet: "license compatibility metadata author version tags", // these only describe it
@@ -29,7 +31,7 @@ func (l *loader) noteIgnoredKeys(doc document, path string) {
 		},
 	}
 	for _, key := range slices.Sorted(maps.Keys(doc.fields)) {
-		why, matters := others.Explain(key, known)
+		why, matters := others.Explain(key, knownKeys)
 		if !matters || strings.TrimSpace(doc.fields[key]) == "" {
 			continue
 		}

@@ -12,7 +12,7 @@ import (
 const maxLonePosition = 9
 
 var placeholderPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(\\*)\$(?:(\d+(?:[.,]\d+)*)|@|ARGUMENTS|\{(?:(\d+)|@|ARGUMENTS):-([^}]*)\}|\{@:(\d+)(?::(\d+))?\})`)
+	return regexp.MustCompile(`(\\*)\$(?:(\d+(?:[.,]\d+)*(?:(?:[kKMB]|bn)\b)?)|@|ARGUMENTS|\{(?:(\d+)|@|ARGUMENTS):-([^}]*)\}|\{@:(\d+)(?::(\d+))?\})`)
 })
 
 // placeholder is what may be one. With no number in it, it stands for all the arguments.
@@ -36,37 +36,38 @@ func parsePlaceholder(match string) placeholder {
 
 func (p placeholder) isEscaped() bool { return len(p.backslashes)%2 == 1 }
 
-// isAmount tells $5,000, $0 or $20 from an argument's number, in a template that counts from $1 up to counted.
-func (p placeholder) isAmount(counted, given int) bool {
+// isAmount tells $5,000, $1M, $0 or $20 from an argument's number, which is at most last.
+func (p placeholder) isAmount(last int) bool {
 	if p.bare == "" {
 		return false
 	}
-	if p.bare[0] == '0' || strings.ContainsAny(p.bare, ".,") {
-		return true
-	}
-	n := number(p.bare)
-	return n > counted && (n > maxLonePosition || n > given)
+	return p.bare[0] == '0' || strings.Trim(p.bare, "0123456789") != "" || number(p.bare) > last
 }
 
-// countedPositions returns how far a template counts $1, $2, … with no gap.
-func countedPositions(template string) (counted int) {
+// lastPosition returns the highest number that names an argument in a template, of which so many are given.
+func lastPosition(template string, given int) int {
 	named := map[string]bool{}
 	for _, match := range placeholderPattern().FindAllString(template, -1) {
 		if p := parsePlaceholder(match); !p.isEscaped() {
 			named[p.bare+p.braced] = true
 		}
 	}
+	counted := 0
 	for named[strconv.Itoa(counted+1)] {
 		counted++
 	}
-	return counted
+	lone := maxLonePosition
+	if named[""] { // it takes them all, and so they are likely prose, of which nobody wants the fifth word
+		lone = min(lone, counted+2)
+	}
+	return max(counted, min(lone, given))
 }
 
 // substitute fills a template's placeholders, adds the arguments that none took, and reports whether
 // the result fits in limit bytes. What it fills in is never read for placeholders again.
 func substitute(template, typed string, limit int) (string, bool) {
 	args := splitArguments(typed)
-	counted := countedPositions(template)
+	last := lastPosition(template, len(args.all))
 	size := len(template)
 	text := placeholderPattern().ReplaceAllStringFunc(template, func(match string) string {
 		if size > limit {
@@ -74,7 +75,7 @@ func substitute(template, typed string, limit int) (string, bool) {
 		}
 		p := parsePlaceholder(match)
 		kept := p.backslashes[:len(p.backslashes)/2]
-		if p.isEscaped() || p.isAmount(counted, len(args.all)) {
+		if p.isEscaped() || p.isAmount(last) {
 			return kept + p.written
 		}
 		value := cmp.Or(args.resolve(p), p.fallback)

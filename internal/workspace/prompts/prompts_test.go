@@ -297,3 +297,12 @@ func TestAKeyOfFrontMatterThatDoesNothingIsNamedOnce(t *testing.T) {
 	}
 	wantInOrder(t, strings.Join(warnings, "\n"), `a.md and 1 more: ignored "allowed-tools"`, `did you mean "argument-hint"?`)
 }
+
+func TestAKeyThatGetsNoWarningIsObeyed(t *testing.T) {
+	for _, key := range []string{"disableModelInvocation", "disable_model_invocation", "Disable-Model-Invocation"} {
+		lib := loadClean(t, map[string]string{"agent/skills/s/SKILL.md": "---\ndescription: by hand only\n" + key + ": true\n---\ntext"})
+		if strings.Contains(lib.System(SystemOptions{Tools: []string{"read"}}), "by hand only") {
+			t.Errorf("%s left the skill in the system prompt", key)
+		}
+	}
+}
