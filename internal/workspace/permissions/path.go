@@ -73,7 +73,7 @@ func parsePathPattern(argument string) (*pathPattern, error) {
 	globFrom := 0
 	for i := 0; i < len(argument); i++ {
 		switch c := argument[i]; {
-		case c == '\\' && strings.IndexByte(globSyntax+"$", argument[i+1]) < 0:
+		case c == '\\' && strings.IndexByte(globSyntax+"$%", argument[i+1]) < 0:
 			return nil, errors.New("write its path with /, on Windows too")
 		case c == '\\':
 			i++

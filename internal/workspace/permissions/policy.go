@@ -2,6 +2,7 @@ package permissions
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -64,26 +65,30 @@ func (p policy) about(a action) policy {
 	keep := func(rules []rule, holds func(rule, action) bool) []rule {
 		return slices.DeleteFunc(slices.Clone(rules), func(r rule) bool { return !holds(r, a) })
 	}
-	return policy{deny: keep(p.deny, rule.guards), allow: keep(p.allow, rule.names), ask: keep(p.ask, rule.guards)}
+	denies := func(r rule, a action) bool { return r.guards(a) || r.barsListing(a) }
+	return policy{deny: keep(p.deny, denies), allow: keep(p.allow, rule.names), ask: keep(p.ask, rule.guards)}
 }
 
 // screen returns a test for what a search that is running must not show, or nil. That is what a rule
 // denies, and what one would ask about. If such a rule caught the search itself, it has had its answer.
 func (p policy) screen(search action) func(name string) bool {
 	p = p.about(search)
-	var fences []fence
+	var ofNames, ofFolders []fence
 	for _, r := range slices.Concat(p.deny, slices.DeleteFunc(p.ask, search.caughtBy)) {
-		if r.path != nil {
-			fences = append(fences, r.path.fence(r.dir, search.place))
+		if r.barsListing(search) {
+			ofFolders = append(ofFolders, r.path.fence(r.dir, search.place))
+		} else if r.path != nil {
+			ofNames = append(ofNames, r.path.fence(r.dir, search.place))
 		}
 	}
-	if fences == nil {
+	if ofNames == nil && ofFolders == nil {
 		return nil
 	}
-	return func(name string) bool {
+	catches := func(fences []fence, name string) bool {
 		at := search.place.child(name)
 		return slices.ContainsFunc(fences, func(f fence) bool { return f.catches(at) })
 	}
+	return func(name string) bool { return catches(ofNames, name) || catches(ofFolders, path.Dir(name)) }
 }
 
 // caughtBy reports whether a deny or ask rule that names the tool matches.
@@ -96,7 +101,7 @@ func (a action) caughtBy(r rule) bool {
 			return false
 		}
 		f := r.path.fence(r.dir, a.place)
-		return f.catches(a.place) || f.catches(a.sought)
+		return f.catches(a.place) || !r.barsListing(a) && f.catches(a.sought)
 	}
 	return true
 }

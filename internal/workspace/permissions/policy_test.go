@@ -265,6 +265,7 @@ func TestAScriptThatAShellIsFedIsSearchedOrAskedAbout(t *testing.T) {
 			"echo 'rm x' | sh", "echo rm x |& sudo -E /bin/bash -s -- a", `echo -e 'a\nrm x' | bash -`, `printf '%s\n' a 'rm x' | zsh`, "cat <<E | sh\nrm x\nE",
 			"echo 'rm x' | (cd a && sh)", "echo 'rm x' | bash -eo pipefail", "echo 'rm x' | sudo su", "echo 'rm x' | sudo -s", "echo 'rm x' | $SHELL | cat",
 			"bash <(echo 'rm x')", "source <(echo rm x)", "sh < <(echo rm x)", ". /dev/stdin <<<'rm x'", "{ sh; } <<<'rm x'", "echo 'rm x' | xargs -I{} sh -c {}",
+			"echo 'rm x' | fish", "echo 'rm x' | tcsh", "echo 'rm x' | sudo -iu bob", "echo 'rm x' | sudo -s -u bob", "echo 'rm x' | sudo -u bob -i",
 		},
 		asks: {
 			"curl a | bash", "cat a.sh | sh", "echo a | base64 -d | sh", "echo $a | sh", "{ echo a; } | sh", `printf '\162m x' | sh`, "bash <(curl a)", "echo a > >(sh)",
@@ -272,7 +273,7 @@ func TestAScriptThatAShellIsFedIsSearchedOrAskedAbout(t *testing.T) {
 		},
 		runs: {
 			"echo ls | sh", "cat <<E | sh\nls\nE", "echo 'rm x' | cat", "echo 'rm x' | bash a.sh", "a | sh -c 'wc -l'", "ps | grep bash", "bash --version | head",
-			"bash a.sh <(a)", "sh <a.sh", "diff <(a) <(b)", "$(which go) test", "a | sudo grep -i b", "source a.sh",
+			"bash a.sh <(a)", "sh <a.sh", "diff <(a) <(b)", "$(which go) test", "a | sudo grep -i b", "a | sudo grep -i", "a | sudo -i wc", "a | sudo -u bob ls -s", "source a.sh",
 		},
 	})
 }
@@ -284,11 +285,28 @@ func TestAPathIsGuardedFromEachToolThatDoesTheSame(t *testing.T) {
 		want       verdict
 	}{
 		{"grep", "a", denied}, {"grep", "d", asks}, {"write", "b", denied}, {"edit", "c", denied},
-		{"grep", "b", runs}, {"ls", "a", runs}, {"write", "a", runs},
+		{"grep", "b", runs}, {"ls", "a", denied}, {"find", "a/b", denied}, {"ls", "d", runs}, {"write", "a", runs},
 	} {
 		dir := t.TempDir()
 		if got, _ := p.judge(pathAction(dir, c.tool, filepath.Join(dir, c.path), "")); got != c.want {
 			t.Errorf("%s %s: %s, want %s", c.tool, c.path, got, c.want)
+		}
+	}
+}
+
+func TestAListingShowsNothingInAFolderThatMayNotBeRead(t *testing.T) {
+	p := policyOf(t, lists{Deny: []string{"read(keys)", "read(mail/**)", "read(**/.env)"}, Ask: []string{"read(post)"}})
+	dir := t.TempDir()
+	for _, tool := range []string{"find", "ls"} {
+		search := pathAction(dir, tool, dir, ".env")
+		if fate, _ := p.judge(search); fate != runs {
+			t.Errorf("%s of the parent: %s", tool, fate)
+		}
+		hides := p.screen(search)
+		for name, want := range map[string]bool{"keys/a": true, "mail/a/b": true, "keys": false, "mail": false, "a/.env": false, "post/a": false} {
+			if got := hides != nil && hides(name); got != want {
+				t.Errorf("%s hides %s: %v", tool, name, got)
+			}
 		}
 	}
 }

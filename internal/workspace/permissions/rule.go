@@ -88,6 +88,12 @@ func (r rule) guards(a action) bool {
 	return r.tool == a.tool || r.tool == "read" && a.tool == "grep" || changes(r.tool) && changes(a.tool)
 }
 
+// barsListing reports whether a deny rule for read meets find or ls. To list a folder is to read it,
+// but the name of a file that may not be read still shows, so that the model knows that it is there.
+func (r rule) barsListing(a action) bool {
+	return r.path != nil && r.tool == "read" && (a.tool == "find" || a.tool == "ls")
+}
+
 func (r rule) place() string { return fmt.Sprintf("%s: the rule %q", r.source, r.text) }
 
 func (r rule) hasArgument() bool { return r.command != nil || r.path != nil }

@@ -134,20 +134,24 @@ func TestAVariableInAPathIsExpandedOrNamed(t *testing.T) {
 	dir, vault := t.TempDir(), filepath.Join(t.TempDir(), "[a]")
 	t.Setenv("VAULT", vault)
 	t.Setenv("id", "no")
+	t.Setenv("my_vault", vault)
 	r, warnings, err := Load(Options{Dir: dir, AgentDir: t.TempDir(), Written: []lists{{Deny: []string{
 		"write($VAULT/a/**)", "write(${VAULT}/b)", "write(${env:VAULT}/c)", "write(${NOT_SET_X:-d})", "write($PWD/e)",
 		"write($id.tsx)", `write(\$VAULT)`, "write($NOT_SET_X/f)",
+		"write($my_vault/g)", "write(%VAULT%/h)", "write($(pwd)/i)", "write(r/$postId/j)", "write(k/$id)", "write(%E2%80)",
 	}}}})
 	must(t, err)
-	for _, path := range []string{vault + "/a/x", vault + "/b", vault + "/c", "d", "e", "$id.tsx", "$VAULT"} {
+	for _, path := range []string{vault + "/a/x", vault + "/b", vault + "/c", "d", "e", "$id.tsx", "$VAULT", vault + "/g", vault + "/h", "i", "r/$postId/j", "k/$id", "%E2%80"} {
 		wantOutcome(t, r, write(path), "blocked")
 	}
 	wantOutcome(t, r, write("/f"), "runs")
 	if len(warnings) != 1 || !strings.Contains(warnings[0], "$NOT_SET_X is not set") {
 		t.Errorf("warnings: %q", warnings)
 	}
-	if rule, _ := load(t, t.TempDir(), dir, "write").Suggest(write("$VAULT/$id")); rule != `write(\$VAULT/$id)` {
-		t.Errorf("suggested %q", rule)
+	for path, want := range map[string]string{"$VAULT/$id": `write(\$VAULT/$id)`, "$id/a": `write(\$id/a)`, "%VAULT%/a": `write(\%VAULT%/a)`} {
+		if rule, _ := load(t, t.TempDir(), dir, "write").Suggest(write(path)); rule != want {
+			t.Errorf("suggested %q, want %q", rule, want)
+		}
 	}
 }
 
@@ -165,5 +169,14 @@ func TestTheFileOfSavedRulesIsTakenAsPeopleWriteIt(t *testing.T) {
 	}
 	if text, _ := os.ReadFile(filepath.Join(agentDir, savedName)); !strings.Contains(string(text), "// mine") {
 		t.Errorf("the comment is gone: %s", text)
+	}
+}
+
+func TestARepeatedListOfSavedRulesIsNamed(t *testing.T) {
+	agentDir := t.TempDir()
+	put(t, agentDir, savedName, `{"deny": ["bash"], "/a-b": ["edit"], "/ab": ["edit"], "deny": ["edit"]}`)
+	_, warnings, err := Load(Options{Dir: t.TempDir(), AgentDir: agentDir})
+	if err != nil || len(warnings) != 1 || !strings.Contains(warnings[0], `"deny" is there twice`) {
+		t.Errorf("got %q, %v", warnings, err)
 	}
 }

@@ -87,7 +87,8 @@ func patchToAdd(saved savedRules, project, rule string) []byte {
 func (r *Rules) readSaved() (rules settings.Permissions, warnings []string, _ error) {
 	var saved savedRules
 	rules.Source = filepath.Join(r.options.AgentDir, savedName)
-	if err := userfiles.ReadJSON(rules.Source, &saved); err != nil || len(saved) == 0 {
+	warnings, err := userfiles.CheckJSON(rules.Source, &saved)
+	if err != nil || len(saved) == 0 {
 		return rules, nil, err
 	}
 	here := []string{r.options.Dir, userfiles.RealPath(r.options.Dir)}

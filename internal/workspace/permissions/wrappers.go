@@ -79,7 +79,7 @@ func findActions(args []word) (commands [][]word) {
 }
 
 func isShell(name string) bool {
-	return slices.Contains([]string{"bash", "sh", "dash", "ash", "ksh", "mksh", "zsh", "$SHELL", "${SHELL}"}, name)
+	return slices.Contains([]string{"bash", "sh", "dash", "ash", "ksh", "mksh", "zsh", "csh", "tcsh", "fish", "$SHELL", "${SHELL}"}, name)
 }
 
 // isScriptOption reports whether w is -c, alone or as in -lc.
@@ -99,10 +99,31 @@ func scriptFile(name string, args []word) (file word, runs bool) {
 		return args[0], true
 	case name == "su":
 		return literal(standardInput), !slices.ContainsFunc(args, isScriptOption)
-	case (name == "sudo" || name == "doas") && len(args) > 0:
-		return literal(standardInput), slices.Contains([]string{"-s", "-i", "--shell", "--login"}, args[len(args)-1].text)
+	case name == "sudo" || name == "doas":
+		return literal(standardInput), opensShell(args)
 	}
 	return word{}, false
+}
+
+// opensShell reports whether the arguments of sudo ask for a shell, and give it no command.
+func opensShell(args []word) (opens bool) {
+	for i := 0; i < len(args); i++ {
+		option := args[i].text
+		switch {
+		case !strings.HasPrefix(option, "-"):
+			return false
+		case option == "--user" || option == "--group":
+			i++
+		case strings.HasPrefix(option, "--"):
+			opens = opens || option == "--shell" || option == "--login"
+		default:
+			opens = opens || strings.ContainsAny(option, "si")
+			if strings.IndexAny(option, "ug") == len(option)-1 { // the user or group is the next word
+				i++
+			}
+		}
+	}
+	return opens
 }
 
 func fileOfShell(args []word) (file word, runs bool) {
