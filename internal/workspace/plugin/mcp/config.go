@@ -53,10 +53,11 @@ type entry struct {
 func (entry) OtherKeys() userfiles.OtherKeys {
 	const approvals = "permission rules say which calls need approval"
 	return userfiles.OtherKeys{Quiet: "description name", Advice: map[string]string{
-		"oauth":       `midturn has no OAuth; give a token in "headers"`,
-		"alwaysAllow": approvals,
-		"autoApprove": approvals,
-		"trust":       approvals,
+		"oauth":        `midturn has no OAuth; give a token in "headers"`,
+		"alwaysAllow":  approvals,
+		"autoApprove":  approvals,
+		"trust":        approvals,
+		"allowedTools": `to offer only these, call it "includeTools"`,
 	}}
 }
 

@@ -52,6 +52,8 @@ type Pool struct {
 	listed   []entry // also those that are not used
 	servers  []*server
 	deadline time.Time // of the wait for the first connections
+	// unchecked are the guards that only a tool of some server can fit.
+	unchecked []toolname.Guard
 
 	life    context.Context
 	end     context.CancelFunc
@@ -81,6 +83,15 @@ func Start(o Options) *Pool {
 // Lists reports whether a pattern spells out the name of a server, even one that is off or faulty.
 func (p *Pool) Lists(pattern string) bool {
 	return slices.ContainsFunc(p.listed, func(e entry) bool { return toolname.NamesServer(pattern, e.name) })
+}
+
+// CheckLater has each session told if a guard fits no tool of any server, once all have listed
+// theirs. It reports false if there is no server to wait for. Call it before [Pool.Extensions].
+func (p *Pool) CheckLater(guard toolname.Guard) bool {
+	if len(p.servers) == len(p.listed) { // else it may be meant for one that is off
+		p.unchecked = append(p.unchecked, guard)
+	}
+	return len(p.listed) > 0
 }
 
 // WholeName returns the name that a tool would have if it did not end in a hash, or else "".
@@ -119,7 +130,7 @@ func (p *Pool) Extensions() []midturn.Extension {
 	if len(p.servers) == 0 {
 		return nil
 	}
-	v := &view{pool: p, told: make([]*string, len(p.servers))}
+	v := &view{pool: p, told: make([]*string, len(p.servers)), untold: slices.Clone(p.unchecked)}
 	return []midturn.Extension{{Name: "mcp", LiveTools: v.tools, BeforeRequest: p.addInstructions, Start: func(_ context.Context, s *midturn.Session) error {
 		v.session.Store(s)
 		return nil
@@ -132,6 +143,7 @@ type view struct {
 	pool    *Pool
 	session atomic.Pointer[midturn.Session]
 	told    []*string // a session makes one request at a time
+	untold  []toolname.Guard
 }
 
 func (v *view) tools(ctx context.Context) (all []tool.Tool) {
@@ -152,5 +164,20 @@ func (v *view) tools(ctx context.Context) (all []tool.Tool) {
 		}
 		all = append(all, tools...)
 	}
+	v.tellOfStrays()
 	return all
+}
+
+func (v *view) tellOfStrays() {
+	session := v.session.Load()
+	if session == nil {
+		return
+	}
+	v.untold = slices.DeleteFunc(v.untold, func(guard toolname.Guard) bool {
+		stray := !slices.ContainsFunc(v.pool.servers, func(s *server) bool { return s.mayHave(guard.Pattern) })
+		if stray {
+			session.Notify(midturn.Notice{Source: "mcp", Level: slog.LevelWarn, Text: guard.Place + " guards nothing, since no tool fits it: check the spelling"})
+		}
+		return stray
+	})
 }

@@ -43,6 +43,9 @@ func (t *tokens) addEntry(e entry) {
 	for _, written := range e.Args {
 		arg := argument(string(written), t.getenv)
 		t.add(flag, arg)
+		if name, joined := strings.CutPrefix(arg, "--env="); joined || flag == "-e" || flag == "--env" {
+			t.getenv(name) // a container is given ours by its name alone
+		}
 		flag = ""
 		if name, value, assigns := strings.Cut(arg, "="); assigns {
 			t.add(name, value)

@@ -30,6 +30,8 @@ type server struct {
 	// tools outlast a connection: a call opens the next, and prompt caches hold.
 	tools        []tool.Tool
 	instructions string
+	// names are those of its latest list, offered or not, and nil until it has sent one.
+	names []names
 	// hashed has the names of the tools that end in a hash. They outlast a change
 	// of the list, since a turn that began before it may still call one.
 	hashed []names
@@ -157,6 +159,7 @@ func (s *server) refresh(l *link) error {
 	defer s.mu.Unlock()
 	s.tools = set.tools
 	s.instructions = instructions
+	s.names = set.names
 	s.rememberHashed(set.names)
 	if set.faults == nil {
 		s.trouble = nil
@@ -174,6 +177,13 @@ func (s *server) rememberHashed(listed []names) {
 		}
 	}
 	s.hashed = s.hashed[max(len(s.hashed)-2*plugin.MaxTools, 0):]
+}
+
+// mayHave reports whether a pattern fits one of its tools, or may once it has listed them.
+func (s *server) mayHave(pattern string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.names == nil || slices.ContainsFunc(s.names, func(n names) bool { return n.matchedBy(pattern) })
 }
 
 func (s *server) wholeName(offered string) string {
