@@ -15,7 +15,7 @@ import (
 // The causes with which a turn's context ends. The model reads them in the
 // results of the calls that they cut short.
 var (
-	errAborted     = errors.New("the user stopped the run")
+	errAborted     = errors.New(transcript.StoppedByUser)
 	errInterrupted = errors.New("a new message interrupted it")
 	errReset       = errors.New("the conversation was emptied")
 	errFenced      = errors.New("another writer took the session over")

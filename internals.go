@@ -2,6 +2,7 @@ package midturn
 
 import (
 	"context"
+	"time"
 
 	"github.com/midturn/midturn/internal/base/panics"
 	"github.com/midturn/midturn/internal/core/private"
@@ -53,6 +54,13 @@ func (s internals) Seen(path string) (_ transcript.Seen, pending bool) {
 	seen := s.conversation.Seen(path)
 	_, pending = s.calls.table.Find(seen.CallID)
 	return seen, pending
+}
+
+// FirstNamed is [transcript.Conversation.FirstNamed].
+func (s internals) FirstNamed(name string) time.Time {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.conversation.FirstNamed(name)
 }
 
 // File reads all that the session has stored, each entry with its line. It takes no lock.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/base/repair"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
 )
@@ -43,6 +44,9 @@ func (t jobTool) Run(ctx context.Context, call tool.Call) (tool.Result, error) {
 	var args jobArgs
 	if err := jsonx.Unmarshal(call.Arguments, &args); err != nil || !slices.Contains([]string{"list", "output", "wait", "stop"}, args.Action) {
 		return tool.Result{}, errors.New(`wrong arguments for job: give an "action" of list, output, wait or stop, an "id", and any "timeout" in seconds`)
+	}
+	if err := repair.RefuseModes(jsonx.Raw(call.Arguments), jsonx.Raw(t.Spec().Parameters)); err != nil {
+		return tool.Result{}, err
 	}
 	// As the writer, so that it cannot take an outcome whose notice is on its way to the journal.
 	return change(ctx, t.s, func() (tool.Result, error) { return t.s.actOnJob(ctx, args, call.ID) })

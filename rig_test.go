@@ -345,6 +345,9 @@ func gist(note string) string {
 	if strings.Contains(note, "stopped the work") {
 		words = append(words, "stopped")
 	}
+	if strings.Contains(note, "session ended") {
+		words = append(words, "ended")
+	}
 	if strings.Contains(note, "your own commands") {
 		words = append(words, "agent")
 	}

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/internal/workspace/tools"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
@@ -75,7 +76,7 @@ func attach(in *midturn.Input, path string) (string, error) {
 	}
 	defer file.Close()
 	text, err := readText(file, path)
-	return fmt.Sprintf("<file name=%q>\n%s\n</file>", path, strings.TrimRight(text, "\r\n")), err
+	return llmx.Attached(path, text), err
 }
 
 // stdinPatience is how long standard input may stay open before the user is told of the wait.

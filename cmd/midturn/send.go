@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"io/fs"
 	"os"
 	"slices"
@@ -72,6 +73,9 @@ func runSend(ctx context.Context, args []string) (err error) {
 		return err
 	}
 	in.FromAgent = os.Getenv(shell.CallerVariable) == s.ID
+	if *aside && in.FromAgent {
+		return errors.New("a side question is the user's to ask, and this command is the agent's own: leave out --aside")
+	}
 	if *aside {
 		return output(*asJSON).Aside(ctx, s, in.Message)
 	}

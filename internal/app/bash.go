@@ -11,6 +11,7 @@ import (
 	"github.com/midturn/midturn/internal/core/order"
 	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/internal/workspace/shell"
+	"github.com/midturn/midturn/internal/workspace/tools"
 )
 
 // bashEntry is Pi's record of a command that the user ran.
@@ -36,6 +37,7 @@ func (a *App) Bash(ctx context.Context, ticket *order.Ticket, command string, hi
 	ticket.Done() // from here on an abort finds it
 	sh := a.Workspace.Shell
 	sh.Owner = s.Owner
+	sh.MaxBytes = tools.MaxBytesIn(s.State().Model.ContextWindow)
 	result, err := sh.Run(ctx, command, onOutput)
 	if err != nil {
 		return result, err

@@ -100,6 +100,17 @@ func TestAGuardOfAnMCPToolHoldsOrIsNamed(t *testing.T) {
 	}
 }
 
+func TestAPatternThatFitsNoToolIsNamed(t *testing.T) {
+	for _, servers := range []string{"", `"db": {"url": "` + databaseServer(t) + `"}`} {
+		o := folders(t)
+		o.ExcludeTools = []string{"*delete*", "*rite", "mcp__*"}
+		testkit.WriteFile(t, filepath.Join(o.AgentDir, "mcp.json"), `{"mcpServers": {`+servers+`}}`)
+		if _, told := callAll(t, o); strings.Count(told, "guards nothing") != 1 || !strings.Contains(told, "*delete*") {
+			t.Errorf("with the servers {%s}: told %q", servers, told)
+		}
+	}
+}
+
 func TestAServersEntryKeepsToolsFromTheModel(t *testing.T) {
 	url := databaseServer(t)
 	for _, c := range []struct{ keys, ran, told string }{

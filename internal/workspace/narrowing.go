@@ -33,7 +33,7 @@ func (w *Workspace) scopeAfter(stored transcript.Scope) (_ transcript.Scope, bui
 		Exclude: union(stored.Exclude, o.ExcludeTools),
 		Ask:     union(stored.Ask, o.Ask),
 	}
-	if o.NoMCP {
+	if o.NoMCP || o.NoExtensions && !slices.Contains(o.ExtensionPaths, builtinMCP) && len(o.MCPServers) == 0 {
 		scope.Exclude = union(scope.Exclude, []string{"mcp__*"})
 	}
 	if scope.NoTools {
@@ -51,8 +51,8 @@ func without(all, some []string) []string {
 	return slices.DeleteFunc(slices.Clone(all), func(s string) bool { return slices.Contains(some, s) })
 }
 
-// keptFlags spells what a scope has beyond the options, or returns "".
-func (w *Workspace) keptFlags(scope transcript.Scope) string {
+// keptFlags spells what a scope has from the stored one and not from the options, or returns "".
+func (w *Workspace) keptFlags(scope, stored transcript.Scope) string {
 	own, _, _ := w.scopeAfter(transcript.Scope{}) // the options were checked
 	var flags []string
 	add := func(flag string, list []string) {
@@ -61,8 +61,11 @@ func (w *Workspace) keptFlags(scope transcript.Scope) string {
 	switch {
 	case scope.NoTools && !own.NoTools:
 		flags = append(flags, "--no-tools")
-	case scope.Tools != nil && (own.Tools == nil || !slices.Equal(scope.Tools, own.Tools)):
-		add("--tools", scope.Tools)
+	case scope.Tools == nil || own.Tools != nil && slices.Equal(scope.Tools, own.Tools):
+	case len(stored.Tools) == 0:
+		flags = append(flags, "--no-builtin-tools")
+	default:
+		add("--tools", stored.Tools)
 	}
 	if kept := without(scope.Exclude, own.Exclude); len(kept) > 0 {
 		add("--exclude-tools", kept)

@@ -71,6 +71,15 @@ func TestASessionStaysNarrowedUntilItIsWidened(t *testing.T) {
 	}
 }
 
+func TestTheWarningNamesWhatWasStored(t *testing.T) {
+	d := newDesk(t)
+	d.request(func(o *Options) { o.Tools, o.NoExtensions = []string{}, true })
+	_, warnings := d.request(func(o *Options) { o.Tools = []string{"+grep"} })
+	if !strings.Contains(warnings, "keeps --no-builtin-tools --exclude-tools 'mcp__*' from") {
+		t.Errorf("the warnings are %q", warnings)
+	}
+}
+
 func TestASessionKeepsTheRulesOfEachLaunch(t *testing.T) {
 	d := newDesk(t)
 	d.request(func(o *Options) { o.Ask = []string{"write"} })

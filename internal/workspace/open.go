@@ -88,7 +88,7 @@ func (w *Workspace) prepare(ctx context.Context, o Opening) (k *kit, cfg midturn
 		if k, err = w.newKit(earlier); err != nil {
 			return nil, cfg, fmt.Errorf("the session was narrowed in a way that cannot hold here: %w; give --widen to drop that", err)
 		}
-		if kept := w.keptFlags(k.scope); kept != "" && o.Scope == nil {
+		if kept := w.keptFlags(k.scope, earlier); kept != "" && o.Scope == nil {
 			w.options.Warn("the session keeps " + kept + " from an earlier launch: give --widen to drop that")
 		}
 	}

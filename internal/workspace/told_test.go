@@ -100,6 +100,11 @@ func TestOtherAgentsArgumentsAreRepairedOrNamed(t *testing.T) {
 		{"grep", `{"pattern":"TWO","-i":"true"}`, "f:2: two"},
 		{"bash", `{"command":"sleep 600","timeout_ms":10}`, "timed out after 0.01 seconds"},
 		{"bash", `{"command":"sleep 600","run_in_background":true}`, "Nothing waits for it"},
+		{"bash", `{"command":"sleep 600","timeoutMillis":10}`, `no argument "timeoutMillis"`},
+		{"bash", `{"command":"sleep 600","blocking":false}`, `no argument "blocking"`},
+		{"bash", `{"command":"(exit 3) &","background":true}`, "says nothing of how"},
+		{"job", `{"action":"wait","id":"a","timeout_ms":10}`, `no argument "timeout_ms"`},
+		{"write", `{"path":"new","content":"","dry_run":true}`, `no argument "dry_run"`},
 		{"edit", `{"path":"f","edits":[{"old_string":"four","new_string":"4","replace_all":true}]}`, "edits[].replace_all"},
 	} {
 		d.reply(c[2], use(c[0], c[1]))

@@ -40,13 +40,14 @@ func (k *kit) offered(all []tool.Tool) []tool.Tool {
 func (w *Workspace) guards() []toolname.Guard { return slices.Concat(w.Rules.Guards(), w.exclusions()) }
 
 // strayGuards warns of each rule and exclusion that can match no tool. One that names
-// a known MCP server is checked once that server has listed its tools.
+// a known MCP server, or spans servers, is checked once those have listed their tools.
 func (w *Workspace) strayGuards() (warnings []string) {
 	names := w.toolNames()
 	for _, g := range w.guards() {
 		matches := func(name string) bool { return toolname.Matches(g.Pattern, name) }
 		switch {
-		case slices.ContainsFunc(names, matches) || toolname.SpansServers(g.Pattern):
+		case slices.ContainsFunc(names, matches):
+		case toolname.SpansServers(g.Pattern) && (g.OfProject || !w.options.usesServerFiles() || w.mcp.CheckLater(g) || toolname.IsMCP(g.Pattern)):
 		case !toolname.IsMCP(g.Pattern):
 			const format = "%s guards nothing, since no tool has that name: the tools are %s, and those of MCP servers are mcp__SERVER__TOOL"
 			warnings = append(warnings, fmt.Sprintf(format, g.Place, strings.Join(names, ", ")))

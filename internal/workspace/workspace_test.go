@@ -56,7 +56,12 @@ func furnish(t *testing.T) Options {
 	own := tool.Func("own", "", func(context.Context, struct{}) (string, error) { return "", nil })
 	return Options{
 		Dir: filepath.Join(root, "project"), AgentDir: filepath.Join(root, "agent"), Tools: []string{"read"},
-		Extensions: []midturn.Extension{{Name: "go", Tools: []tool.Tool{own}}}, Warn: func(line string) { t.Error(line) },
+		Extensions: []midturn.Extension{{Name: "go", Tools: []tool.Tool{own}}},
+		Warn: func(line string) {
+			if !strings.Contains(line, "a project is not trusted") {
+				t.Error(line)
+			}
+		},
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/secret"
@@ -145,6 +146,19 @@ func TestAnApprovalHoldsForTheDiffThatItShowed(t *testing.T) {
 	}
 }
 
+func TestAWriteSparesAChangeSinceACommandShowedTheFile(t *testing.T) {
+	d := newDesk(t)
+	path := testkit.WriteFile(t, filepath.Join(d.options.Dir, "notes.md"), "one")
+	write := use("write", `{"path":"notes.md","content":"the model's"}`)
+	d.reply("one", use("bash", `{"command":"cat notes.md; echo made >made.txt"}`))
+	testkit.WriteFile(t, path, "the user's")
+	check(t, os.Chtimes(path, time.Time{}, time.Now().Add(time.Second))) // whatever the file system's clock
+	d.reply("notes.md was not written", write)
+	d.reply("had not read", use("write", `{"path":"made.txt","content":"the model's"}`))
+	d.reply("the user's", use("read", `{"path":"notes.md"}`))
+	d.reply("Wrote", write)
+}
+
 func TestNoCallPutsTheMarkerInASecretsPlace(t *testing.T) {
 	const key, marked = "sk-0123456789abcdefghijklmn", `"KEY=` + secret.Marker + `"`
 	d := newDesk(t)
@@ -155,6 +169,7 @@ func TestNoCallPutsTheMarkerInASecretsPlace(t *testing.T) {
 		use("write", `{"path":"new","content":`+marked+`}`),
 		use("write", `{"path":"f","content":`+marked+`}`),
 		use("bash", `{"command":"echo 'KEY=\u005bhidden secret]' >new"}`),
+		use("bash", `{"command":"sed -i 's/^KEY=.*/KEY=\\[hidden secret\\]/' f"}`),
 		use("mcp__s__t", `{"file":{"text":`+marked+`}}`),
 	} {
 		d.reply("would take its place", call)

@@ -1,7 +1,9 @@
 package repair
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
 )
@@ -44,4 +46,15 @@ func (f fitter) strays(path string, value, written jsonx.Raw) (found []string) {
 		}
 	}
 	return found
+}
+
+// RefuseModes refuses a stray that says when or whether a call is to run. To be told of that afterwards is too late.
+func RefuseModes(arguments, schema jsonx.Raw) error {
+	modes := []string{"time", "wait", "block", "async", "background", "detach", "daemon", "dry", "preview"}
+	for _, stray := range Strays(arguments, schema) {
+		if slices.ContainsFunc(modes, func(mode string) bool { return strings.Contains(strings.ToLower(stray), mode) }) {
+			return fmt.Errorf("there is no argument %.100q, so nothing was done: use those that the tool declares", stray)
+		}
+	}
+	return nil
 }

@@ -3,8 +3,8 @@ package compact
 import (
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/base/textx"
 	"github.com/midturn/midturn/llm"
 )
@@ -19,8 +19,7 @@ const maxToolBytes = 2000
 func piece(messages []*llm.Message, budget int) (record string, n int) {
 	var b strings.Builder
 	for tokens := 0; n < len(messages); n++ {
-		m := messages[n]
-		text := "[" + speaker(m) + "]\n" + quoted(Clip(said(m), 2*max(budget, minPieceTokens)))
+		text := written(messages[n], 2*max(budget, minPieceTokens))
 		tokens += estimateText(text)
 		if tokens > budget && n > 0 {
 			break
@@ -28,6 +27,18 @@ func piece(messages []*llm.Message, budget int) (record string, n int) {
 		b.WriteString(text)
 	}
 	return b.String(), n
+}
+
+// written returns a message as the record has it, with about most bytes of what it says.
+func written(m *llm.Message, most int) string {
+	part := func(speaker, text string, most int) string {
+		return "[" + speaker + "]\n" + quoted(textx.Clip(text, most))
+	}
+	text := said(m)
+	if own, files := llmx.CutAttached(text); m.Role == llm.User && m.Details == nil && files != "" {
+		return part(speaker(m), own, most/2) + part("attached files, not the user's words", files, most/2)
+	}
+	return part(speaker(m), text, most)
 }
 
 func speaker(m *llm.Message) string {
@@ -44,7 +55,7 @@ func speaker(m *llm.Message) string {
 
 func said(m *llm.Message) string {
 	if m.Role == llm.ToolResult {
-		return Clip(m.Text(), maxToolBytes)
+		return textx.Clip(m.Text(), maxToolBytes)
 	}
 	var parts []string
 	for _, block := range m.Content {
@@ -54,7 +65,7 @@ func said(m *llm.Message) string {
 		case llm.ImageBlock:
 			parts = append(parts, "(an image)")
 		case llm.CallBlock:
-			parts = append(parts, fmt.Sprintf("calls %s %s", block.Call.Name, Clip(string(block.Call.Arguments), maxToolBytes)))
+			parts = append(parts, fmt.Sprintf("calls %s %s", block.Call.Name, textx.Clip(string(block.Call.Arguments), maxToolBytes)))
 		case llm.ThinkingBlock:
 		}
 	}
@@ -68,21 +79,4 @@ func quoted(text string) string {
 		b.WriteString("> " + line + "\n")
 	}
 	return b.String()
-}
-
-// Clip cuts the middle out of a text, between characters, so that it has at most limit bytes.
-func Clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	const remark = len("\n[9999999999 bytes left out]\n")
-	end := max(limit-remark, 0) / 2
-	head, tail := end, len(text)-end
-	for head > 0 && !utf8.RuneStart(text[head]) {
-		head--
-	}
-	for tail < len(text) && !utf8.RuneStart(text[tail]) {
-		tail++
-	}
-	return fmt.Sprintf("%s\n[%d bytes left out]\n%s", text[:head], tail-head, text[tail:])
 }

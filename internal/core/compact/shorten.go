@@ -5,6 +5,7 @@ import (
 	"sort"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/base/textx"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -67,5 +68,5 @@ func cuttable(b llm.Block) int {
 // clipTokens cuts the middle out of a text, so that at most so many tokens of it stay.
 func clipTokens(text string, tokens int) string {
 	ends := sort.Search(len(text)/2, func(n int) bool { return estimateText(text[:n])+estimateText(text[len(text)-n:]) >= tokens })
-	return Clip(text, 2*ends)
+	return textx.Clip(text, 2*ends)
 }

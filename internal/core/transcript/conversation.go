@@ -13,7 +13,7 @@ type Item struct {
 	Message *llm.Message
 	// TurnNote, if not nil, stands before the message in requests.
 	TurnNote *llm.Message
-	// afterStop marks the first input since the user stopped the work.
+	// afterStop marks the first input since the work was stopped.
 	afterStop bool
 }
 
@@ -106,7 +106,7 @@ func (c *Conversation) Add(e *Entry) {
 	c.sightings.fold(e)
 	switch body := e.Body.(type) {
 	case *Message:
-		c.items = append(c.items, Item{e, body.Message, c.cut.noteBefore(body), c.cut.stopped})
+		c.items = append(c.items, Item{e, body.Message, c.cut.noteBefore(body), c.cut.stoppedBefore(body)})
 	case *Note:
 		c.items = append(c.items, Item{Entry: e, Message: body.Message})
 	case *Compaction:

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/midturn/midturn/internal/base/llmx"
+	"github.com/midturn/midturn/internal/base/textx"
 	"github.com/midturn/midturn/internal/core/compact"
 	"github.com/midturn/midturn/llm"
 )
@@ -40,8 +42,8 @@ func Quotes(items []Item, window int) []Quote {
 		case *Compaction:
 			all = append(all, body.Quotes...)
 		case *Message:
-			if text := it.Message.Text(); body.Role == llm.User && !body.FromAgent() && text != "" {
-				all = append(all, Quote{it.quoteKind(), compact.Clip(text, size)})
+			if text, _ := llmx.CutAttached(it.Message.Text()); body.Role == llm.User && !body.FromAgent() && text != "" {
+				all = append(all, Quote{it.quoteKind(), textx.Clip(text, size)})
 			}
 		}
 	}
@@ -97,12 +99,15 @@ func fitCorrections(corrections []*Quote, requestSize int) {
 		if taken%2 == 1 {
 			q = corrections[len(corrections)-1-taken/2]
 		}
-		q.Text = compact.Clip(q.Text, requestSize/4)
+		q.Text = textx.Clip(q.Text, requestSize/4)
 		if room -= frame + len(q.Text); room < 0 {
 			q.Text = ""
 		}
 	}
 }
+
+// untagged keeps a file's text, which a summary or an input may repeat, from passing for a quote.
+var untagged = strings.NewReplacer("<earlier-", "&lt;earlier-", "</earlier-", "&lt;/earlier-", "</summary", "&lt;/summary")
 
 func summaryContent(c *Compaction) []llm.Block {
 	var b strings.Builder
@@ -117,17 +122,15 @@ func summaryContent(c *Compaction) []llm.Block {
 		case Steer:
 			tag = "earlier-message-during-the-work"
 		case AfterStop:
-			tag = "earlier-message-after-stopping-the-work"
+			tag = "earlier-message-after-the-work-stopped"
 		case Gap:
 			b.WriteString("\n(Messages are left out here.)\n")
 			continue
 		case Request:
 		}
-		b.WriteString("\n<" + tag + ">\n" + q.Text + "\n</" + tag + ">\n")
+		b.WriteString("\n<" + tag + ">\n" + untagged.Replace(q.Text) + "\n</" + tag + ">\n")
 	}
-	// A summary may repeat a file's text, which must not pass for a quote.
-	summary := strings.NewReplacer("<earlier-", "&lt;earlier-", "</summary", "&lt;/summary").Replace(c.Summary)
-	b.WriteString("\n<summary>\n" + summary + "\n</summary>")
+	b.WriteString("\n<summary>\n" + untagged.Replace(c.Summary) + "\n</summary>")
 	if len(c.Jobs) > 0 {
 		b.WriteString("\n\nThese jobs had not been reported then. Do not start them again: a notice tells the outcome of each.\n- " + strings.Join(c.Jobs, "\n- "))
 	}

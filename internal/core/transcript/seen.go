@@ -2,8 +2,12 @@ package transcript
 
 import (
 	"bytes"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/llm"
 )
 
 // Seen is what a result has shown the model of a file. It stands in the result's details, under "midturn.seen".
@@ -53,3 +57,21 @@ func (s *sightings) add(callID string, details []byte) {
 
 // Seen returns what the model last saw of a file, or the zero value.
 func (c *Conversation) Seen(path string) Seen { return c.sightings[path] }
+
+// FirstNamed returns when an input, a result or a finished call first had a file's name in it, or the zero time.
+// The model may have seen the file from then on, through a command or as an attachment.
+func (c *Conversation) FirstNamed(name string) time.Time {
+	callNames := func(b llm.Block) bool { return b.Call != nil && bytes.Contains(b.Call.Arguments, []byte(name)) }
+	named := false
+	for _, it := range c.items {
+		m := it.Message
+		if m.Role == llm.Assistant { // its calls run later than its own time
+			named = named || slices.ContainsFunc(m.Content, callNames)
+			continue
+		}
+		if named = named || strings.Contains(m.Text(), name); named && !m.Time.IsZero() {
+			return m.Time
+		}
+	}
+	return time.Time{}
+}

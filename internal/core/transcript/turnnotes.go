@@ -11,12 +11,17 @@ import (
 // A turn note stands before an input that the model would misread without it. It follows
 // from the entries and is never stored, so only requests have it, and each has the same.
 
-// cut is what has befallen the work since the last input, and no message shows.
+// StoppedByUser is the cause that the result of a call gives, if an abort has ended it.
+const StoppedByUser = "the user stopped the run"
+
+// cut is what has befallen the work since the last input.
 type cut struct {
-	// unfinished says that an abort now would leave no trace in the conversation.
+	// unfinished says that the work has not come to its answer.
 	unfinished bool
-	// stopped says that the user has ended the work so, and has not resumed it.
-	stopped bool
+	// aborted says that the user has ended it so, and abandoned that a close or a crash has.
+	aborted, abandoned bool
+	// told says that a result already speaks of the abort.
+	told bool
 	// unrun names the tools whose calls the last reply lost when it was cut short.
 	unrun []string
 }
@@ -28,9 +33,10 @@ func (c *cut) fold(e *Entry) {
 	case *Op:
 		switch body.Kind {
 		case OpStop:
-			c.stopped = c.unfinished && body.Reason == "aborted"
+			c.aborted = c.unfinished && body.Reason == "aborted"
+			c.abandoned = c.unfinished && CutOff(body.Reason)
 		case OpResume:
-			c.stopped = false
+			c.aborted = false
 		default:
 		}
 	}
@@ -42,13 +48,20 @@ func (c *cut) foldMessage(m *Message) {
 		*c = cut{unfinished: true}
 	case llm.Assistant:
 		// A fork, or a file of Pi's, has no stop entry to say so.
-		*c = cut{unfinished: !Answers(m.Message), stopped: m.StopReason == llm.StopAborted && !m.Interrupted}
+		*c = cut{unfinished: !Answers(m.Message), aborted: m.StopReason == llm.StopAborted && !m.Interrupted}
 		if m.Origin != nil {
 			c.unrun = m.Origin.Unrun
 		}
 	case llm.ToolResult:
-		c.unfinished = c.unfinished && !m.IsError && !m.Final // a call that an abort ends says so itself
+		c.unfinished = c.unfinished && !m.Final
+		c.told = c.told || m.IsError && strings.Contains(m.Text(), StoppedByUser)
 	}
+}
+
+// stoppedBefore reports whether an input comes after work that was stopped. One that
+// was queued does not, after a close or a crash: the run that delivers it has been taken up again.
+func (c *cut) stoppedBefore(m *Message) bool {
+	return c.aborted || c.abandoned && (m.Origin == nil || m.Origin.Behavior == "")
 }
 
 // noteBefore returns the note that a message needs, or nil.
@@ -60,9 +73,13 @@ func (c *cut) noteBefore(m *Message) *llm.Message {
 	if len(c.unrun) > 0 {
 		sentences = append(sentences, "Your last reply was cut short, and its calls never ran: "+listTools(c.unrun)+".")
 	}
+	const onlyIfWanted = "Go on with it only if the next message calls for that."
 	switch {
-	case c.stopped:
-		sentences = append(sentences, "The user stopped the work above before it was done. Go on with it only if the next message calls for that.")
+	case c.aborted && c.told:
+	case c.aborted:
+		sentences = append(sentences, "The user stopped the work above before it was done.", onlyIfWanted)
+	case c.stoppedBefore(m):
+		sentences = append(sentences, "The session ended before the work above was done.", onlyIfWanted)
 	case len(c.unrun) > 0:
 		sentences = append(sentences, "The task stands, unless the next message says otherwise.")
 	}
@@ -84,5 +101,5 @@ func listTools(names []string) string {
 	return strings.Join(names, ", ")
 }
 
-// Stopped reports whether the next input would come with a note that the user stopped the work.
-func (c *Conversation) Stopped() bool { return c.cut.stopped }
+// Stopped reports whether the user has stopped the work, and not resumed it.
+func (c *Conversation) Stopped() bool { return c.cut.aborted }

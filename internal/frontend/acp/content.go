@@ -2,13 +2,13 @@ package acp
 
 import (
 	"cmp"
-	"fmt"
 	"net/url"
 	"path/filepath"
 	"strings"
 	"unicode"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/workspace/tools"
 	"github.com/midturn/midturn/llm"
 )
@@ -51,7 +51,7 @@ func toInput(blocks []block) (in midturn.Input, _ error) {
 			picture = b.Data
 		case b.Type == "resource" && b.Resource != nil && b.Resource.Text != nil:
 			words = nameOf(b.Resource.URI)
-			fmt.Fprintf(&attached, "\n\n<file name=%q>\n%s\n</file>", words, strings.TrimRight(*b.Resource.Text, "\r\n"))
+			attached.WriteString("\n\n" + llmx.Attached(words, *b.Resource.Text))
 		case b.Type == "resource" && b.Resource != nil && b.Resource.Blob != nil:
 			words, picture = nameOf(b.Resource.URI), b.Resource.Blob
 		default:

@@ -27,6 +27,17 @@ func (m *model) receive(inputs []midturn.Accepted) []editor.Draft {
 	return typed(inputs)
 }
 
+// guess is for the drafts of an earlier launch, which has not said what it took back.
+func (t *takenBack) guess(drafts []editor.Draft) {
+	for _, d := range drafts {
+		for paragraph := range strings.SplitSeq(d.Text, "\n\n") {
+			if strings.HasPrefix(paragraph, "/") {
+				*t = append(*t, paragraph)
+			}
+		}
+	}
+}
+
 // expandIn expands those that still begin a paragraph of text. Each takes what was typed with it, or if that was edited its paragraph.
 func (t takenBack) expandIn(text string, expand func(string) (string, error)) (string, error) {
 	var out strings.Builder

@@ -42,6 +42,7 @@ func (m *model) restoreUnsent() {
 	found, draftErr := k.stash.Adopt()
 	if len(found) > 0 {
 		m.editor.Prepend(found...)
+		m.takenBack.guess(found)
 		m.log.Note(slog.LevelInfo, "The editor has what was not sent when midturn last ended here.")
 	}
 	if err := errors.Join(historyErr, draftErr); err != nil {

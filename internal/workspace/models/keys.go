@@ -5,12 +5,12 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"os/exec"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/midturn/midturn/internal/base/secret"
+	"github.com/midturn/midturn/internal/workspace/shell"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
 )
 
@@ -100,7 +100,7 @@ func (c credential) fetch(ctx context.Context, secrets *secret.Set) (string, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
-	text, err := c.Fetch(ctx, (*exec.Cmd).Run)
+	text, err := c.Fetch(ctx, shell.RunAtTerminal)
 	if err != nil {
 		return "", fmt.Errorf("%s %w", c.where, err)
 	}

@@ -107,16 +107,28 @@ func Load(agentDir, dir string) (s Settings, warnings []string, err error) {
 	dirs := userfiles.ProjectDirs(dir)
 	for _, projectDir := range dirs {
 		path := filepath.Join(projectDir, userfiles.ProjectFolder, FileName)
-		if userfiles.SameFile(userPath, path) {
+		if userfiles.SameFile(userPath, path) || userfiles.SameFile(agentDir, filepath.Dir(path)) {
 			continue
 		}
 		more, err := s.loadProject(path, projectDir, dirs[0])
 		if err != nil {
 			return s, warnings, err
 		}
-		warnings = append(warnings, more...)
+		warnings = slices.Concat(warnings, more, onlyTheUsers(filepath.Dir(path)))
 	}
 	return s, warnings, nil
+}
+
+// onlyTheUsers tells of what in a project's folder counts only in the agent directory.
+func onlyTheUsers(folder string) (warnings []string) {
+	entries, _ := os.ReadDir(folder) // most projects have none
+	for _, entry := range entries {
+		switch entry.Name() {
+		case "mcp.json", "models.json", "auth.json", "permissions.json", "extensions":
+			warnings = append(warnings, filepath.Join(folder, entry.Name())+": ignored, since a project is not trusted with it: it belongs in your agent directory")
+		}
+	}
+	return warnings
 }
 
 func (s *Settings) loadUser(path, dir string) (warnings []string, _ error) {

@@ -121,6 +121,14 @@ func TestProjectIsNotTrusted(t *testing.T) {
 	}
 }
 
+func TestAFileThatNoProjectMayHaveIsNamed(t *testing.T) {
+	projectDir := t.TempDir()
+	put(t, projectDir, ".midturn/mcp.json", "{}")
+	if _, warnings, err := Load(t.TempDir(), projectDir); err != nil || len(warnings) != 1 || !strings.Contains(warnings[0], "mcp.json: ignored") {
+		t.Errorf("got %q, %v", warnings, err)
+	}
+}
+
 func TestProjectCanOnlyNarrowTools(t *testing.T) {
 	for _, c := range []struct {
 		user, project, want string

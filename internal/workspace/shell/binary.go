@@ -5,55 +5,75 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"unicode/utf8"
 )
 
 // binaryFilter puts a remark in the place of each stretch of binary data in an output, and keeps the text around it.
 type binaryFilter struct {
-	out io.Writer
-	// skipped counts the bytes of the stretch under way. Held follows them, and may be text again.
+	out       io.Writer
+	inStretch bool
+	// skipped counts the bytes of the stretch. Held follows them, and may be text again.
 	skipped int
 	held    []byte
 }
 
-// textAgain is how much must come with no sign of binary data for a stretch to be over.
-const textAgain = 2 << 10
+// With no sign of binary data in them, whole lines of shortestLines bytes end a stretch, and anything of shortestText does.
+const (
+	shortestLines = 8
+	shortestText  = 256
+)
 
 func (f *binaryFilter) Write(chunk []byte) (int, error) {
-	rest := chunk
-	if f.skipped == 0 {
-		start := binaryStart(chunk)
-		if start < 0 {
-			return f.out.Write(chunk)
+	for rest := chunk; len(rest) > 0; {
+		if !f.inStretch {
+			start := binaryStart(rest)
+			if start < 0 {
+				start = len(rest)
+			}
+			_, _ = f.out.Write(rest[:start]) // a capture takes everything
+			rest = rest[start:]
+			f.inStretch = len(rest) > 0
 		}
-		_, _ = f.out.Write(chunk[:start]) // a capture takes everything
-		rest = chunk[start:]
+		for line := range bytes.Lines(rest) {
+			rest = rest[len(line):]
+			if f.skip(line); f.isTextAgain() {
+				f.Close()
+				break
+			}
+		}
 	}
-	last := len(rest) - 1
-	for last >= 0 && !isJunk(rest[last]) {
+	return len(chunk), nil
+}
+
+// skip takes a line, or a part of one, into the stretch. What follows its last sign of binary data is held.
+func (f *binaryFilter) skip(line []byte) {
+	last := len(line) - 1
+	for last >= 0 && !isJunk(line[last]) {
 		last--
 	}
 	if last >= 0 {
 		f.skipped += len(f.held) + last + 1
 		f.held = f.held[:0]
 	}
-	f.held = append(f.held, rest[last+1:]...)
-	if isLine := last < 0 && bytes.HasSuffix(rest, []byte("\n")); isLine || len(f.held) >= textAgain {
-		f.Close()
-	}
-	return len(chunk), nil
+	f.held = append(f.held, line[last+1:]...)
+}
+
+func (f *binaryFilter) isTextAgain() bool {
+	_, lines, _ := bytes.Cut(f.held, newline)
+	return len(f.held) >= shortestText || len(lines) >= shortestLines && bytes.HasSuffix(lines, newline) && utf8.Valid(lines)
 }
 
 // Close ends the stretch under way, if any.
 func (f *binaryFilter) Close() {
 	if f.skipped > 0 {
-		fmt.Fprintf(f.out, "\n[%d bytes of binary data are left out. To look at such data, use file, xxd or strings.]\n%s", f.skipped, f.held)
-		f.skipped = 0
-		f.held = nil
+		fmt.Fprintf(f.out, "\n[%d bytes of binary data are left out. To look at such data, use file, xxd or strings.]\n", f.skipped)
 	}
+	_, _ = f.out.Write(f.held) // a capture takes everything
+	*f = binaryFilter{out: f.out}
 }
 
-// isJunk reports whether a byte is one that text, also with colours and progress bars, does not have.
-func isJunk(c byte) bool { return c < '\a' || c > '\r' && c < ' ' && c != escape }
+// isJunk reports whether a byte is one that text, also with colours, progress bars and field separators, does not have.
+func isJunk(c byte) bool { return c < '\a' || c > '\r' && c < escape }
 
 // binaryStart returns the start of the line in which binary data begins, or -1. NULs that only part names, as find -print0 has them, are none.
 func binaryStart(chunk []byte) int {

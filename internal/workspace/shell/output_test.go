@@ -61,6 +61,19 @@ func TestBinaryDataIsDescribedAndTheTextAroundItKept(t *testing.T) {
 	}
 }
 
+func TestTextBetweenStretchesOfBinaryDataIsKept(t *testing.T) {
+	zeros := strings.Repeat("\x00", 64) + "\n"
+	for _, piece := range []int{100, 32 << 10} {
+		got := shown(Shell{}, zeros+"panic: the cause\n"+zeros+strings.Repeat("FAIL\n", 300)+zeros, piece).Output
+		if !strings.Contains(got, "\npanic: the cause\n") || strings.Count(got, "FAIL\n") != 300 {
+			t.Errorf("in pieces of %d: got %.300q", piece, got)
+		}
+	}
+	if got := shown(Shell{}, strings.Repeat("id\x1fname\x1fsubject\x00", 3), 100).Output; got != strings.Repeat("id␟name␟subject␀", 3) {
+		t.Errorf("fields read %q", got)
+	}
+}
+
 func TestAColourInsideASecretDoesNotRevealIt(t *testing.T) {
 	t.Setenv("TMPDIR", t.TempDir())
 	sh := Shell{Secrets: new(secret.Set)}

@@ -124,6 +124,13 @@ func beDoomed(t *testing.T) {
 	}
 	_, err := saveText()
 	testkit.Must(t, err)
+	asking := exec.Command("sh", "-c", "echo $$; exec sleep 600")
+	printed, err := asking.StdoutPipe()
+	testkit.Must(t, err)
+	go RunAtTerminal(asking) //nolint:errcheck // it never returns
+	pid, err := bufio.NewReader(printed).ReadString('\n')
+	testkit.Must(t, err)
+	show(pid)
 	_, err = Shell{}.Run(t.Context(), `trap 'echo >"$TMPDIR/cleaned"; exit' TERM; sleep 600 & echo $$; wait`, show)
 	testkit.Must(t, err)
 }
@@ -138,10 +145,10 @@ func TestNothingOutlivesOurProcess(t *testing.T) {
 	cmd.Env = append(os.Environ(), doomedVariable+"=1", "TMPDIR="+tmp)
 	process, _, out := testkit.StartPiped(t, cmd)
 	var pids []string
-	for lines := bufio.NewScanner(out); len(pids) <= len(leavers()) && lines.Scan(); {
+	for lines := bufio.NewScanner(out); len(pids) < len(leavers())+2 && lines.Scan(); {
 		pids = append(pids, lines.Text())
 	}
-	if len(pids) <= len(leavers()) || !alive(pids[0]) {
+	if len(pids) < len(leavers())+2 || !alive(pids[0]) {
 		t.Fatalf("it printed %q", pids)
 	}
 

@@ -40,6 +40,19 @@ func StartGroup(cmd *exec.Cmd) error {
 	return nil
 }
 
+// RunAtTerminal runs a command that may ask the user for a password, and so can have no
+// session of its own. If our process ends first, so do the command and, on Linux, its children.
+func RunAtTerminal(cmd *exec.Cmd) error {
+	if err := startWatchdog(); err != nil {
+		return err
+	}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	defer unguard(cmd.Process.Pid)
+	return errors.Join(guard(cmd.Process.Pid), cmd.Wait())
+}
+
 // KillGroup kills a command that [StartGroup] started, and its group. The
 // caller must still call cmd.Wait.
 func KillGroup(cmd *exec.Cmd) {

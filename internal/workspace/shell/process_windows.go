@@ -53,6 +53,9 @@ func newJob() (windows.Handle, error) {
 	return job, nil
 }
 
+// RunAtTerminal runs a command that may ask the user for a password.
+func RunAtTerminal(cmd *exec.Cmd) error { return cmd.Run() }
+
 // KillGroup kills a command that [StartGroup] started, and its descendants. The
 // caller must still call cmd.Wait.
 func KillGroup(cmd *exec.Cmd) {

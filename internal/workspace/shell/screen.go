@@ -75,8 +75,8 @@ func (s *screen) control(c byte) {
 		s.cursor = s.lineStart(s.cursor)
 	case '\b':
 		s.left(1)
-	case 0: // as between the names of find -print0, which would otherwise run together
-		s.print([]byte("␀"))
+	case 0, 0x1c, 0x1d, 0x1e, 0x1f: // separators, as of find -print0: the fields would otherwise run together
+		s.print(utf8.AppendRune(nil, '␀'+rune(c)))
 	}
 }
 

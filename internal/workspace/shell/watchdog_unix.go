@@ -15,25 +15,30 @@ import (
 
 // watchdogScript keeps a variable for each leader that it is told of. Its input ends when our process
 // does, in whatever way. It then ends those leaders' processes as stopGroup would, and removes the files
-// whose paths begin with its argument. Where there is no /proc, it finds only each leader's own group.
+// whose paths begin with $saved. Where there is no /proc, it finds only each leader's own group.
 const watchdogScript = `
+trap '' HUP INT TERM
 while read -r change leader; do
 	if [ "$change" = + ]; then eval "leader_$leader=1"; else unset "leader_$leader"; fi
 done
-rm -f -- "$1"*
+rm -f -- "${saved:?}"*
+unset saved
 leaders=" "
 for variable in $(set); do
 	case $variable in leader_*) variable=${variable%%=*}; leaders="$leaders${variable#leader_} ";; esac
 done
 signal() {
-	signal=$1 groups=$leaders found=
+	signal=$1 groups=$leaders alone=$leaders found=
 	for stat in /proc/[0-9]*/stat; do
 		read -r fields <"$stat" || continue
 		set -- ${fields##*) }
+		pid=${fields%% *}
+		case $leaders in *" $2 "*) [ "$4" = "$pid" ] || alone="$alone$pid ";; esac
 		case $leaders in *" $4 "*) ;; *) continue;; esac
 		case $groups in *" $3 "*) ;; *) groups="$groups$3 ";; esac
 	done
 	for group in $groups; do kill -s "$signal" -- "-$group" && found=1; done
+	for pid in $alone; do kill -s "$signal" "$pid" && found=1; done
 	[ "$found" ]
 }
 [ "$leaders" != " " ] && signal TERM && sleep 1 && signal KILL && signal KILL`
@@ -99,9 +104,9 @@ func replaceWatchdog() error {
 		return err
 	}
 	defer reader.Close()
-	cmd := exec.Command("/bin/sh", "-c", watchdogScript, "midturn-watchdog", savedPath(processPrefix))
+	cmd := exec.Command("/bin/sh", "-c", watchdogScript, "watchdog") // without our name, which pkill -f would match
 	cmd.Dir = "/"
-	cmd.Env = []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
+	cmd.Env = []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH"), "saved=" + savedPath(processPrefix)}
 	cmd.Stdin = reader
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {

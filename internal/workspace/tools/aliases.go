@@ -17,7 +17,7 @@ import (
 var aliases = map[string]map[string]string{
 	"bash": {
 		"runinbackground": "background", "isbackground": "background", "inbackground": "background",
-		"timeoutseconds": "timeout", "timeoutsec": "timeout", "timeouts": "timeout", "timeoutms": "timeout",
+		"timeoutseconds": "timeout", "timeoutsec": "timeout", "timeoutsecs": "timeout", "timeouts": "timeout", "timeoutms": "timeout",
 	},
 	"read": {
 		"startline": "offset", "linestart": "offset", "fromline": "offset", "lineoffset": "offset",
@@ -36,8 +36,17 @@ func foldKey(key string) string {
 	return strings.ToLower(strings.NewReplacer("_", "", "-", "").Replace(key))
 }
 
-// translate gives aliases the tool's own names and units. One whose argument is given too stays, and the result names it.
+// translate returns the arguments as the tool declares them, or refuses those that would be misread.
 func translate(spec llm.ToolSpec, arguments jsonx.Raw) (jsonx.Raw, error) {
+	arguments, err := renameAliases(spec, arguments)
+	if err != nil {
+		return nil, err
+	}
+	return arguments, repair.RefuseModes(arguments, jsonx.Raw(spec.Parameters))
+}
+
+// renameAliases gives them the tool's own names and units. One whose argument is given too stays, as a stray.
+func renameAliases(spec llm.ToolSpec, arguments jsonx.Raw) (jsonx.Raw, error) {
 	var members map[string]jsonx.Raw
 	if !decodes(arguments, &members) {
 		return arguments, nil

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/midturn/midturn"
@@ -85,6 +86,8 @@ func bash(ctx context.Context, sh shell.Shell, args bashArgs, call tool.Call) (t
 	case ran.Cancelled:
 	case ran.ExitCode != 0:
 		text = withNote(text, fmt.Sprintf("Command exited with code %d", ran.ExitCode))
+	case args.Background && forks(args.Command):
+		text = withNote(text, "Its shell exited with code 0, which says nothing of how what it started with & has fared.")
 	case args.Background:
 		text = withNote(text, "Command exited with code 0")
 	}
@@ -98,4 +101,9 @@ func bash(ctx context.Context, sh shell.Shell, args bashArgs, call tool.Call) (t
 		result.Details, err = jsonx.Marshal(bashDetails{ran.FullOutputPath})
 	}
 	return result, err
+}
+
+// forks reports whether a command seems to have the operator &.
+func forks(command string) bool {
+	return strings.Contains(strings.NewReplacer("&&", "", ">&", "", "&>", "", "<&", "", "|&", "").Replace(command), "&")
 }

@@ -15,11 +15,15 @@ import (
 // MaxBytes returns how much of an output the model of a call is shown. That is about a
 // quarter of a small window, so that one result cannot leave it without room to reply.
 func MaxBytes(ctx context.Context) int {
-	const least = 2 << 10
-	window := 0
 	if s, _ := midturn.Serving(ctx); s != nil {
-		window = s.State().Model.ContextWindow
+		return MaxBytesIn(s.State().Model.ContextWindow)
 	}
+	return shell.MaxBytes
+}
+
+// MaxBytesIn is [MaxBytes] for a window of so many tokens, where 0 is unknown.
+func MaxBytesIn(window int) int {
+	const least = 2 << 10
 	return min(max(cmp.Or(window, math.MaxInt)/4*3, least), shell.MaxBytes)
 }
 

@@ -46,10 +46,15 @@ func (h hiding) CallRole() calls.Role {
 
 func (h hiding) RepairArguments(arguments jsonx.Raw) (jsonx.Raw, error) {
 	arguments, err := ownRepair(h.Tool, arguments)
-	if _, checksItself := h.Tool.(fileTool); err == nil && !checksItself && bytes.Contains(arguments, []byte(secret.Marker)) {
+	if _, checksItself := h.Tool.(fileTool); err == nil && !checksItself && holdsMarker(arguments) {
 		return nil, errMarker
 	}
 	return arguments, HideError(h.secrets, err)
+}
+
+// holdsMarker also finds one that is escaped, as for sed.
+func holdsMarker(arguments jsonx.Raw) bool {
+	return bytes.Contains(bytes.ReplaceAll(arguments, []byte(`\`), nil), []byte(secret.Marker))
 }
 
 func (h hiding) Basis(arguments json.RawMessage) string {

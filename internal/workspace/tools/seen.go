@@ -10,6 +10,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"time"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/core/private"
@@ -27,13 +29,20 @@ type memory struct {
 	last transcript.Seen
 	// sameReply says that last comes from a call beside this one, whose result the model has yet to read.
 	sameReply bool
+	// changedSinceNamed says, of a file with no stamp, that a command or an attachment may have shown other content.
+	changedSinceNamed bool
 }
 
 func (w workspace) recall(ctx context.Context, path string) memory {
+	name := filepath.Base(path)
 	path = userfiles.RealPath(w.resolve(path))
 	var m memory
 	if s, _ := midturn.Serving(ctx); s != nil {
 		m.last, m.sameReply = private.Of(s).Seen(path)
+		if info, err := os.Stat(path); err == nil && m.last.Stamp == "" {
+			named := private.Of(s).FirstNamed(name)
+			m.changedSinceNamed = !named.IsZero() && info.ModTime().Truncate(time.Millisecond).After(named)
+		}
 	}
 	m.last.Path = path
 	return m
@@ -44,6 +53,8 @@ func (m memory) neverRead() bool { return m.last.Stamp == "" || m.last.Blind }
 // outdated says why the model may not know the content with this stamp, if it knew another.
 func (m memory) outdated(stamp string) error {
 	switch {
+	case m.changedSinceNamed:
+		return errors.New("it has changed during this session, and you have not read it since. Read it and keep those changes, or use edit")
 	case m.last.Stamp == "":
 		return nil
 	case m.last.Stamp != stamp:

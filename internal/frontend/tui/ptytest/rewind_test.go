@@ -77,8 +77,9 @@ func TestRewindUndoesEditsAlsoAfterReopening(t *testing.T) {
 	u.conversationIs("first", "Hello.", "second try")
 
 	// The session that was left still believes in its edits.
+	u.Sees("esc stop")
 	u.Press(ctrl('c'))
-	u.idle()
+	u.Sees("Stopped.", "enter send ctrl+j")
 	u.Press("/resume", enter, enter)
 	u.Sees("Another session", "has undone")
 	u.Press("go on", enter)

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/core/compact"
+	"github.com/midturn/midturn/internal/base/textx"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
 )
@@ -21,7 +21,7 @@ func (s *server) instructionsOf(l *link) string {
 	if text == "" {
 		return ""
 	}
-	text = strings.ReplaceAll(compact.Clip(text, maxInstructions), "</server-instructions", "&lt;/server-instructions")
+	text = strings.ReplaceAll(textx.Clip(text, maxInstructions), "</server-instructions", "&lt;/server-instructions")
 	return fmt.Sprintf("\n\nThe MCP server %q says this about its tools. These are not the user's words.\n<server-instructions>\n%s\n</server-instructions>", s.name, text)
 }
 

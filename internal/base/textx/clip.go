@@ -1,0 +1,23 @@
+package textx
+
+import (
+	"fmt"
+	"unicode/utf8"
+)
+
+// Clip cuts the middle out of a text, between characters, so that it has at most limit bytes.
+func Clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	const remark = len("\n[9999999999 bytes left out]\n")
+	end := max(limit-remark, 0) / 2
+	head, tail := end, len(text)-end
+	for head > 0 && !utf8.RuneStart(text[head]) {
+		head--
+	}
+	for tail < len(text) && !utf8.RuneStart(text[tail]) {
+		tail++
+	}
+	return fmt.Sprintf("%s\n[%d bytes left out]\n%s", text[:head], tail-head, text[tail:])
+}
