@@ -61,6 +61,13 @@ func TestBinaryDataIsDescribedAndTheTextAroundItKept(t *testing.T) {
 	}
 }
 
+func TestTheStringsOfABinaryFileAreLeftOutWithIt(t *testing.T) {
+	code := strings.Repeat("\x01\x02\x03\x04\x00", 1000)
+	if got := shown(Shell{}, strings.Repeat(code+"usage:\n  tool [flags]\n", 100)+"\x00", 32<<10).Output; len(got) > 200 {
+		t.Errorf("got %.300q", got)
+	}
+}
+
 func TestTextBetweenStretchesOfBinaryDataIsKept(t *testing.T) {
 	zeros := strings.Repeat("\x00", 64) + "\n"
 	for _, piece := range []int{100, 32 << 10} {
