@@ -38,7 +38,7 @@ type Options struct {
 	ExcludeTools []string
 	// Ask holds permission rules, one each, for calls that must be approved, as for --ask.
 	Ask []string
-	// Widen drops what Tools, ExcludeTools, Ask and NoMCP have taken from a saved session before, as --widen does.
+	// Widen drops what Tools, ExcludeTools, Ask, NoMCP and NoExtensions have taken from a saved session before, as --widen does.
 	Widen bool
 	// Extensions run before the executable ones.
 	Extensions []midturn.Extension

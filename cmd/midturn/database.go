@@ -16,8 +16,6 @@ import (
 	"github.com/midturn/midturn/internal/workspace/userfiles"
 )
 
-const databaseVariable = workspace.DatabaseVariable
-
 // database is what the flags of serve say about replicas.
 type database struct {
 	pg.Config
@@ -27,7 +25,7 @@ type database struct {
 
 func (f flagSet) databaseFlags() *database {
 	d := &database{}
-	f.StringVar(&d.URL, "database", "", "keep sessions in the PostgreSQL at this `URL`, as one of its replicas (default $"+databaseVariable+")")
+	f.StringVar(&d.URL, "database", "", "keep sessions in the PostgreSQL at this `URL`, as one of its replicas (default $"+workspace.DatabaseVariable+")")
 	f.StringVar(&d.Advertise, "advertise", "", "the `URL` at which other replicas reach this one")
 	f.DurationVar(&d.Lease, "lease", pg.DefaultLease, "how long a dead replica keeps its sessions")
 	f.BoolVar(&d.sharedRoot, "shared-root", false, "every replica mounts the same root, so the built-in tools are on")
@@ -43,10 +41,10 @@ func (d *database) check(flags flagSet) error {
 	if err := flags.notEmpty("database", "import", "export"); err != nil {
 		return err
 	}
-	d.URL = strings.TrimSpace(cmp.Or(d.URL, os.Getenv(databaseVariable)))
+	d.URL = strings.TrimSpace(cmp.Or(d.URL, os.Getenv(workspace.DatabaseVariable)))
 	for _, name := range []string{"advertise", "lease", "shared-root", "import", "export"} {
 		if flags.Changed(name) && d.URL == "" {
-			return usage("--%s needs a database: give --database, or set %s", name, databaseVariable)
+			return usage("--%s needs a database: give --database, or set %s", name, workspace.DatabaseVariable)
 		}
 	}
 	switch {
@@ -91,6 +89,6 @@ func (d *database) copy(ctx context.Context) error {
 // open tries the database, and then takes what leads to the database out of the environment.
 func (d *database) open(ctx context.Context) (pool.Store, error) {
 	store, err := pg.Open(ctx, d.Config)
-	hideFromChildren(d.URL, databaseVariable, "PGPASSWORD")
+	hideFromChildren(d.URL, workspace.DatabaseVariable, "PGPASSWORD")
 	return store, err
 }

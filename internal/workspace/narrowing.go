@@ -33,7 +33,7 @@ func (w *Workspace) scopeAfter(stored transcript.Scope) (_ transcript.Scope, bui
 		Exclude: union(stored.Exclude, o.ExcludeTools),
 		Ask:     union(stored.Ask, o.Ask),
 	}
-	if o.NoMCP || o.NoExtensions && !slices.Contains(o.ExtensionPaths, builtinMCP) && len(o.MCPServers) == 0 {
+	if o.NoMCP || o.skipsServerFiles() && len(o.MCPServers) == 0 {
 		scope.Exclude = union(scope.Exclude, []string{"mcp__*"})
 	}
 	if scope.NoTools {

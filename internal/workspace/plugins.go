@@ -56,7 +56,12 @@ func (w *Workspace) startPlugins() (err error) {
 
 // usesServerFiles reports whether the MCP servers of the user's files are started.
 func (o Options) usesServerFiles() bool {
-	return !o.NoMCP && !o.NoTools && (!o.NoExtensions || slices.Contains(o.ExtensionPaths, builtinMCP))
+	return !o.NoMCP && !o.NoTools && !o.skipsServerFiles()
+}
+
+// skipsServerFiles reports whether NoExtensions covers them.
+func (o Options) skipsServerFiles() bool {
+	return o.NoExtensions && !slices.Contains(o.ExtensionPaths, builtinMCP)
 }
 
 func serverFiles(agentDir string) mcp.Options {

@@ -35,8 +35,10 @@ func written(m *llm.Message, most int) string {
 		return "[" + speaker + "]\n" + quoted(textx.Clip(text, most))
 	}
 	text := said(m)
-	if own, files := llmx.CutAttached(text); m.Role == llm.User && m.Details == nil && files != "" {
-		return part(speaker(m), own, most/2) + part("attached files, not the user's words", files, most/2)
+	if m.Role == llm.User && m.Details == nil {
+		if own, files := llmx.CutAttached(text); files != "" {
+			return part(speaker(m), own, most/2) + part("attached files, not the user's words", files, most/2)
+		}
 	}
 	return part(speaker(m), text, most)
 }

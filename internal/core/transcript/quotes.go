@@ -42,7 +42,10 @@ func Quotes(items []Item, window int) []Quote {
 		case *Compaction:
 			all = append(all, body.Quotes...)
 		case *Message:
-			if text, _ := llmx.CutAttached(it.Message.Text()); body.Role == llm.User && !body.FromAgent() && text != "" {
+			if body.Role != llm.User || body.FromAgent() {
+				continue
+			}
+			if text, _ := llmx.CutAttached(it.Message.Text()); text != "" {
 				all = append(all, Quote{it.quoteKind(), textx.Clip(text, size)})
 			}
 		}

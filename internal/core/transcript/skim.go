@@ -46,6 +46,16 @@ func OpenSkim(path string) (*Skim, error) {
 	return s, nil
 }
 
+// HeaderOf returns nil for a file that is no session, or not yet.
+func HeaderOf(path string) *Header {
+	skim, err := OpenSkim(path)
+	if err != nil {
+		return nil
+	}
+	defer skim.Close()
+	return skim.Header
+}
+
 func (s *Skim) readHeader() error {
 	stat, err := s.file.Stat()
 	if err != nil {

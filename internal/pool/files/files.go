@@ -128,11 +128,8 @@ func (s *Store) checkOwner(id string) error {
 	if s.owner.Holds == nil {
 		return nil
 	}
-	if skim, err := transcript.OpenSkim(s.Path(id)); err == nil {
-		defer skim.Close()
-		if cwd := skim.Header.Cwd; !s.owner.Holds(cwd) {
-			return wire.Refusef(wire.Forbidden, "session %q works in %s, outside the server's root: use another id, or a server with that root", id, cwd)
-		}
+	if header := transcript.HeaderOf(s.Path(id)); header != nil && !s.owner.Holds(header.Cwd) {
+		return wire.Refusef(wire.Forbidden, "session %q works in %s, outside the server's root: use another id, or a server with that root", id, header.Cwd)
 	}
 	return nil
 }

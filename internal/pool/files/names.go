@@ -58,11 +58,11 @@ func (s *Store) idOf(name, neighbour string) string {
 			return id
 		}
 	}
-	skim, err := transcript.OpenSkim(filepath.Join(s.dir, name))
-	if err != nil || skim.Close() != nil || Name(skim.Header.ID) != name {
+	header := transcript.HeaderOf(filepath.Join(s.dir, name))
+	if header == nil || Name(header.ID) != name {
 		return ""
 	}
-	return skim.Header.ID
+	return header.ID
 }
 
 // punctuate replaces the dashes of a name with the dashes, dots and colons of another id.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/journal"
 )
 
@@ -42,7 +43,7 @@ func (f Folder) namedFor(id string) string {
 			continue
 		}
 		path := filepath.Join(f.Path, entry.Name())
-		if header := headerOf(path); header == nil || header.ID == id && f.holds(path, header.Cwd) {
+		if header := transcript.HeaderOf(path); header == nil || header.ID == id && f.holds(path, header.Cwd) {
 			return path
 		}
 	}
@@ -56,7 +57,7 @@ func (f Folder) OpenID(ctx context.Context, id string) (*journal.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if path != "" && headerOf(path) != nil { // an empty file goes when its maker quits
+	if path != "" && transcript.HeaderOf(path) != nil { // an empty file goes when its maker quits
 		return journal.OpenFile(path)
 	}
 	lock, err := f.lockIDs(ctx)

@@ -86,18 +86,8 @@ func (f Folder) someDir() string {
 		if !entries[0].Type().IsRegular() {
 			continue
 		}
-		if header := headerOf(filepath.Join(f.Path, entries[0].Name())); header != nil {
+		if header := transcript.HeaderOf(filepath.Join(f.Path, entries[0].Name())); header != nil {
 			return header.Cwd
 		}
 	}
-}
-
-// headerOf returns nil for a file that is no session, or not yet.
-func headerOf(path string) *transcript.Header {
-	skim, err := transcript.OpenSkim(path)
-	if err != nil {
-		return nil
-	}
-	defer skim.Close()
-	return skim.Header
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/base/repair"
+	"github.com/midturn/midturn/internal/workspace/userfiles"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -32,10 +33,6 @@ var aliases = map[string]map[string]string{
 	"ls":   {"dirpath": "path", "directory": "path"},
 }
 
-func foldKey(key string) string {
-	return strings.ToLower(strings.NewReplacer("_", "", "-", "").Replace(key))
-}
-
 // translate returns the arguments as the tool declares them, or refuses those that would be misread.
 func translate(spec llm.ToolSpec, arguments jsonx.Raw) (jsonx.Raw, error) {
 	arguments, err := renameAliases(spec, arguments)
@@ -53,7 +50,7 @@ func renameAliases(spec llm.ToolSpec, arguments jsonx.Raw) (jsonx.Raw, error) {
 	}
 	changed, lastLine := false, false
 	for _, key := range slices.Sorted(maps.Keys(members)) {
-		alias := foldKey(key)
+		alias := userfiles.FoldKey(key)
 		name, known := aliases[spec.Name][alias]
 		if !known || members[name] != nil || members[key].Kind() == 'n' {
 			continue

@@ -33,19 +33,23 @@ type memory struct {
 	changedSinceNamed bool
 }
 
-func (w workspace) recall(ctx context.Context, path string) memory {
-	name := filepath.Base(path)
-	path = userfiles.RealPath(w.resolve(path))
-	var m memory
+func (w workspace) recall(ctx context.Context, path string) (m memory) {
+	target := userfiles.RealPath(w.resolve(path))
 	if s, _ := midturn.Serving(ctx); s != nil {
-		m.last, m.sameReply = private.Of(s).Seen(path)
-		if info, err := os.Stat(path); err == nil && m.last.Stamp == "" {
-			named := private.Of(s).FirstNamed(name)
-			m.changedSinceNamed = !named.IsZero() && info.ModTime().Truncate(time.Millisecond).After(named)
-		}
+		m.last, m.sameReply = private.Of(s).Seen(target)
+		m.changedSinceNamed = m.last.Stamp == "" && changedSinceNamed(s, filepath.Base(path), target)
 	}
-	m.last.Path = path
+	m.last.Path = target
 	return m
+}
+
+func changedSinceNamed(s *midturn.Session, name, path string) bool {
+	info, err := os.Stat(path)
+	if err != nil {
+		return false
+	}
+	named := private.Of(s).FirstNamed(name)
+	return !named.IsZero() && info.ModTime().Truncate(time.Millisecond).After(named)
 }
 
 func (m memory) neverRead() bool { return m.last.Stamp == "" || m.last.Blind }

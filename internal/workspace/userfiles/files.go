@@ -72,22 +72,25 @@ func ProjectRoot(dir string) string {
 }
 
 // InRepository reports whether dir is in a Git repository, as [ProjectDirs] finds one.
-func InRepository(dir string) bool {
-	return upToRepository(dir) != nil || upToRepository(RealPath(dir)) != nil
+func InRepository(dir string) bool { return repositoryDirs(dir) != nil }
+
+// ProjectDirs returns the folders whose [ProjectFolder] counts for work in dir: each from its repository's root down to dir.
+func ProjectDirs(dir string) []string {
+	if dirs := repositoryDirs(dir); dirs != nil {
+		return dirs
+	}
+	return []string{dir}
 }
 
-// ProjectDirs returns the folders whose [ProjectFolder] counts for work in dir: each
-// from its repository's root down to dir, also if a link leads into that repository.
-func ProjectDirs(dir string) []string {
+// repositoryDirs is upToRepository, also for a link that leads into one.
+func repositoryDirs(dir string) []string {
 	if dirs := upToRepository(dir); dirs != nil {
 		return dirs
 	}
 	if target := RealPath(dir); target != dir {
-		if dirs := upToRepository(target); dirs != nil {
-			return dirs
-		}
+		return upToRepository(target)
 	}
-	return []string{dir}
+	return nil
 }
 
 // upToRepository returns the folders from the repository's root down to dir, or nil if dir is in none.

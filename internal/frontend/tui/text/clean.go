@@ -5,6 +5,8 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+
+	"github.com/midturn/midturn/internal/base/textx"
 )
 
 // Clean makes text harmless to print: a control character is spelled out, as in
@@ -19,7 +21,7 @@ func Clean(s string) string {
 		case r == '\t':
 			b.WriteString("    ")
 		case r < ' ' || r == 0x7f:
-			b.WriteString("^" + string(r^0x40))
+			b.WriteString(textx.Spelling(r))
 		case unicode.IsControl(r), r >= 0x202a && r <= 0x202e, r >= 0x2066 && r <= 0x2069: // the last two reorder what follows
 			b.WriteRune(unicode.ReplacementChar)
 		default:
