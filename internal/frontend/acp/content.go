@@ -2,6 +2,7 @@ package acp
 
 import (
 	"cmp"
+	"fmt"
 	"net/url"
 	"path/filepath"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/workspace/tools"
+	"github.com/midturn/midturn/internal/workspace/userfiles"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -35,42 +37,62 @@ func imageBlock(image llm.Image) block {
 	return block{Type: "image", Data: image.Data, MIMEType: image.MIMEType}
 }
 
-// toInput puts the name of each link and resource where it stands in the text, and the
-// resources' content after that, so that a prompt still begins with its /command.
-func toInput(blocks []block) (in midturn.Input, _ error) {
-	var text, attached strings.Builder
+// draft is a prompt while its blocks are read. The name of each link and resource goes where it stands
+// in the text, and the resources' content after that, so that a prompt still begins with its /command.
+type draft struct {
+	text, files strings.Builder
+	images      []llm.Image
+	// warnings tell the user of content that the model does not get.
+	warnings []string
+}
+
+// toInput fails only for a block that breaks the protocol. One of no use to a model is left out, with a warning.
+func toInput(blocks []block) (_ midturn.Input, warnings []string, _ error) {
+	var d draft
 	for i, b := range blocks {
-		var words string
-		var picture []byte
 		switch {
 		case b.Type == "text" && b.Text != nil:
-			words = *b.Text
+			d.addWords(*b.Text)
 		case b.Type == "resource_link" && b.URI != "":
-			words = nameOf(b.URI)
-		case b.Type == "image" && b.Data != nil:
-			picture = b.Data
+			d.addWords(nameOf(b.URI))
+		case (b.Type == "image" || b.Type == "audio") && b.Data != nil:
+			d.addData(cmp.Or(nameOf(b.URI), fmt.Sprintf("%s %d", b.Type, i+1)), b.Data)
 		case b.Type == "resource" && b.Resource != nil && b.Resource.Text != nil:
-			words = nameOf(b.Resource.URI)
-			attached.WriteString("\n\n" + llmx.Attached(words, *b.Resource.Text))
+			d.addWords(nameOf(b.Resource.URI))
+			d.addFile(nameOf(b.Resource.URI), *b.Resource.Text)
 		case b.Type == "resource" && b.Resource != nil && b.Resource.Blob != nil:
-			words, picture = nameOf(b.Resource.URI), b.Resource.Blob
+			d.addWords(nameOf(b.Resource.URI))
+			d.addData(nameOf(b.Resource.URI), b.Resource.Blob)
 		default:
-			return in, errorf(invalidParams, "block %d of the prompt, of the type %.40q, cannot be used: send a text, an image, a resource_link or a resource, with its content", i+1, b.Type)
+			return midturn.Input{}, nil, errorf(invalidParams, "block %d of the prompt, of the type %.40q, cannot be used: send a text, an image, a resource_link or a resource, with its content", i+1, b.Type)
 		}
-		if picture != nil {
-			image, err := tools.FitImage(picture)
-			if err != nil {
-				return in, errorf(invalidParams, "block %d of the prompt cannot be used (%v): send text, or a PNG, JPEG, GIF, WebP or BMP image", i+1, err)
-			}
-			in.Images = append(in.Images, image)
-		}
-		if touch(text.String(), words) {
-			text.WriteByte(' ')
-		}
-		text.WriteString(words)
 	}
-	in.Text = text.String() + attached.String()
-	return in, nil
+	return midturn.Input{Text: d.text.String() + d.files.String(), Images: d.images}, d.warnings, nil
+}
+
+func (d *draft) addWords(words string) {
+	if touch(d.text.String(), words) {
+		d.text.WriteByte(' ')
+	}
+	d.text.WriteString(words)
+}
+
+func (d *draft) addFile(name, text string) { d.files.WriteString("\n\n" + llmx.Attached(name, text)) }
+
+// addData goes by the content, since editors label it by a file's ending, or not at all.
+func (d *draft) addData(name string, data []byte) {
+	image, unfit := tools.FitImage(data)
+	if unfit == nil {
+		d.images = append(d.images, image)
+		return
+	}
+	if text, err := userfiles.Decode(data); err == nil && !strings.Contains(text, "\x00") {
+		d.addFile(name, text)
+		return
+	}
+	why := fmt.Sprintf("it is no UTF-8 text, and %v", unfit)
+	d.addFile(name, fmt.Sprintf("(Its %d bytes were left out: %s.)", len(data), why))
+	d.warnings = append(d.warnings, fmt.Sprintf("The model gets only the name of %.200q: %s.", name, why))
 }
 
 // touch reports whether two texts would run into one word.

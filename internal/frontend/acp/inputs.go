@@ -93,7 +93,10 @@ func (s *session) readInput(r request, behavior midturn.Behavior) (midturn.Input
 	if err != nil {
 		return midturn.Input{}, p, err
 	}
-	in, err := toInput(p.Prompt)
+	in, warnings, err := toInput(p.Prompt)
+	for _, warning := range warnings {
+		s.notice(slog.LevelWarn, warning)
+	}
 	in.ID, in.Behavior = s.ownInputs+newID(), behavior
 	return in, p, err
 }

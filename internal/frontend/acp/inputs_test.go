@@ -54,6 +54,36 @@ func TestImagesLinksAndResourcesReachTheModel(t *testing.T) {
 	e.ends(id, "end_turn")
 }
 
+func TestAnAttachmentThatIsNoImageSparesThePrompt(t *testing.T) {
+	e := newWorld(t).open()
+	encode := func(data string) string { return base64.StdEncoding.EncodeToString([]byte(data)) }
+	id := e.send("session/prompt", e.about(`"prompt":[{"type":"text","text":"Look"},`+
+		`{"type":"resource","resource":{"uri":"file:///a.csv","blob":"`+encode("\xff\xfea\x00,\x00b\x00")+`"}},`+
+		`{"type":"image","mimeType":"image/svg+xml","data":"`+encode("<svg/>")+`"},`+
+		`{"type":"resource","resource":{"uri":"file:///b.pdf","blob":"`+encode("%PDF\xe2\xe3")+`"}},`+
+		`{"type":"audio","mimeType":"audio/wav","data":"AAAA"}]`))
+	const why = "it is no UTF-8 text, and it is not PNG, JPEG, GIF, WebP or BMP"
+	e.asked(`Look /a.csv /b.pdf
+
+<file name="/a.csv">
+a,b
+</file>
+
+<file name="image 3">
+<svg/>
+</file>
+
+<file name="/b.pdf">
+(Its 6 bytes were left out: ` + why + `.)
+</file>
+
+<file name="audio 5">
+(Its 3 bytes were left out: ` + why + `.)
+</file>`).Finish("ok")
+	e.ends(id, "end_turn")
+	has(t, e.all(), `only the name of \"/b.pdf\": `+why, `only the name of \"audio 5\"`)
+}
+
 func TestSteersKeepTheirOrderAndThePromptOpen(t *testing.T) {
 	e := newWorld(t).open()
 	id := e.prompt("work")

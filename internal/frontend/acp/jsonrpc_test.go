@@ -43,8 +43,8 @@ func TestBadInputGetsAnErrorAndTheConnectionLivesOn(t *testing.T) {
 		{"session/prompt", e.about("")},
 		{"session/prompt", e.about(words(" "))},
 		{"session/prompt", e.about(`"prompt":"text"`)},
-		{"session/prompt", e.about(`"prompt":[{"type":"audio","data":"AAAA"}]`)},
-		{"session/prompt", e.about(`"prompt":[{"type":"image","data":"AAAA"}]`)},
+		{"session/prompt", e.about(`"prompt":[{"type":"video","data":"AAAA"}]`)},
+		{"session/prompt", e.about(`"prompt":[{"type":"image"}]`)},
 		{"session/prompt", e.about(`"prompt":[{"type":"image","data":"%"}]`)},
 		{"_session/steering", e.about(words("/compact"))},
 	} {
@@ -82,7 +82,7 @@ func FuzzReader(f *testing.F) {
 			if last = m; err == nil {
 				var p inputParams
 				if p, err = decode[inputParams](m.Params); err == nil {
-					_, err = toInput(p.Prompt)
+					_, _, err = toInput(p.Prompt)
 				}
 			}
 			var out bytes.Buffer

@@ -44,7 +44,8 @@ func (s *session) options() []option {
 func (s *session) approvalsOption() option {
 	o := option{ID: "approvals", Name: "Approvals", Category: "mode", Type: "select", Current: "rules", Choices: []choice{
 		{"ask", "Ask first", "Commands, changes to files and MCP calls ask, unless a rule allows them"},
-		{"rules", "Run without asking", "Only your own ask and deny rules hold"},
+		// Zed saves each choice as the default of later sessions, which look to us like a choice made anew.
+		{"rules", "Run without asking (may persist)", "Only your own ask and deny rules hold. Zed keeps this for later sessions, in every project, until you choose Ask first"},
 	}}
 	if s.askFirst.Load() {
 		o.Current = "ask"
