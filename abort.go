@@ -32,11 +32,8 @@ func (s *Session) Cancel() {
 
 // Abort is [Session.Cancel], and then waits for the run to end, until ctx does.
 // It works on a full disk, and never waits for an input handler.
-func (s *Session) Abort(ctx context.Context) error { return internals{s}.AbortAt(ctx, nil) }
-
-// AbortAt also holds the inputs that have a ticket and are still on their way
-// in. They were read before this abort, so they must not start a run after it.
-func (s internals) AbortAt(ctx context.Context, ticket *order.Ticket) error {
+func (s *Session) Abort(ctx context.Context) error {
+	ctx, ticket := order.Take(ctx)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.calledByRun(ctx) {
@@ -56,19 +53,8 @@ func (s internals) AbortAt(ctx context.Context, ticket *order.Ticket) error {
 //
 // If the journal cannot store that, the run is still aborted, and the inputs
 // stay queued. If ctx ends during the wait, they come with its error.
-func (s *Session) Stop(ctx context.Context) ([]Accepted, error) { return internals{s}.StopAt(ctx, nil) }
-
-// Escape is Stop for a user who has been reading the reply: its text so far stays in the conversation, as after an interrupt.
-func (s internals) Escape(ctx context.Context) ([]Accepted, error) {
-	s.mu.Lock()
-	if r := s.active; r != nil && r.ending == "" {
-		r.keepsText = true
-	}
-	s.mu.Unlock()
-	return s.StopAt(ctx, nil)
-}
-
-func (s internals) StopAt(ctx context.Context, ticket *order.Ticket) ([]Accepted, error) {
+func (s *Session) Stop(ctx context.Context) ([]Accepted, error) {
+	ctx, ticket := order.Take(ctx)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.calledByRun(ctx) {
@@ -78,7 +64,7 @@ func (s internals) StopAt(ctx context.Context, ticket *order.Ticket) ([]Accepted
 	s.stops++
 	s.mu.Unlock()
 	early := time.AfterFunc(20*time.Millisecond, s.Cancel)
-	returned, err := change(ctx, s.Session, func() ([]Accepted, error) {
+	returned, err := change(ctx, s, func() ([]Accepted, error) {
 		early.Stop()
 		s.cancel(Aborted)
 		return s.handBackAll(ctx)
@@ -88,6 +74,16 @@ func (s internals) StopAt(ctx context.Context, ticket *order.Ticket) ([]Accepted
 	s.signalChange()
 	ticket.Done()
 	return returned, cmp.Or(err, s.awaitAborted(ctx))
+}
+
+// Escape is Stop for a user who has been reading the reply: its text so far stays in the conversation, as after an interrupt.
+func (s internals) Escape(ctx context.Context) ([]Accepted, error) {
+	s.mu.Lock()
+	if r := s.active; r != nil && r.ending == "" {
+		r.keepsText = true
+	}
+	s.mu.Unlock()
+	return s.Stop(ctx)
 }
 
 // handBackAll is the part of a stop that is stored.

@@ -27,10 +27,7 @@ import (
 //
 // The question first meets the input handlers, with the source "aside". If one consumes it, the error is [ErrHandled].
 func (s *Session) Aside(ctx context.Context, question string) (*llm.Message, error) {
-	return internals{s}.AsideAt(ctx, nil, question)
-}
-
-func (s internals) AsideAt(ctx context.Context, ticket *order.Ticket, question string) (*llm.Message, error) {
+	ctx, ticket := order.Take(ctx)
 	if strings.TrimSpace(question) == "" {
 		return nil, refuse(ErrInvalid, "the question is empty: give it some text")
 	}
@@ -47,7 +44,7 @@ func (s internals) AsideAt(ctx context.Context, ticket *order.Ticket, question s
 	info, size := s.info, s.conversation.Size()
 	size.Guessed += compact.SizeOf(req.Messages[len(s.conversation.Request()):]).Guessed
 	var spending sync.WaitGroup
-	asker := asker{s.Session, s.model, s.retry, ForAside, func(expense *transcript.Expense) { spending.Go(func() { s.spend(expense) }) }}
+	asker := asker{s, s.model, s.retry, ForAside, func(expense *transcript.Expense) { spending.Go(func() { s.spend(expense) }) }}
 	s.asides++
 	s.mu.Unlock()
 	defer s.endAside(ctx, &spending)

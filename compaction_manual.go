@@ -15,10 +15,7 @@ import (
 // The session is busy meanwhile. A prompt that is queued during the compaction
 // starts a run when it ends; a steer or follow-up alone stays held.
 func (s *Session) Compact(ctx context.Context, instructions string) (Compacted, error) {
-	return internals{s}.CompactAt(ctx, nil, instructions)
-}
-
-func (s internals) CompactAt(ctx context.Context, ticket *order.Ticket, instructions string) (Compacted, error) {
+	ctx, ticket := order.Take(ctx)
 	var (
 		result  Compacted
 		failure error

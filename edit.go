@@ -26,11 +26,8 @@ type Change struct {
 
 // Edit changes a queued input, and returns it as it then is. It either wins
 // against delivery, or returns [ErrNotQueued]. It never starts a run.
-func (s *Session) Edit(ctx context.Context, id string, change Change) (Accepted, error) {
-	return internals{s}.EditAt(ctx, nil, id, change)
-}
-
-func (s internals) EditAt(ctx context.Context, ticket *order.Ticket, id string, c Change) (Accepted, error) {
+func (s *Session) Edit(ctx context.Context, id string, c Change) (Accepted, error) {
+	ctx, ticket := order.Take(ctx)
 	if err := c.Behavior.check(); err != nil {
 		return Accepted{}, err
 	}
@@ -41,7 +38,7 @@ func (s internals) EditAt(ctx context.Context, ticket *order.Ticket, id string, 
 		return Accepted{}, err
 	}
 	defer leave()
-	return change(ctx, s.Session, func() (Accepted, error) { return s.edit(ctx, ticket, id, c) })
+	return change(ctx, s, func() (Accepted, error) { return s.edit(ctx, ticket, id, c) })
 }
 
 func (s *Session) edit(ctx context.Context, ticket *order.Ticket, id string, change Change) (Accepted, error) {

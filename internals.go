@@ -12,9 +12,6 @@ import (
 )
 
 // internals is a Session as midturn's own packages get it from [private.Of].
-//
-// Its methods that end in At are the Session's, for a command that has a place
-// in an [order.Line]. Each stands beside the method that it carries out.
 type internals struct{ *Session }
 
 type door = private.Door[internals]

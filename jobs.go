@@ -132,10 +132,7 @@ var errCancelled = errors.New("the user cancelled this call")
 
 // CancelCall ends one call or job with an error outcome, and waits for that. The run goes on.
 func (s *Session) CancelCall(ctx context.Context, id string) error {
-	return internals{s}.CancelCallAt(ctx, nil, id)
-}
-
-func (s internals) CancelCallAt(ctx context.Context, ticket *order.Ticket, id string) error {
+	ctx, ticket := order.Take(ctx)
 	s.mu.Lock()
 	_, err := s.openCall(id)
 	if err == nil {

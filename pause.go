@@ -32,9 +32,8 @@ func (s *Session) pause(reason Reason) {
 // started. It asks the model again if the conversation ends in a user message
 // or a tool result or a job has ended, and otherwise delivers what is next. During a run it cancels
 // a pending pause. With nothing to do, it does nothing.
-func (s *Session) Resume(ctx context.Context) error { return internals{s}.ResumeAt(ctx, nil) }
-
-func (s internals) ResumeAt(ctx context.Context, ticket *order.Ticket) error {
+func (s *Session) Resume(ctx context.Context) error {
+	ctx, ticket := order.Take(ctx)
 	return s.goOn(ctx, ticket, s.countAnew)
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -32,10 +33,16 @@ type Receipt struct {
 	// Duplicate says that the session knew the input already, and did nothing.
 	Duplicate bool
 
+	waiter
 	session *Session
 	started *run  // the run that sending it began, if any
 	failure error // of the command that it ran
 }
+
+// waiter has the wait of a receipt that no session of this process has made, such as a host's.
+type waiter = private.Cell[interface {
+	Wait(ctx context.Context, inputID string) (*llm.Message, error)
+}]
 
 func (s *Session) receipt(id string) Receipt {
 	in := s.inputs.byID[id]
@@ -70,8 +77,11 @@ func (s internals) Receipt(id string) (_ Receipt, known bool) {
 // limit), [ErrReturned], [ErrHandled] or [ErrUnanswered]. After ErrHeld,
 // Wait may be called again. After a restart, resend the input for a new receipt.
 func (r Receipt) Wait(ctx context.Context) (*llm.Message, error) {
+	if w := *private.Of(&r); w != nil {
+		return w.Wait(ctx, r.ID)
+	}
 	if r.session == nil {
-		return nil, refuse(ErrInvalid, "there is no answer to wait for: the input was not accepted, or the receipt is a host's, whose Wait takes its id")
+		return nil, refuse(ErrInvalid, "there is no answer to wait for: the input was not accepted")
 	}
 	return internals{r.session}.WaitUnless(ctx, r, nil)
 }

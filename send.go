@@ -22,7 +22,7 @@ import (
 // On its way in, an input meets the extensions' commands, their input handlers,
 // and [Config.Expand].
 func (s *Session) Send(ctx context.Context, in Input) (Receipt, error) {
-	return internals{s}.AcceptAt(ctx, nil, in, "")
+	return s.send(ctx, in, "")
 }
 
 // Prompt is [Session.Send], and then, only if that started a run, waits for the
@@ -43,18 +43,19 @@ func (s *Session) Prompt(ctx context.Context, in Input) (Receipt, error) {
 // Steer queues an input to be delivered before the next model request. It never
 // starts a run: on an idle session the input is held for the next.
 func (s *Session) Steer(ctx context.Context, in Input) (Receipt, error) {
-	return internals{s}.AcceptAt(ctx, nil, in, AsSteer)
+	return s.send(ctx, in, AsSteer)
 }
 
 // FollowUp queues an input to be delivered when the work is done. It never starts a
 // run: on an idle session the input is held for the next.
 func (s *Session) FollowUp(ctx context.Context, in Input) (Receipt, error) {
-	return internals{s}.AcceptAt(ctx, nil, in, AsFollowUp)
+	return s.send(ctx, in, AsFollowUp)
 }
 
-// AcceptAt is the way in for every input. Only is the behavior of one that may
+// send is the way in for every input. Only is the behavior of one that may
 // only be queued, or "" for a prompt.
-func (s internals) AcceptAt(ctx context.Context, ticket *order.Ticket, in Input, only Behavior) (Receipt, error) {
+func (s *Session) send(ctx context.Context, in Input, only Behavior) (Receipt, error) {
+	ctx, ticket := order.Take(ctx)
 	prompt := only == ""
 	if in.Behavior = cmp.Or(in.Behavior, only); !prompt && in.Behavior != only {
 		return Receipt{}, refuse(ErrInvalid, "the input asks for %q, and is sent as %q: use Send", in.Behavior, only)
@@ -73,7 +74,7 @@ func (s internals) AcceptAt(ctx context.Context, ticket *order.Ticket, in Input,
 	}
 	defer leave()
 	command, isCommand := s.extensions.command(in)
-	receipt, err := change(ctx, s.Session, func() (Receipt, error) {
+	receipt, err := change(ctx, s, func() (Receipt, error) {
 		if receipt, known, err := s.recognize(ctx, in, ticket); known || err != nil {
 			return receipt, err
 		}

@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/tool"
 )
@@ -27,7 +26,7 @@ func cancelCall(ctx context.Context, s *midturn.Session, r Request) error {
 	if r.ToolCallID == "" {
 		return wire.Invalidf(`cancel_call needs a "toolCallId"`)
 	}
-	return private.Of(s).CancelCallAt(ctx, r.Ticket, r.ToolCallID)
+	return s.CancelCall(r.Ticket.In(ctx), r.ToolCallID)
 }
 
 func answerCall(ctx context.Context, s *midturn.Session, r Request) (out wire.Answered, err error) {
@@ -48,7 +47,7 @@ func answerCall(ctx context.Context, s *midturn.Session, r Request) (out wire.An
 }
 
 func aside(ctx context.Context, s *midturn.Session, r Request) (wire.Aside, error) {
-	reply, err := private.Of(s).AsideAt(ctx, r.Ticket, *cmp.Or(r.Message, new(string)))
+	reply, err := s.Aside(r.Ticket.In(ctx), *cmp.Or(r.Message, new(string)))
 	if err != nil {
 		return wire.Aside{}, err
 	}

@@ -8,13 +8,13 @@ import (
 	"github.com/midturn/midturn/internal/wire"
 )
 
-func accept(only midturn.Behavior) Operation {
+func accept(send func(*midturn.Session, context.Context, midturn.Input) (midturn.Receipt, error)) Operation {
 	return Answers(func(ctx context.Context, s *midturn.Session, r Request) (wire.Receipt, error) {
 		in, err := r.Input()
 		if err != nil {
 			return wire.Receipt{}, err
 		}
-		receipt, err := private.Of(s).AcceptAt(ctx, r.Ticket, in, only)
+		receipt, err := send(s, r.Ticket.In(ctx), in)
 		return wire.FromReceipt(receipt), err
 	})
 }
@@ -50,7 +50,7 @@ func editInput(ctx context.Context, s *midturn.Session, r Request) (wire.Inputs,
 		}
 		change.Images = &images
 	}
-	return one(private.Of(s).EditAt(ctx, r.Ticket, r.InputID, change))
+	return one(s.Edit(r.Ticket.In(ctx), r.InputID, change))
 }
 
 func removeInput(ctx context.Context, s *midturn.Session, r Request) (wire.Inputs, error) {

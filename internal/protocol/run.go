@@ -22,11 +22,11 @@ func abort(ctx context.Context, s *midturn.Session, r Request) (jsonx.Raw, error
 	if r.ClearQueue {
 		return Answers(stop)(ctx, s, r)
 	}
-	return nil, private.Of(s).AbortAt(ctx, r.Ticket)
+	return nil, s.Abort(r.Ticket.In(ctx))
 }
 
 func stop(ctx context.Context, s *midturn.Session, r Request) (wire.Cleared, error) {
-	return cleared(private.Of(s).StopAt(ctx, r.Ticket))
+	return cleared(s.Stop(r.Ticket.In(ctx)))
 }
 
 // abortRetry holds the queues, as any abort does: they are not spent on a provider that fails.
@@ -34,7 +34,7 @@ func abortRetry(ctx context.Context, s *midturn.Session, r Request) error {
 	if !s.State().Retrying {
 		return nil
 	}
-	return private.Of(s).AbortAt(ctx, r.Ticket)
+	return s.Abort(r.Ticket.In(ctx))
 }
 
 func pause(_ context.Context, s *midturn.Session, _ Request) error {
@@ -43,7 +43,7 @@ func pause(_ context.Context, s *midturn.Session, _ Request) error {
 }
 
 func resume(ctx context.Context, s *midturn.Session, r Request) error {
-	return private.Of(s).ResumeAt(ctx, r.Ticket)
+	return s.Resume(r.Ticket.In(ctx))
 }
 
 func compact(ctx context.Context, s *midturn.Session, r Request) (*wire.Compacted, error) {
@@ -51,7 +51,7 @@ func compact(ctx context.Context, s *midturn.Session, r Request) (*wire.Compacte
 	if err := s.Abort(ctx); err != nil {
 		return nil, err
 	}
-	result, err := private.Of(s).CompactAt(ctx, r.Ticket, r.CustomInstructions)
+	result, err := s.Compact(r.Ticket.In(ctx), r.CustomInstructions)
 	return wire.FromCompacted(result), err
 }
 

@@ -50,9 +50,9 @@ type Table []Row
 
 // Commands are those that any session takes.
 var Commands = Table{
-	{"prompt", Stdio | HTTP | Plugin, accept("")},
-	{"steer", Stdio | HTTP | Plugin, accept(midturn.AsSteer)},
-	{"follow_up", Stdio | HTTP | Plugin, accept(midturn.AsFollowUp)},
+	{"prompt", Stdio | HTTP | Plugin, accept((*midturn.Session).Send)},
+	{"steer", Stdio | HTTP | Plugin, accept((*midturn.Session).Steer)},
+	{"follow_up", Stdio | HTTP | Plugin, accept((*midturn.Session).FollowUp)},
 	{"get_queue", Stdio | HTTP, Answers(getQueue)},
 	{"get_input", Stdio | HTTP, Answers(getInput)},
 	{"edit_input", Stdio | HTTP, Answers(editInput)},

@@ -8,6 +8,7 @@
 package order
 
 import (
+	"context"
 	"slices"
 	"sync"
 )
@@ -79,4 +80,20 @@ func (t *Ticket) Done() {
 			close(l.tickets[0].turn)
 		}
 	}
+}
+
+type ticketKey struct{}
+
+// In returns the context for the one call of a session that carries out the ticket's command.
+func (t *Ticket) In(ctx context.Context) context.Context {
+	return context.WithValue(ctx, ticketKey{}, t)
+}
+
+// Take returns the ticket in ctx, or nil, and a context without it. So a handler or a command that calls the session is in no line.
+func Take(ctx context.Context) (context.Context, *Ticket) {
+	t, _ := ctx.Value(ticketKey{}).(*Ticket)
+	if t == nil {
+		return ctx, nil
+	}
+	return context.WithValue(ctx, ticketKey{}, nil), t
 }

@@ -16,3 +16,8 @@ type Behind[T any] interface{ open() T }
 
 // Of returns what is behind a door. For a session's, see internals.go in the root package.
 func Of[T any](door Behind[T]) T { return door.open() }
+
+// Cell is a [Door] to a value that can be replaced.
+type Cell[T any] struct{ inside T }
+
+func (c *Cell[T]) open() *T { return &c.inside }

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/midturn/midturn/internal/base/textx"
-	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/workspace/prompts"
 )
 
@@ -41,11 +40,11 @@ func (s *session) runBuiltin(ctx context.Context, r request, name, args string) 
 		s.answer([]*prompt{{request: r.id}}, endTurn, nil)
 	case compactCommand:
 		p := s.addPrompt(r, "")
-		_, err := private.Of(s).CompactAt(ctx, r.ticket, args)
+		_, err := s.Compact(r.ticket.In(ctx), args)
 		s.endCommand(ctx, p, false, err) // a run after it is another prompt's
 	case continueCommand:
 		p, before := s.addPrompt(r, ""), s.State()
-		err := private.Of(s).ResumeAt(ctx, r.ticket)
+		err := s.Resume(r.ticket.In(ctx))
 		r.ticket.Done()
 		if err == nil && !before.Busy() && s.State().Seq == before.Seq {
 			s.notice(slog.LevelInfo, "There is nothing to go on with.")

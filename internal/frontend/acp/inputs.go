@@ -9,7 +9,6 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/jsonx"
-	"github.com/midturn/midturn/internal/core/private"
 )
 
 // prompt is a session/prompt that has had no response. Whoever takes it from the session's list owes it one.
@@ -116,7 +115,7 @@ func (s *session) prompt(ctx context.Context, r request) error {
 	}
 	p := s.addPrompt(r, in.ID)
 	wasBusy := s.State().Busy()
-	receipt, err := private.Of(s).AcceptAt(ctx, r.ticket, in, "")
+	receipt, err := s.Send(r.ticket.In(ctx), in)
 	if err != nil || receipt.Disposition == midturn.Handled {
 		r.ticket.Done()
 		s.endCommand(ctx, p, !wasBusy, err)

@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/core/private"
 )
 
 type steered struct {
@@ -39,7 +38,11 @@ func (s *session) sendSteer(ctx context.Context, r request, in midturn.Input, on
 	if only != "" && idle {
 		return notTaken, nil
 	}
-	switch receipt, err := private.Of(s).AcceptAt(ctx, r.ticket, in, only); {
+	send := s.Send
+	if only != "" {
+		send = s.Steer
+	}
+	switch receipt, err := send(r.ticket.In(ctx), in); {
 	case err != nil:
 		return steered{}, err
 	case receipt.State == midturn.InputReturned: // a cancel has passed it, and shown it

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/frontend/tui/editor"
 	"github.com/midturn/midturn/tool"
 )
@@ -53,7 +52,7 @@ func resultOptions(id string, offered []string) (options []option) {
 		options = append(options, option{label: label, give: func(ctx context.Context, s session, _ string) error { return answer(ctx, s, label) }})
 	}
 	cancel := func(ctx context.Context, s session, _ string) error {
-		return private.Of(s).CancelCallAt(ctx, s.ticket, id)
+		return s.CancelCall(s.ticket.In(ctx), id)
 	}
 	return append(options, option{label: "Write an answer", prompt: "Your answer", give: answer}, option{label: "Give no answer", give: cancel})
 }

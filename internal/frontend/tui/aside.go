@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/frontend/tui/markdown"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
 	"github.com/midturn/midturn/internal/wire"
@@ -32,7 +31,7 @@ func (m *model) askAside(question string) {
 	m.aside = a
 	m.do(func(_ context.Context, s session) result {
 		defer cancel()
-		reply, err := private.Of(s).AsideAt(ctx, s.ticket, question)
+		reply, err := s.Aside(s.ticket.In(ctx), question)
 		return result{then: func() {
 			a.waiting, a.err = false, err
 			if err == nil {

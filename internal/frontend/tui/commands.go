@@ -14,7 +14,6 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/textx"
-	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
 	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/workspace/prompts"
@@ -157,7 +156,7 @@ func (m *model) pause() {
 
 func (m *model) compact(focus string) {
 	m.try(func(ctx context.Context, s session) error {
-		_, err := private.Of(s).CompactAt(ctx, s.ticket, focus)
+		_, err := s.Compact(s.ticket.In(ctx), focus)
 		if errors.Is(err, midturn.ErrBusy) || errors.Is(err, midturn.ErrInvalid) {
 			return err
 		}

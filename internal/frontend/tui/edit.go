@@ -52,7 +52,7 @@ func (m *model) saveEdit(key midturn.Behavior) {
 	id := m.closeEdit()
 	m.do(func(ctx context.Context, s session) result {
 		defer private.Of(s).EndEdit(id)
-		if _, err := private.Of(s).EditAt(ctx, s.ticket, id, change); err != nil {
+		if _, err := s.Edit(s.ticket.In(ctx), id, change); err != nil {
 			return result{back: []editor.Draft{d}, err: fmt.Errorf("not saved: %w", tooLate(err))}
 		}
 		if urgent(key) {

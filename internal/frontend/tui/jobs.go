@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/frontend/tui/chat"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
 )
@@ -141,7 +140,7 @@ func (m *model) changeJob(change func(context.Context, session) error) {
 }
 
 func stopJob(id string) func(context.Context, session) error {
-	return func(ctx context.Context, s session) error { return private.Of(s).CancelCallAt(ctx, s.ticket, id) }
+	return func(ctx context.Context, s session) error { return s.CancelCall(s.ticket.In(ctx), id) }
 }
 
 func detachJob(id string) func(context.Context, session) error {

@@ -10,7 +10,6 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/frontend/tui/editor"
 	"github.com/midturn/midturn/internal/protocol"
 )
@@ -90,7 +89,7 @@ func (m *model) send(in midturn.Input) {
 		m.dropAside()
 	}
 	m.do(func(ctx context.Context, s session) result {
-		if _, err := private.Of(s).AcceptAt(ctx, s.ticket, in, ""); err != nil {
+		if _, err := s.Send(s.ticket.In(ctx), in); err != nil {
 			return result{back: []editor.Draft{{Text: in.Text, Images: in.Images}}, err: fmt.Errorf("not sent: %w", err)}
 		}
 		return result{}
@@ -123,7 +122,7 @@ func sendNow(ctx context.Context, s session, id string, behavior midturn.Behavio
 
 func (m *model) stop() {
 	m.stopBy(func(ctx context.Context, s session) ([]midturn.Accepted, error) {
-		return private.Of(s).StopAt(ctx, s.ticket)
+		return s.Stop(s.ticket.In(ctx))
 	})
 }
 
@@ -144,5 +143,5 @@ func (m *model) takeBack() {
 }
 
 func (m *model) resume() {
-	m.try(func(ctx context.Context, s session) error { return private.Of(s).ResumeAt(ctx, s.ticket) })
+	m.try(func(ctx context.Context, s session) error { return s.Resume(s.ticket.In(ctx)) })
 }
