@@ -120,11 +120,32 @@ paths:
     parameters: [{ $ref: "#/components/parameters/id" }]
     get:
       operationId: getMessages
-      summary: Get the conversation
+      summary: Get the conversation, or a page of it
+      parameters:
+        - { $ref: "#/components/parameters/first" }
+        - { $ref: "#/components/parameters/last" }
+        - { $ref: "#/components/parameters/since" }
+        - { $ref: "#/components/parameters/before" }
       responses:
         "200":
           description: The data of RPC's get_messages.
           content: { application/json: { schema: { $ref: "#/components/schemas/Messages" } } }
+        default: { $ref: "#/components/responses/Refused" }
+
+  /v1/sessions/{id}/entries:
+    parameters: [{ $ref: "#/components/parameters/id" }]
+    get:
+      operationId: getEntries
+      summary: Get all that the session has stored, or a page of it
+      parameters:
+        - { $ref: "#/components/parameters/first" }
+        - { $ref: "#/components/parameters/last" }
+        - { $ref: "#/components/parameters/since" }
+        - { $ref: "#/components/parameters/before" }
+      responses:
+        "200":
+          description: The data of RPC's get_entries.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Entries" } } }
         default: { $ref: "#/components/responses/Refused" }
 
   /v1/sessions/{id}/events:
@@ -133,6 +154,10 @@ paths:
       operationId: watchSession
       summary: Follow the session's events
       parameters:
+        - name: last
+          in: query
+          description: A snapshot has only so many messages, from the end. Its state's messageCount still counts all.
+          schema: { type: integer, minimum: 0 }
         - name: Last-Event-ID
           in: header
           description: The id of the last event received. The stream goes on after it or, if it cannot, with a snapshot.
@@ -277,6 +302,10 @@ components:
     token: { type: http, scheme: bearer, description: Whoever has the token has a shell on the server's machine. }
 
   parameters:
+    first: { name: first, in: query, description: "At most so many, from the start or from `since`.", schema: { type: integer, minimum: 0 } }
+    last: { name: last, in: query, description: "At most so many, back from the end or from `before`. Not with `first`.", schema: { type: integer, minimum: 0 } }
+    since: { name: since, in: query, description: "The id of the entry after which to begin, such as a page's lastId.", schema: { type: string } }
+    before: { name: before, in: query, description: "The id of the entry before which to end, such as a page's firstId.", schema: { type: string } }
     id: { name: id, in: path, required: true, schema: { $ref: "#/components/schemas/SessionId" } }
     idempotencyKey:
       name: Idempotency-Key
@@ -788,6 +817,7 @@ components:
       required: [messages]
       properties:
         messages: { type: array, items: { $ref: "#/components/schemas/Message" } }
+        page: { $ref: "#/components/schemas/Page" }
 
     Event:
       description: |
@@ -1122,7 +1152,7 @@ components:
           get_queue: "#/components/schemas/PlainCommand"
           get_calls: "#/components/schemas/PlainCommand"
           get_state: "#/components/schemas/PlainCommand"
-          get_messages: "#/components/schemas/PlainCommand"
+          get_messages: "#/components/schemas/EntriesCommand"
           get_last_assistant_text: "#/components/schemas/PlainCommand"
           get_tree: "#/components/schemas/PlainCommand"
           get_session_stats: "#/components/schemas/PlainCommand"
@@ -1232,14 +1262,17 @@ components:
       type: object
       required: [type]
       properties:
-        type: { type: string, enum: [get_entries] }
+        type: { type: string, enum: [get_entries, get_messages] }
+        first: { type: integer, minimum: 0, description: "At most so many, from the start or from `since`." }
+        last: { type: integer, minimum: 0, description: "At most so many, back from the end or from `before`. Not with `first`." }
         since: { type: string, description: The id of the entry after which to begin. }
+        before: { type: string, description: The id of the entry before which to end. }
     PlainCommand:
       description: A command with no other field.
       type: object
       required: [type]
       properties:
-        type: { type: string, enum: [abort_retry, pause, resume, get_queue, get_calls, get_state, get_messages, get_last_assistant_text, get_tree, get_session_stats, get_commands] }
+        type: { type: string, enum: [abort_retry, pause, resume, get_queue, get_calls, get_state, get_last_assistant_text, get_tree, get_session_stats, get_commands] }
     CommandResult:
       description: The command decides which it is. x-commands lists those that each answers.
       anyOf:
@@ -1324,6 +1357,16 @@ components:
       properties:
         entries: { type: array, items: { $ref: "#/components/schemas/Entry" } }
         leafId: { type: [string, "null"] }
+        page: { $ref: "#/components/schemas/Page" }
+    Page:
+      description: Where a page lies in the whole list. It is there if `first`, `last` or `before` was given.
+      type: object
+      required: [older, newer]
+      properties:
+        firstId: { type: string, description: The entry of its first item. Give it as `before` for older ones. }
+        lastId: { type: string, description: The entry of its last item. Give it as `since` for newer ones. }
+        older: { type: integer, description: How many items come before the page. }
+        newer: { type: integer, description: How many come after it. }
     Tree:
       type: object
       required: [tree, leafId]

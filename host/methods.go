@@ -145,7 +145,7 @@ func toTheEnd(ctx context.Context) context.Context {
 
 func accepted(list wire.Inputs) (inputs []midturn.Accepted) {
 	for _, in := range list.Inputs {
-		images, _ := wire.ToImages(in.Images) // the session has taken them
+		images := in.Images.Images()
 		input := midturn.Input{ID: in.InputID, Text: in.Text, Images: images, Source: in.Source, Meta: json.RawMessage(in.Meta)}
 		if in.Behavior != "prompt" {
 			input.Behavior = in.Behavior

@@ -2,6 +2,8 @@ package protocol
 
 import (
 	"context"
+	"hash/maphash"
+	"sync"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/jsonx"
@@ -10,9 +12,20 @@ import (
 	"github.com/midturn/midturn/internal/wire"
 )
 
+// A read takes several times the size of its file, so reads take turns: one at
+// a time for a session, and one for each lane in the process.
+var (
+	lanes    [4]sync.Mutex
+	laneSeed = maphash.MakeSeed()
+)
+
 // fromHistory answers from the journal, which has the other branches, and the fields that other programs wrote.
+// An answer may wait long for its client, so what is large in it must be [wire.Shared].
 func fromHistory[T any](answer func(*transcript.File, Request) (T, error)) Operation {
 	return Answers(func(ctx context.Context, s *midturn.Session, r Request) (none T, _ error) {
+		lane := &lanes[maphash.Comparable(laneSeed, s)%uint64(len(lanes))]
+		lane.Lock()
+		defer lane.Unlock()
 		file, err := private.Of(s).File(ctx)
 		if err != nil {
 			return none, err
@@ -22,18 +35,17 @@ func fromHistory[T any](answer func(*transcript.File, Request) (T, error)) Opera
 }
 
 type messages struct {
-	Messages []jsonx.Raw `json:"messages"`
+	Messages []wire.Shared `json:"messages"`
+	Page     *page         `json:"page,omitzero"`
 }
 
-func getMessages(file *transcript.File, _ Request) (out messages, err error) {
+func getMessages(file *transcript.File, r Request) (out messages, err error) {
+	var list []stored
 	for _, item := range transcript.Fold(file.Leaf()).Items() {
-		message, err := item.JSON()
-		if err != nil {
-			return out, err
-		}
-		out.Messages = append(out.Messages, message)
+		list = append(list, stored{item.Entry.ID, item.JSON})
 	}
-	return out, nil
+	out.Messages, out.Page, err = readPage(list, r.Command)
+	return out, err
 }
 
 type forkMessages struct {
@@ -41,51 +53,43 @@ type forkMessages struct {
 }
 
 type forkMessage struct {
-	EntryID string `json:"entryId"`
-	Text    string `json:"text"`
+	EntryID string      `json:"entryId"`
+	Text    wire.Shared `json:"text"`
 }
 
 func getForkMessages(file *transcript.File, _ Request) (out forkMessages, _ error) {
 	for _, point := range file.UserMessages() {
 		if text := point.Message.Text(); text != "" {
-			out.Messages = append(out.Messages, forkMessage{point.Entry.ID, text})
+			out.Messages = append(out.Messages, forkMessage{point.Entry.ID, wire.Share(jsonx.AppendString(nil, text))})
 		}
 	}
 	return out, nil
 }
 
 type entries struct {
-	Entries []jsonx.Raw `json:"entries"`
-	LeafID  jsonx.Raw   `json:"leafId"`
+	Entries []wire.Shared `json:"entries"`
+	LeafID  jsonx.Raw     `json:"leafId"`
+	Page    *page         `json:"page,omitzero"`
 }
 
-func getEntries(file *transcript.File, r Request) (entries, error) {
-	out, list := entries{LeafID: leafID(file)}, file.Entries
-	if r.Since != "" {
-		since := file.Find(r.Since)
-		if since == nil {
-			return out, wire.Invalidf("Entry not found: %s", r.Since)
-		}
-		list = list[since.Index:]
+func getEntries(file *transcript.File, r Request) (out entries, err error) {
+	var list []stored
+	for _, e := range file.Entries {
+		list = append(list, stored{e.ID, e.JSON})
 	}
-	for _, e := range list {
-		entry, err := e.JSON()
-		if err != nil {
-			return out, err
-		}
-		out.Entries = append(out.Entries, entry)
-	}
-	return out, nil
+	out.LeafID = leafID(file)
+	out.Entries, out.Page, err = readPage(list, r.Command)
+	return out, err
 }
 
-// getTree writes its own JSON, which nests deeper than an encoder allows.
-func getTree(ctx context.Context, s *midturn.Session, _ Request) (jsonx.Raw, error) {
-	file, err := private.Of(s).File(ctx)
-	if err != nil {
-		return nil, err
-	}
-	data, err := file.AppendTree([]byte(`{"tree":`))
-	return append(append(append(data, `,"leafId":`...), leafID(file)...), '}'), err
+type tree struct {
+	Tree   wire.Shared `json:"tree"`
+	LeafID jsonx.Raw   `json:"leafId"`
+}
+
+func getTree(file *transcript.File, _ Request) (tree, error) {
+	roots, err := file.AppendTree(nil)
+	return tree{wire.Share(roots), leafID(file)}, err
 }
 
 func leafID(file *transcript.File) jsonx.Raw {

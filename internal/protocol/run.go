@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/wire"
 )
@@ -18,7 +17,7 @@ func UrgeAbort(s *midturn.Session) (started func() bool) {
 	return time.AfterFunc(time.Second, s.Cancel).Stop
 }
 
-func abort(ctx context.Context, s *midturn.Session, r Request) (jsonx.Raw, error) {
+func abort(ctx context.Context, s *midturn.Session, r Request) (any, error) {
 	if r.ClearQueue {
 		return Answers(stop)(ctx, s, r)
 	}
@@ -62,7 +61,7 @@ var Lasting = Table{
 }
 
 func lasting(do Operation, reason midturn.Reason) Operation {
-	return func(ctx context.Context, s *midturn.Session, r Request) (jsonx.Raw, error) {
+	return func(ctx context.Context, s *midturn.Session, r Request) (any, error) {
 		data, err := do(ctx, s, r)
 		if err != nil || data != nil { // a stop has stored itself
 			return data, err

@@ -36,7 +36,8 @@ type Request struct {
 }
 
 // Operation carries out a command, and returns the data of its response, if that has any.
-type Operation func(context.Context, *midturn.Session, Request) (jsonx.Raw, error)
+// The transport writes that with [wire.Encode], maybe much later, so nothing may change it.
+type Operation func(context.Context, *midturn.Session, Request) (any, error)
 
 // Row is one command.
 type Row struct {
@@ -83,12 +84,12 @@ var Commands = Table{
 	{"get_last_assistant_text", Stdio | HTTP, Answers(lastAssistantText)},
 	{"get_fork_messages", Stdio, fromHistory(getForkMessages)},
 	{"get_entries", Stdio | HTTP, fromHistory(getEntries)},
-	{"get_tree", Stdio | HTTP, getTree},
+	{"get_tree", Stdio | HTTP, fromHistory(getTree)},
 	{"get_session_stats", Stdio | HTTP, Answers(getStats)},
 }
 
 // Do carries out a command that came by this transport.
-func (t Table) Do(ctx context.Context, via Transport, s *midturn.Session, r Request) (jsonx.Raw, error) {
+func (t Table) Do(ctx context.Context, via Transport, s *midturn.Session, r Request) (any, error) {
 	if i := slices.IndexFunc(t, func(row Row) bool { return row.Name == r.Type && row.Via&via != 0 }); i >= 0 {
 		return t[i].Do(ctx, s, r)
 	}
@@ -107,18 +108,18 @@ func (t Table) Names(via Transport) (names []string) {
 
 // Answers makes an operation of a function whose result is the response's data.
 func Answers[T any](do func(context.Context, *midturn.Session, Request) (T, error)) Operation {
-	return func(ctx context.Context, s *midturn.Session, r Request) (jsonx.Raw, error) {
+	return func(ctx context.Context, s *midturn.Session, r Request) (any, error) {
 		data, err := do(ctx, s, r)
 		if err != nil {
 			return nil, err
 		}
-		return jsonx.Marshal(data)
+		return data, nil
 	}
 }
 
 // Acts makes an operation of a function whose response has no data.
 func Acts(do func(context.Context, *midturn.Session, Request) error) Operation {
-	return func(ctx context.Context, s *midturn.Session, r Request) (jsonx.Raw, error) { return nil, do(ctx, s, r) }
+	return func(ctx context.Context, s *midturn.Session, r Request) (any, error) { return nil, do(ctx, s, r) }
 }
 
 // Session is an open session, and the commands that it takes.

@@ -48,8 +48,12 @@ type Command struct {
 	ParentSession      string `json:"parentSession,omitzero"`
 	SessionPath        string `json:"sessionPath,omitzero"`
 	EntryID            string `json:"entryId,omitzero"`
-	Since              string `json:"since,omitzero"`
 	Name               string `json:"name,omitzero"`
+
+	// These and Before choose a page of messages or entries.
+	Since string `json:"since,omitzero"`
+	First *int   `json:"first,omitzero"`
+	Last  *int   `json:"last,omitzero"`
 
 	Provider string       `json:"provider,omitzero"`
 	ModelID  string       `json:"modelId,omitzero"`
@@ -121,7 +125,9 @@ func Misfit(err error) error {
 		wanted = "true or false"
 	case reflect.Slice:
 		wanted = "a list"
-	case reflect.Int, reflect.Float64:
+	case reflect.Int:
+		wanted = "a whole number"
+	case reflect.Float64:
 		wanted = "a number"
 	default:
 	}

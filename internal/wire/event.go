@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"fmt"
 	"log/slog"
 	"strconv"
@@ -15,62 +16,70 @@ import (
 // AppendEvent appends an event's record, without a line end. For an event that
 // the protocol has no record for, it appends nothing.
 func AppendEvent(dst []byte, event midturn.Event) []byte {
+	if record := FromEvent(event); record != nil {
+		return appendRecord(dst, record)
+	}
+	return dst
+}
+
+// FromEvent returns an event's record for [Encode], or nil if the protocol has none.
+func FromEvent(event midturn.Event) any {
 	switch e := event.(type) {
 	case midturn.TextDelta:
-		return appendDelta(dst, "text_delta", e.Index, e.Text)
+		return delta{"text_delta", e.Index, e.Text}
 	case midturn.ThinkingDelta:
-		return appendDelta(dst, "thinking_delta", e.Index, e.Text)
+		return delta{"thinking_delta", e.Index, e.Text}
 	case midturn.CallDelta:
-		return appendDelta(dst, "toolcall_delta", e.Index, e.Text)
+		return delta{"toolcall_delta", e.Index, e.Text}
 	case midturn.BlockStart:
-		return append(appendRecord(append(dst, updatePrefix...), startOfBlock(e)), '}')
+		return blockUpdate{Type: "message_update", Event: startOfBlock(e)}
 	case midturn.BlockEnd:
-		return append(appendRecord(append(dst, updatePrefix...), endOfBlock(e)), '}')
+		return blockUpdate{Type: "message_update", Event: endOfBlock(e)}
 	case midturn.MessageStart:
-		return appendRecord(dst, messageEvent{"message_start", pijson.FromMessage(e.Message)})
+		return messageEvent{"message_start", pijson.FromMessage(e.Message)}
 	case midturn.MessageEnd:
-		return appendRecord(dst, messageEvent{"message_end", pijson.FromMessage(e.Message)})
+		return messageEvent{"message_end", pijson.FromMessage(e.Message)}
 
 	case midturn.AgentStart:
-		return append(dst, `{"type":"agent_start"}`...)
+		return bare{"agent_start"}
 	case midturn.AgentEnd:
-		return appendRecord(dst, agentEnd{"agent_end", pijson.FromMessages(e.Messages), e.WillRetry})
+		return agentEnd{"agent_end", e.Messages, e.WillRetry}
 	case midturn.Settled:
 		if e.Reason == midturn.Closed {
 			e.Reason = midturn.Aborted
 		}
-		return appendRecord(dst, settled{"agent_settled", e.Reason == midturn.Aborted, e.Reason, errorText(e.Err)})
+		return settled{"agent_settled", e.Reason == midturn.Aborted, e.Reason, errorText(e.Err)}
 	case midturn.TurnStart:
-		return append(dst, `{"type":"turn_start"}`...)
+		return bare{"turn_start"}
 	case midturn.TurnEnd:
-		return appendRecord(dst, turnEnd{"turn_end", pijson.FromMessage(e.Reply), pijson.FromMessages(e.Results)})
+		return turnEnd{"turn_end", pijson.FromMessage(e.Reply), e.Results}
 
 	case midturn.ToolStart:
-		return appendRecord(dst, fromCall("tool_execution_start", e.Call, nil))
+		return fromCall("tool_execution_start", e.Call, nil)
 	case midturn.ToolUpdate:
-		return appendRecord(dst, fromCall("tool_execution_update", e.Call, fromResult(e.Partial)))
+		return fromCall("tool_execution_update", e.Call, fromResult(e.Partial))
 	case midturn.ToolEnd:
-		return appendRecord(dst, toolEnd{"tool_execution_end", e.Call.ID, e.Call.Name, fromResult(e.Result), e.Result.IsError, e.Duration.Milliseconds()})
+		return toolEnd{"tool_execution_end", e.Call.ID, e.Call.Name, fromResult(e.Result), e.Result.IsError, e.Duration.Milliseconds()}
 
 	case midturn.CallUpdate:
-		return appendRecord(dst, fromCallUpdate(e))
+		return fromCallUpdate(e)
 	case midturn.QueueUpdate:
-		return appendRecord(dst, queueUpdate{"queue_update", texts(e.Steering), texts(e.FollowUp)})
+		return queueUpdate{"queue_update", texts(e.Steering), texts(e.FollowUp)}
 	case midturn.InputUpdate:
-		return appendRecord(dst, inputUpdate{"input_update", e.ID, e.State})
+		return inputUpdate{"input_update", e.ID, e.State}
 	}
-	return appendStatus(dst, event)
+	return fromStatus(event)
 }
 
-// appendStatus encodes the events that are about the session, and no part of a turn.
-func appendStatus(dst []byte, event midturn.Event) []byte {
+// fromStatus converts the events that are about the session, and no part of a turn.
+func fromStatus(event midturn.Event) any {
 	switch e := event.(type) {
 	case midturn.RetryStart:
-		return appendRecord(dst, retryStart{"auto_retry_start", e.Attempt, e.MaxAttempts, e.Delay.Milliseconds(), errorText(e.Err)})
+		return retryStart{"auto_retry_start", e.Attempt, e.MaxAttempts, e.Delay.Milliseconds(), errorText(e.Err)}
 	case midturn.RetryEnd:
-		return appendRecord(dst, retryEnd{"auto_retry_end", e.Err == nil, e.Attempt, errorText(e.Err)})
+		return retryEnd{"auto_retry_end", e.Err == nil, e.Attempt, errorText(e.Err)}
 	case midturn.CompactionStart:
-		return appendRecord(dst, compactionStart{"compaction_start", e.Cause})
+		return compactionStart{"compaction_start", e.Cause}
 	case midturn.CompactionEnd:
 		end := compactionEnd{Type: "compaction_end", Reason: e.Cause, Aborted: e.Aborted}
 		if e.Result != nil {
@@ -78,30 +87,30 @@ func appendStatus(dst []byte, event midturn.Event) []byte {
 		} else if !e.Aborted {
 			end.ErrorMessage = errorText(e.Err)
 		}
-		return appendRecord(dst, end)
+		return end
 	case midturn.ThinkingChanged:
-		return appendRecord(dst, thinkingChanged{"thinking_level_changed", e.Level})
+		return thinkingChanged{"thinking_level_changed", e.Level}
 	case midturn.Recorded:
 		var entry renamed
 		if jsonx.Unmarshal(e.Entry, &entry) == nil && entry.Type == "session_info" {
-			return appendRecord(dst, renamed{"session_info_changed", entry.Name})
+			return renamed{"session_info_changed", entry.Name}
 		}
 	case midturn.Notice:
-		return appendRecord(dst, notification{"extension_ui_request", fmt.Sprint("notice-", e.Seq()), "notify", e.Text, notifyType(e.Level), e.Source})
+		return notification{"extension_ui_request", fmt.Sprint("notice-", e.Seq()), "notify", e.Text, notifyType(e.Level), e.Source}
 	}
-	return dst
+	return nil
 }
 
-// AppendSnapshot appends the record that replaces all that a client knew of the session kept at path.
-func AppendSnapshot(dst []byte, s midturn.Snapshot, path string) []byte {
-	out := snapshot{Type: "snapshot", State: FromState(s.State, path), Messages: pijson.FromMessages(s.Messages), Inputs: FromInputs(s.Queue)}
+// FromSnapshot returns the record that replaces all that a client knew of the session kept at path.
+func FromSnapshot(s midturn.Snapshot, path string) Snapshot {
+	out := Snapshot{Type: "snapshot", State: FromState(s.State, path), Messages: s.Messages, Inputs: FromInputs(s.Queue)}
 	if s.Reply != nil {
 		out.Reply = pijson.FromMessage(s.Reply)
 	}
 	for _, c := range s.Calls {
 		out.Calls = append(out.Calls, runningCall{describeCall(c), fromResult(tool.Result{Content: c.Partial.Content})})
 	}
-	return appendRecord(dst, out)
+	return out
 }
 
 func fromCall(kind string, call llm.Call, partial *toolResult) toolEvent {
@@ -113,23 +122,30 @@ func AppendBashOutput(dst []byte, id jsonx.Raw, delta string) []byte {
 	return appendRecord(dst, bashUpdate{"bash_execution_update", id, delta})
 }
 
-// Providers count tokens at the end of a reply, so updates carry none.
-const updatePrefix = `{"type":"message_update","usage":{"input":0,"output":0,"cacheRead":0,"cacheWrite":0,"totalTokens":0,` +
-	`"cost":{"input":0,"output":0,"cacheRead":0,"cacheWrite":0,"total":0}},"assistantMessageEvent":`
-
-// appendDelta is written out because nearly every event is one.
-func appendDelta(dst []byte, kind string, index int, text string) []byte {
-	dst = append(append(append(dst, updatePrefix+`{"type":"`...), kind...), `","contentIndex":`...)
-	dst = append(strconv.AppendInt(dst, int64(index), 10), `,"delta":`...)
-	return append(jsonx.AppendString(dst, text), "}}"...)
+// delta is a blockUpdate that is written out, because nearly every event is one.
+type delta struct {
+	kind  string
+	index int
+	text  string
 }
 
-func appendRecord[T any](dst []byte, record T) []byte {
-	data, err := jsonx.Marshal(record)
-	if err != nil {
+const deltaPrefix = `{"type":"message_update","usage":{"input":0,"output":0,"cacheRead":0,"cacheWrite":0,"totalTokens":0,` +
+	`"cost":{"input":0,"output":0,"cacheRead":0,"cacheWrite":0,"total":0}},"assistantMessageEvent":{"type":"`
+
+func (e *encoder) writeDelta(d delta) {
+	e.scratch = append(append(append(e.scratch[:0], deltaPrefix...), d.kind...), `","contentIndex":`...)
+	e.scratch = append(strconv.AppendInt(e.scratch, int64(d.index), 10), `,"delta":`...)
+	e.write(e.scratch)
+	e.writeString(d.text)
+	e.writeText("}}")
+}
+
+func appendRecord(dst []byte, record any) []byte {
+	out := bytes.NewBuffer(dst)
+	if err := Encode(out, record); err != nil {
 		panic(fmt.Sprintf("wire: cannot encode a %T: %v", record, err)) // the session checks all raw JSON on its way in
 	}
-	return append(dst, data...)
+	return out.Bytes()
 }
 
 func startOfBlock(e midturn.BlockStart) blockEvent {

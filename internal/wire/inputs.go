@@ -6,6 +6,7 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/core/transcript/pijson"
 )
 
 // Receipt answers prompt, steer and follow_up.
@@ -29,7 +30,7 @@ type Input struct {
 	Behavior  midturn.Behavior   `json:"behavior"`
 	Text      string             `json:"text"`
 	Typed     *string            `json:"typed,omitzero"`
-	Images    []Image            `json:"images,omitzero"`
+	Images    pijson.Content     `json:"images,omitzero"`
 	Source    string             `json:"source,omitzero"`
 	Meta      jsonx.Raw          `json:"meta,omitzero"`
 	FromAgent bool               `json:"fromAgent,omitzero"`
@@ -44,7 +45,7 @@ type Inputs struct {
 func FromInputs(inputs []midturn.Accepted) Inputs {
 	out := make([]Input, len(inputs))
 	for i, in := range inputs {
-		out[i] = Input{in.ID, in.State, cmp.Or(in.Behavior, "prompt"), in.Text, nil, FromImages(in.Images), in.Source, jsonx.Raw(in.Meta), in.FromAgent}
+		out[i] = Input{in.ID, in.State, cmp.Or(in.Behavior, "prompt"), in.Text, nil, pijson.FromImages(in.Images), in.Source, jsonx.Raw(in.Meta), in.FromAgent}
 		if in.Typed != in.Text {
 			out[i].Typed = new(in.Typed)
 		}

@@ -1,6 +1,9 @@
 package wire
 
 import (
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/core/transcript/pijson"
@@ -9,6 +12,15 @@ import (
 
 // The shapes of the events.
 type (
+	bare struct {
+		Type string `json:"type"`
+	}
+	blockUpdate struct {
+		Type string `json:"type"`
+		// Usage is zero, since providers count tokens at the end of a reply.
+		Usage pijson.Usage `json:"usage"`
+		Event blockEvent   `json:"assistantMessageEvent"`
+	}
 	messageEvent struct {
 		Type    string          `json:"type"`
 		Message *pijson.Message `json:"message"`
@@ -22,9 +34,9 @@ type (
 		ToolCall     *pijson.Block `json:"toolCall,omitzero"`
 	}
 	agentEnd struct {
-		Type      string            `json:"type"`
-		Messages  []*pijson.Message `json:"messages"`
-		WillRetry bool              `json:"willRetry"`
+		Type      string      `json:"type"`
+		Messages  messageList `json:"messages"`
+		WillRetry bool        `json:"willRetry"`
 	}
 	settled struct {
 		Type    string         `json:"type"`
@@ -33,9 +45,9 @@ type (
 		Error   string         `json:"error,omitzero"`
 	}
 	turnEnd struct {
-		Type        string            `json:"type"`
-		Message     *pijson.Message   `json:"message"`
-		ToolResults []*pijson.Message `json:"toolResults"`
+		Type        string          `json:"type"`
+		Message     *pijson.Message `json:"message"`
+		ToolResults messageList     `json:"toolResults"`
 	}
 	toolEvent struct {
 		Type          string      `json:"type"`
@@ -104,14 +116,6 @@ type (
 		Type string `json:"type"`
 		Name string `json:"name,omitzero"`
 	}
-	snapshot struct {
-		Type     string            `json:"type"`
-		State    State             `json:"state"`
-		Messages []*pijson.Message `json:"messages"`
-		Reply    *pijson.Message   `json:"reply,omitzero"`
-		Calls    []runningCall     `json:"calls"`
-		Inputs
-	}
 	notification struct {
 		Type       string `json:"type"`
 		ID         string `json:"id"`
@@ -121,3 +125,28 @@ type (
 		Source     string `json:"source,omitzero"`
 	}
 )
+
+// Snapshot is all that a client needs to know of a session to follow its events.
+type Snapshot struct {
+	Type     string          `json:"type"`
+	State    State           `json:"state"`
+	Messages messageList     `json:"messages"`
+	Reply    *pijson.Message `json:"reply,omitzero"`
+	Calls    []runningCall   `json:"calls"`
+	Inputs
+}
+
+// messageList converts each message only as it is written, so that no client holds a copy of a conversation.
+type messageList []*llm.Message
+
+func (list messageList) MarshalJSONTo(enc *jsontext.Encoder) error {
+	if err := enc.WriteToken(jsontext.BeginArray); err != nil {
+		return err
+	}
+	for _, m := range list {
+		if err := json.MarshalEncode(enc, pijson.FromMessage(m)); err != nil {
+			return err
+		}
+	}
+	return enc.WriteToken(jsontext.EndArray)
+}

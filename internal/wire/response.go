@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"bytes"
+
 	"github.com/midturn/midturn/internal/base/jsonx"
 )
 
@@ -10,13 +12,13 @@ type Response struct {
 	Type    string    `json:"type"`
 	Command string    `json:"command"`
 	Success bool      `json:"success"`
-	Data    jsonx.Raw `json:"data,omitzero"`
+	Data    any       `json:"data,omitzero"`
 	Error   string    `json:"error,omitzero"`
 	Code    Code      `json:"code,omitzero"`
 }
 
 // Respond returns the response to a command that ended with this data or error.
-func Respond(c *Command, data jsonx.Raw, err error) Response {
+func Respond(c *Command, data any, err error) Response {
 	r := Response{ID: c.ID, Type: "response", Command: c.Type}
 	if err == nil {
 		r.Success, r.Data = true, data
@@ -29,14 +31,11 @@ func Respond(c *Command, data jsonx.Raw, err error) Response {
 	return r
 }
 
-// AppendResponse appends a response's record, without a line end. Its data is
-// copied as it is, and so may nest deeper than an encoder allows.
+// AppendResponse appends a response's record, without a line end. If its data cannot be encoded, the record says that.
 func AppendResponse(dst []byte, r Response) []byte {
-	data := r.Data
-	r.Data = nil
-	dst = appendRecord(dst, r)
-	if data == nil {
-		return dst
+	out := bytes.NewBuffer(dst)
+	if err := Encode(out, r); err != nil {
+		return appendRecord(dst, Respond(&Command{ID: r.ID, Type: r.Command}, nil, err))
 	}
-	return append(append(append(dst[:len(dst)-1], `,"data":`...), data...), '}')
+	return out.Bytes()
 }

@@ -131,7 +131,7 @@ func TestInputsHaveAnIdentity(t *testing.T) {
 			r.ok("follow_up", message("stays"))
 			r.ok("steer", message("look"), `"images":[`+pixel+`],"inputId":"k","source":"chat","meta":{"row":7}`)
 			r.want(r.ok("clear_queue", `"queue":"steering"`).at("inputs"),
-				`[{"inputId":"k","state":"returned","behavior":"steer","text":"look","images":[`+pixel+`],"source":"chat","meta":{"row":7}}]`)
+				`[{"inputId":"k","state":"returned","behavior":"steer","text":"look","images":[{"type":"image","data":"iVBORw0KGgo=","mimeType":"image/png"}],"source":"chat","meta":{"row":7}}]`)
 			r.want(r.queue(), `["stays"]`)
 		},
 		"each has a receipt": func(r *rig) {

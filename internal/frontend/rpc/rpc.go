@@ -174,7 +174,7 @@ func (s *server) answer(ctx context.Context, r request, ticket *order.Ticket) {
 		r.dialog.answer(ctx, s.app.Session().Session)
 		return
 	}
-	var data jsonx.Raw
+	var data any
 	if r.err == nil {
 		data, r.err = s.commands.Do(ctx, protocol.Stdio, s.app.Session().Session, protocol.Request{Command: r.command, Ticket: ticket, Emit: s.out.emit})
 	}

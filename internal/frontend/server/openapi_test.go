@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -232,6 +233,7 @@ func TestOpenAPIHasEveryRouteAndNoOther(t *testing.T) {
 func queryOf(operation any) (names []string) {
 	parameters, _ := dig(operation, "parameters").([]any)
 	for _, parameter := range parameters {
+		parameter = dig(object{"": parameter}, "") // follows a reference
 		if dig(parameter, "in") == "query" {
 			names = append(names, dig(parameter, "name").(string))
 		}
@@ -300,10 +302,12 @@ func TestOpenAPIHasEveryEventWithAllItsFields(t *testing.T) {
 			t.Errorf("%s: %v", record, err)
 		}
 	}
-	check(wire.AppendSnapshot(nil, midturn.Snapshot{
+	var snapshot bytes.Buffer
+	testkit.Must(t, wire.Encode(&snapshot, wire.FromSnapshot(midturn.Snapshot{
 		State: midturn.State{Name: "a", SteeringMode: midturn.All, FollowUpMode: midturn.OneAtATime, Stopped: midturn.Crashed, Waiting: true},
 		Reply: reply, Calls: []midturn.RunningCall{running},
-	}, "a.jsonl"))
+	}, "a.jsonl")))
+	check(snapshot.Bytes())
 	for _, event := range []midturn.Event{
 		midturn.AgentStart{}, midturn.AgentEnd{Messages: []*llm.Message{input, reply, outcome}}, midturn.Settled{Reason: midturn.Failed, Err: failure},
 		midturn.TurnStart{}, midturn.TurnEnd{Reply: reply, Results: []*llm.Message{outcome}},

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"io"
@@ -89,15 +90,32 @@ func fieldNames(t reflect.Type) string {
 	return strings.Join(names, ", ")
 }
 
-// Reply answers with v as JSON.
+// Reply answers with v as JSON, which is encoded as the client reads it.
 func Reply[T any](w http.ResponseWriter, status int, v T) error {
-	body, err := jsonx.Marshal(v)
-	if err != nil {
+	body := &replyBody{w: w, status: status}
+	out := bufio.NewWriter(body)
+	if err := wire.Encode(out, v); err != nil && !body.begun {
 		return err
+	} else if err == nil {
+		_ = out.WriteByte('\n')
+		_ = out.Flush()
 	}
-	Begin(w, status, "application/json")
-	_, _ = w.Write(append(body, '\n')) // a client that has left is no failure of ours
-	return nil
+	return nil // a client that has left is no failure of ours
+}
+
+// replyBody writes the header with the first bytes. Until then the reply can still become a refusal.
+type replyBody struct {
+	w      http.ResponseWriter
+	status int
+	begun  bool
+}
+
+func (b *replyBody) Write(p []byte) (int, error) {
+	if !b.begun {
+		b.begun = true
+		Begin(b.w, b.status, "application/json")
+	}
+	return b.w.Write(p)
 }
 
 // Begin writes the header of a response.

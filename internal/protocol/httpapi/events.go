@@ -19,11 +19,16 @@ type stream struct {
 	session *midturn.Session
 	feed    *feed
 	w       http.ResponseWriter
+	last    *int  // how many messages a snapshot has, or nil for all
 	err     error // ends the stream
 }
 
 func (s session) streamEvents(w http.ResponseWriter, r *http.Request) error {
-	out := &stream{session: s.Session.Session, feed: s.feeds.of(s.Session.Session), w: w}
+	last, err := count(r.URL.Query(), "last")
+	if err != nil {
+		return err
+	}
+	out := &stream{session: s.Session.Session, feed: s.feeds.of(s.Session.Session), w: w, last: last}
 	at := out.feed.resume(r.Header.Get("Last-Event-ID"))
 	w.Header().Set("X-Accel-Buffering", "no") // or nginx holds events back
 	Begin(w, http.StatusOK, "text/event-stream")
@@ -44,10 +49,12 @@ func (s *stream) startOver(ctx context.Context) *link {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	snapshot, events := s.session.Watch(ctx)
-	s.send(snapshot.State.Seq, wire.AppendSnapshot(nil, snapshot, private.Of(s.session).Path()))
 	if at := s.feed.await(snapshot.State.Seq); at != nil {
+		cancel() // or the watch would pile up events for as long as the client takes
+		s.sendSnapshot(snapshot)
 		return at
 	}
+	s.sendSnapshot(snapshot)
 	s.flush()
 	for event, err := range events {
 		if err != nil || !s.sendEvent(event) {
@@ -85,6 +92,7 @@ func (s *stream) follow(ctx context.Context, at *link) *link {
 	select {
 	case <-grown:
 	case <-time.After(heartbeat):
+		ExtendDeadline(s.w)
 		s.write([]byte(":\n\n"))
 	case <-ctx.Done():
 		s.err = ctx.Err()
@@ -97,22 +105,31 @@ func (s *stream) sendEvent(event midturn.Event) bool {
 	if _, reset := event.(midturn.ConversationReset); reset {
 		return false // only a snapshot can say that
 	}
-	if record := wire.AppendEvent(nil, event); len(record) > 0 {
+	if record := wire.FromEvent(event); record != nil {
 		s.send(event.Seq(), record)
 	}
 	return s.err == nil
 }
 
-func (s *stream) send(seq uint64, record []byte) {
-	s.write(s.feed.appendID([]byte("id: "), seq), []byte("\ndata: "), record, []byte("\n\n"))
+func (s *stream) sendSnapshot(snapshot midturn.Snapshot) {
+	if s.last != nil {
+		snapshot.Messages = snapshot.Messages[max(len(snapshot.Messages)-*s.last, 0):]
+	}
+	s.send(snapshot.State.Seq, wire.FromSnapshot(snapshot, private.Of(s.session).Path()))
 }
 
-func (s *stream) write(pieces ...[]byte) {
+func (s *stream) send(seq uint64, record any) {
 	ExtendDeadline(s.w)
-	for _, piece := range pieces {
-		if s.err == nil {
-			_, s.err = s.w.Write(piece)
-		}
+	s.write(append(s.feed.appendID([]byte("id: "), seq), "\ndata: "...))
+	if s.err == nil {
+		s.err = wire.Encode(s.w, record)
+	}
+	s.write([]byte("\n\n"))
+}
+
+func (s *stream) write(p []byte) {
+	if s.err == nil {
+		_, s.err = s.w.Write(p)
 	}
 }
 

@@ -96,8 +96,8 @@ func CommandFields(command string) []string {
 		return []string{"mode"}
 	case "set_session_name":
 		return []string{"name"}
-	case "get_entries":
-		return []string{"since"}
+	case "get_messages", "get_entries":
+		return pageFields
 	}
 	return nil
 }

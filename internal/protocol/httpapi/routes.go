@@ -60,8 +60,9 @@ func HostRoutes(host Host) []Route {
 		listRoute(host),
 		on("GET", sessionPath, session.describe),
 		always("GET", sessionPath+"/state", wire.Command{Type: "get_state"}),
-		always("GET", sessionPath+"/messages", wire.Command{Type: "get_messages"}),
-		on("GET", sessionPath+"/events", session.streamEvents),
+		on("GET", sessionPath+"/messages", onPage("get_messages")).withQuery(pageFields...),
+		on("GET", sessionPath+"/entries", onPage("get_entries")).withQuery(pageFields...),
+		on("GET", sessionPath+"/events", session.streamEvents).withQuery("last"),
 
 		always("GET", sessionPath+"/calls", wire.Command{Type: "get_calls"}),
 		on("POST", sessionPath+"/calls/{toolCallId}/answer", session.answerCall).withBody(),
