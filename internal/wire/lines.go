@@ -3,10 +3,17 @@ package wire
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"iter"
+	"time"
+
+	"golang.org/x/sync/semaphore"
 )
+
+// FinalReadTime is how long a client gets to read what is left for it, once midturn must end.
+const FinalReadTime = 2 * time.Second
 
 // Lines yields the records of a JSON Lines stream, each valid until the next.
 // Only LF ends a record; blank lines are skipped. A record past [MaxRecord] is
@@ -52,3 +59,20 @@ func readLine(reader *bufio.Reader) ([]byte, error) {
 	}
 	return line, err
 }
+
+const maxUnhandled = 4 * MaxRecord
+
+// Unhandled bounds the records that are read and not yet handled, in bytes and in number.
+type Unhandled struct{ room *semaphore.Weighted }
+
+// NewUnhandled returns a count of none.
+func NewUnhandled() Unhandled { return Unhandled{semaphore.NewWeighted(maxUnhandled)} }
+
+// Add waits until there is room for a record of this size, or ctx ends.
+func (u Unhandled) Add(ctx context.Context, size int) (handled func(), _ error) {
+	weight := int64(max(size, 32<<10)) // so one sum bounds their number too
+	return func() { u.room.Release(weight) }, u.room.Acquire(ctx, weight)
+}
+
+// Close waits until all are handled, and leaves room for no more.
+func (u Unhandled) Close() { _ = u.room.Acquire(context.Background(), maxUnhandled) }

@@ -1,10 +1,10 @@
 // Package order makes commands that run on their own goroutines take effect in
 // the order in which they were read, without one that waits blocking the rest.
 //
-// A transport gives each command a [Ticket], passes it along with it, and
-// starts the next command once this one is [Ticket.Released]. The session says
-// when that is: it has taken effect ([Ticket.Done]), or it must first wait for
-// something slow, such as an input handler ([Ticket.Yield]).
+// A frontend adds each command to a [Line], which starts it with a [Ticket] once
+// the one before has let go. The session says when that is: the command has taken
+// effect ([Ticket.Done]), or it must first wait for something slow, such as an
+// input handler ([Ticket.Yield]).
 package order
 
 import (
@@ -13,30 +13,12 @@ import (
 	"sync"
 )
 
-// Line is the commands that have not yet taken effect. The zero value is empty.
-type Line struct {
-	mu      sync.Mutex
-	tickets []*Ticket
-}
-
 // Ticket is a place in a line. A nil Ticket belongs to a caller that is in no
 // line: its turn is always now.
 type Ticket struct {
 	line           *Line
 	turn, released chan struct{}
 	release        sync.Once
-}
-
-// Join returns the last place in the line.
-func (l *Line) Join() *Ticket {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	t := &Ticket{line: l, turn: make(chan struct{}), released: make(chan struct{})}
-	l.tickets = append(l.tickets, t)
-	if len(l.tickets) == 1 {
-		close(t.turn)
-	}
-	return t
 }
 
 // Turn is closed once every earlier command has taken effect.
@@ -54,9 +36,6 @@ func (t *Ticket) Waiting() bool {
 		return true
 	}
 }
-
-// Released is closed once the next command may be started.
-func (t *Ticket) Released() <-chan struct{} { return t.released }
 
 // Yield lets the next command start, and keeps this one's place.
 func (t *Ticket) Yield() {

@@ -8,11 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"sync"
 	"sync/atomic"
-	"time"
-
-	"golang.org/x/sync/semaphore"
 
 	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/base/jsonx"
@@ -20,16 +18,6 @@ import (
 	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/internal/workspace"
 )
-
-// maxUnhandled bounds the bytes of the messages that are read and not yet
-// handled, each counted as at least leastWeight. Past it, reading waits.
-const (
-	maxUnhandled = 4 * wire.MaxRecord
-	leastWeight  = 32 << 10
-)
-
-// lastWords is how long a client gets to read the last messages, once the agent must end.
-const lastWords = 2 * time.Second
 
 // Options say which agent each session gets.
 type Options struct {
@@ -44,14 +32,15 @@ type Options struct {
 
 type agent struct {
 	Options
-	conn   *conn
-	client atomic.Pointer[capabilities]
-	room   *semaphore.Weighted
-	// running counts the handlers and the sessions' watchers, and ordering the handlers that hold up a lane.
-	running, ordering sync.WaitGroup
+	conn      *conn
+	client    atomic.Pointer[capabilities]
+	unhandled wire.Unhandled
+	running   sync.WaitGroup // the handlers, and the sessions' watchers
+
+	// lines are the reader's. Each session has one, so that a slow one holds up no other.
+	lines map[string]*order.Line
 
 	mu       sync.Mutex
-	lanes    map[string]*lane
 	sessions map[string]*session // nil once the agent ends
 }
 
@@ -61,13 +50,13 @@ func Serve(ctx context.Context, opts Options, in io.Reader, out io.Writer) error
 	defer stop(nil)
 	a := &agent{
 		Options: opts, conn: &conn{out: out, fail: stop, asked: map[string]asked{}},
-		room: semaphore.NewWeighted(maxUnhandled), lanes: map[string]*lane{}, sessions: map[string]*session{},
+		unhandled: wire.NewUnhandled(), lines: map[string]*order.Line{}, sessions: map[string]*session{},
 	}
 	a.client.Store(&capabilities{})
 	read, written := make(chan struct{}), make(chan struct{})
 	go func() {
 		a.read(ctx, in)
-		a.ordering.Wait()
+		a.awaitLines()
 		close(read)
 		a.running.Wait()
 		close(written)
@@ -80,7 +69,7 @@ func Serve(ctx context.Context, opts Options, in io.Reader, out io.Writer) error
 	select {
 	case <-written:
 	case <-ctx.Done(): // the reader may never return
-		giveUp, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWords)
+		giveUp, cancel := context.WithTimeout(context.WithoutCancel(ctx), wire.FinalReadTime)
 		defer cancel()
 		for _, s := range closed {
 			s.awaitEnd(giveUp)
@@ -98,23 +87,21 @@ func (a *agent) read(ctx context.Context, in io.Reader) {
 			}
 			m, err = message{ID: m.answers}, nil // no other answer will come, and the run must not wait for one
 		}
-		if m.Method == "initialize" { // at once, since every session's lane needs what it says
+		if m.Method == "initialize" { // at once, since every session's line needs what it says
 			if err := a.initialize(request{id: m.ID, params: m.Params}); err != nil {
 				a.conn.respond(m.ID, nil, err)
 			}
 			continue
 		}
-		weight := int64(max(len(m.Params)+len(m.Result)+len(m.ID)+len(m.Method), leastWeight))
-		err = cmp.Or(err, a.room.Acquire(ctx, weight))
+		var handled func()
+		if err == nil {
+			handled, err = a.unhandled.Add(ctx, len(m.Params)+len(m.Result)+len(m.ID)+len(m.Method))
+		}
 		if err != nil {
 			a.conn.fail(err)
 			return
 		}
-		session, handle := a.route(ctx, m)
-		a.inOrder(session, func(ticket *order.Ticket) {
-			defer a.room.Release(weight)
-			handle(ticket)
-		})
+		a.inOrder(ctx, m, handled)
 	}
 }
 
@@ -136,34 +123,28 @@ func (a *agent) route(ctx context.Context, m message) (session string, handle fu
 	}
 }
 
-// lane holds the messages about one session, so that a slow one holds up no other session.
-type lane struct {
-	line order.Line
-	last *order.Ticket
-	size int
+// inOrder adds a message to the line of the session that it is about.
+func (a *agent) inOrder(ctx context.Context, m message, handled func()) {
+	id, handle := a.route(ctx, m)
+	maps.DeleteFunc(a.lines, func(_ string, line *order.Line) bool { return line.Empty() })
+	line := cmp.Or(a.lines[id], &order.Line{})
+	a.lines[id] = line
+	do := func(ticket *order.Ticket) {
+		defer handled()
+		handle(ticket)
+	}
+	if s := a.session(id); s != nil && m.Method == "session/cancel" {
+		a.running.Go(line.AddAbort(s.Cancel, do))
+	} else {
+		a.running.Go(line.Add(do))
+	}
 }
 
-// inOrder starts handle once the session's last message has taken effect, or has yielded.
-func (a *agent) inOrder(session string, handle func(*order.Ticket)) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	l := cmp.Or(a.lanes[session], &lane{})
-	before, ticket := l.last, l.line.Join()
-	a.lanes[session], l.last, l.size = l, ticket, l.size+1
-	a.ordering.Go(func() { <-ticket.Released() })
-	a.running.Go(func() {
-		if before != nil {
-			<-before.Released()
-		}
-		handle(ticket)
-		ticket.Done()
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		l.size--
-		if l.size == 0 {
-			delete(a.lanes, session)
-		}
-	})
+// awaitLines returns once every message has taken effect, or has yielded.
+func (a *agent) awaitLines() {
+	for _, line := range a.lines {
+		line.Add(func(*order.Ticket) {})()
+	}
 }
 
 // request is a request or a notification of the client's.

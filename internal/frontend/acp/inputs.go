@@ -186,7 +186,7 @@ func (s *session) handBack(inputs []midturn.Accepted, err error) {
 }
 
 // stop ends the run, and hands back what was queued. Its caller holds the
-// session's lane, so no later prompt's updates come before the responses.
+// session's line, so no later prompt's updates come before the responses.
 func (s *session) stop(ctx context.Context) {
 	prompts := s.takePrompts(anyPrompt)
 	inputs, err := s.Stop(ctx)

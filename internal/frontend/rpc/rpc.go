@@ -6,10 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
-	"sync"
 	"time"
-
-	"golang.org/x/sync/semaphore"
 
 	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/base/jsonx"
@@ -18,19 +15,6 @@ import (
 	"github.com/midturn/midturn/internal/wire"
 )
 
-// readAhead bounds the commands that are read and not yet started.
-const readAhead = 256
-
-// maxUnanswered bounds the bytes of the commands that are read and not yet
-// answered, each counted as at least leastWeight. Past it, reading waits.
-const (
-	maxUnanswered = 4 * wire.MaxRecord
-	leastWeight   = 32 << 10
-)
-
-// lastWords is how long a client gets to read the last records, once the server must end.
-const lastWords = 2 * time.Second
-
 var errNotReading = errors.New("the client did not read the last records")
 
 // Serve answers commands until in ends and all are answered, or until ctx ends.
@@ -38,16 +22,18 @@ var errNotReading = errors.New("the client did not read the last records")
 func Serve(ctx context.Context, a *app.App, in io.Reader, out io.Writer) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	s := &server{app: a, commands: a.Commands(), out: newOutput(out, stop), room: semaphore.NewWeighted(maxUnanswered), abortRead: make(chan struct{}, readAhead+2)}
+	s := &server{app: a, commands: a.Commands(), out: newOutput(out, stop), unanswered: wire.NewUnhandled()}
 	s.out.follow(a)
 
-	requests := make(chan request, readAhead)
-	go s.read(ctx, in, requests)
-	s.dispatch(ctx, requests)
-
+	reading, readAll := context.WithCancel(ctx) // the reader may never return
+	go func() {
+		defer readAll()
+		s.read(ctx, in)
+	}()
+	<-reading.Done()
 	answered := make(chan struct{})
 	go func() {
-		s.running.Wait()
+		s.unanswered.Close()
 		close(answered)
 	}()
 	select {
@@ -65,20 +51,17 @@ func Serve(ctx context.Context, a *app.App, in io.Reader, out io.Writer) error {
 		return errors.Join(err, failure)
 	case <-ctx.Done():
 	}
-	giveUp := time.AfterFunc(lastWords, func() { s.out.abandon(errNotReading) })
+	giveUp := time.AfterFunc(wire.FinalReadTime, func() { s.out.abandon(errNotReading) })
 	defer giveUp.Stop()
 	return errors.Join(err, <-finished)
 }
 
 type server struct {
-	app      *app.App
-	commands protocol.Table
-	out      *output
-	line     order.Line
-	room     *semaphore.Weighted
-	running  sync.WaitGroup
-	// abortRead holds one value for each abort that was read and not yet started.
-	abortRead chan struct{}
+	app        *app.App
+	commands   protocol.Table
+	out        *output
+	line       order.Line
+	unanswered wire.Unhandled
 }
 
 // request is a command, or the reason to refuse what should have been one.
@@ -86,90 +69,41 @@ type request struct {
 	command *wire.Command
 	err     error
 	dialog  *dialogResponse // if that is what it is
-	weight  int64
-	started func() bool // of an abort: see protocol.UrgeAbort
 }
 
-func (r request) isAbort() bool { return r.err == nil && r.command.Type == "abort" }
-
-func (s *server) read(ctx context.Context, in io.Reader, requests chan<- request) {
-	defer close(requests)
+func (s *server) read(ctx context.Context, in io.Reader) {
 	for record, err := range wire.Lines(in) {
-		r := request{weight: int64(max(len(record), leastWeight))}
+		r := request{err: err}
 		if err == nil {
 			r.command, r.err = wire.Parse(record)
 		} else {
-			r.command, r.err = wire.Peek(record), err
+			r.command = wire.Peek(record)
 		}
 		if r.command.Type == dialogResponseType && jsonx.Unmarshal(record, &r.dialog) != nil {
 			continue // it answers nothing that midturn has asked
 		}
-		if s.room.Acquire(ctx, r.weight) != nil {
+		answered, err := s.unanswered.Add(ctx, len(record))
+		if err != nil {
 			return
 		}
-		if r.isAbort() {
-			r.started = protocol.UrgeAbort(s.app.Session().Session)
-			s.abortRead <- struct{}{}
+		answer := func(ticket *order.Ticket) {
+			defer answered()
+			if ctx.Err() == nil {
+				s.answer(ctx, r, ticket)
+			}
 		}
-		select {
-		case requests <- r:
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
-// dispatch starts each command once the one before it has taken effect.
-//
-// An input that is held up in a handler keeps its place but lets go of the
-// dispatcher. Later inputs then line up inside the session, where a stop finds
-// them. Other commands wait here, unless an abort is behind them: that must
-// never wait for a handler.
-func (s *server) dispatch(ctx context.Context, requests <-chan request) {
-	hurry := false
-	for {
-		var r request
-		select {
-		case r = <-requests:
-		case <-ctx.Done():
-		}
-		if r.command == nil {
-			return
-		}
-		ticket := s.line.Join()
-		if !hurry && (r.isAbort() || !r.command.IsInput() && ticket.Waiting()) {
-			hurry = s.awaitTurn(ctx, ticket, r.isAbort())
-		}
-		hurry = hurry && !r.isAbort()
-		s.running.Go(func() { s.answer(ctx, r, ticket) })
-		select {
-		case <-ticket.Released():
-		case <-ctx.Done():
+		switch {
+		case r.command.IsInput():
+			go s.line.Add(answer)()
+		case r.command.Type == "abort" && r.err == nil:
+			go s.line.AddAbort(s.app.Session().Cancel, answer)()
+		default:
+			go s.line.AddInTurn(answer)()
 		}
 	}
-}
-
-// awaitTurn waits for the ticket's turn, or else claims an abort that was read and reports that.
-func (s *server) awaitTurn(ctx context.Context, ticket *order.Ticket, isAbort bool) (hurry bool) {
-	turn := ticket.Turn()
-	if isAbort {
-		turn = nil // its own value is there to claim
-	}
-	select {
-	case <-s.abortRead:
-		return true
-	case <-turn:
-	case <-ctx.Done():
-	}
-	return false
 }
 
 func (s *server) answer(ctx context.Context, r request, ticket *order.Ticket) {
-	defer ticket.Done()
-	defer s.room.Release(r.weight)
-	if r.started != nil {
-		r.started()
-	}
 	if r.dialog != nil {
 		r.dialog.answer(ctx, s.app.Session().Session)
 		return

@@ -20,6 +20,7 @@ import (
 	"github.com/midturn/midturn/internal/pool"
 	"github.com/midturn/midturn/internal/pool/relay"
 	"github.com/midturn/midturn/internal/protocol/httpapi"
+	"github.com/midturn/midturn/internal/wire"
 )
 
 // DefaultShutdownTimeout is that of [Options].
@@ -30,8 +31,6 @@ const (
 	headerTimeout  = 5 * time.Second
 	requestTimeout = time.Minute
 	maxHeaderBytes = 32 << 10
-	// lastWords is how long clients get to read what the closing of their sessions sent them.
-	lastWords = 2 * time.Second
 )
 
 // Options describe a server. All but ResumeInterrupted and Ready must be set.
@@ -97,7 +96,7 @@ func Serve(ctx context.Context, listener net.Listener, opts Options) error {
 	if cut := h.Shutdown(turns); !errors.Is(cut, context.DeadlineExceeded) { // which the log has
 		err = cmp.Or(err, cut)
 	}
-	replies, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWords)
+	replies, cancel := context.WithTimeout(context.WithoutCancel(ctx), wire.FinalReadTime)
 	defer cancel()
 	if server.Shutdown(replies) != nil {
 		err = cmp.Or(err, server.Close())

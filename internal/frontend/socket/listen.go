@@ -29,8 +29,6 @@ const (
 	DirVariable = "MIDTURN_SOCKET_DIR"
 	// maxPath is the longest socket path that every system takes.
 	maxPath = 103
-	// lastWords is how long senders get to read their answers when the agent ends.
-	lastWords = 2 * time.Second
 )
 
 // Dir returns the folder of this user's sockets. It does not depend on the agent
@@ -78,7 +76,7 @@ func Listen(dir string, a *app.App) (stop func(), err error) {
 	return func() {
 		defer sweeping.Wait()
 		_ = listener.Close() // which removes the socket, also if Serve has not begun
-		ctx, cancel := context.WithTimeout(context.Background(), lastWords)
+		ctx, cancel := context.WithTimeout(context.Background(), wire.FinalReadTime)
 		defer cancel()
 		_ = server.Shutdown(ctx)
 		_ = server.Close()

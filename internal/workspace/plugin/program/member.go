@@ -102,12 +102,7 @@ func (m *member) ask(ctx context.Context, r request, onProgress func(jsonx.Raw))
 		r.Inputs = wire.FromInputs(inputs).Inputs
 	}
 	data, err := m.program.ask(ctx, r, onProgress)
-	ticket := m.line.Join()
-	defer ticket.Done()
-	select {
-	case <-ticket.Turn():
-	case <-ctx.Done():
-	}
+	m.line.Wait(ctx)
 	return data, err
 }
 

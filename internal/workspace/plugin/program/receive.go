@@ -11,6 +11,7 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/core/order"
 	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/internal/workspace/plugin"
@@ -102,14 +103,11 @@ func (p *program) submit(c *conn, command *wire.Command, sessionID string, size 
 	if !p.arriving.TryAcquire(weight) {
 		return fmt.Errorf("%w: up to %d inputs or %d MiB may await their responses", midturn.ErrQueueFull, maxArriving, maxArrivingBytes>>20)
 	}
-	ticket := m.line.Join()
-	p.running.Go(func() {
+	p.running.Go(m.line.AddInTurn(func(ticket *order.Ticket) {
 		defer p.arriving.Release(weight)
-		defer ticket.Done()
-		<-ticket.Turn()
 		ctx := context.WithValue(p.life, ownInput{p}, true)
 		data, err := protocol.Commands.Do(ctx, protocol.Plugin, m.session, protocol.Request{Command: command, Ticket: ticket})
 		send(c, wire.Respond(command, data, err))
-	})
+	}))
 	return nil
 }
