@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/midturn/midturn"
@@ -67,7 +66,8 @@ func (p *Pool) load(v visit) (_ *opened, created bool, _ error) {
 		p.report("releasing a session", v.id, claim.Release(p.ctx, o.New))
 		return nil, false, err
 	}
-	s.Commands, s.Meta = slices.Concat(protocol.Lasting, s.Commands), o.Spec.Meta
+	s.Commands = s.Commands.Lasting()
+	s.Meta = o.Spec.Meta
 	if claim.Lease != nil {
 		s.Leaving = func() bool { return claim.Lease.Check() != nil || p.Err() != nil }
 	}

@@ -6,20 +6,15 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/wire"
+	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
 )
 
-func getCalls(_ context.Context, s *midturn.Session, _ Request) (wire.Calls, error) {
-	return wire.FromCalls(s.Calls()), nil
-}
-
-func background(ctx context.Context, s *midturn.Session, r Request) (wire.Calls, error) {
-	makeJobs := s.Background
+func background(ctx context.Context, s *midturn.Session, r Request) ([]midturn.RunningCall, error) {
 	if r.Detach {
-		makeJobs = s.Detach
+		return s.Detach(ctx, r.ToolCallID)
 	}
-	jobs, err := makeJobs(ctx, r.ToolCallID)
-	return wire.FromCalls(jobs), err
+	return s.Background(ctx, r.ToolCallID)
 }
 
 func cancelCall(ctx context.Context, s *midturn.Session, r Request) error {
@@ -46,10 +41,6 @@ func answerCall(ctx context.Context, s *midturn.Session, r Request) (out wire.An
 	return out, err
 }
 
-func aside(ctx context.Context, s *midturn.Session, r Request) (wire.Aside, error) {
-	reply, err := s.Aside(r.Ticket.In(ctx), *cmp.Or(r.Message, new(string)))
-	if err != nil {
-		return wire.Aside{}, err
-	}
-	return wire.FromAside(reply), nil
+func aside(ctx context.Context, s *midturn.Session, r Request) (*llm.Message, error) {
+	return s.Aside(r.Ticket.In(ctx), *cmp.Or(r.Message, new(string)))
 }

@@ -9,68 +9,54 @@ import (
 )
 
 func accept(send func(*midturn.Session, context.Context, midturn.Input) (midturn.Receipt, error)) Operation {
-	return Answers(func(ctx context.Context, s *midturn.Session, r Request) (wire.Receipt, error) {
+	return Shows(func(ctx context.Context, s *midturn.Session, r Request) (midturn.Receipt, error) {
 		in, err := r.Input()
 		if err != nil {
-			return wire.Receipt{}, err
+			return midturn.Receipt{}, err
 		}
-		receipt, err := send(s, r.Ticket.In(ctx), in)
-		return wire.FromReceipt(receipt), err
-	})
+		return send(s, r.Ticket.In(ctx), in)
+	}, wire.FromReceipt)
 }
 
-func getQueue(_ context.Context, s *midturn.Session, _ Request) (wire.Inputs, error) {
-	return wire.FromInputs(s.Queue()), nil
+// onInput makes an operation on the input that the command names. Its result is a list of that one.
+func onInput(do func(context.Context, *midturn.Session, Request) (midturn.Accepted, error)) Operation {
+	return Shows(func(ctx context.Context, s *midturn.Session, r Request) ([]midturn.Accepted, error) {
+		if r.InputID == "" {
+			return nil, wire.Invalidf(`%s needs an "inputId"`, r.Type)
+		}
+		in, err := do(ctx, s, r)
+		if in.ID == "" {
+			return nil, err
+		}
+		return []midturn.Accepted{in}, err
+	}, wire.FromInputs)
 }
 
-func needInputID(r Request) error {
-	if r.InputID == "" {
-		return wire.Invalidf(`%s needs an "inputId"`, r.Type)
-	}
-	return nil
+// getInput has no input, and no error, for an id that the session does not know.
+func getInput(ctx context.Context, s *midturn.Session, r Request) (midturn.Accepted, error) {
+	in, _, err := private.Of(s).LookupWhole(ctx, r.InputID)
+	return in, err
 }
 
-// getInput answers with an empty list for an id that the session does not know.
-func getInput(ctx context.Context, s *midturn.Session, r Request) (wire.Inputs, error) {
-	if in, known, err := private.Of(s).LookupWhole(ctx, r.InputID); known {
-		return one(in, err)
-	}
-	return wire.Inputs{}, needInputID(r)
-}
-
-func editInput(ctx context.Context, s *midturn.Session, r Request) (wire.Inputs, error) {
-	if err := needInputID(r); err != nil {
-		return wire.Inputs{}, err
-	}
+func editInput(ctx context.Context, s *midturn.Session, r Request) (midturn.Accepted, error) {
 	change := midturn.Change{Text: r.Message, Behavior: midturn.Behavior(r.Behavior), Before: r.Before}
 	if r.Images != nil {
 		images, err := wire.ToImages(*r.Images)
 		if err != nil {
-			return wire.Inputs{}, err
+			return midturn.Accepted{}, err
 		}
 		change.Images = &images
 	}
-	return one(s.Edit(r.Ticket.In(ctx), r.InputID, change))
+	return s.Edit(r.Ticket.In(ctx), r.InputID, change)
 }
 
-func removeInput(ctx context.Context, s *midturn.Session, r Request) (wire.Inputs, error) {
-	if err := needInputID(r); err != nil {
-		return wire.Inputs{}, err
-	}
-	return one(s.Remove(ctx, r.InputID))
+func removeInput(ctx context.Context, s *midturn.Session, r Request) (midturn.Accepted, error) {
+	return s.Remove(ctx, r.InputID)
 }
 
-func one(in midturn.Accepted, err error) (wire.Inputs, error) {
-	return wire.FromInputs([]midturn.Accepted{in}), err
-}
-
-func clearQueue(ctx context.Context, s *midturn.Session, r Request) (wire.Cleared, error) {
+func clearQueue(ctx context.Context, s *midturn.Session, r Request) ([]midturn.Accepted, error) {
 	if r.Queue == "" {
-		return cleared(s.Clear(ctx))
+		return s.Clear(ctx)
 	}
-	return cleared(s.Clear(ctx, midturn.Queue(r.Queue)))
-}
-
-func cleared(inputs []midturn.Accepted, err error) (wire.Cleared, error) {
-	return wire.FromCleared(inputs), err
+	return s.Clear(ctx, midturn.Queue(r.Queue))
 }

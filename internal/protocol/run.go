@@ -17,15 +17,15 @@ func UrgeAbort(s *midturn.Session) (started func() bool) {
 	return time.AfterFunc(time.Second, s.Cancel).Stop
 }
 
-func abort(ctx context.Context, s *midturn.Session, r Request) (any, error) {
+func abort(ctx context.Context, s *midturn.Session, r Request) (Result, error) {
 	if r.ClearQueue {
-		return Answers(stop)(ctx, s, r)
+		return Shows(stop, wire.FromCleared)(ctx, s, r)
 	}
 	return nil, s.Abort(r.Ticket.In(ctx))
 }
 
-func stop(ctx context.Context, s *midturn.Session, r Request) (wire.Cleared, error) {
-	return cleared(s.Stop(r.Ticket.In(ctx)))
+func stop(ctx context.Context, s *midturn.Session, r Request) ([]midturn.Accepted, error) {
+	return s.Stop(r.Ticket.In(ctx))
 }
 
 // abortRetry holds the queues, as any abort does: they are not spent on a provider that fails.
@@ -45,23 +45,21 @@ func resume(ctx context.Context, s *midturn.Session, r Request) error {
 	return s.Resume(r.Ticket.In(ctx))
 }
 
-func compact(ctx context.Context, s *midturn.Session, r Request) (*wire.Compacted, error) {
+func compact(ctx context.Context, s *midturn.Session, r Request) (midturn.Compacted, error) {
 	// The abort gets no ticket: the command keeps its place until the compaction has begun.
 	if err := s.Abort(ctx); err != nil {
-		return nil, err
+		return midturn.Compacted{}, err
 	}
-	result, err := s.Compact(r.Ticket.In(ctx), r.CustomInstructions)
-	return wire.FromCompacted(result), err
+	return s.Compact(r.Ticket.In(ctx), r.CustomInstructions)
 }
 
-// Lasting has the pause and the abort of a hosted session, which no restart undoes. It goes ahead of [Commands].
-var Lasting = Table{
-	{"pause", HTTP, lasting(Acts(pause), midturn.Paused)},
-	{"abort", HTTP, lasting(abort, midturn.Aborted)},
+// Lasting returns the table with the pause and the abort of a hosted session, which no restart undoes.
+func (t Table) Lasting() Table {
+	return t.With("pause", lasting(Acts(pause), midturn.Paused)).With("abort", lasting(abort, midturn.Aborted))
 }
 
 func lasting(do Operation, reason midturn.Reason) Operation {
-	return func(ctx context.Context, s *midturn.Session, r Request) (any, error) {
+	return func(ctx context.Context, s *midturn.Session, r Request) (Result, error) {
 		data, err := do(ctx, s, r)
 		if err != nil || data != nil { // a stop has stored itself
 			return data, err
@@ -73,6 +71,3 @@ func lasting(do Operation, reason midturn.Reason) Operation {
 		return nil, nil
 	}
 }
-
-// Halts reports whether a command ends or holds a run.
-func Halts(command string) bool { return command == "abort" || command == "pause" }

@@ -1,7 +1,6 @@
 package protocol
 
 import (
-	"context"
 	"os"
 	"slices"
 	"strings"
@@ -12,8 +11,8 @@ import (
 	"github.com/midturn/midturn/llm"
 )
 
-func getState(_ context.Context, s *midturn.Session, _ Request) (wire.State, error) {
-	return wire.FromState(s.State(), private.Of(s).Path()), nil
+func getState(s *midturn.Session) wire.State {
+	return wire.FromState(s.State(), private.Of(s).Path())
 }
 
 // Describe describes a session as it is now.
@@ -22,7 +21,8 @@ func (s Session) Describe() wire.Description {
 	d := wire.Description{ID: state.ID, Cwd: private.Of(s).Dir(), Running: state.Busy(), Waiting: state.Waiting, Meta: s.Meta}
 	if !d.Running {
 		summary := private.Of(s).Summary()
-		d.Stopped, d.Error = midturn.Reason(summary.Stopped), summary.Error
+		d.Stopped = midturn.Reason(summary.Stopped)
+		d.Error = summary.Error
 	}
 	if file, err := os.Stat(private.Of(s).Path()); err == nil {
 		d.Modified = file.ModTime().UTC()
@@ -34,16 +34,16 @@ type lastText struct {
 	Text *string `json:"text"`
 }
 
-func lastAssistantText(_ context.Context, s *midturn.Session, _ Request) (lastText, error) {
+func lastAssistantText(s *midturn.Session) lastText {
 	for _, m := range slices.Backward(s.Snapshot().Messages) {
 		if m.Role != llm.Assistant {
 			continue
 		}
 		if text := strings.TrimSpace(m.Text()); text != "" {
-			return lastText{&text}, nil
+			return lastText{&text}
 		}
 	}
-	return lastText{}, nil
+	return lastText{}
 }
 
 type stats struct {
@@ -77,8 +77,9 @@ type contextUsage struct {
 	Percent       *float64 `json:"percent"`
 }
 
-func getStats(_ context.Context, s *midturn.Session, _ Request) (stats, error) {
-	state, t := s.State(), private.Of(s).Summary()
+func getStats(s *midturn.Session) stats {
+	state := s.State()
+	t := private.Of(s).Summary()
 	u := t.Usage
 	out := stats{
 		SessionFile: private.Of(s).Path(), SessionID: state.ID,
@@ -89,8 +90,9 @@ func getStats(_ context.Context, s *midturn.Session, _ Request) (stats, error) {
 	if window := state.Model.ContextWindow; window > 0 {
 		out.ContextUsage = &contextUsage{ContextWindow: window}
 		if !t.JustCompacted {
-			out.ContextUsage.Tokens, out.ContextUsage.Percent = &state.ContextTokens, new(100*float64(state.ContextTokens)/float64(window))
+			out.ContextUsage.Tokens = &state.ContextTokens
+			out.ContextUsage.Percent = new(100 * float64(state.ContextTokens) / float64(window))
 		}
 	}
-	return out, nil
+	return out
 }

@@ -29,97 +29,129 @@ const (
 // Request is a command, with what its transport adds.
 type Request struct {
 	*wire.Command
+	// Via is the transport that it came by.
+	Via Transport
 	// Ticket is the command's place among those that must take effect in order, or nil.
 	Ticket *order.Ticket
 	// Emit takes the events that are the command's own, and none of the session's. Only [Stdio] sets it.
 	Emit func(record []byte)
 }
 
-// Operation carries out a command, and returns the data of its response, if that has any.
-// The transport writes that with [wire.Encode], maybe much later, so nothing may change it.
-type Operation func(context.Context, *midturn.Session, Request) (any, error)
+// Trait is what a transport must know of a command, or a set of such facts.
+type Trait uint8
+
+// The traits.
+const (
+	// Reads changes nothing.
+	Reads Trait = 1 << iota
+	// Repeats changes nothing a second time. An input needs its id for that.
+	Repeats
+	// Halts ends or holds a run.
+	Halts
+	// Waits may take any time, and so ends when its sender leaves.
+	Waits
+)
 
 // Row is one command.
 type Row struct {
-	Name string
-	Via  Transport
-	Do   Operation
+	Name   string
+	Via    Transport
+	Traits Trait
+	// Fields are those that it reads, besides its type. HTTP refuses any other.
+	Fields []string
+	Do     Operation
 }
+
+// Is reports whether the command has any of these traits.
+func (row Row) Is(traits Trait) bool { return row.Traits&traits != 0 }
 
 // Table is the commands that a session takes. It is shared, and must not be changed.
 type Table []Row
 
+const clients = Stdio | HTTP
+
+func fields(names ...string) []string { return names }
+
+var (
+	inputFields = fields("message", "images", "inputId", "source", "meta", "fromAgent")
+	pageFields  = fields("first", "last", "since", "before")
+)
+
 // Commands are those that any session takes.
 var Commands = Table{
-	{"prompt", Stdio | HTTP | Plugin, accept((*midturn.Session).Send)},
-	{"steer", Stdio | HTTP | Plugin, accept((*midturn.Session).Steer)},
-	{"follow_up", Stdio | HTTP | Plugin, accept((*midturn.Session).FollowUp)},
-	{"get_queue", Stdio | HTTP, Answers(getQueue)},
-	{"get_input", Stdio | HTTP, Answers(getInput)},
-	{"edit_input", Stdio | HTTP, Answers(editInput)},
-	{"remove_input", Stdio | HTTP, Answers(removeInput)},
-	{"clear_queue", Stdio | HTTP, Answers(clearQueue)},
+	{"prompt", clients | Plugin, Repeats, append(inputFields, "streamingBehavior"), accept((*midturn.Session).Send)},
+	{"steer", clients | Plugin, Repeats, inputFields, accept((*midturn.Session).Steer)},
+	{"follow_up", clients | Plugin, Repeats, inputFields, accept((*midturn.Session).FollowUp)},
+	{"get_queue", clients, Reads, nil, Shows(current((*midturn.Session).Queue), wire.FromInputs)},
+	{"get_input", clients, Reads, fields("inputId"), onInput(getInput)},
+	{"edit_input", clients, 0, fields("inputId", "message", "images", "behavior", "before"), onInput(editInput)},
+	{"remove_input", clients, 0, fields("inputId"), onInput(removeInput)},
+	{"clear_queue", clients, 0, fields("queue"), Shows(clearQueue, wire.FromCleared)},
 
-	{"abort", Stdio | HTTP, abort},
-	{"abort_retry", Stdio | HTTP, Acts(abortRetry)},
-	{"pause", Stdio | HTTP, Acts(pause)},
-	{"resume", Stdio | HTTP, Acts(resume)},
-	{"compact", Stdio | HTTP, Answers(compact)},
+	{"abort", clients, Halts, fields("clearQueue"), abort},
+	{"abort_retry", clients, 0, nil, Acts(abortRetry)},
+	{"pause", clients, Halts, nil, Acts(pause)},
+	{"resume", clients, 0, nil, Acts(resume)},
+	{"compact", clients, 0, fields("customInstructions"), Shows(compact, wire.FromCompacted)},
 
-	{"get_calls", Stdio | HTTP | Plugin, Answers(getCalls)},
-	{"background", Stdio | HTTP, Answers(background)},
-	{"cancel_call", Stdio | HTTP, Acts(cancelCall)},
-	{"answer_call", Stdio | HTTP | Plugin, Answers(answerCall)},
-	{"aside", Stdio | HTTP, Answers(aside)},
+	{"get_calls", clients | Plugin, Reads, nil, Shows(current((*midturn.Session).Calls), wire.FromCalls)},
+	{"background", clients, 0, fields("toolCallId", "detach"), Shows(background, wire.FromCalls)},
+	{"cancel_call", clients, 0, fields("toolCallId"), Acts(cancelCall)},
+	{"answer_call", clients | Plugin, Repeats, fields("toolCallId", "allow", "reason", "content", "details", "isError", "final"), Answers(answerCall)},
+	{"aside", clients, 0, fields("message"), Shows(aside, wire.FromAside)},
 
-	{"set_steering_mode", Stdio | HTTP, setMode((*midturn.Session).SetSteeringMode)},
-	{"set_follow_up_mode", Stdio | HTTP, setMode((*midturn.Session).SetFollowUpMode)},
-	{"set_session_name", Stdio | HTTP, Acts(setName)},
-	{"get_available_thinking_levels", Stdio, Answers(getThinkingLevels)},
-	{"set_thinking_level", Stdio, Acts(setThinking)},
-	{"cycle_thinking_level", Stdio, Answers(cycleThinking)},
+	{"set_steering_mode", clients, 0, fields("mode"), setMode((*midturn.Session).SetSteeringMode)},
+	{"set_follow_up_mode", clients, 0, fields("mode"), setMode((*midturn.Session).SetFollowUpMode)},
+	{"set_session_name", clients, 0, fields("name"), Acts(setName)},
+	{"get_available_thinking_levels", Stdio, Reads, nil, Answers(getThinkingLevels)},
+	{"set_thinking_level", Stdio, 0, fields("level"), Acts(setThinking)},
+	{"cycle_thinking_level", Stdio, 0, nil, Answers(cycleThinking)},
 
-	{"get_state", Stdio | HTTP, Answers(getState)},
-	{"get_messages", Stdio | HTTP, fromHistory(getMessages)},
-	{"get_last_assistant_text", Stdio | HTTP, Answers(lastAssistantText)},
-	{"get_fork_messages", Stdio, fromHistory(getForkMessages)},
-	{"get_entries", Stdio | HTTP, fromHistory(getEntries)},
-	{"get_tree", Stdio | HTTP, fromHistory(getTree)},
-	{"get_session_stats", Stdio | HTTP, Answers(getStats)},
+	{"get_state", clients, Reads, nil, Answers(current(getState))},
+	{"get_messages", clients, Reads, pageFields, fromHistory(getMessages)},
+	{"get_last_assistant_text", clients, Reads, nil, Answers(current(lastAssistantText))},
+	{"get_fork_messages", Stdio, Reads, nil, fromHistory(getForkMessages)},
+	{"get_entries", clients, Reads, pageFields, fromHistory(getEntries)},
+	{"get_tree", clients, Reads, nil, fromHistory(getTree)},
+	{"get_session_stats", clients, Reads, nil, Answers(current(getStats))},
+	{"get_commands", clients, Reads, nil, Refuses(wire.Invalidf("only the coding agent lists its commands"))},
+}
+
+// Find returns a command's row, or else an empty one.
+func (t Table) Find(name string) Row {
+	if i := slices.IndexFunc(t, func(row Row) bool { return row.Name == name }); i >= 0 {
+		return t[i]
+	}
+	return Row{}
+}
+
+// With returns a table in which a command has another operation.
+func (t Table) With(name string, do Operation) Table {
+	t = slices.Clone(t)
+	t[slices.IndexFunc(t, func(row Row) bool { return row.Name == name })].Do = do
+	return t
 }
 
 // Do carries out a command that came by this transport.
-func (t Table) Do(ctx context.Context, via Transport, s *midturn.Session, r Request) (any, error) {
-	if i := slices.IndexFunc(t, func(row Row) bool { return row.Name == r.Type && row.Via&via != 0 }); i >= 0 {
-		return t[i].Do(ctx, s, r)
+func (t Table) Do(ctx context.Context, via Transport, s *midturn.Session, r Request) (Result, error) {
+	row := t.Find(r.Type)
+	if row.Via&via == 0 {
+		return nil, wire.Invalidf("Unknown command: %s", r.Type)
 	}
-	return nil, wire.Invalidf("Unknown command: %s", r.Type)
+	if via&HTTP != 0 && !row.Is(Waits) { // it is carried out in full, also if its client leaves
+		ctx = context.WithoutCancel(ctx)
+	}
+	return row.Do(ctx, s, r)
 }
 
 // Names lists the commands that a transport may use.
 func (t Table) Names(via Transport) (names []string) {
 	for _, row := range t {
-		if row.Via&via != 0 && !slices.Contains(names, row.Name) {
+		if row.Via&via != 0 {
 			names = append(names, row.Name)
 		}
 	}
 	return names
-}
-
-// Answers makes an operation of a function whose result is the response's data.
-func Answers[T any](do func(context.Context, *midturn.Session, Request) (T, error)) Operation {
-	return func(ctx context.Context, s *midturn.Session, r Request) (any, error) {
-		data, err := do(ctx, s, r)
-		if err != nil {
-			return nil, err
-		}
-		return data, nil
-	}
-}
-
-// Acts makes an operation of a function whose response has no data.
-func Acts(do func(context.Context, *midturn.Session, Request) error) Operation {
-	return func(ctx context.Context, s *midturn.Session, r Request) (any, error) { return nil, do(ctx, s, r) }
 }
 
 // Session is an open session, and the commands that it takes.

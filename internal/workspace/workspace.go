@@ -110,7 +110,7 @@ func Load(opts Options) (w *Workspace, err error) {
 		opts.Warn = func(string) {}
 	}
 	w = &Workspace{options: opts, mcp: &mcp.Pool{}}
-	w.Table = append(slices.Clip(protocol.Commands), protocol.Row{Name: "get_commands", Via: protocol.Stdio | protocol.HTTP, Do: protocol.Answers(w.listCommands)})
+	w.Table = protocol.Commands.With("get_commands", protocol.Answers(w.listCommands))
 	settingWarnings, err := w.loadSettings()
 	if err != nil {
 		return nil, err

@@ -23,6 +23,7 @@ import (
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/pool"
+	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/protocol/httpapi"
 	"github.com/midturn/midturn/internal/testkit"
 	"github.com/midturn/midturn/internal/wire"
@@ -244,7 +245,7 @@ func queryOf(operation any) (names []string) {
 func TestOpenAPIHasEachCommandsFields(t *testing.T) {
 	for command, ref := range mapping(schema("Command")) {
 		documented := dig(schema(strings.TrimPrefix(ref.(string), schemaPrefix)), "properties").(object)
-		taken := append(httpapi.CommandFields(command), "type")
+		taken := append([]string{"type"}, protocol.Commands.Find(command).Fields...)
 		equal(t, command+keys(documented), command+fmt.Sprint(slices.Sorted(slices.Values(taken))))
 	}
 }

@@ -12,12 +12,10 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/protocol/httpapi"
@@ -94,13 +92,11 @@ func (h host) List(_ context.Context, page wire.Page) (listing wire.Listing, _ e
 	return listing, nil
 }
 
-// noAnswers comes first in the table, since the agent's own commands can reach the socket.
-var noAnswers = protocol.Table{{Name: "answer_call", Via: protocol.HTTP, Do: protocol.Acts(func(context.Context, *midturn.Session, protocol.Request) error {
-	return wire.Refusef(wire.Forbidden, "a running agent takes no answers on its socket: answer in its terminal")
-})}}
+// noAnswers is needed since the agent's own commands can reach the socket.
+var noAnswers = protocol.Refuses(wire.Refusef(wire.Forbidden, "a running agent takes no answers on its socket: answer in its terminal"))
 
 func (h host) Reach(_ context.Context, id string, _ bool) (protocol.Session, func(), error) {
-	s := protocol.Session{Session: h.app.Session().Session, Commands: slices.Concat(noAnswers, h.app.Workspace.Table)}
+	s := protocol.Session{Session: h.app.Session().Session, Commands: h.app.Workspace.Table.With("answer_call", noAnswers)}
 	if s.State().ID != id {
 		return s, nil, wire.Refusef(wire.NotFound, "the agent has moved to another session than %q: try again", id)
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/wire"
 )
 
@@ -67,48 +68,13 @@ func (route Route) parameters() string {
 	return "only ?" + strings.Join(route.Query, ", ?")
 }
 
-// CommandFields returns the fields that a command reads over HTTP, besides its type.
-func CommandFields(command string) []string {
-	switch command {
-	case "prompt":
-		return []string{"message", "images", "inputId", "source", "meta", "fromAgent", "streamingBehavior"}
-	case "steer", "follow_up":
-		return []string{"message", "images", "inputId", "source", "meta", "fromAgent"}
-	case "get_input", "remove_input":
-		return []string{"inputId"}
-	case "edit_input":
-		return []string{"inputId", "message", "images", "behavior", "before"}
-	case "clear_queue":
-		return []string{"queue"}
-	case "abort":
-		return []string{"clearQueue"}
-	case "compact":
-		return []string{"customInstructions"}
-	case "background":
-		return []string{"toolCallId", "detach"}
-	case "cancel_call":
-		return []string{"toolCallId"}
-	case "answer_call":
-		return []string{"toolCallId", "allow", "reason", "content", "details", "isError", "final"}
-	case "aside":
-		return []string{"message"}
-	case "set_steering_mode", "set_follow_up_mode":
-		return []string{"mode"}
-	case "set_session_name":
-		return []string{"name"}
-	case "get_messages", "get_entries":
-		return pageFields
-	}
-	return nil
-}
-
 // checkFields refuses a field that the command does not read. It lets RPC's id pass, which asks for nothing.
 func checkFields(command string, body []byte) error {
 	var given map[string]jsonx.Raw
 	if err := jsonx.Unmarshal(body, &given); err != nil {
 		return wire.Misfit(err)
 	}
-	known := append([]string{"type"}, CommandFields(command)...)
+	known := append([]string{"type"}, protocol.Commands.Find(command).Fields...)
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if name != "id" && !slices.Contains(known, name) {
 			return wire.Invalidf("the command %s has no field %.100q: use only %s", command, name, strings.Join(known, ", "))

@@ -1,13 +1,11 @@
 package httpapi
 
 import (
-	"context"
 	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/wire"
 )
@@ -33,7 +31,7 @@ type action func(session, http.ResponseWriter, *http.Request) error
 func HostRoutes(host Host) []Route {
 	feeds := &feeds{open: map[*midturn.Session]*feed{}}
 	reach := func(w http.ResponseWriter, r *http.Request, command string, act action) error {
-		s, release, err := host.Reach(r.Context(), r.PathValue("id"), protocol.Halts(command))
+		s, release, err := host.Reach(r.Context(), r.PathValue("id"), protocol.Commands.Find(command).Is(protocol.Halts))
 		if err != nil {
 			return err
 		}
@@ -97,12 +95,12 @@ func (s session) answerCall(w http.ResponseWriter, r *http.Request) error {
 // answer carries out a command in full, also if its client leaves meanwhile, and
 // replies with the data of its response.
 func (s session) answer(w http.ResponseWriter, r *http.Request, c wire.Command) error {
-	data, err := s.Commands.Do(context.WithoutCancel(r.Context()), protocol.HTTP, s.Session.Session, protocol.Request{Command: &c})
+	data, err := s.Commands.Do(r.Context(), protocol.HTTP, s.Session.Session, protocol.Request{Command: &c})
 	if err != nil {
 		return err
 	}
 	if data == nil {
-		data = jsonx.Raw("{}")
+		return Reply(w, http.StatusOK, struct{}{})
 	}
 	return Reply(w, http.StatusOK, data)
 }

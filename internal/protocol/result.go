@@ -1,0 +1,70 @@
+package protocol
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/midturn/midturn"
+)
+
+// Operation carries out a command. Its result may be encoded much later, so nothing may change that.
+type Operation func(context.Context, *midturn.Session, Request) (Result, error)
+
+// Result is what a command answers, or nil if that is nothing.
+// [As] gives its Go value. As JSON it is the data of the response.
+type Result interface{ json.MarshalerTo }
+
+// Shows makes an operation of a function, and of the one that gives its result the protocol's form.
+func Shows[T, R any](do func(context.Context, *midturn.Session, Request) (T, error), record func(T) R) Operation {
+	write := func(enc *jsontext.Encoder, v T) error { return json.MarshalEncode(enc, record(v)) }
+	return func(ctx context.Context, s *midturn.Session, r Request) (Result, error) {
+		v, err := do(ctx, s, r)
+		if err != nil {
+			return nil, err
+		}
+		return value[T]{v, write}, nil
+	}
+}
+
+// Answers makes an operation of a function whose result has the protocol's form already.
+func Answers[T any](do func(context.Context, *midturn.Session, Request) (T, error)) Operation {
+	return Shows(do, func(v T) T { return v })
+}
+
+// Acts makes an operation of a function whose response has no data.
+func Acts(do func(context.Context, *midturn.Session, Request) error) Operation {
+	return func(ctx context.Context, s *midturn.Session, r Request) (Result, error) { return nil, do(ctx, s, r) }
+}
+
+// Refuses makes an operation that is always refused.
+func Refuses(err error) Operation {
+	return func(context.Context, *midturn.Session, Request) (Result, error) { return nil, err }
+}
+
+// current makes an operation's function of one that only reads the session.
+func current[T any](read func(*midturn.Session) T) func(context.Context, *midturn.Session, Request) (T, error) {
+	return func(_ context.Context, s *midturn.Session, _ Request) (T, error) { return read(s), nil }
+}
+
+// value is a result from this process.
+type value[T any] struct {
+	v     T
+	write func(*jsontext.Encoder, T) error
+}
+
+func (v value[T]) MarshalJSONTo(enc *jsontext.Encoder) error { return v.write(enc, v.v) }
+
+// As returns the value of a result, as in As[midturn.Receipt](sessions.Do(ctx, id, r)).
+// T is what the function in the command's row returns.
+func As[T any](result Result, err error) (none T, _ error) {
+	switch result := result.(type) {
+	case nil:
+		return none, err
+	case value[T]:
+		return result.v, err
+	}
+	return none, fmt.Errorf("the command's result is no %T", none)
+}
