@@ -3,7 +3,6 @@ package tui
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"runtime/debug"
 	"sync"
 	"time"
@@ -11,23 +10,24 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/core/order"
 	"github.com/midturn/midturn/internal/frontend/tui/editor"
 )
 
-// lastCall is how long actions may go on after the user has quit.
-const lastCall = time.Second
+// quitTimeout is how long actions may go on after the user has quit.
+const quitTimeout = time.Second
 
-// action is something that the user did. It must not touch the model.
-type action func(ctx context.Context, s session) result
+// action is something that the user did. It runs off the loop, so it changes the UI only through its result.
+type action func(ctx context.Context, s link) result
 
-// session is the open session, and the action's place in line. Later actions
-// wait until this one returns, unless it hands its ticket to the session or gives it up.
-type session struct {
-	*app.Session
-	ticket *order.Ticket
-}
+type actionKind int
+
+const (
+	ordinary actionKind = iota
+	awaited             // by the keys that come after it
+	aborting
+	actionKinds
+)
 
 // result is what came of an action.
 type result struct {
@@ -41,7 +41,7 @@ type result struct {
 	// then runs on the UI's loop.
 	then func()
 
-	awaited bool
+	kind actionKind
 }
 
 // actions take effect in the order in which the user did them, yet one that waits,
@@ -50,11 +50,10 @@ type actions struct {
 	ctx     context.Context
 	cancel  context.CancelFunc
 	line    order.Line
-	last    *order.Ticket
 	running sync.WaitGroup
-	open    int // started, and not yet taken
+	open    [actionKinds]int // started, and not yet taken
 
-	mu      sync.Mutex
+	mu      sync.Mutex // guards results
 	results []result
 	ready   chan struct{}
 }
@@ -67,27 +66,8 @@ func newActions(ctx context.Context) *actions {
 	return a
 }
 
-func (m *model) do(work action) { m.start(work, false) }
-
-// try is [model.do] for an action that has nothing to tell but an error.
-func (m *model) try(work func(context.Context, session) error) {
-	m.do(func(ctx context.Context, s session) result { return result{err: work(ctx, s)} })
-}
-
-// doFirst is [model.do] for an action that changes what keys mean. They wait for it.
-func (m *model) doFirst(work action) {
-	m.waits++
-	m.start(work, true)
-}
-
-func (m *model) start(work action, awaited bool) {
-	a := m.actions
-	previous, ticket := a.last, a.line.Join()
-	a.last, a.open = ticket, a.open+1
-	a.running.Go(func() {
-		if previous != nil {
-			<-previous.Released()
-		}
+func (a *actions) start(s link, work action, kind actionKind) {
+	run := func(ticket *order.Ticket) {
 		var r result
 		defer func() {
 			if p := recover(); p != nil { // it would leave the terminal raw
@@ -95,14 +75,23 @@ func (m *model) start(work action, awaited bool) {
 			}
 			a.mu.Lock()
 			defer a.mu.Unlock()
-			r.awaited = awaited
+			r.kind = kind
 			a.results = append(a.results, r)
-			ticket.Done()
 			wake(a.ready)
 		}()
-		r = work(a.ctx, session{m.app.Session(), ticket})
-	})
+		s.ticket = ticket
+		r = work(a.ctx, s)
+	}
+	a.open[kind]++
+	if kind == aborting {
+		a.running.Go(a.line.AddAbort(s.Cancel, run))
+	} else {
+		a.running.Go(a.line.Add(run))
+	}
 }
+
+// busy reports whether any action has been started, and its result not yet taken.
+func (a *actions) busy() bool { return a.open != [actionKinds]int{} }
 
 func (a *actions) wait() tea.Msg {
 	select {
@@ -117,39 +106,34 @@ func (a *actions) take() []result {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	results := a.results
-	a.results, a.open = nil, a.open-len(results)
+	a.results = nil
+	for _, r := range results {
+		a.open[r.kind]--
+	}
 	return results
 }
 
 // finish waits for all actions, and returns the results that nobody has taken.
 func (a *actions) finish() []result {
 	defer a.cancel()
-	defer time.AfterFunc(lastCall, a.cancel).Stop()
+	defer time.AfterFunc(quitTimeout, a.cancel).Stop()
 	a.running.Wait()
 	return a.take()
 }
 
-func (m *model) takeResults() tea.Cmd {
-	for _, r := range m.actions.take() {
-		r.back = append(r.back, m.receive(r.returned)...)
-		if m.editing != nil { // they are no part of the input that is being edited
-			m.editing.aside.Prepend(r.back...)
-		} else {
-			m.editor.Prepend(r.back...)
-		}
-		if r.err != nil {
-			m.problem = r.err.Error()
-		}
-		if r.note != "" {
-			m.log.Note(slog.LevelInfo, r.note)
-		}
-		if r.then != nil {
-			r.then()
-		}
-		if r.awaited {
-			m.waits--
+// wake signals on a channel with room for one, and never waits.
+func wake(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+func count[T any](list []T, counts func(T) bool) (n int) {
+	for _, item := range list {
+		if counts(item) {
+			n++
 		}
 	}
-	wake(m.feed.refresh) // not every change of state has an event
-	return tea.Batch(m.actions.wait, m.followSwitch(), m.replayKeys())
+	return n
 }

@@ -2,11 +2,11 @@ package tui
 
 import (
 	"context"
-	"slices"
 
 	"github.com/midturn/midturn/internal/frontend/tui/markdown"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
 	"github.com/midturn/midturn/internal/wire"
+	"github.com/midturn/midturn/llm"
 )
 
 // aside is a side question. It stays in the frame, answered or failed, until the
@@ -15,8 +15,7 @@ type aside struct {
 	question string
 	cancel   context.CancelFunc
 	waiting  bool
-	answer   string
-	flaw     string // why it is not whole
+	reply    *llm.Message
 	err      error
 
 	rows       []string // of the answer, good for drawnWidth
@@ -24,57 +23,37 @@ type aside struct {
 	window
 }
 
-func (m *model) askAside(question string) {
-	m.dropAside()
-	ctx, cancel := context.WithCancel(m.actions.ctx)
+func askAside(u *ui, question string) {
+	s := u.session
+	s.dropAside()
+	ctx, cancel := context.WithCancel(s.actions.ctx)
 	a := &aside{question: question, cancel: cancel, waiting: true}
-	m.aside = a
-	m.do(func(_ context.Context, s session) result {
+	s.aside = a
+	s.do(func(_ context.Context, l link) result {
 		defer cancel()
-		reply, err := s.Aside(s.ticket.In(ctx), question)
-		return result{then: func() {
-			a.waiting, a.err = false, err
-			if err == nil {
-				a.answer = reply.Text()
-				a.flaw = wire.FromAside(reply).Flaw()
-			}
-		}}
+		reply, err := l.Aside(l.ticket.In(ctx), question)
+		return result{then: func() { *a = aside{question: question, cancel: cancel, reply: reply, err: err} }}
 	})
 }
 
-func (m *model) dropAside() {
-	if m.aside != nil {
-		m.aside.cancel()
-		m.aside = nil
+func (s *session) dropAside() {
+	if s.aside != nil {
+		s.aside.cancel()
+		s.aside = nil
 	}
 }
 
-// asideKey reports whether the side question has used the key up. All others are the editor's.
-func (m *model) asideKey(key string) bool {
-	switch a := m.aside; {
-	case a == nil:
-		return false
-	case a.scroll(key):
-	case closes(key) && m.editing == nil:
-		m.dropAside()
-		m.guard.raise()
-	default:
-		return false
-	}
-	return true
-}
-
-// asideRows draws the side question in about room rows.
-func (m *model) asideRows(room int) []string {
-	a, width := m.aside, m.log.Width-2
+// draw draws the side question, if there is one, in about room rows.
+func (a *aside) draw(width, room int) []string {
 	if a == nil {
 		return nil
 	}
-	body, hints := a.body(width), []hint{{"esc", "close"}}
+	hints := []hint{{"esc", "close"}}
 	if a.waiting {
 		hints = []hint{{"esc", "cancel"}}
 	}
 	const frameRows = 3 // the question, the hints and a blank one
+	body := a.body(width)
 	a.resize(room-frameRows, len(body))
 	if below := a.clamp(len(body)); below > 0 {
 		hints = append(hints, hint{"pgdn", text.Count(below, "more line")})
@@ -83,10 +62,7 @@ func (m *model) asideRows(room int) []string {
 		hints = append(hints, hint{"pgup", "back"})
 	}
 	head := text.Violet.Paint("btw  ") + text.Bold.Paint(text.Line(a.question))
-	return slices.Concat(
-		[]string{text.Violet.Paint("╭ ") + text.Cut(head, width)},
-		text.Prefix(text.Violet.Paint("│")+" ", body[a.top:a.top+a.page]),
-		[]string{text.Violet.Paint("╰ ") + hintRows(hints, width)[0], ""})
+	return append(boxed(text.Violet, text.Cut(head, width), body[a.top:a.top+a.page], hintRows(hints, width)[0]), "")
 }
 
 func (a *aside) body(width int) []string {
@@ -96,9 +72,10 @@ func (a *aside) body(width int) []string {
 	case a.err != nil:
 		return text.Red.Wrap(width, "No answer: "+a.err.Error())
 	case a.drawnWidth != width:
-		a.rows, a.drawnWidth = markdown.Render(a.answer, width), width
-		if a.flaw != "" { // first, where no scrolling hides it
-			a.rows = append(text.Amber.Wrap(width, "Not whole: "+a.flaw+"."), a.rows...)
+		a.rows = markdown.Render(a.reply.Text(), width)
+		a.drawnWidth = width
+		if flaw := wire.FromAside(a.reply).Flaw(); flaw != "" { // first, where no scrolling hides it
+			a.rows = append(text.Amber.Wrap(width, "Not whole: "+flaw+"."), a.rows...)
 		}
 	}
 	return a.rows

@@ -2,16 +2,23 @@ package tui
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/frontend/tui/editor"
+	"github.com/midturn/midturn/internal/base/asks"
+	"github.com/midturn/midturn/internal/base/textx"
+	"github.com/midturn/midturn/internal/frontend/tui/chat"
+	"github.com/midturn/midturn/internal/frontend/tui/text"
+	"github.com/midturn/midturn/internal/workspace/tools"
 )
 
 // ask is a call that waits for the user.
 type ask struct {
 	midturn.RunningCall
 	forecast forecast
+	loads    int  // of the forecast, begun so far
 	answered bool // from here, though the session may not have said so yet
 
 	rows       []string // of what is asked, good for drawnWidth
@@ -28,6 +35,38 @@ type forecast struct {
 	err   error // why there is no diff
 }
 
+// option is one way to answer an ask.
+type option struct {
+	label   string
+	verdict verdict
+	text    string // goes with the verdict
+	prompt  string // asks the user for that text first
+	rule    string // is saved first
+}
+
+type verdict int
+
+const (
+	allow verdict = iota
+	deny
+	giveResult
+	giveNone
+)
+
+func (a *ask) options() (options []option) {
+	if a.Ask.Kind != midturn.ForApproval {
+		for _, label := range a.Ask.Options {
+			options = append(options, option{label: label, verdict: giveResult, text: label})
+		}
+		return append(options, option{label: "Write an answer", verdict: giveResult, prompt: "Your answer"}, option{label: "Give no answer", verdict: giveNone})
+	}
+	options = []option{{label: "Allow once", verdict: allow}}
+	if a.forecast.rule != "" {
+		options = append(options, option{label: "Allow from now on in this project:", verdict: allow, rule: a.forecast.rule})
+	}
+	return append(options, option{label: "Deny", verdict: deny}, option{label: "Deny, and say why", verdict: deny, prompt: "Why not?"})
+}
+
 // openAsks is the session's asks, and the user's place among them.
 type openAsks struct {
 	all   []*ask
@@ -36,38 +75,34 @@ type openAsks struct {
 	lost *ask
 }
 
-// answering is an ask that the user has turned to. It outlives the ask, so that a key meant for that one never hits another.
-type answering struct {
-	*ask
-	at     int            // the selected option, or -1
-	reveal bool           // it has yet to be scrolled into view
-	field  *editor.Editor // takes the editor's place while that option's text is written
-}
-
 func (o *openAsks) waits(a *ask) bool { return !a.answered && slices.Contains(o.all, a) }
 
-// setAsks takes the asks from the session's calls. The one in view stays there while it is open.
-func (m *model) setAsks(calls []midturn.RunningCall) {
-	o := &m.asks
+// blockTurn reports whether the turn under way cannot end without an answer.
+func (o *openAsks) blockTurn() bool {
+	return slices.ContainsFunc(o.all, func(a *ask) bool { return !a.Background })
+}
+
+func (o *openAsks) scroll(k key) bool { return o.shown != nil && o.shown.scroll(k.name) }
+
+// set takes the asks from the session's calls, and returns the new ones. The one in view stays there while it is open.
+func (o *openAsks) set(calls []midturn.RunningCall) (added []*ask) {
 	known := o.all
 	o.all = nil
 	for _, call := range calls {
 		if call.Ask == nil {
 			continue
 		}
-		same := func(a *ask) bool { return a.Call.ID == call.Call.ID && a.Ask.Kind == call.Ask.Kind }
-		if i := slices.IndexFunc(known, same); i >= 0 {
-			known[i].RunningCall = call
-			o.all = append(o.all, known[i])
-			continue
+		a := new(ask)
+		if i := slices.IndexFunc(known, func(a *ask) bool { return a.Call.ID == call.Call.ID && a.Ask.Kind == call.Ask.Kind }); i >= 0 {
+			a = known[i]
+		} else {
+			added = append(added, a)
 		}
-		a := &ask{RunningCall: call}
+		a.RunningCall = call
 		o.all = append(o.all, a)
-		m.do(m.loadForecast(a))
-		m.attention.news = "Waiting for your answer"
 	}
 	if slices.Contains(o.all, o.shown) {
-		return
+		return added
 	}
 	if o.shown != nil && !o.shown.answered {
 		o.lost = o.shown
@@ -76,93 +111,141 @@ func (m *model) setAsks(calls []midturn.RunningCall) {
 	if len(o.all) > 0 {
 		o.shown = o.all[0]
 	}
+	return added
 }
 
-func (m *model) loadForecast(a *ask) action {
-	app, call := m.app, a.RunningCall
-	return func(ctx context.Context, s session) result {
+// loadForecast outdates any earlier load. Keys wait for the one that turning to the ask begins, so the options never move under a selection.
+func (a *ask) loadForecast() action {
+	a.loads++
+	load := a.loads
+	call := a.RunningCall
+	return func(ctx context.Context, s link) result {
 		s.ticket.Done()
-		p := forecast{ready: true, rule: app.RuleFor(ctx, call)}
+		f := forecast{ready: true, rule: s.app.RuleFor(ctx, call)}
 		if call.Ask.Kind == midturn.ForApproval {
-			p.diff, p.err = app.Workspace.Preview(call.Call)
+			f.diff, f.err = s.app.Workspace.Preview(call.Call)
 		}
 		return result{then: func() {
-			if m.answering != nil && m.answering.ask == a && m.answering.at >= 0 {
-				return // the options must not move under the selection
+			if load == a.loads {
+				a.forecast = f
+				a.drawnWidth = 0
 			}
-			a.forecast, a.drawnWidth = p, 0
 		}}
 	}
 }
 
-// turnToAsk gives the keys to the ask in view. Nothing is selected, so a stray Tab and Enter answer nothing.
-func (m *model) turnToAsk() {
-	switch o := &m.asks; {
-	case o.shown == nil:
-		m.problem = "nothing waits for an answer"
-	case o.lost != nil:
-		m.answering = &answering{ask: o.lost, at: -1}
-	default:
-		m.answering = &answering{ask: o.shown, at: -1}
-		m.doFirst(m.loadForecast(o.shown)) // files and rules may have changed while it waited
+// draw draws the ask in view in about room rows. What does not fit is counted, and scrolls.
+func (o *openAsks) draw(place *answering, busy bool, width, room int) []string {
+	a := o.shown
+	if a == nil {
+		return nil
 	}
+	if a.drawnWidth != width {
+		a.rows = a.describe(width)
+		a.resting, _, _ = a.optionRows(width, false, -1)
+		a.drawnWidth = width
+	}
+	const frameRows = 2
+	options := a.resting
+	total := len(a.rows) + len(options)
+	a.resize(room-frameRows, total)
+	if place != nil && place.ask == a {
+		var from, to int
+		options, from, to = a.optionRows(width, true, place.at) // as many rows as at rest
+		if place.reveal {
+			a.top = min(max(a.top, len(a.rows)+to-a.page), len(a.rows)+from)
+			place.reveal = false
+		}
+	}
+	below := a.clamp(total)
+	n := len(a.rows) // the options follow them, and the two are not joined, since a diff may be long
+	rows := slices.Concat(a.rows[min(a.top, n):min(a.top+a.page, n)], options[max(a.top-n, 0):max(a.top+a.page-n, 0)])
+	var more []string
+	if a.top > 0 {
+		more = append(more, "pgup "+text.Amber.Paint(text.Count(a.top, "line")+" above"))
+	}
+	if below > 0 {
+		more = append(more, "pgdn "+text.Amber.Paint(text.Count(below, "more line")))
+	}
+	return boxed(text.Amber, text.Cut(o.heading(a, busy), width), rows, strings.Join(more, "  "))
 }
 
-func (m *model) nextAsk() {
-	o := &m.asks
-	if i := slices.Index(o.all, m.answering.ask); i >= 0 {
-		o.shown = o.all[(i+1)%len(o.all)]
+func (o *openAsks) heading(a *ask, busy bool) string {
+	heading := "Allow this?"
+	switch {
+	case a.isQuestion():
+		heading = "A question for you"
+	case a.Ask.Kind == midturn.ForResult:
+		heading = "What is this call's result?"
 	}
-	m.answering, o.lost = nil, nil
-	m.turnToAsk()
+	heading = text.Amber.With(text.Bold).Paint(heading)
+	if len(o.all) > 1 {
+		heading += text.Grey.Paint(fmt.Sprintf(" · %d of %d", slices.Index(o.all, a)+1, len(o.all)))
+	}
+	if !busy && !a.Detached {
+		heading += text.Grey.Paint(" · takes effect on resume")
+	}
+	return heading
 }
 
-// answerKey reports whether the ask has used the key up. None of its keys is a letter: typing goes on in the editor.
-func (m *model) answerKey(key, typed string) bool {
-	a := m.answering
-	if a.field != nil && key != "pgup" && key != "pgdown" {
-		m.fieldKey(key, typed)
-		return true
-	}
-	switch options := a.options(); {
-	case closes(key):
-		m.answering = nil
-		m.guard.raise()
-	case key == "tab":
-		m.nextAsk()
-	case key == "ctrl+o":
-		m.page(&pager{title: "Waits for your answer", all: func() []string { return a.whole(m.log.Width) }})
-	case m.scrollAsk(key):
-	case key == "down":
-		a.at, a.reveal = (a.at+1)%len(options), true
-	case key == "up":
-		a.at, a.reveal = (max(a.at, 0)+len(options)-1)%len(options), true
-	case key != "enter" || a.at < 0:
-		m.answering = nil
-		return false
-	case options[a.at].prompt != "" && m.asks.waits(a.ask):
-		a.field = new(editor.Editor)
-	default:
-		m.answer(editor.Draft{})
-	}
-	return true
+func (a *ask) isQuestion() bool {
+	return a.Ask.Kind == midturn.ForResult && a.Call.Name == asks.UserTool
 }
 
-func (m *model) fieldKey(key, typed string) {
-	switch a := m.answering; {
-	case closes(key):
-		m.history.Add(a.field.Draft())
-		a.field = nil
-	case key == "enter" && a.field.Draft().Blank() && a.Ask.Kind == midturn.ForResult:
-		m.problem = "the answer is empty: write one, or go back with esc"
-	case key == "enter":
-		m.answer(a.field.Draft())
-	case typed != "":
-		a.field.Type(typed)
-	default:
-		a.field.Press(key)
-	}
+// whole draws all that is asked and offered.
+func (a *ask) whole(width int) []string {
+	options, _, _ := a.optionRows(width, true, -1)
+	return slices.Concat(a.describe(width), options)
 }
 
-// scrollAsk reports whether the key is one that scrolls the ask in view.
-func (m *model) scrollAsk(key string) bool { return m.asks.shown != nil && m.asks.shown.scroll(key) }
+// describe draws the ask's title, and all that the call would do.
+func (a *ask) describe(width int) []string {
+	if a.isQuestion() {
+		return text.Plain.Wrap(width, a.Ask.Title)
+	}
+	// What a rule asks is named by its command or its arguments, which need not be said twice.
+	title := func(repeated string) []string {
+		if a.Ask.Title == repeated {
+			return nil
+		}
+		return text.Bold.Exact(width, strings.TrimPrefix(a.Ask.Title, repeated+"\n"))
+	}
+	call := a.Call.Name + " " + string(a.Call.Arguments)
+	subject, err := tools.Subject("", a.Call)
+	switch f := a.forecast; {
+	case err == nil && tools.KindOfSubject(a.Call.Name) == tools.CommandSubject:
+		return append(title(subject), text.Hang(text.Bold.Paint("$ "), text.Plain.Exact(width-2, subject))...)
+	case f.diff != "":
+		var rows []string
+		if !strings.HasPrefix(a.Ask.Title, a.Call.Name+" "+subject) { // a hook's title need not name the file
+			rows = text.Plain.Exact(width, a.Call.Name+" "+subject)
+		}
+		return slices.Concat(title(call), rows, chat.ExactDiff(f.diff, width))
+	case f.err != nil:
+		return slices.Concat(title(call), text.Red.Wrap(width, "No diff: "+f.err.Error()), text.Plain.Exact(width, call))
+	case !f.ready && tools.KindOfSubject(a.Call.Name) == tools.PathSubject: // the arguments would flash by before the diff
+		return title(call)
+	}
+	return append(title(call), text.Plain.Exact(width, call)...)
+}
+
+// optionRows draws the options, grey unless the user has turned to them. The one at index at fills rows[from:to].
+func (a *ask) optionRows(width int, turned bool, at int) (rows []string, from, to int) {
+	rows = []string{""}
+	for i, o := range a.options() {
+		mark := "· "
+		style := text.Grey
+		if i == at {
+			mark = "▸ "
+			style = text.Blue.With(text.Bold)
+			from = len(rows)
+		} else if turned {
+			style = text.Plain
+		}
+		rows = append(rows, text.Hang(style.Paint(mark), append(style.Wrap(width-2, textx.Visible(o.label)+"\n"), style.Exact(width-2, o.rule)...))...)
+		if i == at {
+			to = len(rows)
+		}
+	}
+	return rows, from, to
+}

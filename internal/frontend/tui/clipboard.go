@@ -10,11 +10,12 @@ import (
 	"os/exec"
 	"time"
 
+	"github.com/midturn/midturn/internal/frontend/tui/editor"
 	"github.com/midturn/midturn/internal/workspace/tools"
 )
 
-func (m *model) pasteImage() {
-	m.doFirst(func(ctx context.Context, _ session) result {
+func pasteImage(s *session, e *editor.Editor) {
+	s.doFirst(func(ctx context.Context, _ link) result {
 		data, err := clipboardImage(ctx)
 		if err != nil {
 			return result{err: err}
@@ -23,7 +24,7 @@ func (m *model) pasteImage() {
 		if err != nil {
 			return result{err: fmt.Errorf("the clipboard's content cannot be attached: %w", err)}
 		}
-		return result{then: func() { m.editor.Attach(image) }}
+		return result{then: func() { e.Attach(image) }}
 	})
 }
 

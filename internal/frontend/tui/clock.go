@@ -17,36 +17,40 @@ type (
 	ageMsg  struct{}
 )
 
-func (m *model) startClocks() tea.Cmd {
+// clock has at most one message of each kind on its way.
+type clock struct {
+	busySince time.Time // zero unless a tickMsg is on its way
+	aging     bool      // an ageMsg is on its way
+}
+
+func (c *clock) start(u *ui) tea.Cmd {
 	switch {
-	case m.busySince.IsZero() && m.spinning():
-		m.busySince = time.Now()
+	case !c.busySince.IsZero():
+	case spinning(u):
+		c.busySince = time.Now()
 		return tick()
-	case m.busySince.IsZero() && slices.ContainsFunc(m.jobs, func(job chat.Job) bool { return !job.Asks() }) && !m.aging:
-		m.aging = true
+	case !c.aging && slices.ContainsFunc(u.session.jobs, func(job chat.Job) bool { return !job.Asks() }):
+		c.aging = true
 		return tea.Tick(time.Second, func(time.Time) tea.Msg { return ageMsg{} })
 	}
 	return nil
 }
 
-// working reports whether anything is under way.
-func (m *model) working() bool { return m.state.Busy() || m.actions.open > 0 }
-
 // spinning reports whether time shows. A wait for the user may take a week, and costs nothing.
-func (m *model) spinning() bool {
-	rests := m.state.Waiting && !m.guard.up(time.Now()) // the hints change when the guard falls
-	return m.state.Busy() && !rests || m.actions.open > 0
+func spinning(u *ui) bool {
+	rests := u.session.state.Waiting && !u.keys.guard.up(time.Now()) // the hints change when the guard falls
+	return u.session.state.Busy() && !rests || u.actions.busy()
 }
 
 func tick() tea.Cmd { return tea.Tick(tickTime, func(time.Time) tea.Msg { return tickMsg{} }) }
 
-func (m *model) ticked() tea.Cmd {
-	if m.shell != nil {
-		m.shell.show()
-		m.refillPager()
+func (c *clock) ticked(u *ui) tea.Cmd {
+	if run := u.session.shell; run != nil {
+		run.show()
+		u.modes.refresh()
 	}
-	if !m.spinning() {
-		m.busySince = time.Time{}
+	if !spinning(u) {
+		c.busySince = time.Time{}
 		return nil
 	}
 	return tick()

@@ -1,8 +1,6 @@
 package tui
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -15,7 +13,7 @@ import (
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/textx"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
-	"github.com/midturn/midturn/internal/protocol"
+	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/internal/workspace/prompts"
 )
 
@@ -34,40 +32,41 @@ type command struct {
 
 	// One of these is set.
 	sends midturn.Behavior
-	run   func(m *model, args string)
-	cmd   func(m *model) tea.Cmd
+	run   func(u *ui, args string)
 }
 
-func plain(run func(*model)) func(*model, string) { return func(m *model, _ string) { run(m) } }
+func plain(run func(*ui)) func(*ui, string) { return func(u *ui, _ string) { run(u) } }
+
+func does(work action) func(*ui, string) { return func(u *ui, _ string) { u.session.do(work) } }
 
 func builtins() []command {
 	return []command{
-		{name: "help", about: "List the keys and commands", run: plain((*model).help)},
+		{name: "help", about: "List the keys and commands", run: plain(help)},
 		{name: "steer", takes: "TEXT", about: "Send, to be delivered after the current tools", sends: midturn.AsSteer},
 		{name: "followup", takes: "TEXT", about: "Send, to be delivered when the task is done", sends: midturn.AsFollowUp},
 		{name: "now", takes: "[TEXT]", about: "Send this or the queue at once; tools go on as jobs", sends: midturn.AsNow},
 		{name: "interrupt", takes: "[TEXT]", about: "Kill the running tools, and send this or the queue", sends: midturn.AsInterrupt},
-		{name: "btw", takes: "TEXT", about: "Ask a side question, which leaves the work alone", run: (*model).askAside},
-		{name: "answer", about: "Turn to an approval or a question", run: plain((*model).turnToAsk)},
-		{name: "background", about: "Let the running tools go on as jobs", run: plain((*model).background)},
-		{name: "jobs", about: "Show, stop or detach a job", run: plain((*model).chooseJob)},
-		{name: "queue", about: "Select a queued input", run: plain((*model).selectQueue)},
-		{name: "take", about: "Take the queue back into the editor", run: plain((*model).takeBack)},
-		{name: "stop", about: "Stop the run and its jobs, and take the queue back", run: plain((*model).stop)},
-		{name: "pause", about: "Stop after this turn and hold the queue", run: plain((*model).pause)},
-		{name: "continue", about: "Resume a held queue", run: plain((*model).resume)},
-		{name: "model", takes: "[NAME]", about: "Choose the model", offers: modelNames, run: (*model).chooseModel},
-		{name: "settings", about: "Change the queue modes, thinking and more", run: plain((*model).openSettings)},
-		{name: "image", takes: "PATH", about: "Attach an image", run: func(m *model, path string) { m.attach(unquote(path), "") }},
-		{name: "editor", about: "Write in $EDITOR", cmd: (*model).editOutside},
-		{name: "transcript", about: "Read the whole conversation", run: plain((*model).openPager)},
-		{name: "copy", about: "Copy the last reply", cmd: (*model).copyAnswer},
-		{name: "compact", takes: "[FOCUS]", about: "Summarize the start of the conversation", idle: true, run: (*model).compact},
-		{name: "name", takes: "NAME", about: "Name this session", run: (*model).rename},
-		{name: "rewind", about: "Go back to before an earlier input, and undo edits", idle: true, leaves: true, run: plain((*model).choosePoint)},
-		{name: "new", about: "Begin a new session", idle: true, leaves: true, run: func(m *model, _ string) { m.switchTo("") }},
-		{name: "resume", takes: "[ID]", about: "Open a saved session", idle: true, leaves: true, offers: sessionIDs, run: (*model).chooseSession},
-		{name: "quit", about: "Quit; a saved session keeps its queue", run: plain((*model).askToQuit)},
+		{name: "btw", takes: "TEXT", about: "Ask a side question, which leaves the work alone", run: askAside},
+		{name: "answer", about: "Turn to an approval or a question", run: plain(turnToAsk)},
+		{name: "background", about: "Let the running tools go on as jobs", run: does(background)},
+		{name: "jobs", about: "Show, stop or detach a job", run: plain(chooseJob)},
+		{name: "queue", about: "Select a queued input", run: plain(selectLast)},
+		{name: "take", about: "Take the queue back into the editor", run: does(takeBack)},
+		{name: "stop", about: "Stop the run and its jobs, and take the queue back", run: plain(func(u *ui) { u.session.stop(stopRun) })},
+		{name: "pause", about: "Stop after this turn and hold the queue", run: does(pauseRun)},
+		{name: "continue", about: "Resume a held queue", run: does(resumeRun)},
+		{name: "model", takes: "[NAME]", about: "Choose the model", offers: modelNames, run: chooseModel},
+		{name: "settings", about: "Change the queue modes, thinking and more", run: plain(openSettings)},
+		{name: "image", takes: "PATH", about: "Attach an image", run: func(u *ui, path string) { attach(u.session, u.composer.editor, unquote(path), "") }},
+		{name: "editor", about: "Write in $EDITOR", run: plain(func(u *ui) { editOutside(u, u.composer.editor) })},
+		{name: "transcript", about: "Read the whole conversation", run: plain(showTranscript)},
+		{name: "copy", about: "Copy the last reply", run: plain(copyAnswer)},
+		{name: "compact", takes: "[FOCUS]", about: "Summarize the start of the conversation", idle: true, run: func(u *ui, focus string) { u.session.do(compact(focus)) }},
+		{name: "name", takes: "NAME", about: "Name this session", run: func(u *ui, name string) { u.session.do(rename(name)) }},
+		{name: "rewind", about: "Go back to before an earlier input, and undo edits", idle: true, leaves: true, run: plain(choosePoint)},
+		{name: "new", about: "Begin a new session", idle: true, leaves: true, run: plain(func(u *ui) { switchTo(u, "") })},
+		{name: "resume", takes: "[ID]", about: "Open a saved session", idle: true, leaves: true, offers: sessionIDs, run: chooseSession},
+		{name: "quit", about: "Quit; a saved session keeps its queue", run: plain(askToQuit)},
 	}
 }
 
@@ -83,7 +82,7 @@ func findCommand(s string) (command, bool) {
 
 // unknownCommand reports whether text that is no built-in command begins like one that nothing
 // else has either. A path does not: it has more than a name, or it exists, as /tmp does.
-func (m *model) unknownCommand(s string) bool {
+func unknownCommand(w *workspace.Workspace, s string) bool {
 	name, _ := textx.SplitCommand(s)
 	inName := func(r rune) bool {
 		return unicode.In(r, unicode.L, unicode.M, unicode.N) || strings.ContainsRune("-_:", r)
@@ -94,7 +93,7 @@ func (m *model) unknownCommand(s string) bool {
 	if _, err := os.Lstat("/" + name); err == nil {
 		return false
 	}
-	return !slices.ContainsFunc(m.app.Workspace.Commands(), func(c prompts.Command) bool {
+	return !slices.ContainsFunc(w.Commands(), func(c prompts.Command) bool {
 		return c.Name == name || c.Source != "extension" && strings.EqualFold(c.Name, name)
 	})
 }
@@ -112,68 +111,84 @@ func firstWord(s string) string {
 
 func (c command) needsArguments() bool { return c.takes != "" && c.takes[0] != '[' }
 
-func (c command) call(m *model, args string) (tea.Cmd, error) {
-	switch {
-	case c.idle && m.state.Busy() && (!c.leaves || !m.state.Waiting):
-		return nil, fmt.Errorf("/%s needs an idle agent: wait, /pause it, or stop it with esc", c.name)
+func (c command) call(u *ui, args string) error {
+	switch state := u.session.state; {
+	case c.idle && state.Busy() && (!c.leaves || !state.Waiting):
+		return fmt.Errorf("/%s needs an idle agent: wait, /pause it, or stop it with esc", c.name)
 	case args != "" && c.takes == "":
-		return nil, fmt.Errorf("/%s takes nothing after it", c.name)
+		return fmt.Errorf("/%s takes nothing after it", c.name)
 	case args == "" && c.needsArguments():
-		return nil, fmt.Errorf("something is missing: /%s %s", c.name, c.takes)
-	case c.cmd != nil:
-		return c.cmd(m), nil
+		return fmt.Errorf("something is missing: /%s %s", c.name, c.takes)
 	}
-	c.run(m, args)
-	return nil, nil
+	c.run(u, args)
+	return nil
 }
 
-func (m *model) help() {
-	var commands []hint
-	for _, c := range m.commandChoices() {
-		commands = append(commands, hint{c.label, c.detail})
+// commandChoices returns the built-in commands, then those of extensions, templates and skills.
+func commandChoices(w *workspace.Workspace) []choice {
+	var choices []choice
+	for _, c := range builtins() {
+		choices = append(choices, choice{label: "/" + c.name + " " + c.takes, detail: c.about, value: "/" + c.name})
 	}
-	m.log.Print(helpRows("Commands", commands, m.log.Width))
-	m.log.Print(helpRows("Keys", keyHelp(), m.log.Width))
+	for _, c := range w.Commands() {
+		if _, hidden := findCommand("/" + c.Name); !hidden {
+			choices = append(choices, choice{label: "/" + c.Name + " " + c.ArgumentHint, detail: c.Description, value: "/" + c.Name})
+		}
+	}
+	return choices
 }
 
-func (m *model) selectQueue() {
-	if len(m.queue.items) == 0 {
-		m.problem = "nothing is queued"
+func copyAnswer(u *ui) {
+	answer := u.session.log.LastAnswer()
+	if answer == "" {
+		u.problem = "there is no reply to copy"
 		return
 	}
-	m.queue.selectLast()
+	u.session.log.Note(slog.LevelInfo, "Asked the terminal to copy "+text.Size(len(answer))+".")
+	u.run(tea.SetClipboard(answer))
 }
 
-func (m *model) pause() {
-	m.try(func(_ context.Context, s session) error {
-		if !s.State().Busy() {
-			return errors.New("nothing is running")
-		}
-		s.Pause()
-		return nil
-	})
-}
-
-func (m *model) compact(focus string) {
-	m.try(func(ctx context.Context, s session) error {
-		_, err := s.Compact(s.ticket.In(ctx), focus)
-		if errors.Is(err, midturn.ErrBusy) || errors.Is(err, midturn.ErrInvalid) {
-			return err
-		}
-		return nil // once it has begun, an event tells how it ended
-	})
-}
-
-func (m *model) copyAnswer() tea.Cmd {
-	answer := m.log.LastAnswer()
-	if answer == "" {
-		m.problem = "there is no reply to copy"
-		return nil
+func help(u *ui) {
+	var commands []hint
+	for _, c := range commandChoices(u.session.workspace) {
+		commands = append(commands, hint{c.label, c.detail})
 	}
-	m.log.Note(slog.LevelInfo, "Asked the terminal to copy "+text.Size(len(answer))+".")
-	return tea.SetClipboard(answer)
+	log := &u.session.log
+	log.Print(helpRows("Commands", commands, log.Width))
+	log.Print(helpRows("Keys", keyHelp(), log.Width))
 }
 
-func (m *model) rename(name string) {
-	m.try(func(ctx context.Context, s session) error { return protocol.Rename(ctx, s.Session.Session, name) })
+func keyHelp() []hint {
+	return []hint{
+		{"enter", "Send. While the agent works, steer: it is delivered after the current tools"},
+		{"alt+enter, ctrl+q", "Queue a follow-up: it is delivered when the task is done"},
+		{"ctrl+s", "Send now; with an empty editor, what is queued. Running tools go on as jobs"},
+		{"tab", "Turn to an approval or a question; with none, complete a path or an argument"},
+		{"ctrl+x", "Let the running tools go on as jobs; ctrl+b too, in an empty editor"},
+		{"alt+↑, ctrl+t", "Take the queue back into the editor; the run goes on"},
+		{"esc", "Stop the run and its jobs, and take the queue back. Twice when idle: rewind"},
+		{"ctrl+c", "Clear the editor; if it is empty, stop the run. Twice when idle: quit"},
+		{"↑", "Select in the queue, or with none go through the history"},
+		{"ctrl+p, ctrl+n", "Go through the history"},
+		{"ctrl+r", "Search the history; while the line under the editor offers it, resume"},
+		{`ctrl+j, \ enter`, "New line"},
+		{"ctrl+v", "Paste an image from the clipboard"},
+		{"ctrl+g", "Write in $EDITOR"},
+		{"ctrl+o", "Read the whole conversation as it goes on, with nothing folded; / searches it"},
+		{"ctrl+l, shift+tab", "Choose the model; change its thinking level"},
+		{"@file", "Complete a path; an image is attached"},
+		{"!command", "Run it in the shell; !! hides it from the model"},
+		{"ctrl+z", "Suspend"},
+		{"ctrl+d", "Quit"},
+	}
+}
+
+// helpRows draws a table of two columns.
+func helpRows(heading string, hints []hint, width int) []string {
+	const keyWidth = 20
+	rows := []string{"  " + text.Bold.Paint(heading)}
+	for _, h := range hints {
+		rows = append(rows, text.Hang("  "+text.Pad(text.Line(h.key)+" ", keyWidth), text.Grey.Wrap(width-2-keyWidth, h.action+"\n"))...)
+	}
+	return rows
 }

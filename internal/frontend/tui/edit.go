@@ -2,78 +2,85 @@ package tui
 
 import (
 	"context"
-	"fmt"
+	"time"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/frontend/tui/chat"
 	"github.com/midturn/midturn/internal/frontend/tui/editor"
+	"github.com/midturn/midturn/internal/frontend/tui/text"
 )
 
-// edit is a queued input in the editor. It keeps its place meanwhile, and holds up those behind it.
+// edit is the mode in which a queued input is rewritten. The input keeps its place meanwhile, and holds up those behind it.
+// It has an editor of its own, so the user's draft and whatever is handed back stay apart from it.
 type edit struct {
+	writing
 	original midturn.Accepted
-	aside    *editor.Editor // with the user's draft
 	opened   editor.Snapshot
 }
 
-func (m *model) beginEdit(id string) {
-	m.doFirst(func(ctx context.Context, s session) result {
-		in, err := private.Of(s).BeginEdit(ctx, id)
+func openEdit(u *ui, id string) {
+	u.session.doFirst(func(ctx context.Context, s link) result {
+		in, err := s.beginEdit(ctx, id)
 		if err != nil {
 			return result{err: tooLate(err)}
 		}
 		return result{then: func() {
-			fork := m.editor.Fork(chat.Typed(in))
-			m.editing, m.editor = &edit{in, m.editor, fork.Snapshot()}, fork
+			fork := u.composer.editor.Fork(chat.Typed(in))
+			u.modes.push(&edit{newWriting(u, fork), in, fork.Snapshot()})
 		}}
 	})
 }
 
-// saveEdit changes the input. Enter leaves it in its queue; the other send keys mean what they always do.
-func (m *model) saveEdit(key midturn.Behavior) {
-	d := m.editor.Draft()
-	if c, isCommand := findCommand(m.editor.Opening()); isCommand {
-		m.problem = "not saved: /" + c.name + " is a command, and cannot wait in the queue"
-		return
+func (e *edit) press(k key) bool {
+	switch u := e.ui; {
+	case e.pressFirst(k), u.keys.guard.blocks(k):
+	case sendKeys[k.name] != "":
+		e.save(sendKeys[k.name])
+	case k.closes():
+		u.history.Add(e.editor.Draft())
+		u.modes.pop()
+		u.session.do(cancelEdit(e.original.ID))
+	case directions[k.name] != 0:
+		e.editor.Move(directions[k.name])
+	default:
+		e.pressLast(k)
 	}
-	if opening := m.editor.Opening(); m.unknownCommand(opening) {
-		m.problem = "not saved: " + errUnknownCommand(opening).Error()
-		return
-	}
-	if d.Blank() {
-		m.problem = "not saved: it is empty. To delete it, press esc, select it and press backspace"
-		return
-	}
-	change := midturn.Change{Text: &d.Text, Images: &d.Images}
-	if key != midturn.AsSteer {
-		change.Behavior = key
-	}
-	id := m.closeEdit()
-	m.do(func(ctx context.Context, s session) result {
-		defer private.Of(s).EndEdit(id)
-		if _, err := s.Edit(s.ticket.In(ctx), id, change); err != nil {
-			return result{back: []editor.Draft{d}, err: fmt.Errorf("not saved: %w", tooLate(err))}
-		}
-		if urgent(key) {
-			return result{err: s.Resume(ctx)}
-		}
-		return result{}
-	})
+	return true
 }
 
-func (m *model) cancelEdit() {
-	m.history.Add(m.editor.Draft())
-	id := m.closeEdit()
-	m.do(func(_ context.Context, s session) result {
-		private.Of(s).EndEdit(id)
-		return result{}
-	})
+func (e *edit) save(behavior midturn.Behavior) {
+	u := e.ui
+	opening := e.editor.Opening()
+	switch c, isCommand := findCommand(opening); {
+	case isCommand:
+		u.problem = "not saved: /" + c.name + " is a command, and cannot wait in the queue"
+	case unknownCommand(u.session.workspace, opening):
+		u.problem = "not saved: " + errUnknownCommand(opening).Error()
+	case e.editor.Draft().Blank():
+		u.problem = "not saved: it is empty. To delete it, press esc, select it and press backspace"
+	default:
+		u.modes.pop()
+		u.session.do(saveEdit(e.original.ID, e.editor.Draft(), behavior))
+	}
 }
 
-// closeEdit gives the user's draft back to the editor, and returns the id of the input that was there.
-func (m *model) closeEdit() string {
-	e := m.editing
-	m.editing, m.editor = nil, e.aside
-	return e.original.ID
+func (e *edit) hints(time.Time) []hint {
+	if e.menu.open() {
+		return menuHints
+	}
+	return []hint{{"enter", "save"}, {"ctrl+s", "send now"}, {"esc", "cancel"}}
+}
+
+func (e *edit) show(v *scene) {
+	e.writing.show(v)
+	name, colour := chat.Kind(e.original.Behavior)
+	v.label = colour.Paint("Editing this "+name) + text.Grey.Paint(" · it keeps its place")
+	v.edited = e.original.ID
+}
+
+func (e *edit) unsent() editor.Snapshot {
+	if now := e.editor.Snapshot(); !now.Same(e.opened) {
+		return now
+	}
+	return editor.Snapshot{} // the queue has that
 }

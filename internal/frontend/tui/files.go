@@ -6,11 +6,18 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"os/exec"
 	"path"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"unicode"
 
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/midturn/midturn/internal/base/textx"
+	"github.com/midturn/midturn/internal/frontend/tui/editor"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
 	"github.com/midturn/midturn/internal/workspace/tools"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
@@ -52,7 +59,8 @@ func matchFiles(files []string, query string) []choice {
 	var ranks [3][]choice
 	lower := strings.ToLower(query)
 	for _, file := range files {
-		name, rank := strings.ToLower(file), 2
+		name := strings.ToLower(file)
+		rank := 2
 		switch {
 		case !strings.Contains(name, lower), file == query && strings.HasSuffix(file, "/"), file[0] == '.' && !strings.Contains(query, "."):
 			continue
@@ -68,14 +76,49 @@ func matchFiles(files []string, query string) []choice {
 	return slices.Concat(ranks[:]...)
 }
 
+// paths lists the folder that a word names. For the shell, a name never acts as code.
+func paths(forShell, first bool) offers {
+	return func(ctx context.Context, s link, word string) (choices []choice) {
+		var bang string
+		if forShell && first {
+			bang = word[:len(word)-len(strings.TrimLeft(word, "!"))]
+		}
+		typedDir, base := path.Split(word[len(bang):])
+		dir := cmp.Or(strings.ReplaceAll(typedDir, `\`, ""), "./")
+		for _, file := range findFiles(ctx, s.app.Workspace.Dir, dir) {
+			name := file[len(dir):]
+			if name[0] == '.' && !strings.HasPrefix(base, ".") || strings.ContainsFunc(name, unicode.IsControl) {
+				continue
+			}
+			value := strings.ReplaceAll(name, " ", `\ `)
+			if forShell {
+				value = escapeForShell(name)
+			}
+			choices = append(choices, choice{label: name, value: bang + typedDir + value})
+		}
+		return choices
+	}
+}
+
+func escapeForShell(name string) string {
+	var b strings.Builder
+	for _, r := range name {
+		if r <= unicode.MaxASCII && textx.ShellWord(string(r)) != string(r) {
+			b.WriteByte('\\')
+		}
+		b.WriteRune(r)
+	}
+	return b.String()
+}
+
 func isImageName(name string) bool {
 	return slices.Contains([]string{".png", ".jpg", ".jpeg", ".gif", ".webp"}, strings.ToLower(path.Ext(name)))
 }
 
-// imagePath recognizes what a terminal pastes when an image is dropped on it.
-func imagePath(pasted string) (string, bool) {
+// isDroppedImage recognizes what a terminal pastes when an image is dropped on it.
+func isDroppedImage(pasted string) bool {
 	name := unquote(pasted)
-	return name, filepath.IsAbs(name) && isImageName(name) && !strings.Contains(name, "\n")
+	return filepath.IsAbs(name) && isImageName(name) && !strings.Contains(name, "\n")
 }
 
 func unquote(name string) string {
@@ -86,17 +129,17 @@ func unquote(name string) string {
 	return name
 }
 
-// attach puts an image into the editor. If there is none by that name, otherwise
+// attach puts an image into an editor. If there is none by that name, otherwise
 // goes there instead; with no otherwise, that is a problem.
-func (m *model) attach(name, otherwise string) {
-	file := userfiles.Resolve(m.app.Workspace.Dir, name)
-	m.doFirst(func(context.Context, session) result {
+func attach(s *session, e *editor.Editor, name, otherwise string) {
+	file := userfiles.Resolve(s.workspace.Dir, name)
+	s.doFirst(func(context.Context, link) result {
 		image, isImage, err := tools.LoadImage(file)
 		switch {
 		case err == nil && isImage:
-			return result{then: func() { m.editor.Attach(image) }}
+			return result{then: func() { e.Attach(image) }}
 		case otherwise != "":
-			return result{then: func() { m.editor.Paste(otherwise) }}
+			return result{then: func() { e.Paste(otherwise) }}
 		}
 		return result{err: cmp.Or(err, fmt.Errorf("%s is not a PNG, JPEG, GIF or WebP image", name))}
 	})
@@ -118,4 +161,40 @@ func writeTemp(pattern string, data []byte) (string, error) {
 	}
 	_, err = file.Write(data)
 	return file.Name(), cmp.Or(err, file.Close())
+}
+
+// editOutside opens a draft, unfolded, in the user's editor. The agent goes on meanwhile.
+func editOutside(u *ui, e *editor.Editor) {
+	file, err := writeTemp("midturn-*.md", []byte(e.Draft().Text))
+	if err != nil {
+		u.problem = err.Error()
+		return
+	}
+	program := cmp.Or(u.session.workspace.Settings.ExternalEditor, os.Getenv("VISUAL"), os.Getenv("EDITOR"))
+	cmd := exec.CommandContext(u.ctx, "sh", "-c", cmp.Or(program, "vi")+` "$1"`, "sh", file) // it may have arguments, as for Git
+	if runtime.GOOS == "windows" {
+		words := append(strings.Fields(cmp.Or(strings.TrimSpace(program), "notepad")), file)
+		cmd = exec.CommandContext(u.ctx, words[0], words[1:]...)
+	}
+	cmd.Stdin = os.Stdin // the terminal itself, not our reader
+	u.run(tea.ExecProcess(cmd, func(err error) tea.Msg { return onLoop(func() { readBack(u, e, file, err) }) }))
+}
+
+func readBack(u *ui, e *editor.Editor, file string, failure error) {
+	defer os.Remove(file)
+	data, err := os.ReadFile(file)
+	if err = cmp.Or(failure, err); err != nil {
+		u.problem = fmt.Sprintf("the draft is unchanged, since the editor failed (%v): check $EDITOR", err)
+		return
+	}
+	written, err := userfiles.Decode(data)
+	if err != nil {
+		written = strings.ToValidUTF8(written, "\uFFFD")
+		u.problem = fmt.Sprintf("check the draft: %v", err)
+	}
+	before := e.Draft()
+	if !strings.HasSuffix(before.Text, "\n") { // editors end a file with a newline
+		written = strings.TrimSuffix(strings.TrimSuffix(written, "\n"), "\r")
+	}
+	e.Set(editor.Draft{Text: written, Images: before.Images})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"os"
+	"slices"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -11,179 +12,139 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/app"
-	"github.com/midturn/midturn/internal/frontend/tui/chat"
 	"github.com/midturn/midturn/internal/frontend/tui/editor"
 	"github.com/midturn/midturn/internal/frontend/tui/keyboard"
-	"github.com/midturn/midturn/internal/frontend/tui/text"
 )
 
+// model is Bubble Tea's loop. It hands each message to the part that it is for, and then draws.
+// All state of this package belongs to that loop, unless its comment says otherwise.
 type model struct {
-	ctx      context.Context
-	app      *app.App
+	ui       *ui
 	options  Options
 	keyboard *keyboard.Reader
-	actions  *actions
-	feed     *feed
-	keeper   *keeper // nil if the session is not saved
-	first    tea.Cmd // brings the feed's snapshot, once the width is known
-
-	// What the session has told.
-	state  midturn.State
-	cost   float64 // in US dollars
-	branch string
-	retry  retry
-	log    chat.Log
-	queue  queue
-	jobs   []chat.Job
-	asks   openAsks
-
-	// What the user is doing. At most one of editing, answering, picker and pager has the keys.
-	editor    *editor.Editor
-	history   editor.History
-	menu      menu
-	editing   *edit
-	answering *answering
-	picker    *picker
-	pager     *pager
-	shell     *shellRun
-	aside     *aside
-	guard     guard
-	again     again
-	warning   *warning // that work would be killed
-	takenBack takenBack
-	onArrival func()
-	waits     int       // actions that the next key depends on
-	held      []tea.Msg // the keys that came meanwhile
-	problem   string    // shown until the next key
-	backslash bool      // it was the last key; one that ends a paste is only text
-	warned    bool      // that quitting would lose something
-
-	attention     attention
-	width, height int
-	measure       ansi.Method // how the renderer counts columns
-	frame         frame
-	drawnJobs     drawnJobs
-	scrollback    scrollback
-	resizing      resizing
-	busySince     time.Time // zero while the spinner stands still
-	aging         bool      // an ageMsg is on its way
-	quit          bool
+	screen   screen
+	clock    clock
+	keeper   *keeper    // nil if the session is not saved
+	unkept   chan error // has room for the one failure that the keeper tells
+	away     bool       // the terminal has said that the window lost the focus
 }
 
-type retry struct {
-	midturn.RetryStart
-	due time.Time
-}
+// onLoop is a message that says what to do with it.
+type onLoop func()
 
-type (
-	quitMsg    struct{}
-	warningMsg string
-)
+func after(d time.Duration, f onLoop) tea.Cmd {
+	return tea.Tick(d, func(time.Time) tea.Msg { return f })
+}
 
 func newModel(ctx context.Context, a *app.App, opts Options) *model {
-	m := &model{ctx: ctx, app: a, options: opts, actions: newActions(ctx), editor: new(editor.Editor), measure: ansi.WcWidth}
-	m.keyboard, m.scrollback.terminal = keyboard.NewReader(os.Stdin), os.Stdout
-	m.log.HideThinking = a.Workspace.Settings.HideThinkingBlock
-	m.attention.muted = a.Workspace.Settings.MuteNotifications
-	m.log.Fold = func(d editor.Draft) []text.Span { return m.editor.Spans(d) }
-	m.feed, m.first = follow(a)
+	m := &model{ui: newUI(ctx, linkTo(a)), options: opts, unkept: make(chan error, 1), keyboard: keyboard.NewReader(os.Stdin), screen: screen{terminal: os.Stdout, measure: ansi.WcWidth}}
+	m.ui.afterArrival(m.begin)
 	return m
 }
 
 // Init implements tea.Model.
-func (m *model) Init() tea.Cmd { return m.actions.wait }
+func (m *model) Init() tea.Cmd { return m.ui.actions.wait }
 
 // Update implements tea.Model.
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	u := m.ui
 	if _, isKey := msg.(tea.KeyPressMsg); !isKey {
-		m.drawnJobs = drawnJobs{}
+		m.screen.jobs = drawnJobs{}
 	}
-	cmd := m.handle(msg)
-	if m.quit {
-		m.frame = frame{}
+	m.handle(msg)
+	if u.quit {
+		m.screen.frame = frame{}
 		return m, tea.Quit
 	}
-	if m.width == 0 {
-		return m, cmd
+	if m.screen.width > 0 {
+		m.keeper.keep(u.drafts())
+		u.run(m.clock.start(u))
+		u.run(u.session.notify(m.away && !u.muted))
+		now := time.Now()
+		v := u.modes.draw(scene{label: u.session.label(now, m.clock.busySince), problem: u.problem}, now)
+		u.run(m.screen.draw(u.session, v, now))
 	}
-	m.keepDrafts()
-	cmd = tea.Batch(cmd, m.startClocks(), m.notify(), m.pager.askScreen())
-	m.scrollback.add(m.log.Final())
-	m.frame = m.draw(time.Now())
-	if m.mayPrint() {
-		cmd = tea.Batch(cmd, m.scrollback.askTurn())
-	}
+	cmd := tea.Batch(u.cmds...)
+	u.cmds = nil
 	return m, cmd
 }
 
-func (m *model) handle(msg tea.Msg) tea.Cmd {
-	switch msg := msg.(type) {
+func (m *model) handle(msg tea.Msg) {
+	switch u := m.ui; msg := msg.(type) {
 	case tea.KeyPressMsg:
-		return m.input(msg)
+		u.press(keyOf(msg))
 	case tea.PasteMsg:
-		return m.input(tea.PasteMsg{Content: m.keyboard.Pasted(msg.Content)})
+		u.press(key{name: paste, text: m.keyboard.Pasted(msg.Content)})
 	case news:
-		return m.takeNews(msg)
+		u.takeNews(msg)
+	case onLoop:
+		msg()
 	case resultsMsg:
-		return m.takeResults()
-	case editedMsg:
-		m.edited(msg)
-	case warningMsg:
-		m.log.Note(slog.LevelWarn, string(msg))
-		return m.nextWarning
+		u.takeResults()
 	case tickMsg:
-		return m.ticked()
+		u.run(m.clock.ticked(u))
 	case ageMsg:
-		m.aging = false
+		m.clock.aging = false
 	case tea.BlurMsg:
-		m.attention.away = true
+		m.away = true
 	case tea.FocusMsg:
-		m.attention.away = false
-		wake(m.feed.refresh) // the user may have checked out another branch
+		m.away = false
+		u.session.refresh() // the user may have checked out another branch
 	case tea.WindowSizeMsg:
-		return m.resize(msg.Width, msg.Height)
+		m.resize(msg.Width, msg.Height)
 	case tea.CursorPositionMsg:
-		m.resizing.cursorWasAt(msg.Y)
-	case pagerMsg:
-		if m.pager != nil {
-			m.pager.shown = true
-		}
-	case resizedMsg:
-		m.resized(msg)
+		m.screen.resizing.cursorWasAt(msg.Y)
 	case tea.ModeReportMsg:
 		if msg.Mode == ansi.ModeUnicodeCore && !msg.Value.IsNotRecognized() && !msg.Value.IsPermanentlyReset() {
-			m.measure = ansi.GraphemeWidth
+			m.screen.measure = ansi.GraphemeWidth
 		}
-	case quitMsg:
-		m.quit = true
 	}
-	return nil
 }
 
-func (m *model) resize(width, height int) tea.Cmd {
+// View implements tea.Model.
+func (m *model) View() tea.View { return m.screen.view(m.ui.session.title()) }
+
+// resize also starts all that prints, which has to wait until a width is known.
+func (m *model) resize(width, height int) {
 	const narrowest = 20
-	changed := width != m.width || height != m.height
-	m.width, m.height, m.log.Width = width, height, max(width, narrowest)-1
-	if m.pager != nil {
-		m.pager.fill()
+	s := m.ui.session
+	first := s.log.Width == 0
+	s.log.Width = max(width, narrowest) - 1
+	m.ui.run(m.screen.resize(width, height))
+	if first {
+		s.log.Print(greeting(s.workspace, m.options.Hint, s.log.Width-2))
+		m.keeper = restoreUnsent(m.ui, m.unkept)
+		m.ui.run(s.feed.first, m.nextWarning)
 	}
-	first := m.first
-	if first == nil {
-		return m.resizing.goOn(changed)
-	}
-	m.first = nil
-	m.log.Print(m.greeting())
-	m.restoreUnsent()
-	return tea.Batch(first, m.nextWarning)
 }
 
+// begin does what the command line asked for.
+func (m *model) begin() {
+	if m.options.Choose {
+		for _, in := range slices.Backward(m.options.Inputs) {
+			m.ui.composer.editor.Prepend(editor.Draft{Text: in.Text, Images: in.Images})
+		}
+		chooseSession(m.ui, "")
+		return
+	}
+	for _, in := range m.options.Inputs {
+		in.Behavior = midturn.AsFollowUp
+		m.ui.session.send(in)
+	}
+}
+
+// nextWarning waits off the loop.
 func (m *model) nextWarning() tea.Msg {
+	var line string
 	select {
-	case line := <-m.options.Warnings:
-		return warningMsg(line)
-	case err := <-m.keeper.failure():
-		return warningMsg("The draft and the history are not being saved: " + err.Error())
-	case <-m.actions.ctx.Done():
+	case line = <-m.options.Warnings:
+	case err := <-m.unkept:
+		line = "The draft and the history are not being saved: " + err.Error()
+	case <-m.ui.actions.ctx.Done():
 		return nil
 	}
+	return onLoop(func() {
+		m.ui.session.log.Note(slog.LevelWarn, line)
+		m.ui.run(m.nextWarning)
+	})
 }

@@ -62,11 +62,11 @@ func busyApp(tb testing.TB, messages int) *app.App {
 // shown returns a UI that has drawn the app once and printed what was final. No command of it is run.
 func shown(tb testing.TB, a *app.App) *model {
 	m := newModel(tb.Context(), a, Options{})
-	tb.Cleanup(m.feed.stop)
-	first := m.first
+	tb.Cleanup(m.ui.session.feed.stop)
 	m.Update(tea.WindowSizeMsg{Width: 100, Height: 30})
-	m.Update(first())
-	m.scrollback.rows, m.scrollback.asked = nil, false
+	m.Update(m.ui.session.feed.first())
+	m.screen.unprinted = nil
+	m.screen.asked = false
 	return m
 }
 
@@ -88,8 +88,8 @@ func TestAnIdleUIHasNoTimer(t *testing.T) {
 
 func TestWaitingForAnAnswerHasNoTimer(t *testing.T) {
 	m := shown(t, busyApp(t, 0))
-	m.state.Waiting = true
-	m.jobs = []chat.Job{{RunningCall: midturn.RunningCall{Background: true, Ask: &midturn.Ask{}}}}
+	m.ui.session.state.Waiting = true
+	m.ui.session.jobs = []chat.Job{{RunningCall: midturn.RunningCall{Background: true, Ask: &midturn.Ask{}}}}
 	if _, cmd := m.Update(tickMsg{}); cmd != nil {
 		t.Error("a clock goes on")
 	}
@@ -97,11 +97,11 @@ func TestWaitingForAnAnswerHasNoTimer(t *testing.T) {
 
 func TestADetachedJobAgesWithoutTheSpinner(t *testing.T) {
 	m := shown(t, openApp(t))
-	m.jobs = []chat.Job{{RunningCall: midturn.RunningCall{Background: true, Detached: true}}}
-	if _, cmd := m.Update(ageMsg{}); cmd == nil || !m.busySince.IsZero() {
+	m.ui.session.jobs = []chat.Job{{RunningCall: midturn.RunningCall{Background: true, Detached: true}}}
+	if _, cmd := m.Update(ageMsg{}); cmd == nil || !m.clock.busySince.IsZero() {
 		t.Error("its age stands still, or the spinner turns")
 	}
-	m.jobs = nil
+	m.ui.session.jobs = nil
 	if _, cmd := m.Update(ageMsg{}); cmd != nil {
 		t.Error("the timer outlives the job")
 	}
@@ -120,14 +120,14 @@ func TestTheFrameFitsAnyWindow(t *testing.T) {
 			m.Update(key)
 		}
 		for range 9 {
-			m.jobs = append(m.jobs, chat.Job{RunningCall: midturn.RunningCall{Partial: tool.Text(strings.Repeat("長い出力 ", 50))}})
+			m.ui.session.jobs = append(m.ui.session.jobs, chat.Job{RunningCall: midturn.RunningCall{Partial: tool.Text(strings.Repeat("長い出力 ", 50))}})
 		}
-		m.asks.shown = &ask{RunningCall: midturn.RunningCall{Ask: &midturn.Ask{Kind: midturn.ForApproval, Title: strings.Repeat("長い題 ", 200)}}}
-		m.aside = &aside{question: "why?", answer: strings.Repeat("Because. ", 200)}
+		m.ui.session.asks.shown = &ask{RunningCall: midturn.RunningCall{Ask: &midturn.Ask{Kind: midturn.ForApproval, Title: strings.Repeat("長い題 ", 200)}}}
+		m.ui.session.aside = &aside{question: "why?", reply: &llm.Message{Content: []llm.Block{{Type: llm.TextBlock, Text: strings.Repeat("Because. ", 200)}}}}
 		for _, width := range []int{1, 8, 20, 60, 96, 300} {
 			for _, height := range []int{1, 2, 5, 9, 24} {
 				m.Update(tea.WindowSizeMsg{Width: width, Height: height})
-				rows, caret := m.frame.rows, m.frame.caret
+				rows, caret := m.screen.frame.rows, m.screen.frame.caret
 				tooWide := slices.ContainsFunc(rows, func(row string) bool { return text.Width(row) > width })
 				if tooWide || len(rows) > height || caret.X >= width || caret.Y < 0 || caret.Y >= len(rows) {
 					t.Errorf("%s in %d×%d, with the caret at %v:\n%s", name, width, height, *caret, strings.Join(rows, "\n"))
@@ -169,7 +169,7 @@ var burdens = []struct {
 		m := shown(tb, busyApp(tb, 0))
 		job := midturn.RunningCall{Background: true, Started: time.Now(), Partial: tool.Text(strings.Repeat("some output\n", 2000))}
 		job.Call = llm.Call{Name: "bash", Arguments: []byte(`{"command": "go test ./..."}`)}
-		m.Update(news{feed: m.feed, state: m.state, calls: slices.Repeat([]midturn.RunningCall{job}, 32)})
+		m.Update(news{feed: m.ui.session.feed, status: m.ui.session.status, calls: slices.Repeat([]midturn.RunningCall{job}, 32)})
 		return m
 	}},
 }
@@ -178,14 +178,14 @@ var burdens = []struct {
 func withDiff(tb testing.TB, lines int) *model {
 	m := shown(tb, busyApp(tb, 0))
 	details := fmt.Appendf(nil, `{"diff": %q}`, strings.Repeat("-1 an old line\n+1 a new line\n", lines/2))
-	m.Update(news{feed: m.feed, state: m.state, events: []midturn.Event{midturn.ToolEnd{Call: llm.Call{Name: "edit"}, Result: tool.Result{Details: details}}}})
+	m.Update(news{feed: m.ui.session.feed, status: m.ui.session.status, events: []midturn.Event{midturn.ToolEnd{Call: llm.Call{Name: "edit"}, Result: tool.Result{Details: details}}}})
 	return m
 }
 
 func withApproval(tb testing.TB, lines int) *model {
 	m := shown(tb, busyApp(tb, 0))
 	call := midturn.RunningCall{Call: llm.Call{Name: "edit"}, Ask: &midturn.Ask{Kind: midturn.ForApproval}}
-	m.asks.shown = &ask{RunningCall: call, forecast: forecast{ready: true, diff: strings.Repeat("-1 an old line\n+1 a new line\n", lines/2)}}
+	m.ui.session.asks.shown = &ask{RunningCall: call, forecast: forecast{ready: true, diff: strings.Repeat("-1 an old line\n+1 a new line\n", lines/2)}}
 	return m
 }
 
@@ -231,10 +231,33 @@ func BenchmarkDeltaAndFrame(b *testing.B) {
 			b.ReportAllocs()
 			for i := 0; b.Loop(); i++ {
 				delta := midturn.TextDelta{Text: pieces[i%len(pieces)]}
-				m.Update(news{feed: m.feed, events: []midturn.Event{delta}, state: m.feed.session.State()})
+				m.Update(news{feed: m.ui.session.feed, events: []midturn.Event{delta}, status: status{state: m.ui.session.link.State()}})
 				m.View()
-				m.scrollback.rows = nil
+				m.screen.unprinted = nil
 			}
 		})
+	}
+}
+
+func TestSessionsStandSideBySide(t *testing.T) {
+	m := shown(t, busyApp(t, 0))
+	busy := m.ui.session
+	idle := newSession(linkTo(openApp(t)), m.ui.actions, chat.Log{Width: busy.log.Width, Fold: busy.log.Fold})
+	t.Cleanup(idle.close)
+	idle.take(idle.feed.first().(news))
+	for _, s := range []*session{idle, busy} {
+		m.ui.session = s
+		m.Update(letter('a'))
+		if view := m.View().Content; strings.Contains(view, "take back") != (s == busy) {
+			t.Errorf("only one of the two has a queue, and the frame is\n%s", view)
+		}
+	}
+
+	m.ui.session = idle
+	m.Update(special(tea.KeyEnter))
+	m.ui.session = busy
+	m.ui.finish()
+	if len(busy.link.Queue()) != 3 || idle.link.State().Messages+len(idle.link.Queue()) == 0 {
+		t.Errorf("the text has not gone to the session that was on screen: the other has the queue %v", busy.link.Queue())
 	}
 }

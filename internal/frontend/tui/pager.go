@@ -7,23 +7,23 @@ import (
 	"time"
 	"unicode"
 
-	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/midturn/midturn/internal/frontend/tui/editor"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
 )
 
-// pager shows the conversation, a job's output or an ask, with nothing folded.
+// pager is the mode that shows the conversation, a job's output or an ask, with nothing folded.
 // It has the other screen, since rows in the scrollback cannot be unfolded.
 type pager struct {
+	ui      *ui
 	title   string
-	all     func() []string
+	all     func(width int) []string
 	live    bool // what it shows may change
 	follows bool // the end stays in view
 	rows    []string
-	// It takes the other screen a moment late, once the frame is gone from this one, where a resize would garble it.
-	asked, shown bool
+	width   int // for which they were drawn
+	shown   bool
 	window
 
 	field  *editor.Editor // while a search is typed
@@ -31,41 +31,44 @@ type pager struct {
 	found  int            // a row, or -1
 }
 
-func (m *model) openPager() {
-	whole := m.log.Whole()
-	m.page(&pager{title: "Transcript", live: true, follows: true, all: func() []string { return whole(time.Now()) }})
+// openPager takes the other screen a moment late, once the frame is gone from this one, where a resize would garble it.
+func openPager(u *ui, title string, live bool, all func(width int) []string) {
+	p := &pager{ui: u, title: title, all: all, live: live, follows: live, found: -1}
+	p.fill(u.session.log.Width)
+	u.modes.push(p)
+	u.run(after(3*frameTime, func() { p.shown = true }))
 }
 
-func (m *model) page(p *pager) {
-	m.pager, p.found = p, -1
-	p.fill()
+func showTranscript(u *ui) {
+	var of *session
+	var whole func(time.Time) []string
+	openPager(u, "Transcript", true, func(int) []string {
+		if of != u.session {
+			of = u.session
+			whole = of.log.Whole()
+		}
+		return whole(time.Now())
+	})
 }
 
-func (p *pager) fill() { p.rows = p.all() }
+func (p *pager) fill(width int) {
+	p.width = width
+	p.rows = p.all(width)
+}
 
-type pagerMsg struct{}
-
-func (p *pager) askScreen() tea.Cmd {
-	if p == nil || p.asked {
-		return nil
+func (p *pager) refresh() {
+	if p.live {
+		p.fill(p.width)
 	}
-	p.asked = true
-	return tea.Tick(3*frameTime, func(time.Time) tea.Msg { return pagerMsg{} })
 }
 
-func (m *model) refillPager() {
-	if m.pager != nil && m.pager.live {
-		m.pager.fill()
-	}
-}
-
-func (m *model) pagerKey(key, typed string) {
-	p := m.pager
+func (p *pager) press(k key) bool {
+	p.ui.guardWork(k)
 	if p.field != nil {
-		p.fieldKey(key, typed)
-		return
+		p.pressInField(k)
+		return true
 	}
-	switch key {
+	switch k.name {
 	case "up", "k":
 		p.moveTo(p.top - 1)
 	case "down", "j":
@@ -85,8 +88,9 @@ func (m *model) pagerKey(key, typed string) {
 	case "N":
 		p.find(1)
 	case "esc", "q", "ctrl+o", "ctrl+c":
-		m.pager = nil
+		p.ui.modes.pop()
 	}
+	return k.name != paste
 }
 
 func (p *pager) moveTo(top int) {
@@ -94,17 +98,17 @@ func (p *pager) moveTo(top int) {
 	p.follows = p.clamp(len(p.rows)) == 0
 }
 
-func (p *pager) fieldKey(key, typed string) {
+func (p *pager) pressInField(k key) {
 	switch {
-	case closes(key):
+	case k.closes():
 		p.field = nil
-	case key == "enter":
-		p.sought, p.field, p.found = squeeze(p.field.Draft().Text), nil, p.top+p.page
+	case k.name == "enter":
+		p.sought = squeeze(p.field.Draft().Text)
+		p.field = nil
+		p.found = p.top + p.page
 		p.find(-1)
-	case typed != "":
-		p.field.Type(typed)
 	default:
-		p.field.Press(key)
+		k.edit(p.field)
 	}
 }
 
@@ -131,17 +135,19 @@ func (p *pager) matches(row int) bool {
 
 // find goes to the next match above (-1) or below (1), and round the end.
 func (p *pager) find(direction int) {
-	from, n := p.found, len(p.rows)
-	p.found = -1
+	n := len(p.rows)
 	for step := 1; step <= n; step++ {
-		if row := (from + direction*step + 2*n) % n; p.matches(row) {
-			p.found, p.top, p.follows = row, row-p.page/2, false
+		if row := (p.found + direction*step + 2*n) % n; p.matches(row) {
+			p.found = row
+			p.top = row - p.page/2
+			p.follows = false
 			return
 		}
 	}
+	p.found = -1
 }
 
-func (p *pager) hints() []hint {
+func (p *pager) hints(time.Time) []hint {
 	switch {
 	case p.field != nil:
 		return []hint{{"enter", "search upward"}, {"esc", "back"}}
@@ -151,8 +157,13 @@ func (p *pager) hints() []hint {
 	return []hint{{"↑↓", "scroll"}, {"b/space", "page"}, {"g/G", "start, end"}, {"/", "search"}, {"esc", "close"}}
 }
 
+func (p *pager) show(v *scene) { v.pager = p }
+
 func (p *pager) draw(width, height int) []string {
-	hints := hintRows(p.hints(), width-2)
+	if width != p.width {
+		p.fill(width)
+	}
+	hints := hintRows(p.hints(time.Time{}), width-2)
 	room := max(height-1-len(hints), 1)
 	p.resize(room, len(p.rows))
 	if p.follows {

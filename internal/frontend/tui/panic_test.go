@@ -24,11 +24,11 @@ func TestAPanicRestoresTheTerminalAndLosesNothing(t *testing.T) {
 		a := openApp(t)
 		say(t, a, midturn.Input{Text: "wait"})
 		m := newModel(t.Context(), a, Options{})
-		m.log.Fold = func(d editor.Draft) []text.Span {
-			if len(m.queue.items) > 0 {
+		m.ui.session.log.Fold = func(d editor.Draft) []text.Span {
+			if len(m.ui.session.queue) > 0 {
 				panic("a bug in drawing")
 			}
-			return m.editor.Spans(d)
+			return m.ui.composer.editor.Spans(d)
 		}
 		if err := m.run(); !errors.Is(err, tea.ErrProgramPanic) {
 			t.Errorf("the UI ended with %v", err)

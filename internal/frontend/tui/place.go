@@ -6,12 +6,12 @@ import (
 	"strings"
 
 	"github.com/midturn/midturn/internal/frontend/tui/text"
+	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
 )
 
 // greeting says what the agent has been told about this place.
-func (m *model) greeting() []string {
-	width, library := m.log.Width-2, m.app.Workspace.Prompts
+func greeting(w *workspace.Workspace, hint string, width int) []string {
 	rows := text.Wrap(width,
 		text.Span{Text: "midturn", Style: text.Bold}, text.Span{Text: "  Talk to it while it works. /help lists the keys.", Style: text.Grey})
 	list := func(heading string, names []string) {
@@ -20,30 +20,39 @@ func (m *model) greeting() []string {
 		}
 	}
 	var files, skills []string
-	for _, path := range library.ContextFiles() {
-		files = append(files, m.shortPath(path))
+	for _, path := range w.Prompts.ContextFiles() {
+		files = append(files, shortPath(w.Dir, path))
 	}
-	for _, c := range library.Commands() {
+	for _, c := range w.Prompts.Commands() {
 		if c.Source == "skill" {
 			skills = append(skills, strings.TrimPrefix(c.Name, "skill:"))
 		}
 	}
 	list("Context", files)
 	list("Skills", skills)
-	if m.options.Hint != "" {
-		rows = append(append(rows, ""), text.Plain.Wrap(width, m.options.Hint)...)
+	if hint != "" {
+		rows = append(append(rows, ""), text.Plain.Wrap(width, hint)...)
 	}
 	return append([]string{""}, text.Prefix("  ", rows)...)
 }
 
 // shortPath names a file from the working folder, if it is in there.
-func (m *model) shortPath(path string) string {
-	for _, dir := range []string{m.app.Workspace.Dir, userfiles.RealPath(m.app.Workspace.Dir)} {
+func shortPath(workDir, path string) string {
+	for _, dir := range []string{workDir, userfiles.RealPath(workDir)} {
 		if rel, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(rel) {
 			return rel
 		}
 	}
 	return abbreviate(path)
+}
+
+func abbreviate(path string) string {
+	if home, err := os.UserHomeDir(); err == nil {
+		if rel, err := filepath.Rel(home, path); err == nil && filepath.IsLocal(rel) {
+			return filepath.Join("~", rel)
+		}
+	}
+	return path
 }
 
 // gitBranch returns the branch that is checked out, the start of a commit's id, or "".

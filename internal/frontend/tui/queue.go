@@ -1,134 +1,161 @@
 package tui
 
 import (
-	"context"
-	"errors"
+	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/frontend/tui/chat"
+	"github.com/midturn/midturn/internal/frontend/tui/text"
 )
 
-// queue is the session's queue as last published, and the user's place in it.
-type queue struct {
-	items []*waiting
-	// selected is an id. It outlives its input, so that a key meant for that one never hits another.
-	selected string
-}
+// queue is the session's queue as last published, in the order of delivery.
+type queue []*waiting
 
 type waiting struct {
 	*midturn.Accepted
 	preview string // made when it is first in view
 }
 
-func (q *queue) set(lists ...[]*midturn.Accepted) {
-	q.items = nil
-	for _, in := range slices.Concat(lists...) {
-		q.items = append(q.items, &waiting{Accepted: in})
+func (q *queue) add(inputs ...*midturn.Accepted) {
+	for _, in := range inputs {
+		*q = append(*q, &waiting{Accepted: in})
 	}
 }
 
-// index returns where the selected input is, or -1.
-func (q *queue) index() int {
-	return slices.IndexFunc(q.items, func(w *waiting) bool { return w.ID == q.selected })
+// index returns where an input is, or -1.
+func (q queue) index(id string) int {
+	return slices.IndexFunc(q, func(w *waiting) bool { return w.ID == id })
 }
 
-func (q *queue) selectLast() { q.selected = q.items[len(q.items)-1].ID }
+const (
+	kindWidth = len("follow-up  ")
+	// oneRowWidth is the width from which an input and its time share a row.
+	oneRowWidth = 96
+	// widestRow keeps the two near enough to be read together.
+	widestRow = 120
+)
 
-var errTooLate = errors.New("too late: that input is no longer queued")
+// queueView draws a session's queue for one frame.
+type queueView struct {
+	s   *session
+	v   *scene
+	now time.Time
+}
 
-func tooLate(err error) error {
-	if errors.Is(err, midturn.ErrNotQueued) {
-		return errTooLate
+// draw fills at most room rows, with the selected input among them.
+func (q queueView) draw(width, room int) []string {
+	items := q.s.queue
+	if len(items) == 0 {
+		return nil
 	}
-	return err
-}
-
-// queueKey acts on the selected input. None of its keys is a letter: typing goes on in the editor.
-func (m *model) queueKey(key string) bool {
-	q := &m.queue
-	id, at := q.selected, q.index()
-	switch key {
-	case "up":
-		q.selected = ""
-		if len(q.items) > 0 {
-			q.selected = q.items[max(at-1, 0)].ID
-		}
-	case "down":
-		q.selected = ""
-		if at >= 0 && at+1 < len(q.items) {
-			q.selected = q.items[at+1].ID
-		}
-	case "esc", "ctrl+c":
-		q.selected = ""
-	case "enter":
-		q.selected = ""
-		m.beginEdit(id)
-	case "backspace", "delete", "ctrl+d":
-		q.selected = ""
-		m.remove(id)
-	case "left", "shift+up":
-		m.do(move(id, -1))
-	case "right", "shift+down":
-		m.do(move(id, 1))
-	case "tab":
-		m.do(switchQueue(id))
-	case "ctrl+s":
-		q.selected = ""
-		m.do(sendFirst(id))
-	default:
-		return false
+	hints := text.Prefix("  ", hintRows(q.v.queueHints, width-2))
+	room -= len(hints)
+	each := 2
+	if width >= oneRowWidth || 2*len(items) > room {
+		each = 1
 	}
-	return true
-}
-
-func (m *model) remove(id string) {
-	m.doFirst(func(ctx context.Context, s session) result {
-		in, err := s.Remove(ctx, id)
-		return result{err: tooLate(err), then: func() { m.history.Add(chat.Typed(in)) }}
-	})
-}
-
-// siblings returns the inputs in the same queue as id, and its place among them or -1.
-func siblings(s session, id string) ([]midturn.Accepted, int) {
-	in, _ := s.Lookup(id)
-	list := slices.DeleteFunc(s.Queue(), func(other midturn.Accepted) bool { return isFollowUp(other) != isFollowUp(in) })
-	return list, slices.IndexFunc(list, func(other midturn.Accepted) bool { return other.ID == id })
-}
-
-func move(id string, direction int) action {
-	return func(ctx context.Context, s session) result {
-		list, at := siblings(s, id)
-		if at < 0 {
-			return result{err: errTooLate}
-		}
-		first := min(at, at+direction)
-		if first < 0 || first+1 == len(list) {
-			return result{}
-		}
-		_, err := s.Edit(ctx, list[first+1].ID, midturn.Change{Before: list[first].ID})
-		return result{err: tooLate(err)}
+	shown := len(items)
+	if shown*each > max(room, 1) {
+		shown = max(room-1, 1)
 	}
+	first := max(items.index(q.v.selected)-shown+1, 0)
+	var rows []string
+	for i := first; i < first+shown; i++ {
+		rows = append(rows, q.item(items[i], q.when(i), min(width, widestRow), each)...)
+	}
+	if shown < len(items) {
+		rows = append(rows, text.Grey.Paint(fmt.Sprintf("  … %d to %d of %d", first+1, first+shown, len(items))))
+	}
+	return append(rows, hints...)
 }
 
-func switchQueue(id string) action {
-	return func(ctx context.Context, s session) result {
-		change := midturn.Change{Behavior: midturn.AsFollowUp}
-		if in, _ := s.Lookup(id); isFollowUp(in) {
-			change.Behavior = midturn.AsSteer
+func (q queueView) item(w *waiting, when string, width, rows int) []string {
+	if w.preview == "" {
+		var b strings.Builder
+		for _, span := range q.v.folds.Spans(chat.Typed(*w.Accepted)) {
+			b.WriteString(span.Text)
 		}
-		_, err := s.Edit(ctx, id, change)
-		return result{err: tooLate(err)}
+		w.preview = text.Line(b.String())
 	}
+	name, colour := chat.Kind(w.Behavior)
+	bar := colour.Paint("┆") + " " // it is drawn solid once the input is delivered
+	row := bar
+	style := text.Plain
+	if w.ID == q.v.selected {
+		row = colour.Paint("▸ ")
+		style = text.Reverse
+	}
+	row += colour.Paint(text.Pad(name, kindWidth))
+	if sender := chat.Sender(w.Accepted); sender != "" {
+		row += text.Grey.Paint(text.Cut(sender, 16) + ": ")
+	}
+	row += style.Paint(w.preview)
+	if strings.HasPrefix(when, "held") {
+		colour = text.Amber
+	}
+	if rows == 1 {
+		return []string{text.Spread(row, colour.Paint(text.Cut(when, width/2)), width)}
+	}
+	return []string{text.Cut(row, width), text.Cut(text.Pad(bar, 2+kindWidth)+colour.Paint(when), width)}
 }
 
-// sendFirst sends one input now, ahead of the steering that waits.
-func sendFirst(id string) action {
-	return func(ctx context.Context, s session) result {
-		if queue := s.Queue(); len(queue) > 0 && queue[0].ID != id && !isFollowUp(queue[0]) {
-			// This fails only if one of the two was just delivered, which sendNow reports if it matters.
-			_, _ = s.Edit(ctx, id, midturn.Change{Behavior: midturn.AsSteer, Before: queue[0].ID})
-		}
-		return result{err: sendNow(ctx, s, id, midturn.AsNow)}
+// when says when the input at index i will be delivered.
+func (q queueView) when(i int) string {
+	items := q.s.queue
+	followUp := isFollowUp(*items[i].Accepted)
+	first := i == 0 || isFollowUp(*items[i-1].Accepted) != followUp
+	edited := items.index(q.v.edited)
+	switch s := q.s.state; {
+	case i == edited:
+		return "held: being edited"
+	case edited >= 0 && i > edited:
+		return "held: behind the edit"
+	case !s.Busy():
+		return "held: " + whyHeld(s.Stopped)
+	case s.Pausing:
+		return "held: pausing after this turn"
+	case !s.Running && i == 0:
+		return "after compacting"
+	case followUp && (first || s.FollowUpMode == midturn.All):
+		return endOfTask(q.s.jobs.awaited())
+	case followUp:
+		return "when the one above is done"
+	case !s.Compacting && slices.ContainsFunc(items[i:], func(w *waiting) bool { return urgent(w.Behavior) }): // it takes this one along
+		return "now"
+	case first || s.SteeringMode == midturn.All:
+		return q.nextRequest()
 	}
+	return "one turn after the one above"
+}
+
+func endOfTask(jobs int) string {
+	switch jobs {
+	case 0:
+		return "when the task is done"
+	case 1:
+		return "when the job and the task are done"
+	}
+	return "when the jobs and the task are done"
+}
+
+// nextRequest says what stands between now and the next request to the model.
+func (q queueView) nextRequest() string {
+	switch calls := q.s.log.Running(); {
+	case q.s.state.Compacting:
+		return "after compacting"
+	case q.s.state.Retrying:
+		return "with the retry, in " + q.s.retry.left(q.now)
+	case q.s.onlyJobs():
+		return "now"
+	case q.s.asks.blockTurn():
+		return "after your answer; ctrl+s sends now"
+	case len(calls) == 1:
+		return fmt.Sprintf("after `%s`, running %s", text.Cut(calls[0].Title(), 24), text.Duration(q.now.Sub(calls[0].Started)))
+	case len(calls) > 1:
+		return fmt.Sprintf("after %d tool calls, running %s", len(calls), text.Duration(q.now.Sub(calls[0].Started)))
+	}
+	return "after this reply and its tools"
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/app"
+	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/llm/llmtest"
@@ -42,7 +43,7 @@ func launchSaved(t *testing.T, path string) *app.App {
 
 func wantFooter(t *testing.T, a *app.App, want string) {
 	t.Helper()
-	if footer := ansi.Strip(shown(t, a).footer(100)); !strings.Contains(footer, want) {
+	if footer := ansi.Strip(shown(t, a).ui.session.footer(100)); !strings.Contains(footer, want) {
 		t.Errorf("the footer is %q, and lacks %q", footer, want)
 	}
 }
@@ -52,8 +53,12 @@ func TestTheLevelThatIsShownAndCycledIsTheOneThatIsSent(t *testing.T) {
 	for _, want := range []string{"gapped high", "gapped max", "gapped low"} {
 		wantFooter(t, a, want)
 		m := shown(t, a)
+		sent := "gapped " + string(wire.FromState(a.Session().State(), "").ThinkingLevel)
+		if set := "gapped " + settings(m.ui)[2].detail; set != want || sent != want {
+			t.Errorf("the settings have %q and RPC has %q, want %q", set, sent, want)
+		}
 		m.Update(tea.KeyPressMsg{Code: tea.KeyTab, Mod: tea.ModShift})
-		m.unsent() // which waits for what the key began
+		m.ui.finish() // which waits for what the key began
 	}
 }
 
@@ -72,7 +77,7 @@ func TestAReopenedSessionShowsItsWholeCostAndTellsNotesFromInputs(t *testing.T) 
 
 	a = launchSaved(t, path)
 	wantFooter(t, a, "$3.000")
-	whole := ansi.Strip(strings.Join(shown(t, a).log.Whole()(time.Now()), "\n"))
+	whole := ansi.Strip(strings.Join(shown(t, a).ui.session.log.Whole()(time.Now()), "\n"))
 	if !strings.Contains(whole, "! date · hidden from the model") || strings.Contains(whole, "▌") {
 		t.Errorf("the conversation is shown as\n%s", whole)
 	}

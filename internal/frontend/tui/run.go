@@ -1,8 +1,9 @@
 // Package tui is the terminal UI. Finished output goes to the terminal's own
 // scrollback; below it is a frame with what is under way, the queue and the editor.
 //
-// The session owns the queue and the conversation, and the UI follows its events
-// (feed.go). What the user does is an action off the UI's loop (actions.go).
+// [modes] is a stack, whose top has the keys. [session] is all that is known of the session on
+// screen, which it learns from a [feed] and changes by an [action] off the loop. [ui] holds those
+// two, and [screen] draws them. [model] is the loop, and hands each message to one of these parts.
 package tui
 
 import (
@@ -36,16 +37,16 @@ type Options struct {
 func Run(ctx context.Context, a *app.App, opts Options) error { return newModel(ctx, a, opts).run() }
 
 func (m *model) run() error {
-	m.scrollback.colours = colorprofile.Detect(os.Stdout, os.Environ())
+	m.screen.colours = colorprofile.Detect(os.Stdout, os.Environ())
 	program := tea.NewProgram(m,
-		tea.WithInput(m.keyboard), tea.WithColorProfile(m.scrollback.colours), tea.WithFilter(m.filter), tea.WithoutSignalHandler())
-	defer context.AfterFunc(m.ctx, func() { program.Send(quitMsg{}) })()
+		tea.WithInput(m.keyboard), tea.WithColorProfile(m.screen.colours), tea.WithFilter(m.screen.filter), tea.WithoutSignalHandler())
+	defer context.AfterFunc(m.ui.ctx, func() { program.Send(onLoop(func() { m.ui.quit = true })) })()
 	if stop, err := startRescue(); err == nil { // the UI works without one
 		defer stop()
 	}
 	fmt.Print(pushTitle)
 	_, err := program.Run()
 	fmt.Print(popTitle)
-	err = errors.Join(err, m.leave(&colorprofile.Writer{Forward: os.Stdout, Profile: m.scrollback.colours}))
-	return cmp.Or(context.Cause(m.ctx), err)
+	err = errors.Join(err, m.leave(&colorprofile.Writer{Forward: os.Stdout, Profile: m.screen.colours}))
+	return cmp.Or(context.Cause(m.ui.ctx), err)
 }

@@ -13,26 +13,32 @@ import (
 	"github.com/midturn/midturn/internal/workspace/sessionfiles"
 )
 
-func (m *model) chooseSession(ref string) {
+func chooseSession(u *ui, ref string) {
 	if ref != "" {
-		m.switchTo(ref)
+		switchTo(u, ref)
 		return
 	}
-	m.doFirst(func(_ context.Context, s session) result {
-		saved, err := m.app.Workspace.Sessions.Survey()
-		var choices []choice
+	loadPicker(u, "Sessions", "open", "this folder has no other saved session", func(_ context.Context, s link) (choices []choice, _ error) {
+		saved, err := s.app.Workspace.Sessions.Survey()
 		for _, info := range saved {
 			if info.Path != s.Path && (!info.Unused || info.Title != "") {
 				choices = append(choices, choice{
-					label: cmp.Or(info.Title, info.ID), facts: sessionFacts(info), hidden: info.Written, pick: func() { m.switchTo(info.Path) },
+					label: cmp.Or(info.Title, info.ID), facts: sessionFacts(info), hidden: info.Written, pick: func() { switchTo(u, info.Path) },
 				})
 			}
 		}
-		if len(choices) == 0 {
-			return result{err: cmp.Or(err, errors.New("this folder has no other saved session"))}
-		}
-		return result{then: func() { m.openPicker("Sessions", "open", 0, fixed(choices)) }}
+		return choices, err
 	})
+}
+
+func sessionIDs(_ context.Context, s link, _ string) (choices []choice) {
+	saved, _ := s.app.Workspace.Sessions.Survey() // /resume tells why there are none
+	for _, info := range saved {
+		if info.Path != s.Path {
+			choices = append(choices, choice{label: cmp.Or(info.Title, info.ID), facts: sessionFacts(info), value: info.ID, hidden: strings.ToLower(info.Title)})
+		}
+	}
+	return choices
 }
 
 func sessionFacts(s sessionfiles.Listed) string {
@@ -47,11 +53,11 @@ func sessionFacts(s sessionfiles.Listed) string {
 }
 
 // switchTo opens a saved session, or with "" a new one.
-func (m *model) switchTo(ref string) {
-	m.leaveSession(func(ctx context.Context, old session) result {
-		change := m.app.Switch
+func switchTo(u *ui, ref string) {
+	leaveSession(u, func(ctx context.Context, old link) result {
+		change := old.app.Switch
 		if ref == "" {
-			change = m.app.New
+			change = old.app.New
 		}
 		left, err := change(ctx, ref)
 		return leftBehind(old, left, err)
@@ -59,14 +65,13 @@ func (m *model) switchTo(ref string) {
 }
 
 // leaveSession does what changes the session, unless that would end some work unasked.
-func (m *model) leaveSession(change action) {
-	m.picker = nil
-	if m.shell != nil {
-		m.problem = "your command is still running: wait, or stop it with esc"
+func leaveSession(u *ui, change action) {
+	if u.session.shell != nil {
+		u.problem = "your command is still running: wait, or stop it with esc"
 		return
 	}
-	m.warnOfWork(warning{doing: "Leaving this session", verb: "leave", goOn: func() {
-		m.doFirst(func(ctx context.Context, old session) result {
+	warnOfWork(warning{ui: u, doing: "Leaving this session", verb: "leave", goOn: func() {
+		u.session.doFirst(func(ctx context.Context, old link) result {
 			if state := old.State(); state.Busy() && !state.Waiting { // it may have begun since the UI last looked
 				return result{err: errors.New("the agent is working: wait, or stop it with esc")}
 			}
@@ -76,7 +81,7 @@ func (m *model) leaveSession(change action) {
 }
 
 // leftBehind says where the queue of the old session is kept, or hands it back.
-func leftBehind(old session, left []midturn.Accepted, err error) result {
+func leftBehind(old link, left []midturn.Accepted, err error) result {
 	if old.Path == "" || len(left) == 0 {
 		return result{returned: left, err: err}
 	}

@@ -2,43 +2,53 @@ package tui
 
 import (
 	"context"
-	"errors"
-	"slices"
+	"strings"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/internal/workspace"
-	"github.com/midturn/midturn/llm"
 )
 
-func (m *model) openSettings() { m.openPicker("Settings", "change", 0, m.settings) }
+func openSettings(u *ui) {
+	openPicker(u, "Settings", "change", func() []choice { return settings(u) }).stays = true
+}
 
-func (m *model) settings() []choice {
-	s := m.state
-	setting := func(label, value string, change func(context.Context, session) error) choice {
-		return choice{label: label, detail: value, pick: func() { m.try(change) }}
+// settings shows what the session last told. A change starts from what it has by then, so two quick presses are two changes.
+func settings(u *ui) []choice {
+	setting := func(label, value string, change action) choice {
+		return choice{label: label, detail: value, pick: func() { u.session.do(change) }}
 	}
-	thinking := string(wire.ThinkingLevel(s))
-	if len(s.Model.ThinkingLevels) == 0 {
+	// A switch of the UI's own takes effect at once, and is then saved.
+	own := func(label, key string, off *bool) choice {
+		return choice{label: label, detail: onOff(!*off), pick: func() {
+			value := !*off
+			*off = value
+			u.session.do(func(_ context.Context, s link) result {
+				return result{err: workspace.SaveSetting(s.app.Workspace, key, value)}
+			})
+		}}
+	}
+	state := u.session.state
+	thinking := string(wire.ThinkingLevel(state))
+	if len(state.Model.ThinkingLevels) == 0 {
 		thinking = "none for this model"
 	}
 	return []choice{
-		setting("Steering", string(s.SteeringMode), func(ctx context.Context, s session) error {
-			return s.SetSteeringMode(ctx, otherMode(s.State().SteeringMode))
+		setting("Steering", string(state.SteeringMode), func(ctx context.Context, s link) result {
+			return result{err: s.SetSteeringMode(ctx, otherMode(s.State().SteeringMode))}
 		}),
-		setting("Follow-ups", string(s.FollowUpMode), func(ctx context.Context, s session) error {
-			return s.SetFollowUpMode(ctx, otherMode(s.State().FollowUpMode))
+		setting("Follow-ups", string(state.FollowUpMode), func(ctx context.Context, s link) result {
+			return result{err: s.SetFollowUpMode(ctx, otherMode(s.State().FollowUpMode))}
 		}),
 		setting("Thinking level", thinking, nextThinking),
-		{label: "Show thinking", detail: onOff(!m.log.HideThinking), pick: m.toggleThinking},
-		setting("Compact when full", onOff(!s.Compaction.Off), func(_ context.Context, s session) error {
-			return m.app.SetAutoCompaction(s.State().Compaction.Off)
+		own("Show thinking", "hideThinkingBlock", &u.session.log.HideThinking),
+		setting("Compact when full", onOff(!state.Compaction.Off), func(_ context.Context, s link) result {
+			return result{err: s.app.SetAutoCompaction(s.State().Compaction.Off)}
 		}),
-		setting("Retry failed requests", onOff(!s.Retry.Off), func(_ context.Context, s session) error {
-			return m.app.SetAutoRetry(s.State().Retry.Off)
+		setting("Retry failed requests", onOff(!state.Retry.Off), func(_ context.Context, s link) result {
+			return result{err: s.app.SetAutoRetry(s.State().Retry.Off)}
 		}),
-		{label: "Notify when you are away", detail: onOff(!m.attention.muted), pick: m.toggleNotifications},
+		own("Notify when you are away", "muteNotifications", &u.muted),
 	}
 }
 
@@ -56,58 +66,49 @@ func onOff(on bool) string {
 	return "off"
 }
 
-func (m *model) toggleThinking() {
-	m.log.HideThinking = !m.log.HideThinking
-	hide := m.log.HideThinking
-	m.try(func(context.Context, session) error {
-		return workspace.SaveSetting(m.app.Workspace, "hideThinkingBlock", hide)
-	})
-}
-
-func nextThinking(ctx context.Context, s session) error {
-	level, err := protocol.NextThinking(ctx, s.Session.Session)
-	if level == "" {
-		return errors.New("this model has no thinking levels")
-	}
-	return err
-}
-
-func (m *model) chooseModel(name string) {
+func chooseModel(u *ui, name string) {
 	if name != "" {
-		m.setModel("", name)
+		u.session.do(setModel("", name, false))
 		return
 	}
-	m.doFirst(func(_ context.Context, s session) result {
-		models, current := m.app.Models(), s.State().Model
-		choices := make([]choice, len(models))
-		for i, info := range models {
-			choices[i] = choice{label: info.ID, detail: info.Provider, pick: func() { m.setModel(info.Provider, info.ID) }, save: func() { m.saveModel(info) }}
+	u.session.doFirst(func(_ context.Context, s link) result {
+		current := s.State().Model
+		var choices []choice
+		var at int
+		for i, info := range s.app.Models() {
+			if info.Provider == current.Provider && info.ID == current.ID {
+				at = i
+			}
+			choices = append(choices, choice{
+				label: info.ID, detail: info.Provider,
+				pick: func() { u.session.do(setModel(info.Provider, info.ID, false)) },
+				save: func() { u.session.do(setModel(info.Provider, info.ID, true)) },
+			})
 		}
-		at := slices.IndexFunc(models, func(info llm.Info) bool { return info.Provider == current.Provider && info.ID == current.ID })
-		choices[max(at, 0)].pick = func() { m.picker = nil }
-		return result{then: func() { m.openPicker("Model", "use", at, fixed(choices)) }}
+		choices[at].pick = func() {}
+		return result{then: func() { openPicker(u, "Model", "use", fixed(choices)).at = at }}
 	})
 }
 
-func (m *model) setModel(provider, id string) {
-	m.picker = nil
-	m.do(func(ctx context.Context, _ session) result {
-		info, err := m.app.SetModel(ctx, provider, id)
+func setModel(provider, id string, asDefault bool) action {
+	return func(ctx context.Context, s link) result {
+		info, err := s.app.SetModel(ctx, provider, id)
+		note := "The next request goes to " + info.Provider + "/" + info.ID
+		if err == nil && asDefault {
+			err = s.app.SaveDefaultModel(info)
+			note += ", which is now the default"
+		}
 		if err != nil {
 			return result{err: err}
 		}
-		return result{note: "The next request goes to " + info.Provider + "/" + info.ID + "."}
-	})
+		return result{note: note + "."}
+	}
 }
-func (m *model) saveModel(info llm.Info) {
-	m.picker = nil
-	m.do(func(ctx context.Context, _ session) result {
-		if _, err := m.app.SetModel(ctx, info.Provider, info.ID); err != nil {
-			return result{err: err}
-		}
-		if err := m.app.SaveDefaultModel(info); err != nil {
-			return result{err: err}
-		}
-		return result{note: "The next request goes to " + info.Provider + "/" + info.ID + ", which is now the default."}
-	})
+
+func modelNames(_ context.Context, s link, _ string) (choices []choice) {
+	for _, info := range s.app.Models() {
+		name := info.Provider + "/" + info.ID
+		choices = append(choices, choice{label: name, value: name, hidden: strings.ToLower(name)})
+	}
+	return choices
 }

@@ -11,69 +11,57 @@ import (
 	"github.com/midturn/midturn/internal/frontend/tui/stash"
 )
 
-// keeper writes the history and the drafts off the UI's loop, so that a key never waits for the disk.
+// keeper writes the history and the drafts off the loop, so that a key never waits for the disk. A nil one keeps nothing.
 type keeper struct {
 	stash   *stash.Stash
 	changed chan struct{}
 	urgent  chan struct{} // ends the pause between two writes, lest a crash bring back what was sent
 	closing chan struct{}
-	failed  chan error // has the first failure
+	failed  chan<- error // is told the first failure
 	writing sync.WaitGroup
 
-	mu     sync.Mutex
-	drafts drafts
+	mu     sync.Mutex // guards the rest
+	drafts []editor.Snapshot
 	texts  []string // for the history
 }
 
-// drafts is all the places in which unsent text may stand.
-type drafts [4]editor.Snapshot
-
-// restoreUnsent brings back the project's history and abandoned drafts, and keeps them from here on.
-func (m *model) restoreUnsent() {
-	if m.app.Session().Path == "" {
-		return
+// restoreUnsent brings back the project's history and abandoned drafts, and returns what keeps them from here on.
+func restoreUnsent(u *ui, failed chan<- error) *keeper {
+	s := u.session
+	if s.link.Path == "" {
+		return nil
 	}
-	w := m.app.Workspace
-	k := &keeper{stash: stash.New(w.AgentDir, w.Dir), changed: make(chan struct{}, 1), urgent: make(chan struct{}, 1), closing: make(chan struct{}), failed: make(chan error, 1)}
+	k := &keeper{stash: stash.New(s.workspace.AgentDir, s.workspace.Dir), changed: make(chan struct{}, 1), urgent: make(chan struct{}, 1), closing: make(chan struct{}), failed: failed}
+	k.drafts = u.drafts()
 	texts, historyErr := k.stash.History(editor.MaxHistory)
 	for _, text := range texts {
-		m.history.Recall(editor.Draft{Text: text})
+		u.history.Recall(editor.Draft{Text: text})
 	}
 	found, draftErr := k.stash.Adopt()
 	if len(found) > 0 {
-		m.editor.Prepend(found...)
-		m.takenBack.guess(found)
-		m.log.Note(slog.LevelInfo, "The editor has what was not sent when midturn last ended here.")
+		u.composer.editor.Prepend(found...)
+		u.composer.takenBack.guess(found)
+		s.log.Note(slog.LevelInfo, "The editor has what was not sent when midturn last ended here.")
 	}
 	if err := errors.Join(historyErr, draftErr); err != nil {
-		m.log.Note(slog.LevelWarn, "What was typed here before cannot be read: "+err.Error())
+		s.log.Note(slog.LevelWarn, "What was typed here before cannot be read: "+err.Error())
 	}
-	m.keeper, m.history.Added = k, k.remember
+	u.history.Added = k.remember
 	k.writing.Go(k.write)
+	return k
 }
 
-// keepDrafts follows each message. It only compares snapshots, whatever their size.
-func (m *model) keepDrafts() {
-	k := m.keeper
+// keep follows each message. It only compares snapshots, whatever their size.
+func (k *keeper) keep(drafts []editor.Snapshot) {
 	if k == nil {
 		return
 	}
-	now := drafts{2: m.editor.Snapshot(), 3: m.history.Unsent()}
-	if m.editing != nil {
-		now[0], now[2] = now[2], m.editing.aside.Snapshot()
-		if now[0].Same(m.editing.opened) { // the queue has that
-			now[0] = editor.Snapshot{}
-		}
-	}
-	if m.answering != nil && m.answering.field != nil {
-		now[1] = m.answering.field.Snapshot()
-	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if !slices.EqualFunc(now[:], k.drafts[:], editor.Snapshot.Same) {
-		k.drafts = now
+	if !slices.EqualFunc(drafts, k.drafts, editor.Snapshot.Same) {
+		k.drafts = drafts
 		wake(k.changed)
-		if m.editor.Empty() {
+		if drafts[0].Same(editor.Snapshot{}) { // the user may just have sent it
 			wake(k.urgent)
 		}
 	}
@@ -95,16 +83,13 @@ func (k *keeper) write() {
 			return
 		}
 		k.mu.Lock()
-		texts, snapshots := k.texts, k.drafts
+		texts := k.texts
+		snapshots := k.drafts
 		k.texts = nil
 		k.mu.Unlock()
 		began := time.Now()
-		var all []editor.Draft
-		for _, s := range snapshots {
-			all = append(all, s.Draft())
-		}
 		// The history comes first, since a draft that has left the editor may be only there.
-		if err := errors.Join(k.stash.Remember(texts), k.stash.SetDrafts(slices.DeleteFunc(all, editor.Draft.Blank))); err != nil && !warned {
+		if err := errors.Join(k.stash.Remember(texts), k.stash.SetDrafts(draftsOf(snapshots))); err != nil && !warned {
 			k.failed <- err
 			warned = true
 		}
@@ -116,6 +101,16 @@ func (k *keeper) write() {
 	}
 }
 
+// draftsOf leaves out those that are blank.
+func draftsOf(snapshots []editor.Snapshot) (drafts []editor.Draft) {
+	for _, s := range snapshots {
+		if d := s.Draft(); !d.Blank() {
+			drafts = append(drafts, d)
+		}
+	}
+	return drafts
+}
+
 // close leaves these drafts for the project's next UI.
 func (k *keeper) close(unsent []editor.Draft) error {
 	if k == nil {
@@ -124,12 +119,4 @@ func (k *keeper) close(unsent []editor.Draft) error {
 	close(k.closing)
 	k.writing.Wait()
 	return errors.Join(k.stash.Remember(k.texts), k.stash.Close(slices.DeleteFunc(slices.Clone(unsent), editor.Draft.Blank)))
-}
-
-// failure returns nil, which never delivers, if nothing is kept.
-func (k *keeper) failure() <-chan error {
-	if k == nil {
-		return nil
-	}
-	return k.failed
 }

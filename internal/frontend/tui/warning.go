@@ -2,13 +2,15 @@ package tui
 
 import (
 	"slices"
+	"time"
 
 	"github.com/midturn/midturn/internal/frontend/tui/chat"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
 )
 
-// warning names the work that leaving would kill. It lasts until the next key.
+// warning is the mode that names the work that leaving would kill. It lasts until the next key.
 type warning struct {
+	ui          *ui
 	doing, verb string
 	again       string // a key that agrees, as Enter does
 	goOn        func()
@@ -19,19 +21,18 @@ type warning struct {
 type doomed struct{ kind, title string }
 
 // doomedWork asks the session, since something may have begun since the UI last looked.
-func (m *model) doomedWork() (list []doomed) {
-	s := m.feed.session
-	for _, call := range s.Calls() {
+func (s *session) doomedWork() (list []doomed) {
+	for _, call := range s.link.Calls() {
 		switch title := (chat.Job{RunningCall: call}).Title(); {
-		case call.Background && (call.Ask == nil || s.Path == ""): // a session's file keeps an ask
+		case call.Background && (call.Ask == nil || s.link.Path == ""): // a session's file keeps an ask
 			list = append(list, doomed{"job", title})
-		case !call.Background && call.Ask == nil && !s.State().Waiting: // else it is in line behind an ask
+		case !call.Background && call.Ask == nil && !s.link.State().Waiting: // else it is in line behind an ask
 			list = append(list, doomed{"command", title})
 		}
 	}
-	commands := s.Owner.Leftovers()
-	if m.shell != nil {
-		commands = append(commands, m.shell.command)
+	commands := s.link.Owner.Leftovers()
+	if s.shell != nil {
+		commands = append(commands, s.shell.command)
 	}
 	for _, command := range commands {
 		list = append(list, doomed{"command", "$ " + text.Line(command)})
@@ -40,35 +41,45 @@ func (m *model) doomedWork() (list []doomed) {
 }
 
 // warnOfWork goes on at once if none would be killed.
-func (m *model) warnOfWork(w warning) {
-	w.doomed = m.doomedWork()
-	if len(w.doomed) == 0 {
+func warnOfWork(w warning) {
+	if w.doomed = w.ui.session.doomedWork(); len(w.doomed) > 0 {
+		w.ui.modes.push(&w)
+	} else {
 		w.goOn()
-		return
 	}
-	m.warning = &w
 }
 
-// answer reports whether the warning has used the key up.
-func (w *warning) answer(key string) bool {
-	if key == "enter" || key == w.again {
+func (w *warning) press(k key) bool {
+	w.ui.guardWork(k)
+	switch {
+	case k.name == "enter" || k.name == w.again:
+		w.ui.modes.pop()
 		w.goOn()
-		return true
+	case k.closes():
+		w.ui.modes.pop()
+	default:
+		return false
 	}
-	return closes(key)
+	return true
 }
 
-func (w *warning) rows(width, height int) []string {
+func (w *warning) hints(time.Time) []hint {
+	return []hint{{"enter", w.verb + " anyway"}, {"esc", "stay"}}
+}
+
+func (w *warning) show(v *scene) { v.list = w.draw }
+
+func (w *warning) draw(width, height int) []string {
 	kind := "job"
 	if slices.ContainsFunc(w.doomed, func(d doomed) bool { return d.kind != kind }) {
 		kind = "command"
 	}
-	rows := text.Amber.Wrap(width, w.doing+" kills "+text.Count(len(w.doomed), kind)+":")
+	rows := text.Prefix("  ", text.Amber.Wrap(width-2, w.doing+" kills "+text.Count(len(w.doomed), kind)+":"))
 	for i, d := range w.doomed {
 		if left := len(w.doomed) - i; left > 1 && len(rows)+1 >= height {
-			return append(rows, text.Grey.Paint("  … and "+text.Count(left, "other")))
+			return append(rows, text.Grey.Paint("    … and "+text.Count(left, "other")))
 		}
-		rows = append(rows, text.Cut("  "+d.title, width))
+		rows = append(rows, text.Cut("    "+d.title, width))
 	}
 	return rows
 }

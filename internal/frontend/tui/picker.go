@@ -1,9 +1,13 @@
 package tui
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/midturn/midturn/internal/frontend/tui/editor"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
@@ -32,18 +36,11 @@ func (l *list) selected() choice {
 	return l.choices[l.at]
 }
 
-// step moves the selection for a key, and reports whether it is such a key.
-func (l *list) step(key string) bool {
+// step moves the selection, round the ends, and reports whether there was a direction.
+func (l *list) step(direction int) bool {
 	n := max(len(l.choices), 1)
-	switch key {
-	case "up", "ctrl+p":
-		l.at = (l.at + n - 1) % n
-	case "down", "ctrl+n":
-		l.at = (l.at + 1) % n
-	default:
-		return false
-	}
-	return true
+	l.at = (l.at + n + direction) % n
+	return direction != 0
 }
 
 func (l *list) draw(width, height int) []string {
@@ -53,17 +50,17 @@ func (l *list) draw(width, height int) []string {
 	}
 	count := min(len(l.choices), height, mostRows)
 	first := max(min(l.at-count/2, len(l.choices)-count), 0)
-	shown, labelWidth := l.choices[first:first+count], 0
+	shown := l.choices[first : first+count]
+	var labelWidth int
 	for _, c := range shown {
 		labelWidth = max(labelWidth, text.Width(text.Line(c.label)))
 	}
 	var rows []string
 	for i, c := range shown {
-		mark, style := "  ", text.Plain
+		row := "  " + text.Line(c.label)
 		if first+i == l.at {
-			mark, style = "▸ ", text.Blue.With(text.Bold)
+			row = text.Blue.With(text.Bold).Paint("▸ " + text.Line(c.label))
 		}
-		row := style.Paint(mark + text.Line(c.label))
 		if c.facts != "" {
 			row = text.Spread(row, text.Grey.Paint(text.Cut(c.facts, width*3/4)), min(width, widestRow))
 		} else if c.detail != "" {
@@ -78,18 +75,33 @@ func (l *list) draw(width, height int) []string {
 	return rows
 }
 
-// picker takes the editor's place while the user chooses from a list.
+// picker is the mode in which the user chooses from a list. Its filter takes the editor's place.
 type picker struct {
+	ui          *ui
 	title, verb string
 	// all is asked anew after each change, for choices that show a setting.
 	all    func() []choice
+	stays  bool // open after a pick. Otherwise it is gone before the pick is called.
 	filter editor.Editor
-	list   list
+	list
 }
 
-func (m *model) openPicker(title, verb string, at int, all func() []choice) {
-	m.picker = &picker{title: title, verb: verb, all: all, list: list{at: max(at, 0)}}
-	m.picker.refresh()
+func openPicker(u *ui, title, verb string, all func() []choice) *picker {
+	p := &picker{ui: u, title: title, verb: verb, all: all}
+	p.refresh()
+	u.modes.push(p)
+	return p
+}
+
+// loadPicker opens a picker with choices that are found off the loop. With none, it says why.
+func loadPicker(u *ui, title, verb, none string, find func(context.Context, link) ([]choice, error)) {
+	u.session.doFirst(func(ctx context.Context, s link) result {
+		choices, err := find(ctx, s)
+		if len(choices) == 0 {
+			return result{err: cmp.Or(err, errors.New(none))}
+		}
+		return result{then: func() { openPicker(u, title, verb, fixed(choices)) }}
+	})
 }
 
 func fixed(choices []choice) func() []choice { return func() []choice { return choices } }
@@ -97,29 +109,51 @@ func fixed(choices []choice) func() []choice { return func() []choice { return c
 // refresh keeps the choices that hold every word of the filter.
 func (p *picker) refresh() {
 	words := strings.Fields(strings.ToLower(p.filter.Draft().Text))
-	p.list.choices = slices.DeleteFunc(slices.Clone(p.all()), func(c choice) bool {
+	p.choices = slices.DeleteFunc(slices.Clone(p.all()), func(c choice) bool {
 		row := strings.ToLower(c.label + " " + c.detail)
 		return slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(row, word) && !strings.Contains(c.hidden, word) })
 	})
-	p.list.at = max(min(p.list.at, len(p.list.choices)-1), 0)
+	p.at = max(min(p.at, len(p.choices)-1), 0)
 }
 
-func (m *model) pickerKey(key, typed string) {
-	switch p := m.picker; {
-	case key == "esc" || key == "ctrl+c":
-		m.picker = nil
-	case key == "enter" && p.list.selected().pick != nil:
-		p.list.selected().pick()
-	case key == "ctrl+s" && p.list.selected().save != nil:
-		p.list.selected().save()
-	case key == "ctrl+r": // as in a shell, it goes on to the next match
-		p.list.step("down")
-	case p.list.step(key):
-	case typed != "":
-		p.filter.Type(typed)
-		p.list.at = 0
+func (p *picker) press(k key) bool {
+	p.ui.guardWork(k)
+	switch c := p.selected(); {
+	case k.closes():
+		p.ui.modes.pop()
+	case k.name == "enter" && c.pick != nil:
+		p.choose(c.pick)
+	case k.name == "ctrl+s" && c.save != nil:
+		p.choose(c.save)
+	case k.name == "ctrl+r": // as in a shell, it goes on to the next match
+		p.step(1)
+	case p.step(directions[k.name]):
+	case k.text != "":
+		p.filter.Type(k.text)
+		p.at = 0
 		p.refresh()
-	case p.filter.Press(key):
+	case p.filter.Press(k.name):
 		p.refresh()
 	}
+	return true
+}
+
+func (p *picker) choose(pick func()) {
+	if !p.stays {
+		p.ui.modes.pop()
+	}
+	pick()
+}
+
+func (p *picker) hints(time.Time) []hint {
+	if p.selected().save != nil {
+		return []hint{{"↑↓", "select"}, {"enter", p.verb}, {"ctrl+s", "save as default"}, {"esc", "close"}}
+	}
+	return []hint{{"↑↓", "select"}, {"enter", p.verb}, {"esc", "close"}}
+}
+
+func (p *picker) show(v *scene) {
+	v.editor = &p.filter
+	v.label = text.Bold.Paint(p.title)
+	v.list = p.draw
 }

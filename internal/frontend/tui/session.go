@@ -1,0 +1,183 @@
+package tui
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/frontend/tui/chat"
+	"github.com/midturn/midturn/internal/workspace"
+	"github.com/midturn/midturn/internal/workspace/shell"
+)
+
+// session is all that the UI has of one session. It knows nothing of the modes, the screen
+// or any other session, so several can exist side by side. Its feed tells it what happens, and it
+// changes the session only by actions: it never guesses what one of those will do.
+type session struct {
+	link      link
+	workspace *workspace.Workspace
+	actions   *actions
+	feed      *feed
+	loaded    bool // the feed's snapshot is in the log
+
+	// What the session has told.
+	status
+	log     chat.Log
+	queue   queue
+	jobs    jobs
+	asks    openAsks
+	retry   retry
+	outcome string // of the last run that ended here
+	alert   string // for a user who looks elsewhere; it waits to be sent
+
+	// What the user has begun beside the run.
+	shell *shellRun
+	aside *aside
+}
+
+// newSession returns an empty session. Its feed's first batch fills it, once the log has a width.
+func newSession(l link, a *actions, log chat.Log) *session {
+	return &session{link: l, workspace: l.app.Workspace, actions: a, feed: newFeed(l), log: log}
+}
+
+// close ends the watch, and what the user has begun. The session itself stays open.
+func (s *session) close() {
+	s.feed.stop()
+	s.dropAside()
+	if s.shell != nil {
+		s.shell.cancel()
+	}
+}
+
+func (s *session) do(work action) { s.actions.start(s.link, work, ordinary) }
+
+// doFirst is [session.do] for an action that changes what keys mean. They wait for it.
+func (s *session) doFirst(work action) { s.actions.start(s.link, work, awaited) }
+
+// stop is [session.do] for an action that ends the run, and must not be stuck in line.
+func (s *session) stop(work action) { s.actions.start(s.link, work, aborting) }
+
+// refresh asks for a batch of news, also if there is no event.
+func (s *session) refresh() { wake(s.feed.refresh) }
+
+// take takes in a batch of its feed, and returns the command that brings the next.
+func (s *session) take(n news) tea.Cmd {
+	s.status = n.status
+	s.jobs = chat.Jobs(n.calls)
+	for _, a := range s.asks.set(n.calls) {
+		s.do(a.loadForecast())
+		s.alert = waitingForAnswer
+	}
+	if n.snapshot != nil {
+		s.log.Load(*n.snapshot, n.inputs)
+		s.queue = nil
+		for _, in := range n.snapshot.Queue {
+			s.queue.add(&in)
+		}
+		s.loaded = true
+	}
+	for _, event := range n.events {
+		s.log.Apply(event, n.inputs)
+		switch e := event.(type) {
+		case midturn.QueueUpdate:
+			s.queue = nil
+			s.queue.add(slices.Concat(e.Steering, e.FollowUp)...)
+		case midturn.Settled:
+			s.settled(e.Reason)
+		case midturn.RetryStart:
+			s.retry = retry{e, time.Now().Add(e.Delay)}
+		}
+	}
+	s.log.SetRunning(n.state.Running)
+	switch {
+	case !n.ended:
+		return s.feed.next
+	case s.feed.behind:
+		s.feed.stop()
+		s.feed = newFeed(s.link)
+		return s.feed.first
+	}
+	return nil
+}
+
+func (s *session) send(in midturn.Input) {
+	if s.aside != nil && !s.aside.waiting { // the user has moved on
+		s.dropAside()
+	}
+	s.do(accept(in))
+}
+
+// scroll reports whether the key has scrolled the side question, or else the ask in view.
+func (s *session) scroll(k key) bool {
+	return s.aside != nil && s.aside.scroll(k.name) || s.asks.scroll(k)
+}
+
+// atRest reports whether there is nothing to stop. It asks the session too, since a run may have just begun.
+func (s *session) atRest() bool {
+	return !s.state.Busy() && !s.link.State().Busy() && len(s.queue)+s.jobs.awaited() == 0 && !s.asks.blockTurn()
+}
+
+// resumable reports whether the session is idle with something left to do.
+func (s *session) resumable() bool {
+	early := []midturn.Reason{midturn.Paused, midturn.Limited, midturn.Failed, midturn.Crashed}
+	return !s.state.Busy() && (len(s.queue) > 0 || s.asks.blockTurn() || slices.Contains(early, s.state.Stopped))
+}
+
+// onlyJobs reports whether the run has nothing to do but wait for its jobs.
+func (s *session) onlyJobs() bool {
+	return s.state.Running && !s.state.Compacting && !s.state.Retrying && !s.log.InTurn() && s.jobs.awaited() > 0
+}
+
+// shellRun is a "!command" under way.
+type shellRun struct {
+	command string
+	call    *chat.Call
+	cancel  context.CancelFunc
+
+	mu     sync.Mutex // guards output, which is written off the loop
+	output shell.Tail
+}
+
+func (r *shellRun) write(chunk string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.output.Add([]byte(chunk))
+}
+
+func (r *shellRun) show() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.call.Show(r.output.String())
+}
+
+func (s *session) runShell(line string) error {
+	command, hidden := strings.CutPrefix(line[1:], "!")
+	switch command = strings.TrimSpace(command); {
+	case command == "":
+		return errors.New("say what to run, as in !ls")
+	case s.shell != nil:
+		return errors.New("your last command is still running: wait, or stop it with esc")
+	}
+	ctx, cancel := context.WithCancel(s.actions.ctx)
+	run := &shellRun{command: command, call: s.log.StartShell(command), cancel: cancel}
+	s.shell = run
+	s.do(func(_ context.Context, l link) result {
+		defer cancel()
+		ran, err := l.app.Bash(ctx, l.ticket, command, hidden, run.write)
+		return result{err: err, then: func() {
+			s.shell = nil
+			run.show()
+			run.call.End(ran.ExitCode != 0)
+			if err != nil {
+				s.log.DropShell(run.call)
+			}
+		}}
+	})
+	return nil
+}

@@ -1,0 +1,154 @@
+package tui
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/midturn/midturn/internal/frontend/tui/chat"
+	"github.com/midturn/midturn/internal/frontend/tui/editor"
+)
+
+// ui is what modes and commands act on. They cannot reach the screen: they only say what it is to show.
+type ui struct {
+	ctx      context.Context
+	session  *session // on screen. It may be another after any message, so no mode keeps it.
+	actions  *actions
+	modes    modes
+	composer *composer // the lowest mode
+	history  editor.History
+	keys     keys
+	problem  string    // shown until the next key
+	arrivals []func()  // wait for the session's snapshot
+	cmds     []tea.Cmd // for Bubble Tea, once the message is handled
+	muted    bool      // notifications are off
+	warned   bool      // that quitting would lose something
+	quit     bool
+}
+
+func newUI(ctx context.Context, l link) *ui {
+	settings := l.app.Workspace.Settings
+	u := &ui{ctx: ctx, actions: newActions(ctx), muted: settings.MuteNotifications}
+	u.composer = &composer{writing: newWriting(u, new(editor.Editor))}
+	u.modes.push(u.composer)
+	u.session = newSession(l, u.actions, chat.Log{HideThinking: settings.HideThinkingBlock, Fold: u.composer.editor.Spans})
+	return u
+}
+
+func (u *ui) run(cmds ...tea.Cmd) { u.cmds = append(u.cmds, cmds...) }
+
+// press gives a key to the modes, or keeps it while an action may still change what it means.
+func (u *ui) press(k key) {
+	if u.actions.open[awaited] > 0 {
+		u.keys.waiting = append(u.keys.waiting, k)
+		return
+	}
+	// Ctrl+R resumes only if the user has seen that offered. Else a shell's habit would start a run.
+	if k.name == "ctrl+r" && slices.ContainsFunc(u.modes.top().hints(time.Now()), func(h hint) bool { return h.key == k.name }) {
+		k.name = resume
+	}
+	u.problem = ""
+	if k = u.keys.follow(k); k.name == "ctrl+z" {
+		u.run(tea.Suspend)
+		if _, warns := u.modes.top().(*warning); warns { // what it names will be stale
+			u.modes.pop()
+		}
+	} else {
+		u.modes.press(k)
+	}
+	u.session.asks.lost = nil
+	for _, m := range u.modes {
+		if w, ok := m.(completer); ok {
+			w.complete(m != u.modes.top())
+		}
+	}
+}
+
+// guardWork keeps a key that backs out of a look at a job or an ask from ending it, if it is pressed twice.
+func (u *ui) guardWork(k key) {
+	if k.closes() && len(u.session.jobs)+len(u.session.asks.all) > 0 {
+		u.keys.guard.raise()
+	}
+}
+
+// drafts returns all the text that the user has written and not sent, the uppermost first. It costs the same for any size.
+func (u *ui) drafts() (all []editor.Snapshot) {
+	for _, m := range slices.Backward(u.modes) {
+		if d, ok := m.(drafter); ok {
+			all = append(all, d.unsent())
+		}
+	}
+	return append(all, u.history.Unsent())
+}
+
+func (u *ui) takeResults() {
+	for _, r := range u.actions.take() {
+		u.composer.receive(r.back, r.returned)
+		if r.err != nil {
+			u.problem = r.err.Error()
+		}
+		if r.note != "" {
+			u.session.log.Note(slog.LevelInfo, r.note)
+		}
+		if r.then != nil {
+			r.then()
+		}
+	}
+	u.session.refresh() // not every change of state has an event
+	u.run(u.actions.wait)
+	u.followSwitch() // first, so that the keys that have waited go to the session that the user asked for
+	waiting := u.keys.waiting
+	u.keys.waiting = nil
+	for _, k := range waiting {
+		u.press(k)
+	}
+}
+
+func (u *ui) takeNews(n news) {
+	if n.feed != u.session.feed {
+		return
+	}
+	u.run(u.session.take(n))
+	if n.snapshot != nil {
+		for _, message := range n.snapshot.Messages {
+			if in, ok := n.inputs[message.InputID]; ok && in.Source == "" {
+				u.history.Recall(chat.Typed(in))
+			}
+		}
+		for _, arrived := range u.arrivals {
+			arrived()
+		}
+		u.arrivals = nil
+	}
+	u.modes.refresh()
+	if n.ended {
+		u.followSwitch()
+	}
+}
+
+// followSwitch puts the app's session on screen, if that is another by now.
+func (u *ui) followSwitch() {
+	old := u.session
+	l, switched := old.link.successor()
+	if !switched {
+		return
+	}
+	old.close()
+	old.log.Clear()
+	u.session = newSession(l, u.actions, chat.Log{Width: old.log.Width, HideThinking: old.log.HideThinking, Fold: old.log.Fold})
+	u.session.status = old.status // so that the footer does not flicker
+	u.session.log.Print(append(old.log.Final(), rule("Another session", old.log.Width)))
+	u.run(u.session.feed.first)
+}
+
+// afterArrival calls f once the session's conversation is on screen, which may be so already.
+func (u *ui) afterArrival(f func()) {
+	if u.session.loaded {
+		f()
+	} else {
+		u.arrivals = append(u.arrivals, f)
+	}
+}
