@@ -41,7 +41,7 @@ func (a *answering) press(k key) bool {
 	o := &u.session.asks
 	switch options := a.ask.options(); {
 	case o.scroll(k):
-	case a.field != nil && k.name != "pgup" && k.name != "pgdown":
+	case a.field != nil:
 		a.pressInField(k)
 	case k.closes():
 		u.modes.pop()

@@ -195,6 +195,17 @@ func TestKeysForAWithdrawnAskMissTheNext(t *testing.T) {
 	}
 }
 
+func TestScrollingAWithdrawnAskKeepsWhatWasWrittenForIt(t *testing.T) {
+	u := startAsked(t)
+	u.Press(tab, up, enter, "why")
+	u.inView("› why")
+	u.elsewhere("stop")
+	u.Sees("Stopped.")
+	u.Press(pageDown, " not", enter)
+	u.inView("too late")
+	u.editorHas("why not")
+}
+
 func TestTalkingMeanwhileAndQuittingKeepTheAsk(t *testing.T) {
 	u := startAsked(t)
 	u.Press("why", ctrl('s'))
