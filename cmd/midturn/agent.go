@@ -56,8 +56,11 @@ func runAgent(ctx context.Context, args []string) error {
 	}
 
 	target.Flags = flags.toRepeat()
+	if *mode != "rpc" {
+		target.Listen = listenForSenders
+	}
 	if *mode == "acp" {
-		agent := acp.Options{Workspace: *opts, Target: *target, Version: versionText(), Listen: listenForSenders}
+		agent := acp.Options{Workspace: *opts, Target: *target, Version: versionText()}
 		return cmp.Or(acp.Serve(ctx, agent, os.Stdin, os.Stdout), context.Cause(ctx))
 	}
 	if *mode == "rpc" {
@@ -81,7 +84,6 @@ func runAgent(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	defer listenForSenders(a, opts.Warn)()
 	return print.Run(ctx, a, print.Options{Prompts: prompts, JSON: *mode == "json", Out: os.Stdout, Status: os.Stderr, Terminal: isTerminal(os.Stdout)})
 }
 
@@ -105,20 +107,12 @@ func interact(ctx context.Context, opts workspace.Options, target app.Target, ui
 	if err != nil {
 		return err
 	}
-	defer listenForSenders(a, opts.Warn)()
 	ui.Warnings = warnings
 	return tui.Run(ctx, a, ui)
 }
 
-// listenForSenders lets `midturn send` reach the app until stop is called, which
-// is after the app has closed. If it cannot, it tells warn.
-func listenForSenders(a *app.App, warn func(string)) (stop func()) {
-	stop, err := socket.Listen(socket.Dir(), a)
-	if err != nil {
-		warn("`midturn send` cannot reach this agent: " + err.Error())
-		return func() {}
-	}
-	return stop
+func listenForSenders(a *app.App, w *workspace.Workspace) (stop func(), _ error) {
+	return socket.Listen(socket.Dir(), a, w)
 }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

@@ -45,6 +45,7 @@ func runDemo(ctx context.Context, args []string) error {
 	opts, target := workspace.Options{AgentDir: empty, Tools: demo.Tools(), Warn: warn}, app.Target{Unsaved: true}
 	if onTerminal() {
 		opts.Model, opts.Extensions = demo.Model(".", demoPace), []midturn.Extension{demo.SlowStep(".", demoSlowStep)}
+		target.Listen = listenForSenders
 		return interact(ctx, opts, target, tui.Options{Inputs: []midturn.Input{{Text: demo.Task}}, Hint: demoHint})
 	}
 	player := &demo.Player{Dir: ".", Out: os.Stdout}
@@ -53,5 +54,5 @@ func runDemo(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(player.Play(ctx, a.Session().Session), a.Close())
+	return errors.Join(player.Play(ctx, a.Current().Session.Session), a.Close())
 }

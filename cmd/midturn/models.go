@@ -8,6 +8,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/base/textx"
 	"github.com/midturn/midturn/internal/workspace"
 )
@@ -23,7 +24,7 @@ func listModels(opts workspace.Options, words []string) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	usable, listed := a.Models.List(), 0
 	for _, m := range usable {
-		name := m.Provider + "/" + m.ID
+		name := llmx.Name(m)
 		if slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(strings.ToLower(name), strings.ToLower(word)) }) {
 			continue
 		}

@@ -1,89 +1,140 @@
-// Package app is what the frontends with one session share: the session that is open, switching to
-// another, and the commands that need more than a session.
+// Package app owns the user's sessions that are open in this process, by id. It has what
+// needs more than a session: switching, forking and rewinding, choosing a model, and the user's shell.
 package app
 
 import (
 	"context"
 	"errors"
+	"fmt"
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/core/transcript"
+	"github.com/midturn/midturn/internal/protocol"
+	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/internal/workspace"
-	"github.com/midturn/midturn/internal/workspace/permissions"
-	"github.com/midturn/midturn/internal/workspace/shell"
 )
 
-// App is a coding agent with one session open at a time. It is safe for concurrent use.
+// maxSessions bounds the sessions that are open.
+const maxSessions = 256
+
+// App is the sessions that are open. They run side by side. It is safe for concurrent use.
 type App struct {
-	Workspace *workspace.Workspace
+	protocol.Local
 
-	warn  func(string) // or nil
-	scope []string     // see Target.Models
-	flags []string     // see Target.Flags
-
-	switching sync.Mutex // held for the whole of a change of session, model or setting
-	closed    bool       // guarded by switching
-	mu        sync.Mutex
-	session   *Session
+	mu       sync.Mutex
+	sessions map[string]*Session
+	current  *Session
+	closed   bool
 }
 
-// Session is an open session, and where it is kept.
-type Session struct {
-	*midturn.Session
-	// Path is empty if the session is not saved.
-	Path string
-	// Owner has what its commands leave behind.
-	Owner *shell.Owner
-
-	scope  transcript.Scope
-	rules  *permissions.Rules
-	shells shells
+// New returns an app with no session.
+func New() *App {
+	a := &App{sessions: map[string]*Session{}}
+	a.Reach = func(_ context.Context, v protocol.Visit) (protocol.Session, func(), error) {
+		s, err := a.Find(v.ID)
+		if err != nil {
+			return protocol.Session{}, nil, err
+		}
+		return s.served, func() {}, nil
+	}
+	return a
 }
 
-// Launch loads a workspace and opens its first session.
+// Launch returns an app whose current session is the target.
 func Launch(ctx context.Context, opts workspace.Options, target Target) (*App, error) {
-	w, err := workspace.Load(opts)
+	a := New()
+	s, err := a.Open(ctx, opts, target)
 	if err != nil {
 		return nil, err
 	}
-	a := &App{Workspace: w, warn: opts.Warn, scope: target.Models, flags: target.Flags}
-	opening, err := a.firstInScope(ctx, opts, target)
-	if err == nil {
-		err = a.start(ctx, target, opening)
-	}
-	if err != nil {
-		return nil, errors.Join(err, w.Close())
-	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.current = s
 	return a, nil
 }
 
-// Session returns the session that is open now.
-func (a *App) Session() *Session {
+// Current returns the session that the user is in: the one that was launched, or that has taken its place.
+func (a *App) Current() *Session {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.session
+	return a.current
 }
 
-// Close ends the user's shell commands, and closes the session and the workspace.
-func (a *App) Close() error {
-	a.switching.Lock()
-	defer a.switching.Unlock()
-	a.closed = true
-	return errors.Join(a.Session().end(), a.Workspace.Close())
-}
-
-// change runs f on the open session while nothing else changes the app.
-func (a *App) change(f func(*Session) error) error {
-	a.switching.Lock()
-	defer a.switching.Unlock()
-	if a.closed {
-		return midturn.ErrClosed
+// Find returns the open session that has an id.
+func (a *App) Find(id string) (*Session, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	switch s := a.sessions[id]; {
+	case s != nil:
+		return s, nil
+	case a.closed:
+		return nil, midturn.ErrClosed
 	}
-	return f(a.Session())
+	return nil, wire.Refusef(wire.NotFound, "no open session has the id %.200q: the agent may have moved to another", id)
 }
 
-func (s *Session) end() error {
-	s.shells.close()
-	return s.Close()
+// all returns the open sessions in the order of their ids.
+func (a *App) all() (list []*Session) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, id := range slices.Sorted(maps.Keys(a.sessions)) {
+		list = append(list, a.sessions[id])
+	}
+	return list
+}
+
+func errSameID(id string) error {
+	return fmt.Errorf("%w: another open session has the id %q: close that first", midturn.ErrConflict, id)
+}
+
+func (a *App) add(s *Session) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	switch {
+	case a.closed:
+		return midturn.ErrClosed
+	case a.sessions[s.ID] != nil:
+		return errSameID(s.ID)
+	case len(a.sessions) >= maxSessions:
+		return fmt.Errorf("%d sessions are open: close one", maxSessions)
+	}
+	a.sessions[s.ID] = s
+	return nil
+}
+
+func (a *App) replace(old, next *Session) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	delete(a.sessions, old.ID)
+	a.sessions[next.ID] = next
+	if a.current == old {
+		a.current = next
+	}
+}
+
+// remove reports whether s was the last session of its workspace.
+func (a *App) remove(s *Session) (last bool) {
+	a.mu.Lock()
+	delete(a.sessions, s.ID)
+	a.mu.Unlock()
+	return !slices.ContainsFunc(a.all(), func(other *Session) bool { return other.launch == s.launch })
+}
+
+// Close closes every session, and so every workspace.
+func (a *App) Close() (err error) {
+	a.mu.Lock()
+	a.closed = true
+	a.mu.Unlock()
+	for open := a.all(); len(open) > 0; open = a.all() { // a switch that is under way leaves another
+		errs := make([]error, len(open))
+		var closing sync.WaitGroup
+		for i, s := range open {
+			closing.Go(func() { errs[i] = s.Close() })
+		}
+		closing.Wait()
+		err = errors.Join(append(errs, err)...)
+	}
+	return err
 }

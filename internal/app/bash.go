@@ -16,40 +16,46 @@ import (
 
 // bashEntry is Pi's record of a command that the user ran.
 type bashEntry struct {
-	Type    string `json:"type"`
-	Message struct {
-		Role string `json:"role"`
-		pijson.ShellRun
-		Timestamp int64 `json:"timestamp"`
-	} `json:"message"`
+	Type    string      `json:"type"`
+	Message bashMessage `json:"message"`
 }
 
-// Bash runs a command of the user's own, and records it in the session that was
-// open when it began. Unless it is hidden, the model sees it with its next request.
-// Leaving the session cancels it.
-func (a *App) Bash(ctx context.Context, ticket *order.Ticket, command string, hidden bool, onOutput func(chunk string)) (shell.Result, error) {
-	s := a.Session()
+type bashMessage struct {
+	Role string `json:"role"`
+	pijson.ShellRun
+	Timestamp int64 `json:"timestamp"`
+}
+
+// exitCode is nil for a command that was cancelled.
+func exitCode(r shell.Result) *int {
+	if r.Cancelled {
+		return nil
+	}
+	return &r.ExitCode
+}
+
+// Bash runs a command of the user's own, and records it. Unless it is hidden, the
+// model sees it with its next request. Closing the session cancels it.
+func (s *Session) Bash(ctx context.Context, command string, hidden bool, onOutput func(chunk string)) (shell.Result, error) {
+	ctx, ticket := order.Take(ctx)
 	ctx, done, err := s.shells.add(ctx)
 	if err != nil {
 		return shell.Result{}, err
 	}
 	defer done()
 	ticket.Done() // from here on an abort finds it
-	sh := a.Workspace.Shell
+	sh := s.Workspace.Shell
 	sh.Owner = s.Owner
 	sh.MaxBytes = tools.MaxBytesIn(s.State().Model.ContextWindow)
 	result, err := sh.Run(ctx, command, onOutput)
 	if err != nil {
 		return result, err
 	}
-	entry := bashEntry{Type: "message"}
-	m := &entry.Message
-	m.Role, m.Command, m.Output, m.Timestamp = "bashExecution", command, result.Output, time.Now().UnixMilli()
-	m.Cancelled, m.Truncated, m.FullOutputPath, m.ExcludeFromContext = result.Cancelled, result.Truncated, result.FullOutputPath, hidden
-	if !result.Cancelled {
-		m.ExitCode = &result.ExitCode
+	run := pijson.ShellRun{
+		Command: command, Output: result.Output, ExitCode: exitCode(result), Cancelled: result.Cancelled,
+		Truncated: result.Truncated, FullOutputPath: result.FullOutputPath, ExcludeFromContext: hidden,
 	}
-	fields, err := jsonx.Marshal(entry)
+	fields, err := jsonx.Marshal(bashEntry{"message", bashMessage{"bashExecution", run, time.Now().UnixMilli()}})
 	if err != nil {
 		return result, err
 	}
@@ -84,8 +90,8 @@ func (s *shells) add(ctx context.Context) (_ context.Context, done func(), _ err
 	}, nil
 }
 
-// patience bounds the wait for a command that is killed, but whose output nobody takes.
-const patience = 2 * time.Second
+// killWait bounds the wait for a command that is killed, but whose output nobody takes.
+const killWait = 2 * time.Second
 
 func (s *shells) stop() {
 	s.mu.Lock()
@@ -94,7 +100,7 @@ func (s *shells) stop() {
 	for _, cancel := range running {
 		cancel()
 	}
-	deadline := time.After(patience)
+	deadline := time.After(killWait)
 	for ended := range running {
 		select {
 		case <-ended:

@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/midturn/midturn"
@@ -11,21 +12,21 @@ import (
 	"github.com/midturn/midturn/llm"
 )
 
-// Commands returns the workspace's table, with the commands that need an app.
-func (a *App) Commands() protocol.Table {
-	table := slices.Clip(a.Workspace.Table)
+// commands returns the workspace's table, with the commands that need an app.
+func (s *Session) commands() protocol.Table {
+	table := slices.Clip(s.Workspace.Table)
 	for name, do := range map[string]protocol.Operation{
-		"bash":                 protocol.Answers(a.bash),
-		"abort_bash":           protocol.Acts(a.abortBash),
-		"get_available_models": protocol.Answers(a.availableModels),
-		"set_model":            protocol.Answers(a.setModel),
-		"cycle_model":          protocol.Answers(a.cycleModel),
-		"set_auto_retry":       toggle(a.SetAutoRetry),
-		"set_auto_compaction":  toggle(a.SetAutoCompaction),
-		"new_session":          protocol.Answers(a.newSession),
-		"switch_session":       protocol.Answers(a.switchSession),
-		"fork":                 protocol.Answers(a.fork),
-		"clone":                protocol.Answers(a.clone),
+		"bash":                 protocol.Answers(s.bash),
+		"abort_bash":           protocol.Acts(s.abortBash),
+		"get_available_models": protocol.Answers(s.availableModels),
+		"set_model":            protocol.Answers(s.setModel),
+		"cycle_model":          protocol.Answers(s.cycleModel),
+		"set_auto_retry":       toggle(s.SetAutoRetry),
+		"set_auto_compaction":  toggle(s.SetAutoCompaction),
+		"new_session":          protocol.Answers(s.newSession),
+		"switch_session":       protocol.Answers(s.switchSession),
+		"fork":                 protocol.Answers(s.fork),
+		"clone":                protocol.Answers(s.clone),
 		"export_html":          protocol.Acts(exportHTML),
 	} {
 		table = append(table, protocol.Row{Name: name, Via: protocol.Stdio, Do: do})
@@ -43,15 +44,12 @@ type bashResult struct {
 	FullOutputError string `json:"fullOutputError,omitzero"`
 }
 
-func (a *App) bash(ctx context.Context, _ *midturn.Session, r protocol.Request) (bashResult, error) {
+func (s *Session) bash(ctx context.Context, _ *midturn.Session, r protocol.Request) (bashResult, error) {
 	if r.Script == nil {
 		return bashResult{}, wire.Invalidf(`bash needs a "command"`)
 	}
-	ran, err := a.Bash(ctx, r.Ticket, *r.Script, r.ExcludeFromContext, func(chunk string) { r.Emit(wire.AppendBashOutput(nil, r.ID, chunk)) })
-	out := bashResult{Output: ran.Output, Cancelled: ran.Cancelled, Truncated: ran.Truncated, FullOutputPath: ran.FullOutputPath}
-	if !ran.Cancelled {
-		out.ExitCode = &ran.ExitCode
-	}
+	ran, err := s.Bash(r.Ticket.In(ctx), *r.Script, r.ExcludeFromContext, func(chunk string) { r.Emit(wire.AppendBashOutput(nil, r.ID, chunk)) })
+	out := bashResult{Output: ran.Output, ExitCode: exitCode(ran), Cancelled: ran.Cancelled, Truncated: ran.Truncated, FullOutputPath: ran.FullOutputPath}
 	if ran.SaveErr != nil {
 		out.FullOutputError = "the output could not be saved: " + ran.SaveErr.Error()
 	}
@@ -59,8 +57,8 @@ func (a *App) bash(ctx context.Context, _ *midturn.Session, r protocol.Request) 
 }
 
 // abortBash cancels the user's commands that are running, and waits for them.
-func (a *App) abortBash(context.Context, *midturn.Session, protocol.Request) error {
-	a.Session().shells.stop()
+func (s *Session) abortBash(context.Context, *midturn.Session, protocol.Request) error {
+	s.shells.stop()
 	return nil
 }
 
@@ -74,24 +72,27 @@ func switched(left []midturn.Accepted, err error) (switchResult, error) {
 	return switchResult{Inputs: wire.FromInputs(left)}, err
 }
 
-func (a *App) switchSession(ctx context.Context, _ *midturn.Session, r protocol.Request) (switchResult, error) {
+func (s *Session) switchSession(ctx context.Context, _ *midturn.Session, r protocol.Request) (switchResult, error) {
 	if r.SessionPath == "" {
 		return switchResult{}, wire.Invalidf(`switch_session needs a "sessionPath"`)
 	}
-	return switched(a.SwitchOrBegin(ctx, r.SessionPath))
+	return switched(s.switchOrBegin(ctx, r.SessionPath))
 }
 
-func (a *App) fork(ctx context.Context, _ *midturn.Session, r protocol.Request) (switchResult, error) {
-	text, left, err := a.Fork(ctx, r.EntryID)
+func (s *Session) fork(ctx context.Context, _ *midturn.Session, r protocol.Request) (switchResult, error) {
+	text, left, err := s.forkAt(ctx, r.EntryID, nil)
+	if errors.Is(err, errNoSuchMessage) {
+		err = fmt.Errorf("%w: see get_fork_messages", err)
+	}
 	return switchResult{Text: &text, Inputs: wire.FromInputs(left)}, err
 }
 
-func (a *App) newSession(ctx context.Context, _ *midturn.Session, r protocol.Request) (switchResult, error) {
-	return switched(a.New(ctx, r.ParentSession))
+func (s *Session) newSession(ctx context.Context, _ *midturn.Session, r protocol.Request) (switchResult, error) {
+	return switched(s.New(ctx, r.ParentSession))
 }
 
-func (a *App) clone(ctx context.Context, _ *midturn.Session, _ protocol.Request) (switchResult, error) {
-	return switched(a.Clone(ctx))
+func (s *Session) clone(ctx context.Context, _ *midturn.Session, _ protocol.Request) (switchResult, error) {
+	return switched(s.forkWhole(ctx))
 }
 
 func exportHTML(context.Context, *midturn.Session, protocol.Request) error {
@@ -111,24 +112,24 @@ type modelList struct {
 	Models []wire.Model `json:"models"`
 }
 
-func (a *App) availableModels(context.Context, *midturn.Session, protocol.Request) (out modelList, _ error) {
-	for _, m := range a.Models() {
+func (s *Session) availableModels(context.Context, *midturn.Session, protocol.Request) (out modelList, _ error) {
+	for _, m := range s.Models() {
 		out.Models = append(out.Models, wire.FromModel(m))
 	}
 	return out, nil
 }
 
 // setModel takes any id only from a provider that lists none, such as a local server.
-func (a *App) setModel(ctx context.Context, s *midturn.Session, r protocol.Request) (wire.Model, error) {
+func (s *Session) setModel(ctx context.Context, _ *midturn.Session, r protocol.Request) (wire.Model, error) {
 	if r.Provider == "" || r.ModelID == "" {
 		return wire.Model{}, wire.Invalidf(`set_model needs a "provider" and a "modelId"`)
 	}
-	offered := slices.ContainsFunc(a.Models(), func(m llm.Info) bool { return m.Provider == r.Provider && m.ID == r.ModelID })
-	if !offered && slices.ContainsFunc(a.Workspace.Models.List(), func(m llm.Info) bool { return m.Provider == r.Provider }) {
+	offered := slices.ContainsFunc(s.Models(), func(m llm.Info) bool { return m.Provider == r.Provider && m.ID == r.ModelID })
+	if !offered && slices.ContainsFunc(s.Workspace.Models.List(), func(m llm.Info) bool { return m.Provider == r.Provider }) {
 		return wire.Model{}, wire.Invalidf("Model not found: %s/%s (see get_available_models, or add it to models.json)", r.Provider, r.ModelID)
 	}
-	defer announceThinking(s, s.State(), r)
-	info, err := a.SetModel(ctx, r.Provider, r.ModelID)
+	defer s.announceThinking(s.State(), r)
+	info, err := s.ChooseModel(ctx, r.Provider, r.ModelID)
 	if err != nil && !offered && !errors.Is(err, midturn.ErrStorage) {
 		err = wire.Invalidf("Model not found: %s/%s (%v)", r.Provider, r.ModelID, err)
 	}
@@ -141,18 +142,18 @@ type cycledModel struct {
 	IsScoped      bool         `json:"isScoped"`
 }
 
-func (a *App) cycleModel(ctx context.Context, s *midturn.Session, r protocol.Request) (*cycledModel, error) {
-	defer announceThinking(s, s.State(), r)
-	if cycled, err := a.nextModel(ctx); !cycled || err != nil {
+func (s *Session) cycleModel(ctx context.Context, _ *midturn.Session, r protocol.Request) (*cycledModel, error) {
+	defer s.announceThinking(s.State(), r)
+	if cycled, err := s.nextModel(ctx); !cycled || err != nil {
 		return nil, err
 	}
 	state := s.State()
-	return &cycledModel{wire.FromModel(state.Model), wire.ThinkingLevel(state), len(a.scope) > 0}, nil
+	return &cycledModel{wire.FromModel(state.Model), wire.ThinkingLevel(state), len(s.target.Models) > 0}, nil
 }
 
 // announceThinking follows a change of model. The session keeps the level that
 // was asked for, so it says nothing if the new model lacks that one.
-func announceThinking(s *midturn.Session, before midturn.State, r protocol.Request) {
+func (s *Session) announceThinking(before midturn.State, r protocol.Request) {
 	now := s.State()
 	if level := wire.ThinkingLevel(now); now.Thinking == before.Thinking && level != wire.ThinkingLevel(before) {
 		r.Emit(wire.AppendEvent(nil, midturn.ThinkingChanged{Level: level}))

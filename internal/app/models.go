@@ -13,27 +13,30 @@ import (
 )
 
 // Models lists the models that can be used now, the session's among them.
-func (a *App) Models() []llm.Info {
-	list, current := a.Workspace.Models.List(), a.Session().State().Model
+func (s *Session) Models() []llm.Info {
+	list := s.Workspace.Models.List()
+	current := s.State().Model
 	if !slices.ContainsFunc(list, func(m llm.Info) bool { return sameModel(m, current) }) {
 		list = append([]llm.Info{current}, list...)
 	}
 	return list
 }
 
-// ModelsInScope lists those of [App.Models] that the target's patterns match.
-func (a *App) ModelsInScope() []workspace.Scoped { return a.Workspace.InScope(a.scope, a.Models()) }
+// ModelsInScope lists those of [Session.Models] that the target's patterns match.
+func (s *Session) ModelsInScope() []workspace.Scoped {
+	return s.Workspace.InScope(s.target.Models, s.Models())
+}
 
 func sameModel(a, b llm.Info) bool { return a.Provider == b.Provider && a.ID == b.ID }
 
-// SetModel sends the session's later requests to another model. With no
+// ChooseModel sends the session's later requests to another model. With no
 // provider, id is read as the --model flag is.
-func (a *App) SetModel(ctx context.Context, provider, id string) (info llm.Info, err error) {
-	err = a.change(func(s *Session) error {
+func (s *Session) ChooseModel(ctx context.Context, provider, id string) (info llm.Info, err error) {
+	err = s.change(func() error {
 		if info = s.State().Model; sameModel(info, llm.Info{Provider: provider, ID: id}) {
 			return nil // which may be one that no name finds
 		}
-		model, thinking, err := a.Workspace.Resolve(ctx, provider, id)
+		model, thinking, err := s.Workspace.Resolve(ctx, provider, id)
 		if err != nil {
 			return err
 		}
@@ -50,30 +53,34 @@ func (a *App) SetModel(ctx context.Context, provider, id string) (info llm.Info,
 }
 
 // nextModel goes on to the next model, and reports whether there is another.
-func (a *App) nextModel(ctx context.Context) (bool, error) {
-	list, s := a.ModelsInScope(), a.Session()
+func (s *Session) nextModel(ctx context.Context) (bool, error) {
+	list := s.ModelsInScope()
 	current := s.State().Model
 	at := slices.IndexFunc(list, func(m workspace.Scoped) bool { return sameModel(m.Info, current) })
 	if len(list) == 0 || len(list) == 1 && at == 0 {
 		return false, nil
 	}
-	next := list[(at+1)%len(list)]
-	if _, err := a.SetModel(ctx, next.Provider, next.ID); err != nil || next.Thinking == "" {
-		return true, err
+	return true, s.ChooseScoped(ctx, list[(at+1)%len(list)])
+}
+
+// ChooseScoped is [Session.ChooseModel] for one of [Session.ModelsInScope], with the level that its pattern names.
+func (s *Session) ChooseScoped(ctx context.Context, m workspace.Scoped) error {
+	if _, err := s.ChooseModel(ctx, m.Provider, m.ID); err != nil || m.Thinking == "" {
+		return err
 	}
-	return true, s.SetThinking(ctx, next.Thinking)
+	return s.SetThinking(ctx, m.Thinking)
 }
 
 // firstInScope chooses the model of a new session, if only the scope says anything about it.
-func (a *App) firstInScope(ctx context.Context, opts workspace.Options, target Target) (o workspace.Opening, err error) {
-	if len(a.scope) == 0 || target.Resumes() || opts.Model != nil || opts.Choice != (models.Choice{}) {
+func firstInScope(ctx context.Context, w *workspace.Workspace, opts workspace.Options, target Target) (o workspace.Opening, err error) {
+	if len(target.Models) == 0 || target.Resumes() || opts.Model != nil || opts.Choice != (models.Choice{}) {
 		return o, nil
 	}
-	list := a.Workspace.InScope(a.scope, a.Workspace.Models.List())
+	list := w.InScope(target.Models, w.Models.List())
 	if len(list) == 0 {
-		return o, fmt.Errorf("no model that can be used matches %s: see --list-models", strings.Join(a.scope, ","))
+		return o, fmt.Errorf("no model that can be used matches %s: see --list-models", strings.Join(target.Models, ","))
 	}
 	o.Thinking = cmp.Or(opts.Thinking, list[0].Thinking)
-	o.Model, _, err = a.Workspace.Resolve(ctx, list[0].Provider, list[0].ID)
+	o.Model, _, err = w.Resolve(ctx, list[0].Provider, list[0].ID)
 	return o, err
 }

@@ -45,7 +45,7 @@ func TestTheFlagsAddressStaysWithItsProvider(t *testing.T) {
 		{"box/small", "other", "large", "other/large " + other},
 		{"mine", "", "Qwen/Qwen3-32B", "/Qwen/Qwen3-32B " + moved},
 	} {
-		info, err := launch(t, models.Choice{Model: c.first, BaseURL: moved}).SetModel(t.Context(), c.provider, c.name)
+		info, err := launch(t, models.Choice{Model: c.first, BaseURL: moved}).Current().ChooseModel(t.Context(), c.provider, c.name)
 		if got := info.Provider + "/" + info.ID + " " + info.BaseURL; err != nil || !strings.HasSuffix(got, c.want) {
 			t.Errorf("%+v: got %s, %v", c, got, err)
 		}
@@ -53,7 +53,7 @@ func TestTheFlagsAddressStaysWithItsProvider(t *testing.T) {
 }
 
 func TestAScopeTakesALevelAsTheModelFlagDoes(t *testing.T) {
-	if state := launch(t, models.Choice{}, "box/large:HIGH").Session().State(); state.Model.ID != "large" || state.Thinking != llm.ThinkingHigh {
+	if state := launch(t, models.Choice{}, "box/large:HIGH").Current().State(); state.Model.ID != "large" || state.Thinking != llm.ThinkingHigh {
 		t.Errorf("began with %s at %s", state.Model.ID, state.Thinking)
 	}
 }

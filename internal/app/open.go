@@ -37,6 +37,8 @@ type Target struct {
 	Models []string
 	// Flags are those that a later launch needs to go on in the same way.
 	Flags []string
+	// Listen, if not nil, lets other programs reach the sessions of a workspace. Stop is called once the last has closed.
+	Listen func(*App, *workspace.Workspace) (stop func(), _ error)
 }
 
 // Resumes reports whether the session may hold a conversation already.
@@ -59,12 +61,7 @@ func (t Target) path(folder sessionfiles.Folder, id string) (path string, err er
 	case t.Unsaved:
 		return "", nil
 	case t.Ref != "":
-		if path, err = folder.Find(t.Ref); errors.Is(err, sessionfiles.ErrUnknown) {
-			if other, failure := folder.FindAnywhere(t.Ref); failure == nil {
-				err = fmt.Errorf("session %s belongs to another working folder: run midturn there, or copy it here with --fork %[1]s (its file is %s)", textx.ShellWord(t.Ref), other)
-			}
-		}
-		return path, err
+		return folder.Find(t.Ref)
 	case t.Continue:
 		path, err = folder.Latest()
 	}
@@ -79,36 +76,76 @@ func journalAt(path string) (journal.Journal, error) {
 	return journal.OpenFile(path)
 }
 
-// start opens the app's first session.
-func (a *App) start(ctx context.Context, target Target, o workspace.Opening) (err error) {
+// Open loads a workspace, and opens the target in it.
+func (a *App) Open(ctx context.Context, opts workspace.Options, target Target) (*Session, error) {
+	if opts.Warn == nil {
+		opts.Warn = func(string) {}
+	}
+	w, err := workspace.Load(opts)
+	if err != nil {
+		return nil, err
+	}
+	l := &launch{Workspace: w, app: a, target: target, warn: opts.Warn, stopListening: func() {}}
+	l.changing.Lock() // so that it is not closed before it listens
+	defer l.changing.Unlock()
+	var s *Session
+	opening, err := firstInScope(ctx, w, opts, target)
+	if err == nil {
+		s, err = l.openTarget(ctx, target, opening)
+	}
+	if err != nil {
+		return nil, errors.Join(err, w.Close())
+	}
+	if target.Listen == nil {
+		return s, nil
+	}
+	if stop, err := target.Listen(a, w); err != nil {
+		opts.Warn("`midturn send` cannot reach this agent: " + err.Error())
+	} else {
+		l.stopListening = stop
+	}
+	return s, nil
+}
+
+// openTarget opens a session, and adds it to the app.
+func (l *launch) openTarget(ctx context.Context, target Target, o workspace.Opening) (_ *Session, err error) {
 	o.ID = cmp.Or(target.ID, transcript.NewID())
 	var records [][]byte
 	if target.Fork != "" {
-		if records, err = a.forkFile(target.Fork, o.ID); err != nil {
-			return err
+		if records, err = l.forkFile(target.Fork, o.ID); err != nil {
+			return nil, err
 		}
 	}
-	if o.Journal, err = target.Journal(ctx, a.Workspace.Sessions, o.ID); err != nil {
-		return err
+	if o.Journal, err = target.Journal(ctx, l.Workspace.Sessions, o.ID); errors.Is(err, sessionfiles.ErrUnknown) {
+		if other, failure := l.Workspace.Sessions.FindAnywhere(target.Ref); failure == nil {
+			err = fmt.Errorf("session %s belongs to another working folder: run midturn there, or copy it here with --fork %[1]s (its file is %s)", textx.ShellWord(target.Ref), other)
+		}
 	}
-	a.session, err = a.open(ctx, records, o)
+	if err != nil {
+		return nil, err
+	}
+	s, err := l.open(ctx, records, o)
 	if target.Fork != "" && errors.Is(err, journal.ErrStale) { // the file has records of its own
-		return fmt.Errorf("there is a session with the id %s already: choose another for the fork", o.ID)
+		return nil, fmt.Errorf("there is a session with the id %s already: choose another for the fork", o.ID)
 	}
-	if err != nil || target.Name == "" {
-		return err
+	if err != nil {
+		return nil, err
 	}
-	if target.Name != a.session.State().Name {
-		if err := protocol.Rename(ctx, a.session.Session, target.Name); err != nil {
-			return errors.Join(err, a.session.Close())
-		}
+	if target.Name != "" && target.Name != s.State().Name {
+		err = s.Rename(ctx, target.Name)
 	}
-	return nil
+	if err == nil {
+		err = l.app.add(s)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.end())
+	}
+	return s, nil
 }
 
 // forkFile takes no lock, so the session may be open elsewhere.
-func (a *App) forkFile(ref, id string) ([][]byte, error) {
-	source, err := a.Workspace.Sessions.FindAnywhere(ref)
+func (l *launch) forkFile(ref, id string) ([][]byte, error) {
+	source, err := l.Workspace.Sessions.FindAnywhere(ref)
 	if err != nil {
 		return nil, err
 	}
@@ -116,26 +153,26 @@ func (a *App) forkFile(ref, id string) ([][]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot fork the session: %w", err)
 	}
-	return transcript.Fork(a.newHeader(id, source), file.Leaf(), file.Scope().Since(transcript.Scope{})...)
+	return transcript.Fork(l.newHeader(id, source), file.Leaf(), file.Scope().Since(transcript.Scope{})...)
 }
 
-func (a *App) newHeader(id, parent string) *transcript.Header {
-	header := transcript.NewHeader(id, userfiles.RealPath(a.Workspace.Dir))
+func (l *launch) newHeader(id, parent string) *transcript.Header {
+	header := transcript.NewHeader(id, userfiles.RealPath(l.Workspace.Dir))
 	header.ParentSession = parent
 	return header
 }
 
 // openAt is open for the file at path, or with "" for a session in memory.
-func (a *App) openAt(ctx context.Context, path string, records [][]byte, o workspace.Opening) (_ *Session, err error) {
+func (l *launch) openAt(ctx context.Context, path string, records [][]byte, o workspace.Opening) (_ *Session, err error) {
 	if o.Journal, err = journalAt(path); err != nil {
 		return nil, err
 	}
-	return a.open(ctx, records, o)
+	return l.open(ctx, records, o)
 }
 
 // open opens the session in o's journal. If there are records, it is new and begins with them.
-func (a *App) open(ctx context.Context, records [][]byte, o workspace.Opening) (s *Session, err error) {
-	s = &Session{}
+func (l *launch) open(ctx context.Context, records [][]byte, o workspace.Opening) (s *Session, err error) {
+	s = &Session{launch: l}
 	if file, saved := o.Journal.(*journal.File); saved {
 		s.Path = file.Path()
 	}
@@ -144,18 +181,17 @@ func (a *App) open(ctx context.Context, records [][]byte, o workspace.Opening) (
 			return nil, errors.Join(fmt.Errorf("cannot save the new session: %w", err), o.Journal.Close())
 		}
 	}
-	opened, err := a.Workspace.Open(ctx, o)
-	if err != nil {
+	if s.Session, err = l.Workspace.Open(ctx, o); err != nil {
 		if len(records) > 0 && s.Path != "" {
 			_ = os.Remove(s.Path) // it is only a copy
 		}
 		return nil, err
 	}
-	s.Session, s.Owner = opened.Session, opened.Owner
-	s.scope, s.rules = opened.Scope, opened.Rules
-	if began := private.Of(s).Header().Cwd; a.warn != nil && began != "" && !userfiles.SameFile(began, a.Workspace.Dir) {
+	s.ID = s.State().ID
+	s.served = protocol.Session{Session: s.Session.Session, Commands: s.commands()}
+	if began := private.Of(s).Header().Cwd; began != "" && !userfiles.SameFile(began, l.Workspace.Dir) {
 		// A file that anyone may have written does not get to say where commands run.
-		a.warn(fmt.Sprintf("the session began in %s, and goes on here in %s: to work there, start midturn there", began, a.Workspace.Dir))
+		l.warn(fmt.Sprintf("the session began in %s, and goes on here in %s: to work there, start midturn there", began, l.Workspace.Dir))
 	}
 	return s, nil
 }

@@ -3,7 +3,6 @@ package app
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"os"
 	"slices"
 	"strings"
@@ -17,7 +16,7 @@ import (
 	"github.com/midturn/midturn/llm"
 )
 
-// Point is an earlier input. [App.Fork] goes on from before it.
+// Point is an earlier input. [Session.Rewind] goes on from before it.
 type Point struct {
 	EntryID string
 	Message *llm.Message
@@ -66,11 +65,12 @@ func (s *Session) Points(ctx context.Context) ([]Point, error) {
 	return points, nil
 }
 
-// Rewind is [App.Fork] from before a point. Once that is sure to succeed and the jobs have ended, it undoes what
+// Rewind goes on in a fork that ends before a point. Once that is sure to succeed and the jobs have ended, it undoes what
 // the plan has, and notes there what it could not. The old session is told, since its model believes in those edits.
-func (a *App) Rewind(ctx context.Context, p Point, plan []tools.Undo) ([]midturn.Accepted, error) {
-	var noteErr error
-	_, left, err := a.forkThen(ctx, p.EntryID, func(old *Session) {
+func (s *Session) Rewind(ctx context.Context, p Point, plan []tools.Undo) ([]midturn.Accepted, error) {
+	var path string
+	_, left, err := s.forkAt(ctx, p.EntryID, func(next *Session) {
+		path = next.Path
 		var undone []string
 		for i, u := range plan {
 			if u.Err == nil {
@@ -80,14 +80,14 @@ func (a *App) Rewind(ctx context.Context, p Point, plan []tools.Undo) ([]midturn
 				undone = append(undone, u.Path)
 			}
 		}
-		if len(undone) > 0 {
-			noteErr = old.noteUndo(ctx, p, undone)
+		if len(undone) == 0 {
+			return
+		}
+		if err := s.noteUndo(ctx, p, undone); err != nil {
+			next.Warn("the old session could not be told of the undo: " + err.Error())
 		}
 	})
-	if noteErr != nil {
-		a.Session().Notify(midturn.Notice{Source: "midturn", Level: slog.LevelWarn, Text: "the old session could not be told of the undo: " + noteErr.Error()})
-	}
-	if path := a.Session().Path; err == nil && path != "" {
+	if path != "" {
 		_ = os.Chtimes(path, time.Time{}, time.Now()) // so that --continue takes it, and not the one that was left
 	}
 	return left, err

@@ -11,48 +11,48 @@ import (
 )
 
 // SetAutoRetry turns retries on or off, here and in the user's settings.
-func (a *App) SetAutoRetry(on bool) error {
-	return a.change(func(s *Session) error {
+func (s *Session) SetAutoRetry(on bool) error {
+	return s.change(func() error {
 		retry := s.State().Retry
-		retry.Off = !on || a.Workspace.Settings.Retry.MaxRetries == 0
+		retry.Off = !on || s.Workspace.Settings.Retry.MaxRetries == 0
 		s.SetRetry(retry)
-		return a.save("retry.enabled", on)
+		return s.save("retry.enabled", on)
 	})
 }
 
 // SetAutoCompaction turns automatic compaction on or off, here and in the user's settings.
-func (a *App) SetAutoCompaction(on bool) error {
-	return a.change(func(s *Session) error {
+func (s *Session) SetAutoCompaction(on bool) error {
+	return s.change(func() error {
 		compaction := s.State().Compaction
 		compaction.Off = !on
 		s.SetCompaction(compaction)
-		return a.save("compaction.enabled", on)
+		return s.save("compaction.enabled", on)
 	})
 }
 
 // SaveDefaultModel makes a model the one with which later launches begin a session.
-func (a *App) SaveDefaultModel(info llm.Info) error {
-	if err := workspace.SaveSetting(a.Workspace, "defaultProvider", info.Provider); err != nil {
+func (s *Session) SaveDefaultModel(info llm.Info) error {
+	if err := workspace.SaveSetting(s.Workspace, "defaultProvider", info.Provider); err != nil {
 		return err
 	}
-	return workspace.SaveSetting(a.Workspace, "defaultModel", info.ID)
+	return workspace.SaveSetting(s.Workspace, "defaultModel", info.ID)
 }
 
-func (a *App) save(key string, on bool) error {
-	if err := workspace.SaveSetting(a.Workspace, key, on); err != nil {
+func (s *Session) save(key string, on bool) error {
+	if err := workspace.SaveSetting(s.Workspace, key, on); err != nil {
 		return fmt.Errorf("%s is set until midturn ends, but not saved: %w", key, err)
 	}
 	return nil
 }
 
 // changedModes returns the entries for the modes that were set since the agent read its settings.
-func (a *App) changedModes(state midturn.State) (entries []transcript.Body) {
+func (s *Session) changedModes(state midturn.State) (entries []transcript.Body) {
 	add := func(q midturn.Queue, mode midturn.Mode, setting string) {
 		if mode != cmp.Or(midturn.Mode(setting), midturn.OneAtATime) {
 			entries = append(entries, &transcript.Op{Kind: transcript.OpMode, Queue: string(q), Mode: string(mode)})
 		}
 	}
-	add(midturn.SteeringQueue, state.SteeringMode, a.Workspace.Settings.SteeringMode)
-	add(midturn.FollowUpQueue, state.FollowUpMode, a.Workspace.Settings.FollowUpMode)
+	add(midturn.SteeringQueue, state.SteeringMode, s.Workspace.Settings.SteeringMode)
+	add(midturn.FollowUpQueue, state.FollowUpMode, s.Workspace.Settings.FollowUpMode)
 	return entries
 }

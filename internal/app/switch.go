@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"slices"
 
@@ -16,120 +15,119 @@ import (
 	"github.com/midturn/midturn/internal/workspace/userfiles"
 )
 
-// New aborts the run and begins an empty session with the same model, modes and tools,
-// whose header names parent, if that is not empty. It returns what stays held in
-// the file being left, or is handed back if there is none.
-func (a *App) New(ctx context.Context, parent string) ([]midturn.Accepted, error) {
-	return a.replace(ctx, nil, func(ctx context.Context, old *Session) (*Session, error) {
-		return a.successor(ctx, old, parent, nil)
-	})
+// Each of these leaves a session for another, which takes its place in the app. It aborts the
+// run, and returns what stays held in the file being left, or is handed back if there is none.
+// If the other session does not open, this one goes on.
+
+// New leaves for an empty session with the same model, modes and tools, whose header names parent, if that is not empty.
+func (s *Session) New(ctx context.Context, parent string) ([]midturn.Accepted, error) {
+	return s.replace(ctx, nil, func() (*Session, error) { return s.successor(ctx, parent, nil) })
 }
 
-// Switch aborts the run and opens a saved session. It returns what [App.New]
-// does. If the other session does not open, this one goes on untouched.
-func (a *App) Switch(ctx context.Context, ref string) ([]midturn.Accepted, error) {
-	path, err := a.Workspace.Sessions.Find(ref)
+// Switch leaves for a saved session.
+func (s *Session) Switch(ctx context.Context, ref string) ([]midturn.Accepted, error) {
+	path, err := s.Workspace.Sessions.Find(ref)
 	if err != nil {
 		return nil, err
 	}
 	if _, err := os.Stat(path); err != nil {
 		return nil, fmt.Errorf("cannot switch to the session: %w", err)
 	}
-	return a.SwitchOrBegin(ctx, path)
+	return s.switchOrBegin(ctx, path)
 }
 
-// SwitchOrBegin is [App.Switch], but begins a session at a path that has none.
-func (a *App) SwitchOrBegin(ctx context.Context, ref string) ([]midturn.Accepted, error) {
-	path, err := a.Workspace.Sessions.Find(ref)
+// switchOrBegin is [Session.Switch], but begins a session at a path that has none.
+func (s *Session) switchOrBegin(ctx context.Context, ref string) ([]midturn.Accepted, error) {
+	path, err := s.Workspace.Sessions.Find(ref)
 	if err != nil {
 		return nil, err
 	}
-	return a.replace(ctx, nil, func(ctx context.Context, old *Session) (*Session, error) {
-		if userfiles.SameFile(path, old.Path) {
-			if !private.Of(old).Fenced() {
-				return old, nil
+	return s.replace(ctx, nil, func() (*Session, error) {
+		if userfiles.SameFile(path, s.Path) {
+			if !private.Of(s).Fenced() {
+				return s, nil
 			}
-			_ = old.end() // which frees the file; its error is that it is fenced off
+			_ = s.end() // which frees the file; its error is that it is fenced off
 		}
-		return a.openAt(ctx, path, nil, workspace.Opening{SavedModes: true})
+		return s.openAt(ctx, path, nil, workspace.Opening{SavedModes: true})
 	})
 }
 
-// Fork aborts the run and goes on in a new session, whose conversation ends just
-// before the user message with this entry id. It returns that message's text, and
-// what [App.New] does: no waiting input comes along.
-func (a *App) Fork(ctx context.Context, entryID string) (text string, left []midturn.Accepted, err error) {
-	return a.forkThen(ctx, entryID, nil)
-}
+var errNoSuchMessage = fmt.Errorf("%w: no user message has the entry id", midturn.ErrInvalid)
 
-// forkThen calls last, if not nil, with the old session once its run has ended.
-func (a *App) forkThen(ctx context.Context, entryID string, last func(old *Session)) (text string, left []midturn.Accepted, err error) {
-	left, err = a.replace(ctx, last, func(ctx context.Context, old *Session) (*Session, error) {
-		file, err := private.Of(old).File(ctx)
+// forkAt leaves for a new session, whose conversation ends just before the user message
+// with this entry id, and returns that message's text. No waiting input comes along.
+func (s *Session) forkAt(ctx context.Context, entryID string, beforeClose func(next *Session)) (text string, left []midturn.Accepted, err error) {
+	left, err = s.replace(ctx, beforeClose, func() (*Session, error) {
+		file, err := private.Of(s).File(ctx)
 		if err != nil {
 			return nil, err
 		}
 		points := file.UserMessages()
 		i := slices.IndexFunc(points, func(it transcript.Item) bool { return it.Entry.ID == entryID })
 		if i < 0 {
-			return nil, fmt.Errorf("%w: no user message has the entry id %q: see get_fork_messages", midturn.ErrInvalid, entryID)
+			return nil, fmt.Errorf("%w %q", errNoSuchMessage, entryID)
 		}
 		text = points[i].Message.Text()
-		return a.successor(ctx, old, old.Path, points[i].Entry.Parent)
+		return s.successor(ctx, s.Path, points[i].Entry.Parent)
 	})
 	return text, left, err
 }
 
-// Clone is [App.Fork] with the whole conversation.
-func (a *App) Clone(ctx context.Context) ([]midturn.Accepted, error) {
-	return a.replace(ctx, nil, func(ctx context.Context, old *Session) (*Session, error) {
-		if err := old.abortUnlessAsking(ctx); err != nil { // first, so that the copy has the results of the calls that it cuts short
+// forkWhole leaves for a new session with the whole conversation.
+func (s *Session) forkWhole(ctx context.Context) ([]midturn.Accepted, error) {
+	return s.replace(ctx, nil, func() (*Session, error) {
+		if err := s.abortUnlessAsking(ctx); err != nil { // first, so that the copy has the results of the calls that it cuts short
 			return nil, err
 		}
-		old.shells.stop()
-		file, err := private.Of(old).File(ctx)
+		s.shells.stop()
+		file, err := private.Of(s).File(ctx)
 		if err != nil {
 			return nil, err
 		}
-		return a.successor(ctx, old, old.Path, file.Leaf())
+		return s.successor(ctx, s.Path, file.Leaf())
 	})
 }
 
-// successor opens a new session like old, with the conversation that ends at leaf, which may be nil.
-func (a *App) successor(ctx context.Context, old *Session, parent string, leaf *transcript.Entry) (*Session, error) {
-	id, path, state := transcript.NewID(), "", old.State()
-	if old.Path != "" {
-		path = a.Workspace.Sessions.NewPath(id)
+// successor opens a new session like this one, with the conversation that ends at leaf, which may be nil.
+func (s *Session) successor(ctx context.Context, parent string, leaf *transcript.Entry) (*Session, error) {
+	id := transcript.NewID()
+	var path string
+	if s.Path != "" {
+		path = s.Workspace.Sessions.NewPath(id)
 	}
-	more := a.changedModes(state)
+	state := s.State()
+	more := s.changedModes(state)
 	if leaf != nil { // at once, since there is a conversation to go on with
-		more = append(more, old.scope.Since(transcript.Scope{})...)
+		more = append(more, s.Scope.Since(transcript.Scope{})...)
 	}
-	records, err := transcript.Fork(a.newHeader(id, parent), leaf, more...)
+	records, err := transcript.Fork(s.newHeader(id, parent), leaf, more...)
 	if err != nil {
 		return nil, err
 	}
 	if len(records) == 1 && parent == "" {
 		records = nil // an unused session leaves no file
 	}
-	return a.openAt(ctx, path, records, workspace.Opening{ID: id, Scope: &old.scope, Model: private.Of(old).Model(), Thinking: state.Thinking})
+	return s.openAt(ctx, path, records, workspace.Opening{ID: id, Scope: &s.Scope, Model: private.Of(s).Model(), Thinking: state.Thinking})
 }
 
-// replace leaves the open session for the one that openNext returns, which may be the same.
+// replace leaves for the session that openNext returns, which may be the same. BeforeClose, if not nil, is called once the run has ended.
 // Its abort gets no ticket, so the command keeps its place: later ones are for the next session.
-func (a *App) replace(ctx context.Context, last func(*Session), openNext func(context.Context, *Session) (*Session, error)) (left []midturn.Accepted, err error) {
-	err = a.change(func(old *Session) error {
-		if err := private.Of(old).CheckClose(ctx); err != nil {
+func (s *Session) replace(ctx context.Context, beforeClose func(next *Session), openNext func() (*Session, error)) (left []midturn.Accepted, err error) {
+	err = s.change(func() error {
+		if err := private.Of(s).CheckClose(ctx); err != nil {
 			return err
 		}
-		next, err := openNext(ctx, old)
+		next, err := openNext()
 		switch {
 		case err != nil:
-		case next == old:
-			err = old.abortUnlessAsking(ctx)
-			left = old.Queue()
+		case next == s:
+			err = s.abortUnlessAsking(ctx)
+			left = s.Queue()
 		default:
-			left, err = a.leave(ctx, old, next, last)
+			if left, err = s.leave(ctx, next, beforeClose); err != nil {
+				err = errors.Join(err, next.end())
+			}
 		}
 		return err
 	})
@@ -144,33 +142,40 @@ func (s *Session) abortUnlessAsking(ctx context.Context) error {
 	return s.Abort(ctx)
 }
 
-func (a *App) leave(ctx context.Context, old, next *Session, last func(*Session)) (left []midturn.Accepted, err error) {
-	if old.Path == "" {
-		left, err = old.Stop(ctx)
+func (s *Session) leave(ctx context.Context, next *Session, beforeClose func(next *Session)) (left []midturn.Accepted, err error) {
+	if other, _ := s.app.Find(next.ID); other != nil && other != s {
+		return nil, errSameID(next.ID)
+	}
+	if s.Path == "" {
+		left, err = s.Stop(ctx)
 	} else {
-		err = cmp.Or(old.abortUnlessAsking(ctx), private.Of(old).CheckClose(ctx))
+		err = cmp.Or(s.abortUnlessAsking(ctx), private.Of(s).CheckClose(ctx))
 	}
 	if err != nil && !errors.Is(err, midturn.ErrClosed) {
-		return left, errors.Join(err, next.Close())
+		return left, err
 	}
-	if last != nil {
-		last(old)
+	if beforeClose != nil {
+		beforeClose(next)
 	}
-	state := old.State()
+	state := s.State()
 	next.SetRetry(state.Retry)
 	next.SetCompaction(state.Compaction)
-	closeErr := old.end()
-	a.mu.Lock()
-	a.session = next
-	a.mu.Unlock()
+	closeErr := s.end()
+	s.app.replace(s, next)
 	if closeErr != nil {
-		next.Notify(midturn.Notice{Source: "midturn", Level: slog.LevelWarn, Text: "closing the last session: " + closeErr.Error()})
+		next.Warn("closing the last session: " + closeErr.Error())
 	}
-	for _, in := range old.Queue() {
-		if old.Path == "" { // it came after the stop
-			in.State = midturn.InputReturned
-		}
-		left = append(left, in)
+	if s.Path == "" {
+		return append(left, s.handBackLate()...), nil
 	}
-	return left, nil
+	return s.Queue(), nil
+}
+
+// handBackLate returns the inputs that came between the stop and the close of a session that no file keeps.
+func (s *Session) handBackLate() []midturn.Accepted {
+	late := s.Queue()
+	for i := range late {
+		late[i].State = midturn.InputReturned
+	}
+	return late
 }

@@ -20,11 +20,11 @@ func TestASessionThatWasFencedOffIsOpenedAgainBySwitchingToIt(t *testing.T) {
 	testkit.Must(t, err)
 	defer a.Close()
 	testkit.WriteFile(t, path, testkit.ReadFile(t, path)+"\n") // as an editor may
-	if _, err := a.Session().Steer(t.Context(), midturn.Input{Text: "x"}); !errors.Is(err, journal.ErrStale) {
+	if _, err := a.Current().Steer(t.Context(), midturn.Input{Text: "x"}); !errors.Is(err, journal.ErrStale) {
 		t.Fatalf("error = %v", err)
 	}
-	_, err = a.Switch(t.Context(), path)
+	_, err = a.Current().Switch(t.Context(), path)
 	testkit.Must(t, err)
-	_, err = a.Session().Steer(t.Context(), midturn.Input{Text: "x"})
+	_, err = a.Current().Steer(t.Context(), midturn.Input{Text: "x"})
 	testkit.Must(t, err)
 }

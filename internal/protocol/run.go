@@ -3,19 +3,11 @@ package protocol
 import (
 	"cmp"
 	"context"
-	"time"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/wire"
 )
-
-// UrgeAbort is for an abort that has to wait for earlier commands. If those take
-// more than a second, as on a store that hangs, it cancels the run ahead of them.
-// Call started once the abort's turn has come.
-func UrgeAbort(s *midturn.Session) (started func() bool) {
-	return time.AfterFunc(time.Second, s.Cancel).Stop
-}
 
 func abort(ctx context.Context, s *midturn.Session, r Request) (Result, error) {
 	if r.ClearQueue {

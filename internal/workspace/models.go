@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -36,6 +37,6 @@ func (w *Workspace) InScope(patterns []string, all []llm.Info) (list []Scoped) {
 func matches(pattern string, m llm.Info) bool {
 	flat := func(name string) string { return strings.ReplaceAll(strings.ToLower(name), "/", "\x00") } // so that * spans a slash
 	byID, _ := path.Match(flat(pattern), flat(m.ID))
-	byName, _ := path.Match(flat(pattern), flat(m.Provider+"/"+m.ID))
+	byName, _ := path.Match(flat(pattern), flat(llmx.Name(m)))
 	return byID || byName
 }

@@ -8,6 +8,9 @@ import (
 	"github.com/midturn/midturn/llm"
 )
 
+// Name returns the name by which users choose a model.
+func Name(model llm.Info) string { return model.Provider + "/" + model.ID }
+
 // Levels returns every thinking level, lowest first.
 func Levels() []llm.Thinking {
 	return []llm.Thinking{llm.ThinkingOff, llm.ThinkingMinimal, llm.ThinkingLow, llm.ThinkingMedium, llm.ThinkingHigh, llm.ThinkingXHigh, llm.ThinkingMax}

@@ -101,13 +101,3 @@ func (l *Line) Empty() bool {
 	defer l.mu.Unlock()
 	return len(l.tickets) == 0
 }
-
-// Join returns the last place in the line, for a caller that starts its commands itself.
-func (l *Line) Join() *Ticket {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.joinLocked()
-}
-
-// Released is closed once the next command may be started.
-func (t *Ticket) Released() <-chan struct{} { return t.released }

@@ -26,12 +26,11 @@ type Options struct {
 	// Target must not name a session.
 	Target  app.Target
 	Version string
-	// Listen, if not nil, lets others reach a session until stop is called.
-	Listen func(a *app.App, warn func(string)) (stop func())
 }
 
 type agent struct {
 	Options
+	app       *app.App
 	conn      *conn
 	client    atomic.Pointer[capabilities]
 	unhandled wire.Unhandled
@@ -40,8 +39,8 @@ type agent struct {
 	// lines are the reader's. Each session has one, so that a slow one holds up no other.
 	lines map[string]*order.Line
 
-	mu       sync.Mutex
-	sessions map[string]*session // nil once the agent ends
+	mu    sync.Mutex
+	shown map[string]*session // what the client has been told of the app's sessions, by id
 }
 
 // Serve speaks the protocol until in or ctx ends, and then closes the sessions.
@@ -49,8 +48,8 @@ func Serve(ctx context.Context, opts Options, in io.Reader, out io.Writer) error
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	a := &agent{
-		Options: opts, conn: &conn{out: out, fail: stop, asked: map[string]asked{}},
-		unhandled: wire.NewUnhandled(), lines: map[string]*order.Line{}, sessions: map[string]*session{},
+		Options: opts, app: app.New(), conn: &conn{out: out, fail: stop, asked: map[string]asked{}},
+		unhandled: wire.NewUnhandled(), lines: map[string]*order.Line{}, shown: map[string]*session{},
 	}
 	a.client.Store(&capabilities{})
 	read, written := make(chan struct{}), make(chan struct{})
@@ -65,12 +64,15 @@ func Serve(ctx context.Context, opts Options, in io.Reader, out io.Writer) error
 	case <-read:
 	case <-ctx.Done():
 	}
-	closed, err := a.closeAll()
+	err := a.app.Close()
 	select {
 	case <-written:
 	case <-ctx.Done(): // the reader may never return
 		giveUp, cancel := context.WithTimeout(context.WithoutCancel(ctx), wire.FinalReadTime)
 		defer cancel()
+		a.mu.Lock()
+		closed := maps.Clone(a.shown)
+		a.mu.Unlock()
 		for _, s := range closed {
 			s.awaitEnd(giveUp)
 		}

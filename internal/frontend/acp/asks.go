@@ -78,19 +78,19 @@ const (
 )
 
 func (s *session) requestPermission(call midturn.RunningCall) (withdraw func()) {
-	s.foresee(s.app.Workspace, call.Call) // after a load, no hook has
+	s.foresee(s.Workspace, call.Call) // after a load, no hook has
 	c := s.describe(call.Call)
 	c.Title = textx.Visible(call.Ask.Title)
 	c.Status = pending
 	c.Content = visibleDiffs(s.diffs(call.Call))
-	request := permissionRequest{s.id, c, []permissionOption{{allowOnce, allowOnce, "Allow"}}}
-	rule := s.app.RuleFor(context.Background(), call)
+	request := permissionRequest{s.ID, c, []permissionOption{{allowOnce, allowOnce, "Allow"}}}
+	rule := s.RuleFor(context.Background(), call)
 	if rule != "" {
 		request.Options = append(request.Options, permissionOption{allowAlways, allowAlways, "Always allow " + textx.Visible(rule) + " in this folder"})
 	}
 	request.Options = append(request.Options, permissionOption{rejectOnce, rejectOnce, "Deny"})
 	s.update(toolCall{Update: callUpdate, ID: c.ID, Status: pending})
-	return s.conn.call("session/request_permission", request, asked{s.id, func(response message) { s.decide(c.ID, rule, response) }})
+	return s.conn.call("session/request_permission", request, asked{s.ID, func(response message) { s.decide(c.ID, rule, response) }})
 }
 
 // decide runs a call only for a clear yes.
@@ -114,7 +114,7 @@ func (s *session) decide(id, rule string, response message) {
 	case result.Outcome.Outcome == "cancelled" && !calls[i].Detached:
 		s.stop(ctx) // its session/cancel may come second, and a denial would let the run go on until then
 	case selected(allowAlways) && rule != "":
-		if err := s.app.Workspace.Rules.Save(rule); err != nil {
+		if err := s.Rules.Save(rule); err != nil {
 			s.notice(slog.LevelWarn, err.Error())
 		}
 		s.report(s.Allow(ctx, id))
@@ -150,15 +150,16 @@ type field struct {
 
 // elicit shows a question as a form. The answer need not be one of its options.
 func (s *session) elicit(call midturn.RunningCall) (withdraw func()) {
-	form := elicitation{SessionID: s.id, CallID: call.Call.ID, Mode: "form", Message: textx.Visible(call.Ask.Title)}
+	form := elicitation{SessionID: s.ID, CallID: call.Call.ID, Mode: "form", Message: textx.Visible(call.Ask.Title)}
 	form.Schema.Type = "object"
 	if fields := &form.Schema.Properties; len(call.Ask.Options) > 0 {
 		fields.Choice = field{"string", "Answer", textx.VisibleOptions(call.Ask.Options)}
 		fields.Answer = field{Type: "string", Title: "Or in your own words"}
 	} else {
-		fields.Answer, form.Schema.Required = field{Type: "string", Title: "Answer"}, []string{"answer"}
+		fields.Answer = field{Type: "string", Title: "Answer"}
+		form.Schema.Required = []string{"answer"}
 	}
-	return s.conn.call("elicitation/create", form, asked{s.id, func(response message) {
+	return s.conn.call("elicitation/create", form, asked{s.ID, func(response message) {
 		result, _ := decode[struct {
 			Action  string `json:"action"`
 			Content struct {

@@ -64,7 +64,7 @@ func (s *session) describe(call llm.Call) toolCall {
 	if jsonx.Storable(call.Arguments) {
 		c.RawInput = jsonx.Raw(call.Arguments)
 	}
-	dir := s.app.Workspace.Dir
+	dir := s.Workspace.Dir
 	switch subject, err := tools.Subject(dir, call); {
 	case err != nil:
 	case tools.KindOfSubject(call.Name) == tools.CommandSubject:

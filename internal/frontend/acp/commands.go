@@ -68,7 +68,7 @@ type command struct {
 
 func (s *session) showCommands() {
 	var list []command
-	for _, c := range slices.Concat(builtins, s.app.Workspace.Commands()) {
+	for _, c := range slices.Concat(builtins, s.Workspace.Commands()) {
 		if slices.ContainsFunc(list, func(earlier command) bool { return strings.EqualFold(earlier.Name, c.Name) }) {
 			continue
 		}

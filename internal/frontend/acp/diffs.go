@@ -43,7 +43,7 @@ func (s *session) diffs(call llm.Call) (content []callContent) {
 	if len(changes) == 0 {
 		return nil
 	}
-	path, _ := tools.Subject(s.app.Workspace.Dir, call)            // its arguments have just been read
+	path, _ := tools.Subject(s.Workspace.Dir, call)                // its arguments have just been read
 	if !foreseen && open && call.Name == "write" && exists(path) { // with no old text, the diff is that of a new file
 		content = append(content, callContent{Type: "content", Content: textBlock("This replaces all that the file holds, which cannot be shown here.")})
 	}

@@ -38,18 +38,20 @@ func TestAnEditorThatStopsReadingEndsTheAgent(t *testing.T) {
 		out, stdout := io.Pipe()
 		defer in.Close()
 		defer out.Close()
-		opened := make(chan *app.App, 1)
+		opened := make(chan *app.Session, 1)
 		opts := Options{
 			Workspace: workspace.Options{AgentDir: t.TempDir(), Model: llmtest.Script(), Warn: func(string) {}},
-			Listen: func(a *app.App, _ func(string)) func() {
-				opened <- a
-				return func() {}
-			},
+			Target: app.Target{ID: "mine", Listen: func(a *app.App, _ *workspace.Workspace) (func(), error) {
+				s, err := a.Find("mine")
+				opened <- s
+				return func() {}, err
+			}},
 		}
 		served := make(chan error)
 		go func() { served <- Serve(context.Background(), opts, stdin, stdout) }()
 		fmt.Fprintf(in, `{"jsonrpc":"2.0","id":1,"method":"session/new","params":{"cwd":%q}}`+"\n", t.TempDir())
-		s := (<-opened).Session()
+		s := <-opened
+		synctest.Wait() // until it is watched
 		s.Notify(midturn.Notice{Text: strings.Repeat("x", 65<<20)})
 		if err := <-served; !errors.Is(err, midturn.ErrTooSlow) {
 			t.Errorf("the agent ended with %v", err)

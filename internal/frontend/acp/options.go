@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/llm"
@@ -59,21 +60,15 @@ func (s *session) approvalsOption() option {
 
 func (s *session) modelOption() option {
 	current := s.State().Model
-	o := option{ID: "model", Name: "Model", Category: "model", Type: "select", Current: current.Provider + "/" + current.ID}
-	models := s.app.ModelsInScope()
-	if !slices.ContainsFunc(models, func(m workspace.Scoped) bool { return m.Provider == current.Provider && m.ID == current.ID }) {
+	o := option{ID: "model", Name: "Model", Category: "model", Type: "select", Current: llmx.Name(current)}
+	models := s.ModelsInScope()
+	if !slices.ContainsFunc(models, func(m workspace.Scoped) bool { return llmx.Name(m.Info) == o.Current }) {
 		models = slices.Insert(models, 0, workspace.Scoped{Info: current})
 	}
 	for _, m := range models {
-		o.Choices = append(o.Choices, choice{m.Provider + "/" + m.ID, cmp.Or(m.Name, m.ID), m.Provider})
+		o.Choices = append(o.Choices, choice{llmx.Name(m.Info), cmp.Or(m.Name, m.ID), m.Provider})
 	}
-	o.set = func(ctx context.Context, value string) error {
-		m := models[o.index(value)]
-		if _, err := s.app.SetModel(ctx, m.Provider, m.ID); err != nil || m.Thinking == "" {
-			return err
-		}
-		return s.SetThinking(ctx, m.Thinking)
-	}
+	o.set = func(ctx context.Context, value string) error { return s.ChooseScoped(ctx, models[o.index(value)]) }
 	return o
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"iter"
 	"log/slog"
 	"math"
 	"slices"
@@ -15,7 +14,7 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/app"
-	"github.com/midturn/midturn/internal/core/private"
+	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/internal/workspace/tools"
 	"github.com/midturn/midturn/llm"
@@ -24,18 +23,15 @@ import (
 // session is an open session, and what the client has been told of it.
 type session struct {
 	*app.Session
-	id     string
-	app    *app.App
 	conn   *conn
 	client capabilities
-	close  func() error
 	// ownInputs begins the ids of this client's inputs, which it shows by itself.
 	ownInputs string
 	askFirst  atomic.Bool
 
 	// These are the watcher's, and before it starts, the replay's.
 	start    midturn.Snapshot
-	events   iter.Seq2[midturn.Event, error]
+	events   protocol.Events
 	reply    string              // the id of the message that is streaming
 	name     string              // of the session
 	calls    map[string]bool     // those that the client sees as open; true for a job
@@ -51,7 +47,8 @@ type session struct {
 	progress *sync.Cond              // of seen
 }
 
-func (a *agent) launch(ctx context.Context, opts workspace.Options, target app.Target) (_ *session, err error) {
+// open gives a session a workspace of its own, since the servers and the approvals are its own. The caller starts its watcher.
+func (a *agent) open(ctx context.Context, opts workspace.Options, target app.Target) (_ *session, err error) {
 	s := &session{
 		conn: a.conn, client: *a.client.Load(), ownInputs: newID() + "-", ended: make(chan struct{}),
 		calls: map[string]bool{}, asks: map[string]shownAsk{}, changes: map[string]tools.Change{},
@@ -65,28 +62,23 @@ func (a *agent) launch(ctx context.Context, opts workspace.Options, target app.T
 		defer s.mu.Unlock()
 		s.warnings = append(s.warnings, line)
 	}
-	var launched atomic.Pointer[app.App] // a call that was answered before may start at once
+	var launched atomic.Pointer[workspace.Workspace] // a call that was answered before may start at once
 	opts.Extensions = append(slices.Clip(opts.Extensions), midturn.Extension{Name: "acp", BeforeCall: func(_ context.Context, _ *midturn.Session, call llm.Call) error {
-		if a := launched.Load(); a != nil {
-			s.foresee(a.Workspace, call)
+		if w := launched.Load(); w != nil {
+			s.foresee(w, call)
 		}
 		return nil
 	}})
-	if s.app, err = app.Launch(ctx, opts, target); err != nil {
+	if s.Session, err = a.app.Open(ctx, opts, target); err != nil {
 		return nil, err
 	}
-	launched.Store(s.app)
-	s.Session = s.app.Session()
-	s.start, s.events = private.Of(s).WatchWithAlarm(context.WithoutCancel(ctx), s.fellBehind)
-	s.id = s.start.State.ID
-	stopListening := func() {}
-	if a.Listen != nil {
-		stopListening = a.Listen(s.app, a.Workspace.Warn)
+	launched.Store(s.Workspace)
+	if s.start, s.events, err = a.app.Watch(context.WithoutCancel(ctx), s.ID, s.fellBehind); err != nil {
+		return nil, err // the app has closed it
 	}
-	s.close = sync.OnceValue(func() error {
-		defer stopListening()
-		return s.app.Close()
-	})
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.shown[s.ID] = s
 	return s, nil
 }
 
@@ -236,7 +228,7 @@ func (s *session) showName() {
 func (s *session) showUsage() {
 	state := s.State()
 	usage := usageUpdate{Update: "usage_update", Used: state.ContextTokens, Size: state.Model.ContextWindow}
-	if dollars := private.Of(s).Summary().Usage.Cost.Total(); dollars > 0 {
+	if dollars := s.Cost(); dollars > 0 {
 		usage.Cost = cost{dollars, "USD"}
 	}
 	if usage.Size > 0 {

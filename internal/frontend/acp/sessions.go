@@ -3,23 +3,17 @@ package acp
 import (
 	"context"
 	"errors"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
-	"sync"
 
-	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/internal/workspace/plugin/mcp"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
 )
 
-const (
-	maxSessions = 256 // that are open
-	maxServers  = 100 // that a client names for one session
-)
+// maxServers bounds the MCP servers that a client names for one session.
+const maxServers = 100
 
 // place says where a session works, and with which of the client's MCP servers.
 type place struct {
@@ -84,7 +78,7 @@ func (a *agent) newSession(ctx context.Context, r request) error {
 	if err != nil {
 		return err
 	}
-	a.conn.respond(r.id, opened{s.id, s.options()}, nil)
+	a.conn.respond(r.id, opened{s.ID, s.options()}, nil)
 	a.running.Go(s.watch)
 	return nil
 }
@@ -107,7 +101,7 @@ func (a *agent) reopen(ctx context.Context, r request, replay bool) error {
 		return err
 	}
 	old := a.session(r.session)
-	unused := old != nil && old.Path != "" && userfiles.SameFile(old.app.Workspace.Dir, opts.Dir) // and so has no file yet
+	unused := old != nil && old.Path != "" && userfiles.SameFile(old.Workspace.Dir, opts.Dir) // and so has no file yet
 	if path == "" && !unused {
 		return errorf(notFound, "no saved session of %s has the id %.200q: see session/list", opts.Dir, r.session)
 	}
@@ -116,7 +110,7 @@ func (a *agent) reopen(ctx context.Context, r request, replay bool) error {
 			return err
 		}
 	}
-	s, err := a.open(ctx, opts, app.Target{Ref: path, ID: r.session, Models: a.Target.Models})
+	s, err := a.open(ctx, opts, app.Target{Ref: path, ID: r.session, Models: a.Target.Models, Listen: a.Target.Listen})
 	if err != nil {
 		return err
 	}
@@ -131,54 +125,18 @@ func (a *agent) reopen(ctx context.Context, r request, replay bool) error {
 	return nil
 }
 
-// open gives a session a workspace of its own, since the servers and the approvals are its own. The caller starts its watcher.
-func (a *agent) open(ctx context.Context, opts workspace.Options, target app.Target) (*session, error) {
-	s, err := a.launch(ctx, opts, target)
-	if err != nil {
-		return nil, err
-	}
-	a.mu.Lock()
-	switch {
-	case a.sessions == nil:
-		err = midturn.ErrClosed
-	case len(a.sessions) >= maxSessions:
-		err = errorf(internalError, "%d sessions are open: close one", maxSessions)
-	default:
-		a.sessions[s.id] = s
-	}
-	a.mu.Unlock()
-	if err != nil {
-		return nil, errors.Join(err, s.close())
-	}
-	return s, nil
-}
-
 func (a *agent) session(id string) *session {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.sessions[id]
+	return a.shown[id]
 }
 
 // close returns after the session's last message.
 func (a *agent) close(ctx context.Context, s *session) error {
-	err := s.close()
+	err := s.Close()
 	a.mu.Lock()
-	delete(a.sessions, s.id)
+	delete(a.shown, s.ID)
 	a.mu.Unlock()
 	s.awaitEnd(ctx)
 	return err
-}
-
-func (a *agent) closeAll() ([]*session, error) {
-	a.mu.Lock()
-	all := slices.Collect(maps.Values(a.sessions))
-	a.sessions = nil
-	a.mu.Unlock()
-	errs := make([]error, len(all))
-	var closing sync.WaitGroup
-	for i, s := range all {
-		closing.Go(func() { errs[i] = s.close() })
-	}
-	closing.Wait()
-	return all, errors.Join(errs...)
 }

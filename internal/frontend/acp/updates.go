@@ -63,7 +63,7 @@ func (s *session) update(u sessionUpdate) {
 	s.conn.notify("session/update", struct {
 		SessionID string        `json:"sessionId"`
 		Update    sessionUpdate `json:"update"`
-	}{s.id, u})
+	}{s.ID, u})
 }
 
 // showMessage shows the text, thinking and images of a whole message.

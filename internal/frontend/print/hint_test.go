@@ -19,7 +19,7 @@ func TestTheHintForHeldInputsCanBePastedIntoAShell(t *testing.T) {
 	opts := workspace.Options{Dir: t.TempDir(), AgentDir: t.TempDir(), Model: llmtest.Script(), NoContextFiles: true, NoSkills: true}
 	a, err := app.Launch(t.Context(), opts, app.Target{Ref: path})
 	if err == nil {
-		_, err = a.Session().FollowUp(t.Context(), midturn.Input{Text: "more"})
+		_, err = a.Current().FollowUp(t.Context(), midturn.Input{Text: "more"})
 	}
 	if err != nil {
 		t.Fatal(err)

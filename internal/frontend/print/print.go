@@ -15,7 +15,6 @@ import (
 	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/base/textx"
-	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/core/transcript"
 )
 
@@ -31,35 +30,38 @@ type Options struct {
 	Terminal bool
 }
 
-// patience is how long the work may stand still before the user is told what it waits for.
-const patience = 10 * time.Second
+// quietTime is how long the work may stand still before the user is told what it waits for.
+const quietTime = 10 * time.Second
 
 // Run runs the prompts and closes the app. It fails unless the work was finished.
 func Run(ctx context.Context, a *app.App, opts Options) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	s := a.Session()
+	s := a.Current()
 	p := &printer{Options: opts, jobs: map[string]bool{}}
 	if opts.JSON {
-		header, err := jsonx.Marshal(transcript.NewHeader(s.State().ID, a.Workspace.Dir))
+		header, err := jsonx.Marshal(transcript.NewHeader(s.ID, s.Workspace.Dir))
 		if err != nil {
 			return errors.Join(err, a.Close())
 		}
 		p.line(header)
 	}
 	stuck := make(chan error, 1)
-	snapshot, events := private.Of(s).WatchWithAlarm(context.WithoutCancel(ctx), func(err error) {
+	snapshot, events, err := a.Watch(context.WithoutCancel(ctx), s.ID, func(err error) {
 		err = fmt.Errorf("the output is not being read, so events would be lost: %w", err)
 		stuck <- err
 		stop(err)
 	})
+	if err != nil {
+		return errors.Join(err, a.Close())
+	}
 	for _, call := range snapshot.Calls {
 		p.refuse(ctx, s, call)
 	}
 	printed := make(chan struct{})
 	go func() {
 		defer close(printed)
-		quiet := time.AfterFunc(patience, func() { p.tell("still waiting for %s", awaited(s)) })
+		quiet := time.AfterFunc(quietTime, func() { p.tell("still waiting for %s", awaited(s)) })
 		defer quiet.Stop()
 		for event, err := range events {
 			p.err = cmp.Or(p.err, err)
@@ -68,7 +70,7 @@ func Run(ctx context.Context, a *app.App, opts Options) error {
 				return
 			}
 			if _, isOutput := event.(midturn.ToolUpdate); !isOutput { // a job that never ends may never stop printing
-				quiet.Reset(patience)
+				quiet.Reset(quietTime)
 			}
 			p.show(event)
 			if update, ok := event.(midturn.CallUpdate); ok {
@@ -77,7 +79,7 @@ func Run(ctx context.Context, a *app.App, opts Options) error {
 		}
 	}()
 
-	err := work(ctx, s, opts.Prompts, snapshot.State)
+	err = work(ctx, s, opts.Prompts, snapshot.State)
 	p.reportKilled(s, err != nil)
 	if err == nil { // else its jobs would be waited for in vain
 		err = s.Shutdown(ctx) // an input from elsewhere may just have started a run
@@ -86,10 +88,10 @@ func Run(ctx context.Context, a *app.App, opts Options) error {
 	select {
 	case <-printed:
 	case err := <-stuck: // in a write, which may never return
-		p.reportHeld(a)
+		p.reportHeld(s)
 		return err
 	}
-	p.reportHeld(a)
+	p.reportHeld(s)
 	return cmp.Or(p.err, p.finish(err), p.err)
 }
 

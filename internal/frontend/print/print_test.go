@@ -52,7 +52,7 @@ func TestRun(t *testing.T) {
 				Extensions: []midturn.Extension{{Name: "test", Commands: []midturn.Command{try}}},
 			}, app.Target{Unsaved: true})
 			if err == nil && c.followUp != "" {
-				_, err = a.Session().FollowUp(t.Context(), midturn.Input{Text: c.followUp})
+				_, err = a.Current().FollowUp(t.Context(), midturn.Input{Text: c.followUp})
 			}
 			if err != nil {
 				t.Fatal(err)
@@ -137,7 +137,7 @@ func TestOutputThatIsNotReadEndsTheRun(t *testing.T) {
 		}
 		go func() {
 			synctest.Wait()
-			a.Session().Notify(midturn.Notice{Text: strings.Repeat("x", 65<<20)})
+			a.Current().Notify(midturn.Notice{Text: strings.Repeat("x", 65<<20)})
 		}()
 		err = print.Run(t.Context(), a, print.Options{Prompts: []midturn.Input{{Text: "task"}}, JSON: true, Out: out, Status: io.Discard})
 		if !errors.Is(err, midturn.ErrTooSlow) {

@@ -52,7 +52,9 @@ func (p *printer) show(event midturn.Event) {
 	switch e := event.(type) {
 	case midturn.AgentStart:
 		if p.settled {
-			p.answers, p.interim, p.settled = nil, nil, false
+			p.answers = nil
+			p.interim = nil
+			p.settled = false
 		}
 	case midturn.Settled:
 		p.settled = true
@@ -149,11 +151,10 @@ func (p *printer) reportKilled(s *app.Session, failed bool) {
 }
 
 // reportHeld says where the inputs that were not delivered are, or else prints them.
-func (p *printer) reportHeld(a *app.App) {
-	s := a.Session()
+func (p *printer) reportHeld(s *app.Session) {
 	held := s.Queue()
 	if len(held) > 0 && s.Path != "" {
-		p.tell("%d input(s) are held in the session; go on with: midturn -p %s", len(held), a.WayBack())
+		p.tell("%d input(s) are held in the session; go on with: midturn -p %s", len(held), s.WayBack())
 		return
 	}
 	for _, in := range held {

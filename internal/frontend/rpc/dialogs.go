@@ -3,10 +3,10 @@ package rpc
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"strings"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/base/asks"
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/base/textx"
@@ -75,16 +75,15 @@ type dialogResponse struct {
 }
 
 // answer settles the dialog's ask. A response gets no response, so a failure is a notice.
-func (r *dialogResponse) answer(ctx context.Context, s *midturn.Session) {
+func (r *dialogResponse) answer(ctx context.Context, s *app.Session) {
 	if err := r.settle(ctx, s); err != nil {
-		s.Notify(midturn.Notice{Source: "midturn", Level: slog.LevelWarn, Text: "the dialog's answer was not taken: " + err.Error()})
+		s.Warn("the dialog's answer was not taken: " + err.Error())
 	}
 }
 
-func (r *dialogResponse) settle(ctx context.Context, s *midturn.Session) (err error) {
-	session := s.State().ID
-	toApprove, isApproval := strings.CutPrefix(r.ID, dialogPrefix(session, midturn.ForApproval))
-	toAnswer, isQuestion := strings.CutPrefix(r.ID, dialogPrefix(session, midturn.ForResult))
+func (r *dialogResponse) settle(ctx context.Context, s *app.Session) (err error) {
+	toApprove, isApproval := strings.CutPrefix(r.ID, dialogPrefix(s.ID, midturn.ForApproval))
+	toAnswer, isQuestion := strings.CutPrefix(r.ID, dialogPrefix(s.ID, midturn.ForResult))
 	switch {
 	case isApproval && r.Confirmed && !r.Cancelled:
 		_, err = s.Allow(ctx, toApprove)
@@ -100,7 +99,7 @@ func (r *dialogResponse) settle(ctx context.Context, s *midturn.Session) (err er
 	return err
 }
 
-func optionsOf(s *midturn.Session, call string) []string {
+func optionsOf(s *app.Session, call string) []string {
 	for _, c := range s.Calls() {
 		if c.Call.ID == call && c.Ask != nil {
 			return c.Ask.Options

@@ -218,7 +218,7 @@ func TestJobsStayBehind(t *testing.T) {
 		},
 		"clone after a reset": func(r *rig) {
 			r.withDetachedJob()
-			_, err := r.app.Session().Reset(r.t.Context())
+			_, err := r.app.Current().Reset(r.t.Context())
 			testkit.Must(r.t, err)
 			r.prompt("anew")
 			r.ok("clone")

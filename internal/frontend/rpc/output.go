@@ -81,14 +81,17 @@ func (o *output) drain(w io.Writer) {
 func (o *output) follow(a *app.App) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.session != nil && o.session != a.Session() {
+	if o.session != nil && o.session != a.Current() {
 		o.want(o.session.State().Seq)
 	}
-	o.await(func() bool { return !o.relaying || o.session == a.Session() })
-	if s := a.Session(); o.session != s && o.err == nil {
+	o.await(func() bool { return !o.relaying || o.session == a.Current() })
+	if s := a.Current(); o.session != s && o.err == nil {
 		snapshot, events := private.Of(s).WatchWithAlarm(context.Background(), o.fellBehind)
-		o.session, o.relaying, o.relayed, o.wanted = s, true, snapshot.State.Seq, 0
-		shown := dialogs{snapshot.State.ID, map[string]midturn.AskKind{}}
+		o.session = s
+		o.relaying = true
+		o.relayed = snapshot.State.Seq
+		o.wanted = 0
+		shown := dialogs{s.ID, map[string]midturn.AskKind{}}
 		for _, call := range snapshot.Calls {
 			if call.Ask != nil {
 				o.add(wire.AppendEvent(o.backlog, midturn.CallUpdate{RunningCall: call}))
@@ -139,7 +142,8 @@ func (o *output) respond(response wire.Response) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.await(func() bool { return len(o.backlog) < responseBacklog })
-	s, caused := o.session, o.session.State().Seq
+	s := o.session
+	caused := s.State().Seq
 	o.want(caused)
 	o.await(func() bool { return !o.relaying || o.session != s || o.relayed >= caused })
 	o.add(wire.AppendResponse(o.backlog, response))

@@ -22,7 +22,7 @@ var errNotReading = errors.New("the client did not read the last records")
 func Serve(ctx context.Context, a *app.App, in io.Reader, out io.Writer) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	s := &server{app: a, commands: a.Commands(), out: newOutput(out, stop), unanswered: wire.NewUnhandled()}
+	s := &server{app: a, out: newOutput(out, stop), unanswered: wire.NewUnhandled()}
 	s.out.follow(a)
 
 	reading, readAll := context.WithCancel(ctx) // the reader may never return
@@ -58,7 +58,6 @@ func Serve(ctx context.Context, a *app.App, in io.Reader, out io.Writer) error {
 
 type server struct {
 	app        *app.App
-	commands   protocol.Table
 	out        *output
 	line       order.Line
 	unanswered wire.Unhandled
@@ -96,7 +95,7 @@ func (s *server) read(ctx context.Context, in io.Reader) {
 		case r.command.IsInput():
 			go s.line.Add(answer)()
 		case r.command.Type == "abort" && r.err == nil:
-			go s.line.AddAbort(s.app.Session().Cancel, answer)()
+			go s.line.AddAbort(s.app.Current().Cancel, answer)()
 		default:
 			go s.line.AddInTurn(answer)()
 		}
@@ -105,12 +104,12 @@ func (s *server) read(ctx context.Context, in io.Reader) {
 
 func (s *server) answer(ctx context.Context, r request, ticket *order.Ticket) {
 	if r.dialog != nil {
-		r.dialog.answer(ctx, s.app.Session().Session)
+		r.dialog.answer(ctx, s.app.Current())
 		return
 	}
 	var data any
 	if r.err == nil {
-		data, r.err = s.commands.Do(ctx, protocol.Stdio, s.app.Session().Session, protocol.Request{Command: r.command, Ticket: ticket, Emit: s.out.emit})
+		data, r.err = s.app.Do(ctx, s.app.Current().ID, protocol.Request{Command: r.command, Via: protocol.Stdio, Ticket: ticket, Emit: s.out.emit})
 	}
 	s.out.follow(s.app)
 	s.out.respond(wire.Respond(r.command, data, r.err))

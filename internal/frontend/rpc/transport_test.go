@@ -125,7 +125,7 @@ func TestClientThatStopsReading(t *testing.T) {
 		"does not slow the run, and misses nothing": func(r *rig) {
 			req, whole := flood(r)
 			req.end()
-			testkit.Must(r.t, r.app.Session().WaitIdle(r.t.Context()))
+			testkit.Must(r.t, r.app.Current().WaitIdle(r.t.Context()))
 			r.unstall()
 			r.event("agent_settled")
 			var text strings.Builder
@@ -141,7 +141,7 @@ func TestClientThatStopsReading(t *testing.T) {
 			}
 			abort := r.post("abort")
 			synctest.Wait()
-			r.want(r.app.Session().State().Stopped, "aborted")
+			r.want(r.app.Current().State().Stopped, "aborted")
 			r.unstall()
 			r.response(abort)
 			r.want(len(r.all("response")), "302")
@@ -149,11 +149,11 @@ func TestClientThatStopsReading(t *testing.T) {
 		"ends the run and the server once it is too far behind": func(r *rig) {
 			flood(r)
 			for range 64 + 4 { // the relay may take some before it is stuck
-				r.app.Session().Notify(midturn.Notice{Text: strings.Repeat("x", 1<<20)})
+				r.app.Current().Notify(midturn.Notice{Text: strings.Repeat("x", 1<<20)})
 				synctest.Wait()
 			}
 			r.want(errors.Is(r.served(), midturn.ErrTooSlow), "true")
-			r.want(r.app.Session().State().Running, "false")
+			r.want(r.app.Current().State().Running, "false")
 		},
 		"does not outlast a signal": func(r *rig) {
 			flood(r)

@@ -57,7 +57,7 @@ func newWaiter(t *testing.T) *waiter {
 // want posts below the session's path. The status and the body must hold a text.
 func (w *waiter) want(path, body, text string) {
 	w.t.Helper()
-	resp, err := w.client.Post("http://agent/v1/sessions/"+w.Session().State().ID+path, "application/json", strings.NewReader(body))
+	resp, err := w.client.Post("http://agent/v1/sessions/"+w.Current().State().ID+path, "application/json", strings.NewReader(body))
 	testkit.Must(w.t, err)
 	defer resp.Body.Close()
 	data, err := io.ReadAll(resp.Body)
@@ -69,9 +69,9 @@ func (w *waiter) want(path, body, text string) {
 
 // hasRun lets all that can run end first.
 func (w *waiter) hasRun() bool {
-	testkit.Must(w.t, w.Session().Resume(w.t.Context()))
+	testkit.Must(w.t, w.Current().Resume(w.t.Context()))
 	testkit.Eventually(w.t, "the agent to rest", func() bool {
-		state, calls := w.Session().State(), w.Session().Calls()
+		state, calls := w.Current().State(), w.Current().Calls()
 		return (state.Waiting || !state.Busy()) && (len(calls) == 0 || calls[0].Ask != nil)
 	})
 	return w.ran.Load()
@@ -87,7 +87,7 @@ func TestTheSocketTakesNoAnswer(t *testing.T) {
 	if w.hasRun() {
 		t.Fatal("the call ran")
 	}
-	_, err := w.Session().Allow(t.Context(), "w")
+	_, err := w.Current().Allow(t.Context(), "w")
 	testkit.Must(t, err)
 	if !w.hasRun() {
 		t.Error("the agent's own answer did not run the call")
@@ -96,7 +96,7 @@ func TestTheSocketTakesNoAnswer(t *testing.T) {
 
 func TestNoOtherCommandOnTheSocketRunsAnUnapprovedCall(t *testing.T) {
 	commands := []string{`"background","detach":true`}
-	for _, name := range newWaiter(t).Workspace.Table.Names(protocol.HTTP) {
+	for _, name := range newWaiter(t).Current().Workspace.Table.Names(protocol.HTTP) {
 		commands = append(commands, `"`+name+`"`)
 	}
 	for _, behavior := range []string{"steer", "followUp", "now", "interrupt"} {

@@ -20,8 +20,8 @@ import (
 
 const (
 	extension = ".sock"
-	// patience is how long an agent gets to say who it is.
-	patience = 5 * time.Second
+	// answerTime is how long an agent gets to say who it is.
+	answerTime = 5 * time.Second
 )
 
 // Agent is an agent that is running.
@@ -83,21 +83,23 @@ func sockets(ctx context.Context, dir string) ([]Agent, error) {
 	return sweep(ctx, agents), nil
 }
 
-// living asks each agent for its session, and leaves out those that are gone.
+// living asks each agent for its sessions, and returns it once for each. It leaves out those that are gone.
 func living(ctx context.Context, agents []Agent) []Agent {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, answerTime)
 	defer cancel()
+	found := make([][]Agent, len(agents))
 	var asking sync.WaitGroup
 	for i, a := range agents {
 		asking.Go(func() {
-			switch list, err := a.Client.List(ctx); {
-			case len(list) == 1:
-				agents[i].Session = list[0]
-			case errors.Is(err, errRefused), errors.Is(err, fs.ErrNotExist):
-				agents[i].Client = nil
+			list, err := a.Client.List(ctx)
+			if err != nil && !errors.Is(err, errRefused) && !errors.Is(err, fs.ErrNotExist) {
+				found[i] = []Agent{a}
+			}
+			for _, a.Session = range list {
+				found[i] = append(found[i], a)
 			}
 		})
 	}
 	asking.Wait()
-	return slices.DeleteFunc(agents, func(a Agent) bool { return a.Client == nil })
+	return slices.Concat(found...)
 }

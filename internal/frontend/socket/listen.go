@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -20,6 +21,7 @@ import (
 	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/protocol/httpapi"
 	"github.com/midturn/midturn/internal/wire"
+	"github.com/midturn/midturn/internal/workspace"
 )
 
 const (
@@ -38,10 +40,10 @@ func Dir() string {
 	return defaultDir()
 }
 
-// Listen serves the app's session on a socket in dir until stop is called. Close
-// the app first, so that those who wait for an answer are told the outcome.
-func Listen(dir string, a *app.App) (stop func(), err error) {
-	key, err := folderKey(a.Workspace.Dir)
+// Listen serves the app's sessions in a workspace on a socket in dir, until stop is called.
+// Close them first, so that those who wait for an answer are told the outcome.
+func Listen(dir string, a *app.App, w *workspace.Workspace) (stop func(), err error) {
+	key, err := folderKey(w.Dir)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +64,7 @@ func Listen(dir string, a *app.App) (stop func(), err error) {
 	}
 	_ = os.Chmod(path, 0o600) // the folder is the guard; not every system heeds a socket's own mode
 
-	handler := sync.OnceValue(func() http.Handler { return httpapi.Handler(httpapi.HostRoutes(host{a})) }) // most agents are never called
+	handler := sync.OnceValue(func() http.Handler { return httpapi.Handler(httpapi.HostRoutes(offer{a, w})) }) // most agents are never called
 	server := &http.Server{
 		Handler:           http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handler().ServeHTTP(w, r) }),
 		ReadHeaderTimeout: 5 * time.Second,
@@ -81,24 +83,29 @@ func Listen(dir string, a *app.App) (stop func(), err error) {
 	}, nil
 }
 
-// host offers the one session that the app has open, which /new and others
-// replace. A request stays with the session that it reached.
-type host struct{ app *app.App }
+// offer is what a socket offers of an app.
+type offer struct {
+	*app.App
+	workspace *workspace.Workspace
+}
 
-func (h host) List(_ context.Context, page wire.Page) (listing wire.Listing, _ error) {
-	if d := (protocol.Session{Session: h.app.Session().Session}).Describe(); d.ID > page.After && (d.Waiting || !page.Waiting) {
-		listing.Sessions = append(listing.Sessions, d)
-	}
-	return listing, nil
+// List leaves out the sessions of other workspaces, which have sockets of their own.
+func (o offer) List(ctx context.Context, page wire.Page) (wire.Listing, error) {
+	listing, err := o.App.List(ctx, page)
+	listing.Sessions = slices.DeleteFunc(listing.Sessions, func(d wire.Description) bool {
+		s, _ := o.Find(d.ID)
+		return s == nil || s.Workspace != o.workspace
+	})
+	return listing, err
 }
 
 // noAnswers is needed since the agent's own commands can reach the socket.
 var noAnswers = protocol.Refuses(wire.Refusef(wire.Forbidden, "a running agent takes no answers on its socket: answer in its terminal"))
 
-func (h host) Reach(_ context.Context, id string, _ bool) (protocol.Session, func(), error) {
-	s := protocol.Session{Session: h.app.Session().Session, Commands: h.app.Workspace.Table.With("answer_call", noAnswers)}
-	if s.State().ID != id {
-		return s, nil, wire.Refusef(wire.NotFound, "the agent has moved to another session than %q: try again", id)
+func (o offer) Reach(ctx context.Context, id string, _ bool) (protocol.Session, func(), error) {
+	s, release, err := o.App.Reach(ctx, protocol.Visit{ID: id})
+	if err == nil {
+		s.Commands = s.Commands.With("answer_call", noAnswers)
 	}
-	return s, func() {}, nil
+	return s, release, err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/frontend/socket"
 	"github.com/midturn/midturn/internal/testkit"
+	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/llm/llmtest"
 )
@@ -27,7 +28,7 @@ func listenWith(t *testing.T, opts workspace.Options) (*app.App, string) {
 	opts.AgentDir, opts.NoContextFiles, opts.NoSkills = t.TempDir(), true, true
 	a, err := app.Launch(t.Context(), opts, app.Target{Unsaved: true})
 	testkit.Must(t, err)
-	stop, err := socket.Listen(sockets, a)
+	stop, err := socket.Listen(sockets, a, a.Current().Workspace)
 	testkit.Must(t, err)
 	t.Cleanup(func() {
 		testkit.Must(t, a.Close())
@@ -62,7 +63,7 @@ func TestACommandStaysWithTheSessionThatItNamed(t *testing.T) {
 	testkit.Must(t, err)
 	defer conn.Close()
 	const body = `{"type":"steer","message":"for the old session"}`
-	fmt.Fprintf(conn, "POST /v1/sessions/%s/commands HTTP/1.1\r\nHost: agent\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", a.Session().State().ID, len(body))
+	fmt.Fprintf(conn, "POST /v1/sessions/%s/commands HTTP/1.1\r\nHost: agent\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", a.Current().State().ID, len(body))
 	responses := bufio.NewReader(conn)
 	status := func() int {
 		resp, err := http.ReadResponse(responses, nil)
@@ -72,10 +73,24 @@ func TestACommandStaysWithTheSessionThatItNamed(t *testing.T) {
 	}
 	status() // the route asks for the body
 
-	_, err = a.New(t.Context(), "")
+	_, err = a.Current().New(t.Context(), "")
 	testkit.Must(t, err)
 	fmt.Fprint(conn, body)
-	if got, queue := status(), a.Session().Queue(); got != http.StatusNotFound || len(queue) > 0 {
+	if got, queue := status(), a.Current().Queue(); got != http.StatusNotFound || len(queue) > 0 {
 		t.Errorf("the status is %d, and the new session holds %v", got, queue)
+	}
+}
+
+func TestASocketListsEachSessionOfItsWorkspaceAndNoOther(t *testing.T) {
+	folder := t.TempDir()
+	a, sockets := listen(t, folder)
+	_, _, err := a.Create(t.Context(), wire.Creation{ID: "side"})
+	testkit.Must(t, err)
+	_, err = a.Open(t.Context(), workspace.Options{Dir: t.TempDir(), AgentDir: t.TempDir(), Model: llmtest.Script()}, app.Target{Unsaved: true})
+	testkit.Must(t, err)
+	near, err := socket.Near(t.Context(), sockets, folder)
+	testkit.Must(t, err)
+	if len(near) != 2 || near[0].Session.ID != a.Current().ID || near[1].Session.ID != "side" {
+		t.Errorf("found %+v", near)
 	}
 }

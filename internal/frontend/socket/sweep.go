@@ -29,7 +29,7 @@ func (a Agent) isDead(ctx context.Context) bool {
 	if err != nil || exists(a.PID) && time.Since(info.ModTime()) < startingUp {
 		return false
 	}
-	conn, err := (&net.Dialer{Timeout: patience}).DialContext(ctx, "unix", a.path)
+	conn, err := (&net.Dialer{Timeout: answerTime}).DialContext(ctx, "unix", a.path)
 	if err == nil {
 		_ = conn.Close() // nothing was sent
 	}

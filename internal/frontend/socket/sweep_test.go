@@ -23,7 +23,7 @@ func TestTheNextAgentOrSenderRemovesADeadOnesSocket(t *testing.T) {
 			return err
 		},
 		"an agent": func(dir string) error {
-			stop, err := socket.Listen(dir, a)
+			stop, err := socket.Listen(dir, a, a.Current().Workspace)
 			if err == nil {
 				stop()
 			}

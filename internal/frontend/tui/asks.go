@@ -121,9 +121,9 @@ func (a *ask) loadForecast() action {
 	call := a.RunningCall
 	return func(ctx context.Context, s link) result {
 		s.ticket.Done()
-		f := forecast{ready: true, rule: s.app.RuleFor(ctx, call)}
+		f := forecast{ready: true, rule: s.RuleFor(ctx, call)}
 		if call.Ask.Kind == midturn.ForApproval {
-			f.diff, f.err = s.app.Workspace.Preview(call.Call)
+			f.diff, f.err = s.Workspace.Preview(call.Call)
 		}
 		return result{then: func() {
 			if load == a.loads {

@@ -61,8 +61,8 @@ func (f *feed) first() tea.Msg {
 			}
 		}
 	}()
-	f.branch = gitBranch(f.link.app.Workspace.Dir)
-	n := news{feed: f, snapshot: &snapshot, status: status{snapshot.State, f.link.cost(), f.branch}, calls: snapshot.Calls, inputs: chat.Inputs{}}
+	f.branch = gitBranch(f.link.Workspace.Dir)
+	n := news{feed: f, snapshot: &snapshot, status: status{snapshot.State, f.link.Cost(), f.branch}, calls: snapshot.Calls, inputs: chat.Inputs{}}
 	for _, m := range snapshot.Messages {
 		n.lookUp(m)
 	}
@@ -89,9 +89,9 @@ func (f *feed) next() tea.Msg {
 		}
 	}
 	if len(n.events) == 0 || slices.ContainsFunc(n.events, mayCheckOut) {
-		f.branch = gitBranch(f.link.app.Workspace.Dir)
+		f.branch = gitBranch(f.link.Workspace.Dir)
 	}
-	n.status = status{f.link.State(), f.link.cost(), f.branch}
+	n.status = status{f.link.State(), f.link.Cost(), f.branch}
 	n.calls = f.link.Calls()
 	f.last = time.Now()
 	return n

@@ -85,7 +85,7 @@ func paths(forShell, first bool) offers {
 		}
 		typedDir, base := path.Split(word[len(bang):])
 		dir := cmp.Or(strings.ReplaceAll(typedDir, `\`, ""), "./")
-		for _, file := range findFiles(ctx, s.app.Workspace.Dir, dir) {
+		for _, file := range findFiles(ctx, s.Workspace.Dir, dir) {
 			name := file[len(dir):]
 			if name[0] == '.' && !strings.HasPrefix(base, ".") || strings.ContainsFunc(name, unicode.IsControl) {
 				continue

@@ -34,8 +34,8 @@ func (m *model) leave(out io.Writer) error {
 	}
 	s.close()
 	unsent := m.ui.finish()
-	_ = m.keeper.close(unsent)    // the drafts are printed below, and a failure was shown when it first came
-	last, _ := s.link.successor() // an action may have switched since
+	_ = m.keeper.close(unsent) // the drafts are printed below, and a failure was shown when it first came
+	last := s.link.successor() // an action may have switched since
 	err := last.app.Close()
 
 	printRows := func(rows []string) {
@@ -76,7 +76,7 @@ func parting(s link, asks int, unsent []editor.Draft) []string {
 		rows = append(rows, text.Amber.Paint("Still waiting for your answer: "+text.Count(asks, "call")))
 	}
 	if s.State().Messages+len(queue) > 0 {
-		rows = append(rows, text.Grey.Paint("To go on: ")+"midturn "+text.Clean(s.app.WayBack()))
+		rows = append(rows, text.Grey.Paint("To go on: ")+"midturn "+text.Clean(s.WayBack()))
 	}
 	return rows
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/midturn/midturn/internal/core/order"
 	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/frontend/tui/editor"
-	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/tool"
 )
 
@@ -27,15 +26,21 @@ type link struct {
 	ticket *order.Ticket
 }
 
-func linkTo(a *app.App) link { return link{Session: a.Session(), app: a} }
+func linkTo(a *app.App) link { return link{Session: a.Current(), app: a} }
 
-// successor returns the link to the session that the app has open, and whether that is another.
-func (s link) successor() (link, bool) {
-	next := linkTo(s.app)
-	return next, next.Session != s.Session
+// to returns the link to the open session that has an id.
+func (s link) to(id string) (link, error) {
+	other, err := s.app.Find(id)
+	return link{Session: other, app: s.app}, err
 }
 
-func (s link) cost() float64 { return private.Of(s).Summary().Usage.Cost.Total() }
+// successor returns this link while its session is open, and else the one to the app's current session.
+func (s link) successor() link {
+	if open, err := s.to(s.ID); err == nil {
+		return open
+	}
+	return linkTo(s.app)
+}
 
 func (s link) unsaved() error { return private.Of(s).Unsaved() }
 
@@ -101,7 +106,7 @@ func background(ctx context.Context, s link) result {
 }
 
 func nextThinking(ctx context.Context, s link) result {
-	level, err := protocol.NextThinking(ctx, s.Session.Session)
+	level, err := s.NextThinking(ctx)
 	if level == "" {
 		err = errors.New("this model has no thinking levels")
 	}
@@ -120,7 +125,7 @@ func compact(focus string) action {
 
 func rename(name string) action {
 	return func(ctx context.Context, s link) result {
-		return result{err: protocol.Rename(ctx, s.Session.Session, name)}
+		return result{err: s.Rename(ctx, name)}
 	}
 }
 

@@ -15,6 +15,8 @@ import (
 	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/frontend/tui/chat"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
+	"github.com/midturn/midturn/internal/testkit"
+	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/llm/llmtest"
@@ -39,7 +41,7 @@ func openApp(tb testing.TB) *app.App {
 }
 
 func say(tb testing.TB, a *app.App, in midturn.Input) {
-	if _, err := a.Session().Send(tb.Context(), in); err != nil {
+	if _, err := a.Current().Send(tb.Context(), in); err != nil {
 		tb.Fatal(err)
 	}
 }
@@ -48,7 +50,7 @@ func say(tb testing.TB, a *app.App, in midturn.Input) {
 func busyApp(tb testing.TB, messages int) *app.App {
 	a := openApp(tb)
 	for i := range messages / 2 {
-		if _, err := a.Session().Prompt(tb.Context(), midturn.Input{Text: fmt.Sprint("question ", i)}); err != nil {
+		if _, err := a.Current().Prompt(tb.Context(), midturn.Input{Text: fmt.Sprint("question ", i)}); err != nil {
 			tb.Fatal(err)
 		}
 	}
@@ -259,5 +261,34 @@ func TestSessionsStandSideBySide(t *testing.T) {
 	m.ui.finish()
 	if len(busy.link.Queue()) != 3 || idle.link.State().Messages+len(idle.link.Queue()) == 0 {
 		t.Errorf("the text has not gone to the session that was on screen: the other has the queue %v", busy.link.Queue())
+	}
+}
+
+func TestAnotherSessionIsShownWhileTheFirstRuns(t *testing.T) {
+	a := busyApp(t, 0)
+	_, _, err := a.Create(t.Context(), wire.Creation{ID: "other"})
+	testkit.Must(t, err)
+	m := shown(t, a)
+	stepInto := func(id string) {
+		l, err := m.ui.session.link.to(id)
+		testkit.Must(t, err)
+		m.ui.show(l)
+		t.Cleanup(m.ui.session.feed.stop)
+		m.Update(m.ui.session.feed.first())
+	}
+
+	stepInto("other")
+	m.Update(letter('x'))
+	m.Update(special(tea.KeyEnter))
+	m.Update(m.ui.actions.wait())
+	other := m.ui.session.link
+	testkit.Must(t, other.WaitIdle(t.Context()))
+	if said := other.Snapshot().Messages; other.ID != "other" || len(said) != 2 || said[0].Text() != "x" {
+		t.Fatalf("%s is on screen, with %v", other.ID, said)
+	}
+
+	stepInto(a.Current().ID)
+	if s := m.ui.session; !s.state.Running || len(s.queue) != 3 {
+		t.Errorf("the first session shows %+v, and %d inputs", s.state, len(s.queue))
 	}
 }

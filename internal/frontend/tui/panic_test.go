@@ -54,7 +54,7 @@ func TestAPanicOnAnyGoroutineRestoresTheTerminal(t *testing.T) {
 	const inside = "MIDTURN_TEST_PANIC"
 	if os.Getenv(inside) != "" {
 		a := openApp(t)
-		a.Session().Subscribe(func(midturn.Event) { go panic("a bug far from the UI") })
+		a.Current().Subscribe(func(midturn.Event) { go panic("a bug far from the UI") })
 		_ = Run(t.Context(), a, Options{})
 		return
 	}

@@ -53,7 +53,7 @@ func TestTheLevelThatIsShownAndCycledIsTheOneThatIsSent(t *testing.T) {
 	for _, want := range []string{"gapped high", "gapped max", "gapped low"} {
 		wantFooter(t, a, want)
 		m := shown(t, a)
-		sent := "gapped " + string(wire.FromState(a.Session().State(), "").ThinkingLevel)
+		sent := "gapped " + string(wire.FromState(a.Current().State(), "").ThinkingLevel)
 		if set := "gapped " + settings(m.ui)[2].detail; set != want || sent != want {
 			t.Errorf("the settings have %q and RPC has %q, want %q", set, sent, want)
 		}
@@ -65,7 +65,7 @@ func TestTheLevelThatIsShownAndCycledIsTheOneThatIsSent(t *testing.T) {
 func TestAReopenedSessionShowsItsWholeCostAndTellsNotesFromInputs(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "s.jsonl")
 	a := launchSaved(t, path)
-	s := a.Session()
+	s := a.Current()
 	s.SetCompaction(midturn.Compaction{KeepRecentTokens: 1})
 	_, first := s.Prompt(t.Context(), midturn.Input{Text: "first"})
 	_, second := s.Prompt(t.Context(), midturn.Input{Text: "second"})

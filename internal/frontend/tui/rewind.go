@@ -33,7 +33,7 @@ func choosePoint(u *ui) {
 // offerUndo rewinds at once if no file has changed since. Otherwise the choice that touches none comes first.
 func offerUndo(u *ui, p app.Point) {
 	u.session.doFirst(func(_ context.Context, s link) result {
-		dir := s.app.Workspace.Dir
+		dir := s.Workspace.Dir
 		plan := tools.PlanUndo(dir, p.Changes)
 		if len(plan) == 0 {
 			return result{then: func() { rewind(u, p, nil) }}
@@ -74,7 +74,7 @@ func rewind(u *ui, p app.Point, plan []tools.Undo) {
 		if !known {
 			in = midturn.Accepted{Input: midturn.Input{Text: p.Message.Text()}, Typed: p.Typed, TypedImages: llmx.Images(p.Message)}
 		}
-		left, err := old.app.Rewind(ctx, p, plan)
+		left, err := old.Rewind(ctx, p, plan)
 		r := leftBehind(old, left, err)
 		if err != nil {
 			return r

@@ -43,7 +43,7 @@ type session struct {
 
 // newSession returns an empty session. Its feed's first batch fills it, once the log has a width.
 func newSession(l link, a *actions, log chat.Log) *session {
-	return &session{link: l, workspace: l.app.Workspace, actions: a, feed: newFeed(l), log: log}
+	return &session{link: l, workspace: l.Workspace, actions: a, feed: newFeed(l), log: log}
 }
 
 // close ends the watch, and what the user has begun. The session itself stays open.
@@ -169,7 +169,7 @@ func (s *session) runShell(line string) error {
 	s.shell = run
 	s.do(func(_ context.Context, l link) result {
 		defer cancel()
-		ran, err := l.app.Bash(ctx, l.ticket, command, hidden, run.write)
+		ran, err := l.Bash(l.ticket.In(ctx), command, hidden, run.write)
 		return result{err: err, then: func() {
 			s.shell = nil
 			run.show()

@@ -19,7 +19,7 @@ func chooseSession(u *ui, ref string) {
 		return
 	}
 	loadPicker(u, "Sessions", "open", "this folder has no other saved session", func(_ context.Context, s link) (choices []choice, _ error) {
-		saved, err := s.app.Workspace.Sessions.Survey()
+		saved, err := s.Workspace.Sessions.Survey()
 		for _, info := range saved {
 			if info.Path != s.Path && (!info.Unused || info.Title != "") {
 				choices = append(choices, choice{
@@ -32,7 +32,7 @@ func chooseSession(u *ui, ref string) {
 }
 
 func sessionIDs(_ context.Context, s link, _ string) (choices []choice) {
-	saved, _ := s.app.Workspace.Sessions.Survey() // /resume tells why there are none
+	saved, _ := s.Workspace.Sessions.Survey() // /resume tells why there are none
 	for _, info := range saved {
 		if info.Path != s.Path {
 			choices = append(choices, choice{label: cmp.Or(info.Title, info.ID), facts: sessionFacts(info), value: info.ID, hidden: strings.ToLower(info.Title)})
@@ -55,9 +55,9 @@ func sessionFacts(s sessionfiles.Listed) string {
 // switchTo opens a saved session, or with "" a new one.
 func switchTo(u *ui, ref string) {
 	leaveSession(u, func(ctx context.Context, old link) result {
-		change := old.app.Switch
+		change := old.Switch
 		if ref == "" {
-			change = old.app.New
+			change = old.New
 		}
 		left, err := change(ctx, ref)
 		return leftBehind(old, left, err)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/internal/workspace"
 )
@@ -24,7 +25,7 @@ func settings(u *ui) []choice {
 			value := !*off
 			*off = value
 			u.session.do(func(_ context.Context, s link) result {
-				return result{err: workspace.SaveSetting(s.app.Workspace, key, value)}
+				return result{err: workspace.SaveSetting(s.Workspace, key, value)}
 			})
 		}}
 	}
@@ -43,10 +44,10 @@ func settings(u *ui) []choice {
 		setting("Thinking level", thinking, nextThinking),
 		own("Show thinking", "hideThinkingBlock", &u.session.log.HideThinking),
 		setting("Compact when full", onOff(!state.Compaction.Off), func(_ context.Context, s link) result {
-			return result{err: s.app.SetAutoCompaction(s.State().Compaction.Off)}
+			return result{err: s.SetAutoCompaction(s.State().Compaction.Off)}
 		}),
 		setting("Retry failed requests", onOff(!state.Retry.Off), func(_ context.Context, s link) result {
-			return result{err: s.app.SetAutoRetry(s.State().Retry.Off)}
+			return result{err: s.SetAutoRetry(s.State().Retry.Off)}
 		}),
 		own("Notify when you are away", "muteNotifications", &u.muted),
 	}
@@ -75,7 +76,7 @@ func chooseModel(u *ui, name string) {
 		current := s.State().Model
 		var choices []choice
 		var at int
-		for i, info := range s.app.Models() {
+		for i, info := range s.Models() {
 			if info.Provider == current.Provider && info.ID == current.ID {
 				at = i
 			}
@@ -92,10 +93,10 @@ func chooseModel(u *ui, name string) {
 
 func setModel(provider, id string, asDefault bool) action {
 	return func(ctx context.Context, s link) result {
-		info, err := s.app.SetModel(ctx, provider, id)
-		note := "The next request goes to " + info.Provider + "/" + info.ID
+		info, err := s.ChooseModel(ctx, provider, id)
+		note := "The next request goes to " + llmx.Name(info)
 		if err == nil && asDefault {
-			err = s.app.SaveDefaultModel(info)
+			err = s.SaveDefaultModel(info)
 			note += ", which is now the default"
 		}
 		if err != nil {
@@ -106,8 +107,8 @@ func setModel(provider, id string, asDefault bool) action {
 }
 
 func modelNames(_ context.Context, s link, _ string) (choices []choice) {
-	for _, info := range s.app.Models() {
-		name := info.Provider + "/" + info.ID
+	for _, info := range s.Models() {
+		name := llmx.Name(info)
 		choices = append(choices, choice{label: name, value: name, hidden: strings.ToLower(name)})
 	}
 	return choices

@@ -30,7 +30,7 @@ type ui struct {
 }
 
 func newUI(ctx context.Context, l link) *ui {
-	settings := l.app.Workspace.Settings
+	settings := l.Workspace.Settings
 	u := &ui{ctx: ctx, actions: newActions(ctx), muted: settings.MuteNotifications}
 	u.composer = &composer{writing: newWriting(u, new(editor.Editor))}
 	u.modes.push(u.composer)
@@ -129,11 +129,13 @@ func (u *ui) takeNews(n news) {
 	}
 }
 
-// followSwitch puts the app's session on screen, if that is another by now.
-func (u *ui) followSwitch() {
+// followSwitch shows the session that has taken the place of the one on screen, if any has.
+func (u *ui) followSwitch() { u.show(u.session.link.successor()) }
+
+// show puts a session on screen. The one that was there goes on.
+func (u *ui) show(l link) {
 	old := u.session
-	l, switched := old.link.successor()
-	if !switched {
+	if l.Session == old.link.Session {
 		return
 	}
 	old.close()

@@ -13,6 +13,7 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/internal/workspace/plugin"
@@ -108,9 +109,9 @@ func (m *member) beforeRequest(ctx context.Context, session *midturn.Session, re
 		news--
 	}
 	change, err := decode[requestChange](m.ask(ctx, request{
-		Type: hookBeforeRequest, Purpose: req.Purpose, Model: info.Provider + "/" + info.ID, System: &req.System, Messages: pijson.FromMessages(req.Messages[news:]),
+		Type: hookBeforeRequest, Purpose: req.Purpose, Model: llmx.Name(info), System: &req.System, Messages: pijson.FromMessages(req.Messages[news:]),
 	}, nil))
-	if err == nil && change.Model != "" && change.Model != info.Provider+"/"+info.ID {
+	if err == nil && change.Model != "" && change.Model != llmx.Name(info) {
 		req.Model, err = m.program.options.FindModel(ctx, change.Model)
 	}
 	if err != nil {

@@ -1,0 +1,92 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/core/private"
+	"github.com/midturn/midturn/internal/protocol"
+	"github.com/midturn/midturn/internal/workspace"
+	"github.com/midturn/midturn/llm"
+)
+
+// Session is an open session, and where it is kept.
+type Session struct {
+	*workspace.Session
+	*launch
+	ID string
+	// Path is empty if the session is not saved.
+	Path string
+
+	served protocol.Session
+	shells shells
+}
+
+// launch is a workspace, with what was said when it was loaded. It lasts until its last session closes.
+type launch struct {
+	Workspace *workspace.Workspace
+
+	app           *App
+	target        Target
+	warn          func(string)
+	stopListening func()
+	// changing is held for the whole of a change to one of its sessions: a switch, a close, a model or a setting.
+	changing sync.Mutex
+}
+
+// change runs f while nothing else changes the session, if that is still open.
+func (s *Session) change(f func() error) error {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	if !s.isOpen() {
+		return midturn.ErrClosed
+	}
+	return f()
+}
+
+func (s *Session) isOpen() bool {
+	open, _ := s.app.Find(s.ID)
+	return open == s
+}
+
+// Close closes the session, and its workspace if no other session is in that.
+func (s *Session) Close() error {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	if !s.isOpen() {
+		return nil
+	}
+	err := s.end()
+	if s.app.remove(s) {
+		defer s.stopListening() // last, so that senders who wait are told the outcome
+		return errors.Join(err, s.Workspace.Close())
+	}
+	return err
+}
+
+// end ends the user's shell commands and the session itself. The app still lists it.
+func (s *Session) end() error {
+	s.shells.close()
+	return s.Session.Close()
+}
+
+// Warn shows the session's watchers a notice of midturn's own.
+func (s *Session) Warn(text string) {
+	s.Notify(midturn.Notice{Source: "midturn", Level: slog.LevelWarn, Text: text})
+}
+
+// Rename is [protocol.Rename].
+func (s *Session) Rename(ctx context.Context, name string) error {
+	return protocol.Rename(ctx, s.served.Session, name)
+}
+
+// NextThinking is [protocol.NextThinking].
+func (s *Session) NextThinking(ctx context.Context) (llm.Thinking, error) {
+	return protocol.NextThinking(ctx, s.served.Session)
+}
+
+// Cost returns what the session has cost, in dollars.
+func (s *Session) Cost() float64 { return private.Of(s).Summary().Usage.Cost.Total() }
