@@ -80,6 +80,7 @@ func runAgent(ctx context.Context, args []string) error {
 	if len(prompts) == 0 && !target.Resumes() {
 		return usage("give a prompt as an argument or on standard input")
 	}
+	opts.AwaitMCP = true // there may be no second request
 	a, err := launch(ctx, *opts, *target)
 	if err != nil {
 		return err

@@ -25,6 +25,7 @@ func (w *Workspace) startPlugins() (err error) {
 			servers = serverFiles(w.AgentDir)
 		}
 		servers.Given = o.MCPServers
+		servers.Await = o.AwaitMCP
 		servers.Dir = w.Dir
 		servers.Env = o.ToolEnv
 		servers.Guards = w.guards()

@@ -65,6 +65,8 @@ type Options struct {
 	NoExtensions, NoMCP bool
 	// MCPServers are used beside the agent directory's.
 	MCPServers []mcp.Given
+	// AwaitMCP has the first request wait for every MCP server, however slow.
+	AwaitMCP bool
 
 	SteeringMode, FollowUpMode midturn.Mode
 	Limits                     midturn.Limits

@@ -3,6 +3,7 @@ package plugin
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"image"
 	"image/png"
@@ -71,7 +72,41 @@ func TestDeclare(t *testing.T) {
 	}
 }
 
+func TestASchemaKeepsItsParameters(t *testing.T) {
+	for _, c := range [][2]string{{
+		`{"$ref":"#/definitions/In%20put","definitions":{"In put":{"properties":{"a":{"maximum":12345678901234567890}},"required":["a"],"additionalProperties":false}}}`,
+		`{"a":{"maximum":12345678901234567890}},"additionalProperties":false,"definitions":{"In put":{"additionalProperties":false,"properties":{"a":{"maximum":12345678901234567890}},"required":["a"]}},"required":["a"]}`,
+	}, {
+		`{"allOf":[{"$ref":"#/$defs/A"}],"anyOf":[true,{"$ref":"#/$defs/B"}],"$defs":{"A":{"$ref":"#","properties":{"a":{}},"required":["a"]},"B":{"properties":{"b":{}},"required":["b"]}}}`,
+		`{"a":{},"b":{}},"$defs":{"A":{"$ref":"#","properties":{"a":{}},"required":["a"]},"B":{"properties":{"b":{}},"required":["b"]}},"required":["a"]}`,
+	}, {
+		`{"anyOf":[{"properties":{"a":{"type":"string"}}},{"properties":{"b":{"$ref":"#/anyOf/0/properties/a"}}}]}`,
+		`{"a":{"type":"string"},"b":{"$ref":"#/$defs/anyOf.0.properties.a"}},"$defs":{"anyOf.0.properties.a":{"type":"string"}}}`,
+	}, {
+		`{"required":null,"properties":{"a":{"type":["array","null"],"default":null},"b":{"properties":[],"required":{},"description":null}}}`,
+		`{"a":{"default":null,"items":{},"type":["array","null"]},"b":{"properties":{}}}}`,
+	}} {
+		if spec, err := Declare("t", "", []byte(c[0])); string(spec.Parameters) != `{"type":"object","properties":`+c[1] {
+			t.Errorf("%s: got %s, %v", c[0], spec.Parameters, err)
+		}
+	}
+	for schema, want := range map[string]string{
+		`{"$ref":"other.json"}`: "not in its schema", `{"$ref":"#/$defs/gone"}`: "not in its schema", `{"properties":3}`: "must be an object",
+	} {
+		if _, err := Declare("t", "", []byte(schema)); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s: %v", schema, err)
+		}
+	}
+}
+
 func TestSchemaIsBounded(t *testing.T) {
+	doubling := `"60":{}`
+	for i := range 60 {
+		doubling += fmt.Sprintf(`,"%d":{"anyOf":[{"$ref":"#/$defs/%d"},{"$ref":"#/$defs/%[2]d"}]}`, i, i+1)
+	}
+	if _, err := Declare("t", "", []byte(`{"$ref":"#/$defs/0","$defs":{`+doubling+`}}`)); !errors.Is(err, errSchemaTooLarge) {
+		t.Errorf("references that double: %v", err)
+	}
 	for _, value := range []string{`"` + strings.Repeat("x", 256<<10) + `"`, strings.Repeat("[", 200) + strings.Repeat("]", 200)} {
 		if _, err := Declare("t", "", []byte(`{"default":`+value+`}`)); err == nil {
 			t.Errorf("%.20s was taken", value)

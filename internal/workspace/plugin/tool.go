@@ -1,12 +1,8 @@
 package plugin
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
@@ -24,8 +20,6 @@ const (
 	MaxTools = 1000
 	// MaxDeclared bounds the bytes in which a plugin declares them.
 	MaxDeclared = 8 << 20
-	// maxSchema keeps one tool from filling the context of every request.
-	maxSchema = 256 << 10
 	// maxDetails bounds what a result adds to the session beside its content.
 	maxDetails = 4 << 20
 )
@@ -73,59 +67,11 @@ func Declare(name, description string, schema jsonx.Raw) (llm.ToolSpec, error) {
 	if !isName(name, "-") || !strings.Contains(letters, name[:1]) {
 		return llm.ToolSpec{}, fmt.Errorf("its name must be a letter and up to %d more letters, digits, _ or -", MaxName-1)
 	}
-	if len(schema) > maxSchema || jsonx.DeeperThan(schema, jsonx.MaxDepth) {
-		return llm.ToolSpec{}, fmt.Errorf("its parameters must be at most %d KiB, and %d levels deep", maxSchema>>10, jsonx.MaxDepth)
+	fitted, err := parameters(schema)
+	if err != nil {
+		return llm.ToolSpec{}, err
 	}
-	var keywords map[string]jsonx.Raw
-	var outline objectSchema
-	if len(schema) > 0 && (jsonx.Unmarshal(schema, &keywords) != nil || jsonx.Unmarshal(schema, &outline) != nil) {
-		return llm.ToolSpec{}, errors.New("its parameters must be the JSON Schema of an object")
-	}
-	// Providers take no choice of shapes at the top, so the model is shown every property.
-	outline.flatten()
-	maps.DeleteFunc(keywords, func(key string, _ jsonx.Raw) bool {
-		return slices.Contains([]string{"type", "properties", "allOf", "anyOf", "oneOf", "not", "enum"}, key)
-	})
-	for _, property := range slices.Sorted(maps.Keys(outline.Properties)) {
-		if !isName(property, ".-") {
-			return llm.ToolSpec{}, fmt.Errorf("providers refuse the name of its parameter %.70q", property)
-		}
-	}
-	parameters, err := jsonx.Marshal(struct {
-		Type       string               `json:"type"`
-		Properties map[string]jsonx.Raw `json:"properties"`
-		Rest       map[string]jsonx.Raw `json:",embed"`
-	}{"object", outline.Properties, keywords})
-	return llm.ToolSpec{Name: name, Description: Head(description), Parameters: parameters}, err
-}
-
-type objectSchema struct {
-	Properties map[string]jsonx.Raw `json:"properties"`
-	AllOf      []objectSchema       `json:"allOf"`
-	AnyOf      []objectSchema       `json:"anyOf"`
-	OneOf      []objectSchema       `json:"oneOf"`
-}
-
-// flatten gathers the properties of all branches. One that they declare differently may have any of those forms.
-func (s *objectSchema) flatten() {
-	forms := map[string][]jsonx.Raw{}
-	for _, branch := range slices.Concat(s.AllOf, s.AnyOf, s.OneOf) {
-		branch.flatten()
-		for name, form := range branch.Properties {
-			if !slices.ContainsFunc(forms[name], func(known jsonx.Raw) bool { return bytes.Equal(known, form) }) {
-				forms[name] = append(forms[name], form)
-			}
-		}
-	}
-	all := map[string]jsonx.Raw{}
-	for name, list := range forms {
-		all[name] = list[0]
-		if len(list) > 1 {
-			all[name], _ = jsonx.Marshal(map[string][]jsonx.Raw{"anyOf": list}) // they have just been decoded
-		}
-	}
-	maps.Copy(all, s.Properties)
-	s.Properties = all
+	return llm.ToolSpec{Name: name, Description: Head(description), Parameters: fitted}, nil
 }
 
 func isName(name, punctuation string) bool {

@@ -32,35 +32,54 @@ func ParseValue(written string, getenv func(string) string) (Value, error) {
 	return Value{Text: text}, err
 }
 
-// reference has four groups: an escaped character, a bare name, a name in braces, and its ":-default".
+// reference has three groups: a bare name, a name in braces, and its ":-default".
 var reference = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\$(?:([$!])|([A-Za-z_]\w*)|\{(?:env:)?([^${}]+?)(:-(?:\{[^}]*\}|[^}])*)?\})`)
+	return regexp.MustCompile(`\$(?:[$!]|([A-Za-z_]\w*)|\{(?:env:)?([^${}]+?)(:-(?:\{[^}]*\}|[^}])*)?\})`)
 })
 
 // plainName matches what is surely meant as a reference. VS Code's ${input:name} is, and never has a value here.
 var plainName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([A-Za-z_]\w*|input:.+)$`) })
 
-// Expand replaces $NAME, ${NAME}, ${env:NAME} and ${NAME:-default}. $$ and $!
-// stand for $ and !. Any other $ stays as it was written, since a key may hold one.
-func Expand(text string, getenv func(string) string) (string, error) {
+// Reference is a place where a text may name a variable.
+type Reference struct {
+	Written string
+	// Name is empty for $$ and $!.
+	Name       string
+	Default    string
+	HasDefault bool
+}
+
+// IsPlain reports whether the reference is surely meant as one.
+func (r Reference) IsPlain() bool { return plainName().MatchString(r.Name) }
+
+// ReplaceReferences replaces each $NAME, ${NAME}, ${env:NAME}, ${NAME:-default}, $$ and $!.
+func ReplaceReferences(text string, replace func(Reference) string) string {
 	if !strings.Contains(text, "$") { // spares a launch the compiling of the pattern
-		return text, nil
+		return text
 	}
-	var unset error
-	expanded := reference().ReplaceAllStringFunc(text, func(written string) string {
+	return reference().ReplaceAllStringFunc(text, func(written string) string {
 		groups := reference().FindStringSubmatch(written)
-		escaped, name := groups[1], groups[2]+groups[3]
-		fallback, optional := strings.CutPrefix(groups[4], ":-")
-		if escaped != "" {
-			return escaped
+		r := Reference{Written: written, Name: groups[1] + groups[2]}
+		r.Default, r.HasDefault = strings.CutPrefix(groups[3], ":-")
+		return replace(r)
+	})
+}
+
+// Expand replaces each reference with its value. $$ and $! stand for $ and !.
+// Any other $ stays as it was written, since a key may hold one.
+func Expand(text string, getenv func(string) string) (string, error) {
+	var unset error
+	expanded := ReplaceReferences(text, func(r Reference) string {
+		if r.Name == "" {
+			return r.Written[1:]
 		}
-		if value := getenv(name); value != "" || optional {
-			return cmp.Or(value, fallback)
+		if value := getenv(r.Name); value != "" || r.HasDefault {
+			return cmp.Or(value, r.Default)
 		}
-		if plainName().MatchString(name) {
-			unset = cmp.Or(unset, notSet(name, text))
+		if r.IsPlain() {
+			unset = cmp.Or(unset, notSet(r.Name, text))
 		}
-		return written
+		return r.Written
 	})
 	return expanded, unset
 }

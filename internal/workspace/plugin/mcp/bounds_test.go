@@ -90,7 +90,7 @@ func (silent) RoundTrip(req *http.Request) (*http.Response, error) {
 func TestAnswersToAFloodOfPingsAreBounded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		req := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "http://server/mcp", nil)
-		e := &endpoint{life: t.Context(), home: req.URL, base: silent{}}
+		e := &endpoint{life: t.Context(), base: silent{}}
 		failures := make(chan error, maxChores+1)
 		for range maxChores + 1 {
 			go func() {

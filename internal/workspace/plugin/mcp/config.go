@@ -79,6 +79,10 @@ func (e *entry) timeout() time.Duration {
 	return cmp.Or(time.Duration(min(e.Timeout, math.MaxInt32)*float64(time.Second)), defaultTimeout)
 }
 
+func (e *entry) timedOut() error {
+	return fmt.Errorf(`it did not answer within %v: if it needs longer, raise its "timeout"`, e.timeout())
+}
+
 func (e *entry) decode(data jsonx.Raw) error {
 	if err := json.Unmarshal(data, e, jsonx.Options, json.MatchCaseInsensitiveNames(true)); err != nil {
 		wrong, ok := errors.AsType[*json.SemanticError](err)

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -98,5 +99,30 @@ func TestAKeyThatDoesNothingIsNamed(t *testing.T) {
 	holds(t, fmt.Sprint(problems), `"imports"`, `did you mean "excludeTools"?`, `"hiden" hides nothing`)
 	if len(entries) != 1 || len(problems) != 3 || strings.Contains(fmt.Sprint(problems), "secret") {
 		t.Errorf("got %+v, %v", entries, problems)
+	}
+}
+
+func TestVariablesInArguments(t *testing.T) {
+	t.Setenv("A", "1")
+	t.Setenv("EMPTY", "")
+	t.Setenv("_", "/bin/midturn")
+	for _, c := range []struct{ entry, want, unset string }{
+		{`"args":["$A","${A}x","${env:A}","${NO:-d}","${EMPTY:-d}${EMPTY}","${workspaceFolder}/x"]`, "1|1x|1|d|d|/work/x", ""},
+		{`"args":["pa$$word$!","^a$","$NO","$_","${a.b}"]`, "pa$$word$!|^a$|$NO|$_|${a.b}", ""},
+		{`"args":["${NO}","${env:NO}","${input:key}"]`, "${NO}|${env:NO}|${input:key}", "${NO} ${env:NO} ${input:key}"},
+		{`"args":["--header","Key:${OWN}"],"env":{"OWN":"x"}`, "--header|Key:${OWN}", ""},
+		{`"args":["-c","$A"]`, "-c|1", ""},
+		{`"args":["run","/bin/bash","-lc","$A ${NO:-d} ${NO} ${A} ${env:A} ${workspaceFolder}","$A"]`, "run|/bin/bash|-lc|$A ${NO:-d} ${NO} 1 1 /work|1", ""},
+	} {
+		entries, problems := read(t, `{"mcpServers":{"a":{"command":"x",`+c.entry+`}}}`)
+		line := entries[0].commandLine(variables{"/work", func(string, string) {}})
+		if got := strings.Join(line.args, "|"); got != c.want || strings.Join(line.unset, " ") != c.unset || (problems != nil) != (c.unset != "") {
+			t.Errorf("%s: got %s, with %q unset and %v", c.entry, got, line.unset, problems)
+		}
+	}
+	given := Given{Name: "editor", Command: "x", Args: []string{"~/a", "${A}", "${NO}", "${workspaceFolder}"}}
+	r := Options{Given: []Given{given}}.roster()
+	if got := r.used[0].commandLine(variables{}).args; !slices.Equal(got, given.Args) || r.problems != nil {
+		t.Errorf("an editor's arguments became %q, with %v", got, r.problems)
 	}
 }

@@ -1,9 +1,6 @@
 package mcp
 
 import (
-	"bufio"
-	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +9,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/provider"
 	"github.com/midturn/midturn/internal/wire"
 )
 
@@ -41,10 +39,10 @@ func (f *filter) pass(data []byte) []byte {
 	}
 	var progress sdk.ProgressNotificationParams
 	switch notifies := m.Method != "" && (m.ID == nil || m.ID.Kind() == 'n'); {
-	case !notifies && !isToolResult(m.Result):
-		return data
 	case !notifies:
-		m.Result = seal(m.Result)
+		if m.Result = recast(m.Result); m.Result == nil {
+			return data
+		}
 	case m.Method == toolsChanged && !f.changing.Swap(true):
 		m.Params = jsonx.Raw("{}") // one that the SDK refused would leave changing set
 	case m.Method == "notifications/progress" && jsonx.Unmarshal(m.Params, &progress) == nil:
@@ -57,14 +55,41 @@ func (f *filter) pass(data []byte) []byte {
 	return data
 }
 
-// isToolResult reports whether a result is the last of a call. No other that we ask for has its keys.
-func isToolResult(data jsonx.Raw) bool {
+// recast returns a result in a form that the SDK cannot stumble over, or nil if it may stay.
+// Of the results that we ask for, each kind has keys of its own.
+func recast(result jsonx.Raw) jsonx.Raw {
 	var r struct {
 		Content    jsonx.Raw `json:"content"`
 		Structured jsonx.Raw `json:"structuredContent"`
 		Type       string    `json:"resultType"`
+		Tools      jsonx.Raw `json:"tools"`
+		Version    jsonx.Raw `json:"protocolVersion"`
 	}
-	return jsonx.Unmarshal(data, &r) == nil && (r.Content != nil || r.Structured != nil) && r.Type != "input_required"
+	switch {
+	case jsonx.Unmarshal(result, &r) != nil || r.Type == "input_required":
+		return nil
+	case r.Content != nil || r.Structured != nil:
+		return seal(result)
+	case r.Tools.Kind() == '[':
+		return sealPage(result)
+	case r.Version != nil:
+		return trimHello(result)
+	}
+	return nil
+}
+
+// trimHello keeps what we use of the answer to initialize, so that an odd icon or capability does not cost the server.
+func trimHello(result jsonx.Raw) jsonx.Raw {
+	hello := sdk.InitializeResult{
+		ProtocolVersion: provider.Text(member(result, "protocolVersion")),
+		Instructions:    provider.Text(member(result, "instructions")),
+	}
+	// With no capabilities at all, it is asked for its tools.
+	if offers := member(result, "capabilities"); offers.Kind() == '{' && provider.Text(member(offers, "tools")) == "" {
+		hello.Capabilities = &sdk.ServerCapabilities{}
+	}
+	trimmed, _ := jsonx.Marshal(hello) // strings always encode
+	return trimmed
 }
 
 // pieces reads what next returns, one piece after another.
@@ -100,33 +125,18 @@ func (f *filter) message(body io.Reader) io.Reader {
 	}}
 }
 
-// events filters the data of server-sent events. Their other lines stay, since the SDK resumes a stream by them.
+// events filters the events of an answer. Their ids stay, since the SDK resumes a stream by them.
 func (f *filter) events(body io.Reader) io.Reader {
-	lines := bufio.NewScanner(body)
-	lines.Buffer(nil, wire.MaxRecord)
-	return &pieces{next: func() (event []byte, err error) {
-		var data []byte
-		for err == nil {
-			if !lines.Scan() {
-				err = cmp.Or(lines.Err(), io.EOF)
-			} else if len(lines.Bytes()) == 0 {
-				break
-			} else if more, isData := bytes.CutPrefix(lines.Bytes(), []byte("data:")); isData {
-				data = append(append(data, more...), ' ')
-			} else {
-				event = append(append(event, lines.Bytes()...), '\n')
-			}
-			if errors.Is(err, bufio.ErrTooLong) || len(event)+len(data) > wire.MaxRecord {
-				// After a failed read the SDK would fetch the event again. At a malformed line it gives up, and quotes it.
-				return fmt.Appendf(nil, "an event exceeded %d MiB\n", wire.MaxRecord>>20), errTooLarge
-			}
+	events := newEventReader(body)
+	return &pieces{next: func() ([]byte, error) {
+		e, err := events.next()
+		if errors.Is(err, errTooLarge) {
+			// After a failed read the SDK would fetch the event again. At a malformed line it gives up, and quotes it.
+			return fmt.Appendf(nil, "an event exceeded %d MiB\n", wire.MaxRecord>>20), err
 		}
-		passed := f.pass(data)
-		if passed != nil {
-			event = fmt.Appendf(event, "data: %s\n", passed)
-		} else if err != nil { // cut off, so its id must not count as seen
+		if e.data = f.pass(e.data); e.data == nil && err != nil { // cut off, so its id must not count as seen
 			return nil, err
 		}
-		return append(event, '\n'), err
+		return e.encode(), err
 	}}
 }

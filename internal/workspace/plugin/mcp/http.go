@@ -8,7 +8,6 @@ import (
 	"mime"
 	"net/http"
 	"net/url"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,11 +21,11 @@ import (
 )
 
 // httpTransport reaches a server until life ends.
-func (r *resolver) httpTransport(ctx, life context.Context, e *entry, f *filter) (sdk.Transport, error) {
+func (l *link) httpTransport(ctx, life context.Context, e *entry, f *filter) (sdk.Transport, error) {
 	address := e.URL
 	if !e.literal {
 		var err error
-		if address, err = userfiles.Expand(e.URL, r.getenv); err != nil {
+		if address, err = userfiles.Expand(e.URL, l.variables().get); err != nil {
 			return nil, fmt.Errorf(`its "url" %w`, err)
 		}
 	}
@@ -36,32 +35,29 @@ func (r *resolver) httpTransport(ctx, life context.Context, e *entry, f *filter)
 	}
 	// Many services put the key in the address.
 	if len(home.RequestURI()) > len("/api/v1/mcp") {
-		r.own.Add(home.RequestURI()[1:])
+		l.own.Add(home.RequestURI()[1:])
 	}
-	r.own.Add(home.User.Username())
+	l.own.Add(home.User.Username())
 	for _, values := range home.Query() {
-		r.own.Add(values[0])
-	}
-	headers, err := r.values(ctx, e.Headers, e.literal)
-	if err != nil {
-		return nil, err
+		l.own.Add(values[0])
 	}
 	base := provider.NewTransport()
 	base.Proxy = http.ProxyFromEnvironment
 	context.AfterFunc(life, base.Close)
-	client := &http.Client{Transport: &endpoint{life: life, home: home, headers: headers, base: base, filter: f}}
+	if l.signer, err = newSigner(ctx, l.Options, e, home, base); err != nil {
+		return nil, err
+	}
+	client := &http.Client{Transport: &endpoint{life: life, base: l.signer, filter: f}}
 	// The filter bounds an event, which a seal then makes longer.
 	return &sdk.StreamableClientTransport{Endpoint: address, HTTPClient: client, MaxEventSize: 3 * wire.MaxRecord}, nil
 }
 
-// endpoint adds a server's headers to requests, and lets them go nowhere else.
+// endpoint stands between the SDK and a server, and bounds what passes.
 type endpoint struct {
 	// life ends every request, also those that the SDK detaches from their callers.
-	life    context.Context
-	home    *url.URL
-	headers map[string]string
-	base    http.RoundTripper
-	filter  *filter
+	life   context.Context
+	base   http.RoundTripper
+	filter *filter
 	// chores counts the requests under way that belong to no call.
 	chores atomic.Int32
 }
@@ -70,9 +66,6 @@ type endpoint struct {
 const maxChores = 100
 
 func (e *endpoint) RoundTrip(req *http.Request) (*http.Response, error) {
-	if req.URL.Scheme != e.home.Scheme || !strings.EqualFold(req.URL.Host, e.home.Host) {
-		return nil, fmt.Errorf(`it redirects to %s://%s: if you trust that, put it in "url"`, req.URL.Scheme, req.URL.Host)
-	}
 	f, ofACall := req.Context().Value(farewellKey{}).(*farewell)
 	if !ofACall {
 		defer e.chores.Add(-1)
@@ -83,18 +76,23 @@ func (e *endpoint) RoundTrip(req *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancel(req.Context())
 	unhook := context.AfterFunc(e.life, cancel)
 	release := func() { unhook(); cancel() }
-	req = req.Clone(ctx)
-	for name, value := range e.headers {
-		req.Header.Set(strings.TrimSpace(name), strings.TrimSpace(value))
+	req = req.WithContext(ctx)
+	if opensOptionalStream(req) {
+		resp := listen(req, e.base, e.filter)
+		resp.Body = &body{resp.Body, resp.Body, release}
+		return resp, nil
 	}
 	// A live request on behalf of a cancelled call can only be its farewell.
 	if ofACall && isClosed(f.cancelled) && ctx.Err() == nil {
 		defer f.markSent()
 	}
 	resp, err := e.base.RoundTrip(req)
-	if err == nil && resp.StatusCode == http.StatusUnauthorized && req.Method == http.MethodPost {
-		resp.Body.Close()
-		err = errors.New(`it answered 401 Unauthorized: give a valid token in "headers"; signing in with OAuth is not supported`)
+	if err == nil && resp.StatusCode >= http.StatusBadRequest && req.Method == http.MethodPost {
+		// At many a status the SDK would end the session, and its other calls. But it needs those of a handshake.
+		inSession := req.Header.Get("Mcp-Session-Id") != ""
+		if ofACall || inSession || resp.StatusCode == http.StatusUnauthorized {
+			err = readRefusal(resp, inSession)
+		}
 	}
 	if err != nil {
 		release()
@@ -131,12 +129,50 @@ func withFarewell(ctx context.Context) (_ context.Context, await func()) {
 // maxErrorBody is the most that is read of a response that reports a failure.
 const maxErrorBody = 64 << 10
 
+const eventStream = "text/event-stream"
+
+func mediaType(resp *http.Response) string {
+	name, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))
+	return name
+}
+
+// refusal is an error status in answer to a message.
+type refusal struct {
+	status int
+	// words are the server's own.
+	words     string
+	inSession bool
+}
+
+func readRefusal(resp *http.Response, inSession bool) *refusal {
+	defer resp.Body.Close()
+	data, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody)) // the status is enough if this fails
+	return &refusal{resp.StatusCode, provider.Text(member(data, "error", "message")), inSession}
+}
+
+func (r *refusal) Error() string {
+	text := fmt.Sprintf("it answered %d %s", r.status, http.StatusText(r.status))
+	if r.words != "" {
+		text += " (" + r.words + ")"
+	}
+	if r.status == http.StatusUnauthorized {
+		text += `: give a valid token in "headers"; signing in with OAuth is not supported`
+	}
+	return text
+}
+
+// mayMeanExpired reports whether some servers meet a session that they do not know in this way.
+// The specification asks for 404, but many answer 400: github.com/modelcontextprotocol/python-sdk/issues/1004.
+func (r *refusal) mayMeanExpired() bool {
+	return r.inSession && r.status < http.StatusInternalServerError && r.status != http.StatusTooManyRequests
+}
+
 // reader returns what the SDK may read of a response.
 func (e *endpoint) reader(resp *http.Response) io.Reader {
-	switch mediaType, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type")); {
+	switch {
 	case resp.StatusCode >= http.StatusMultipleChoices:
 		return &bounded{resp.Body, maxErrorBody}
-	case mediaType == "text/event-stream":
+	case mediaType(resp) == eventStream:
 		return e.filter.events(resp.Body)
 	}
 	return e.filter.message(&bounded{resp.Body, wire.MaxRecord})

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/url"
 	"os"
@@ -14,7 +13,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/workspace/plugin"
 )
 
@@ -30,7 +28,9 @@ type link struct {
 	resolver
 	session *sdk.ClientSession
 	process *plugin.Process // nil for HTTP
+	signer  *signer         // nil for stdio
 	cutWire context.CancelFunc
+	changed chan struct{} // its list of tools has
 }
 
 // dial connects to a server. Its errors hold no secret.
@@ -41,7 +41,7 @@ func dial(ctx context.Context, s *server) (*link, error) {
 	}
 	var failure error
 	for _, version := range versions {
-		l := &link{resolver: resolver{Options: s.pool.options}}
+		l := &link{resolver: resolver{Options: s.pool.options}, changed: make(chan struct{}, 1)}
 		err := l.open(ctx, s, version)
 		if err == nil {
 			return l, nil
@@ -67,9 +67,32 @@ func (l *link) open(ctx context.Context, s *server, version string) (err error) 
 		transport = stdioTransport(l.process, f)
 	}
 	if err == nil {
-		l.session, err = s.newClient(f).Connect(ctx, transport, &sdk.ClientSessionOptions{ProtocolVersion: version})
+		l.session, err = l.newClient(f).Connect(ctx, transport, &sdk.ClientSessionOptions{ProtocolVersion: version})
 	}
 	return err
+}
+
+// newClient returns the client for the connection that has this filter.
+func (l *link) newClient(f *filter) *sdk.Client {
+	client := sdk.NewClient(&sdk.Implementation{Name: "midturn", Version: "1"}, &sdk.ClientOptions{
+		Capabilities: &sdk.ClientCapabilities{},
+		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) {
+			select {
+			case l.changed <- struct{}{}:
+			default:
+			}
+		},
+	})
+	// Before the SDK drops its copy of the list, so that no change falls between the two.
+	client.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
+		return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
+			if method == toolsChanged {
+				f.changing.Store(false)
+			}
+			return next(ctx, method, req)
+		}
+	})
+	return client
 }
 
 // close ends the connection and its process, and returns cause in the user's terms.
@@ -111,27 +134,10 @@ func (l *link) explain(err error) error {
 	return errors.New(l.hide(err.Error()))
 }
 
-// listTools stops a list that never ends, whether in tools, bytes or empty pages.
-func (l *link) listTools(ctx context.Context) (tools []*sdk.Tool, _ error) {
-	if offers := l.session.InitializeResult().Capabilities; offers != nil && offers.Tools == nil {
-		return nil, nil
+// hide hides the entry's secrets and the agent's.
+func (l *link) hide(text string) string {
+	if l.signer != nil {
+		text = l.signer.hide(text)
 	}
-	cursor, size := "", 0
-	for range plugin.MaxTools {
-		page, err := l.session.ListTools(ctx, &sdk.ListToolsParams{Cursor: cursor})
-		if err != nil {
-			return nil, cmp.Or(context.Cause(ctx), err)
-		}
-		encoded, _ := jsonx.Marshal(page) // it came from JSON
-		tools, cursor, size = append(tools, page.Tools...), page.NextCursor, size+len(encoded)
-		switch {
-		case len(tools) > plugin.MaxTools:
-			return nil, fmt.Errorf("it lists more than %d tools", plugin.MaxTools)
-		case size > plugin.MaxDeclared:
-			return nil, fmt.Errorf("its list of tools has more than %d MiB", plugin.MaxDeclared>>20)
-		case cursor == "":
-			return tools, nil
-		}
-	}
-	return nil, fmt.Errorf("its list of tools has more than %d pages", plugin.MaxTools)
+	return l.Secrets.Hide(l.own.Hide(text))
 }

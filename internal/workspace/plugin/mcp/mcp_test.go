@@ -20,6 +20,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/testkit"
 	"github.com/midturn/midturn/llm/llmtest"
 	"github.com/midturn/midturn/tool"
 )
@@ -129,11 +130,11 @@ func TestSilentCallTimesOut(t *testing.T) {
 }
 
 func TestStdioServerGetsItsSettingsAndComesBackAfterACrash(t *testing.T) {
-	o := options(t, stdioEntry(t, "good", `"cwd":"sub","args":["a b",8080,"${THE_TOKEN}/x","${NOT_SET} $THE_TOKEN $$ ${THE_TOKEN:-a}"]`))
+	o := options(t, stdioEntry(t, "good", `"cwd":"${workspaceFolder}/sub","args":["a b",8080,"${THE_TOKEN}/x"]`))
 	check(t, os.Mkdir(filepath.Join(o.Dir, "sub"), 0o755))
 	p := start(t, o)
 	first := call(t, p, "where")
-	holds(t, first, " sub s3cret/token [a b 8080 s3cret/token/x ${NOT_SET} $THE_TOKEN $$ ${THE_TOKEN:-a}]")
+	holds(t, first, " sub s3cret/token [a b 8080 s3cret/token/x]")
 	holds(t, call(t, p, "die"), "error: ", "outcome is unknown", "exit status 3")
 	tools, notices := visit(t, p, 2)
 	if len(tools) != 6 || len(notices) != 1 {
@@ -160,6 +161,28 @@ func TestSlowServerIsNotWaitedFor(t *testing.T) {
 	holds(t, notices[0], "still connecting")
 	<-p.servers[0].first.settled
 	holds(t, call(t, p, "echo"), `"n"`)
+}
+
+func TestSlowServerIsWaitedForIfAsked(t *testing.T) {
+	gate, h := make(chan struct{}), handler(newFake())
+	o := options(t, httpEntry(t, func(w http.ResponseWriter, r *http.Request) { <-gate; h.ServeHTTP(w, r) }, ""))
+	o.startWait = time.Nanosecond
+	o.Await = true
+	model := llmtest.Script(llmtest.Say("ok"))
+	s, err := midturn.Open(t.Context(), midturn.Config{Model: model, Extensions: start(t, o).Extensions()})
+	check(t, err)
+	defer s.Close()
+	s.Subscribe(func(e midturn.Event) {
+		if notice, ok := e.(midturn.Notice); ok {
+			holds(t, notice.Text, `waiting for the server "my-srv"`)
+			close(gate)
+		}
+	})
+	_, err = s.Prompt(t.Context(), midturn.Input{Text: "go"})
+	check(t, err)
+	if tools := model.Requests()[0].Tools; len(tools) != 6 {
+		t.Errorf("the first request had %v", tools)
+	}
 }
 
 func TestWaitAndConnectionCanBeCutShort(t *testing.T) {
@@ -243,35 +266,38 @@ func TestHTTPServerThatRestartsOrComesLate(t *testing.T) {
 	}
 }
 
-func TestChangedListIsFollowed(t *testing.T) {
-	fake, lists := newFake(), make(chan struct{}, 10)
-	fake.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
-		return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
-			result, err := next(ctx, method, req)
-			if method == "tools/list" {
-				lists <- struct{}{}
-			}
-			return result, err
-		}
+func awaitTool(t *testing.T, p *Pool, name string) {
+	t.Helper()
+	testkit.Eventually(t, "the tool "+name, func() bool {
+		return slices.ContainsFunc(p.Extensions()[0].LiveTools(t.Context()), func(t tool.Tool) bool { return t.Spec().Name == "mcp__my_srv__"+name })
 	})
-	p := start(t, options(t, httpEntry(t, handler(fake).ServeHTTP, "")))
-	find(t, p, "echo")
-	<-lists
-	for _, name := range []string{"new", "newer"} { // the second listing follows the use of the first
-		addTool(fake, name, func(context.Context, *sdk.CallToolRequest) string { return "fresh" })
-		<-lists
+}
+
+func TestChangedListIsFollowed(t *testing.T) {
+	for _, stateless := range []bool{false, true} {
+		fake, more := newFake(), ""
+		if stateless {
+			more = `"protocol":"2026-07-28"`
+		}
+		h := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return fake }, &sdk.StreamableHTTPOptions{Stateless: stateless})
+		p := start(t, options(t, httpEntry(t, h.ServeHTTP, more)))
+		find(t, p, "echo")
+		for _, name := range []string{"new", "newer"} {
+			addTool(fake, name, func(context.Context, *sdk.CallToolRequest) string { return "fresh" })
+			awaitTool(t, p, name)
+		}
+		holds(t, call(t, p, "new"), "fresh")
 	}
-	holds(t, call(t, p, "new"), "fresh")
 }
 
 func TestNamesAreValidUniqueAndHidden(t *testing.T) {
 	s := &server{entry: entry{name: "a.b"}, pool: &Pool{}}
 	check(t, s.decode([]byte(`{"url":"x","toolExposure":{"rm/safe*":"direct","rm*":"hidden","*":"deferred","rm-one":"codemode"}}`)))
-	var listed []*sdk.Tool
+	var listed []listedTool
 	for _, name := range []string{"get-x", "get.x", strings.Repeat("é", 70), "rm/all", "rm/safe1", "rm-one"} {
-		listed = append(listed, &sdk.Tool{Name: name})
+		listed = append(listed, listedTool{name: name})
 	}
-	set := s.adopt(append(listed, &sdk.Tool{Name: "find", InputSchema: json.RawMessage(`{"properties":{"$q":{}}}`)}))
+	set := s.adopt(append(listed, listedTool{name: "find", schema: []byte(`{"properties":{"$q":{}}}`)}))
 	var names []string
 	for _, t := range set.tools {
 		names = append(names, t.Spec().Name)

@@ -5,6 +5,7 @@ package mcp
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
@@ -40,6 +41,8 @@ type Options struct {
 	Guards []toolname.Guard
 	// Secrets are hidden in whatever a server says, and are given the servers' own.
 	Secrets *secret.Set
+	// Await has a request wait until each server has connected or failed, for work that may have no later request.
+	Await bool
 	// Warn is told of faults in the file, before Start returns.
 	Warn func(string)
 
@@ -73,7 +76,7 @@ func Start(o Options) *Pool {
 	p := &Pool{options: o, listed: roster.all(), deadline: time.Now().Add(cmp.Or(o.startWait, startWait))}
 	p.life, p.end = context.WithCancel(context.Background())
 	for _, e := range roster.used {
-		s := newServer(p, e)
+		s := &server{entry: e, pool: p}
 		s.first = s.connect(0)
 		p.servers = append(p.servers, s)
 	}
@@ -150,17 +153,17 @@ func (v *view) tools(ctx context.Context) (all []tool.Tool) {
 	wait, cancel := context.WithDeadline(ctx, v.pool.deadline)
 	defer cancel()
 	for i, s := range v.pool.servers {
-		select {
-		case <-s.first.settled:
-		case <-wait.Done():
+		s.awaitFirst(wait)
+		if v.pool.options.Await && !isClosed(s.first.settled) && ctx.Err() == nil {
+			v.tell(slog.LevelInfo, plugin.Line(fmt.Sprintf("waiting for the server %q to connect", s.name)))
+			s.awaitFirst(ctx)
 		}
 		if ctx.Err() != nil {
 			return nil
 		}
 		tools, trouble := s.offer()
-		if session := v.session.Load(); trouble != nil && trouble != v.told[i] && session != nil {
+		if trouble != nil && trouble != v.told[i] && v.tell(slog.LevelWarn, *trouble) {
 			v.told[i] = trouble
-			session.Notify(midturn.Notice{Source: "mcp", Level: slog.LevelWarn, Text: *trouble})
 		}
 		all = append(all, tools...)
 	}
@@ -168,16 +171,18 @@ func (v *view) tools(ctx context.Context) (all []tool.Tool) {
 	return all
 }
 
-func (v *view) tellOfStrays() {
+// tell reports false if the session has not started yet.
+func (v *view) tell(level slog.Level, text string) bool {
 	session := v.session.Load()
-	if session == nil {
-		return
+	if session != nil {
+		session.Notify(midturn.Notice{Source: "mcp", Level: level, Text: text})
 	}
+	return session != nil
+}
+
+func (v *view) tellOfStrays() {
 	v.untold = slices.DeleteFunc(v.untold, func(guard toolname.Guard) bool {
 		stray := !slices.ContainsFunc(v.pool.servers, func(s *server) bool { return s.mayHave(guard.Pattern) })
-		if stray {
-			session.Notify(midturn.Notice{Source: "mcp", Level: slog.LevelWarn, Text: guard.Place + " guards nothing, since no tool fits it: check the spelling"})
-		}
-		return stray
+		return stray && v.tell(slog.LevelWarn, guard.Place+" guards nothing, since no tool fits it: check the spelling")
 	})
 }

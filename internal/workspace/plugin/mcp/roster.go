@@ -116,7 +116,7 @@ func (r *roster) add(e entry, written jsonx.Raw, path string) {
 	} else {
 		r.used = append(r.used, e)
 	}
-	for _, note := range slices.Concat(userfiles.UnknownKeys[entry](written), e.unknownExposures()) {
+	for _, note := range slices.Concat(userfiles.UnknownKeys[entry](written), e.unknownExposures(), e.unsetVariables()) {
 		r.problems = append(r.problems, fmt.Errorf("%s: the server %q: %s", path, e.name, note))
 	}
 }

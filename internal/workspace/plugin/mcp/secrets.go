@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"net/url"
-	"os"
 	"regexp"
 	"strings"
 	"sync"
@@ -40,11 +39,10 @@ func (t *tokens) addEntry(e entry) {
 	}
 	t.add("", t.expand(e, e.URL))
 	flag := ""
-	for _, written := range e.Args {
-		arg := argument(string(written), t.getenv)
+	for _, arg := range e.commandLine(t.variables()).args {
 		t.add(flag, arg)
 		if name, joined := strings.CutPrefix(arg, "--env="); joined || flag == "-e" || flag == "--env" {
-			t.getenv(name) // a container is given ours by its name alone
+			t.variables().get(name) // a container is given ours by its name alone
 		}
 		flag = ""
 		if name, value, assigns := strings.Cut(arg, "="); assigns {
@@ -60,18 +58,15 @@ func (t *tokens) expand(e entry, written string) string {
 	if e.literal {
 		return written
 	}
-	value, err := userfiles.ParseValue(written, t.getenv)
+	value, err := userfiles.ParseValue(written, t.variables().get)
 	if err != nil || value.Command {
 		return ""
 	}
 	return strings.TrimSpace(value.Text)
 }
 
-func (t *tokens) getenv(name string) string {
-	value := os.Getenv(name)
-	t.add(name, value)
-	return value
-}
+// variables has a stand-in for the working folder, which is no secret.
+func (t *tokens) variables() variables { return variables{dir: "/", read: t.add} }
 
 // add takes what is secret in the value of a variable, a header or a flag.
 func (t *tokens) add(name, value string) {

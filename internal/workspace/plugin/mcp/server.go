@@ -11,8 +11,6 @@ import (
 	"sync"
 	"time"
 
-	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
-
 	"github.com/midturn/midturn/internal/workspace/plugin"
 	"github.com/midturn/midturn/tool"
 )
@@ -20,10 +18,9 @@ import (
 // server is one entry of mcp.json, through all the connections that it takes.
 type server struct {
 	entry
-	pool    *Pool
-	first   *attempt
-	changed chan struct{} // its list of tools has
-	calls   sync.Map      // of each progress token, a func(*sdk.ProgressNotificationParams)
+	pool  *Pool
+	first *attempt
+	calls sync.Map // of each progress token, a func(*sdk.ProgressNotificationParams)
 
 	mu      sync.Mutex
 	attempt *attempt
@@ -44,36 +41,18 @@ type server struct {
 type attempt struct {
 	began         time.Time
 	settled, over chan struct{}
+	// expired is closed by expire, once the server has forgotten the session. It then takes no new call.
+	expired chan struct{}
+	expire  func()
 
 	link      *link
 	err, lost error
 }
 
-func newServer(pool *Pool, e entry) *server {
-	return &server{entry: e, pool: pool, changed: make(chan struct{}, 1)}
-}
-
-// newClient returns the client for the connection that has this filter.
-func (s *server) newClient(f *filter) *sdk.Client {
-	client := sdk.NewClient(&sdk.Implementation{Name: "midturn", Version: "1"}, &sdk.ClientOptions{
-		Capabilities: &sdk.ClientCapabilities{},
-		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) {
-			select {
-			case s.changed <- struct{}{}:
-			default:
-			}
-		},
-	})
-	// Before the SDK drops its copy of the list, so that no change falls between the two.
-	client.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
-		return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
-			if method == toolsChanged {
-				f.changing.Store(false)
-			}
-			return next(ctx, method, req)
-		}
-	})
-	return client
+func newAttempt() *attempt {
+	a := &attempt{began: time.Now(), settled: make(chan struct{}), over: make(chan struct{}), expired: make(chan struct{})}
+	a.expire = sync.OnceFunc(func() { close(a.expired) })
+	return a
 }
 
 func isClosed(c <-chan struct{}) bool {
@@ -89,14 +68,22 @@ func isClosed(c <-chan struct{}) bool {
 func (s *server) connect(pause time.Duration) *attempt {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if a := s.attempt; a != nil && (!isClosed(a.over) || time.Since(a.began) < pause) {
+	if a := s.attempt; a != nil && !isClosed(a.expired) && (!isClosed(a.over) || time.Since(a.began) < pause) {
 		return a
 	}
-	a := &attempt{began: time.Now(), settled: make(chan struct{}), over: make(chan struct{})}
+	a := newAttempt()
 	if s.pool.spawn(func() { s.run(a) }) {
 		s.attempt = a
 	}
 	return s.attempt
+}
+
+// awaitFirst waits until the first connection is made or has failed, or ctx ends.
+func (s *server) awaitFirst(ctx context.Context) {
+	select {
+	case <-s.first.settled:
+	case <-ctx.Done():
+	}
 }
 
 // run sees one connection through from its start to its end.
@@ -115,8 +102,10 @@ func (s *server) run(a *attempt) {
 		return
 	}
 	close(a.settled)
-	a.lost = a.link.close(s.follow(a.link), plugin.Grace)
-	s.report("is disconnected: %v", a.lost)
+	a.lost = a.link.close(s.follow(a), plugin.Grace)
+	if !isClosed(a.expired) {
+		s.report("is disconnected: %v", a.lost)
+	}
 	close(a.over)
 }
 
@@ -124,22 +113,23 @@ func (s *server) timed() (context.Context, context.CancelFunc) {
 	return context.WithTimeoutCause(s.pool.life, s.timeout(), s.timedOut())
 }
 
-func (s *server) timedOut() error {
-	return fmt.Errorf(`it did not answer within %v: if it needs longer, raise its "timeout"`, s.timeout())
-}
-
 // follow keeps the tools up to date, and returns why it no longer can.
-func (s *server) follow(l *link) error {
+func (s *server) follow(a *attempt) error {
+	l := a.link
 	lost := make(chan error, 1)
 	go func() { lost <- cmp.Or(l.session.Wait(), io.EOF) }()
+	expired := a.expired
 	for {
 		select {
+		case <-expired:
+			expired = nil
+			go l.session.Close() // which lets the calls under way end first
 		case <-s.pool.life.Done():
 			return errors.New("midturn is closing")
 		case err := <-lost:
 			return err
-		case <-s.changed:
-			if err := s.refresh(l); err != nil {
+		case <-l.changed:
+			if err := s.refresh(l); err != nil && !isClosed(a.expired) {
 				s.report("did not list its changed tools: %v", l.explain(err))
 			}
 		}
@@ -149,6 +139,10 @@ func (s *server) follow(l *link) error {
 func (s *server) refresh(l *link) error {
 	ctx, cancel := s.timed()
 	defer cancel()
+	select {
+	case <-l.changed: // this list will have that change
+	default:
+	}
 	listed, err := l.listTools(ctx)
 	if err != nil {
 		return err

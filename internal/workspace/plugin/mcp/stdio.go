@@ -25,11 +25,12 @@ func (r *resolver) launch(ctx context.Context, e *entry) (*plugin.Process, error
 	if err != nil {
 		return nil, err
 	}
-	dir := userfiles.Resolve(r.Dir, e.Cwd)
+	line := e.commandLine(r.variables())
+	dir := userfiles.Resolve(r.Dir, line.cwd)
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return nil, fmt.Errorf(`its "cwd", %s, is not a folder`, dir)
 	}
-	command := userfiles.ExpandHome(e.Command)
+	command := userfiles.ExpandHome(line.program)
 	if filepath.Base(command) != command {
 		command = userfiles.Resolve(dir, command)
 	}
@@ -40,10 +41,7 @@ func (r *resolver) launch(ctx context.Context, e *entry) (*plugin.Process, error
 		}
 		return nil, fmt.Errorf("cannot run %q (%w): install it, or give its full path", e.Command, innermost(err))
 	}
-	cmd := exec.Command(path)
-	for _, arg := range e.Args {
-		cmd.Args = append(cmd.Args, argument(string(arg), r.getenv))
-	}
+	cmd := exec.Command(path, line.args...)
 	cmd.Dir, cmd.Env = dir, r.Env
 	cmd.Env = cmd.Environ()
 	for name, value := range env {

@@ -7,30 +7,30 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/workspace/plugin"
 	"github.com/midturn/midturn/internal/workspace/toolname"
 	"github.com/midturn/midturn/tool"
 )
 
 // namesOf names each tool of a server's list. A name that is too long, or not unique, ends with a hash of the real one.
-func namesOf(server string, listed []*sdk.Tool) []names {
+func namesOf(server string, listed []listedTool) []names {
 	uses := map[string]int{}
 	for _, t := range listed {
-		uses[toolname.Identifier(t.Name)]++
+		uses[toolname.Identifier(t.name)]++
 	}
 	all := make([]names, len(listed))
 	for i, t := range listed {
-		whole := toolname.OfMCP(server, t.Name)
-		all[i] = names{own: t.Name, whole: whole, offered: whole}
-		if len(whole) > plugin.MaxName || uses[toolname.Identifier(t.Name)] > 1 {
-			hash := sha256.Sum256([]byte(server + "\x00" + t.Name))
+		whole := toolname.OfMCP(server, t.name)
+		all[i] = names{own: t.name, whole: whole, offered: whole}
+		if len(whole) > plugin.MaxName || uses[toolname.Identifier(t.name)] > 1 {
+			hash := sha256.Sum256([]byte(server + "\x00" + t.name))
 			suffix := fmt.Sprintf("_%x", hash[:4])
 			all[i].offered = whole[:min(len(whole), plugin.MaxName-len(suffix))] + suffix
 		}
@@ -47,24 +47,24 @@ type toolSet struct {
 }
 
 // adopt makes tools of a server's list. Their order is fixed, so that prompt caches hold.
-func (s *server) adopt(listed []*sdk.Tool) (set toolSet) {
-	slices.SortFunc(listed, func(a, b *sdk.Tool) int { return cmp.Compare(a.Name, b.Name) })
+func (s *server) adopt(listed []listedTool) (set toolSet) {
+	slices.SortStableFunc(listed, func(a, b listedTool) int { return cmp.Compare(a.name, b.name) })
+	listed = slices.CompactFunc(listed, func(a, b listedTool) bool { return a.name == b.name }) // providers refuse a name twice
 	set.names = namesOf(s.name, listed)
 	var problems []string
 	for i, t := range listed {
-		if s.hides(set.names[i]) {
+		if t.forApps || s.hides(set.names[i]) {
 			continue
 		}
-		schema, err := jsonx.Marshal(t.InputSchema)
-		spec, declareErr := plugin.Declare(set.names[i].offered, cmp.Or(t.Description, t.Title, t.Name), schema)
-		if err = cmp.Or(err, declareErr); err != nil {
-			problems = append(problems, fmt.Sprintf("%s (%v)", t.Name, err))
+		spec, err := plugin.Declare(set.names[i].offered, t.description, t.schema)
+		if err = cmp.Or(t.fault, err); err != nil {
+			problems = append(problems, fmt.Sprintf("%s (%v)", t.name, err))
 			continue
 		}
 		set.tools = append(set.tools, plugin.Tool{Declared: spec, Secrets: s.pool.options.Secrets, Call: func(ctx context.Context, call tool.Call) (tool.Result, error) {
-			result, err := s.call(ctx, t.Name, call)
-			if errors.Is(err, errForgotten) {
-				result, err = s.call(ctx, t.Name, call)
+			result, err := s.call(ctx, t.name, call)
+			if errors.Is(err, errExpired) {
+				result, err = s.call(ctx, t.name, call)
 			}
 			if err != nil {
 				err = fmt.Errorf("the MCP server %q: %w", s.name, err)
@@ -81,8 +81,8 @@ func (s *server) adopt(listed []*sdk.Tool) (set toolSet) {
 	return set
 }
 
-// errForgotten is the one failure after which a call is known not to have run.
-var errForgotten = errors.New("it does not know our session")
+// errExpired is the one failure after which a call is made again, since it is known not to have run.
+var errExpired = errors.New("it no longer takes our session")
 
 func (s *server) call(ctx context.Context, name string, call tool.Call) (tool.Result, error) {
 	a := s.connect(0)
@@ -99,7 +99,7 @@ func (s *server) call(ctx context.Context, name string, call tool.Call) (tool.Re
 	defer done()
 	ctx, awaitFarewell := withFarewell(ctx)
 	result, err := a.link.session.CallTool(ctx, params)
-	switch forgotten := errors.Is(err, sdk.ErrSessionMissing); {
+	switch {
 	case err == nil:
 		return convert(result)
 	case ctx.Err() != nil:
@@ -107,17 +107,33 @@ func (s *server) call(ctx context.Context, name string, call tool.Call) (tool.Re
 			awaitFarewell()
 		}
 		return tool.Result{}, context.Cause(ctx)
-	case forgotten || isHangUp(err):
+	case a.isForgotten(ctx, err):
+		a.expire()
+		return tool.Result{}, fmt.Errorf("%w: %w", errExpired, a.link.explain(err))
+	case isHangUp(err) || errors.Is(err, sdk.ErrSessionMissing): // the SDK meets that when it resumes an answer
+		lost := a.link.explain(err)
 		select {
 		case <-a.over:
-			if forgotten {
-				return tool.Result{}, errForgotten
-			}
-			return tool.Result{}, fmt.Errorf("the outcome is unknown, since %w", a.lost)
+			lost = a.lost
 		case <-time.After(2 * plugin.Grace): // only this request was cut off
 		}
+		return tool.Result{}, fmt.Errorf("the outcome is unknown, since %w", lost)
 	}
 	return tool.Result{}, a.link.explain(err)
+}
+
+// isForgotten reports whether a call was refused, and so not run, because the server does not know the session.
+// Short of a 404, a ping tells that from a fault of the call, for which the session and what it holds must not be given up.
+func (a *attempt) isForgotten(ctx context.Context, err error) bool {
+	r, ok := errors.AsType[*refusal](err)
+	if !ok || !r.mayMeanExpired() {
+		return false
+	}
+	if r.status == http.StatusNotFound {
+		return true
+	}
+	r, ok = errors.AsType[*refusal](a.link.session.Ping(ctx, nil))
+	return ok && r.mayMeanExpired() || isClosed(a.expired) // another call may have found out, and closed the session to our ping
 }
 
 // watch shows a call's progress, and ends its context when there has been none for too long.

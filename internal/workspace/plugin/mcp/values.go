@@ -4,12 +4,9 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"os"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/midturn/midturn/internal/base/secret"
 	"github.com/midturn/midturn/internal/workspace/shell"
@@ -22,16 +19,13 @@ type resolver struct {
 	own secret.List
 }
 
-// hide hides the entry's secrets and the agent's.
-func (r *resolver) hide(text string) string { return r.Secrets.Hide(r.own.Hide(text)) }
-
 // values resolves "env" or "headers".
 func (r *resolver) values(ctx context.Context, written map[string]scalar, literal bool) (map[string]string, error) {
 	values := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(written)) {
 		values[name] = string(written[name])
 		if !literal {
-			value, err := userfiles.ParseValue(values[name], r.getenv)
+			value, err := userfiles.ParseValue(values[name], r.variables().get)
 			if err == nil {
 				values[name], err = value.Fetch(ctx, r.run)
 			}
@@ -47,23 +41,8 @@ func (r *resolver) values(ctx context.Context, written map[string]scalar, litera
 	return values, nil
 }
 
-var variable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{[A-Za-z_]\w*\}`) })
-
-// argument expands ${NAME} where that is set. All else stays, since an argument may be a script or a pattern.
-func argument(written string, getenv func(string) string) string {
-	return variable().ReplaceAllStringFunc(userfiles.ExpandHome(written), func(reference string) string {
-		name := strings.Trim(reference, "${}")
-		if _, set := os.LookupEnv(name); !set {
-			return reference
-		}
-		return getenv(name)
-	})
-}
-
-func (r *resolver) getenv(name string) string {
-	value := os.Getenv(name)
-	r.own.Add(strings.TrimSpace(value))
-	return value
+func (r *resolver) variables() variables {
+	return variables{r.Dir, func(_, value string) { r.own.Add(strings.TrimSpace(value)) }}
 }
 
 // run keeps a value's command away from the terminal, since servers connect in

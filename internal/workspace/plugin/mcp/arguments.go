@@ -1,0 +1,106 @@
+package mcp
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/midturn/midturn/internal/workspace/userfiles"
+)
+
+// workspaceFolder is the variable by which VS Code and Cursor name the working folder.
+const workspaceFolder = "workspaceFolder"
+
+// variables are those that an entry can name.
+type variables struct {
+	dir string
+	// read is told of each one of the environment that is used.
+	read func(name, value string)
+}
+
+func (v variables) lookUp(name string) (value string, set bool) {
+	if name == workspaceFolder {
+		return v.dir, true
+	}
+	value, set = os.LookupEnv(name)
+	v.read(name, value)
+	return value, set
+}
+
+func (v variables) get(name string) string {
+	value, _ := v.lookUp(name)
+	return value
+}
+
+// commandLine is how a stdio server is started.
+type commandLine struct {
+	program, cwd string
+	args         []string
+	// unset are the references that were surely meant as variables, and that stay as they were written.
+	unset []string
+}
+
+// commandLine replaces the variables in an entry's command, its folder and its arguments.
+func (e *entry) commandLine(v variables) (line commandLine) {
+	expand := func(written string, isScript bool) string {
+		if e.literal {
+			return written
+		}
+		return userfiles.ReplaceReferences(userfiles.ExpandHome(written), func(r userfiles.Reference) string {
+			text, unset := e.replacement(r, v, isScript)
+			if unset {
+				line.unset = append(line.unset, r.Written)
+			}
+			return text
+		})
+	}
+	line.program = expand(e.Command, false)
+	line.cwd = expand(e.Cwd, false)
+	hasShell := isShell(e.Command)
+	previous := ""
+	for _, arg := range e.Args {
+		line.args = append(line.args, expand(string(arg), hasShell && precedesScript(previous)))
+		previous = string(arg)
+		hasShell = hasShell || isShell(previous)
+	}
+	return line
+}
+
+// replacement leaves a reference that has no value as it is, since an argument may be a pattern, or be
+// expanded by the server. In a script it also leaves the forms that are left to the shell by custom.
+func (e *entry) replacement(r userfiles.Reference, v variables, isScript bool) (_ string, unset bool) {
+	inBraces := strings.HasPrefix(r.Written, "${")
+	isOurs := strings.HasPrefix(r.Written, "${env:") || r.Name == workspaceFolder
+	if r.Name == "" || r.Name == "_" || isScript && !isOurs && (!inBraces || r.HasDefault) {
+		return r.Written, false
+	}
+	value, set := v.lookUp(r.Name)
+	if set || r.HasDefault {
+		return cmp.Or(value, r.Default), false
+	}
+	_, isServers := e.Env[r.Name]
+	return r.Written, isOurs || inBraces && r.IsPlain() && !isScript && !isServers
+}
+
+func isShell(program string) bool {
+	name := strings.TrimSuffix(strings.ToLower(filepath.Base(program)), ".exe")
+	return slices.Contains([]string{"sh", "bash", "dash", "ash", "ksh", "zsh", "fish", "pwsh", "powershell"}, name)
+}
+
+// precedesScript is true of -c, also among other letters, and of PowerShell's -Command.
+func precedesScript(flag string) bool {
+	return strings.HasPrefix(flag, "-") && !strings.HasPrefix(flag, "--") && strings.ContainsAny(flag, "cC")
+}
+
+// unsetVariables tells of the references in an entry's command line that have no value.
+func (e *entry) unsetVariables() (notes []string) {
+	unset := e.commandLine(variables{read: func(string, string) {}}).unset
+	slices.Sort(unset)
+	if unset = slices.Compact(unset); unset != nil {
+		notes = append(notes, fmt.Sprintf("it gets %.200s as written, for want of a value: set it, or give a default as in ${NAME:-text}", strings.Join(unset, " and ")))
+	}
+	return notes
+}
