@@ -24,6 +24,7 @@ type Failure struct {
 	retryAfter  time.Duration
 	shouldRetry string        // the header
 	kind        llm.ErrorKind // if it is known already
+	fix         string        // that goes with that kind
 }
 
 func (f *Failure) Error() string { return f.message }
@@ -33,11 +34,16 @@ func StreamFailure(data []byte) *Failure {
 	return cmp.Or(parseFailure(data), &Failure{message: string(data)})
 }
 
-// Halted returns the failure of a reply that the service ended for the given reason.
-func Halted(kind llm.ErrorKind, reason string) *Failure {
+// Halted returns the failure of a reply that the service ended for the given reason. Its details may be empty.
+func Halted(kind llm.ErrorKind, reason string, details ...string) *Failure {
 	f := &Failure{kind: kind, message: "the reply was ended early (" + reason + ")"}
+	for _, detail := range details {
+		if detail != "" && detail != reason {
+			f.message += ": " + detail
+		}
+	}
 	if kind == llm.Rejected {
-		f.message += ": reword the request, or choose another model"
+		f.fix = "Reword the request, or choose another model"
 	}
 	return f
 }
@@ -75,14 +81,16 @@ func retryAfter(h http.Header) time.Duration {
 // errorDoc covers the shapes in which servers report errors. Hardly a key has
 // the same type on all of them.
 type errorDoc struct {
-	Error    jsonx.Raw `json:"error"`
-	Message  jsonx.Raw `json:"message"`
-	Detail   jsonx.Raw `json:"detail"`
-	Type     jsonx.Raw `json:"type"`
-	Code     jsonx.Raw `json:"code"`
-	Status   jsonx.Raw `json:"status"`
-	HTTPCode jsonx.Raw `json:"status_code"` // Groq's, in a stream
-	Details  jsonx.Raw `json:"details"`     // Google's
+	Error    jsonx.Raw     `json:"error"`
+	Message  jsonx.Raw     `json:"message"`
+	Detail   jsonx.Raw     `json:"detail"`
+	Type     jsonx.Raw     `json:"type"`
+	Code     jsonx.Raw     `json:"code"`
+	Status   jsonx.Raw     `json:"status"`
+	HTTPCode jsonx.Raw     `json:"status_code"`     // Groq's, in a stream
+	Details  jsonx.Raw     `json:"details"`         // Google's
+	Inner    FilterResults `json:"innererror"`      // Azure's, on Chat Completions
+	Filters  FilterResults `json:"content_filters"` // and on Responses
 	Metadata struct {
 		Raw jsonx.Raw `json:"raw"` // OpenRouter's copy of its upstream's answer
 	} `json:"metadata"`
@@ -120,6 +128,9 @@ func (f *Failure) read(doc []byte, depth int) {
 		f.retryAfter = max(f.retryAfter, delay)
 	}
 	f.message = cmp.Or(Text(e.Message), Text(e.Detail), f.message)
+	if categories := cmp.Or(e.Inner.String(), e.Filters.String()); categories != "" {
+		f.message = "(" + categories + ") " + f.message // first, since a long message is cut
+	}
 	if nested := cmp.Or(Text(e.Metadata.Raw), Text(e.Error)); jsonx.Valid([]byte(nested)) {
 		f.read([]byte(nested), depth+1)
 	} else if nested != "" {
@@ -151,7 +162,7 @@ func (c *Client) name() string {
 
 // explain turns a failure into one line with its cause and fix.
 func (c *Client) explain(f *Failure) *llm.Error {
-	kind, fix := f.kind, ""
+	kind, fix := f.kind, f.fix
 	if kind == "" {
 		kind, fix = f.sort(c.info)
 	}

@@ -106,7 +106,7 @@ type model struct {
 
 func (m *model) prepare(ctx context.Context, req *llm.Request) (provider.Post, provider.Decoder) {
 	info := m.Info()
-	history := m.Encode(ctx, req.Messages, func() provider.Encoder {
+	history := m.Encode(ctx, m.sentMessages(req), func() provider.Encoder {
 		return &encoder{model: m, mistral: rules.IsMistral(info)}
 	})
 	maxTokens := history.MaxTokens(info, req)

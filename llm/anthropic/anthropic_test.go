@@ -105,6 +105,21 @@ func TestThinking(t *testing.T) {
 	}
 }
 
+func TestBoundThinkingIsLeftOutOnceItIsOff(t *testing.T) {
+	var server pt.Canned
+	model := New(Config{Info: llm.Info{ID: "claude-haiku-5-5", ThinkingLevels: llmx.Levels()}, HTTPClient: server.Client()})
+	req := pt.Turn(model.Info(), llm.Block{Type: llm.ThinkingBlock, Text: "t", Signature: "sig"}, pt.Call("a", ""))
+	for _, level := range []llm.Thinking{"max", "off", "low"} {
+		req.Thinking = level
+		pt.Send(t, model, req)
+		for _, part := range []string{`"signature"`, "block_binding", `"effort"`, `"adaptive"`} {
+			if strings.Contains(string(server.Sent), part) == (level == "off") {
+				t.Errorf("at %s, %s is wrong in %s", level, part, server.Sent)
+			}
+		}
+	}
+}
+
 func TestAFailedResultOfTextIsMarked(t *testing.T) {
 	var server pt.Canned
 	model := over(server.Client())

@@ -32,6 +32,12 @@ type piece struct {
 	Input       jsonx.Raw `json:"input"`
 	PartialJSON string    `json:"partial_json"`
 	StopReason  string    `json:"stop_reason"`
+	StopDetails *refusal  `json:"stop_details"`
+}
+
+type refusal struct {
+	Category    string `json:"category"`
+	Explanation string `json:"explanation"`
 }
 
 type usage struct {
@@ -56,6 +62,7 @@ type decoder struct {
 	open       map[int]*block
 	usage      llm.Usage
 	stopReason string
+	refusal    refusal
 }
 
 // block holds what is passed on only when its block ends.
@@ -83,6 +90,7 @@ func (d *decoder) Decode(data []byte, reply *provider.Reply) error {
 		d.end(e.Index, reply)
 	case "message_delta":
 		d.stopReason = cmp.Or(e.Delta.StopReason, d.stopReason)
+		d.refusal = *cmp.Or(e.Delta.StopDetails, &d.refusal)
 	case "message_stop":
 		return d.finish(reply)
 	default:
@@ -143,7 +151,7 @@ func (d *decoder) end(index int, reply *provider.Reply) {
 func (d *decoder) finish(reply *provider.Reply) error {
 	switch d.stopReason {
 	case "refusal", "sensitive":
-		return provider.Halted(llm.Rejected, d.stopReason)
+		return provider.Halted(llm.Rejected, d.stopReason, d.refusal.Category, d.refusal.Explanation)
 	case "max_tokens", "model_context_window_exceeded":
 		reply.Stop = llm.StopLength
 	default:

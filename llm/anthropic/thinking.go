@@ -17,6 +17,8 @@ func (m *model) setThinking(fields provider.Fields, req *llm.Request, maxTokens 
 	level := llmx.Nearest(m.Info(), req.Thinking)
 	budget := min(provider.Budget(level), maxTokens*3/4) // the answer needs the rest
 	switch {
+	case m.stopsBoundThinking(req):
+		fields.Raw("thinking", `{"type":"disabled"}`)
 	case m.binding: // only a request that thinks can have stale thinking dropped, so "off" is the least effort
 		fields.Raw("thinking", `{"type":"adaptive","display":"summarized","block_binding":{"prefix_mismatch_behavior":"drop_block"}}`)
 		m.setEffort(fields, level)
@@ -29,6 +31,29 @@ func (m *model) setThinking(fields provider.Fields, req *llm.Request, maxTokens 
 	default:
 		fields.Raw("thinking", `{"type":"disabled"}`)
 	}
+}
+
+// stopsBoundThinking reports whether a request turns off thinking that is bound to what came before it.
+func (m *model) stopsBoundThinking(req *llm.Request) bool {
+	return m.family.Bound && !rules.Has(m.family.Refuses, llm.ThinkingOff) && llmx.Nearest(m.Info(), req.Thinking) == llm.ThinkingOff
+}
+
+// sentMessages leaves all thinking out of such a request, since the server would refuse a stale block, and cannot
+// be asked to drop it: platform.claude.com/docs/en/build-with-claude/preserved-thinking.
+func (m *model) sentMessages(req *llm.Request) []*llm.Message {
+	if !m.stopsBoundThinking(req) {
+		return req.Messages
+	}
+	isThinking := func(b llm.Block) bool { return b.Type == llm.ThinkingBlock }
+	messages := slices.Clone(req.Messages)
+	for i, message := range messages {
+		if slices.ContainsFunc(message.Content, isThinking) {
+			plain := *message
+			plain.Content = slices.DeleteFunc(slices.Clone(message.Content), isThinking)
+			messages[i] = &plain
+		}
+	}
+	return messages
 }
 
 func (m *model) setEffort(fields provider.Fields, level llm.Thinking) {

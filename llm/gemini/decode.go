@@ -2,6 +2,7 @@ package gemini
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/provider"
@@ -13,10 +14,14 @@ type event struct {
 		Content struct {
 			Parts []part `json:"parts"`
 		} `json:"content"`
-		FinishReason string `json:"finishReason"`
+		FinishReason  string  `json:"finishReason"`
+		FinishMessage string  `json:"finishMessage"`
+		Ratings       ratings `json:"safetyRatings"`
 	} `json:"candidates"`
 	Feedback struct {
-		BlockReason string `json:"blockReason"`
+		BlockReason string  `json:"blockReason"`
+		Message     string  `json:"blockReasonMessage"`
+		Ratings     ratings `json:"safetyRatings"`
 	} `json:"promptFeedback"`
 	Usage *struct {
 		Prompt   int `json:"promptTokenCount"`
@@ -26,6 +31,22 @@ type event struct {
 		Thoughts int `json:"thoughtsTokenCount"`
 	} `json:"usageMetadata"`
 	Error jsonx.Raw `json:"error"`
+}
+
+type ratings []struct {
+	Category string `json:"category"`
+	Blocked  bool   `json:"blocked"`
+}
+
+// blocked names the categories for which a text was stopped.
+func (r ratings) blocked() string {
+	var categories []string
+	for _, rating := range r {
+		if rating.Blocked {
+			categories = append(categories, rating.Category)
+		}
+	}
+	return strings.Join(categories, ", ")
 }
 
 type part struct {
@@ -58,24 +79,25 @@ func (d *decoder) Decode(data []byte, reply *provider.Reply) error {
 		reply.AddUsage(llm.Usage{Input: u.Prompt + u.ToolUse - u.Cached, Output: u.Reply + u.Thoughts, CacheRead: u.Cached})
 	}
 	if e.Feedback.BlockReason != "" {
-		return provider.Halted(llm.Rejected, e.Feedback.BlockReason)
+		return provider.Halted(llm.Rejected, e.Feedback.BlockReason, e.Feedback.Ratings.blocked(), e.Feedback.Message)
 	}
 	if len(e.Candidates) == 0 {
 		return nil
 	}
-	for _, p := range e.Candidates[0].Content.Parts {
+	candidate := e.Candidates[0]
+	for _, p := range candidate.Content.Parts {
 		d.add(p, reply)
 	}
-	switch reason := e.Candidates[0].FinishReason; reason {
+	switch reason := candidate.FinishReason; reason {
 	case "", "FINISH_REASON_UNSPECIFIED":
 	case "STOP":
 		reply.Stop = llm.StopDone
 	case "MAX_TOKENS", "CONTINUATION":
 		reply.Stop = llm.StopLength
 	case "MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "UNEXPECTED_TOOL_CALL", "OTHER": // slips that seldom repeat
-		return provider.Halted(llm.Transient, reason)
+		return provider.Halted(llm.Transient, reason, candidate.FinishMessage)
 	default:
-		return provider.Halted(llm.Rejected, reason)
+		return provider.Halted(llm.Rejected, reason, candidate.Ratings.blocked(), candidate.FinishMessage)
 	}
 	return nil
 }

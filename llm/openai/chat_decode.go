@@ -30,9 +30,11 @@ type chatChoice struct {
 		ReasoningDetails []detail    `json:"reasoning_details"`
 		ToolCalls        []callPiece `json:"tool_calls"`
 	} `json:"delta"`
-	FinishReason string     `json:"finish_reason"`
-	Usage        *chatUsage `json:"usage"` // where Kimi puts it
-	Error        jsonx.Raw  `json:"error"`
+	FinishReason string                 `json:"finish_reason"`
+	NativeReason jsonx.Raw              `json:"native_finish_reason"`   // at OpenRouter, its upstream's
+	Filter       provider.FilterResults `json:"content_filter_results"` // Azure's
+	Usage        *chatUsage             `json:"usage"`                  // where Kimi puts it
+	Error        jsonx.Raw              `json:"error"`
 }
 
 // onlyText returns the quoted key of the choice's text or thinking, if that is all it holds.
@@ -97,7 +99,7 @@ func (d *chatDecoder) Decode(data []byte, reply *provider.Reply) error {
 	if string(data) == "[DONE]" {
 		reply.Ended = true
 		if reply.Stop == "" && !d.needsFinishReason {
-			return d.finish("stop", reply)
+			return d.finish(&chatChoice{FinishReason: "stop"}, reply)
 		}
 		return nil
 	}
@@ -128,7 +130,7 @@ func (d *chatDecoder) Decode(data []byte, reply *provider.Reply) error {
 	if key, block := choice.onlyText(); key != "" && counted == nil {
 		d.envelope.learn(data, key, block)
 	}
-	return d.finish(choice.FinishReason, reply)
+	return d.finish(&choice, reply)
 }
 
 func (d *chatDecoder) delta(choice *chatChoice, reply *provider.Reply) error {
@@ -177,16 +179,16 @@ func (d *chatDecoder) think(field, text string, reply *provider.Reply) {
 	reply.Add(chunk)
 }
 
-func (d *chatDecoder) finish(reason string, reply *provider.Reply) error {
-	switch reason {
+func (d *chatDecoder) finish(choice *chatChoice, reply *provider.Reply) error {
+	switch reason := choice.FinishReason; reason {
 	case "":
 		return nil
 	case "length", "model_length", "max_tokens", "model_context_window_exceeded":
 		reply.Stop = llm.StopLength
-	case "content_filter", "sensitive":
-		return provider.Halted(llm.Rejected, reason)
+	case "content_filter", "sensitive", "refusal":
+		return provider.Halted(llm.Rejected, reason, provider.Text(choice.NativeReason), choice.Filter.String())
 	case "error", "abort", "network_error", "insufficient_system_resource":
-		return provider.Halted(llm.Transient, reason)
+		return provider.Halted(llm.Transient, reason, provider.Text(choice.NativeReason))
 	default:
 		reply.Stop = llm.StopDone
 	}

@@ -53,7 +53,7 @@ func detectQuirks(info llm.Info, c Compat, namedOpenAI bool) quirks {
 		emptyTools:        provider.Switch(c.ToolsWithToolHistory, false),
 		cacheMarks:        c.CacheControlFormat == "anthropic" || c.CacheControlFormat == "" && marked,
 		toolStream:        atHome.ToolStream,
-		toolsNeedNone:     (atHome.NeedsResponses || namedOpenAI && family.NeedsResponses) && !rules.Has(family.Refuses, llm.ThinkingOff),
+		toolsNeedNone:     (atHome.NeedsResponses || namedOpenAI && family.NeedsResponses) && !family.OnlyResponses && !rules.Has(family.Refuses, llm.ThinkingOff),
 		alternate:         provider.Switch(c.AssistantAfterToolResult, mistral),
 		shortIDs:          mistral,
 		resultName:        provider.Switch(c.ToolResultName, mistral),

@@ -22,7 +22,8 @@ type responsesEvent struct {
 		Incomplete struct {
 			Reason string `json:"reason"`
 		} `json:"incomplete_details"`
-		Usage *struct {
+		Filters provider.FilterResults `json:"content_filters"` // Azure's
+		Usage   *struct {
 			Input   int `json:"input_tokens"`
 			Output  int `json:"output_tokens"`
 			Total   int `json:"total_tokens"`
@@ -191,7 +192,7 @@ func (d *responsesDecoder) item(event *responsesEvent, reply *provider.Reply) er
 func finishResponse(event *responsesEvent, reply *provider.Reply) error {
 	switch reason := event.Response.Incomplete.Reason; {
 	case reason == "content_filter":
-		return provider.Halted(llm.Rejected, reason)
+		return provider.Halted(llm.Rejected, reason, event.Response.Filters.String())
 	case reason != "" || event.Type == "response.incomplete":
 		reply.Stop = llm.StopLength
 	default:

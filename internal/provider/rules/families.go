@@ -24,6 +24,7 @@ type Family struct {
 	SignsCalls     bool // it rejects a turn whose first call has no thought signature
 	Mistral        bool // its roles must alternate, and its call ids be nine letters and digits
 	NeedsResponses bool // on Chat Completions, it takes tools only with the effort "none"
+	OnlyResponses  bool // and not even with that
 	NeedsReasoning Replay
 
 	// At home, on Chat Completions.
@@ -48,9 +49,11 @@ const (
 var families = []Family{
 	{Names: "claude gemini gpt-", With: "distill"}, // an open model that is named for its teacher
 
+	// Haiku 5.5 takes all five efforts, and "disabled": platform.claude.com/docs/en/build-with-claude/effort. Its bounds, and that
+	// its thinking is bound: platform.claude.com/docs/en/models/haiku-5-5/whats-new-haiku-5-5.
+	{Names: "claude-haiku", From: 5.5, Home: "anthropic", Closed: true, Claude: true, Adaptive: true, Bound: true, ContextWindow: 1_000_000, MaxTokens: 128_000, Levels: "off " + lowToMax},
 	// Thinking is bound, and "disabled" is refused: platform.claude.com/docs/en/models/sonnet-5-5/whats-new-sonnet-5-5, and the
-	// like page for 5.6. That this holds from 5.1 on, and for Haiku, is inferred. The field: BetaThinkingBlockBindingParam in the SDK.
-	{Names: "claude-haiku", From: 5.1, Home: "anthropic", Closed: true, Claude: true, Adaptive: true, Bound: true, ContextWindow: 200_000, MaxTokens: 64_000, Levels: lowToHigh, Refuses: "off"},
+	// like page for 5.6. That this holds from 5.1 on is inferred. The field: BetaThinkingBlockBindingParam in the SDK.
 	{Names: "claude-", From: 5.1, Home: "anthropic", Closed: true, Claude: true, Adaptive: true, Bound: true, ContextWindow: 1_000_000, MaxTokens: 128_000, Levels: lowToMax, Refuses: "off"},
 	{Names: "claude-fable claude-mythos", Home: "anthropic", Closed: true, Claude: true, Adaptive: true, ContextWindow: 1_000_000, MaxTokens: 128_000, Levels: lowToMax, Refuses: "off"},
 	{Names: "claude-", From: 4.7, Home: "anthropic", Closed: true, Claude: true, Adaptive: true, ContextWindow: 1_000_000, MaxTokens: 128_000, Levels: "off " + lowToMax},
@@ -65,20 +68,28 @@ var families = []Family{
 	// Tools on Chat Completions: github.com/openai/openai-openapi/issues/541 and github.com/BerriAI/litellm/pull/34569.
 	// The catalog lists "minimal" after GPT-5, but it is refused: github.com/anomalyco/opencode/issues/4451 for 5.1,
 	// github.com/CherryHQ/cherry-studio/issues/11920 for 5.2 Pro, and github.com/livekit/agents/pull/7169 for 5.6.
-	// Nor do Astra and 6.1 have "none": github.com/BerriAI/litellm-docs/pull/1173 and dev.to/hassann/how-to-use-gpt-61-sol-apl--45cg.
+	// Nor do Astra and 6.1 Sol have "none": github.com/BerriAI/litellm-docs/pull/1173 and dev.to/hassann/how-to-use-gpt-61-sol-apl--45cg.
+	// The catalog lacks the "none" of 5.1, 5.2, 5.4, 5.5 and 6.1 Terra, and gives 5.5 Pro a "low" that it has not: each
+	// one's page under developers.openai.com/api/docs/models. For the Codex models, "none" is unconfirmed.
 	{Names: "gpt-", From: 6, With: "-astra", Home: "openai", Closed: true, NeedsResponses: true, ContextWindow: 1_050_000, MaxTokens: 128_000, Levels: lowToMax, Refuses: "off minimal"},
 	{Names: "gpt-", From: 5, With: "-chat", Home: "openai", Closed: true},
-	{Names: "gpt-", From: 5.2, With: "-pro", Home: "openai", Closed: true, NeedsResponses: true, ContextWindow: 400_000, MaxTokens: 128_000, Levels: "medium high xhigh", Refuses: "off minimal"},
+	{Names: "gpt-", From: 5.2, With: "-pro", Home: "openai", Closed: true, NeedsResponses: true, ContextWindow: 400_000, MaxTokens: 128_000, Levels: "medium high xhigh", Refuses: "off minimal low"},
 	{Names: "gpt-", From: 5, With: "-pro", Home: "openai", Closed: true, NeedsResponses: true, ContextWindow: 400_000, MaxTokens: 128_000, Levels: "high", Refuses: "off"},
+	{Names: "gpt-", From: 6.1, With: "-terra", Home: "openai", Closed: true, NeedsResponses: true, OnlyResponses: true, ContextWindow: 1_050_000, MaxTokens: 128_000, Levels: "off " + lowToMax, Refuses: "minimal"},
 	{Names: "gpt-", From: 6.1, Home: "openai", Closed: true, NeedsResponses: true, ContextWindow: 1_050_000, MaxTokens: 128_000, Levels: lowToMax, Refuses: "off minimal"},
 	{Names: "gpt-", From: 5.6, Home: "openai", Closed: true, NeedsResponses: true, ContextWindow: 1_050_000, MaxTokens: 128_000, Levels: lowToMax, Refuses: "minimal"},
-	{Names: "gpt-", From: 5.4, Home: "openai", Closed: true, NeedsResponses: true, ContextWindow: 400_000, MaxTokens: 128_000, Levels: lowToXHigh, Refuses: "minimal"},
-	{Names: "gpt-", From: 5.2, Home: "openai", Closed: true, ContextWindow: 400_000, MaxTokens: 128_000, Levels: lowToXHigh, Refuses: "minimal"},
-	{Names: "gpt-", From: 5.1, Home: "openai", Closed: true, ContextWindow: 400_000, MaxTokens: 128_000, Levels: lowToHigh, Refuses: "minimal"},
+	{Names: "gpt-", From: 5.4, Home: "openai", Closed: true, NeedsResponses: true, ContextWindow: 400_000, MaxTokens: 128_000, Levels: "off " + lowToXHigh, Refuses: "minimal"},
+	{Names: "gpt-", From: 5.2, With: "-codex", Home: "openai", Closed: true, ContextWindow: 400_000, MaxTokens: 128_000, Levels: lowToXHigh, Refuses: "minimal"},
+	{Names: "gpt-", From: 5.2, Home: "openai", Closed: true, ContextWindow: 400_000, MaxTokens: 128_000, Levels: "off " + lowToXHigh, Refuses: "minimal"},
+	{Names: "gpt-", From: 5.1, With: "-codex", Home: "openai", Closed: true, ContextWindow: 400_000, MaxTokens: 128_000, Levels: lowToHigh, Refuses: "minimal"},
+	{Names: "gpt-", From: 5.1, Home: "openai", Closed: true, ContextWindow: 400_000, MaxTokens: 128_000, Levels: "off " + lowToHigh, Refuses: "minimal"},
 	{Names: "gpt-", From: 5, Home: "openai", Closed: true, ContextWindow: 400_000, MaxTokens: 128_000, Levels: lowToHigh, Refuses: "off"},
 	{Names: "gpt-", From: 3, Home: "openai", Closed: true},
 	{Names: "o3 o4", AtStart: true, Home: "openai", Closed: true, ContextWindow: 200_000, Levels: lowToHigh, Refuses: "off"},
 
+	// Of Gemini 4, these two have "xhigh": docs.cloud.google.com/gemini-enterprise-agent-platform/models/guides/gemini-4-hydrogen
+	// and docs.cloud.google.com/gemini/platform/models/guides/gemini-4-neon.
+	{Names: "gemini-4-neon gemini-4-hydrogen", Home: "google", Closed: true, SignsCalls: true, ContextWindow: 1_048_576, MaxTokens: 65_536, Levels: lowToXHigh, Refuses: "off minimal"},
 	// Levels and budgets: hexdocs.pm/gemini_ex/0.9.1/Gemini.Types.GenerationConfig.ThinkingConfig.html.
 	// Signatures: docs.apiyi.com/en/faq/gemini-thought-signature-missing. Neither is Google's own.
 	{Names: "gemini-", From: 3.1, Home: "google", Closed: true, SignsCalls: true, ContextWindow: 1_048_576, MaxTokens: 65_536, Levels: lowToHigh, Refuses: "off"},

@@ -3,6 +3,7 @@ package models
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/base/llmx"
@@ -29,11 +30,15 @@ type providerEntry struct {
 	Compat         compat            `json:"compat"`
 	Models         []entry           `json:"models"`
 	ModelOverrides map[string]entry  `json:"modelOverrides"`
+	// These change models that are no chat models.
+	ImageOverrides      jsonx.Raw `json:"imageModelOverrides"`
+	ClassifierOverrides jsonx.Raw `json:"classifierModelOverrides"`
 }
 
 // entry describes a model, or changes to one. What it leaves unset is zero.
 type entry struct {
 	ID              string                   `json:"id,omitzero"`
+	Type            string                   `json:"type,omitzero"`
 	Name            string                   `json:"name,omitzero"`
 	API             string                   `json:"api,omitzero"`
 	BaseURL         string                   `json:"baseUrl,omitzero"`
@@ -48,6 +53,8 @@ type entry struct {
 	Headers         map[string]string        `json:"headers,omitzero"`
 	Compat          compat                   `json:"compat,omitzero"`
 }
+
+func (e entry) isChat() bool { return e.Type == "" || strings.EqualFold(e.Type, "chat") }
 
 type params map[string]jsonx.Raw
 
@@ -100,7 +107,7 @@ type login struct {
 func (providerEntry) OtherKeys() userfiles.OtherKeys { return userfiles.OtherKeys{Quiet: "name"} }
 
 func (entry) OtherKeys() userfiles.OtherKeys {
-	return userfiles.OtherKeys{Quiet: "inputLimits promptCache"}
+	return userfiles.OtherKeys{Quiet: "inputLimits output promptCache"}
 }
 
 func (cost) OtherKeys() userfiles.OtherKeys {

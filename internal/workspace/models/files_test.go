@@ -2,6 +2,7 @@ package models
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -28,5 +29,25 @@ models.json: provider "box": ignored "top": the thinking levels are ["off" "mini
 	}
 	if !r.ready(r.source("xai")) {
 		t.Error("an apiKey in auth.json is not used")
+	}
+}
+
+func TestModelsOfOtherTypesArePassedOver(t *testing.T) {
+	r := setup{auth: `{"a-judge":{"key":"k"}}`, models: `{"providers":{
+		"a-judge":{"baseUrl":"http://localhost:8","apiKey":"judges-key","models":[{"type":"classifier","id":"j","api":"pi-decision","headers":{"X-Api-Key":"models-key"}}]},
+		"typesafe":{"classifierModelOverrides":{"jev":{"name":"Jev"}}},
+		"home":{"baseUrl":"http://localhost:9","imageModelOverrides":{"x":{}},"models":[
+			{"type":"image","id":"painter","api":"pi-image","output":["image"]},
+			{"type":"classifier","id":"both","api":"typesafe-system-one"},{"type":"chat","id":"both"},{"type":"chta","id":"slip"}]}}}`}.load(t)
+	model, _, err := r.Resolve(t.Context(), Choice{})
+	testkit.Must(t, err)
+	if list := r.List(); len(list) != 1 || model.Info().ID != "both" || model.Info().API != "openai-completions" {
+		t.Errorf("the default is %v, of %v", model.Info(), list)
+	}
+	if got := r.Unusable(); len(got) != 1 || !strings.Contains(got[0], `"home/slip": its type is "chta"`) {
+		t.Errorf("the warnings are %q", got)
+	}
+	if got := r.knownSecrets(); !slices.Contains(got, "judges-key") || !slices.Contains(got, "models-key") {
+		t.Errorf("the secrets are %q", got)
 	}
 }

@@ -45,6 +45,7 @@ type Registry struct {
 	opts                 Options
 	modelsPath, authPath string
 	sources              []*source        // those of models.json first
+	chatless             []*source        // those of models.json that have only models of other types
 	logins               map[string]login // also those of no provider
 	unusable             []string
 	transport            *provider.Transport
@@ -108,6 +109,13 @@ func (r *Registry) addConfigured(name string, configured providerEntry) {
 		s.Service = known
 		s.ID, s.Alias = name, known.ID
 	}
+	r.keepChatModels(s)
+	configured = s.configured
+	hasOthers := len(s.notChat) > 0 || configured.ImageOverrides != nil || configured.ClassifierOverrides != nil
+	if hasOthers && len(configured.Models) == 0 && s.Alias == "" && configured.API == "" && configured.ModelOverrides == nil {
+		r.chatless = append(r.chatless, s)
+		return
+	}
 	r.sources = append(r.sources, s)
 	if configured.OAuth != "" {
 		r.cannotUse(r.modelsPath, fmt.Sprintf("provider %q signs in with OAuth, which midturn lacks: give it an apiKey", name))
@@ -127,10 +135,27 @@ func (r *Registry) addConfigured(name string, configured providerEntry) {
 	}
 }
 
+// keepChatModels passes over Pi's models that classify or make images. One may share its id with a chat model.
+func (r *Registry) keepChatModels(s *source) {
+	all := s.configured.Models
+	s.configured.Models = nil
+	for _, model := range all {
+		if model.isChat() {
+			s.configured.Models = append(s.configured.Models, model)
+			continue
+		}
+		s.notChat = append(s.notChat, model)
+		if model.Type != "classifier" && model.Type != "image" {
+			r.cannotUse(r.modelsPath, fmt.Sprintf(`model %q: its type is %.40q: write "chat", or leave that out`, s.ID+"/"+model.ID, model.Type))
+		}
+	}
+}
+
 func (r *Registry) addLogin(name string, l login) {
 	switch s := r.source(name); {
 	case l.Type != "api_key" && l.Type != "":
 		r.cannotUse(r.authPath, fmt.Sprintf("%q is a subscription or OAuth login, which midturn lacks: use an API key", name))
+	case s == nil && slices.ContainsFunc(r.chatless, func(s *source) bool { return s.ID == name }):
 	case s == nil:
 		r.cannotUse(r.authPath, fmt.Sprintf("the key for %q has no provider: add one of that name to models.json", name))
 	default:

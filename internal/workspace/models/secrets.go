@@ -28,7 +28,7 @@ func (r *Registry) knownSecrets() (values []string) {
 		add(cmp.Or(l.Key, l.APIKey), r.getenv(&source{login: l}))
 		values = append(values, provider.Text(l.Access), provider.Text(l.Refresh))
 	}
-	for _, s := range r.sources {
+	for _, s := range slices.Concat(r.sources, r.chatless) {
 		for name := range strings.FieldsSeq(s.keyVars()) {
 			values = append(values, strings.TrimSpace(r.opts.Getenv(name)), strings.TrimSpace(s.login.Env[name]))
 		}
@@ -40,7 +40,7 @@ func (r *Registry) knownSecrets() (values []string) {
 		c := s.configured
 		add(c.APIKey, r.getenv(s))
 		own := entry{BaseURL: c.BaseURL, Headers: c.Headers}
-		for _, e := range slices.Concat([]entry{own}, c.Models, slices.Collect(maps.Values(c.ModelOverrides))) {
+		for _, e := range slices.Concat([]entry{own}, c.Models, s.notChat, slices.Collect(maps.Values(c.ModelOverrides))) {
 			values = append(values, secret.InURL(e.BaseURL)...)
 			for name, written := range e.Headers {
 				if secret.Hinted(name) {

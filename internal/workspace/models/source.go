@@ -13,6 +13,7 @@ import (
 type source struct {
 	rules.Service
 	configured providerEntry
+	notChat    []entry // the rest of its models there, whose secrets are hidden too
 	login      login
 	loginKey   atomic.Pointer[string] // what the login's command printed
 	loadListed sync.Once
