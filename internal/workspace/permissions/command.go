@@ -60,6 +60,7 @@ func (c command) pattern() string {
 // commandPattern is the argument of a rule for bash. A * by itself stands for any words, or none.
 type commandPattern struct {
 	// A * inside a word stays within that word for narrow, and goes on into the next ones for wide.
+	// With no * they are nil, and prefix is the whole command.
 	narrow, wide *regexp.Regexp
 	// prefix begins the text of every command that matches.
 	prefix string
@@ -74,11 +75,13 @@ func parseCommandPattern(argument string) (*commandPattern, error) {
 		return nil, err
 	}
 	p := &commandPattern{prefix: newCommand(words).text}
-	if i := slices.IndexFunc(words, func(w word) bool { return len(w.stars) > 0 }); i >= 0 {
-		p.prefix = newCommand(words[:i]).text
-		if words[i].text != "*" {
-			p.prefix += wordMark + words[i].text[:words[i].stars[0]]
-		}
+	i := slices.IndexFunc(words, func(w word) bool { return len(w.stars) > 0 })
+	if i < 0 {
+		return p, nil
+	}
+	p.prefix = newCommand(words[:i]).text
+	if words[i].text != "*" {
+		p.prefix += wordMark + words[i].text[:words[i].stars[0]]
 	}
 	if p.narrow, err = compileWords(words, "[^"+wordMark+globMark+"]*"); err != nil {
 		return nil, err
@@ -131,9 +134,16 @@ func compileWords(words []word, star string) (*regexp.Regexp, error) {
 	return regexp.Compile("(?s)^" + expr.String() + "$")
 }
 
-func (p *commandPattern) allows(c command) bool { return p.narrow.MatchString(c.sure) }
+func (p *commandPattern) allows(c command) bool { return p.matches(p.narrow, c.sure) }
 
-func (p *commandPattern) catches(c command) bool { return p.wide.MatchString(c.text) }
+func (p *commandPattern) catches(c command) bool { return p.matches(p.wide, c.text) }
+
+func (p *commandPattern) matches(stars *regexp.Regexp, text string) bool {
+	if stars == nil {
+		return text == p.prefix
+	}
+	return stars.MatchString(text)
+}
 
 // mayCatch reports whether c has a glob that could make it match.
 func (p *commandPattern) mayCatch(c command) bool {

@@ -243,7 +243,7 @@ func isExact(r rule) bool {
 	if r.path != nil {
 		return r.path.glob == ""
 	}
-	return r.command.narrow.String() == r.command.wide.String() && !strings.Contains(r.command.wide.String(), "(?:")
+	return r.command.wide == nil
 }
 
 func TestASearchIsAlsoJudgedByItsGlob(t *testing.T) {

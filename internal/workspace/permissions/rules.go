@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"reflect"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/midturn/midturn"
@@ -36,12 +38,22 @@ var acting = []string{"bash", "edit", "write", "mcp__*"}
 // Rules are the rules of one working folder. They are safe for concurrent use.
 type Rules struct {
 	options Options
-	// first holds the rules at the time of loading.
+	// first holds the deny and ask rules at the time of loading.
 	first policy
 	// inUse says that there has been a rule. Until then, settings that cannot be read block no call.
 	inUse atomic.Bool
 	// unreadable says that they could not be read for the last call, so the user has been told.
 	unreadable atomic.Bool
+
+	// reading lets one call at a time read the files, and guards last.
+	reading sync.Mutex
+	last    parsed
+}
+
+// parsed is a policy with what it was made of. All calls share it until the files say something else.
+type parsed struct {
+	written []settings.Permissions
+	policy  policy
 }
 
 // Load fails for a rule that does not parse, and warns of what would guard nothing.
@@ -61,6 +73,7 @@ func Load(o Options) (_ *Rules, warnings []string, _ error) {
 	if r.first, err = parsePolicy(append(slices.Clip(o.Written), saved, settings.Permissions{Source: "--ask", Ask: o.Ask})...); err != nil {
 		return nil, nil, err
 	}
+	r.first.allow = nil
 	for _, guard := range slices.Concat(r.first.deny, r.first.ask) {
 		if guard.path != nil && guard.path.unset != "" {
 			warnings = append(warnings, fmt.Sprintf(`%s may guard nothing, since %s is not set: set it, or write \$ for a $ in a name`, guard.place(), guard.path.unset))
@@ -124,6 +137,9 @@ func (r *Rules) beforeCall(_ context.Context, s *midturn.Session, call llm.Call)
 // current reads the files again, since an ask can be open for a week. The first deny and
 // ask rules stay, so that neither a checkout nor a file that is half written takes one away.
 func (r *Rules) current() (policy, error) {
+	askFirst := r.options.AskFirst != nil && r.options.AskFirst()
+	r.reading.Lock()
+	defer r.reading.Unlock()
 	now, _, err := settings.Load(r.options.AgentDir, r.options.Dir)
 	saved, _, savedErr := r.readSaved()
 	if len(now.Permissions)+len(saved.Deny)+len(saved.Ask) > 0 {
@@ -135,12 +151,21 @@ func (r *Rules) current() (policy, error) {
 	if savedErr != nil {
 		return policy{}, savedErr
 	}
-	if r.options.AskFirst != nil && r.options.AskFirst() {
+	if askFirst {
 		saved.Ask = append(saved.Ask, acting...)
 	}
-	p, err := parsePolicy(append(now.Permissions, saved)...)
-	p.deny, p.ask = append(p.deny, r.first.deny...), append(p.ask, r.first.ask...)
-	return p, err
+	written := append(now.Permissions, saved)
+	if reflect.DeepEqual(written, r.last.written) {
+		return r.last.policy, nil
+	}
+	p, err := parsePolicy(written...)
+	if err != nil {
+		return policy{}, err
+	}
+	p.deny = append(p.deny, r.first.deny...)
+	p.ask = append(p.ask, r.first.ask...)
+	r.last = parsed{written, p}
+	return p, nil
 }
 
 // title says what is to be approved, and leaves none of it out.

@@ -180,3 +180,21 @@ func TestARepeatedListOfSavedRulesIsNamed(t *testing.T) {
 		t.Errorf("got %q, %v", warnings, err)
 	}
 }
+
+func TestCallsShareTheRulesUntilTheyChange(t *testing.T) {
+	agentDir := t.TempDir()
+	r := load(t, agentDir, t.TempDir(), "bash")
+	must(t, r.Save("bash(go test *)"))
+	patterns := func() []rule {
+		p, err := r.current()
+		must(t, err)
+		return p.allow
+	}
+	if first, second := patterns(), patterns(); first[0].command != second[0].command {
+		t.Error("each call parsed the rules for itself")
+	}
+	must(t, r.Save("bash(go vet)"))
+	if got := len(patterns()); got != 2 {
+		t.Errorf("%d rules after the second was saved", got)
+	}
+}

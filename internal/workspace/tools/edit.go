@@ -72,6 +72,11 @@ func (lenientEdit) RepairArguments(arguments jsonx.Raw) (jsonx.Raw, error) {
 }
 
 func (w workspace) edit(ctx context.Context, args editArgs, _ tool.Call) (tool.Result, error) {
+	release, err := reserveForChange(ctx, w.resolve(args.Path))
+	if err != nil {
+		return tool.Result{}, err
+	}
+	defer release()
 	file, after, loose, err := w.planEdit(args)
 	if err != nil {
 		return tool.Result{}, err

@@ -2,6 +2,7 @@ package tools
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"image"
@@ -43,7 +44,7 @@ func LoadImage(path string) (img llm.Image, ok bool, err error) {
 		return img, false, err
 	}
 	defer file.Close()
-	picture, err := loadPicture(file, size)
+	picture, err := loadPicture(context.Background(), file, size)
 	switch {
 	case errors.Is(err, errNotImage):
 		return img, false, nil
@@ -55,7 +56,7 @@ func LoadImage(path string) (img llm.Image, ok bool, err error) {
 
 // FitImage is [LoadImage] for an image in memory. It fails if data is no image.
 func FitImage(data []byte) (llm.Image, error) {
-	picture, err := loadPicture(bytes.NewReader(data), int64(len(data)))
+	picture, err := loadPicture(context.Background(), bytes.NewReader(data), int64(len(data)))
 	return picture.Image, err
 }
 
@@ -74,27 +75,45 @@ func (p picture) caption() string {
 }
 
 // loadPicture leaves the file's read position alone.
-func loadPicture(file io.ReaderAt, size int64) (picture, error) {
-	var signature [len(pngSignature)]byte
-	if _, err := file.ReadAt(signature[:], 0); err == nil && string(signature[:]) == pngSignature && size >= int64(len(signature)) && size <= maxSourceBytes {
-		data := make([]byte, size)
-		if _, err := file.ReadAt(data, 0); err != nil {
-			return picture{}, err
-		}
-		data = dropBadNotes(data)
-		file, size = bytes.NewReader(data), int64(len(data))
-	}
+func loadPicture(ctx context.Context, file io.ReaderAt, size int64) (picture, error) {
 	header, format, err := image.DecodeConfig(io.NewSectionReader(file, 0, min(size, maxSourceBytes)))
-	if err != nil {
+	need := size + 4*min(int64(header.Width)*int64(header.Height), maxSourcePixels)
+	switch {
+	case err != nil && (format != "png" || size > maxSourceBytes):
 		return picture{}, errNotImage
+	case err != nil:
+		need = workingMemory // a bad note may hide its size
+	case size > maxSourceBytes:
+		return picture{}, tooLarge(header, size)
 	}
-	if size > maxSourceBytes || int64(header.Width)*int64(header.Height) > maxSourcePixels {
-		return picture{}, fmt.Errorf("the image is too large (%dx%d pixels, %d MB): crop it, or shrink it to %d pixels a side",
-			header.Width, header.Height, size>>20, maxImageSide)
+	release, err := reserve(ctx, need)
+	if err != nil {
+		return picture{}, err
 	}
+	defer release()
 	data := make([]byte, size)
 	if _, err := file.ReadAt(data, 0); err != nil {
 		return picture{}, err
+	}
+	return fitPicture(data)
+}
+
+func tooLarge(header image.Config, size int64) error {
+	return fmt.Errorf("the image is too large (%dx%d pixels, %d MB): crop it, or shrink it to %d pixels a side",
+		header.Width, header.Height, size>>20, maxImageSide)
+}
+
+// fitPicture may change data.
+func fitPicture(data []byte) (picture, error) {
+	if bytes.HasPrefix(data, []byte(pngSignature)) {
+		data = dropBadNotes(data)
+	}
+	header, format, err := image.DecodeConfig(bytes.NewReader(data))
+	if err != nil {
+		return picture{}, errNotImage
+	}
+	if int64(header.Width)*int64(header.Height) > maxSourcePixels {
+		return picture{}, tooLarge(header, int64(len(data)))
 	}
 	// A damaged image in the conversation would fail every later request.
 	pixels, _, err := image.Decode(bytes.NewReader(data))
@@ -105,7 +124,7 @@ func loadPicture(file io.ReaderAt, size int64) (picture, error) {
 		return picture{}, fmt.Errorf("the image is damaged, or of a rare kind (%w): save it again as PNG or JPEG", err)
 	}
 	full := image.Pt(header.Width, header.Height)
-	if format != "bmp" && max(full.X, full.Y) <= maxImageSide && size <= maxImageBytes {
+	if format != "bmp" && max(full.X, full.Y) <= maxImageSide && len(data) <= maxImageBytes {
 		return picture{llm.Image{MIMEType: "image/" + format, Data: data}, full, full}, nil
 	}
 	if format == "jpeg" {
@@ -129,7 +148,8 @@ func shrink(pixels image.Image, photo bool, turn orientation) (picture, error) {
 			p.MIMEType, err = "image/png", png.Encode(&data, pixels)
 		}
 		if err != nil || data.Len() <= maxImageBytes {
-			p.Data, p.sent = data.Bytes(), pixels.Bounds().Size()
+			p.Data = bytes.Clone(data.Bytes()) // the conversation would keep the buffer's spare room
+			p.sent = pixels.Bounds().Size()
 			return p, err
 		}
 		if photo {

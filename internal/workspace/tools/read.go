@@ -40,7 +40,7 @@ func (w workspace) read(ctx context.Context, args readArgs, _ tool.Call) (tool.R
 	defer file.Close()
 	defer context.AfterFunc(ctx, func() { file.Close() })() // some files of the kernel wait for news
 
-	if picture, err := loadPicture(file, size); err == nil {
+	if picture, err := loadPicture(ctx, file, size); err == nil {
 		return tool.Result{Content: append(llm.Text(picture.caption()), llm.Block{Type: llm.ImageBlock, Image: &picture.Image})}, nil
 	} else if !errors.Is(err, errNotImage) {
 		return tool.Result{}, fmt.Errorf("%s: %w", path, err)

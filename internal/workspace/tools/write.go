@@ -29,6 +29,11 @@ func (w workspace) write(ctx context.Context, args writeArgs, _ tool.Call) (tool
 		return tool.Result{}, fmt.Errorf("%s names a directory: name a file in it", args.Path)
 	}
 	path := w.resolve(args.Path)
+	release, err := reserveForChange(ctx, path)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	defer release()
 	file, after, err := w.planWrite(args)
 	if err != nil {
 		return tool.Result{}, err
