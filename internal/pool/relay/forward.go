@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptrace"
@@ -33,21 +34,21 @@ func (rl *Relay) forward(req *request, peer *pool.Peer) error {
 	if req.stream != nil && resp.StatusCode == http.StatusOK {
 		return relayEvents(req.w, resp)
 	}
-	body, err := io.ReadAll(resp.Body) // whole, so that half an answer can still be asked for again
-	if err != nil {
+	var body whole // so that half an answer can still be asked for again
+	if _, err := io.Copy(&body, resp.Body); err != nil {
 		return wire.Refusef(wire.OutcomeUnknown, "%s broke off: %v", peer.URL, err)
 	}
 	var refusal httpapi.PartlyDeleted // the only refusal that has more than a code and a message
 	switch {
 	case resp.Header.Get(secretHeader) == "":
 		return wire.Refusef(wire.OutcomeUnknown, "%s answered %q, and not as a replica does: check its --advertise, and that a Go host mounts PeerHandler outside its authentication", peer.URL, resp.Status)
-	case resp.StatusCode >= http.StatusBadRequest && jsonx.Unmarshal(body, &refusal) != nil: // as to HEAD
+	case resp.StatusCode >= http.StatusBadRequest && jsonx.Unmarshal(body.bytes(), &refusal) != nil: // as to HEAD
 		return wire.Refusef(wire.CodeOfStatus(resp.StatusCode), "%s", resp.Status)
 	case refusal.Code != "" && len(refusal.Inputs.Inputs) == 0:
 		return &refusal.Refusal
 	}
 	begin(req.w, resp)
-	_, _ = req.w.Write(body) // a client that has left is no failure of ours
+	_ = body.writeTo(req.w) // a client that has left is no failure of ours
 	return nil
 }
 
@@ -91,24 +92,28 @@ func begin(w http.ResponseWriter, resp *http.Response) {
 func relayEvents(w http.ResponseWriter, resp *http.Response) error {
 	begin(w, resp)
 	lines, out := bufio.NewReader(resp.Body), http.NewResponseController(w)
-	for event := []byte(nil); ; {
+	var event whole
+	midLine := false
+	for {
 		if lines.Buffered() == 0 {
 			if err := out.Flush(); err != nil {
 				return err
 			}
 		}
-		line, err := lines.ReadBytes('\n')
-		if err != nil {
+		line, err := lines.ReadSlice('\n')
+		blank := len(line) == 1 && !midLine
+		midLine = errors.Is(err, bufio.ErrBufferFull)
+		if err != nil && !midLine {
 			return nil //nolint:nilerr // however it ends, the caller looks for the next owner
 		}
-		event = append(event, line...)
-		if len(line) > 1 {
+		_, _ = event.Write(line)
+		if !blank {
 			continue
 		}
 		httpapi.ExtendDeadline(w)
-		if _, err := w.Write(event); err != nil {
+		if err := event.writeTo(w); err != nil {
 			return err
 		}
-		event = nil
+		event = whole{}
 	}
 }
