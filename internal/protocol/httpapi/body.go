@@ -36,7 +36,7 @@ func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	if r.ContentLength > wire.MaxRecord {
 		return nil, wire.ErrTooLarge
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, wire.MaxRecord))
+	body, err := receive(r.Context(), http.MaxBytesReader(w, r.Body, wire.MaxRecord))
 	if err != nil {
 		return nil, cutOff(err)
 	}
@@ -50,6 +50,8 @@ func cutOff(err error) error {
 	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
 	case tooLarge:
 		return wire.ErrTooLarge
+	case errors.Is(err, errCrowded):
+		return err
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return wire.Refusef(wire.TooSlow, "the body did not arrive in time: send it again")
 	}

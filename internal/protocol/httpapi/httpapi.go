@@ -57,6 +57,9 @@ func Handler(routes []Route) http.Handler {
 	for _, route := range routes {
 		methods[route.Path] = append(methods[route.Path], route.Method)
 		mux.HandleFunc(route.Method+" "+route.Path, func(w http.ResponseWriter, r *http.Request) {
+			ctx, cancel := context.WithCancel(r.Context()) // also with no server in between
+			defer cancel()
+			r = r.WithContext(ctx)
 			err := route.check(r)
 			if err == nil {
 				err = route.Serve(w, r)
