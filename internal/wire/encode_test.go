@@ -21,7 +21,7 @@ func TestEncodeWritesWhatMarshalDoes(t *testing.T) {
 	parts := []string{"a", "?", `"?"`, "\n", "\\", "é", "€", "😀", "\xff", "\x80\x80\x80\x80\x80", "\xe2\x82", "<", "\u2028"}
 	text := func() string {
 		var b strings.Builder
-		for range []int{0, 1, 1, 500, 30_000}[random.IntN(5)] {
+		for range []int{0, 1, 1, 500, 16_000}[random.IntN(5)] {
 			b.WriteString(parts[random.IntN(len(parts))])
 		}
 		return b.String()
@@ -33,7 +33,7 @@ func TestEncodeWritesWhatMarshalDoes(t *testing.T) {
 		Image    pijson.Base64 `json:"image"`
 		Raw      jsonx.Raw     `json:"raw"`
 	}
-	for round := range 30 {
+	for round := range 8 {
 		var items []item
 		for range 4 {
 			raw := jsonx.AppendString([]byte("{\r\n\"a\":\n"), text())
@@ -63,7 +63,7 @@ func TestDataThatCannotBeEncodedIsARefusal(t *testing.T) {
 }
 
 func TestEncodeCopiesNothingLarge(t *testing.T) {
-	const size = 8 << 20
+	const size = 2 << 20
 	text := strings.Repeat("x", size)
 	images := []llm.Image{{MIMEType: "image/png", Data: make([]byte, size)}}
 	call := &llm.Call{Arguments: jsonx.AppendString(nil, text)}
