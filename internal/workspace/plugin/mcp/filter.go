@@ -63,6 +63,7 @@ func recast(result jsonx.Raw) jsonx.Raw {
 		Structured jsonx.Raw `json:"structuredContent"`
 		Type       string    `json:"resultType"`
 		Tools      jsonx.Raw `json:"tools"`
+		Cursor     jsonx.Raw `json:"nextCursor"`
 		Version    jsonx.Raw `json:"protocolVersion"`
 	}
 	switch {
@@ -71,7 +72,7 @@ func recast(result jsonx.Raw) jsonx.Raw {
 	case r.Content != nil || r.Structured != nil:
 		return seal(result)
 	case r.Tools.Kind() == '[':
-		return sealPage(result)
+		return sealPage(r.Tools, r.Cursor)
 	case r.Version != nil:
 		return trimHello(result)
 	}

@@ -26,27 +26,31 @@ type listedTool struct {
 
 // readTool takes each field by itself, so that one of an odd type costs no other.
 func readTool(data jsonx.Raw) (t listedTool) {
-	_ = jsonx.Unmarshal(member(data, "name"), &t.name) // then it has none
-	t.description = cmp.Or(provider.Text(member(data, "description")), provider.Text(member(data, "title")), t.name)
-	t.schema = member(data, "inputSchema")
+	fields := members(data)
+	_ = jsonx.Unmarshal(fields["name"], &t.name) // then it has none
+	t.description = cmp.Or(provider.Text(fields["description"]), provider.Text(fields["title"]), t.name)
+	t.schema = fields["inputSchema"]
 	var visibility []string
-	_ = jsonx.Unmarshal(member(data, "_meta", "ui", "visibility"), &visibility) // then it is for all
+	_ = jsonx.Unmarshal(member(fields["_meta"], "ui", "visibility"), &visibility) // then it is for all
 	t.forApps = visibility != nil && !slices.Contains(visibility, "model")
 	switch {
 	case t.name == "":
 		t.fault = errors.New("one has no name")
-	case provider.Text(member(data, "execution", "taskSupport")) == "required":
+	case provider.Text(member(fields["execution"], "taskSupport")) == "required":
 		t.fault = errors.New("it runs only as a task, and midturn starts none")
 	}
 	return t
 }
 
+func members(data jsonx.Raw) (byKey map[string]jsonx.Raw) {
+	_ = jsonx.Unmarshal(data, &byKey) // what is no object has none
+	return byKey
+}
+
 // member returns the value at a path of keys, or nil.
 func member(data jsonx.Raw, path ...string) jsonx.Raw {
 	for _, key := range path {
-		var members map[string]jsonx.Raw
-		_ = jsonx.Unmarshal(data, &members) // any other value has no members
-		data = members[key]
+		data = members(data)[key]
 	}
 	return data
 }
@@ -56,13 +60,12 @@ const sealedKey = "midturn/tools"
 
 // sealPage returns a page that carries the real tools past the SDK as a string, for listTools. The SDK would fail
 // the whole list for one odd field. It gets only what it needs to copy a call's arguments into headers.
-func sealPage(result jsonx.Raw) jsonx.Raw {
+func sealPage(written, cursor jsonx.Raw) jsonx.Raw {
 	page := struct {
 		Tools  []sdk.Tool        `json:"tools"`
 		Cursor string            `json:"nextCursor,omitzero"`
 		Meta   map[string]string `json:"_meta"`
-	}{Cursor: provider.Text(member(result, "nextCursor"))}
-	written := member(result, "tools")
+	}{Cursor: provider.Text(cursor)}
 	page.Meta = map[string]string{sealedKey: string(written)}
 	for _, t := range readTools(written) {
 		known := sdk.Tool{Name: t.name}
