@@ -2,12 +2,11 @@ package app
 
 import (
 	"context"
-	"maps"
-	"sync"
+	"slices"
 	"time"
 
-	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/base/wait"
 	"github.com/midturn/midturn/internal/core/order"
 	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/internal/workspace/shell"
@@ -38,11 +37,18 @@ func exitCode(r shell.Result) *int {
 // model sees it with its next request. Closing the session cancels it.
 func (s *Session) Bash(ctx context.Context, command string, hidden bool, onOutput func(chunk string)) (shell.Result, error) {
 	ctx, ticket := order.Take(ctx)
-	ctx, done, err := s.shells.add(ctx)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	running, recorded := context.WithCancel(context.Background())
+	defer recorded()
+	err := s.change(func() error {
+		s.shells = slices.DeleteFunc(s.shells, func(c shellRun) bool { return c.running.Err() != nil })
+		s.shells = append(s.shells, shellRun{cancel, running})
+		return nil
+	})
 	if err != nil {
 		return shell.Result{}, err
 	}
-	defer done()
 	ticket.Done() // from here on an abort finds it
 	sh := s.Workspace.Shell
 	sh.Owner = s.Owner
@@ -62,57 +68,23 @@ func (s *Session) Bash(ctx context.Context, command string, hidden bool, onOutpu
 	return result, s.Record(context.WithoutCancel(ctx), fields)
 }
 
-// shells are the user's commands that are running in one session.
-type shells struct {
-	mu      sync.Mutex
-	running map[chan struct{}]context.CancelFunc // by the channel that closes when each is recorded
-	closed  bool
-}
-
-func (s *shells) add(ctx context.Context) (_ context.Context, done func(), _ error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.closed {
-		return nil, nil, midturn.ErrClosed
-	}
-	if s.running == nil {
-		s.running = map[chan struct{}]context.CancelFunc{}
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	ended := make(chan struct{})
-	s.running[ended] = cancel
-	return ctx, func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		delete(s.running, ended)
-		cancel()
-		close(ended)
-	}, nil
+// shellRun is a command of the user's own.
+type shellRun struct {
+	cancel  func()
+	running context.Context // ends once the command is recorded
 }
 
 // killWait bounds the wait for a command that is killed, but whose output nobody takes.
 const killWait = 2 * time.Second
 
-func (s *shells) stop() {
-	s.mu.Lock()
-	running := maps.Clone(s.running)
-	s.mu.Unlock()
-	for _, cancel := range running {
-		cancel()
+// stopShellsLocked cancels the user's commands, and waits for them. The caller holds changing.
+func (s *Session) stopShellsLocked() {
+	for _, c := range s.shells {
+		c.cancel()
 	}
-	deadline := time.After(killWait)
-	for ended := range running {
-		select {
-		case <-ended:
-		case <-deadline:
-			return
-		}
+	ctx, cancel := context.WithTimeout(context.Background(), killWait)
+	defer cancel()
+	for _, c := range s.shells {
+		_ = wait.For(ctx, c.running.Done())
 	}
-}
-
-func (s *shells) close() {
-	s.mu.Lock()
-	s.closed = true
-	s.mu.Unlock()
-	s.stop()
 }

@@ -27,7 +27,7 @@ func (s *Session) commands() protocol.Table {
 		"switch_session":       protocol.Answers(s.switchSession),
 		"fork":                 protocol.Answers(s.fork),
 		"clone":                protocol.Answers(s.clone),
-		"export_html":          protocol.Acts(exportHTML),
+		"export_html":          protocol.Refuses(wire.Invalidf("export_html is not supported: read get_messages, or give the session's file to `pi --export`")),
 	} {
 		table = append(table, protocol.Row{Name: name, Via: protocol.Stdio, Do: do})
 	}
@@ -56,9 +56,10 @@ func (s *Session) bash(ctx context.Context, _ *midturn.Session, r protocol.Reque
 	return out, err
 }
 
-// abortBash cancels the user's commands that are running, and waits for them.
 func (s *Session) abortBash(context.Context, *midturn.Session, protocol.Request) error {
-	s.shells.stop()
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	s.stopShellsLocked()
 	return nil
 }
 
@@ -93,10 +94,6 @@ func (s *Session) newSession(ctx context.Context, _ *midturn.Session, r protocol
 
 func (s *Session) clone(ctx context.Context, _ *midturn.Session, _ protocol.Request) (switchResult, error) {
 	return switched(s.forkWhole(ctx))
-}
-
-func exportHTML(context.Context, *midturn.Session, protocol.Request) error {
-	return wire.Invalidf("export_html is not supported: read get_messages, or give the session's file to `pi --export`")
 }
 
 func toggle(set func(on bool) error) protocol.Operation {

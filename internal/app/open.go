@@ -45,47 +45,31 @@ type Target struct {
 func (t Target) Resumes() bool { return t.Continue || t.ByID || t.Ref != "" || t.Fork != "" }
 
 // Journal opens the target's file, or else a journal in memory. A new file is named for id.
-func (t Target) Journal(ctx context.Context, folder sessionfiles.Folder, id string) (journal.Journal, error) {
-	if t.ByID && !t.Unsaved {
-		return folder.OpenID(ctx, id)
-	}
-	path, err := t.path(folder, id)
-	if err != nil {
-		return nil, err
-	}
-	return journalAt(path)
-}
-
-func (t Target) path(folder sessionfiles.Folder, id string) (path string, err error) {
+func (t Target) Journal(ctx context.Context, folder sessionfiles.Folder, id string) (_ journal.Journal, err error) {
+	var path string
 	switch {
 	case t.Unsaved:
-		return "", nil
+		return new(journal.Memory), nil
+	case t.ByID:
+		return folder.OpenID(ctx, id)
 	case t.Ref != "":
-		return folder.Find(t.Ref)
+		path, err = folder.Find(t.Ref)
 	case t.Continue:
 		path, err = folder.Latest()
 	}
-	return cmp.Or(path, folder.NewPath(id)), err
-}
-
-// journalAt opens the file at path, or with "" a journal in memory.
-func journalAt(path string) (journal.Journal, error) {
-	if path == "" {
-		return new(journal.Memory), nil
+	if err != nil {
+		return nil, err
 	}
-	return journal.OpenFile(path)
+	return journal.OpenFile(cmp.Or(path, folder.NewPath(id)))
 }
 
 // Open loads a workspace, and opens the target in it.
 func (a *App) Open(ctx context.Context, opts workspace.Options, target Target) (*Session, error) {
-	if opts.Warn == nil {
-		opts.Warn = func(string) {}
-	}
 	w, err := workspace.Load(opts)
 	if err != nil {
 		return nil, err
 	}
-	l := &launch{Workspace: w, app: a, target: target, warn: opts.Warn, stopListening: func() {}}
+	l := &launch{Workspace: w, app: a, target: target, stopListening: func() {}}
 	l.changing.Lock() // so that it is not closed before it listens
 	defer l.changing.Unlock()
 	var s *Session
@@ -100,7 +84,7 @@ func (a *App) Open(ctx context.Context, opts workspace.Options, target Target) (
 		return s, nil
 	}
 	if stop, err := target.Listen(a, w); err != nil {
-		opts.Warn("`midturn send` cannot reach this agent: " + err.Error())
+		w.Warn("`midturn send` cannot reach this agent: " + err.Error())
 	} else {
 		l.stopListening = stop
 	}
@@ -116,15 +100,12 @@ func (l *launch) openTarget(ctx context.Context, target Target, o workspace.Open
 			return nil, err
 		}
 	}
-	if o.Journal, err = target.Journal(ctx, l.Workspace.Sessions, o.ID); errors.Is(err, sessionfiles.ErrUnknown) {
+	s, err := l.open(ctx, target, records, o)
+	if errors.Is(err, sessionfiles.ErrUnknown) {
 		if other, failure := l.Workspace.Sessions.FindAnywhere(target.Ref); failure == nil {
 			err = fmt.Errorf("session %s belongs to another working folder: run midturn there, or copy it here with --fork %[1]s (its file is %s)", textx.ShellWord(target.Ref), other)
 		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	s, err := l.open(ctx, records, o)
 	if target.Fork != "" && errors.Is(err, journal.ErrStale) { // the file has records of its own
 		return nil, fmt.Errorf("there is a session with the id %s already: choose another for the fork", o.ID)
 	}
@@ -162,16 +143,11 @@ func (l *launch) newHeader(id, parent string) *transcript.Header {
 	return header
 }
 
-// openAt is open for the file at path, or with "" for a session in memory.
-func (l *launch) openAt(ctx context.Context, path string, records [][]byte, o workspace.Opening) (_ *Session, err error) {
-	if o.Journal, err = journalAt(path); err != nil {
+// open opens the target's session. If there are records, it is new and begins with them.
+func (l *launch) open(ctx context.Context, target Target, records [][]byte, o workspace.Opening) (s *Session, err error) {
+	if o.Journal, err = target.Journal(ctx, l.Workspace.Sessions, o.ID); err != nil {
 		return nil, err
 	}
-	return l.open(ctx, records, o)
-}
-
-// open opens the session in o's journal. If there are records, it is new and begins with them.
-func (l *launch) open(ctx context.Context, records [][]byte, o workspace.Opening) (s *Session, err error) {
 	s = &Session{launch: l}
 	if file, saved := o.Journal.(*journal.File); saved {
 		s.Path = file.Path()
@@ -191,7 +167,7 @@ func (l *launch) open(ctx context.Context, records [][]byte, o workspace.Opening
 	s.served = protocol.Session{Session: s.Session.Session, Commands: s.commands()}
 	if began := private.Of(s).Header().Cwd; began != "" && !userfiles.SameFile(began, l.Workspace.Dir) {
 		// A file that anyone may have written does not get to say where commands run.
-		l.warn(fmt.Sprintf("the session began in %s, and goes on here in %s: to work there, start midturn there", began, l.Workspace.Dir))
+		l.Workspace.Warn(fmt.Sprintf("the session began in %s, and goes on here in %s: to work there, start midturn there", began, l.Workspace.Dir))
 	}
 	return s, nil
 }

@@ -22,7 +22,7 @@ type Session struct {
 	Path string
 
 	served protocol.Session
-	shells shells
+	shells []shellRun // guarded by changing
 }
 
 // launch is a workspace, with what was said when it was loaded. It lasts until its last session closes.
@@ -31,7 +31,6 @@ type launch struct {
 
 	app           *App
 	target        Target
-	warn          func(string)
 	stopListening func()
 	// changing is held for the whole of a change to one of its sessions: a switch, a close, a model or a setting.
 	changing sync.Mutex
@@ -67,9 +66,9 @@ func (s *Session) Close() error {
 	return err
 }
 
-// end ends the user's shell commands and the session itself. The app still lists it.
+// end ends the user's shell commands and the session itself. The app still lists it. The caller holds changing.
 func (s *Session) end() error {
-	s.shells.close()
+	s.stopShellsLocked()
 	return s.Session.Close()
 }
 

@@ -49,7 +49,7 @@ func (s *Session) switchOrBegin(ctx context.Context, ref string) ([]midturn.Acce
 			}
 			_ = s.end() // which frees the file; its error is that it is fenced off
 		}
-		return s.openAt(ctx, path, nil, workspace.Opening{SavedModes: true})
+		return s.open(ctx, Target{Ref: path}, nil, workspace.Opening{SavedModes: true})
 	})
 }
 
@@ -80,7 +80,7 @@ func (s *Session) forkWhole(ctx context.Context) ([]midturn.Accepted, error) {
 		if err := s.abortUnlessAsking(ctx); err != nil { // first, so that the copy has the results of the calls that it cuts short
 			return nil, err
 		}
-		s.shells.stop()
+		s.stopShellsLocked()
 		file, err := private.Of(s).File(ctx)
 		if err != nil {
 			return nil, err
@@ -92,10 +92,6 @@ func (s *Session) forkWhole(ctx context.Context) ([]midturn.Accepted, error) {
 // successor opens a new session like this one, with the conversation that ends at leaf, which may be nil.
 func (s *Session) successor(ctx context.Context, parent string, leaf *transcript.Entry) (*Session, error) {
 	id := transcript.NewID()
-	var path string
-	if s.Path != "" {
-		path = s.Workspace.Sessions.NewPath(id)
-	}
 	state := s.State()
 	more := s.changedModes(state)
 	if leaf != nil { // at once, since there is a conversation to go on with
@@ -108,7 +104,7 @@ func (s *Session) successor(ctx context.Context, parent string, leaf *transcript
 	if len(records) == 1 && parent == "" {
 		records = nil // an unused session leaves no file
 	}
-	return s.openAt(ctx, path, records, workspace.Opening{ID: id, Scope: &s.Scope, Model: private.Of(s).Model(), Thinking: state.Thinking})
+	return s.open(ctx, Target{Unsaved: s.Path == ""}, records, workspace.Opening{ID: id, Scope: &s.Scope, Model: private.Of(s).Model(), Thinking: state.Thinking})
 }
 
 // replace leaves for the session that openNext returns, which may be the same. BeforeClose, if not nil, is called once the run has ended.

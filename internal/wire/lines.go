@@ -74,5 +74,8 @@ func (u Unhandled) Add(ctx context.Context, size int) (handled func(), _ error) 
 	return func() { u.room.Release(weight) }, u.room.Acquire(ctx, weight)
 }
 
-// Close waits until all are handled, and leaves room for no more.
-func (u Unhandled) Close() { _ = u.room.Acquire(context.Background(), maxUnhandled) }
+// Wait returns once all are handled.
+func (u Unhandled) Wait() {
+	_ = u.room.Acquire(context.Background(), maxUnhandled)
+	u.room.Release(maxUnhandled)
+}

@@ -191,6 +191,9 @@ func workingFolder(dir string) (string, error) {
 	return dir, nil
 }
 
+// Warn tells the user of something that is left out or ignored.
+func (w *Workspace) Warn(line string) { w.options.Warn(line) }
+
 // Resolve returns a model by name, as [models.Registry.Switch] does after the flags.
 func (w *Workspace) Resolve(ctx context.Context, provider, id string) (llm.Model, llm.Thinking, error) {
 	return w.Models.Switch(ctx, w.options.Choice, provider, id)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/midturn/midturn/internal/base/wait"
 )
 
 // abortDelay is how long an abort waits for earlier commands, as on a store that hangs, before it cancels the run ahead of them.
@@ -89,10 +91,7 @@ func (l *Line) Wait(ctx context.Context) {
 	t := l.joinLocked()
 	l.mu.Unlock()
 	defer t.Done()
-	select {
-	case <-t.turn:
-	case <-ctx.Done():
-	}
+	_ = wait.For(ctx, t.turn)
 }
 
 // Empty reports whether every command has taken effect.

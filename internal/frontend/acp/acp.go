@@ -11,9 +11,11 @@ import (
 	"maps"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/base/wait"
 	"github.com/midturn/midturn/internal/core/order"
 	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/internal/workspace"
@@ -34,7 +36,7 @@ type agent struct {
 	conn      *conn
 	client    atomic.Pointer[capabilities]
 	unhandled wire.Unhandled
-	running   sync.WaitGroup // the handlers, and the sessions' watchers
+	watchers  sync.WaitGroup // only a handler adds one
 
 	// lines are the reader's. Each session has one, so that a slow one holds up no other.
 	lines map[string]*order.Line
@@ -52,29 +54,26 @@ func Serve(ctx context.Context, opts Options, in io.Reader, out io.Writer) error
 		unhandled: wire.NewUnhandled(), lines: map[string]*order.Line{}, shown: map[string]*session{},
 	}
 	a.client.Store(&capabilities{})
-	read, written := make(chan struct{}), make(chan struct{})
+	reading, readAll := context.WithCancel(ctx) // the reader may never return
 	go func() {
+		defer readAll()
 		a.read(ctx, in)
-		a.awaitLines()
-		close(read)
-		a.running.Wait()
-		close(written)
+		for _, line := range a.lines { // until every message has taken effect, or has yielded
+			line.Add(func(*order.Ticket) {})()
+		}
 	}()
-	select {
-	case <-read:
-	case <-ctx.Done():
-	}
+	<-reading.Done()
 	err := a.app.Close()
-	select {
-	case <-written:
-	case <-ctx.Done(): // the reader may never return
-		giveUp, cancel := context.WithTimeout(context.WithoutCancel(ctx), wire.FinalReadTime)
-		defer cancel()
-		a.mu.Lock()
-		closed := maps.Clone(a.shown)
-		a.mu.Unlock()
-		for _, s := range closed {
-			s.awaitEnd(giveUp)
+	written := make(chan struct{})
+	go func() {
+		defer close(written)
+		a.unhandled.Wait()
+		a.watchers.Wait()
+	}()
+	if wait.For(ctx, written) != nil {
+		select {
+		case <-written:
+		case <-time.After(wire.FinalReadTime):
 		}
 	}
 	return cmp.Or(context.Cause(ctx), err)
@@ -136,16 +135,9 @@ func (a *agent) inOrder(ctx context.Context, m message, handled func()) {
 		handle(ticket)
 	}
 	if s := a.session(id); s != nil && m.Method == "session/cancel" {
-		a.running.Go(line.AddAbort(s.Cancel, do))
+		go line.AddAbort(s.Cancel, do)()
 	} else {
-		a.running.Go(line.Add(do))
-	}
-}
-
-// awaitLines returns once every message has taken effect, or has yielded.
-func (a *agent) awaitLines() {
-	for _, line := range a.lines {
-		line.Add(func(*order.Ticket) {})()
+		go line.Add(do)()
 	}
 }
 

@@ -126,13 +126,6 @@ func (s *session) catchUp() {
 	}
 }
 
-func (s *session) awaitEnd(ctx context.Context) {
-	select {
-	case <-s.ended:
-	case <-ctx.Done():
-	}
-}
-
 // greet tells what a session has when it opens.
 func (s *session) greet() {
 	s.showCommands()

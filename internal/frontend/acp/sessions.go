@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/midturn/midturn/internal/app"
+	"github.com/midturn/midturn/internal/base/wait"
 	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/internal/workspace/plugin/mcp"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
@@ -79,7 +80,7 @@ func (a *agent) newSession(ctx context.Context, r request) error {
 		return err
 	}
 	a.conn.respond(r.id, opened{s.ID, s.options()}, nil)
-	a.running.Go(s.watch)
+	a.watchers.Go(s.watch)
 	return nil
 }
 
@@ -116,12 +117,12 @@ func (a *agent) reopen(ctx context.Context, r request, replay bool) error {
 	}
 	if replay {
 		if err := s.replay(ctx); err != nil {
-			a.running.Go(s.watch)
+			a.watchers.Go(s.watch)
 			return errors.Join(err, a.close(ctx, s))
 		}
 	}
 	a.conn.respond(r.id, opened{ConfigOptions: s.options()}, nil)
-	a.running.Go(s.watch)
+	a.watchers.Go(s.watch)
 	return nil
 }
 
@@ -137,6 +138,6 @@ func (a *agent) close(ctx context.Context, s *session) error {
 	a.mu.Lock()
 	delete(a.shown, s.ID)
 	a.mu.Unlock()
-	s.awaitEnd(ctx)
+	_ = wait.For(ctx, s.ended)
 	return err
 }

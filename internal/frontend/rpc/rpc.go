@@ -25,35 +25,19 @@ func Serve(ctx context.Context, a *app.App, in io.Reader, out io.Writer) error {
 	s := &server{app: a, out: newOutput(out, stop), unanswered: wire.NewUnhandled()}
 	s.out.follow(a)
 
-	reading, readAll := context.WithCancel(ctx) // the reader may never return
+	serving, answeredAll := context.WithCancel(ctx) // the reader may never return
 	go func() {
-		defer readAll()
+		defer answeredAll()
 		s.read(ctx, in)
+		s.unanswered.Wait()
 	}()
-	<-reading.Done()
-	answered := make(chan struct{})
-	go func() {
-		s.unanswered.Close()
-		close(answered)
-	}()
-	select {
-	case <-answered:
-	case <-ctx.Done():
-	}
+	<-serving.Done()
 	err := a.Close()
-	finished := make(chan error, 1)
-	go func() {
-		<-answered
-		finished <- s.out.finish()
-	}()
-	select {
-	case failure := <-finished:
-		return errors.Join(err, failure)
-	case <-ctx.Done():
-	}
-	giveUp := time.AfterFunc(wire.FinalReadTime, func() { s.out.abandon(errNotReading) })
-	defer giveUp.Stop()
-	return errors.Join(err, <-finished)
+	defer context.AfterFunc(ctx, func() {
+		time.AfterFunc(wire.FinalReadTime, func() { s.out.abandon(errNotReading) })
+	})()
+	s.unanswered.Wait()
+	return errors.Join(err, s.out.finish())
 }
 
 type server struct {
