@@ -65,7 +65,8 @@ func (l *Line) AddAbort(cancel func(), do func(*Ticket)) (run func()) {
 }
 
 func (l *Line) addLocked(do func(*Ticket)) (run func()) {
-	before, t := l.last, l.joinLocked()
+	before := l.last
+	t := l.joinLocked()
 	l.last = t
 	return func() {
 		defer t.Done()

@@ -86,7 +86,8 @@ func (a *agent) read(ctx context.Context, in io.Reader) {
 			if m.answers == nil {
 				continue
 			}
-			m, err = message{ID: m.answers}, nil // no other answer will come, and the run must not wait for one
+			m = message{ID: m.answers} // no other answer will come, and the run must not wait for one
+			err = nil
 		}
 		if m.Method == "initialize" { // at once, since every session's line needs what it says
 			if err := a.initialize(request{id: m.ID, params: m.Params}); err != nil {

@@ -91,7 +91,8 @@ func (s *session) describe(call llm.Call) toolCall {
 func (s *session) startCall(call llm.Call) {
 	s.calls[call.ID] = false
 	c := s.describe(call)
-	c.Update, c.Status = newCall, inProgress
+	c.Update = newCall
+	c.Status = inProgress
 	s.update(c)
 }
 
@@ -117,7 +118,8 @@ func (s *session) endCall(call llm.Call, result tool.Result) {
 	if !result.IsError {
 		c.Status = completed
 		if len(diffs) > 0 {
-			c.Content, c.Locations = diffs, []location{{diffs[0].Path, firstChangedLine(result)}}
+			c.Content = diffs
+			c.Locations = []location{{diffs[0].Path, firstChangedLine(result)}}
 		}
 	}
 	s.update(c)

@@ -43,7 +43,8 @@ func (s *session) runBuiltin(ctx context.Context, r request, name, args string) 
 		_, err := s.Compact(r.ticket.In(ctx), args)
 		s.endCommand(ctx, p, false, err) // a run after it is another prompt's
 	case continueCommand:
-		p, before := s.addPrompt(r, ""), s.State()
+		p := s.addPrompt(r, "")
+		before := s.State()
 		err := s.Resume(r.ticket.In(ctx))
 		r.ticket.Done()
 		if err == nil && !before.Busy() && s.State().Seq == before.Seq {

@@ -96,7 +96,8 @@ func (s *session) readInput(r request, behavior midturn.Behavior) (midturn.Input
 	for _, warning := range warnings {
 		s.notice(slog.LevelWarn, warning)
 	}
-	in.ID, in.Behavior = s.ownInputs+newID(), behavior
+	in.ID = s.ownInputs + newID()
+	in.Behavior = behavior
 	return in, p, err
 }
 
@@ -129,7 +130,8 @@ func (s *session) endCommand(ctx context.Context, p *prompt, mayRun bool, err er
 	if err == nil && mayRun && s.State().Busy() {
 		err = s.WaitIdle(ctx)
 		state := s.State()
-		reason, err = reasonFor(state.Stopped, false), cmp.Or(err, state.Err)
+		reason = reasonFor(state.Stopped, false)
+		err = cmp.Or(err, state.Err)
 	}
 	s.catchUp()
 	s.answer(s.takePrompts(func(other *prompt) bool { return other == p }), reason, err)
@@ -143,7 +145,8 @@ func (s *session) moveInput(e midturn.InputUpdate) {
 		isPrompt := false
 		s.markPrompts(func(p *prompt) {
 			if p.input == e.ID {
-				p.delivered, isPrompt = true, true
+				p.delivered = true
+				isPrompt = true
 			}
 		})
 		s.answer(s.takePrompts(func(p *prompt) bool { return isPrompt && p.replied }), reasonFor(midturn.Done, s.cutShort), nil)

@@ -54,7 +54,8 @@ func (a *agent) list(r request) error {
 	var page listing
 	all = all[min(first, len(all)):]
 	if len(all) > pageSize {
-		all, page.NextCursor = all[:pageSize], strconv.Itoa(first+pageSize)
+		all = all[:pageSize]
+		page.NextCursor = strconv.Itoa(first + pageSize)
 	}
 	for _, info := range all {
 		page.Sessions = append(page.Sessions, listed{info.ID, cmp.Or(p.Cwd, info.Dir), brief(info.Title), info.Modified.UTC()})

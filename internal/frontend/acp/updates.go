@@ -68,7 +68,8 @@ func (s *session) update(u sessionUpdate) {
 
 // showMessage shows the text, thinking and images of a whole message.
 func (s *session) showMessage(m *llm.Message) {
-	id, kind := newID(), agentMessage
+	id := newID()
+	kind := agentMessage
 	if m.Role == llm.User {
 		kind = userMessage
 	}
@@ -118,14 +119,11 @@ func (s *session) showInputs(heading string, inputs []midturn.Accepted) {
 
 // fenced keeps text from being read as Markdown, as editors read all that they are sent.
 func fenced(text string) string {
-	longest, run := 2, 0
-	for _, r := range text {
-		run++
-		if r != '`' {
-			run = 0
+	fence := "```"
+	for ticks := range strings.FieldsFuncSeq(text, func(r rune) bool { return r != '`' }) {
+		if len(ticks) >= len(fence) {
+			fence = ticks + "`"
 		}
-		longest = max(longest, run)
 	}
-	fence := strings.Repeat("`", longest+1)
 	return fence + "\n" + strings.TrimSuffix(text, "\n") + "\n" + fence
 }
