@@ -214,3 +214,49 @@ func TestAStoreThatCannotWorkSaysWhy(t *testing.T) {
 	db.Exec(`UPDATE midturn_version SET oldest_reader = 7`)
 	contains(t, open(db.URL(), here), "version 7", "upgrade")
 }
+
+func TestAFullDatabaseRefusesInputAndKeepsAFinishedResult(t *testing.T) {
+	db, at := replicas(t)
+	working, finish := make(chan struct{}), make(chan struct{})
+	r := start(t, at, func(r *rig) {
+		r.session.Tools = []tool.Tool{tool.New("slow", "", func(ctx context.Context, _ struct {
+			Order int64 `json:"order"`
+		}, _ tool.Call) (tool.Result, error) {
+			close(working)
+			<-finish
+			return tool.Text("the result"), ctx.Err()
+		})}
+	})
+	r.send("a", "use slow", "")
+	testkit.Receive(t, "the call", working)
+	mend := db.Refuse("disk_full")
+	contains(t, r.http("POST /a/inputs", `{"message":"refused","behavior":"steer"}`), "507 ", "disk_full")
+	contains(t, r.http("POST ", `{"id":"b"}`), "507 ")
+	health := func() int {
+		w := httptest.NewRecorder()
+		r.Handler().ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/health", nil))
+		return w.Code
+	}
+	equal(t, health(), http.StatusServiceUnavailable)
+	close(finish)
+	testkit.Eventually(t, "the run to stop", func() bool { return !r.opened.Load().State().Running })
+
+	mend()
+	testkit.Eventually(t, "health", func() bool { return health() == http.StatusOK })
+	r.cut()
+	messages := start(t, at).http("GET /a/messages", "")
+	contains(t, messages, "the result")
+	equal(t, strings.Contains(messages, "refused") || strings.Contains(messages, "outcome unknown"), false)
+}
+
+func TestARunThatIsTakenOverOnAFullDatabaseGoesOnOnceThereIsRoom(t *testing.T) {
+	db, at := replicas(t)
+	old := start(t, at)
+	old.busy("a")
+	old.cut()
+	mend := db.Refuse("disk_full")
+	heir := start(t, at, func(r *rig) { close(r.gate) })
+	contains(t, heir.http("GET /a", ""), "200 ", `"running":false`)
+	mend()
+	testkit.Eventually(t, "the run to go on unasked", func() bool { return heir.list("") == "a:done" })
+}

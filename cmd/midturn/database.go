@@ -72,15 +72,15 @@ func (d *database) restrict(opts *workspace.Options) error {
 
 // copy carries out --import or --export.
 func (d *database) copy(ctx context.Context) error {
-	db, err := pg.Connect(ctx, d.URL)
+	do, done, access := pg.Import, "imported", pg.ReadWrite
+	if d.exportTo != "" {
+		do, done, access = pg.Export, "exported", pg.ReadOnly
+	}
+	db, err := pg.Connect(ctx, d.URL, access, d.Log)
 	if err != nil {
 		return err
 	}
 	defer db.Close()
-	do, done := pg.Import, "imported"
-	if d.exportTo != "" {
-		do, done = pg.Export, "exported"
-	}
 	n, err := do(ctx, db, userfiles.ExpandHome(d.importFrom+d.exportTo))
 	fmt.Printf("sessions %s: %d\n", done, n)
 	return err

@@ -131,7 +131,7 @@ func openStore(ctx context.Context, serving *server.Options, opts workspace.Opti
 		serving.Store = serving.Agent.Files()
 		return serving.Store.Start(ctx) // now, so that a second server is told of the first
 	}
-	opts.Secrets = append(opts.Secrets, db.URL, pg.Password(db.URL))
+	opts.Secrets = slices.Concat(opts.Secrets, []string{db.URL}, pg.Passwords(db.URL))
 	if serving.Store, err = db.open(ctx); err != nil { // before the agent starts any program
 		return err
 	}

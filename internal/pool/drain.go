@@ -67,11 +67,10 @@ func (p *Pool) Err() error {
 	return nil
 }
 
-// Health is [Pool.Err], and also fails while a replica has no lease.
+// Health is [Pool.Err], and also fails while a replica could store no input.
 func (p *Pool) Health() error {
 	if err := p.Err(); err != nil || p.cluster == nil {
 		return err
 	}
-	_, err := p.cluster.Self()
-	return err
+	return p.cluster.Health()
 }

@@ -79,6 +79,8 @@ type slot struct {
 	// users counts the requests under way, and visits those that have ended.
 	users, visits int
 	used          time.Time
+	// toResume says that its run is to go on once the store has room, since no client has stopped it.
+	toResume bool
 }
 
 // DefaultIdleTimeout is that of [Options].
@@ -103,6 +105,7 @@ func (p *Pool) acquire(v visit) (_ *slot, created bool, _ error) {
 			continue
 		case s != nil:
 			s.users++
+			s.toResume = s.toResume && !v.halts
 			p.mu.Unlock()
 			return s, false, nil
 		case len(p.slots) < p.MaxSessions:
@@ -158,13 +161,14 @@ func (p *Pool) open(s *slot, v visit) (_ *slot, created bool, _ error) {
 		p.drop(s)
 		return nil, false, err
 	}
-	if p.Resume && !v.halts { // before any client reaches it, so that no run is resumed after one has stopped it
-		p.resume(o)
-	}
+	again := p.Resume && !v.halts && p.resume(o) // before any client reaches it, so that no run is resumed after one has stopped it
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	close(s.busy)
 	s.opened, s.busy, s.users = o, nil, 1
+	if again {
+		p.resumeLater(s)
+	}
 	if lease := o.claim.Lease; lease != nil {
 		context.AfterFunc(lease.Context(), func() { p.closeIfThere(s) }) // which ends its calls
 	}

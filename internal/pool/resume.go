@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/wire"
@@ -21,6 +22,8 @@ const (
 	duePause = 200 * time.Millisecond
 	// firstLook is how long a start waits for the first of them, so that a listing shows them running.
 	firstLook = 500 * time.Millisecond
+	// storePause is how long a run waits that could not be resumed on a full store.
+	storePause = time.Second
 	// shunFor is how long a session that did not open is left alone.
 	shunFor = time.Minute
 	// mostTakeovers keeps a run that kills its process from doing so for ever, at each restart or on one replica after another.
@@ -98,18 +101,41 @@ func (p *Pool) openToResume(id string) error {
 	return nil
 }
 
-// resume goes on with a session's run, if that was cut off.
-func (p *Pool) resume(o *opened) {
+// resume goes on with a session's run, if that was cut off. It reports whether only the store was in the way.
+func (p *Pool) resume(o *opened) (again bool) {
 	state := o.State()
 	if state.Running || !transcript.CutOff(string(state.Stopped)) {
-		return
+		return false
 	}
 	if summary := private.Of(o).Summary(); summary.Crashes() >= mostTakeovers {
 		why := fmt.Errorf("the run lost its process %d times without finishing a turn, and may be the cause: see the logs, then resume it", mostTakeovers)
 		p.report("cannot resume", state.ID, errors.Join(why, private.Of(o).GiveUp(p.ctx, why)))
 	} else if err := private.Of(o).TakeOver(p.ctx); err != nil {
 		p.report("cannot resume", state.ID, err)
+		return errors.Is(err, midturn.ErrStorage) && !o.lost()
 	} else {
 		p.Log.Info("resumed", "session", state.ID, "stopped", state.Stopped)
 	}
+	return false
+}
+
+// resumeLater tries again after [storePause]. The lock is held.
+func (p *Pool) resumeLater(s *slot) {
+	s.toResume = true
+	time.AfterFunc(storePause, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if p.settled(s.id) != s || !s.toResume || p.draining {
+			return
+		}
+		p.reserve(s.id) // so that no client stops the run meanwhile
+		p.mu.Unlock()
+		again := p.Health() != nil || p.resume(s.opened)
+		p.mu.Lock()
+		close(s.busy)
+		s.busy = nil
+		if again {
+			p.resumeLater(s)
+		}
+	})
 }

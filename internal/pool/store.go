@@ -50,6 +50,8 @@ type Cluster interface {
 	Locate(ctx context.Context, id string) (*Peer, error)
 	// Self returns this replica, as others would locate it now.
 	Self() (*Peer, error)
+	// Health fails while this replica could store no input.
+	Health() error
 	// Retire tells the others that this replica drains. From then on Locate finds one of them for any session.
 	Retire(ctx context.Context) error
 	// LeaseTime is how long a dead replica keeps its sessions.

@@ -1,49 +1,55 @@
 package pg
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgxpool"
 )
+
+// leastConnections leaves room for reads and claims beside the writers.
+const leastConnections = writers + 6
+
+// Access is what connections are for.
+type Access int
 
 const (
-	// leastConnections leaves room for reads and claims beside the writers.
-	leastConnections = writers + 6
-	connectTimeout   = 5 * time.Second
-	// retryPause is the time before a statement that had no reply is sent again.
-	retryPause = 50 * time.Millisecond
+	// ReadWrite passes over standbys, and brings the schema up to date.
+	ReadWrite Access = iota
+	// ReadOnly changes nothing.
+	ReadOnly
 )
 
-// Connect opens a database, and brings its schema up to date.
-func Connect(ctx context.Context, url string) (*pgxpool.Pool, error) {
-	cfg, err := pgxpool.ParseConfig(url)
-	if err != nil || strings.TrimSpace(url) == "" { // the parser's own words may hold the password
-		return nil, errors.New("the database's URL cannot be read: write it as postgres://USER:PASSWORD@HOST:PORT/DATABASE, with @ : / # and % in the password as %40 and so on, and check its parameters and the files that they name")
-	}
-	// Named statements belong to one server connection, and a pooler may give us another each time.
-	cfg.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
-	cfg.ConnConfig.ConnectTimeout = cmp.Or(cfg.ConnConfig.ConnectTimeout, connectTimeout)
-	if !strings.Contains(url, "pool_max_conns") {
-		cfg.MaxConns = leastConnections
-	}
-	db, err := pgxpool.NewWithConfig(ctx, cfg)
+// Connect opens a database for work that holds no lease, and so can wait longer than a replica.
+func Connect(ctx context.Context, url string, access Access, log *slog.Logger) (*DB, error) {
+	from, err := newSource(url)
 	if err != nil {
 		return nil, err
 	}
-	if err = db.Ping(ctx); err == nil {
-		err = migrate(ctx, db)
-	} else if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
-		err = fmt.Errorf("the database refused: %s: check the user, the password and the database's name in its URL", refusal.Message)
-	} else {
+	return from.connect(ctx, access, log)
+}
+
+func (s *source) connect(ctx context.Context, access Access, log *slog.Logger) (*DB, error) {
+	if len(s.unused) > 0 {
+		log.Warn("some parameters of the database's URL have no effect on midturn", "parameters", s.unused)
+	}
+	db := newDB(s, access, 1, timing{silence: 15 * time.Second, retryFor: time.Minute}, log)
+	err := db.conns.CreateResource(ctx)
+	refusal, refused := errors.AsType[*pgconn.PgError](err)
+	switch {
+	case err == nil:
+		err = migrate(ctx, db, access)
+	case errors.Is(err, errReadOnly), errors.Is(err, pgconn.ErrPrimaryConnection), errors.Is(err, pgconn.ErrReadWriteConnection):
+		err = fmt.Errorf("cannot use the database: %w: name its primary in the URL, and check target_session_attrs there", err)
+	case refused && (refusal.Code == "53300" || refusal.Code == "57P03"): // no free connection; starting or stopping
+		err = fmt.Errorf("the database takes no connection now: %s: try again later", refusal.Message)
+	case refused:
+		err = fmt.Errorf("the database refused: %s: check the user, the password, the database's name and the parameters in its URL", refusal.Message)
+	default:
 		err = fmt.Errorf("cannot reach the database: %w: start it, or check the host and the port in its URL", err)
 	}
 	if err != nil {
@@ -53,19 +59,12 @@ func Connect(ctx context.Context, url string) (*pgxpool.Pool, error) {
 	return db, nil
 }
 
-// Password returns the one that a database's URL, or the environment, gives.
-func Password(url string) string {
-	cfg, err := pgconn.ParseConfig(url)
-	if err != nil {
-		return ""
-	}
-	return cfg.Password
-}
-
 // warnOfLosses says what the server's settings take from the promise.
-func warnOfLosses(ctx context.Context, db *pgxpool.Pool, log *slog.Logger) error {
+func warnOfLosses(ctx context.Context, db *DB, log *slog.Logger) error {
 	var commit, fsync, standbys string
-	err := db.QueryRow(ctx, `SELECT current_setting('synchronous_commit'), current_setting('fsync'), current_setting('synchronous_standby_names')`).Scan(&commit, &fsync, &standbys)
+	err := db.do(ctx, func(ctx context.Context, c *pgx.Conn) error {
+		return c.QueryRow(ctx, `SELECT current_setting('synchronous_commit'), current_setting('fsync'), current_setting('synchronous_standby_names')`).Scan(&commit, &fsync, &standbys)
+	})
 	if err == nil && (commit == "off" || fsync == "off") {
 		log.Warn("the database acknowledges before it has written, so its crash loses acknowledged inputs: turn synchronous_commit and fsync on")
 	}
@@ -73,27 +72,4 @@ func warnOfLosses(ctx context.Context, db *pgxpool.Pool, log *slog.Logger) error
 		log.Warn("the database has no synchronous standby, so a failover would lose acknowledged inputs: set synchronous_standby_names, or never fail over")
 	}
 	return err
-}
-
-// insist makes a statement until the server has answered it, or ctx ends. So the statement must bear repeating.
-func insist(ctx context.Context, statement func() error) error {
-	for {
-		err := statement()
-		if !passing(err) {
-			return err
-		}
-		select {
-		case <-time.After(retryPause):
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
-}
-
-// passing reports whether an error is the connection's, or that of a server that is starting, stopping or failing over.
-func passing(err error) bool {
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return slices.ContainsFunc([]string{"08", "40", "57", "25006", "53300"}, func(code string) bool { return strings.HasPrefix(refusal.Code, code) })
-	}
-	return err != nil && !errors.Is(err, pgx.ErrNoRows)
 }

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/pool"
@@ -22,7 +21,7 @@ import (
 
 // Import copies the session files in a folder into the database, byte for byte, and returns how many were new.
 // It passes over a session that the database has already, unless that begins otherwise.
-func Import(ctx context.Context, db *pgxpool.Pool, dir string) (copied int, _ error) {
+func Import(ctx context.Context, db *DB, dir string) (copied int, _ error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return 0, fmt.Errorf("%w: name the folder that serve logs as \"sessions\"", err)
@@ -94,7 +93,7 @@ func readFile(ctx context.Context, path string) (*imported, error) {
 	return f, nil
 }
 
-func importFile(ctx context.Context, db *pgxpool.Pool, path string) (isNew bool, _ error) {
+func importFile(ctx context.Context, db *DB, path string) (isNew bool, _ error) {
 	f, err := readFile(ctx, path)
 	if err != nil {
 		return false, err
@@ -106,15 +105,19 @@ func importFile(ctx context.Context, db *pgxpool.Pool, path string) (isNew bool,
 	}
 	run, first := f.run, f.pieces[0]
 	due := run.Running && !run.Waiting || !run.Running && transcript.CutOff(run.Stopped)
-	added, err := db.Exec(ctx, `
+	err = db.do(ctx, func(ctx context.Context, c *pgx.Conn) error {
+		added, err := c.Exec(ctx, `
 		WITH session AS (
 			INSERT INTO midturn_sessions (id, count, due, cwd, meta, running, waiting, stopped, error, modified)
 			VALUES ($1, $2, $3, coalesce($4, ''::bytea), $5, $6, $7, $8, $9, $10) ON CONFLICT (id) DO NOTHING RETURNING key
 		)
 		INSERT INTO midturn_records SELECT * FROM session, unnest($11::bigint[], $12::integer[], $13::bytea[])`,
-		f.id, f.count, due, first.cwd, first.meta, run.Running, run.Waiting, asText(run.Stopped), []byte(run.Error), f.modified, at, n, data)
-	if err != nil || added.RowsAffected() > 0 {
-		return err == nil, err
+			f.id, f.count, due, first.cwd, first.meta, run.Running, run.Waiting, asText(run.Stopped), []byte(run.Error), f.modified, at, n, data)
+		isNew = added.RowsAffected() > 0
+		return err
+	})
+	if err != nil || isNew {
+		return isNew, err
 	}
 	stored, err := exportSession(ctx, db, f.id)
 	if err == nil && !bytes.HasPrefix(stored, wholeLines(f.whole)) {
@@ -127,14 +130,18 @@ func wholeLines(file []byte) []byte { return file[:bytes.LastIndexByte(file, '\n
 
 // Export writes each session to a file in dir, named as serve names it, and returns how many there were.
 // It replaces a file only with one that begins the same.
-func Export(ctx context.Context, db *pgxpool.Pool, dir string) (copied int, _ error) {
+func Export(ctx context.Context, db *DB, dir string) (copied int, _ error) {
 	folder := files.New(dir, files.Owner{})
 	if err := folder.Start(ctx); err != nil {
 		return 0, err
 	}
 	defer folder.Close()
-	rows, _ := db.Query(ctx, `SELECT id FROM midturn_sessions WHERE count > 0 ORDER BY id`)
-	ids, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	var ids []string
+	err := db.do(ctx, func(ctx context.Context, c *pgx.Conn) (err error) {
+		rows, _ := c.Query(ctx, `SELECT id FROM midturn_sessions WHERE count > 0 ORDER BY id`)
+		ids, err = pgx.CollectRows(rows, pgx.RowTo[string])
+		return err
+	})
 	failures := []error{err}
 	for _, id := range ids {
 		switch data, err := exportSession(ctx, db, id); {
@@ -153,19 +160,23 @@ func Export(ctx context.Context, db *pgxpool.Pool, dir string) (copied int, _ er
 }
 
 // exportSession reads with one statement, and so sees one moment.
-func exportSession(ctx context.Context, db *pgxpool.Pool, id string) (file []byte, _ error) {
-	rows, _ := db.Query(ctx, `SELECT data FROM midturn_records WHERE key = (SELECT key FROM midturn_sessions WHERE id = $1) ORDER BY at`, id)
-	var data []byte
-	read, err := pgx.ForEachRow(rows, []any{&data}, func() error {
-		if len(file) > 0 && file[len(file)-1] != '\n' { // as the last line of an imported file may be
-			file = append(file, '\n')
+func exportSession(ctx context.Context, db *DB, id string) (file []byte, err error) {
+	err = db.do(ctx, func(ctx context.Context, c *pgx.Conn) error {
+		file = nil
+		rows, _ := c.Query(ctx, `SELECT data FROM midturn_records WHERE key = (SELECT key FROM midturn_sessions WHERE id = $1) ORDER BY at`, id)
+		var data []byte
+		read, err := pgx.ForEachRow(rows, []any{&data}, func() error {
+			if len(file) > 0 && file[len(file)-1] != '\n' { // as the last line of an imported file may be
+				file = append(file, '\n')
+			}
+			file = append(file, data...)
+			return nil
+		})
+		if err == nil && read.RowsAffected() == 0 {
+			err = pgx.ErrNoRows
 		}
-		file = append(file, data...)
-		return nil
+		return err
 	})
-	if err == nil && read.RowsAffected() == 0 {
-		err = pgx.ErrNoRows
-	}
 	return file, err
 }
 

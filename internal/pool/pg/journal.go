@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"io/fs"
 	"iter"
+	"slices"
 	"sync"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/journal"
@@ -20,7 +20,9 @@ import (
 const mostUnsent = 1 << 20
 
 // sessionJournal is a session's records, and the [pool.Lease] on them, for the time of one claim.
-// Its first failure ends it, so that no position is ever written twice.
+//
+// No position is ever written in two ways. So records are taken back only if the database surely lacks
+// them, and a piece that is in doubt is sent again as it was. An append that can do neither ends the journal.
 type sessionJournal struct {
 	store      *Store
 	lease      *lease
@@ -29,17 +31,24 @@ type sessionJournal struct {
 	ctx        context.Context
 	end        context.CancelCauseFunc
 
+	// appending is held through an append or a close, also while that waits.
+	appending sync.Mutex
+
 	mu sync.Mutex
-	// count is of all records, and stored of those that the database has.
+	// count is of the records whose appends have succeeded, and stored of those that the database has.
 	count, stored int
-	// unsent has those that no writer has taken yet. At most one other piece is on its way.
-	unsent  piece
+	// run is what the stored records say of the last run.
+	run transcript.Summary
+	// unstored has the records from stored on, and size their bytes. Those past count belong to the append under way.
+	unstored [][]byte
+	size     int
+	// sending says that a writer has the first of them, and inDoubt how many were in a piece that had no answer.
 	sending bool
-	// awaited is the count that someone waits for. Progress is closed when stored grows.
-	awaited  int
-	progress chan struct{}
-	// run is what all the records say of the last run.
-	run    transcript.Summary
+	inDoubt int
+	// refused says that the last piece was not stored.
+	refused bool
+	// waiter, if not nil, is told once all are stored, or why they are not.
+	waiter chan error
 	closed bool
 }
 
@@ -74,8 +83,10 @@ func (j *sessionJournal) Check() error {
 	return nil
 }
 
-// Append returns at once unless it is to sync. The records follow within [sendDelay].
+// Append returns at once unless it is to sync, or the database refuses records. They follow within [sendDelay].
 func (j *sessionJournal) Append(ctx context.Context, req journal.AppendRequest) error {
+	j.appending.Lock()
+	defer j.appending.Unlock()
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	switch err := j.Check(); {
@@ -86,121 +97,180 @@ func (j *sessionJournal) Append(ctx context.Context, req journal.AppendRequest) 
 	case req.At != j.count:
 		return fmt.Errorf("%w (it has %d records, not %d): open it again", journal.ErrStale, j.count, req.At)
 	}
-	if j.unsent.n == 0 {
-		j.unsent.at = j.count
-	}
-	for _, record := range req.Records {
-		j.unsent.add(record, &j.run, j.id)
-		j.unsent.data = append(append(j.unsent.data, record...), '\n')
+	j.unstored = append(j.unstored, req.Records...)
+	j.size += sizeOf(req.Records)
+	if req.Sync || j.refused || j.size >= mostUnsent {
+		return j.flush(ctx)
 	}
 	j.count += len(req.Records)
-	if !req.Sync && len(j.unsent.data) < mostUnsent {
-		j.offer()
+	j.offer()
+	return nil
+}
+
+func sizeOf(records [][]byte) (size int) {
+	for _, record := range records {
+		size += len(record)
+	}
+	return size
+}
+
+// offer tells the writers of the unstored records. The lock is held.
+func (j *sessionJournal) offer() {
+	if len(j.unstored) > 0 && !j.sending {
+		j.store.queue.add(j, j.waiter != nil)
+	}
+}
+
+// flush returns once the database has all the records, or has not taken them. It lets go of the lock meanwhile.
+func (j *sessionJournal) flush(ctx context.Context) error {
+	if len(j.unstored) == 0 {
 		return nil
 	}
-	if err := j.await(ctx); err != nil {
-		j.end(err) // the records may yet be stored
-		return j.Check()
+	outcome := make(chan error, 1)
+	j.waiter = outcome
+	j.offer()
+	j.mu.Unlock()
+	defer j.mu.Lock()
+	select {
+	case err := <-outcome:
+		return err
+	case <-j.ctx.Done():
+	case <-ctx.Done():
+		j.end(context.Cause(ctx)) // the records may yet be stored
 	}
-	return nil
+	return j.Check()
 }
 
-// offer tells the writers of the unsent records. The lock is held.
-func (j *sessionJournal) offer() {
-	if j.unsent.n > 0 && !j.sending {
-		j.store.queue.add(j, j.awaited > j.stored)
-	}
-}
-
-// await returns once the database has all the records so far. It lets go of the lock meanwhile.
-func (j *sessionJournal) await(ctx context.Context) error {
-	count := j.count
-	j.awaited = count
-	for j.offer(); j.stored < count; {
-		if err := cmp.Or(j.Check(), context.Cause(ctx)); err != nil {
-			return err
-		}
-		if j.progress == nil {
-			j.progress = make(chan struct{})
-		}
-		progress := j.progress
-		j.mu.Unlock()
-		select {
-		case <-progress:
-		case <-j.ctx.Done():
-		case <-ctx.Done():
-		}
-		j.mu.Lock()
-	}
-	return nil
-}
-
-// take hands a writer the unsent records, if there are any and no others are on their way.
+// take hands a writer the unstored records, if there are any and none are on their way.
 func (j *sessionJournal) take(b *batch) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.unsent.n > 0 && !j.sending && j.Check() == nil {
-		b.add(j, j.unsent, j.run)
-		j.unsent, j.sending = piece{}, true
-	}
-}
-
-// sent ends what take began.
-func (j *sessionJournal) sent(n int, err error) {
-	if err != nil {
-		j.end(err)
+	if len(j.unstored) == 0 || j.sending || j.Check() != nil {
 		return
 	}
+	records := j.unstored[:cmp.Or(j.inDoubt, len(j.unstored))]
+	p := piece{at: j.stored, data: make([]byte, 0, j.size+len(records))}
+	run := j.run
+	for _, record := range records {
+		p.add(record, &run, j.id)
+		p.data = append(append(p.data, record...), '\n')
+	}
+	b.add(j, p, run)
+	j.sending = true
+}
+
+// taken says that the database has the n records that take handed over, and run what they say.
+func (j *sessionJournal) taken(n int, run transcript.Summary) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.stored, j.sending = j.stored+n, false
-	if j.progress != nil {
-		close(j.progress)
-		j.progress = nil
+	j.sending = false
+	j.inDoubt = 0
+	j.refused = false
+	j.run = run
+	j.stored += n
+	j.count = max(j.count, j.stored)
+	j.unstored = slices.Clone(j.unstored[n:]) // so that the others leave memory
+	j.size = sizeOf(j.unstored)
+	if len(j.unstored) == 0 {
+		j.tell(nil)
 	}
 	j.offer()
 }
 
+// failed says that the database has not confirmed the n records that take handed over.
+// The append under way fails, and the records of earlier ones are sent again later.
+func (j *sessionJournal) failed(n int, why error, inDoubt bool) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if inDoubt {
+		j.inDoubt = n
+	}
+	if j.stored+j.inDoubt > j.count {
+		j.end(why)
+		return
+	}
+	j.sending = false
+	j.refused = true
+	j.unstored = slices.Delete(j.unstored, j.count-j.stored, len(j.unstored))
+	j.size = sizeOf(j.unstored)
+	j.tell(why)
+	if len(j.unstored) > 0 {
+		j.store.queue.addLater(j)
+	}
+}
+
+func (j *sessionJournal) tell(outcome error) {
+	if j.waiter != nil {
+		j.waiter <- outcome
+		j.waiter = nil
+	}
+}
+
+// whole reports whether the database has all the records, as after no crash.
+func (j *sessionJournal) whole() bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.Check() == nil && len(j.unstored) == 0
+}
+
 // Close waits for the last records.
 func (j *sessionJournal) Close() error {
+	j.appending.Lock()
+	defer j.appending.Unlock()
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.closed = true
-	return j.await(j.ctx)
+	return j.flush(j.ctx)
 }
 
-// Read reads in pages, the first of them short, since a host looks at a session's first records before it opens it.
+// Read yields what the database has, and then what waits for it.
 func (j *sessionJournal) Read(ctx context.Context, _ journal.ReadRequest) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
 		j.mu.Lock()
-		count := j.count
-		err := j.await(ctx)
+		stored := j.stored
+		waiting := slices.Clone(j.unstored[:j.count-j.stored])
 		j.mu.Unlock()
-		for at, size := 0, 2; err == nil && at < count; size = pageRows {
-			var rows []row
-			err = j.store.ask(ctx, func(ctx context.Context, _ *lease) (err error) {
-				rows, err = readRows(ctx, j.store.db, j.key, at, size)
-				return err
-			})
-			if err == nil && (len(rows) == 0 || rows[0].At != at || rows[0].N == 0) {
-				err = fmt.Errorf("the database lacks record %d of session %s: it was deleted, or must be restored from a backup", at+1, j.id)
+		if !j.readStored(ctx, stored, yield) {
+			return
+		}
+		for _, record := range waiting {
+			if !yield(record, nil) {
+				return
 			}
-			for _, r := range rows {
-				for line := range bytes.Lines(r.Data) {
-					if r.At > at || at == count || err != nil {
-						break
-					}
-					at++
-					if !yield(bytes.Trim(line, "\r\n\x00"), nil) {
-						return
-					}
-				}
-			}
+		}
+	}
+}
+
+// readStored yields the first count records, and reports whether it got to their end. It reads in
+// pages, the first of them short, since a host looks at a session's first records before it opens it.
+func (j *sessionJournal) readStored(ctx context.Context, count int, yield func([]byte, error) bool) bool {
+	for at, size := 0, 2; at < count; size = pageRows {
+		var rows []row
+		err := j.store.ask(ctx, j.lease, func(ctx context.Context, c *pgx.Conn) (err error) {
+			found, _ := c.Query(ctx, `SELECT at, n, data FROM midturn_records WHERE key = $1 AND at >= $2 ORDER BY at LIMIT $3`, j.key, at, size)
+			rows, err = pgx.CollectRows(found, pgx.RowToStructByPos[row])
+			return err
+		})
+		if err == nil && (len(rows) == 0 || rows[0].At != at || rows[0].N == 0) {
+			err = fmt.Errorf("the database lacks record %d of session %s: it was deleted, or must be restored from a backup", at+1, j.id)
 		}
 		if err != nil {
 			yield(nil, err)
+			return false
+		}
+		for _, r := range rows {
+			for line := range bytes.Lines(r.Data) {
+				if r.At > at || at == count {
+					break
+				}
+				at++
+				if !yield(bytes.Trim(line, "\r\n\x00"), nil) {
+					return false
+				}
+			}
 		}
 	}
+	return true
 }
 
 const pageRows = 512
@@ -209,9 +279,4 @@ const pageRows = 512
 type row struct {
 	At, N int
 	Data  []byte
-}
-
-func readRows(ctx context.Context, db *pgxpool.Pool, key int64, at, most int) ([]row, error) {
-	rows, _ := db.Query(ctx, `SELECT at, n, data FROM midturn_records WHERE key = $1 AND at >= $2 ORDER BY at LIMIT $3`, key, at, most)
-	return pgx.CollectRows(rows, pgx.RowToStructByPos[row])
 }

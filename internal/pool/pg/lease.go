@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/jackc/pgx/v5"
 
 	"github.com/midturn/midturn/internal/wire"
 )
@@ -21,6 +24,8 @@ type lease struct {
 	// until is when it ends by our own clock, a fifth of its length before the database lets others in.
 	until atomic.Pointer[time.Time]
 
+	strays strays
+
 	mu sync.Mutex
 	// peers has the replicas that requests have gone to, until their leases lapse.
 	peers map[string]watched
@@ -31,7 +36,7 @@ type watched struct {
 	gone  context.CancelFunc
 }
 
-var errLapsed = wire.Refusef(wire.Closed, "the replica's lease has ended, since the database did not renew it in time: check that the database is up and not overloaded")
+var errLapsed = wire.Refusef(wire.Closed, "the replica's lease has ended, since the database did not renew it in time: check that the database is up and takes writes. The log has the cause")
 
 // check also reads the wall clock, which alone goes on while a machine sleeps.
 func (l *lease) check() error {
@@ -61,16 +66,18 @@ func (s *Store) current() (*lease, error) {
 
 // join begins a lease.
 func (s *Store) join(ctx context.Context) error {
-	l := &lease{id: rand.Text(), secret: rand.Text(), peers: map[string]watched{}}
-	l.until.Store(new(time.Now().Add(s.cfg.Lease * 4 / 5)))
-	brief, cancel := context.WithDeadline(ctx, *l.until.Load())
-	defer cancel()
-	_, err := s.renewals.Exec(brief, `
-		WITH forgotten AS (
-			DELETE FROM midturn_replicas r WHERE expires < now() - interval '1 minute' AND NOT EXISTS (SELECT FROM midturn_sessions WHERE owner = r.id)
-		)
-		INSERT INTO midturn_replicas (id, url, secret, expires, retired) VALUES ($1, $2, $3, now() + $4::interval, $5)`,
-		l.id, s.cfg.Advertise, l.secret, s.cfg.Lease, s.retired.Load())
+	var l *lease
+	err := s.renewals.do(ctx, func(ctx context.Context, c *pgx.Conn) error {
+		l = &lease{id: rand.Text(), secret: rand.Text(), peers: map[string]watched{}} // that of a try with no answer lapses unused
+		l.until.Store(new(time.Now().Add(s.cfg.Lease * 4 / 5)))
+		_, err := c.Exec(ctx, `
+			WITH forgotten AS (
+				DELETE FROM midturn_replicas r WHERE expires < now() - interval '1 minute' AND NOT EXISTS (SELECT FROM midturn_sessions WHERE owner = r.id)
+			)
+			INSERT INTO midturn_replicas (id, url, secret, expires, retired) VALUES ($1, $2, $3, now() + $4::interval, $5)`,
+			l.id, s.cfg.Advertise, l.secret, s.cfg.Lease, s.retired.Load())
+		return err
+	})
 	if err == nil {
 		l.ctx, l.end = context.WithCancelCause(ctx)
 		s.lease.Store(l)
@@ -86,13 +93,12 @@ func (s *Store) live(ctx context.Context) {
 			return
 		}
 		s.cfg.Log.Error("the lease has ended, and with it this replica's sessions and their calls", "error", err)
-		s.db.Reset() // its connections may lead to a server that is gone
-		for s.join(ctx) != nil {
-			select {
-			case <-time.After(retryPause):
-			case <-ctx.Done():
+		s.db.conns.Reset() // they may lead to a server that is gone
+		for err := s.join(ctx); err != nil; err = s.join(ctx) {
+			if !pause(ctx, s.renewals.silence) {
 				return
 			}
+			s.cfg.Log.Error("cannot join the replicas", "error", err)
 		}
 		s.cfg.Log.Info("joined anew")
 	}
@@ -101,40 +107,46 @@ func (s *Store) live(ctx context.Context) {
 // keep renews a lease for as long as it can, and returns why it has ended.
 func (s *Store) keep(l *lease) error {
 	defer l.end(errLapsed)
-	for {
-		select {
-		case <-time.After(time.Until(l.until.Load().Add(-s.cfg.Lease * 3 / 5))): // a fifth after the last renewal
-		case <-l.ctx.Done():
-			return context.Cause(l.ctx)
-		}
-		if err := s.renew(l); err != nil {
-			return err
+	cause := errStalled
+	for wait := s.untilRenewal(l); pause(l.ctx, wait) && l.check() == nil; {
+		switch err := s.renew(l); {
+		case errors.Is(err, pgx.ErrNoRows):
+			return errors.New("it had lapsed by the database's clock, or the database has lost it in a failover")
+		case err != nil: // even a refusal may pass before the lease does
+			cause = err
+			wait = s.renewals.silence / 4
+		default:
+			cause = errStalled
+			wait = s.untilRenewal(l)
 		}
 	}
+	return cause
+}
+
+var errStalled = errors.New("this process stood still for too long to renew it")
+
+// untilRenewal is the time until a fifth of the lease has passed since the last one.
+func (s *Store) untilRenewal(l *lease) time.Duration {
+	return time.Until(l.until.Load().Add(-s.cfg.Lease * 3 / 5))
 }
 
 // renew extends a lease that has not ended, and learns which of the peers' have.
 func (s *Store) renew(l *lease) error {
-	if err := l.check(); err != nil {
-		return err
-	}
 	l.mu.Lock()
 	peers := slices.Collect(maps.Keys(l.peers))
 	l.mu.Unlock()
-	ctx, cancel := context.WithDeadlineCause(l.ctx, *l.until.Load(), errLapsed)
+	ctx, cancel := context.WithDeadlineCause(l.ctx, *l.until.Load(), errSilent)
 	defer cancel()
 	var sent time.Time
 	var gone []string
-	err := insist(ctx, func() error {
+	err := s.renewals.do(ctx, func(ctx context.Context, c *pgx.Conn) error {
 		sent = time.Now()
-		once, cancel := context.WithTimeout(ctx, s.cfg.Lease*3/10) // so that a dead connection leaves time for another
-		defer cancel()
-		return s.renewals.QueryRow(once, `
+		return c.QueryRow(ctx, `
 			UPDATE midturn_replicas SET expires = now() + $2::interval WHERE id = $1 AND expires > clock_timestamp()
 			RETURNING ARRAY(SELECT unnest($3::text[]) EXCEPT SELECT id FROM midturn_replicas WHERE expires > now())`,
 			l.id, s.cfg.Lease, peers).Scan(&gone)
 	})
-	if err = cmp.Or(l.check(), err); err != nil {
+	if err = cmp.Or(err, l.check()); err != nil {
 		return err
 	}
 	l.until.Store(new(sent.Add(s.cfg.Lease * 4 / 5)))

@@ -5,14 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/core/transcript"
@@ -25,9 +24,21 @@ import (
 	"github.com/midturn/midturn/journal/journaltest"
 )
 
-func start(t *testing.T, db *pgtest.Server) *Store {
-	s, err := Open(t.Context(), Config{URL: db.URL(), Advertise: "http://127.0.0.1:1", Lease: time.Hour, Log: slog.New(slog.DiscardHandler)})
+func start(t *testing.T, db interface{ URL() string }) *Store {
+	return startAt(t, db.URL(), time.Hour, io.Discard)
+}
+
+func startAt(t *testing.T, url string, lease time.Duration, log io.Writer) *Store {
+	return started(t, openAt(t, url, lease, log))
+}
+
+func openAt(t *testing.T, url string, lease time.Duration, log io.Writer) *Store {
+	s, err := Open(t.Context(), Config{URL: url, Advertise: "http://127.0.0.1:1", Lease: lease, Log: slog.New(slog.NewTextHandler(log, nil))})
 	testkit.Must(t, err)
+	return s
+}
+
+func started(t *testing.T, s *Store) *Store {
 	testkit.Must(t, s.Start(context.Background()))
 	t.Cleanup(func() { testkit.Must(t, s.Close()) })
 	return s
@@ -82,36 +93,6 @@ func TestTheOldOwnerIsFencedOffEvenIfItWritesFirst(t *testing.T) {
 	equal(t, read(t, heir.Journal), `"heir"|`)
 }
 
-func TestAnAppendWithNoReplyIsStoredOnce(t *testing.T) {
-	t.Parallel()
-	db := pgtest.Start(t)
-	s := start(t, db)
-	j := claim(t, s, "a").Journal.(*sessionJournal)
-	var unheard batch // the first try, whose reply was lost
-	unheard.add(j, piece{n: 1, data: []byte("1\n")}, j.run)
-	s.send(&unheard)
-	j.stored = 0
-	testkit.Must(t, add(t, j, 0, "1"))
-
-	db.Crash()
-	stored := make(chan error)
-	go func() { stored <- add(t, j, 1, "2") }()
-	db.Restart()
-	testkit.Must(t, testkit.Receive(t, "the append", stored))
-	equal(t, read(t, j), "1|2|")
-}
-
-func TestARefusalEndsTheJournal(t *testing.T) {
-	t.Parallel()
-	db := pgtest.Start(t)
-	c := claim(t, start(t, db), "a")
-	db.Exec(`ALTER TABLE midturn_records ADD CONSTRAINT no_room CHECK (n < 0)`)
-	equal(t, strings.Contains(fmt.Sprint(add(t, c.Journal, 0, "1")), "no_room"), true)
-	db.Exec(`ALTER TABLE midturn_records DROP CONSTRAINT no_room`)
-	equal(t, errors.Is(add(t, c.Journal, 0, "2"), journal.ErrStale), true)
-	testkit.Receive(t, "the claim to end", c.Lease.Context().Done())
-}
-
 func TestFilesGoInAndOutByteForByte(t *testing.T) {
 	t.Parallel()
 	s, in, out := start(t, pgtest.Start(t)), t.TempDir(), t.TempDir()
@@ -128,7 +109,7 @@ func TestFilesGoInAndOutByteForByte(t *testing.T) {
 	for id, content := range contents {
 		testkit.WriteFile(t, filepath.Join(in, files.Name(id)), content)
 	}
-	copies := func(do func(context.Context, *pgxpool.Pool, string) (int, error), dir, want string) {
+	copies := func(do func(context.Context, *DB, string) (int, error), dir, want string) {
 		t.Helper()
 		if got := fmt.Sprint(do(t.Context(), s.db, dir)); !regexp.MustCompile(want).MatchString(got) {
 			t.Fatalf("got %s\nwant %s", got, want)

@@ -7,7 +7,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgxpool"
 )
 
 // changes lead from one version of the schema to the next. They only add, so that older replicas
@@ -67,34 +66,39 @@ var changes = []string{`
 		SELECT ARRAY(SELECT key FROM taken ORDER BY key) INTO keys;
 		RETURN keys;
 	END $f$;`,
+	// A table that is published takes no UPDATE without an identity. FULL also serves a subscriber whose copy has no key.
+	`ALTER TABLE midturn_version ADD PRIMARY KEY (current), REPLICA IDENTITY FULL;`,
 }
 
 // schemaLock is any number, the same for all replicas.
 const schemaLock = 0x6d69647475726e
 
 // migrate brings the schema up to date. If it is, no right to change it is needed.
-func migrate(ctx context.Context, db *pgxpool.Pool) error {
+func migrate(ctx context.Context, db *DB, access Access) error {
 	var current, oldestReader int
-	err := db.QueryRow(ctx, `SELECT current, oldest_reader FROM midturn_version`).Scan(&current, &oldestReader)
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); err != nil && (!ok || refusal.Code != "42P01") { // no such table
+	err := db.do(ctx, func(ctx context.Context, c *pgx.Conn) error {
+		return c.QueryRow(ctx, `SELECT current, oldest_reader FROM midturn_version`).Scan(&current, &oldestReader)
+	})
+	refusal, refused := errors.AsType[*pgconn.PgError](err)
+	switch empty := refused && refusal.Code == "42P01"; { // no such table
+	case empty && access == ReadOnly:
+		return errors.New("the database has none of midturn's tables: check its name in the URL")
+	case err != nil && !empty:
 		return fmt.Errorf("cannot read the version of the database's schema: %w", err)
-	}
-	switch {
 	case oldestReader > len(changes):
 		return fmt.Errorf("the database's schema has version %d, and this midturn knows only %d: upgrade it", current, len(changes))
-	case current >= len(changes):
+	case current >= len(changes) || access == ReadOnly:
 		return nil
 	}
 	// One message is one transaction, in the middle of which no replica can freeze.
 	script := fmt.Appendf(nil, `SELECT pg_advisory_xact_lock(%d);
 		CREATE TABLE IF NOT EXISTS midturn_version AS SELECT 0 AS current, 1 AS oldest_reader;`, schemaLock)
 	for i, change := range changes {
-		script = fmt.Appendf(script, `DO $$ BEGIN IF (SELECT current FROM midturn_version) = %d THEN
-			%s
-			UPDATE midturn_version SET current = %d; END IF; END $$;`, i, change, i+1)
+		script = fmt.Appendf(script, "DO $$ BEGIN IF (SELECT current FROM midturn_version) <= %d THEN %s END IF; END $$;", i, change)
 	}
-	if _, err := db.Exec(ctx, string(script), pgx.QueryExecModeSimpleProtocol); err != nil {
-		return fmt.Errorf("cannot make midturn's tables: %w: give the database's user the right to create them", err)
+	script = fmt.Appendf(script, `UPDATE midturn_version SET current = %d WHERE current < %[1]d`, len(changes))
+	if err := db.do(ctx, exec(string(script), pgx.QueryExecModeSimpleProtocol)); err != nil {
+		return fmt.Errorf("cannot make or change midturn's tables: %w: start once as a user of the database who may create tables, and owns those that exist", err)
 	}
 	return nil
 }

@@ -19,8 +19,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/pool"
@@ -41,16 +39,22 @@ const (
 	shortestLease = time.Second
 )
 
+// longestSilence bounds that of a connection, however long the lease is.
+const longestSilence = 2 * time.Second
+
 // Store is one replica's hold on the database.
 type Store struct {
-	cfg         Config
-	connections *pgxpool.Config
-	// renewals is a connection of its own, so that no load costs the lease.
-	db, renewals *pgxpool.Pool
+	cfg    Config
+	source *source
+	timing timing
+	// renewals has a connection of its own, so that no load costs the lease.
+	db, renewals *DB
 	queue        queue
 
 	lease   atomic.Pointer[lease]
 	retired atomic.Bool
+	// failing says that the database takes no records: see health.go.
+	failing atomic.Bool
 	stop    context.CancelCauseFunc
 	working sync.WaitGroup
 }
@@ -61,7 +65,11 @@ func Open(ctx context.Context, cfg Config) (*Store, error) {
 		return nil, err
 	}
 	cfg.Advertise = strings.TrimRight(cfg.Advertise, "/")
-	db, err := Connect(ctx, cfg.URL)
+	from, err := newSource(cfg.URL)
+	if err != nil {
+		return nil, err
+	}
+	db, err := from.connect(ctx, ReadWrite, cfg.Log)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +77,13 @@ func Open(ctx context.Context, cfg Config) (*Store, error) {
 	if err := warnOfLosses(ctx, db, cfg.Log); err != nil {
 		return nil, err
 	}
-	return &Store{cfg: cfg, connections: db.Config(), queue: queue{ready: make(chan struct{}, 1)}}, nil
+	return newStore(cfg, from), nil
+}
+
+func newStore(cfg Config, from *source) *Store {
+	// A renewal has three fifths of the lease, so a silent connection leaves it time for a second try.
+	t := timing{silence: min(cfg.Lease/5, longestSilence), retryFor: cfg.Lease}
+	return &Store{cfg: cfg, source: from, timing: t, queue: queue{ready: make(chan struct{}, 1)}}
 }
 
 func (cfg Config) check() error {
@@ -90,30 +104,18 @@ func (s *Store) Start(ctx context.Context) error {
 	if s.stop != nil {
 		return errors.New("the store has a host already: open another for this one")
 	}
-	if err := s.makePools(ctx); err != nil {
-		return err
-	}
+	s.db = newDB(s.source, ReadWrite, s.source.connections, s.timing, s.cfg.Log)
+	s.renewals = newDB(s.source, ReadWrite, 3, s.timing, s.cfg.Log) // the others are made only while the first is slow to connect
 	ctx, s.stop = context.WithCancelCause(ctx)
 	if err := s.join(ctx); err != nil {
 		return errors.Join(fmt.Errorf("cannot join the replicas: %w", err), s.Close())
 	}
 	s.working.Go(func() { s.live(ctx) })
+	s.working.Go(func() { s.watchWrites(ctx) })
 	for range writers {
 		s.working.Go(func() { s.write(ctx) })
 	}
 	return nil
-}
-
-func (s *Store) makePools(ctx context.Context) (err error) {
-	one := s.connections.Copy()
-	one.MaxConns, one.MinConns = 1, 0
-	if s.renewals, err = pgxpool.NewWithConfig(ctx, one); err != nil {
-		return err
-	}
-	if s.db, err = pgxpool.NewWithConfig(ctx, s.connections); err != nil {
-		s.renewals.Close()
-	}
-	return err
 }
 
 // Close ends the lease at once, so that nobody waits for it to lapse.
@@ -126,7 +128,7 @@ func (s *Store) Close() error {
 	if l := s.lease.Load(); l != nil {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 		defer cancel()
-		_, _ = s.renewals.Exec(ctx, `UPDATE midturn_replicas SET expires = now() WHERE id = $1`, l.id) // or else it lapses
+		_ = s.renewals.do(ctx, exec(`UPDATE midturn_replicas SET expires = now() WHERE id = $1`, l.id)) // or else it lapses
 	}
 	s.db.Close()
 	s.renewals.Close()
@@ -145,35 +147,38 @@ func (s *Store) Self() (*pool.Peer, error) {
 // Retire keeps other replicas that drain from choosing this one.
 func (s *Store) Retire(ctx context.Context) error {
 	s.retired.Store(true)
-	return s.ask(ctx, func(ctx context.Context, l *lease) error {
-		_, err := s.db.Exec(ctx, `UPDATE midturn_replicas SET retired = true WHERE id = $1`, l.id)
-		return err
-	})
+	l := s.lease.Load()
+	return s.ask(ctx, l, exec(`UPDATE midturn_replicas SET retired = true WHERE id = $1`, l.id))
 }
 
-// ask makes a statement until it is answered, for as long as both ctx and the lease last.
-func (s *Store) ask(ctx context.Context, statement func(context.Context, *lease) error) error {
-	l, err := s.current()
-	if err != nil {
+// ask makes a statement under a lease, and says what a client is to hear of its failure.
+func (s *Store) ask(ctx context.Context, l *lease, run statement) error {
+	if err := l.check(); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(l.ctx, func() { cancel(context.Cause(l.ctx)) })()
-	err = insist(ctx, func() error { return statement(ctx, l) })
-	if _, refused := errors.AsType[*pgconn.PgError](err); refused {
+	err := s.db.do(ctx, run)
+	switch f, failed := errors.AsType[*failure](err); {
+	case !failed:
+		return err
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case f.refused && !f.inDoubt:
 		return fmt.Errorf("%w: the database refused: %w", midturn.ErrStorage, err)
 	}
-	return err
+	return wire.Refusef(wire.Closed, "the database cannot be used (%v): check that it is up, and not overloaded or locked", err)
 }
 
 // Locate returns a session's owner, if that is another replica that lives.
 func (s *Store) Locate(ctx context.Context, id string) (peer *pool.Peer, err error) {
 	retired := s.retired.Load()
-	err = s.ask(ctx, func(ctx context.Context, l *lease) error {
+	l := s.lease.Load()
+	err = s.ask(ctx, l, func(ctx context.Context, c *pgx.Conn) error {
 		var found pool.Peer
 		var replica string
-		err := s.db.QueryRow(ctx, `
+		err := c.QueryRow(ctx, `
 			SELECT r.id, url, secret FROM midturn_replicas r LEFT JOIN midturn_sessions s ON s.id = $1 AND s.owner = r.id
 			WHERE expires > now() AND r.id <> $2 AND (s.owner IS NOT NULL OR $3 AND NOT retired)
 			ORDER BY s.owner NULLS LAST, random() LIMIT 1`, asText(id), l.id, retired).Scan(&replica, &found.URL, &found.Secret)
@@ -196,9 +201,13 @@ const mostDue = 4096
 
 // Due frees the sessions of the leases that have lapsed, and returns some that were cut off. Each replica gets them in another order.
 func (s *Store) Due(ctx context.Context, except []string) (ids []string, more bool, err error) {
-	err = s.ask(ctx, func(ctx context.Context, _ *lease) error {
+	if s.failing.Load() { // no run could go on
+		return nil, true, nil
+	}
+	l := s.lease.Load()
+	err = s.ask(ctx, l, func(ctx context.Context, c *pgx.Conn) error {
 		// One that was waiting is opened too, since its answer may have been the last thing stored.
-		return s.db.QueryRow(ctx, `
+		return c.QueryRow(ctx, `
 			WITH freed AS (
 				UPDATE midturn_sessions SET owner = NULL, epoch = epoch + 1, due = running OR `+cutOff+`
 				WHERE key IN (
@@ -210,6 +219,7 @@ func (s *Store) Due(ctx context.Context, except []string) (ids []string, more bo
 				SELECT id FROM (SELECT id FROM freed WHERE due UNION ALL SELECT id FROM midturn_sessions WHERE due) found
 				WHERE id <> ALL (coalesce($1::text[], '{}')) LIMIT $2)`, except, mostDue).Scan(&ids)
 	})
+	ids = append(ids, l.strays.except(except)...)
 	rand.Shuffle(len(ids), func(i, j int) { ids[i], ids[j] = ids[j], ids[i] })
 	return ids, true, err
 }
@@ -219,8 +229,8 @@ const cutOff = `stopped IN ('crashed', 'closed')`
 
 // List shows a run as running for as long as its owner lives.
 func (s *Store) List(ctx context.Context, page wire.Page) (list []wire.Description, err error) {
-	err = s.ask(ctx, func(ctx context.Context, _ *lease) (err error) {
-		rows, _ := s.db.Query(ctx, `
+	err = s.ask(ctx, s.lease.Load(), func(ctx context.Context, c *pgx.Conn) (err error) {
+		rows, _ := c.Query(ctx, `
 			SELECT s.id, cwd, meta, running, waiting, stopped, error, modified, r.id IS NOT NULL
 			FROM midturn_sessions s LEFT JOIN midturn_replicas r ON r.id = owner AND expires > now()
 			WHERE s.id > $1 AND count > 1 AND (waiting OR NOT $2) ORDER BY s.id LIMIT nullif($3, 0)`, asText(page.After), page.Waiting, page.Limit)

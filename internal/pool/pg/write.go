@@ -1,12 +1,15 @@
 package pg
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/jackc/pgx/v5"
 
 	"github.com/midturn/midturn/internal/core/transcript"
 )
@@ -16,6 +19,8 @@ const (
 	writers = 2
 	// sendDelay is how long records that nobody waits for may wait for company.
 	sendDelay = 5 * time.Millisecond
+	// resendPause is about how long records wait that the database has not taken.
+	resendPause = 500 * time.Millisecond
 	// A statement takes no more sessions once it has this many, or this many bytes.
 	batchSessions = 512
 	batchBytes    = 8 << 20
@@ -48,6 +53,12 @@ func (q *queue) add(j *sessionJournal, urgent bool) {
 	}
 }
 
+// addLater is for a journal whose records were not stored. The pause varies, so that
+// one which spoils every statement does not keep the company of the same others.
+func (q *queue) addLater(j *sessionJournal) {
+	time.AfterFunc(resendPause/2+rand.N(resendPause), func() { q.add(j, false) })
+}
+
 func (q *queue) wake() {
 	select {
 	case q.ready <- struct{}{}:
@@ -72,6 +83,7 @@ func (q *queue) next(full bool) (j *sessionJournal) {
 // batch is the arguments of one call of midturn_append, which schema.go has.
 type batch struct {
 	journals                 []*sessionJournal
+	runs                     []transcript.Summary
 	size                     int
 	key, epoch               []int64
 	at, n                    []int
@@ -82,6 +94,7 @@ type batch struct {
 
 func (b *batch) add(j *sessionJournal, p piece, run transcript.Summary) {
 	b.journals, b.size = append(b.journals, j), b.size+len(p.data)
+	b.runs = append(b.runs, run)
 	b.key, b.epoch, b.at, b.n = append(b.key, j.key), append(b.epoch, j.epoch), append(b.at, p.at), append(b.n, p.n)
 	b.data, b.cwd, b.meta, b.failure = append(b.data, p.data), append(b.cwd, p.cwd), append(b.meta, p.meta), append(b.failure, []byte(run.Error))
 	b.running, b.waiting, b.stopped = append(b.running, run.Running), append(b.waiting, run.Waiting), append(b.stopped, asText(run.Stopped))
@@ -107,22 +120,27 @@ func (s *Store) write(ctx context.Context) {
 	}
 }
 
-// send makes the same statement until it is answered or the lease ends.
+// send makes the batch's statement, and tells each journal what became of its records.
 func (s *Store) send(b *batch) {
 	var taken []int64
 	l := b.journals[len(b.journals)-1].lease // the newest, should one have ended while the batch was filled
-	err := insist(l.ctx, func() error {
-		return s.db.QueryRow(l.ctx, `SELECT midturn_append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
-			b.key, b.epoch, b.at, b.n, b.data, b.cwd, b.meta, b.failure, b.running, b.waiting, b.stopped).Scan(&taken)
+	err := s.db.do(l.ctx, func(ctx context.Context, c *pgx.Conn) error {
+		return c.QueryRow(ctx, `SELECT midturn_append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) FROM set_config('lock_timeout', $12, true)`,
+			b.key, b.epoch, b.at, b.n, b.data, b.cwd, b.meta, b.failure, b.running, b.waiting, b.stopped, fmt.Sprint(s.db.lockTimeout())).Scan(&taken)
 	})
-	if err != nil && l.check() == nil {
-		s.cfg.Log.Error("the database refused records, so their sessions end", "sessions", len(b.key), "error", err)
+	if err != nil {
+		f, known := errors.AsType[*failure](err)
+		s.noteFailure(l, err)
+		for i, j := range b.journals {
+			j.failed(b.n[i], fmt.Errorf("the database did not take the records: %w", err), !known || f.inDoubt)
+		}
+		return
 	}
 	for i, j := range b.journals {
 		if _, found := slices.BinarySearch(taken, j.key); found {
-			j.sent(b.n[i], err)
+			j.taken(b.n[i], b.runs[i])
 		} else {
-			j.sent(0, cmp.Or(err, errFenced))
+			j.end(errFenced)
 		}
 	}
 }

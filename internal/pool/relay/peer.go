@@ -59,7 +59,7 @@ func (rl *Relay) Probe(ctx context.Context) error {
 		return err
 	}
 	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusOK || resp.Header.Get(secretHeader) == "" {
+	if resp.StatusCode == http.StatusMisdirectedRequest || resp.Header.Get(secretHeader) == "" { // it need not be healthy
 		return fmt.Errorf("%s answered %q, so it is another program, another replica or a load balancer", self.URL, resp.Status)
 	}
 	return nil

@@ -111,6 +111,21 @@ func (s *Server) Crash() {
 	testkit.Receive(s.t, "PostgreSQL to stop", s.process.Done)
 }
 
+// UseTLS restarts the server with a certificate and its key, both in PEM.
+func (s *Server) UseTLS(certificate, key string) {
+	s.t.Helper()
+	for name, text := range map[string]string{"server.crt": certificate, "server.key": key} {
+		path := filepath.Join(s.folder, name)
+		testkit.Must(s.t, errors.Join(os.WriteFile(path, []byte(text), 0o600), handOver(path)))
+	}
+	s.Crash()
+	s.settings = append(s.settings, "ssl=on")
+	s.Restart()
+}
+
+// Remove frees the disk of a server that has crashed.
+func (s *Server) Remove() { testkit.Must(s.t, os.RemoveAll(s.folder)) }
+
 // Exec runs statements.
 func (s *Server) Exec(sql string) {
 	s.t.Helper()

@@ -3,10 +3,12 @@
 package blackbox
 
 import (
+	"bytes"
 	"context"
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -21,7 +23,7 @@ import (
 )
 
 var (
-	chaosFaults = flag.Int("faults", 5, "how many faults TestChaos makes")
+	chaosFaults = flag.Int("faults", 10, "how many faults TestChaos makes")
 	chaosInputs = flag.Int("inputs", 400, "how many inputs TestChaos sends")
 )
 
@@ -35,7 +37,8 @@ type chaos struct {
 	*machine
 	model    *testkit.Model
 	database *pgtest.Server
-	network  *network
+	standby  *pgtest.Server
+	passfile string
 	replicas [3]*replica
 	// permits has a value for each input that may be sent.
 	permits chan struct{}
@@ -44,16 +47,21 @@ type chaos struct {
 type replica struct {
 	*server
 	address string
-	link    *link
+	link    *pgtest.Link
 }
 
 // TestChaos has clients send inputs, with calls, jobs and asks, while replicas are killed,
-// frozen, cut off and drained, and the database crashes. The clients' ledgers must then add up.
+// frozen, cut off and drained, their connections fall silent, and the database crashes, fills up,
+// fails over and changes its password. The clients' ledgers must then add up.
 func TestChaos(t *testing.T) {
-	c := &chaos{machine: newMachine(t).with("MIDTURN_TOKEN=" + chaosToken), database: pgtest.Start(t), permits: make(chan struct{})}
-	c.model, c.network = testkit.NewModel(t, respondInChaos), &network{database: c.database.Address}
+	c := &chaos{database: pgtest.Start(t), passfile: filepath.Join(t.TempDir(), "pgpass"), permits: make(chan struct{})}
+	c.machine = newMachine(t).with("MIDTURN_TOKEN=" + chaosToken).with("PGPASSFILE=" + c.passfile)
+	c.model = testkit.NewModel(t, respondInChaos)
+	c.database.Exec(`CREATE PUBLICATION everything FOR ALL TABLES`)
+	c.database.AddUser("replica", "the-first-password")
+	c.storePassword("the-first-password")
 	for i := range c.replicas {
-		c.replicas[i] = &replica{address: pgtest.FreeAddress(t), link: c.network.newLink(t)}
+		c.replicas[i] = &replica{address: pgtest.FreeAddress(t), link: pgtest.NewLink(t, c.database.Address)}
 		c.boot(c.replicas[i])
 	}
 	clients, ctx := errgroup.WithContext(t.Context())
@@ -64,7 +72,9 @@ func TestChaos(t *testing.T) {
 			return err
 		})
 	}
-	faults := []func(*replica){c.kill, c.freeze, c.cutOff, c.drain, c.crashDatabase}
+	faults := []func(*replica){
+		c.kill, c.fill, c.freeze, c.silence, c.cutOff, c.leadToStandby, c.failOver, c.drain, c.rotatePassword, c.crashDatabase,
+	}
 	for i := 0; i < *chaosFaults && ctx.Err() == nil; i++ {
 		share := *chaosInputs*(i+1) / *chaosFaults - *chaosInputs*i / *chaosFaults
 		c.permit(ctx, share/2) // so that the fault meets work under way
@@ -89,7 +99,7 @@ func (c *chaos) permit(ctx context.Context, inputs int) {
 
 func (c *chaos) boot(r *replica) {
 	r.server = c.launch(c.command(append([]string{
-		"serve", "--listen", r.address, "--advertise", "http://" + r.address, "--database", pgtest.URL(r.link.address),
+		"serve", "--listen", r.address, "--advertise", "http://" + r.address, "--database", strings.Replace(r.link.URL(), "postgres@", "replica@", 1),
 		"--lease", chaosLease.String(), "--shared-root", "--shutdown-timeout", "5s", "--idle-timeout", "2s",
 	}, c.model.Flags()...)...))
 }
@@ -115,16 +125,77 @@ func (c *chaos) freeze(r *replica) {
 
 // cutOff delivers a replica's last statements at the worst time: when another has claimed its sessions, and not yet written to them.
 func (c *chaos) cutOff(r *replica) {
-	mend := r.link.cut()
+	mend := r.link.Cut()
 	time.Sleep(chaosLease * 4 / 5)
-	c.network.onRead.Store(new(func() {
-		time.Sleep(chaosLease / 4)
-		mend()
-		time.Sleep(chaosLease / 20)
+	c.onSend(new(func(sent []byte) {
+		if bytes.Contains(sent, []byte("FROM midturn_records")) {
+			time.Sleep(chaosLease / 8) // less than the silence that a replica bears
+			mend()
+			time.Sleep(chaosLease / 20)
+		}
 	}))
 	time.Sleep(chaosLease)
-	c.network.onRead.Store(nil)
+	c.onSend(nil)
 	mend()
+}
+
+func (c *chaos) onSend(see *func([]byte)) {
+	for _, r := range c.replicas {
+		r.link.OnSend.Store(see)
+	}
+}
+
+// silence leaves a replica's connections open, and loses all that they carry, or only the answers.
+func (c *chaos) silence(r *replica) {
+	pick(r.link.Silence, r.link.LoseAnswers)()
+	time.Sleep(outage() / 2)
+}
+
+// fill has the database take no records, for lack of room or behind a lock. Sometimes a replica is lost meanwhile.
+func (c *chaos) fill(r *replica) {
+	mend := pick(
+		func() func() { return c.database.Refuse("disk_full") },
+		func() func() { return c.database.Refuse("out_of_memory") },
+		func() func() { return c.database.Lock("midturn_records") },
+	)()
+	pick(c.kill, c.silence, func(*replica) {}, func(*replica) {})(r)
+	time.Sleep(outage())
+	mend()
+}
+
+// leadToStandby has one replica's address of the database lead to a standby for a while.
+func (c *chaos) leadToStandby(r *replica) {
+	c.standby = c.database.Standby()
+	r.link.LeadTo(c.standby.Address)
+	time.Sleep(outage())
+	r.link.LeadTo(c.database.Address)
+}
+
+// failOver crashes the primary. The address leads to its synchronous standby, which leadToStandby has made, before that is promoted.
+func (c *chaos) failOver(*replica) {
+	old := c.database
+	old.AwaitStandby()
+	old.Crash()
+	c.database = c.standby
+	for _, r := range c.replicas {
+		r.link.LeadTo(c.database.Address)
+	}
+	time.Sleep(outage() / 4)
+	c.database.Promote()
+	old.Remove()
+}
+
+// rotatePassword changes it in the database some time before it does in the file, and ends the connections.
+func (c *chaos) rotatePassword(*replica) {
+	password := fmt.Sprintf("password-%x", rand.Uint64())
+	c.database.Exec(fmt.Sprintf(`ALTER ROLE replica PASSWORD '%s'`, password))
+	c.database.Exec(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'replica'`)
+	time.Sleep(outage() / 4)
+	c.storePassword(password)
+}
+
+func (c *chaos) storePassword(password string) {
+	testkit.WriteFile(c.t, c.passfile, "*:*:*:replica:"+password+"\n")
 }
 
 func (c *chaos) crashDatabase(*replica) {

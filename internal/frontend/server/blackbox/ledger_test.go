@@ -35,11 +35,11 @@ type ledger struct {
 	// inputs are those that were acknowledged, in order, and answers the calls whose answers were.
 	inputs  []httpapi.NewInput
 	answers []string
-	// resumes counts the runs that stopped after three takeovers.
+	// resumes counts the runs that stopped after three takeovers, or on a full database.
 	resumes int
 }
 
-// request sends the same to one replica after another, until one answers with anything but 503.
+// request sends the same to one replica after another, until one answers with anything but 503 or 507.
 func (c *chaos) request(ctx context.Context, method, path, body string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, testkit.Patience)
 	defer cancel()
@@ -48,7 +48,7 @@ func (c *chaos) request(ctx context.Context, method, path, body string) ([]byte,
 		switch {
 		case err == nil && status/100 == 2:
 			return data, nil
-		case err == nil && status != http.StatusServiceUnavailable || ctx.Err() != nil:
+		case err == nil && status != http.StatusServiceUnavailable && status != http.StatusInsufficientStorage || ctx.Err() != nil:
 			return nil, fmt.Errorf("%s %s %s: %d %s (%w)", method, path, body, status, data, cmp.Or(err, errRefused))
 		}
 		time.Sleep(10 * time.Millisecond)
@@ -133,7 +133,7 @@ func (c *chaos) settle(ctx context.Context, l *ledger) error {
 			err = c.answer(ctx, l)
 		case d.Stopped == midturn.Done:
 			return nil
-		case strings.Contains(d.Error, "lost its replica"):
+		case strings.Contains(d.Error, "lost its process"), strings.Contains(d.Error, "the database did not take the records"):
 			l.resumes++
 			err = c.post(ctx, "/"+l.id+"/resume", "")
 		}

@@ -1,0 +1,225 @@
+package pg
+
+import (
+	"context"
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"fmt"
+	"io"
+	"log/slog"
+	"math/big"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/midturn/midturn/internal/testkit"
+	"github.com/midturn/midturn/internal/testkit/pgtest"
+)
+
+// reach connects, and returns a setting of the connection, or else the error.
+func reach(t *testing.T, url string, access Access, setting string) (value string) {
+	db, err := Connect(t.Context(), url, access, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return err.Error()
+	}
+	defer db.Close()
+	testkit.Must(t, db.do(t.Context(), func(ctx context.Context, c *pgx.Conn) error {
+		return c.QueryRow(ctx, `SELECT current_setting($1)`, setting).Scan(&value)
+	}))
+	return value
+}
+
+func portOf(address string) string { return address[strings.LastIndex(address, ":")+1:] }
+
+func has(t *testing.T, of, got, want string) {
+	t.Helper()
+	if !strings.Contains(got, want) || strings.Contains(got, "hunter2") {
+		t.Errorf("%s\n got %s\nwant %s", of, got, want)
+	}
+}
+
+func TestTheStringsThatPsqlTakes(t *testing.T) {
+	t.Parallel()
+	sockets, abstract := pgtest.Folder(t), "@midturn-"+rand.Text()
+	folders := sockets
+	if runtime.GOOS == "linux" {
+		folders += "," + abstract
+	} else {
+		abstract = sockets
+	}
+	db := pgtest.Start(t, "unix_socket_directories="+folders)
+	db.AddUser("app", "a?b c")
+	services := filepath.Join(t.TempDir(), "services")
+	testkit.WriteFile(t, services, "[main]\nhostaddr=127.0.0.1\nuser=postgres\nkeepalives=0\nport="+portOf(db.Address)+"\n")
+	fill := strings.NewReplacer("PORT", portOf(db.Address), "DEAD", portOf(pgtest.FreeAddress(t)), "SOCKETS", sockets,
+		"ESCAPED", url.QueryEscape(sockets), "ABSTRACT", abstract, "SERVICES", services).Replace
+	const base = "postgresql://postgres@127.0.0.1:PORT"
+	for text, want := range map[string]string{
+		base:                                  "midturn",
+		base + "/?":                           "midturn",
+		base + "?application_name=a%20b&":     "a b",
+		base + "?fallback_application_name=f": "f",
+		base + "?options=-c%20geqo%3Doff&connect_timeout=0&client_encoding=auto&replication=false":                            "midturn",
+		base + "?keepalives=1&keepalives_idle=30&keepalives_interval=5&keepalives_count=3&tcp_user_timeout=9000":              "midturn",
+		base + "?gssencmode=disable&gsslib=gssapi&krbsrvname=postgres&sslcompression=0&requirepeer=postgres&requiressl=0":     "midturn",
+		base + "?sslcrl=/missing&sslcrldir=/missing&ssl_min_protocol_version=TLSv1.2&channel_binding=prefer&pool_max_conns=1": "midturn",
+		"postgres://app:a?b%20c@127.0.0.1:PORT/postgres":                                                                      "midturn",
+		"postgres://postgres@127.0.0.1:DEAD,127.0.0.1:PORT/postgres?load_balance_hosts=random":                                "midturn",
+		"postgres://postgres@ESCAPED:PORT":                                             "midturn",
+		"postgres:///postgres?host=SOCKETS&port=PORT&user=postgres&gssencmode=require": "midturn",
+		"postgres://postgres@db.invalid:PORT?hostaddr=127.0.0.1":                       "midturn",
+		"host = 127.0.0.1 port=PORT user=app dbname=postgres password='a?b c'":         "midturn",
+		"hostaddr=127.0.0.1,127.0.0.1 port=DEAD,PORT user=postgres password=":          "midturn",
+		"host=ABSTRACT port=PORT user=postgres":                                        "midturn",
+		"service=main servicefile=SERVICES":                                            "midturn",
+
+		base + "?requiressl=1":                                     "server refused TLS",
+		base + "?gssencmode=require":                               "no GSSAPI encryption",
+		base + "?oauth_issuer=x":                                   "cannot log in with oauth_issuer",
+		base + "?keepalives_idle=long":                             "keepalives_idle is no whole number",
+		base + "?ssl_max_protocol_version=SSLv3":                   "no version of TLS",
+		base + "?hostaddr=127.0.0.1,127.0.0.1":                     "1 values of host, and 2 of hostaddr",
+		base + "?pool_max_conns=0":                                 "pool_max_conns",
+		base + "?misspelt=1":                                       `"misspelt"`,
+		"host=SOCKETS port=PORT requirepeer=postgres":              "cannot check requirepeer",
+		"postgres://u:hunter2@127.0.0.1:PORT?sslrootcert=/missing": "/missing",
+		"postgres://u:x@127.0.0.1:PORT/db?hunter2":                 "syntax",
+		"host=127.0.0.1 password=x hunter2 user=u":                 "syntax",
+	} {
+		got := reach(t, fill(text), ReadWrite, "application_name")
+		if has(t, text, got, want); want == "midturn" {
+			equal(t, got, want)
+		}
+	}
+}
+
+func TestThePrimaryIsFoundAmongTheHostsWithItsOwnPassword(t *testing.T) {
+	t.Parallel()
+	primary := pgtest.Start(t)
+	primary.AddUser("app", "first")
+	primary.Exec(`CREATE DATABASE app`)
+	passfile := filepath.Join(t.TempDir(), "pgpass")
+	at := func(hosts ...string) string {
+		return "postgres://app@" + strings.Join(hosts, ",") + "?sslmode=disable&connect_timeout=3600&passfile=" + url.QueryEscape(passfile)
+	}
+	store := func(password string) {
+		testkit.WriteFile(t, passfile, fmt.Sprintf("127.0.0.1:%s:app:app:%s\n", portOf(primary.Address), password))
+	}
+	store("first")
+	silent, err := net.Listen("tcp", "127.0.0.1:0")
+	testkit.Must(t, err)
+	defer silent.Close()
+	s := startAt(t, at(silent.Addr().String(), primary.Address), time.Hour, io.Discard)
+	j := claim(t, s, "a").Journal
+
+	store("second")
+	primary.Exec(`ALTER ROLE app PASSWORD 'second'`)
+	primary.Exec(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'app'`)
+	testkit.Must(t, add(t, j, 0, "1"))
+
+	standby := primary.Standby()
+	both := "postgres://postgres@" + standby.Address + "," + primary.Address + "/app?target_session_attrs="
+	for _, attrs := range []string{"any", "read-write", "primary", "prefer-standby"} {
+		has(t, attrs, reach(t, both+attrs, ReadWrite, "port"), portOf(primary.Address))
+	}
+	for _, attrs := range []string{"standby", "read-only"} {
+		has(t, attrs, reach(t, both+attrs, ReadWrite, "port"), "name its primary")
+		equal(t, reach(t, both+attrs, ReadOnly, "port"), portOf(standby.Address))
+	}
+}
+
+func TestAPasswordOfTheEnvironmentOutlivesItsVariable(t *testing.T) {
+	t.Setenv("PGPASSWORD", "word")
+	from, err := newSource("host=127.0.0.1")
+	testkit.Must(t, err)
+	t.Setenv("PGPASSWORD", "")
+	hosts, err := from.hosts()
+	testkit.Must(t, err)
+	equal(t, hosts[0].Password, "word")
+}
+
+func TestTLSIsAsStrictAsTheURLSays(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	write := func(name, kind string, der []byte, err error) string {
+		testkit.Must(t, err)
+		path := filepath.Join(dir, name)
+		testkit.Must(t, os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), 0o600))
+		return path
+	}
+	public, private, err := ed25519.GenerateKey(nil)
+	testkit.Must(t, err)
+	cert := &x509.Certificate{
+		SerialNumber: big.NewInt(7), Subject: pkix.Name{CommonName: "db"}, DNSNames: []string{"db.invalid"}, NotAfter: time.Now().Add(time.Hour),
+		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign | x509.KeyUsageCRLSign | x509.KeyUsageDigitalSignature, SubjectKeyId: []byte{1},
+	}
+	der, err := x509.CreateCertificate(rand.Reader, cert, cert, public, private)
+	root := write("root.crt", "CERTIFICATE", der, err)
+	der, err = x509.MarshalPKCS8PrivateKey(private)
+	key := write("key", "PRIVATE KEY", der, err)
+	revoke := func(name string, serial int64) string {
+		entry := x509.RevocationListEntry{SerialNumber: big.NewInt(serial), RevocationTime: time.Now()}
+		list := &x509.RevocationList{Number: big.NewInt(1), NextUpdate: cert.NotAfter, RevokedCertificateEntries: []x509.RevocationListEntry{entry}}
+		der, err := x509.CreateRevocationList(rand.Reader, list, cert, private)
+		return write(name, "X509 CRL", der, err)
+	}
+	db := pgtest.Start(t, "ssl_max_protocol_version=TLSv1.2")
+	db.UseTLS(testkit.ReadFile(t, root), testkit.ReadFile(t, key))
+	base := fmt.Sprintf("host=db.invalid hostaddr=127.0.0.1 port=%s user=postgres sslmode=verify-full sslrootcert='%s' ", portOf(db.Address), root)
+	for more, want := range map[string]string{
+		"sslcrl=" + revoke("other", 8):     "midturn",
+		"sslcrl=" + revoke("0abc.r0", 7):   "is revoked",
+		"sslcrldir=" + dir:                 "is revoked",
+		"sslcrl=" + key:                    "no list of revoked certificates",
+		"host=other.invalid":               "not other.invalid",
+		"ssl_min_protocol_version=TLSv1.3": "protocol version",
+	} {
+		got := reach(t, base+more, ReadWrite, "application_name")
+		if has(t, more, got, want); want == "midturn" {
+			equal(t, got, want)
+		}
+	}
+}
+
+// The dump is of the release whose schema has version 1.
+func TestTheSchemaOfVersion1IsMigratedUnderARunningReplica(t *testing.T) {
+	t.Parallel()
+	db := pgtest.Start(t)
+	db.Exec(testkit.ReadFile(t, "../../../testdata/released/500d30c/database.sql"))
+	db.Exec(`CREATE PUBLICATION everything FOR ALL TABLES`)
+	from, err := newSource(db.URL())
+	testkit.Must(t, err)
+	// It has not migrated, and appends with the function of version 1.
+	old := started(t, newStore(Config{Advertise: "http://127.0.0.1:1", Lease: time.Hour, Log: slog.New(slog.DiscardHandler)}, from))
+	j := claim(t, old, "done").Journal
+	before, records := read(t, j), count(t, old, `SELECT count FROM midturn_sessions WHERE id = 'done'`)
+	equal(t, reach(t, db.URL(), ReadOnly, "application_name"), "midturn")
+	const version = `SELECT 10 * current + oldest_reader FROM midturn_version`
+	equal(t, count(t, old, version), 11)
+
+	s := start(t, db)
+	equal(t, count(t, old, version), 21)
+	testkit.Must(t, add(t, j, records, "{}"))
+	testkit.Must(t, old.Close())
+	equal(t, read(t, claim(t, s, "done").Journal), before+"{}|")
+	equal(t, count(t, s, `SELECT count(*) FROM midturn_sessions`), 3)
+}
+
+func TestTheTablesAreMadeInADatabaseThatPublishesAll(t *testing.T) {
+	t.Parallel()
+	db := pgtest.Start(t)
+	db.Exec(`CREATE PUBLICATION everything FOR ALL TABLES`)
+	c := claim(t, start(t, db), "a")
+	testkit.Must(t, add(t, c.Journal, 0, "1"))
+	testkit.Must(t, c.Release(t.Context(), true))
+}
