@@ -22,7 +22,8 @@ import (
 
 // Config describes one replica.
 type Config struct {
-	// URL is the database's, such as postgres://user:password@db:5432/midturn.
+	// URL is the database's, such as postgres://user:password@db:5432/midturn,
+	// or keywords and values as psql takes them.
 	URL string
 	// Advertise is the URL at which the other replicas reach this one, such as
 	// http://10.0.0.5:7433. [host.Host.PeerHandler] must serve /peer/ there.
@@ -30,7 +31,7 @@ type Config struct {
 	// Lease is how long a dead replica keeps its sessions, and about the longest
 	// outage of the database that calls outlive. The default is 10 seconds.
 	Lease time.Duration
-	// Logger is told when the lease is lost, and of settings that may lose data. The default is [slog.Default].
+	// Logger is told why the lease is lost or the database takes no records, and of settings that may lose data. The default is [slog.Default].
 	Logger *slog.Logger
 }
 

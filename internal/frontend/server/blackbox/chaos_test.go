@@ -25,6 +25,7 @@ import (
 var (
 	chaosFaults = flag.Int("faults", 10, "how many faults TestChaos makes")
 	chaosInputs = flag.Int("inputs", 400, "how many inputs TestChaos sends")
+	released    = flag.String("released", "", "the binary of a release, from which TestUpgrade upgrades")
 )
 
 const (
@@ -39,6 +40,8 @@ type chaos struct {
 	database *pgtest.Server
 	standby  *pgtest.Server
 	passfile string
+	// program is what a replica is started from.
+	program  string
 	replicas [3]*replica
 	// permits has a value for each input that may be sent.
 	permits chan struct{}
@@ -54,17 +57,43 @@ type replica struct {
 // frozen, cut off and drained, their connections fall silent, and the database crashes, fills up,
 // fails over and changes its password. The clients' ledgers must then add up.
 func TestChaos(t *testing.T) {
-	c := &chaos{database: pgtest.Start(t), passfile: filepath.Join(t.TempDir(), "pgpass"), permits: make(chan struct{})}
-	c.machine = newMachine(t).with("MIDTURN_TOKEN=" + chaosToken).with("PGPASSFILE=" + c.passfile)
+	c := newChaos(t, testkit.Binary())
+	kinds := []func(*replica){
+		c.kill, c.fill, c.freeze, c.silence, c.cutOff, c.leadToStandby, c.failOver, c.drain, c.rotatePassword, c.crashDatabase,
+	}
+	c.run(*chaosFaults, func(i int) { kinds[i%len(kinds)](pick(c.replicas[:]...)) })
+}
+
+// TestUpgrade replaces the replicas of a release one by one under the same clients. One of them starts again on the new schema first.
+func TestUpgrade(t *testing.T) {
+	if *released == "" {
+		t.Skip("it needs -released")
+	}
+	c := newChaos(t, *released)
+	programs := []string{testkit.Binary(), *released, testkit.Binary(), testkit.Binary()}
+	c.run(len(programs), func(i int) {
+		c.program = programs[i]
+		c.drain(c.replicas[i%len(c.replicas)])
+	})
+}
+
+func newChaos(t *testing.T, program string) *chaos {
+	c := &chaos{program: program, database: pgtest.Start(t), passfile: filepath.Join(t.TempDir(), "pgpass"), permits: make(chan struct{})}
+	c.machine = newMachine(t).with("MIDTURN_TOKEN="+chaosToken, "PGPASSFILE="+c.passfile)
 	c.model = testkit.NewModel(t, respondInChaos)
-	c.database.Exec(`CREATE PUBLICATION everything FOR ALL TABLES`)
 	c.database.AddUser("replica", "the-first-password")
 	c.storePassword("the-first-password")
 	for i := range c.replicas {
 		c.replicas[i] = &replica{address: pgtest.FreeAddress(t), link: pgtest.NewLink(t, c.database.Address)}
 		c.boot(c.replicas[i])
 	}
-	clients, ctx := errgroup.WithContext(t.Context())
+	c.database.Exec(`CREATE PUBLICATION everything FOR ALL TABLES`)
+	return c
+}
+
+// run makes the faults while the clients send their inputs, and then audits.
+func (c *chaos) run(faults int, fault func(int)) {
+	clients, ctx := errgroup.WithContext(c.t.Context())
 	ledgers := make([][]*ledger, chaosClients)
 	for i := range ledgers {
 		clients.Go(func() (err error) {
@@ -72,20 +101,17 @@ func TestChaos(t *testing.T) {
 			return err
 		})
 	}
-	faults := []func(*replica){
-		c.kill, c.fill, c.freeze, c.silence, c.cutOff, c.leadToStandby, c.failOver, c.drain, c.rotatePassword, c.crashDatabase,
-	}
-	for i := 0; i < *chaosFaults && ctx.Err() == nil; i++ {
-		share := *chaosInputs*(i+1) / *chaosFaults - *chaosInputs*i / *chaosFaults
+	for i := 0; i < faults && ctx.Err() == nil; i++ {
+		share := *chaosInputs*(i+1)/faults - *chaosInputs*i/faults
 		c.permit(ctx, share/2) // so that the fault meets work under way
 		var rest sync.WaitGroup
 		rest.Go(func() { c.permit(ctx, share-share/2) })
-		faults[i%len(faults)](c.replicas[rand.N(len(c.replicas))])
+		fault(i)
 		rest.Wait()
 	}
 	close(c.permits)
-	testkit.Must(t, clients.Wait())
-	c.audit(slices.Concat(ledgers...))
+	testkit.Must(c.t, clients.Wait())
+	c.audit(faults, slices.Concat(ledgers...))
 }
 
 func (c *chaos) permit(ctx context.Context, inputs int) {
@@ -98,10 +124,12 @@ func (c *chaos) permit(ctx context.Context, inputs int) {
 }
 
 func (c *chaos) boot(r *replica) {
-	r.server = c.launch(c.command(append([]string{
+	cmd := c.command(append([]string{
 		"serve", "--listen", r.address, "--advertise", "http://" + r.address, "--database", strings.Replace(r.link.URL(), "postgres@", "replica@", 1),
 		"--lease", chaosLease.String(), "--shared-root", "--shutdown-timeout", "5s", "--idle-timeout", "2s",
-	}, c.model.Flags()...)...))
+	}, c.model.Flags()...)...)
+	cmd.Path = c.program
+	r.server = c.launch(cmd)
 }
 
 func (c *chaos) kill(r *replica) {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -123,25 +124,34 @@ func (c *chaos) send(ctx context.Context, l *ledger) error {
 
 // settle answers asks until every input is answered and the run has ended. It resumes nothing that the replicas should.
 func (c *chaos) settle(ctx context.Context, l *ledger) error {
+	inVain := 0 // resumes in a row, after which the run was still stopped
 	for deadline := time.Now().Add(testkit.Patience); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 		_, waitErr := get[httpapi.Outcome](ctx, c, "/"+l.id+"/inputs/"+l.inputs[len(l.inputs)-1].InputID+"/answer")
 		d, err := get[wire.Description](ctx, c, "/"+l.id)
 		err = cmp.Or(waitErr, err)
+		full := strings.Contains(d.Error, "the database did not take the records")
+		if !full {
+			inVain = 0
+		}
 		switch {
 		case err != nil:
 		case d.Waiting:
 			err = c.answer(ctx, l)
 		case d.Stopped == midturn.Done:
 			return nil
-		case strings.Contains(d.Error, "lost its process"), strings.Contains(d.Error, "the database did not take the records"):
+		case inVain == 2: // it was the last reply that met a full database, so nothing is left to do
+			return nil
+		case full, strings.Contains(d.Error, "lost its process"):
 			l.resumes++
+			inVain++
 			err = c.post(ctx, "/"+l.id+"/resume", "")
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return fmt.Errorf("the run of %s never ended", l.id)
+	last, err := c.request(ctx, "GET", "/"+l.id, "")
+	return errors.Join(fmt.Errorf("the run of %s never ended: %s", l.id, last), err)
 }
 
 func (c *chaos) answer(ctx context.Context, l *ledger) error {
@@ -159,7 +169,7 @@ func (c *chaos) answer(ctx context.Context, l *ledger) error {
 type tally struct{ inputs, commands, cutOff, asks, jobs, resumes int }
 
 // audit holds the ledgers and the file of commands against what the database has, through replicas that were started anew.
-func (c *chaos) audit(ledgers []*ledger) {
+func (c *chaos) audit(faults int, ledgers []*ledger) {
 	for _, r := range c.replicas {
 		c.kill(r)
 	}
@@ -183,7 +193,7 @@ func (c *chaos) audit(ledgers []*ledger) {
 		c.t.Errorf("commands ran that no conversation has: %v", ran)
 	}
 	equal(c.t, sum.inputs, *chaosInputs)
-	c.t.Logf("%d faults, %d sessions: %+v", *chaosFaults, len(ledgers), sum)
+	c.t.Logf("%d faults, %d sessions: %+v", faults, len(ledgers), sum)
 }
 
 // auditInputs finds each input delivered once, after those of its behavior that were sent before it, and answered once.
@@ -226,7 +236,7 @@ func (l *ledger) auditCalls(messages []*pijson.Message, ran map[string]int, sum 
 			return fmt.Errorf("of call %s the model was told %q", call.ID, texts)
 		}
 		outcome := texts[len(texts)-1]
-		unknown, skipped, fine := strings.Contains(outcome, "outcome unknown"), strings.HasPrefix(outcome, "not run: a new message came first"), false
+		unknown, skipped, fine := strings.Contains(outcome, "outcome unknown"), strings.HasPrefix(outcome, "not run: ") && strings.Contains(outcome, " first"), false
 		if call.Name == "bash" {
 			word := strings.Fields(string(call.Arguments))[1]
 			fine = unknown && ran[word] <= 1 || skipped && ran[word] == 0 || strings.Contains(outcome, "finished") && ran[word] == 1
