@@ -223,3 +223,18 @@ func TestTheTablesAreMadeInADatabaseThatPublishesAll(t *testing.T) {
 	testkit.Must(t, add(t, c.Journal, 0, "1"))
 	testkit.Must(t, c.Release(t.Context(), true))
 }
+
+func TestAReplicaWorksBehindPgBouncer(t *testing.T) {
+	t.Parallel()
+	db := pgtest.Start(t)
+	s := startAt(t, db.Pooled(), time.Hour, io.Discard)
+	j := claim(t, s, "a").Journal
+	mend := db.Refuse("disk_full")
+	has(t, "an append", fmt.Sprint(add(t, j, 0, `"refused"`)), "disk_full")
+	mend()
+	testkit.Eventually(t, "health", func() bool { return s.Health() == nil })
+	db.Crash()
+	db.Restart()
+	testkit.Must(t, add(t, j, 0, "1"))
+	equal(t, read(t, j), "1|")
+}

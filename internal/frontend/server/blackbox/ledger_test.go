@@ -236,7 +236,7 @@ func (l *ledger) auditCalls(messages []*pijson.Message, ran map[string]int, sum 
 			return fmt.Errorf("of call %s the model was told %q", call.ID, texts)
 		}
 		outcome := texts[len(texts)-1]
-		unknown, skipped, fine := strings.Contains(outcome, "outcome unknown"), strings.HasPrefix(outcome, "not run: ") && strings.Contains(outcome, " first"), false
+		unknown, skipped, fine := strings.Contains(outcome, "outcome unknown"), strings.HasPrefix(strings.ToLower(outcome), "not run: "), false
 		if call.Name == "bash" {
 			word := strings.Fields(string(call.Arguments))[1]
 			fine = unknown && ran[word] <= 1 || skipped && ran[word] == 0 || strings.Contains(outcome, "finished") && ran[word] == 1
