@@ -10,9 +10,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/midturn/midturn/internal/base/wait"
 	"github.com/midturn/midturn/internal/core/calls"
 	"github.com/midturn/midturn/internal/core/compact"
 	"github.com/midturn/midturn/internal/core/order"
+	"github.com/midturn/midturn/internal/core/state"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/provider/memo"
 	"github.com/midturn/midturn/llm"
@@ -31,27 +33,29 @@ func (s *Session) Aside(ctx context.Context, question string) (*llm.Message, err
 	if strings.TrimSpace(question) == "" {
 		return nil, refuse(ErrInvalid, "the question is empty: give it some text")
 	}
-	leave, err := s.letIn(int64(len(question)))
+	leave, err := s.arrivals.letIn(int64(len(question)))
 	if err != nil {
 		return nil, err
 	}
 	defer leave()
-	if question, err = s.screenAside(ctx, ticket, question); err != nil {
+	if question, err = screenQuestion(ctx, s.parts, ticket, question); err != nil {
 		return nil, err
 	}
-	s.mu.Lock()
-	closed, limit, req := s.closed, s.checkCost(), s.asideRequest(question)
-	info, size := s.info, s.conversation.Size()
-	size.Guessed += compact.SizeOf(req.Messages[len(s.conversation.Request()):]).Guessed
+	q := s.requests
 	var spending sync.WaitGroup
-	asker := asker{s, s.model, s.retry, ForAside, func(expense *transcript.Expense) { spending.Go(func() { s.spend(expense) }) }}
-	s.asides++
-	s.mu.Unlock()
-	defer s.endAside(ctx, &spending)
+	s.store.Lock()
+	closed, limit := s.store.CheckOpen(), q.limits.costReached(s.state.Summary.Spent)
+	req := q.requestLocked(asideMessagesLocked(s.calls, question))
+	info, size := q.window.Model(), s.state.Conversation.Size()
+	size.Guessed += compact.SizeOf(req.Messages[len(s.state.Conversation.Request()):]).Guessed
+	ask := q.askerLocked(ForAside, func(expense *transcript.Expense) { spending.Go(func() { q.spend(expense) }) })
+	q.asides++
+	s.store.Unlock()
+	defer q.endAside(ctx, &spending)
 	ticket.Done()
 	switch {
-	case closed:
-		return nil, ErrClosed
+	case closed != nil:
+		return nil, closed
 	case limit != nil:
 		return nil, refuse(ErrLimit, "%v: resume the run, or send an input, to count anew", limit)
 	}
@@ -61,13 +65,13 @@ func (s *Session) Aside(ctx context.Context, question string) (*llm.Message, err
 	defer cancel(nil)
 	defer context.AfterFunc(ctx, func() { cancel(context.Cause(ctx)) })()
 	defer context.AfterFunc(s.life, func() { cancel(ErrClosed) })()
-	if _, req.Tools, err = s.extensions.currentTools(asking); err != nil {
+	if _, req.Tools, err = s.hooks.currentTools(asking); err != nil {
 		return nil, err
 	}
 	req.MaxTokens = lowerBound(req.MaxTokens, compact.ReplyBound(info, size, compact.Preamble(req.System, req.Tools)))
-	reply, err := asker.ask(asking, req)
+	reply, err := ask(asking, &req)
 	if err != nil {
-		return nil, cmp.Or(context.Cause(asking), err)
+		return nil, err
 	}
 	reply.Content = slices.DeleteFunc(reply.Content, func(b llm.Block) bool { return b.Call != nil })
 	if strings.TrimSpace(reply.Text()) == "" {
@@ -76,9 +80,9 @@ func (s *Session) Aside(ctx context.Context, question string) (*llm.Message, err
 	return reply, nil
 }
 
-// screenAside passes a question through the input handlers, which may guard what reaches the model. It is called without the lock.
-func (s *Session) screenAside(ctx context.Context, ticket *order.Ticket, question string) (string, error) {
-	if !s.extensions.hasHandlers() {
+// screenQuestion passes a question through the input handlers, which may guard what reaches the model.
+func screenQuestion(ctx context.Context, p *parts, ticket *order.Ticket, question string) (string, error) {
+	if !p.hooks.handleInput {
 		return question, nil
 	}
 	in, err := Input{Text: question, Source: "aside"}.normalized()
@@ -88,44 +92,44 @@ func (s *Session) screenAside(ctx context.Context, ticket *order.Ticket, questio
 	ticket.Yield()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	defer context.AfterFunc(s.life, func() { cancel(ErrClosed) })()
-	in, consumed, err := s.extensions.handle(ctx, s, in)
+	defer context.AfterFunc(p.life, func() { cancel(ErrClosed) })()
+	in, consumed, err := p.hooks.handle(ctx, in)
 	if consumed {
 		err = ErrHandled
 	}
 	return in.Text, cmp.Or(context.Cause(ctx), err) // once ctx ends, the later handlers are skipped
 }
 
-// endAside waits until its cost is stored, or ctx has ended: the answer is good without that. It is called without the lock.
-func (s *Session) endAside(ctx context.Context, spending *sync.WaitGroup) {
+// endAside waits until its cost is stored, or ctx has ended: the answer is good without that.
+func (q *requester) endAside(ctx context.Context, spending *sync.WaitGroup) {
 	stored := make(chan struct{})
 	go func() {
 		defer close(stored)
 		spending.Wait()
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.asides--
-		s.signalChange()
+		q.store.Lock()
+		defer q.store.Unlock()
+		q.asides--
+		q.store.SignalLocked()
 	}()
-	outlast(ctx, stored)
+	wait.Outlast(ctx, stored)
 }
 
-func (s *Session) asideRequest(question string) *llm.Request {
-	messages := s.conversation.RequestWith(func(call llm.Call) *llm.Message {
-		c := cmp.Or(s.calls.byID[call.ID], &openCall{})
-		return cmp.Or(c.interim, c.outcome, resultMessage(call, tool.Text("The call "+s.calls.standing(c)+"."+c.output(glimpse))))
+// asideMessagesLocked returns the conversation with the calls as they stand, and then the question.
+func asideMessagesLocked(live *liveCalls, question string) []*llm.Message {
+	messages := live.state.Conversation.RequestWith(func(call llm.Call) *llm.Message {
+		c := cmp.Or(live.byID[call.ID], &liveCall{Call: &state.Call{}})
+		return cmp.Or(c.Interim, c.Outcome, resultMessage(call, tool.Text("The call "+live.standingLocked(c)+"."+c.output(glimpse))))
 	})
 	var text strings.Builder
 	text.WriteString("The user has a side question while you work. Answer it briefly, from what you know now. " +
 		"No tool will run, your work goes on apart from this, and neither the question nor your answer will be kept.\n")
-	for _, job := range s.calls.table.Select(func(c calls.Call) bool { return c.Job }) {
-		if c := s.calls.byID[job.ID]; c.outcome != nil {
-			fmt.Fprintf(&text, "\n%s\n", transcript.Notice(c.outcome, true).Message.Text())
+	for _, job := range live.state.Calls.Select(calls.Call.IsJob) {
+		if c := live.byID[job.ID]; c.Outcome != nil {
+			fmt.Fprintf(&text, "\n%s\n", transcript.Notice(c.Outcome, true).Message.Text())
 		} else {
-			fmt.Fprintf(&text, "\nThe job %s %s.%s\n", c.ID, s.calls.standing(c), c.output(glimpse))
+			fmt.Fprintf(&text, "\nThe job %s %s.%s\n", c.ID, live.standingLocked(c), c.output(glimpse))
 		}
 	}
 	text.WriteString("\nThe question:\n" + question)
-	messages = append(messages, &llm.Message{Role: llm.User, Content: llm.Text(text.String()), Time: time.Now()})
-	return &llm.Request{System: s.system, Messages: messages, Thinking: s.thinking, MaxTokens: s.replyBound, SessionID: s.header.ID}
+	return append(messages, &llm.Message{Role: llm.User, Content: llm.Text(text.String()), Time: time.Now()})
 }

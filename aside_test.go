@@ -38,7 +38,7 @@ func TestAnAsideSeesTheWorkAndLeavesOnlyItsUsage(t *testing.T) {
 		r.crash(false)
 		stored := string(bytes.Join(r.disk.copy(false).records, nil))
 		wantEqual(t, "traces", strings.Contains(stored, "which port") || strings.Contains(stored, `"8080"`) || r.ran["never"], false)
-		wantEqual(t, "usage", private.Of(r.Session).Summary().Usage.Input, 7)
+		wantEqual(t, "usage", private.Of(r.Session).Store.Summary().Usage.Input, 7)
 	})
 }
 

@@ -1,14 +1,15 @@
 package midturn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"hash/maphash"
 	"strings"
 
 	"github.com/midturn/midturn/internal/base/asks"
-	"github.com/midturn/midturn/internal/base/llmx"
+	"github.com/midturn/midturn/internal/core/state"
+	"github.com/midturn/midturn/internal/core/store"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/internal/core/turn"
@@ -60,139 +61,115 @@ func (s *Session) Answer(ctx context.Context, id string, result tool.Result) (du
 	return s.answer(ctx, id, asks.Result, new(turn.Storable(result)))
 }
 
-// answer settles an ask with the call's result, or with nil lets it run. It is called without the lock.
-func (s *Session) answer(ctx context.Context, id, kind string, result *tool.Result) (bool, error) {
-	size := 0
-	if result != nil {
-		size = resultSize(*result)
-	}
-	leave, err := s.letIn(int64(size))
+// answer settles an ask with the call's result, or with nil lets it run.
+func (s *Session) answer(ctx context.Context, id, kind string, result *tool.Result) (duplicate bool, _ error) {
+	leave, err := s.arrivals.letIn(int64(resultSize(*cmp.Or(result, &tool.Result{}))))
 	if err != nil {
 		return false, err
 	}
 	defer leave()
 	op := &transcript.Op{Kind: transcript.OpAnswer, CallID: id, Answers: kind}
-	if result != nil && s.extensions.reviews() {
-		op.Fingerprint = fingerprintResult(*result)
-		if *result, err = s.reviewAnswer(ctx, id, kind, *result); err != nil {
+	if result != nil && s.hooks.reviewResults {
+		given := resultMessage(llm.Call{}, *result) // before a hook changes it
+		op.Fingerprint = fmt.Sprintf("%s-%t-%t", state.ContentOf(given).Fingerprint(), given.IsError, given.Final)
+		if *result, err = s.calls.reviewAnswer(ctx, id, kind, *result); err != nil {
 			return false, err
 		}
 	}
 	if result != nil {
 		op.Result = pijson.FromMessage(resultMessage(llm.Call{ID: id}, *result))
 	}
-	digest := digestAnswer(op)
-	return change(ctx, s, func() (bool, error) {
-		if first, known := s.calls.answers[askKey{id, kind}]; known && first == digest && !s.closed {
-			err := s.keep(synced) // after a crash, it may not have reached the disk yet
+	return store.Change(ctx, s.store, func(w store.Writer) (bool, error) {
+		if s.state.Calls.Repeats(op) {
+			err := w.Keep(store.Synced) // after a crash, it may not have reached the disk yet
 			return err == nil, err
 		}
-		c, err := s.openAsk(id, kind)
-		if err != nil {
+		if err := s.calls.storeAnswer(w, op, result); err != nil {
 			return false, err
 		}
-		if result != nil {
-			op.Result.ToolName = c.Name
-		}
-		if err := s.commit(synced, op); err != nil {
-			return false, err
-		}
-		if result != nil {
-			s.emitOutcome(c, *result)
-		} else {
-			emit(s, CallUpdate{RunningCall: s.calls.describe(id)})
-		}
-		s.moveCalls()
+		s.runner.advance(w)
 		return false, nil
 	})
 }
 
-// reviewAnswer shows the hooks the result that an answer gives a call. It is called without the lock.
-func (s *Session) reviewAnswer(ctx context.Context, id, kind string, result tool.Result) (tool.Result, error) {
-	s.mu.Lock()
-	c, err := s.openAsk(id, kind)
-	if err != nil {
-		defer s.mu.Unlock()
-		if s.calls.answered(id, kind) { // it may be a duplicate, and is not stored again
-			return result, nil
-		}
+// reviewAnswer shows the hooks the result that an answer gives a call.
+func (l *liveCalls) reviewAnswer(ctx context.Context, id, kind string, result tool.Result) (tool.Result, error) {
+	l.store.Lock()
+	c, err := l.askingLocked(id, kind)
+	l.store.Unlock()
+	switch {
+	case errors.Is(err, ErrConflict): // it may be a duplicate, and is not stored again
+		return result, nil
+	case err != nil:
 		return result, err
 	}
-	call, reviewing := c.Call.Call, c.ctx
-	s.mu.Unlock()
-	reviewing, cancel := context.WithCancel(reviewing)
+	reviewing, cancel := context.WithCancel(c.ctx)
 	defer cancel()
 	defer context.AfterFunc(ctx, cancel)()
-	return s.extensions.review(reviewing, s, call, result), context.Cause(ctx)
+	return l.hooks.review(reviewing, c.Call.Call, result), context.Cause(ctx)
 }
 
-// openAsk returns the call that an answer of this kind would settle.
-func (s *Session) openAsk(id, kind string) (*openCall, error) {
-	listed, _ := s.calls.table.Find(id)
-	c, open := s.calls.byID[id], listed.Asks() && !s.calls.cancelled(listed)
-	switch {
-	case s.closed:
-		return nil, ErrClosed
-	case s.calls.answered(id, kind):
+// askingLocked returns the call that an answer of this kind would settle.
+func (l *liveCalls) askingLocked(id, kind string) (*liveCall, error) {
+	listed, _ := l.state.Calls.Find(id)
+	switch c := l.byID[id]; {
+	case l.state.Calls.Answered(id, kind):
 		return nil, refuse(ErrConflict, "the call %.100q has had another answer, and the first one counts", id)
-	case !open:
+	case l.store.CheckOpen() != nil:
+		return nil, ErrClosed
+	case !listed.Asks() || c.ctx.Err() != nil:
 		return nil, refuse(ErrNotOpen, "no call with the id %.100q waits for an answer", id)
-	case c.ask.Kind != kind && kind == asks.Result:
+	case c.Ask.Kind != kind && kind == asks.Result:
 		return nil, refuse(ErrInvalid, "the call %q waits for approval: allow or deny it", id)
-	case c.ask.Kind != kind:
+	case c.Ask.Kind != kind:
 		return nil, refuse(ErrInvalid, "the call %q waits for its result, not for approval: give it one, or cancel it", id)
+	default:
+		return c, nil
 	}
-	return c, nil
 }
 
-// askKey names an ask. A call makes at most one of each kind.
-type askKey struct{ call, kind string }
-
-func (o *openCalls) answered(id, kind string) bool {
-	_, known := o.answers[askKey{id, kind}]
-	return known
+func (l *liveCalls) storeAnswer(w store.Writer, op *transcript.Op, result *tool.Result) error {
+	c, err := l.askingLocked(op.CallID, op.Answers)
+	if err != nil {
+		return err
+	}
+	if result != nil {
+		op.Result.ToolName = c.Name
+	}
+	if err := w.Commit(store.Synced, op); err != nil {
+		return err
+	}
+	if result != nil {
+		l.emitOutcomeLocked(c, *result)
+	} else {
+		emit(&l.watchers, CallUpdate{RunningCall: l.describeLocked(c.ID)})
+	}
+	return nil
 }
 
-// digestAnswer covers what the model would be told, and whether it is asked at all.
-func digestAnswer(op *transcript.Op) uint64 {
-	if op.Result == nil {
-		return 0
-	}
-	if op.Fingerprint != "" { // a hook may have changed it
-		return digest(op.Fingerprint, nil)
-	}
-	result := op.Result.Message()
-	type answer struct {
-		content        uint64
-		isError, final bool
-	}
-	return maphash.Comparable(hashSeed, answer{digest(result.Text(), llmx.Images(result)), result.IsError, result.Final})
-}
-
-// storeAsk lets a call that was running wait. Nobody hears of an ask that a crash could lose.
-func (s *Session) storeAsk(c *openCall, ask *asks.Ask) {
-	listed, _ := s.calls.table.Find(c.ID)
-	behind, roles := s.calls.table.Behind(c.ID)
+// storeAsk parks a call that was running, and those in line behind it. Nobody hears of an ask that a crash could lose.
+func (l *liveCalls) storeAsk(w store.Writer, c *liveCall, ask *asks.Ask) {
+	listed, _ := l.state.Calls.Find(c.ID)
+	behind, roles := l.state.Calls.Behind(c.ID)
 	entries := []transcript.Body{&transcript.Op{Kind: transcript.OpAsk, CallID: c.ID, Ask: ask, Resource: listed.Resource, CallIDs: behind, Roles: roles}}
-	if listed.Awaited() && !s.summary.Waiting {
+	if listed.Awaited() && !l.state.Summary.Waiting {
 		entries = append(entries, &transcript.Op{Kind: transcript.OpWait, Waiting: true})
 	}
 	err := context.Cause(c.ctx)
 	if err == nil {
-		err = s.commit(synced, entries...)
+		err = w.Commit(store.Synced, entries...)
 	}
 	if err != nil {
-		s.endCall(c, turn.NotRun(err))
+		l.end(w, c, turn.NotRun(err))
 		return
 	}
-	emit(s, CallUpdate{RunningCall: s.calls.describe(c.ID)})
-	s.moveCalls()
+	emit(&l.watchers, CallUpdate{RunningCall: l.describeLocked(c.ID)})
 }
 
 // unstarted returns the result of a call that was cancelled before its tool did anything.
-func (c *openCall) unstarted() tool.Result {
+func (c *liveCall) unstarted() tool.Result {
 	why := context.Cause(c.ctx)
-	if c.ask != nil && c.ask.Kind == asks.Result && c.Name != asks.UserTool { // a question does nothing
+	if c.Ask != nil && c.Ask.Kind == asks.Result && c.Name != asks.UserTool { // a question does nothing
 		text := fmt.Sprintf("No result came before %v. The call may have been carried out all the same: outcome unknown.", why)
 		return tool.Result{Content: llm.Text(text), IsError: true}
 	}

@@ -1,218 +1,296 @@
 package midturn
 
 import (
-	"cmp"
 	"context"
-	"hash/maphash"
+	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/midturn/midturn/internal/base/asks"
-	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/core/calls"
+	"github.com/midturn/midturn/internal/core/run"
+	"github.com/midturn/midturn/internal/core/state"
+	"github.com/midturn/midturn/internal/core/store"
 	"github.com/midturn/midturn/internal/core/transcript"
+	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/internal/core/turn"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
 )
 
-// maxRunningCalls keeps one reply from using up the files and processes that other sessions need.
-const maxRunningCalls = 64
-
-// openCalls knows the calls whose outcome has yet to reach the conversation. It
-// is folded from the journal's entries; the table in it says which may start.
-type openCalls struct {
-	table calls.Table
-	byID  map[string]*openCall
-	// used has a hash of each id that the session has ever had, so that none names two calls.
-	used map[uint64]struct{}
-	// answers has a hash of each answer that an ask has had, so that a resend is known.
-	answers map[askKey]uint64
-	// live counts the calls that were started and have not returned, also those that a reset has closed.
-	live int
+// liveCalls runs the session's calls, and records what becomes of them. It has
+// what only this process knows of each open call; the state has the rest.
+type liveCalls struct {
+	*parts
+	byID map[string]*liveCall
+	// running counts the calls that were started and have not returned, also those that a reset has closed.
+	running int
+	// last is the call that the turn was waiting for alone, once it has returned. The
+	// turn's results follow in the same change, so its outcome needs no entry of its own.
+	last       *liveCall
+	lastResult tool.Result
 }
 
-type openCall struct {
-	turn.Call
-	// interim is the result of a job, and outcome is how the call ended.
-	interim, outcome *llm.Message
-	// ask is the last that it has made.
-	ask *asks.Ask
-	// serves has the ids of the inputs that were unanswered when the model made the call.
-	serves []string
+// liveCall has a context of its own, which ends with the call and not with its turn.
+type liveCall struct {
+	*state.Call
+	ctx    context.Context
+	cancel context.CancelCauseFunc
 
-	// The rest is set only in the process that runs it.
-	ctx     context.Context
-	cancel  context.CancelCauseFunc
+	bound   turn.Call // to its tool
 	began   time.Time
 	partial tool.Result
 	// private keeps partial from the model, since no hook has seen it.
 	private bool
-	// reports names the job whose outcome this call of the job tool has taken.
+	// reports names the job whose outcome this call of the job tool has taken, which spares that job its notice.
+	// It is stored in one entry with this call's own outcome, so no crash finds the job told twice, or not at all.
 	reports string
 }
 
-var hashSeed = maphash.MakeSeed()
-
-func newOpenCalls(limits Limits) openCalls {
-	table := calls.Table{MaxRunning: maxRunningCalls, MaxJobs: cmp.Or(limits.Jobs, 32)}
-	return openCalls{table: table, byID: map[string]*openCall{}, used: map[uint64]struct{}{}, answers: map[askKey]uint64{}}
-}
-
-// remember notes the ids and answers in an entry of any branch.
-func (o *openCalls) remember(e *transcript.Entry, sessionID string) {
-	switch body := e.Body.(type) {
-	case *transcript.Message:
-		for _, block := range body.Content {
-			if block.Call != nil {
-				o.used[maphash.String(hashSeed, block.Call.ID)] = struct{}{}
-			}
-		}
-	case *transcript.Op:
-		if body.Kind == transcript.OpAnswer && body.SessionID == sessionID {
-			o.answers[askKey{body.CallID, body.Answers}] = digestAnswer(body)
+// trackLocked follows a change that has opened calls.
+func (l *liveCalls) trackLocked() {
+	for listed := range l.state.Calls.All() {
+		if call := l.state.Calls.Get(listed.ID); l.byID[call.ID] == nil {
+			c := &liveCall{Call: call, bound: turn.Call{Call: call.Call}, began: time.Now(), private: l.hooks.reviewResults}
+			c.ctx, c.cancel = context.WithCancelCause(context.WithValue(l.ctx, workKey{}, c))
+			l.byID[call.ID] = c
 		}
 	}
 }
 
-func (o *openCalls) taken(id string) bool {
-	_, used := o.used[maphash.String(hashSeed, id)]
-	return used
+func (l *liveCalls) isOpenLocked(c *liveCall) bool { return l.state.Calls.Get(c.ID) == c.Call }
+
+func (l *liveCalls) forgetClosedLocked() {
+	maps.DeleteFunc(l.byID, func(_ string, c *liveCall) bool { return !l.isOpenLocked(c) })
 }
 
-// fold applies the entry that the conversation has just taken.
-func (o *openCalls) fold(e *transcript.Entry, sessionID string, conversation *transcript.Conversation) {
-	switch body := e.Body.(type) {
-	case *transcript.Op:
-		o.foldOp(body)
-		if body.SessionID == sessionID { // else Pi has copied it into a fork, where the call must not run too
-			o.foldAsk(body)
-		}
-	case *transcript.Note:
-		if body.Job != nil {
-			o.update(o.table.Report, body.Job.ToolCallID)
-		}
-		for _, call := range o.table.Select(calls.Call.Awaited) { // another program went on without it
-			o.table.Unpark(call.ID)
-		}
-	case *transcript.Message:
-		if body.Role == llm.ToolResult {
-			o.update(o.table.Answer, body.CallID)
-			return
-		}
-		for id := range o.byID { // if any has no result yet, another program went on without it
-			o.update(o.table.Answer, id)
-		}
-		if llmx.Failed(body.Message) {
-			return
-		}
-		for _, call := range body.Calls() {
-			if o.byID[call.ID] == nil { // other programs may repeat an id
-				o.table.Add(call.ID)
-				o.byID[call.ID] = &openCall{Call: turn.Call{Call: call}, serves: conversation.Unanswered()}
-			}
+func (l *liveCalls) tallyLocked() run.Calls { return run.Tally(&l.state.Calls.Table, l.viewLocked) }
+
+func (l *liveCalls) viewLocked(listed calls.Call) run.Call {
+	c := l.byID[listed.ID]
+	if c == l.last {
+		listed.State = calls.Done
+	}
+	if !listed.Unfinished() {
+		return run.Call{Call: listed, Told: listed.Job && l.reporterLocked(c.ID) != ""}
+	}
+	return run.Call{Call: listed, Cancelled: c.ctx.Err() != nil, HasAsked: c.Ask != nil}
+}
+
+// reporterLocked returns the call of the job tool that has taken a job's outcome, or "".
+func (l *liveCalls) reporterLocked(job string) string {
+	for id, c := range l.byID {
+		if c.reports == job {
+			return id
 		}
 	}
+	return ""
 }
 
-func (o *openCalls) foldOp(op *transcript.Op) {
-	switch {
-	case op.Kind == transcript.OpReset:
-		for id := range o.byID {
-			o.table.Report(id)
-			o.update(o.table.Answer, id)
-		}
-	case op.Kind == transcript.OpJob && o.byID[op.CallID] != nil:
-		o.table.MakeJob(op.CallID, op.Detached)
-		if op.Result != nil {
-			o.byID[op.CallID].interim = op.Result.Message()
-		}
-	case op.Kind == transcript.OpResult && op.Result != nil && o.byID[op.Result.ToolCallID] != nil:
-		c := o.byID[op.Result.ToolCallID]
-		c.outcome = op.Result.Message()
-		o.table.End(c.ID)
-		o.update(o.table.Report, op.Reports)
+func (l *liveCalls) underWayLocked(id string) (calls.Call, error) {
+	call, open := l.state.Calls.Find(id)
+	if !open || !call.Unfinished() {
+		return call, refuse(ErrNotOpen, "no call with the id %.100q is under way", id)
 	}
+	return call, nil
 }
 
-func (o *openCalls) foldAsk(op *transcript.Op) {
-	switch c := o.byID[op.CallID]; {
-	case op.Kind == transcript.OpBegin:
-		for _, id := range op.CallIDs {
-			o.table.Unpark(id)
-		}
-	case c == nil:
-	case op.Kind == transcript.OpAsk && op.Ask != nil:
-		c.ask = op.Ask
-		o.table.Ask(c.ID, op.Resource, op.CallIDs, op.Roles)
-	case op.Kind == transcript.OpAnswer && op.Result == nil:
-		o.table.Allow(c.ID)
-	case op.Kind == transcript.OpAnswer:
-		c.outcome = op.Result.Message()
-		o.table.End(c.ID)
+func (l *liveCalls) listLocked() (list []RunningCall) {
+	for _, listed := range l.state.Calls.Select(calls.Call.Unfinished) {
+		list = append(list, l.describeLocked(listed.ID))
 	}
+	return list
 }
 
-// update changes a call in the table, and forgets it if that has closed it.
-func (o *openCalls) update(change func(id string), id string) {
-	change(id)
-	if _, open := o.table.Find(id); !open {
-		delete(o.byID, id)
+func (l *liveCalls) describeLocked(id string) RunningCall {
+	c := l.byID[id]
+	listed, _ := l.state.Calls.Find(id)
+	call := RunningCall{Call: c.Call.Call, Started: c.began, Partial: c.partial, Background: listed.Job, Detached: listed.Detached}
+	if listed.Asks() {
+		call.Ask = &Ask{AskKind(c.Ask.Kind), c.Ask.Title, slices.Clone(c.Ask.Options)}
 	}
+	return call
 }
 
-// results returns the messages that close the turn's calls, in call order. One that has none was cut off by a crash.
-func (o *openCalls) results() (messages []*llm.Message) {
-	for _, listed := range o.table.Select(inTurn) {
-		c := o.byID[listed.ID]
-		result := cmp.Or(c.interim, c.outcome)
-		if result == nil {
-			result = transcript.UnknownOutcome(c.Call.Call)
-		}
-		messages = append(messages, result)
-	}
-	return messages
-}
-
-// Kinds of open calls, beside those that package calls names.
-func anyCall(calls.Call) bool      { return true }
-func parked(c calls.Call) bool     { return c.Parked }
-func notParked(c calls.Call) bool  { return !c.Parked }
-func inTurn(c calls.Call) bool     { return c.InTurn }
-func unfinished(c calls.Call) bool { return c.State != calls.Done }
-func workLeft(c calls.Call) bool   { return c.Work() && c.OpenJob() }
-
-func (o *openCalls) cancel(wanted func(calls.Call) bool, cause error) {
-	for _, listed := range o.table.Select(wanted) {
-		if c := o.byID[listed.ID]; c.cancel != nil {
+func (l *liveCalls) cancelLocked(wanted func(calls.Call) bool, cause error) {
+	for _, listed := range l.state.Calls.Select(wanted) {
+		if c := l.byID[listed.ID]; c != nil { // else its reply is being applied just now
 			c.cancel(cause)
 		}
 	}
 }
 
-// cancelled reports whether a call has been told to end, and has yet to.
-func (o *openCalls) cancelled(c calls.Call) bool {
-	return unfinished(c) && o.byID[c.ID].ctx.Err() != nil
-}
+const notSaved = "Not run: the session could not be saved."
 
-// jobsAtWork reports whether there are jobs that will end by themselves, and that a session must see end before it does.
-func (o *openCalls) jobsAtWork() bool {
-	return o.table.Count(func(c calls.Call) bool { return workLeft(c) && (!c.Parked || o.cancelled(c)) }) > 0
-}
-
-func (o *openCalls) running() (list []RunningCall) {
-	for _, listed := range o.table.Select(unfinished) {
-		list = append(list, o.describe(listed.ID))
+// announceLocked announces the calls of a reply. They can start once they are bound, which runs their tools' own code.
+func (l *liveCalls) announceLocked(list []turn.Call, tools []tool.Tool, unsaved bool) {
+	l.trackLocked()
+	for i, call := range list {
+		if unsaved {
+			list[i].Fault = notSaved
+		}
+		emit(&l.watchers, ToolStart{Call: call.Call})
 	}
-	return list
+	go func() {
+		for i := range list {
+			list[i].Bind(tools)
+		}
+		l.store.Write(func(store.Writer) {
+			for _, call := range list {
+				if c := l.byID[call.ID]; c != nil { // else it was cancelled meanwhile
+					c.bound = call
+					l.state.Calls.Claim(call.ID, call.Resource, call.Role)
+				}
+			}
+		})
+	}()
 }
 
-func (o *openCalls) describe(id string) RunningCall {
-	c := o.byID[id]
-	listed, _ := o.table.Find(id)
-	call := RunningCall{Call: c.Call.Call, Started: c.began, Partial: c.partial, Background: listed.Job, Detached: listed.Detached}
-	if listed.Asks() {
-		call.Ask = &Ask{AskKind(c.ask.Kind), c.ask.Title, slices.Clone(c.ask.Options)}
+// start is [run.StartCalls]. A call that was cancelled in line ends at once as not run.
+func (l *liveCalls) start(w store.Writer, ready []calls.Call) {
+	table := &l.state.Calls
+	for _, call := range ready {
+		table.Start(call.ID)
 	}
-	return call
+	for _, call := range ready {
+		c := l.byID[call.ID]
+		if job := table.Holder(c.ID); job != "" {
+			holder, _ := table.Find(job)
+			c.bound.Fault = fmt.Sprintf("Not run: the job %s is still working on %s. Wait for its notice, or stop it.", job, holder.Resource)
+		}
+		if call.Parked { // after a crash, it must not count as one that has never started
+			c.began = time.Now()
+			if err := w.Commit(store.Synced, &transcript.Op{Kind: transcript.OpBegin, CallIDs: []string{c.ID}}); err != nil {
+				c.bound.Fault = notSaved
+			}
+		}
+		l.running++
+		c.bound.Start(c.ctx, l.hooksLocked(c))
+	}
+}
+
+func (l *liveCalls) hooksLocked(c *liveCall) turn.Hooks {
+	call, approved := c.Call.Call, c.Ask
+	hooks := turn.Hooks{
+		Approved: approved,
+		Observe: func(ctx context.Context) (context.Context, func(tool.Result, bool)) {
+			if observer, scope := l.observers.Scope(c.Serves, true); observer != nil {
+				return observer.Call(ctx, scope, call)
+			}
+			return ctx, func(tool.Result, bool) {}
+		},
+		Tools: func(ctx context.Context) ([]tool.Tool, error) {
+			tools, _, err := l.hooks.currentTools(ctx)
+			return tools, err
+		},
+		Allow: func(ctx context.Context) error { return l.hooks.allow(ctx, call, approved != nil) },
+		OnProgress: func(partial tool.Result) {
+			l.store.Lock()
+			defer l.store.Unlock()
+			if c.Outcome == nil && l.isOpenLocked(c) {
+				c.partial = partial
+				emit(&l.watchers, ToolUpdate{Call: call, Partial: partial})
+			}
+		},
+		OnJob: func(detached bool) error {
+			_, err := l.makeJobs(c.ctx, call.ID, detached, func(store.Writer) {})
+			return err
+		},
+		OnEnd: func(result tool.Result, ask *asks.Ask) { l.returned(c, result, ask) },
+	}
+	if l.hooks.reviewResults {
+		hooks.Review = func(ctx context.Context, result tool.Result) tool.Result { return l.hooks.review(ctx, call, result) }
+	}
+	return hooks
+}
+
+func (l *liveCalls) returned(c *liveCall, result tool.Result, ask *asks.Ask) {
+	if ask == nil {
+		c.cancel(nil)
+	}
+	l.store.Write(func(w store.Writer) {
+		l.running--
+		l.store.SignalLocked()
+		switch {
+		case !l.isOpenLocked(c): // a reset has closed it
+		case ask != nil:
+			l.storeAsk(w, c, ask)
+		default:
+			l.end(w, c, result)
+		}
+	})
+}
+
+// end has a call's outcome stored before anyone is told of it.
+func (l *liveCalls) end(w store.Writer, c *liveCall, result tool.Result) {
+	listed, _ := l.state.Calls.Find(c.ID)
+	if !listed.Awaited() || l.state.Calls.Count(calls.Call.Awaited) > 1 || c.reports != "" || c.Ask != nil || listed.Parked {
+		l.storeOutcome(w, c, result)
+		return
+	}
+	l.last = c
+	l.lastResult = result
+}
+
+func (l *liveCalls) storeOutcome(w store.Writer, c *liveCall, result tool.Result) {
+	w.Note(&transcript.Op{Kind: transcript.OpResult, Result: pijson.FromMessage(resultMessage(c.Call.Call, result)), Reports: c.reports})
+	l.emitOutcomeLocked(c, result)
+}
+
+func (l *liveCalls) emitOutcomeLocked(c *liveCall, result tool.Result) {
+	call := l.describeLocked(c.ID)
+	if call.Background || c.Ask != nil {
+		emit(&l.watchers, CallUpdate{RunningCall: call, Outcome: &result})
+	}
+	if !call.Background {
+		emit(&l.watchers, c.toolEnd(result))
+	}
+}
+
+func (c *liveCall) toolEnd(result tool.Result) ToolEnd {
+	return ToolEnd{Call: c.Call.Call, Result: result, Duration: time.Since(c.began)}
+}
+
+// storeResults closes the turn's calls.
+func (l *liveCalls) storeResults(w store.Writer) ([]*llm.Message, error) {
+	var last *llm.Message
+	if l.last != nil {
+		last = resultMessage(l.last.Call.Call, l.lastResult)
+	}
+	results := l.state.TurnResults(last)
+	err := w.Keep(store.Unsynced, transcript.Messages(results)...)
+	w.SyncSoon()
+	if l.last != nil {
+		emit(&l.watchers, l.last.toolEnd(l.lastResult))
+		l.last = nil
+		l.lastResult = tool.Result{}
+	}
+	return results, err
+}
+
+// withdraw is [run.Withdraw].
+func (l *liveCalls) withdraw(w store.Writer) {
+	for _, call := range l.state.Calls.Select(func(c calls.Call) bool { return c.Parked && l.viewLocked(c).Cancelled }) {
+		c := l.byID[call.ID]
+		l.storeOutcome(w, c, c.unstarted())
+	}
+}
+
+// endIfUnstarted ends a call that was cancelled in line or while it asked, and reports whether it was one.
+func (l *liveCalls) endIfUnstarted(w store.Writer, id string) bool {
+	call, open := l.state.Calls.Find(id)
+	if !open || call.State != calls.InLine && !call.Asks() {
+		return false
+	}
+	c := l.byID[id]
+	l.end(w, c, c.unstarted())
+	return true
+}
+
+func resultMessage(call llm.Call, result tool.Result) *llm.Message {
+	return &llm.Message{
+		Role: llm.ToolResult, Time: time.Now(), CallID: call.ID, ToolName: call.Name,
+		Content: result.Content, Details: result.Details, IsError: result.IsError, Final: result.Final && !result.IsError,
+	}
 }

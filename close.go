@@ -3,31 +3,29 @@ package midturn
 import (
 	"context"
 	"errors"
-	"slices"
 
-	"github.com/midturn/midturn/internal/base/panics"
+	"github.com/midturn/midturn/internal/base/wait"
+	"github.com/midturn/midturn/internal/core/calls"
+	"github.com/midturn/midturn/internal/core/run"
+	"github.com/midturn/midturn/internal/core/store"
 )
 
 // Shutdown closes the session gently. It refuses new input, and lets the turn under way
 // and the jobs that are not detached finish until ctx ends. If the journal is failing
 // and ctx has a deadline, it tries again until then. Then it calls [Session.Close].
 func (s *Session) Shutdown(ctx context.Context) error {
-	s.mu.Lock()
-	if s.calledByRun(ctx) {
-		s.mu.Unlock()
+	s.store.Lock()
+	if s.runner.waitsForLocked(ctx) {
+		s.store.Unlock()
 		return ErrDeadlock
 	}
-	s.refuseChanges()
-	s.pause(Closed)
-	s.mu.Unlock()
-	// As the writer, it also finds a run whose start was on its way to the journal.
-	cutShort := s.asWriter(ctx, func() error {
-		s.pause(Closed)
-		return s.stepAsideWhile(ctx, func() bool { return s.active != nil || s.calls.jobsAtWork() })
-	})
+	s.store.RefuseLocked()
+	s.runner.pauseLocked(run.Closed)
+	cutShort := s.store.AwaitLocked(ctx, func() bool { return s.runner.Phase != run.Idle || s.calls.tallyLocked().Jobs == run.JobsMove })
+	s.store.Unlock()
 	_, bounded := ctx.Deadline()
-	for bounded && ctx.Err() == nil && (internals{s}).CheckClose(ctx) != nil {
-		sleep(ctx, syncDelay)
+	for bounded && ctx.Err() == nil && s.store.CheckClose(ctx) != nil {
+		wait.Sleep(ctx, store.SyncDelay)
 	}
 	return errors.Join(cutShort, s.Close())
 }
@@ -40,66 +38,23 @@ func (s *Session) Shutdown(ctx context.Context) error {
 // [ErrStorage], the end of the conversation may be missing from the journal.
 func (s *Session) Close() error {
 	err := s.close()
-	s.mu.Lock()
-	watchers := slices.Clone(s.watchers)
-	s.mu.Unlock()
-	for _, w := range watchers {
-		w.awaitListener()
-	}
+	s.watchers.end()
 	s.reports.flush()
 	return err
 }
 
-// shutDown is called once, without the lock.
 func (s *Session) shutDown() error {
-	s.mu.Lock()
-	s.refuseChanges()
-	s.cancel(Closed)
-	s.calls.cancel(notParked, errClosing)
+	s.store.Lock()
+	s.store.RefuseLocked()
 	s.endLife()
-	s.mu.Unlock()
-	if s.store != nil {
-		s.store.Hurry()
-	}
-	s.beginWriting()
-	busy := func() bool { return s.active != nil || s.calls.live > 0 || s.asides > 0 || s.endingCalls() }
-	_ = s.stepAsideWhile(s.ctx, busy) // that context never ends
-	s.endWriting()
-
-	if o := s.observed.Load(); o != nil {
-		o.ending.Wait()
-	}
-	var errs []error
-	for _, ext := range slices.Backward(s.extensions.list) {
-		if ext.Close != nil {
-			errs = append(errs, panics.Catch(s.ctx, "closing extension "+ext.Name, ext.Close))
-		}
-	}
-	errs = append(errs, s.end())
-	if s.store != nil { // the session has ended, so no writer uses it any more
-		errs = append(errs, s.store.Close())
-	}
-	return errors.Join(errs...)
-}
-
-// end stores what is left, and lets the watchers finish. It is called without the lock.
-func (s *Session) end() error {
-	s.beginWriting()
-	defer s.endWriting()
-	err := s.keep(synced)
-	s.ended = true
-	if s.syncing != nil {
-		s.syncing.Stop()
-	}
-	for _, w := range s.watchers {
-		w.end()
-	}
-	return err
-}
-
-func (s *Session) refuseChanges() {
-	s.closed = true
-	for _, a := range s.arriving {
-		a.cancel(ErrClosed)
-	}
+	s.runner.endLocked(run.Closed)
+	s.calls.cancelLocked(func(c calls.Call) bool { return !c.Parked }, errClosing)
+	s.store.Hurry()
+	_ = s.store.AwaitLocked(s.ctx, func() bool { // that context never ends
+		return s.runner.Phase != run.Idle || s.calls.running > 0 || s.requests.asides > 0 || s.calls.tallyLocked().Cancelled >= run.RunningJob
+	})
+	s.store.Unlock()
+	s.store.Write(func(store.Writer) {}) // the last of that work may still be the writer
+	s.observers.Wait()
+	return errors.Join(s.hooks.close(), s.store.Close())
 }

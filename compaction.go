@@ -4,10 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
+	"github.com/midturn/midturn/internal/base/wait"
 	"github.com/midturn/midturn/internal/core/compact"
+	"github.com/midturn/midturn/internal/core/order"
+	"github.com/midturn/midturn/internal/core/run"
+	"github.com/midturn/midturn/internal/core/store"
 	"github.com/midturn/midturn/internal/core/transcript"
+	"github.com/midturn/midturn/internal/core/window"
 	"github.com/midturn/midturn/internal/provider/memo"
 	"github.com/midturn/midturn/llm"
 )
@@ -35,117 +39,80 @@ type Compacted struct {
 	Usage llm.Usage
 }
 
-// compactInRun returns the step that compacts between two turns. Overflow is
-// the error that called for it, if one did.
-func (s *Session) compactInRun(r *run, plan *compaction, cause CompactionCause, overflow error) step {
-	r.cut = nil
-	s.startCompaction(r, cause)
-	return func() step {
-		err := plan.summarize(r.ctx)
-		s.beginWriting()
-		defer s.endWriting()
-		_, err = s.endCompaction(r, plan, cause, err)
-		r.compactionFailed = err != nil // near the limit there may still be room, so the run goes on
-		if err != nil && overflow != nil {
-			return s.shortenAfterOverflow(r, fmt.Errorf("%w; compacting did not help: %w", overflow, err))
+// Compact replaces the start of the conversation with a summary, which
+// instructions may steer. It is refused while the session is busy.
+//
+// The session is busy meanwhile. A prompt that is queued during the compaction
+// starts a run when it ends; a steer or follow-up alone stays held.
+func (s *Session) Compact(ctx context.Context, instructions string) (Compacted, error) {
+	ctx, ticket := order.Take(ctx)
+	var (
+		result  Compacted
+		failure error
+		done    = make(chan struct{})
+	)
+	err := s.store.Change(ctx, func(store.Writer) error {
+		if s.stateLocked().Busy() || s.arrivals.stops > 0 {
+			return refuse(ErrBusy, "the session cannot be compacted while it is busy: wait, or abort first")
 		}
-		s.forgetAdded(r)
-		return s.advance(r)
-	}
-}
-
-// forgetAdded keeps a long run from holding on to all that its compactions dropped, only to list it in its [AgentEnd].
-func (s *Session) forgetAdded(r *run) {
-	const most = 16 << 20
-	size := 0
-	for _, m := range r.added {
-		size += contentSize(m.Content)
-	}
-	if size > most {
-		r.added = slices.Clone(r.added[max(len(r.added)-len(s.conversation.Items())+1, 0):])
-	}
-}
-
-func (s *Session) startCompaction(r *run, cause CompactionCause) {
-	r.compacting = true
-	emit(s, CompactionStart{Cause: cause})
-}
-
-func (s *Session) endCompaction(r *run, plan *compaction, cause CompactionCause, err error) (Compacted, error) {
-	r.compacting = false
-	if err = cmp.Or(context.Cause(r.ctx), err); err == nil {
-		plan.entry.Jobs, plan.entry.Usage = s.calls.listJobs(), plan.last.Usage
-		err = s.commit(synced, new(plan.entry)) // a pointer into the plan would keep its messages in memory
-	}
-	if err != nil && plan.last != nil {
-		_ = s.keep(unsynced, plan.last) // it counts all the same, and is stored when it can be
-		s.syncSoon()
-	}
-	if err != nil {
-		emit(s, CompactionEnd{Cause: cause, Err: err, Aborted: r.ctx.Err() != nil})
+		plan := s.requests.window.Plan()
+		if plan == nil {
+			return refuse(ErrInvalid, "there is nothing to compact: the whole conversation is recent enough to keep")
+		}
+		plan.Job.Instructions = instructions
+		s.runner.occupyLocked(run.CompactingAlone)
+		cancel := s.runner.cancel
+		forget := context.AfterFunc(ctx, func() { cancel(context.Cause(ctx)) })
+		beginCompactionLocked(s.runner.work, s.requests, plan, Manual, func(w store.Writer, compacted Compacted, err error) {
+			defer close(done)
+			forget()
+			result, failure = compacted, err
+			s.runner.endCompactionAlone(w)
+		})
+		return nil
+	})
+	ticket.Done()
+	switch {
+	case err != nil:
 		return Compacted{}, err
+	case !wait.Outlast(ctx, done):
+		return Compacted{}, fmt.Errorf("%w (%w)", ErrOutcomeUnknown, context.Cause(ctx))
 	}
-	result := Compacted{plan.entry.Summary, plan.entry.FirstKept.ID, plan.entry.TokensBefore, s.conversation.Tokens(), plan.usage}
-	emit(s, CompactionEnd{Cause: cause, Result: &result})
-	return result, nil
+	return result, failure
 }
 
-// compaction is a summary to write, and the entry that will hold it. It needs no lock.
-type compaction struct {
-	job   compact.Job
-	entry transcript.Compaction
-	usage llm.Usage // of all its whole replies
-	// last is what the latest request cost. The entry holds that, and the others have their own.
-	last *transcript.Expense
-}
-
-// planCompaction plans to keep about keep tokens, if that leaves anything to summarize.
-func (s *Session) planCompaction(keep int) (*compaction, bool) {
-	items := slices.DeleteFunc(slices.Clone(s.conversation.Items()), func(it transcript.Item) bool { return !it.Sent() })
-	messages := make([]*llm.Message, len(items))
-	for i, it := range items {
-		messages[i] = it.Message
-	}
-	cut := compact.Cut(messages, keep)
-	if !slices.ContainsFunc(items[cut:], transcript.Item.Said) { // notes alone would not tell whether a reply is owed
-		cut = compact.Cut(messages[:cut], 0)
-	}
-	if !slices.ContainsFunc(items[:cut], transcript.Item.Said) {
-		return nil, false
-	}
-	plan := &compaction{
-		job:   compact.Job{Messages: transcript.ForSummary(items[:cut]), Model: s.info, Brief: s.compaction.Instructions},
-		entry: transcript.Compaction{Quotes: transcript.Quotes(items[:cut], s.info.ContextWindow), FirstKept: items[cut].Entry, TokensBefore: s.conversation.Tokens()},
-	}
-	plan.job.Ask = asker{s, s.model, s.retry, ForSummary, func(expense *transcript.Expense) {
-		if plan.last != nil {
-			s.spend(plan.last)
+// beginCompactionLocked has a summary written. The writer that stores it, or its failure, then calls ended.
+func beginCompactionLocked(ctx context.Context, q *requester, plan *window.Plan, cause CompactionCause, ended func(store.Writer, Compacted, error)) {
+	var last *transcript.Expense // the compaction's entry holds this one, and the others have their own
+	plan.Job.Ask = q.askerLocked(ForSummary, func(expense *transcript.Expense) {
+		if last != nil {
+			q.spend(last)
 		}
-		plan.last = expense
-	}}.ask
-	return plan, true
-}
-
-// planAfterOverflow keeps at most half, since the provider knows better than our estimate.
-// If that does not help, it keeps only the last turn, which leaves nothing for another try.
-func (s *Session) planAfterOverflow(r *run) (*compaction, bool) {
-	if !r.overflowed {
-		if plan, ok := s.planCompaction(min(s.keepTokens(), s.estimate()/2)); ok {
-			return plan, true
-		}
-	} else if r.compactionFailed {
-		return nil, false
-	}
-	const worthwhile = 200 // tokens, beside those of the last summary
-	plan, ok := s.planCompaction(0)
-	return plan, ok && compact.SizeOf(plan.job.Messages[1:]).Guessed >= worthwhile
-}
-
-// estimate returns the size of the conversation by our own count alone.
-func (s *Session) estimate() int { return compact.SizeOf(s.conversation.Request()).Guessed }
-
-func (c *compaction) summarize(ctx context.Context) (err error) {
-	// A slot of its own keeps these requests from displacing the conversation's encoding.
-	c.entry.Summary, c.usage, err = compact.Summarize(memo.With(ctx, nil), c.job)
-	return err
+		last = expense
+	})
+	emit(&q.watchers, CompactionStart{Cause: cause})
+	go func() {
+		// A memo of its own keeps these requests from displacing the conversation's encoding.
+		summary, usage, err := compact.Summarize(memo.With(ctx, nil), plan.Job)
+		q.store.Write(func(w store.Writer) {
+			entry := new(plan.Entry) // a pointer into the plan would keep its messages in memory
+			if err = cmp.Or(context.Cause(ctx), err); err == nil {
+				entry.Summary = summary
+				entry.Jobs = q.state.Calls.ListJobs()
+				entry.Usage = last.Usage
+				err = w.Commit(store.Synced, entry)
+			}
+			if err != nil {
+				if last != nil {
+					w.Note(last)
+				}
+				emit(&q.watchers, CompactionEnd{Cause: cause, Err: err, Aborted: ctx.Err() != nil})
+				ended(w, Compacted{}, err)
+				return
+			}
+			result := Compacted{summary, entry.FirstKept.ID, entry.TokensBefore, q.state.Conversation.Tokens(), usage}
+			emit(&q.watchers, CompactionEnd{Cause: cause, Result: new(result)})
+			ended(w, result, nil)
+		})
+	}()
 }

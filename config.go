@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/core/inbox"
 	"github.com/midturn/midturn/journal"
 	"github.com/midturn/midturn/llm"
@@ -113,7 +114,7 @@ func (r Retry) withDefaults() Retry {
 
 // delay returns the wait before one more retry of err, if there is to be one.
 func (r Retry) delay(err error, retries int) (time.Duration, bool) {
-	failure := modelError(err)
+	failure := llmx.Failure(err)
 	if r.Off || retries >= r.Attempts || failure.Kind != llm.Transient || failure.RetryAfter > maxRetryAfter {
 		return 0, false
 	}
@@ -135,29 +136,6 @@ type Compaction struct {
 	ReserveTokens, KeepRecentTokens int
 	// Instructions tell the model what summary to write. The default asks for a coding agent's notes.
 	Instructions string
-}
-
-const defaultReserve = 16384
-
-func (c Compaction) withDefaults() Compaction {
-	return Compaction{c.Off, cmp.Or(c.ReserveTokens, defaultReserve), cmp.Or(c.KeepRecentTokens, 20000), c.Instructions}
-}
-
-// threshold returns the size of context past which a window is too full.
-func (c Compaction) threshold(window int) int {
-	if c.ReserveTokens > window*3/4 || c.ReserveTokens == defaultReserve && defaultReserve > window/2 {
-		return window * 3 / 4
-	}
-	return window - c.ReserveTokens
-}
-
-// keep returns how much stays word for word: at most half of what the preamble leaves below the threshold.
-func (c Compaction) keep(window, preamble int) int {
-	if window == 0 {
-		return c.KeepRecentTokens
-	}
-	threshold := c.threshold(window)
-	return min(c.KeepRecentTokens, max((threshold-preamble)/2, threshold/8))
 }
 
 func (cfg Config) check() error {

@@ -7,6 +7,8 @@ import (
 
 	"github.com/midturn/midturn/internal/core/inbox"
 	"github.com/midturn/midturn/internal/core/order"
+	"github.com/midturn/midturn/internal/core/state"
+	"github.com/midturn/midturn/internal/core/store"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/llm"
 )
@@ -31,78 +33,80 @@ func (s *Session) Edit(ctx context.Context, id string, c Change) (Accepted, erro
 	if err := c.Behavior.check(); err != nil {
 		return Accepted{}, err
 	}
-	var sent Accepted
-	sent.setContent(c.Text, *cmp.Or(c.Images, new([]llm.Image)), &transcript.Origin{})
-	leave, err := s.letIn(sent.size())
+	sent := Input{Text: *cmp.Or(c.Text, new(string)), Images: *cmp.Or(c.Images, new([]llm.Image))}
+	leave, err := s.arrivals.letIn(sent.unchanged().stored().Size())
 	if err != nil {
 		return Accepted{}, err
 	}
 	defer leave()
-	return change(ctx, s, func() (Accepted, error) { return s.edit(ctx, ticket, id, c) })
+	return store.Change(ctx, s.store, func(w store.Writer) (Accepted, error) {
+		in, err := s.arrivals.rewritten(ctx, w, ticket, id, c)
+		if err != nil {
+			return Accepted{}, err
+		}
+		return s.storeEdit(w, in, c)
+	})
 }
 
-func (s *Session) edit(ctx context.Context, ticket *order.Ticket, id string, change Change) (Accepted, error) {
-	in, err := s.rewritten(ctx, id, change, ticket)
-	if err != nil {
-		return Accepted{}, err
-	}
-	if err := s.inputs.inbox.CheckChange(in.item(), change.Before); errors.Is(err, inbox.ErrNotQueued) {
-		return Accepted{}, refuse(ErrNotQueued, "input %q, which it was to go before, is not queued", change.Before)
+func (s *Session) storeEdit(w store.Writer, edited Accepted, c Change) (Accepted, error) {
+	in := edited.stored()
+	if err := s.state.Inputs.CheckChange(in.Item(), c.Before); errors.Is(err, inbox.ErrNotQueued) {
+		return Accepted{}, refuse(ErrNotQueued, "input %q, which it was to go before, is not queued", c.Before)
 	} else if err != nil {
-		return Accepted{}, s.refusalOf(err)
+		return Accepted{}, inboxRefusal(&s.state.Inputs.Inbox, err)
 	}
-	op := &transcript.Op{Kind: transcript.OpEdit, InputID: id, State: string(InputQueued), Origin: transcript.Origin{Behavior: string(in.Behavior)}}
-	if change.Text != nil || change.Images != nil {
-		op = in.op(transcript.OpEdit, in.State)
+	op := &transcript.Op{Kind: transcript.OpEdit, InputID: in.ID, State: string(InputQueued), Origin: transcript.Origin{Behavior: string(in.Behavior)}}
+	if c.Text != nil || c.Images != nil {
+		op = in.Op(transcript.OpEdit, state.Place(edited.State))
 	}
-	op.Before = change.Before
-	if err := s.commit(synced, op); err != nil {
+	op.Before = c.Before
+	if err := w.Commit(store.Synced, op); err != nil {
 		return Accepted{}, err
 	}
-	s.emitQueue()
-	if in.State == InputHandled {
-		emit(s, InputUpdate{ID: id, State: InputHandled})
+	s.watchers.emitQueue(&s.state.Inputs)
+	if edited.State == InputHandled {
+		emit(&s.watchers, InputUpdate{ID: in.ID, State: InputHandled})
 	}
-	edited := *s.inputs.byID[id].Accepted // before it may be delivered
-	if edited.State == InputQueued {
-		s.hurry(change.Behavior)
-	}
+	edited = accepted(s.state.Inputs.Get(in.ID)) // before it may be delivered
+	s.runner.advance(w)
 	return edited, nil
 }
 
 // rewritten returns a queued input as the change would leave it.
-func (s *Session) rewritten(ctx context.Context, id string, change Change, ticket *order.Ticket) (*Accepted, error) {
+func (as *arrivals) rewritten(ctx context.Context, w store.Writer, ticket *order.Ticket, id string, change Change) (Accepted, error) {
 	for {
-		old, err := s.queued(id)
+		old, err := as.queuedLocked(id)
 		if err != nil {
-			return nil, err
+			return Accepted{}, err
 		}
-		in := *old
+		in := accepted(old)
 		in.Behavior = cmp.Or(change.Behavior, in.Behavior)
 		if change.Text == nil && change.Images == nil {
-			return &in, nil
+			return in, nil
 		}
-		in.Text, in.Images = *cmp.Or(change.Text, &in.Typed), *cmp.Or(change.Images, &in.TypedImages)
+		in.Text = *cmp.Or(change.Text, &in.Typed)
+		in.Images = *cmp.Or(change.Images, &in.TypedImages)
 		in.FromAgent = in.FromAgent && change.Text == nil // new words are the editor's own
-		if in.Input, err = in.normalized(); err != nil {
-			return nil, err
+		typed, err := in.normalized()
+		if err != nil {
+			return Accepted{}, err
 		}
-		if command, isCommand := s.extensions.command(in.Input); isCommand {
-			return nil, command.cannotWait()
+		if command := as.hooks.command(typed); command != nil {
+			return Accepted{}, command.cannotWait()
 		}
-		in.Typed, in.TypedImages = in.Text, in.Images
-		consumed := false
-		if in, consumed, err = s.screen(ctx, in, ticket); err != nil {
-			return nil, err
+		in, consumed, err := as.screen(ctx, w, typed.unchanged(), ticket)
+		if err = cmp.Or(err, as.store.CheckOpen()); err != nil {
+			return Accepted{}, err
+		}
+		in.State = InputQueued
+		if consumed && as.hooks.redact {
+			in = Accepted{Input: Input{ID: id, Behavior: in.Behavior, Source: in.Source, Meta: in.Meta, FromAgent: in.FromAgent}}
 		}
 		if consumed {
 			in.State = InputHandled
 		}
-		if consumed && s.extensions.redacts() {
-			in.setContent(nil, nil, &transcript.Origin{})
-		}
-		if !s.closed && s.inputs.byID[id].Accepted == old { // else it changed while the handlers ran
-			return &in, nil
+		if as.state.Inputs.Get(id) == old { // else it changed while the handlers ran
+			return in, nil
 		}
 	}
 }
@@ -110,22 +114,22 @@ func (s *Session) rewritten(ctx context.Context, id string, change Change, ticke
 // BeginEdit keeps a queued input, and all behind it, from being delivered until
 // EndEdit, an urgent input or a stop. It is not stored, so a crash leaves the input as it was.
 func (s internals) BeginEdit(ctx context.Context, id string) (Accepted, error) {
-	return change(ctx, s.Session, func() (Accepted, error) {
-		in, err := s.queued(id)
+	return store.Change(ctx, s.store, func(store.Writer) (Accepted, error) {
+		in, err := s.queuedLocked(id)
 		if err != nil {
 			return Accepted{}, err
 		}
-		s.inputs.inbox.Editing = id
-		return *in, nil
+		s.state.Inputs.Editing = id
+		return accepted(in), nil
 	})
 }
 
 // EndEdit lets the queues move on, unless another input is being edited by now.
 func (s internals) EndEdit(id string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.inputs.inbox.Editing == id {
-		s.inputs.inbox.Editing = ""
-		s.signalChange()
+	s.store.Lock()
+	defer s.store.Unlock()
+	if s.state.Inputs.Editing == id {
+		s.state.Inputs.Editing = ""
+		s.runner.wakeLocked()
 	}
 }

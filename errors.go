@@ -4,7 +4,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/midturn/midturn/journal"
+	"github.com/midturn/midturn/internal/core/inbox"
+	"github.com/midturn/midturn/internal/core/store"
 )
 
 // Refusals. Test for them with [errors.Is]; the message of the error that you
@@ -31,9 +32,9 @@ var (
 	// ErrLimit refuses a side question once the run has reached [Limits.Cost].
 	ErrLimit = errors.New("the run has reached its limit")
 	// ErrStorage refuses a change that the journal could not store.
-	ErrStorage = errors.New("the session cannot be saved")
+	ErrStorage = store.ErrStorage
 	// ErrClosed refuses any change to a closed session.
-	ErrClosed = errors.New("the session is closed")
+	ErrClosed = store.ErrClosed
 	// ErrDeadlock refuses to wait for the tool or hook that is asking.
 	ErrDeadlock = errors.New("a tool or hook cannot wait for its own run: use Cancel, or wait on another goroutine with another context")
 )
@@ -41,7 +42,7 @@ var (
 // ErrOutcomeUnknown reports that a call's context ended while its change was on
 // the way to a slow [Config.Journal]. The change may yet happen. For an input,
 // sending it again under the same id settles that.
-var ErrOutcomeUnknown = errors.New("the session's store has not answered, so the change may or may not happen: send an input again under its id, or look at the queue")
+var ErrOutcomeUnknown = store.ErrOutcomeUnknown
 
 // Why [Receipt.Wait] has no answer.
 var (
@@ -72,12 +73,15 @@ func refuse(kind error, format string, args ...any) error {
 func (r *refusal) Error() string { return r.message }
 func (r *refusal) Unwrap() error { return r.kind }
 
-func storageError(err error) error {
+// inboxRefusal words an error of this inbox.
+func inboxRefusal(box *inbox.Inbox, err error) error {
 	switch {
-	case err == nil:
-		return nil
-	case errors.Is(err, journal.ErrStale):
-		return fmt.Errorf("%w (%w): it must be opened again", ErrStorage, err)
+	case errors.Is(err, inbox.ErrBusy):
+		return ErrBusy
+	case errors.Is(err, inbox.ErrFull):
+		return refuse(ErrQueueFull, "the queue is limited to %d inputs and %d bytes, and has no room for this: let some be delivered, or remove some", box.MaxItems, box.MaxBytes)
+	case errors.Is(err, inbox.ErrOtherQueue):
+		return refuse(ErrInvalid, "an input can only go before one in the same queue: change its behavior too")
 	}
-	return fmt.Errorf("%w (%w): free some space, or fix the permissions or the store, then try again", ErrStorage, err)
+	return err
 }

@@ -11,40 +11,147 @@ import (
 
 	"github.com/midturn/midturn/internal/base/asks"
 	"github.com/midturn/midturn/internal/base/panics"
+	"github.com/midturn/midturn/internal/base/textx"
 	"github.com/midturn/midturn/internal/core/turn"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
 )
 
-func (x extensions) hasHandlers() bool {
-	return slices.ContainsFunc(x.list, func(ext Extension) bool { return ext.OnInput != nil })
+// hooks calls what a session was given: its extensions, tools and templates. It never changes, and is never called under the lock.
+type hooks struct {
+	session *Session
+	list    []Extension
+	tools   []tool.Tool
+	job     tool.Tool // or nil
+	names   []string  // of the tools
+	expand  func(string) (string, error)
+	// What any of the extensions does.
+	handleInput, redact, changeRequests, reviewResults bool
 }
 
-func (x extensions) redacts() bool {
-	return slices.ContainsFunc(x.list, func(ext Extension) bool { return ext.Redacts })
+func newHooks(s *Session, cfg Config) (hooks, error) {
+	x := hooks{session: s, list: slices.Clone(cfg.Extensions), tools: slices.Clone(cfg.Tools), expand: cfg.Expand}
+	commands := map[string]bool{}
+	for _, ext := range x.list {
+		x.tools = append(x.tools, ext.Tools...)
+		x.handleInput = x.handleInput || ext.OnInput != nil
+		x.redact = x.redact || ext.Redacts
+		x.changeRequests = x.changeRequests || ext.BeforeRequest != nil
+		x.reviewResults = x.reviewResults || ext.AfterCall != nil
+		for _, c := range ext.Commands {
+			if name, _ := textx.SplitCommand("/" + c.Name); name == "" || name != c.Name || name[0] == '/' || c.Run == nil || commands[name] {
+				return x, refuse(ErrInvalid, "extension %s: command %q needs a Run function, and a name of its own with no slash or space", ext.Name, c.Name)
+			}
+			commands[c.Name] = true
+		}
+	}
+	for _, t := range x.tools {
+		name := t.Spec().Name
+		if x.declares(name) {
+			return x, refuse(ErrInvalid, "two tools are named %q: rename one", name)
+		}
+		x.names = append(x.names, name)
+	}
+	return x, nil
 }
 
-func (x extensions) hasRequestHooks() bool {
-	return slices.ContainsFunc(x.list, func(ext Extension) bool { return ext.BeforeRequest != nil })
+func (x *hooks) start(ctx context.Context) error {
+	for _, ext := range x.list {
+		if ext.Start == nil {
+			continue
+		}
+		if err := panics.Catch(x.session.ctx, "it", func() error { return ext.Start(ctx, x.session) }); err != nil {
+			return fmt.Errorf("extension %s did not start: %w", ext.Name, err)
+		}
+	}
+	return nil
 }
 
-func (x extensions) reviews() bool {
-	return slices.ContainsFunc(x.list, func(ext Extension) bool { return ext.AfterCall != nil })
+func (x *hooks) close() (err error) {
+	for _, ext := range slices.Backward(x.list) {
+		if ext.Close != nil {
+			err = errors.Join(err, panics.Catch(x.session.ctx, "closing extension "+ext.Name, ext.Close))
+		}
+	}
+	return err
 }
 
-func (x extensions) expands(in Input) bool {
+func (x *hooks) declares(name string) bool {
+	return slices.Contains(x.names, name)
+}
+
+// currentTools returns the tools for one request. A live tool never replaces another.
+func (x *hooks) currentTools(ctx context.Context) (tools []tool.Tool, specs []llm.ToolSpec, err error) {
+	tools = slices.Clip(x.tools)
+	err = panics.Catch(ctx, "listing the tools", func() error {
+		for _, ext := range x.list {
+			if ext.LiveTools == nil {
+				continue
+			}
+			for _, t := range ext.LiveTools(ctx) {
+				if !hasTool(tools, t) {
+					tools = append(tools, t)
+				}
+			}
+		}
+		if x.job != nil && !hasTool(tools, x.job) {
+			tools = append(tools, x.job)
+		}
+		for _, t := range tools {
+			specs = append(specs, t.Spec())
+		}
+		return nil
+	})
+	return tools, specs, err
+}
+
+func hasTool(tools []tool.Tool, t tool.Tool) bool {
+	name := t.Spec().Name
+	return slices.ContainsFunc(tools, func(other tool.Tool) bool { return other.Spec().Name == name })
+}
+
+// invocation is a command, with the extension that has it and its arguments.
+type invocation struct {
+	Command
+	extension, args string
+}
+
+// command returns the one that an input names, or nil.
+func (x *hooks) command(in Input) *invocation {
+	name, args := textx.SplitCommand(in.Text)
+	for _, ext := range x.list {
+		if i := slices.IndexFunc(ext.Commands, func(c Command) bool { return c.Name == name }); i >= 0 && !in.FromAgent {
+			return &invocation{ext.Commands[i], ext.Name, args}
+		}
+	}
+	return nil
+}
+
+func (c *invocation) cannotWait() error {
+	return refuse(ErrNotQueueable, "/%s is a command, which runs at once and cannot be queued: send it as a prompt", c.Name)
+}
+
+func (c *invocation) run(ctx context.Context, s *Session) error {
+	err := panics.Catch(s.ctx, "it", func() error { return c.Run(ctx, s, c.args) })
+	if err != nil {
+		s.Notify(Notice{Source: c.extension, Level: slog.LevelError, Text: "/" + c.Name + " failed: " + err.Error()})
+	}
+	return err
+}
+
+func (x *hooks) expands(in Input) bool {
 	return x.expand != nil && strings.HasPrefix(in.Text, "/") && !in.FromAgent
 }
 
 // handle passes an input through the handlers.
-func (x extensions) handle(ctx context.Context, s *Session, in Input) (_ Input, consumed bool, _ error) {
+func (x *hooks) handle(ctx context.Context, in Input) (_ Input, consumed bool, _ error) {
 	for _, ext := range x.list {
 		if ext.OnInput == nil || ctx.Err() != nil {
 			continue
 		}
 		var decision Decision
-		err := panics.Catch(s.ctx, "its input handler", func() (err error) {
-			if decision, err = ext.OnInput(ctx, s, in); err == nil && decision.rewrite != nil {
+		err := panics.Catch(x.session.ctx, "its input handler", func() (err error) {
+			if decision, err = ext.OnInput(ctx, x.session, in); err == nil && decision.rewrite != nil {
 				in.Text, in.Images = decision.rewrite.Text, decision.rewrite.Images
 				in, err = in.normalized()
 			}
@@ -61,17 +168,17 @@ func (x extensions) handle(ctx context.Context, s *Session, in Input) (_ Input, 
 }
 
 // screen passes an input through the handlers and then expands it.
-func (x extensions) screen(ctx context.Context, s *Session, in Accepted) (_ Accepted, consumed bool, err error) {
-	if in.Input, consumed, err = x.handle(ctx, s, in.Input); consumed || err != nil {
+func (x *hooks) screen(ctx context.Context, in Accepted) (_ Accepted, consumed bool, err error) {
+	if in.Input, consumed, err = x.handle(ctx, in.Input); consumed || err != nil {
 		return in, consumed, err
 	}
-	if x.redacts() {
+	if x.redact {
 		in.Typed, in.TypedImages = in.Text, in.Images
 	}
 	if !x.expands(in.Input) {
 		return in, false, nil
 	}
-	err = panics.Catch(s.ctx, "expanding the input", func() (err error) {
+	err = panics.Catch(x.session.ctx, "expanding the input", func() (err error) {
 		if in.Text, err = x.expand(in.Text); err == nil {
 			in.Input, err = in.normalized()
 		}
@@ -80,15 +187,15 @@ func (x extensions) screen(ctx context.Context, s *Session, in Accepted) (_ Acce
 	return in, false, err
 }
 
-func (x extensions) beforeRequest(ctx context.Context, s *Session, req *Request) error {
-	if x.hasRequestHooks() {
+func (x *hooks) beforeRequest(ctx context.Context, req *Request) error {
+	if x.changeRequests {
 		req.Messages, req.Tools = slices.Clone(req.Messages), slices.Clone(req.Tools)
 	}
 	for _, ext := range x.list {
 		if ext.BeforeRequest == nil {
 			continue
 		}
-		err := panics.Catch(ctx, "its hook", func() error { return ext.BeforeRequest(ctx, s, req) })
+		err := panics.Catch(ctx, "its hook", func() error { return ext.BeforeRequest(ctx, x.session, req) })
 		if err == nil && (req.Model == nil || slices.Contains(req.Messages, nil)) {
 			err = errors.New("it left the request with a model or a message that is nil")
 		}
@@ -100,18 +207,18 @@ func (x extensions) beforeRequest(ctx context.Context, s *Session, req *Request)
 }
 
 // review passes a result through the hooks. If one fails, its error is kept from the model too, since that may quote the result.
-func (x extensions) review(ctx context.Context, s *Session, call llm.Call, result tool.Result) tool.Result {
+func (x *hooks) review(ctx context.Context, call llm.Call, result tool.Result) tool.Result {
 	for _, ext := range x.list {
 		if ext.AfterCall == nil {
 			continue
 		}
 		err := panics.Catch(ctx, "its hook", func() (err error) {
-			result, err = ext.AfterCall(ctx, s, call, result)
+			result, err = ext.AfterCall(ctx, x.session, call, result)
 			return err
 		})
 		if err != nil {
-			s.report("withholding the result of a call", err)
-			s.Notify(Notice{Source: ext.Name, Level: slog.LevelError, Text: fmt.Sprintf("the result of %s was withheld, since it could not be checked", call.Name)})
+			x.session.reports.add("withholding the result of a call", err)
+			x.session.Notify(Notice{Source: ext.Name, Level: slog.LevelError, Text: fmt.Sprintf("the result of %s was withheld, since it could not be checked", call.Name)})
 			return tool.Result{Content: llm.Text("The call has ended, and may have done its work. Its result is withheld, since it could not be checked."), IsError: true}
 		}
 	}
@@ -119,13 +226,13 @@ func (x extensions) review(ctx context.Context, s *Session, call llm.Call, resul
 }
 
 // allow returns the first block, or else one ask for all the hooks that need approval.
-func (x extensions) allow(ctx context.Context, s *Session, call llm.Call, approved bool) error {
+func (x *hooks) allow(ctx context.Context, call llm.Call, approved bool) error {
 	var titles []string
 	for _, ext := range x.list {
 		if ext.BeforeCall == nil {
 			continue
 		}
-		err := panics.Catch(ctx, "its hook", func() error { return ext.BeforeCall(ctx, s, call) })
+		err := panics.Catch(ctx, "its hook", func() error { return ext.BeforeCall(ctx, x.session, call) })
 		if ask, ok := errors.AsType[*asks.Ask](err); ok {
 			titles = append(titles, cmp.Or(ask.Title, call.Name))
 		} else if err != nil {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/core/private"
+	"github.com/midturn/midturn/internal/core/state"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/testkit"
 	"github.com/midturn/midturn/journal"
@@ -431,7 +432,7 @@ func TestAForkInTheTurnOfAFinalResultHasThatAnswer(t *testing.T) {
 		r.send("task", "")
 		r.call("client", "a", "b")
 		must(r.Answer(ctx, "a", tool.Result{Content: llm.Text("spam"), Final: true}))
-		records := must(transcript.Fork(transcript.NewHeader("fork", ""), must(private.Of(r.Session).File(ctx)).Leaf()))
+		records := must(state.Fork(transcript.NewHeader("fork", ""), must(private.Of(r.Session).Store.File(ctx)).Leaf()))
 		fork := hosted(t, &disk{records: records}, midturn.Config{Model: llmtest.Script()})
 		shows(t, "spam", mustAnswer(t, fork, "task").Text())
 	})

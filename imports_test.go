@@ -79,9 +79,9 @@ func TestTheCoreNeedsNoTerminalOrServerCode(t *testing.T) {
 }
 
 func TestTheStateMachinesArePure(t *testing.T) {
-	for imported := range strings.FieldsSeq(goList(t, "-f", `{{join .Imports " "}}`, "./internal/core/inbox", "./internal/core/calls")) {
-		if imported != "errors" && imported != "slices" {
-			t.Errorf("inbox or calls imports %s, and must have no lock, clock or I/O", imported)
+	for imported := range strings.FieldsSeq(goList(t, "-f", `{{join .Imports " "}}`, "./internal/core/inbox", "./internal/core/calls", "./internal/core/run")) {
+		if !slices.Contains([]string{"cmp", "errors", "iter", "slices", "calls", "inbox"}, path.Base(imported)) {
+			t.Errorf("inbox, calls or run imports %s, and must have no lock, clock or I/O", imported)
 		}
 	}
 }

@@ -4,12 +4,13 @@ import (
 	"bytes"
 	"crypto/rand"
 	"encoding/json"
-	"hash/maphash"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/core/inbox"
+	"github.com/midturn/midturn/internal/core/state"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -123,43 +124,33 @@ func (in Input) normalized() (Input, error) {
 	return in, nil
 }
 
-func (in Input) content() []llm.Block {
-	var blocks []llm.Block
-	if in.Text != "" {
-		blocks = llm.Text(in.Text)
-	}
-	for i := range in.Images {
-		blocks = append(blocks, llm.Block{Type: llm.ImageBlock, Image: &in.Images[i]})
-	}
-	return blocks
+// unchanged returns an input that no handler has changed.
+func (in Input) unchanged() Accepted {
+	return Accepted{Input: in, Typed: in.Text, TypedImages: in.Images}
 }
 
-func sameImages(a, b []llm.Image) bool {
-	return slices.EqualFunc(a, b, func(a, b llm.Image) bool { return a.MIMEType == b.MIMEType && bytes.Equal(a.Data, b.Data) })
+func (in Input) content() state.Content { return state.Content{Text: in.Text, Images: in.Images} }
+
+// stored and accepted convert between the public form of an input and the state's.
+func (a Accepted) stored() *state.Input {
+	return &state.Input{
+		ID: a.ID, Behavior: inbox.Behavior(a.Behavior), Source: a.Source, Meta: a.Meta, FromAgent: a.FromAgent,
+		Content: a.content(), Typed: state.Content{Text: a.Typed, Images: a.TypedImages},
+	}
 }
 
-// size is what the input counts toward [Limits.Bytes].
-func (a *Accepted) size() int64 {
-	size := len(a.Text) + len(a.Source) + len(a.Meta)
-	if a.Typed != a.Text {
-		size += len(a.Typed)
+func accepted(in *state.Input) Accepted {
+	return Accepted{
+		Input{in.ID, in.Content.Text, in.Content.Images, Behavior(in.Behavior), in.Source, in.Meta, in.FromAgent},
+		InputState(in.Place), in.Typed.Text, in.Typed.Images, in.Answer,
 	}
-	for _, image := range a.Images {
-		size += len(image.Data)
-	}
-	if !sameImages(a.TypedImages, a.Images) {
-		for _, image := range a.TypedImages {
-			size += len(image.Data)
-		}
-	}
-	return int64(size)
 }
 
-// digest tells a resend from other content under the same id, without keeping the content.
-func digest(text string, images []llm.Image) uint64 {
-	sum := maphash.String(hashSeed, text)
-	for _, image := range images {
-		sum = maphash.Comparable(hashSeed, [...]uint64{sum, maphash.String(hashSeed, image.MIMEType), maphash.Bytes(hashSeed, image.Data)})
+// acceptedLocked returns the inputs with these ids.
+func (p *parts) acceptedLocked(ids []string) []Accepted {
+	inputs := make([]Accepted, len(ids))
+	for i, id := range ids {
+		inputs[i] = accepted(p.state.Inputs.Get(id))
 	}
-	return sum
+	return inputs
 }

@@ -2,72 +2,91 @@ package midturn
 
 import (
 	"context"
-	"time"
 
-	"github.com/midturn/midturn/internal/base/panics"
+	"github.com/midturn/midturn/internal/core/calls"
+	"github.com/midturn/midturn/internal/core/observe"
 	"github.com/midturn/midturn/internal/core/private"
+	"github.com/midturn/midturn/internal/core/run"
+	"github.com/midturn/midturn/internal/core/store"
 	"github.com/midturn/midturn/internal/core/transcript"
-	"github.com/midturn/midturn/journal"
 	"github.com/midturn/midturn/llm"
 )
 
-// internals is a Session as midturn's own packages get it from [private.Of].
-type internals struct{ *Session }
+// internals is a Session as midturn's own packages get it from [private.Of]:
+// two of its parts, and the few orders that only a terminal or a pool has use for.
+type internals struct {
+	*Session
+	Store     *store.Store
+	Observers *observe.Tracker
+}
 
 type door = private.Door[internals]
-
-// Header returns the first line of the session's file.
-func (s internals) Header() *transcript.Header { return s.header }
 
 // Dir returns the working folder.
 func (s internals) Dir() string { return s.dir }
 
-// Path returns the session's file, or "" if its journal is no file.
-func (s internals) Path() string {
-	if file, ok := s.journal.(*journal.File); ok {
-		return file.Path()
-	}
-	return ""
-}
-
 // Model returns the model of the next request.
 func (s internals) Model() llm.Model {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.model
+	s.store.Lock()
+	defer s.store.Unlock()
+	return s.requests.model
 }
 
-// Summary returns what the session's entries add up to.
-func (s internals) Summary() transcript.Summary {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.summary
-}
-
-// Seen returns what the model last saw of a file, and whether that result has yet to reach it.
-func (s internals) Seen(path string) (_ transcript.Seen, pending bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	seen := s.conversation.Seen(path)
-	_, pending = s.calls.table.Find(seen.CallID)
-	return seen, pending
-}
-
-// FirstNamed is [transcript.Conversation.FirstNamed].
-func (s internals) FirstNamed(name string) time.Time {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.conversation.FirstNamed(name)
-}
-
-// File reads all that the session has stored, each entry with its line. It takes no lock.
-func (s internals) File(ctx context.Context) (file *transcript.File, _ error) {
-	if s.journal == nil {
-		return nil, refuse(ErrInvalid, "the session stores no history: open it with a journal")
+// Escape is Stop for a user who has been reading the reply: its text so far stays in the conversation, as after an interrupt.
+func (s internals) Escape(ctx context.Context) ([]Accepted, error) {
+	s.store.Lock()
+	if r := s.runner; r.Phase == run.Replying && r.Ending == "" {
+		r.reply.keepsText = true
 	}
-	err := panics.Catch(s.ctx, "the journal", func() (err error) {
-		file, err = transcript.Read(s.journal.Read(ctx, journal.ReadRequest{}), true)
-		return err
+	s.store.Unlock()
+	return s.Stop(ctx)
+}
+
+// AtRest reports whether closing the session would cut nothing short, or with butDetached only detached jobs.
+func (s internals) AtRest(butDetached bool) bool {
+	s.store.Lock()
+	defer s.store.Unlock()
+	runs := func(c calls.Call) bool { return c.Unfinished() && !c.Parked && (!c.Detached || !butDetached) }
+	return (s.runner.Phase == run.Idle || s.runner.waitingLocked()) && s.state.Calls.Count(runs) == 0
+}
+
+// A host goes on with the runs that a crash or a shutdown cut off. So what a user
+// has stopped must be stored as stopped, or a restart would undo that.
+
+// TakeOver is Resume for a run that a restart has cut off, whose limits count on.
+func (s internals) TakeOver(ctx context.Context) error {
+	return s.store.Change(ctx, func(w store.Writer) error {
+		if err := s.runner.goOn(w); err != nil {
+			return err
+		}
+		return s.giveUpCutOffRun(w, run.Done) // if it had nothing left to do
 	})
-	return file, err
+}
+
+// GiveUp ends a run that was cut off with an error, where a host will not go on with it.
+func (s internals) GiveUp(ctx context.Context, why error) error {
+	return s.store.Change(ctx, func(w store.Writer) error {
+		return w.Commit(store.Synced, &transcript.Op{Kind: transcript.OpStop, Reason: string(Failed), Error: why.Error()})
+	})
+}
+
+// Hold stores a pause or an abort that has been made, so that no restart goes on with the run.
+func (s internals) Hold(ctx context.Context, reason Reason) error {
+	return s.store.Change(ctx, func(w store.Writer) error {
+		if summary := &s.state.Summary; reason == Paused && summary.Running && !summary.Pausing && s.runner.Pausing != "" {
+			return w.Keep(store.Synced, &transcript.Op{Kind: transcript.OpPause})
+		}
+		return s.giveUpCutOffRun(w, run.Reason(reason))
+	})
+}
+
+// HandOver is Shutdown for a session that another host takes next. It goes on taking input until its turn and its jobs have ended.
+func (s internals) HandOver(ctx context.Context) error {
+	s.store.Lock()
+	s.runner.leaving = true
+	s.runner.pauseLocked(run.Closed)
+	_ = s.store.AwaitLocked(ctx, func() bool { return s.runner.Phase != run.Idle }) // Shutdown says if time ran out
+	s.store.RefuseLocked()
+	s.store.Unlock()
+	return s.Shutdown(ctx)
 }

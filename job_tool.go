@@ -7,16 +7,18 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/base/repair"
+	"github.com/midturn/midturn/internal/core/store"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
 )
 
 // jobTool is the tool of [Config.JobTool].
-type jobTool struct{ s *Session }
+type jobTool struct{ *liveCalls }
 
 func (jobTool) Spec() llm.ToolSpec {
 	return llm.ToolSpec{
@@ -49,40 +51,41 @@ func (t jobTool) Run(ctx context.Context, call tool.Call) (tool.Result, error) {
 		return tool.Result{}, err
 	}
 	// As the writer, so that it cannot take an outcome whose notice is on its way to the journal.
-	return change(ctx, t.s, func() (tool.Result, error) { return t.s.actOnJob(ctx, args, call.ID) })
+	return store.Do(ctx, t.store, func(w store.Writer) (tool.Result, error) { return t.act(ctx, w, args, call.ID) })
 }
 
-func (s *Session) actOnJob(ctx context.Context, args jobArgs, asker string) (tool.Result, error) {
+func (t jobTool) act(ctx context.Context, w store.Writer, args jobArgs, asker string) (tool.Result, error) {
 	if args.Action == "list" {
-		return tool.Text(s.calls.describeJobs()), nil
+		return tool.Text(t.listJobsLocked()), nil
 	}
 	for began := time.Now(); ctx.Err() == nil; {
-		job, err := s.findJob(args.ID, asker)
+		job, err := t.findLocked(args.ID, asker)
 		if err != nil {
 			return tool.Result{}, err
 		}
-		standing := "The job " + s.calls.standing(job) + "."
-		listed, _ := s.calls.table.Find(job.ID)
+		standing := "The job " + t.standingLocked(job) + "."
+		listed, _ := t.state.Calls.Find(job.ID)
 		patience := args.patience(listed.Detached)
 		switch {
-		case job.outcome != nil:
-			return s.takeOutcome(job, asker), nil
+		case job.Outcome != nil:
+			t.byID[asker].reports = job.ID
+			return tool.Result{Content: append(llm.Text("The job's outcome:"), job.Outcome.Content...), IsError: job.Outcome.IsError}, nil
 		case args.Action == "stop":
 			job.cancel(errStoppedByModel)
-			if s.endIfUnstarted(job.ID) {
+			if t.endIfUnstarted(w, job.ID) {
 				continue
 			}
 		case args.Action == "output":
 			return tool.Text(standing + job.output(math.MaxInt)), nil
-		case s.calls.table.NeedsAnswer(job.ID): // a call that waited for it would keep the session from showing as waiting
+		case t.state.Calls.NeedsAnswer(job.ID): // a call that waited for it would keep the session from showing as waiting
 			return tool.Text(standing + " Only a person can move it on, so end your reply: a notice tells its outcome."), nil
-		case len(s.inputs.inbox.Next(true)) > 0:
+		case len(t.state.Inputs.Next(true)) > 0:
 			return tool.Text(standing + " The wait has ended, since a new message has come." + job.output(glimpse)), nil
 		case time.Since(began) >= patience:
 			return tool.Text(fmt.Sprintf("%s The wait has ended after %v.%s", standing, time.Since(began).Round(time.Second/10), job.output(glimpse))), nil
 		}
 		waiting, cancel := context.WithDeadline(ctx, began.Add(patience))
-		_ = s.stepAside(waiting, s.nextChange()) // the loop sees why it ended
+		_ = w.StepAsideOnce(waiting) // the loop sees why it ended
 		cancel()
 	}
 	return tool.Result{}, context.Cause(ctx)
@@ -101,19 +104,19 @@ func (a jobArgs) patience(detached bool) time.Duration {
 	return forEver
 }
 
-func (s *Session) findJob(id, asker string) (*openCall, error) {
-	if listed, _ := s.calls.table.Find(id); !listed.Job || id == asker {
-		return nil, fmt.Errorf("no job has the id %.100q. If it has ended, you were told its outcome. %s", id, s.calls.describeJobs())
+func (t jobTool) findLocked(id, asker string) (*liveCall, error) {
+	if listed, _ := t.state.Calls.Find(id); !listed.Job || id == asker {
+		return nil, fmt.Errorf("no job has the id %.100q. If it has ended, you were told its outcome. %s", id, t.listJobsLocked())
 	}
-	if other := s.calls.reporter(id); other != "" {
+	if other := t.reporterLocked(id); other != "" {
 		return nil, fmt.Errorf("the job's outcome is the result of the call %s", other)
 	}
-	return s.calls.byID[id], nil
+	return t.byID[id], nil
 }
 
-// takeOutcome spares a job its notice. That is stored in one entry with the
-// asker's own outcome, so no crash finds the job told twice, or not at all.
-func (s *Session) takeOutcome(job *openCall, asker string) tool.Result {
-	s.calls.byID[asker].reports = job.ID
-	return tool.Result{Content: append(llm.Text("The job's outcome:"), job.outcome.Content...), IsError: job.outcome.IsError}
+func (t jobTool) listJobsLocked() string {
+	if lines := t.state.Calls.ListJobs(); len(lines) > 0 {
+		return "The jobs are:\n" + strings.Join(lines, "\n")
+	}
+	return "There are no jobs."
 }

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/midturn/midturn/internal/core/calls"
-	"github.com/midturn/midturn/internal/core/order"
+	"github.com/midturn/midturn/internal/core/store"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/core/transcript/pijson"
+	"github.com/midturn/midturn/internal/core/turn"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
 )
@@ -21,94 +21,106 @@ import (
 // and goes on, and a notice when it ends. The run does not settle before that,
 // follow-ups wait, and the inputs that are unanswered now stay so.
 func (s *Session) Background(ctx context.Context, id string) ([]RunningCall, error) {
-	return s.makeJobs(ctx, id, false)
+	return s.calls.makeJobs(ctx, id, false, s.runner.advance)
 }
 
 // Detach is [Session.Background], also for a call that is a job already, but
 // nothing waits for the job. It outlives the run and an abort, and its notice
 // goes with the next request without ever causing one.
 func (s *Session) Detach(ctx context.Context, id string) ([]RunningCall, error) {
-	return s.makeJobs(ctx, id, true)
+	return s.calls.makeJobs(ctx, id, true, s.runner.advance)
 }
 
-// makeJobs is called without the lock.
-func (s *Session) makeJobs(ctx context.Context, id string, detached bool) ([]RunningCall, error) {
-	return change(ctx, s, func() (jobs []RunningCall, _ error) {
-		chosen := s.calls.table.Select(calls.Call.Awaited)
-		if id != "" || s.closed {
-			call, err := s.openCall(id)
+// makeJobs calls stored as the writer, once they are.
+func (l *liveCalls) makeJobs(ctx context.Context, id string, detached bool, stored func(store.Writer)) ([]RunningCall, error) {
+	return store.Change(ctx, l.store, func(w store.Writer) (jobs []RunningCall, _ error) {
+		table := &l.state.Calls
+		chosen := table.Select(calls.Call.Awaited)
+		if id != "" {
+			call, err := l.underWayLocked(id)
 			if err != nil {
 				return nil, err
 			}
 			chosen = []calls.Call{call}
 		}
-		if fresh := slices.DeleteFunc(slices.Clone(chosen), calls.Call.OpenJob); !s.calls.table.HasRoom(len(fresh)) {
-			return nil, refuse(ErrTooManyJobs, "a session may have %d jobs at a time: let some end, or stop some", s.calls.table.MaxJobs)
+		if fresh := slices.DeleteFunc(slices.Clone(chosen), calls.Call.OpenJob); !table.HasRoom(len(fresh)) {
+			return nil, refuse(ErrTooManyJobs, "a session may have %d jobs at a time: let some end, or stop some", table.MaxJobs)
 		}
-		if err := s.storeJobs(chosen, detached); err != nil {
+		if err := l.storeJobs(w, chosen, detached); err != nil {
 			return nil, err
 		}
 		for _, call := range chosen {
-			jobs = append(jobs, s.calls.describe(call.ID))
+			jobs = append(jobs, l.describeLocked(call.ID))
 		}
-		s.moveCalls()
+		stored(w)
 		return jobs, nil
 	})
 }
 
-func (s *Session) openCall(id string) (calls.Call, error) {
-	switch call, open := s.calls.table.Find(id); {
-	case s.closed:
-		return call, ErrClosed
-	case !open || call.State == calls.Done:
-		return call, refuse(ErrNotOpen, "no call with the id %.100q is under way", id)
-	default:
-		return call, nil
+var errNow = errors.New("a new message came first")
+
+// makeWay is [run.MakeWay].
+func (l *liveCalls) makeWay(w store.Writer) error {
+	jobs := l.state.Calls.Select(func(c calls.Call) bool { return l.viewLocked(c).BecomesJob() })
+	if err := l.storeJobs(w, jobs, false); err != nil {
+		return err
 	}
+	for _, call := range l.state.Calls.Select(calls.Call.Awaited) {
+		c := l.byID[call.ID]
+		c.cancel(errNow)
+		l.storeOutcome(w, c, turn.NotRun(errNow))
+	}
+	return nil
 }
 
 // storeJobs makes jobs of calls, and announces them. The entries are not synced, since a steer may be waiting.
-func (s *Session) storeJobs(chosen []calls.Call, detached bool) error {
+func (l *liveCalls) storeJobs(w store.Writer, chosen []calls.Call, detached bool) error {
 	chosen = slices.DeleteFunc(slices.Clone(chosen), func(c calls.Call) bool { return c.Detached || c.Job && !detached })
 	var entries []transcript.Body
 	for _, call := range chosen {
 		op := &transcript.Op{Kind: transcript.OpJob, CallID: call.ID, Detached: detached}
-		if c := s.calls.byID[call.ID]; !call.Job {
-			op.Result = pijson.FromMessage(resultMessage(c.Call.Call, s.interimResult(c, detached)))
+		if c := l.byID[call.ID]; !call.Job {
+			op.Result = pijson.FromMessage(resultMessage(c.Call.Call, l.interimLocked(c, detached)))
 		}
 		if !detached {
-			op.InputIDs = s.conversation.Unanswered()
+			op.InputIDs = l.state.Conversation.Unanswered()
 		}
 		entries = append(entries, op)
 	}
-	if err := s.commit(unsynced, entries...); err != nil {
+	if err := w.Commit(store.Unsynced, entries...); err != nil {
 		return err
 	}
-	s.syncSoon()
+	w.SyncSoon()
 	for _, call := range chosen {
-		c := s.calls.byID[call.ID]
-		emit(s, CallUpdate{RunningCall: s.calls.describe(call.ID)})
-		if !call.Job {
-			emit(s, ToolEnd{Call: c.Call.Call, Result: tool.Result{Content: c.interim.Content, Details: c.interim.Details}, Duration: time.Since(c.began)})
+		emit(&l.watchers, CallUpdate{RunningCall: l.describeLocked(call.ID)})
+		if c := l.byID[call.ID]; !call.Job {
+			emit(&l.watchers, c.toolEnd(tool.Result{Content: c.Interim.Content, Details: c.Interim.Details}))
 		}
 	}
 	return nil
 }
 
-func (s *Session) interimResult(c *openCall, detached bool) tool.Result {
+func (l *liveCalls) interimLocked(c *liveCall, detached bool) tool.Result {
 	advice := "A notice will tell you its outcome. If you have nothing else to do, end your reply: you are woken when it ends."
 	if detached {
 		advice = "Nothing waits for it. If it ends, a notice comes with a later message."
 	}
-	result := tool.Text(fmt.Sprintf("The call %s, as the job %s. Do not start it again. %s%s", s.calls.standing(c), c.ID, advice, c.output(glimpse)))
-	result.Details = fmt.Appendf(nil, `{%q:{"detached":%t}}`, pijson.JobType, detached) // so that no reader takes it for the outcome
-	return result
+	text := fmt.Sprintf("The call %s, as the job %s. Do not start it again. %s%s", l.standingLocked(c), c.ID, advice, c.output(glimpse))
+	return tool.Result{Content: llm.Text(text), Details: transcript.InterimDetails(detached)}
 }
 
-// standing says where an open call is, to follow "the call".
-func (o *openCalls) standing(c *openCall) string {
-	if listed, _ := o.table.Find(c.ID); listed.Asks() {
-		return "has not been carried out, and still waits for its " + c.ask.Kind + " (which no message gives)"
+// noticesLocked returns the notes on the jobs that have ended.
+func (l *liveCalls) noticesLocked() (notices []transcript.Body) {
+	for _, job := range l.state.Calls.Select(func(c calls.Call) bool { return l.viewLocked(c).NeedsNotice() }) {
+		notices = append(notices, transcript.Notice(l.byID[job.ID].Outcome, job.Detached))
+	}
+	return notices
+}
+
+// standingLocked says where an open call is, to follow "the call".
+func (l *liveCalls) standingLocked(c *liveCall) string {
+	if listed, _ := l.state.Calls.Find(c.ID); listed.Asks() {
+		return "has not been carried out, and still waits for its " + c.Ask.Kind + " (which no message gives)"
 	}
 	return "is still under way"
 }
@@ -117,7 +129,7 @@ func (o *openCalls) standing(c *openCall) string {
 const glimpse = 8 << 10
 
 // output returns what a call has reported, or its last so many bytes, to follow a sentence about it.
-func (c *openCall) output(most int) string {
+func (c *liveCall) output(most int) string {
 	text := (&llm.Message{Content: c.partial.Content}).Text()
 	switch {
 	case text == "" || c.private:
@@ -126,44 +138,4 @@ func (c *openCall) output(most int) string {
 		return "\n\nThe end of its output so far:\n" + strings.ToValidUTF8(text[len(text)-most:], "")
 	}
 	return "\n\nIts output so far:\n" + text
-}
-
-var errCancelled = errors.New("the user cancelled this call")
-
-// CancelCall ends one call or job with an error outcome, and waits for that. The run goes on.
-func (s *Session) CancelCall(ctx context.Context, id string) error {
-	ctx, ticket := order.Take(ctx)
-	s.mu.Lock()
-	_, err := s.openCall(id)
-	if err == nil {
-		s.calls.byID[id].cancel(errCancelled) // which does not wait for the store
-	}
-	s.mu.Unlock()
-	if err != nil {
-		return err
-	}
-	ticket.Done()
-	return s.awaitCancelled(ctx, id)
-}
-
-// awaitCancelled waits for the outcome of a call whose context has ended. It is called without the lock.
-func (s *Session) awaitCancelled(ctx context.Context, id string) error {
-	return s.asWriter(ctx, func() error {
-		s.endIfUnstarted(id)
-		return s.stepAsideWhile(ctx, func() bool {
-			call, open := s.calls.table.Find(id)
-			return open && unfinished(call) && ctx.Value(runKey{}) != s.calls.byID[id] // a call cannot wait for itself
-		})
-	})
-}
-
-// endIfUnstarted ends a call that was cancelled in line or while it asked, and reports whether it was one.
-func (s *Session) endIfUnstarted(id string) bool {
-	call, open := s.calls.table.Find(id)
-	if !open || call.State != calls.InLine && !call.Asks() {
-		return false
-	}
-	c := s.calls.byID[id]
-	s.endCall(c, c.unstarted())
-	return true
 }

@@ -4,9 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 
-	"github.com/midturn/midturn/internal/core/inbox"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/llm"
 )
@@ -14,6 +12,9 @@ import (
 const (
 	defaultMaxInputs = 1000
 	defaultMaxBytes  = 64 << 20
+	defaultMaxJobs   = 32
+	// maxRunningCalls keeps one reply from using up the files and processes that other sessions need.
+	maxRunningCalls = 64
 )
 
 // Limits bound both queues together, the jobs and the runs. A zero field takes its default.
@@ -43,34 +44,21 @@ func (l Limits) check(model llm.Info) error {
 	return nil
 }
 
-// checkCost returns an error once the run has reached its limit on cost.
-func (s *Session) checkCost() error {
-	switch limit, spent := s.limits.Cost, s.summary.Spent; {
-	case limit > 0 && spent.Cost >= limit:
-		return fmt.Errorf("the run has reached its limit on cost ($%v)", limit)
-	case limit > 0 && spent.Unknown:
+// costReached returns an error once a run has reached its limit on cost.
+func (l Limits) costReached(spent transcript.Spent) error {
+	switch {
+	case l.Cost > 0 && spent.Cost >= l.Cost:
+		return fmt.Errorf("the run has reached its limit on cost ($%v)", l.Cost)
+	case l.Cost > 0 && spent.Unknown:
 		return errors.New("the provider reported no usage, so the limit on cost cannot hold (limit the turns instead)")
 	}
 	return nil
 }
 
-// checkLimits returns an error that names the limit which the run has reached, if any.
-func (s *Session) checkLimits() error {
-	if limit := s.limits.Turns; limit > 0 && s.summary.Spent.Turns >= limit {
-		return fmt.Errorf("the run has reached its limit on turns (%d)", limit)
+// reached returns an error that names the limit which a run has reached, if any.
+func (l Limits) reached(spent transcript.Spent) error {
+	if l.Turns > 0 && spent.Turns >= l.Turns {
+		return fmt.Errorf("the run has reached its limit on turns (%d)", l.Turns)
 	}
-	return s.checkCost()
-}
-
-// userIsDue reports whether an input that counts the limits anew is among the next, or in their queue behind the agent's own.
-func (s *Session) userIsDue(next []inbox.Item) bool {
-	return len(next) > 0 && slices.ContainsFunc(s.inputs.lists[next[0].Behavior.Queue()], func(in *Accepted) bool { return !in.FromAgent })
-}
-
-// countAnew returns the entry to store with a resume, if any.
-func (s *Session) countAnew() []transcript.Body {
-	if s.limits.Turns == 0 && s.limits.Cost == 0 && !s.summary.Pausing && !s.conversation.Stopped() {
-		return nil
-	}
-	return []transcript.Body{&transcript.Op{Kind: transcript.OpResume}}
+	return l.costReached(spent)
 }

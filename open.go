@@ -4,21 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"slices"
 	"sync"
 
 	"github.com/midturn/midturn/internal/base/panics"
-	"github.com/midturn/midturn/internal/core/calls"
-	"github.com/midturn/midturn/internal/core/compact"
-	"github.com/midturn/midturn/internal/core/inbox"
 	"github.com/midturn/midturn/internal/core/private"
-	"github.com/midturn/midturn/internal/core/storage"
+	"github.com/midturn/midturn/internal/core/state"
+	"github.com/midturn/midturn/internal/core/store"
 	"github.com/midturn/midturn/internal/core/transcript"
-	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/internal/provider/memo"
-	"github.com/midturn/midturn/journal"
 )
 
 // Open begins a session, or goes on with the one in [Config.Journal]. A session
@@ -33,23 +27,26 @@ func Open(ctx context.Context, cfg Config) (*Session, error) {
 		}
 		return nil, err
 	}
-	if err := s.changeIfOpen(ctx, s.recover); err != nil {
+	if err := s.store.Change(ctx, s.runner.restore); err != nil {
 		go s.Close() // the store hangs, and the caller's time is up
 		return nil, err
 	}
-	for _, ext := range s.extensions.list {
-		if ext.Start == nil {
-			continue
-		}
-		if err := panics.Catch(s.ctx, "it", func() error { return ext.Start(ctx, s) }); err != nil {
-			return nil, errors.Join(fmt.Errorf("extension %s did not start: %w", ext.Name, err), s.Close())
-		}
+	if err := s.hooks.start(ctx); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	s.store.Lock()
+	defer s.store.Unlock()
+	if s.runner.Phase.Running() && !s.runner.waitingLocked() { // a call was allowed, and had yet to start
+		s.runner.wakeLocked()
 	}
 	return s, nil
 }
 
 func load(ctx context.Context, cfg Config) (*Session, error) {
-	extensions, err := newExtensions(cfg)
+	p := &parts{}
+	s := &Session{parts: p, dir: cfg.Dir, saveMode: cfg.Settings.SaveMode}
+	var err error
+	p.hooks, err = newHooks(s, cfg)
 	if err = cmp.Or(err, cfg.check()); err != nil {
 		return nil, err
 	}
@@ -57,76 +54,43 @@ func load(ctx context.Context, cfg Config) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	file := loaded.File
-	cfg.Journal = loaded.Journal
-	s := &Session{
-		writer: make(chan struct{}, 1), system: cfg.System, dir: cfg.Dir, journal: cfg.Journal, extensions: extensions, limits: cfg.Limits,
-		saveMode: cfg.Settings.SaveMode, reports: reports{logger: cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))},
-		conversation: &transcript.Conversation{Declared: extensions.declares}, inputs: newLedger(cfg.Limits), calls: newOpenCalls(cfg.Limits),
-		retry: cfg.Retry.withDefaults(), compaction: cfg.Compaction.withDefaults(),
+	header := cmp.Or(loaded.File.Header, transcript.NewHeader(cmp.Or(cfg.ID, transcript.NewID()), cfg.Dir))
+	p.state.ID = header.ID
+	p.state.Conversation.Declared = p.hooks.declares
+	cfg.fold(&p.state, loaded.File)
+
+	p.reports.Log = panics.Log{Logger: cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler)), Session: header.ID}
+	// The run of whoever opens a session is not that session's own.
+	p.ctx = context.WithValue(context.WithValue(context.WithoutCancel(ctx), workKey{}, nil), sessionKey{}, s)
+	p.ctx = memo.With(panics.With(p.ctx, p.reports.Log), &memo.Slot{})
+	p.life, p.endLife = context.WithCancel(context.Background())
+
+	if s.requests, err = newRequester(ctx, p, cfg); err != nil {
+		return nil, err
 	}
-	s.header = cmp.Or(file.Header, transcript.NewHeader(cmp.Or(cfg.ID, transcript.NewID()), cfg.Dir))
-	s.ctx = s.ownContext(ctx)
-	s.conversation.AddBranch(file.Leaf(), s.foldBranch)
-	var appendTo func(journal.AppendRequest) error
-	if cfg.Journal != nil {
-		s.store = storage.NewGuard(s.ctx, cfg.Journal)
-		appendTo = s.store.Append
-	}
-	s.log = transcript.NewLog(appendTo, loaded, s.header)
-	s.life, s.endLife = context.WithCancel(context.Background())
+	s.calls = &liveCalls{parts: p, byID: map[string]*liveCall{}}
+	s.runner = &runner{parts: p, requests: s.requests, calls: s.calls, narrator: narrator{watchers: &p.watchers}, dormant: true}
+	s.arrivals = &arrivals{parts: p}
+	p.store = store.New(p.ctx, loaded, header, &p.state, s.runner)
 	if cfg.JobTool {
-		s.extensions.job = jobTool{s}
+		p.hooks.job = jobTool{s.calls}
 	}
-	s.door, s.close = private.NewDoor(internals{s}), sync.OnceValue(s.shutDown)
-
-	s.inputs.setMode(inbox.Steering, cfg.Settings.SteeringMode)
-	s.inputs.setMode(inbox.FollowUps, cfg.Settings.FollowUpMode)
-	for _, e := range file.Entries {
-		s.fold(e)
-	}
-	s.inputs.setMode(inbox.Steering, cfg.SteeringMode)
-	s.inputs.setMode(inbox.FollowUps, cfg.FollowUpMode)
-	s.thinking = cmp.Or(cfg.Thinking, s.summary.Thinking, cfg.Settings.Thinking)
-
-	s.model = cfg.Model
-	if s.model == nil {
-		if s.model, err = cfg.FindModel(ctx, s.summary.Model.Provider, s.summary.Model.ID); err != nil {
-			return nil, err
-		}
-	}
-	s.info, s.preamble = s.model.Info(), compact.Preamble(s.system, nil)
-	return s, s.limits.check(s.info)
+	s.door = private.NewDoor(internals{s, p.store, &p.observers})
+	s.close = sync.OnceValue(s.shutDown)
+	return s, nil
 }
 
-// ownContext has the values of Open's. The run of whoever opens a session is not that session's own.
-func (s *Session) ownContext(ctx context.Context) context.Context {
-	ctx = context.WithValue(context.WithValue(context.WithoutCancel(ctx), runKey{}, nil), sessionKey{}, s)
-	return memo.With(panics.With(ctx, panics.Log{Logger: s.reports.logger, Session: s.header.ID}), &memo.Slot{})
-}
-
-// recover finishes the record of a run that was cut off. Parked calls have never started, so they stay.
-func (s *Session) recover() error {
-	var repairs []transcript.Body
-	staysOpen := s.calls.table.Count(func(c calls.Call) bool { return c.Awaited() && c.Parked }) > 0
-	for _, call := range s.calls.table.Select(unfinished) {
-		c := s.calls.byID[call.ID]
-		s.prepareCall(c)
-		if !call.Parked && (call.Job || staysOpen) {
-			repairs = append(repairs, &transcript.Op{Kind: transcript.OpResult, Result: pijson.FromMessage(transcript.UnknownOutcome(c.Call.Call))})
-		}
+// fold loads a file into an empty state, with the config's bounds and modes.
+func (cfg Config) fold(s *state.State, file *transcript.File) {
+	s.Inputs.MaxItems = cmp.Or(cfg.Limits.Inputs, defaultMaxInputs)
+	s.Inputs.MaxBytes = cmp.Or(cfg.Limits.Bytes, defaultMaxBytes)
+	s.Calls.MaxJobs = cmp.Or(cfg.Limits.Jobs, defaultMaxJobs)
+	s.Calls.MaxRunning = maxRunningCalls
+	setModes := func(steering, followUp Mode) {
+		s.Inputs.SetMode(string(SteeringQueue), string(steering))
+		s.Inputs.SetMode(string(FollowUpQueue), string(followUp))
 	}
-	if !staysOpen {
-		repairs = slices.Concat(transcript.Messages(s.turnResults()), repairs, s.notes.entries())
-	}
-	err := s.keep(unsynced, repairs...)
-	switch {
-	case !s.summary.Running:
-	case !s.summary.Pausing && s.needsAnswer(&run{owed: s.conversation.OwesReply()}):
-		s.waitAgain()
-	default:
-		err = s.keep(unsynced, &transcript.Op{Kind: transcript.OpStop, Reason: string(s.unlessPaused(Crashed))})
-	}
-	s.report("recording a crash", err)
-	return nil
+	setModes(cfg.Settings.SteeringMode, cfg.Settings.FollowUpMode)
+	s.Load(file)
+	setModes(cfg.SteeringMode, cfg.FollowUpMode)
 }

@@ -491,7 +491,7 @@ func (m *machine) compact(t *rapid.T) {
 	go s.Compact(ctx, "") //nolint:errcheck // its events and the state tell the outcome
 	synctest.Wait()
 	if m.State().Compacting {
-		m.phase, m.due = compacting, m.wasFull && private.Of(s).Summary().Running // a full disk may have kept a run that was due from starting
+		m.phase, m.due = compacting, m.wasFull && private.Of(s).Store.Summary().Running // a full disk may have kept a run that was due from starting
 	}
 }
 
@@ -633,7 +633,7 @@ func (m *machine) check(t *rapid.T) {
 func (m *machine) compare(t *rapid.T, lookUp ...string) {
 	m.noteEvents(t)
 	snapshot := m.Snapshot()
-	if state := snapshot.State; state.Busy() != (m.phase != idle) || state.Retrying != (m.phase == waiting) || state.Stopped != m.stopped {
+	if state := snapshot.State; state.Busy() != (m.phase != idle || len(m.running) > 0) || (state.Running || state.Compacting) != (m.phase != idle) || state.Retrying != (m.phase == waiting) || state.Stopped != m.stopped {
 		t.Fatalf("state = %+v, want phase %d after %q", state, m.phase, m.stopped)
 	}
 	m.compareAsks(t, snapshot)

@@ -2,10 +2,12 @@ package midturn
 
 import (
 	"context"
-	"maps"
-	"slices"
+	"errors"
 
 	"github.com/midturn/midturn/internal/core/inbox"
+	"github.com/midturn/midturn/internal/core/private"
+	"github.com/midturn/midturn/internal/core/state"
+	"github.com/midturn/midturn/internal/core/store"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
@@ -13,9 +15,28 @@ import (
 
 // Queue returns the waiting inputs in delivery order: steering, then follow-ups.
 func (s *Session) Queue() []Accepted {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.inputs.waiting()
+	s.store.Lock()
+	defer s.store.Unlock()
+	return s.acceptedLocked(s.state.Inputs.Waiting())
+}
+
+// Lookup returns the input with this id, in whatever state, also after a restart.
+//
+// One that has left the queues and the conversation is read from the journal. If
+// that fails, as after Close, it has only its id, behavior and state.
+func (s *Session) Lookup(id string) (Accepted, bool) {
+	in, known, err := private.Of(s).LookupWhole(s.ctx, id)
+	s.reports.add("looking up an input", err)
+	return in, known
+}
+
+// LookupWhole is Lookup with its error.
+func (s internals) LookupWhole(ctx context.Context, id string) (_ Accepted, known bool, _ error) {
+	in, err := s.store.Input(ctx, id)
+	if in == nil {
+		return Accepted{}, false, nil
+	}
+	return accepted(in), true, err
 }
 
 // Clear hands back the inputs in the given queues, or in both, in delivery
@@ -28,19 +49,19 @@ func (s *Session) Clear(ctx context.Context, queues ...Queue) ([]Accepted, error
 			return nil, err
 		}
 	}
-	return change(ctx, s, func() ([]Accepted, error) {
-		return s.handBack(transcript.OpReturn, s.inputs.waitingIDs(indexes...), nil)
+	return store.Change(ctx, s.store, func(w store.Writer) ([]Accepted, error) {
+		return s.handBack(w, transcript.OpReturn, s.state.Inputs.Waiting(indexes...), nil)
 	})
 }
 
 // Remove hands back one queued input. It either wins against delivery, or
 // returns [ErrNotQueued].
 func (s *Session) Remove(ctx context.Context, id string) (Accepted, error) {
-	return change(ctx, s, func() (Accepted, error) {
-		if _, err := s.queued(id); err != nil {
+	return store.Change(ctx, s.store, func(w store.Writer) (Accepted, error) {
+		if _, err := s.queuedLocked(id); err != nil {
 			return Accepted{}, err
 		}
-		returned, err := s.handBack(transcript.OpReturn, []string{id}, nil)
+		returned, err := s.handBack(w, transcript.OpReturn, []string{id}, nil)
 		if err != nil {
 			return Accepted{}, err
 		}
@@ -49,71 +70,62 @@ func (s *Session) Remove(ctx context.Context, id string) (Accepted, error) {
 }
 
 // Reset empties the conversation and hands back both queues. It is refused
-// while the session is busy. It kills the jobs, with no notice. The journal keeps what came before.
+// during a run or a compaction. It kills the jobs, with no notice. The journal keeps what came before.
 func (s *Session) Reset(ctx context.Context) ([]Accepted, error) {
-	return change(ctx, s, func() ([]Accepted, error) {
-		if s.active != nil {
+	return store.Change(ctx, s.store, func(w store.Writer) ([]Accepted, error) {
+		if s.runner.Phase.Busy() {
 			return nil, refuse(ErrBusy, "the session cannot be reset while it is busy: abort first")
 		}
-		jobs, doomed := s.calls.running(), maps.Clone(s.calls.byID)
-		returned, err := s.handBack(transcript.OpReset, s.inputs.waitingIDs(), nil)
+		jobs := s.calls.listLocked()
+		returned, err := s.handBack(w, transcript.OpReset, s.state.Inputs.Waiting(), nil)
 		if err != nil {
 			return nil, err
 		}
 		for _, job := range jobs {
-			doomed[job.Call.ID].cancel(errReset)
-			emit(s, CallUpdate{RunningCall: job, Outcome: &tool.Result{Content: llm.Text(errReset.Error()), IsError: true}})
+			s.calls.byID[job.Call.ID].cancel(errReset)
+			emit(&s.watchers, CallUpdate{RunningCall: job, Outcome: &tool.Result{Content: llm.Text(errReset.Error()), IsError: true}})
 		}
-		emit(s, ConversationReset{})
+		emit(&s.watchers, ConversationReset{})
 		return returned, nil
 	})
 }
 
-// handBack returns queued inputs, and arrivals, to their senders.
-func (s *Session) handBack(kind transcript.OpKind, ids []string, arrivals []*arrival) ([]Accepted, error) {
-	if s.closed {
-		return nil, ErrClosed
-	}
+var errReset = errors.New("the conversation was emptied")
+
+// handBack returns queued inputs, and then arrivals, to their senders.
+func (s *Session) handBack(w store.Writer, kind transcript.OpKind, ids []string, arriving []*arrival) ([]Accepted, error) {
 	var entries []transcript.Body
 	if len(ids) > 0 || kind == transcript.OpReset {
 		entries = append(entries, &transcript.Op{Kind: kind, InputIDs: ids})
 	}
-	for _, a := range arrivals {
-		entries, ids = append(entries, a.unscreened(InputReturned)), append(ids, a.ID)
+	for _, a := range arriving {
+		entries = append(entries, a.stored().Unscreened(state.Returned))
 	}
 	if len(entries) > 0 {
-		if err := s.commit(synced, entries...); err != nil {
+		if err := w.Commit(store.Synced, entries...); err != nil {
 			return nil, err
 		}
 	}
-	for _, a := range arrivals {
+	returned := s.acceptedLocked(ids)
+	for _, a := range arriving {
 		a.State = InputReturned
 		a.cancel(errHandedBack)
+		returned = append(returned, a.Accepted) // whole, also if it was not stored so
 	}
-	s.emitQueue()
-	for _, id := range ids {
-		emit(s, InputUpdate{ID: id, State: InputReturned})
-	}
-	returned := s.inputs.get(ids[:len(ids)-len(arrivals)])
-	for _, a := range arrivals { // whole, also if they were not stored so
-		returned = append(returned, a.Accepted)
+	s.watchers.emitQueue(&s.state.Inputs)
+	for _, in := range returned {
+		emit(&s.watchers, InputUpdate{ID: in.ID, State: InputReturned})
 	}
 	return returned, nil
 }
 
-func (s *Session) queued(id string) (*Accepted, error) {
-	switch in, known := s.inputs.byID[id]; {
-	case s.closed:
-		return nil, ErrClosed
-	case !known:
+func (p *parts) queuedLocked(id string) (*state.Input, error) {
+	switch in := p.state.Inputs.Get(id); {
+	case in == nil:
 		return nil, refuse(ErrNotQueued, "no input has the id %q", id)
-	case in.State != InputQueued:
-		return nil, refuse(ErrNotQueued, "input %q is no longer queued: it was %s", id, in.State)
+	case in.Place != state.Queued:
+		return nil, refuse(ErrNotQueued, "input %q is no longer queued: it was %s", id, in.Place)
 	default:
-		return in.Accepted, nil
+		return in, nil
 	}
-}
-
-func (s *Session) emitQueue() {
-	emit(s, QueueUpdate{Steering: slices.Clip(s.inputs.lists[inbox.Steering]), FollowUp: slices.Clip(s.inputs.lists[inbox.FollowUps])})
 }

@@ -1,11 +1,13 @@
 package midturn
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
 	"github.com/midturn/midturn/internal/core/private"
+	"github.com/midturn/midturn/internal/core/state"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -35,8 +37,8 @@ type Receipt struct {
 
 	waiter
 	session *Session
-	started *run  // the run that sending it began, if any
-	failure error // of the command that it ran
+	started *activity // the run that sending it began, if any
+	failure error     // of the command that it ran
 }
 
 // waiter has the wait of a receipt that no session of this process has made, such as a host's.
@@ -44,28 +46,28 @@ type waiter = private.Cell[interface {
 	Wait(ctx context.Context, inputID string) (*llm.Message, error)
 }]
 
-func (s *Session) receipt(id string) Receipt {
-	in := s.inputs.byID[id]
-	receipt := Receipt{ID: id, Disposition: Queued, State: in.State, session: s}
+func (s *Session) receiptLocked(id string) Receipt {
+	in := s.state.Inputs.Get(id)
+	receipt := Receipt{ID: id, Disposition: Queued, State: InputState(in.Place), session: s}
 	switch {
-	case in.State == InputHandled:
+	case in.Place == state.Handled:
 		receipt.Disposition = Handled
-	case in.State == InputDelivered && in.Behavior == "":
+	case in.Place == state.Delivered && in.Behavior == "":
 		receipt.Disposition = Started
-	case in.State == InputQueued:
-		receipt.Held = !s.willTakeInput()
+	case in.Place == state.Queued:
+		receipt.Held = !s.runner.willTakeInputLocked()
 	}
 	return receipt
 }
 
 // Receipt returns the receipt of a known input.
 func (s internals) Receipt(id string) (_ Receipt, known bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if _, known := s.inputs.byID[id]; !known {
+	s.store.Lock()
+	defer s.store.Unlock()
+	if s.state.Inputs.Get(id) == nil {
 		return Receipt{}, false
 	}
-	return s.receipt(id), true
+	return s.receiptLocked(id), true
 }
 
 // Wait returns the input's answer: the first reply after its delivery that
@@ -83,49 +85,52 @@ func (r Receipt) Wait(ctx context.Context) (*llm.Message, error) {
 	if r.session == nil {
 		return nil, refuse(ErrInvalid, "there is no answer to wait for: the input was not accepted")
 	}
-	return internals{r.session}.WaitUnless(ctx, r, nil)
+	return private.Of(r.session).WaitUnless(ctx, r, nil)
 }
 
 // WaitUnless is [Receipt.Wait] for someone who must answer the asks too. If
 // waiting is not nil, it is returned once the session is [State.Waiting].
 func (s internals) WaitUnless(ctx context.Context, r Receipt, waiting error) (*llm.Message, error) {
-	if err := r.awaitAnswer(ctx, waiting); err != nil {
+	s.store.Lock()
+	var settled bool
+	var why error
+	err := s.store.AwaitLocked(ctx, func() bool {
+		settled, why = r.outcomeLocked(ctx, waiting)
+		return !settled
+	})
+	s.store.Unlock()
+	if err = cmp.Or(why, err); err != nil {
 		return nil, err
 	}
-	in, _, err := s.LookupWhole(ctx, r.ID)
+	in, err := s.store.Input(ctx, r.ID)
 	if err != nil {
 		return nil, err
 	}
-	return in.Answer, s.Flush(ctx)
+	return in.Answer, s.store.Flush(ctx)
 }
 
-func (r Receipt) awaitAnswer(ctx context.Context, waiting error) error {
+// outcomeLocked reports whether the wait is over, and why if there is no answer.
+func (r Receipt) outcomeLocked(ctx context.Context, waiting error) (over bool, _ error) {
 	s := r.session
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for {
-		switch in := s.inputs.byID[r.ID]; {
-		case in.Answer != nil || in.answered:
-			return nil
-		case in.State == InputReturned:
-			return ErrReturned
-		case in.State == InputHandled:
-			return because(ErrHandled, r.failure)
-		case in.State == InputDelivered && !slices.Contains(s.conversation.Unanswered(), r.ID):
-			return ErrUnanswered
-		case s.active == nil && Reason(s.summary.Stopped) == Limited:
-			return because(ErrHeld, s.checkLimits())
-		case s.active == nil:
-			return because(ErrHeld, s.lastErr)
-		case s.calledByRun(ctx):
-			return ErrDeadlock
-		case waiting != nil && s.waiting():
-			return waiting
-		}
-		if err := s.await(ctx, s.nextChange()); err != nil {
-			return err
-		}
+	switch in, idle := s.state.Inputs.Get(r.ID), !s.runner.Phase.Busy(); {
+	case in.Answered:
+		return true, nil
+	case in.Place == state.Returned:
+		return true, ErrReturned
+	case in.Place == state.Handled:
+		return true, because(ErrHandled, r.failure)
+	case in.Place == state.Delivered && !slices.Contains(s.state.Conversation.Unanswered(), r.ID):
+		return true, ErrUnanswered
+	case idle && Reason(s.state.Summary.Stopped) == Limited:
+		return true, because(ErrHeld, s.requests.limits.reached(s.state.Summary.Spent))
+	case idle:
+		return true, because(ErrHeld, s.runner.errLocked())
+	case s.runner.waitsForLocked(ctx):
+		return true, ErrDeadlock
+	case waiting != nil && s.runner.waitingLocked():
+		return true, waiting
 	}
+	return false, nil
 }
 
 func because(kind, cause error) error {

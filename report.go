@@ -1,29 +1,26 @@
 package midturn
 
 import (
-	"log/slog"
 	"sync"
 	"time"
 
+	"github.com/midturn/midturn/internal/base/panics"
 	"github.com/midturn/midturn/internal/core/turn"
 )
 
-// report logs a failure that no caller is waiting for. It may be called with or without the lock.
-func (s *Session) report(doing string, err error) {
-	if err != nil {
-		s.reports.add(func() { s.reports.logger.Error(doing, "session", s.header.ID, "error", err) })
-	}
-}
-
-// reports writes a session's log lines in order. Each gets a goroutine, since a handler may be slow or call the session.
+// reports logs the failures that no caller is waiting for, in order. Each line gets a goroutine, since a handler may be slow or call the session.
 type reports struct {
-	logger *slog.Logger
+	panics.Log
 
 	mu   sync.Mutex
 	last chan struct{} // closed once the latest line is written
 }
 
-func (r *reports) add(write func()) {
+// add does nothing for a nil error.
+func (r *reports) add(doing string, err error) {
+	if err == nil {
+		return
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	previous, written := r.last, make(chan struct{})
@@ -33,7 +30,7 @@ func (r *reports) add(write func()) {
 		if previous != nil {
 			<-previous
 		}
-		write()
+		r.Logger.Error(doing, "session", r.Session, "error", err)
 	}()
 }
 

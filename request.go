@@ -5,9 +5,14 @@ import (
 	"context"
 
 	"github.com/midturn/midturn/internal/base/panics"
+	"github.com/midturn/midturn/internal/base/wait"
 	"github.com/midturn/midturn/internal/core/compact"
+	"github.com/midturn/midturn/internal/core/observe"
+	"github.com/midturn/midturn/internal/core/state"
+	"github.com/midturn/midturn/internal/core/store"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/core/turn"
+	"github.com/midturn/midturn/internal/core/window"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -33,88 +38,133 @@ const (
 	ForAside Purpose = "aside"
 )
 
-// prepare lets the hooks change a request, and returns the model that is to get it. It is called without the lock.
-func (s *Session) prepare(ctx context.Context, req *Request) (info llm.Info, err error) {
-	if err := s.extensions.beforeRequest(ctx, s, req); err != nil {
+// requester has the session's choice of model, and sends requests of every purpose.
+type requester struct {
+	*parts
+	system string
+	limits Limits
+
+	model    llm.Model
+	thinking llm.Thinking
+	retry    Retry
+	window   window.Window
+	asides   int // side questions that are under way
+}
+
+func newRequester(ctx context.Context, p *parts, cfg Config) (_ *requester, err error) {
+	recorded := &p.state.Summary
+	q := &requester{
+		parts: p, system: cfg.System, limits: cfg.Limits, model: cfg.Model, retry: cfg.Retry.withDefaults(),
+		thinking: cmp.Or(cfg.Thinking, recorded.Thinking, cfg.Settings.Thinking),
+		window:   window.Window{Conversation: &p.state.Conversation, Settings: window.Settings(cfg.Compaction).WithDefaults(), Preamble: compact.Preamble(cfg.System, nil)},
+	}
+	if q.model == nil {
+		if q.model, err = cfg.FindModel(ctx, recorded.Model.Provider, recorded.Model.ID); err != nil {
+			return nil, err
+		}
+	}
+	q.window.SetModel(q.model.Info())
+	return q, q.limits.check(q.window.Model())
+}
+
+// unrecordedLocked returns the entries that bring the journal up to this model and level.
+func (q *requester) unrecordedLocked(info llm.Info, level llm.Thinking) (entries []transcript.Body) {
+	if model := (transcript.ModelChange{Provider: info.Provider, ID: info.ID}); model != q.state.Summary.Model {
+		entries = append(entries, &model)
+	}
+	if level != "" && level != q.state.Summary.Thinking {
+		entries = append(entries, &transcript.ThinkingChange{Level: level})
+	}
+	return entries
+}
+
+// openingLocked returns the entries that begin a run.
+func (q *requester) openingLocked() []transcript.Body {
+	return append(q.unrecordedLocked(q.window.Model(), q.thinking), &transcript.Op{Kind: transcript.OpStart})
+}
+
+// record stores a choice. It leaves an unused session unwritten: its first run records the choice.
+func (q *requester) record(w store.Writer, info llm.Info, level llm.Thinking) error {
+	if w.Unused() {
+		return nil
+	}
+	return w.Commit(store.Synced, q.unrecordedLocked(info, level)...)
+}
+
+// checkImagesLocked keeps an image from a model that could only pretend to have seen it.
+func (q *requester) checkImagesLocked(in *state.Input, fix string) error {
+	if model := q.window.Model(); model.TextOnly && len(in.Content.Images) > 0 {
+		return refuse(ErrInvalid, "%s/%s takes no images: choose a model that does, or %s", model.Provider, model.ID, fix)
+	}
+	return nil
+}
+
+func (q *requester) requestLocked(messages []*llm.Message) llm.Request {
+	return llm.Request{System: q.system, Messages: messages, Thinking: q.thinking, MaxTokens: q.window.ReplyBound(), SessionID: q.state.ID}
+}
+
+// prepare lets the hooks change a request, and returns the model that is to get it.
+func (q *requester) prepare(ctx context.Context, req *Request) (info llm.Info, err error) {
+	if err := q.hooks.beforeRequest(ctx, req); err != nil {
 		return info, err
 	}
 	err = panics.Catch(ctx, "the model", func() error {
 		info = req.Model.Info()
-		return s.limits.check(info)
+		return q.limits.check(info)
 	})
 	return info, cmp.Or(context.Cause(ctx), err)
 }
 
-// stream sends a request that is prepared. Add takes each chunk into the reply. It is called without the lock.
-func (s *Session) stream(ctx context.Context, req *Request, reply *turn.Reply, add func(llm.Chunk)) error {
-	ctx, end := s.observeRequest(ctx, req, reply)
-	err := turn.Stream(ctx, req.Model, &req.Request, add)
-	end(err)
-	return err
-}
-
-// coverage says how much of a request its usage covers, given the error that ended its stream.
-func coverage(ctx context.Context, reply *turn.Reply, err error) transcript.Coverage {
-	switch {
-	case err == nil:
-		return transcript.Whole
-	case reply.Empty() && ctx.Err() == nil && (modelError(err).Status >= 400 || modelError(err).Kind != llm.Transient):
-		return transcript.Refused
+// send streams a prepared request for the inputs that it serves. Add takes each chunk into the reply.
+func (q *requester) send(ctx context.Context, req *Request, serves []string, reply *turn.Reply, add func(llm.Chunk)) (bill transcript.Bill, err error) {
+	streaming := ctx
+	if observer, scope := q.observers.Scope(serves, req.Purpose != ForAside); observer != nil {
+		var end func(observe.Reply)
+		streaming, end = observer.Request(ctx, scope, observe.Request{Request: &req.Request, Model: reply.Model(), Purpose: string(req.Purpose)})
+		defer func() {
+			message := reply.Partial()
+			if err == nil {
+				message, _ = reply.Finished()
+			}
+			end(observe.Reply{Message: message, Err: err, Unreported: transcript.Unreported(message.Usage, bill.Coverage)})
+		}()
 	}
-	return transcript.Partial
+	err = turn.Stream(streaming, req.Model, &req.Request, add)
+	return reply.Bill(ctx, &req.Request, err), err
 }
 
-// bill adds an estimate to the coverage of a stream that was cut. Most providers tell the usage only at the end.
-func bill(ctx context.Context, req *Request, reply *turn.Reply, err error) transcript.Bill {
-	bill := transcript.Bill{Coverage: coverage(ctx, reply, err)}
-	price := reply.Model().Price
-	if bill.Coverage != transcript.Partial || price == (llm.Cost{}) {
-		return bill
-	}
-	told := reply.Partial().Usage
-	bill.Estimate = float64(max(reply.Tokens()-told.Output, 0)) * price.Output / 1e6
-	if told.Total() == told.Output {
-		prompt := compact.SizeOf(req.Messages).Total(compact.Preamble(req.System, req.Tools))
-		bill.Estimate += float64(prompt) * price.Input / 1e6
-	}
-	return bill
-}
-
-// asker gets whole replies apart from the conversation, with the session's retries.
-type asker struct {
-	s       *Session
-	model   llm.Model
-	retry   Retry
-	purpose Purpose
-	// spend is given what each request cost that a provider took.
-	spend func(*transcript.Expense)
-}
-
-// ask is called without the lock.
-func (a asker) ask(ctx context.Context, asked *llm.Request) (*llm.Message, error) {
-	for retries := 0; ; retries++ {
-		message, err := a.askOnce(ctx, &Request{*asked, a.model, a.purpose})
-		delay, again := a.retry.delay(err, retries)
-		if err == nil || !again || ctx.Err() != nil {
-			return message, err
+// askerLocked returns a function that gets whole replies apart from the conversation, with the session's model
+// and retries as they are now. Spend is given what each request cost that a provider took.
+func (q *requester) askerLocked(purpose Purpose, spend func(*transcript.Expense)) func(context.Context, *llm.Request) (*llm.Message, error) {
+	model, retry, serves := q.model, q.retry, q.state.Conversation.Unanswered()
+	once := func(ctx context.Context, req *Request) (*llm.Message, error) {
+		info, err := q.prepare(ctx, req)
+		if err != nil {
+			return nil, err
 		}
-		sleep(ctx, delay)
+		reply := turn.NewReply(info, func(string) bool { return false })
+		bill, err := q.send(ctx, req, serves, reply, func(chunk llm.Chunk) { reply.Add(chunk) })
+		message, _ := reply.Finished()
+		if bill.Coverage != transcript.Refused {
+			spend(&transcript.Expense{Usage: message.Usage, Bill: bill, Kind: string(purpose), Model: transcript.ModelChange{Provider: info.Provider, ID: info.ID}})
+		}
+		return message, err
+	}
+	return func(ctx context.Context, asked *llm.Request) (*llm.Message, error) {
+		for retries := 0; ; retries++ {
+			message, err := once(ctx, &Request{*asked, model, purpose})
+			if err == nil {
+				return message, nil
+			}
+			delay, again := retry.delay(err, retries)
+			if !again || !wait.Sleep(ctx, delay) {
+				return nil, cmp.Or(context.Cause(ctx), err)
+			}
+		}
 	}
 }
 
-func (a asker) askOnce(ctx context.Context, req *Request) (*llm.Message, error) {
-	info, err := a.s.prepare(ctx, req)
-	if err != nil {
-		return nil, err
-	}
-	reply := turn.NewReply(info, func(string) bool { return false })
-	err = a.s.stream(ctx, req, reply, func(chunk llm.Chunk) { reply.Add(chunk) })
-	message, _ := reply.Finished()
-	if bill := bill(ctx, req, reply, err); bill.Coverage != transcript.Refused {
-		a.spend(&transcript.Expense{Usage: message.Usage, Bill: bill, Kind: string(a.purpose), Model: transcript.ModelChange{Provider: info.Provider, ID: info.ID}})
-	}
-	if err != nil {
-		return nil, err
-	}
-	return message, nil
+// spend stores what a request cost that left no message.
+func (q *requester) spend(expense *transcript.Expense) {
+	q.store.Write(func(w store.Writer) { w.Note(expense) })
 }

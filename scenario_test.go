@@ -219,7 +219,7 @@ func (p *player) result(s *midturn.Session, m move) (string, error) {
 	case "give":
 		return p.describeAnswer(m.text)(s.Answer(ctx, m.text, tool.Text(m.options["result"])))
 	case "waiting":
-		return fmt.Sprintf("%t, and for a listing %t", s.State().Waiting, private.Of(s).Summary().Waiting), nil
+		return fmt.Sprintf("%t, and for a listing %t", s.State().Waiting, private.Of(s).Store.Summary().Waiting), nil
 	case "take-over":
 		return "", private.Of(s).TakeOver(ctx)
 	case "aside":

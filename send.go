@@ -5,7 +5,12 @@ import (
 	"context"
 	"errors"
 
+	"github.com/midturn/midturn/internal/core/inbox"
 	"github.com/midturn/midturn/internal/core/order"
+	"github.com/midturn/midturn/internal/core/run"
+	"github.com/midturn/midturn/internal/core/state"
+	"github.com/midturn/midturn/internal/core/store"
+	"github.com/midturn/midturn/internal/core/transcript"
 )
 
 // Send gives the agent a prompt, and returns once it is accepted.
@@ -64,81 +69,156 @@ func (s *Session) send(ctx context.Context, in Input, only Behavior) (Receipt, e
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 		return Receipt{}, err
 	}
-	a := &arrival{Accepted: Accepted{Input: in, Typed: in.Text, TypedImages: in.Images}, prompt: prompt, ticket: ticket, sender: s.sender(ctx)}
-	if s.extensions.redacts() {
-		a.fingerprint = fingerprint(in.Text, in.Images)
+	a := &arrival{Accepted: in.unchanged(), prompt: prompt, command: s.hooks.command(in), ticket: ticket, sender: s.observers.Sender(ctx)}
+	if s.hooks.redact {
+		a.fingerprint = in.content().Fingerprint()
 	}
-	leave, err := s.letIn(a.size())
+	leave, err := s.arrivals.letIn(a.stored().Size())
 	if err != nil {
 		return Receipt{}, err
 	}
 	defer leave()
-	command, isCommand := s.extensions.command(in)
-	receipt, err := change(ctx, s, func() (Receipt, error) {
-		if receipt, known, err := s.recognize(ctx, in, ticket); known || err != nil {
-			return receipt, err
-		}
-		if isCommand && !prompt {
-			return Receipt{}, command.cannotWait()
-		}
-		return s.accept(ctx, a, isCommand)
-	})
+	receipt, err := store.Change(ctx, s.store, func(w store.Writer) (Receipt, error) { return s.accept(ctx, w, a) })
 	switch {
 	case errors.Is(err, ErrOutcomeUnknown):
 		return Receipt{ID: in.ID}, err // which the sender may not know, and needs for a resend
-	case err == nil && isCommand && receipt.State == InputHandled && !receipt.Duplicate:
+	case err == nil && a.command != nil && receipt.State == InputHandled && !receipt.Duplicate:
 		ticket.Done()
-		receipt.failure = s.runCommand(ctx, command)
+		receipt.failure = a.command.run(ctx, s)
 	}
 	return receipt, err
 }
 
-// accept takes a new input through its handlers to its place.
-func (s *Session) accept(ctx context.Context, a *arrival, isCommand bool) (Receipt, error) {
-	consumed, err := s.awaitEntry(ctx, a, isCommand)
+// accept takes an input through its handlers to its place.
+func (s *Session) accept(ctx context.Context, w store.Writer, a *arrival) (Receipt, error) {
+	if err := s.arrivals.awaitTwin(ctx, w, a); err != nil {
+		return Receipt{}, err
+	}
+	if first := s.state.Inputs.Get(a.ID); first != nil {
+		return s.recognize(w, first, a.content())
+	}
+	if a.command != nil && !a.prompt {
+		return Receipt{}, a.command.cannotWait()
+	}
+	consumed, err := s.arrivals.enter(ctx, w, a, func(ctx context.Context) error { return s.awaitWindDown(ctx, w, a.ticket) })
 	switch {
 	case errors.Is(err, errHandedBack):
-		return s.receipt(a.ID), nil
+		return s.receiptLocked(a.ID), nil
 	case err != nil:
 		return Receipt{}, err
 	case !consumed:
-		return s.admit(a)
+		return s.admit(w, a)
 	}
 	// Stored first, so that a resend after a crash does not run a command again.
-	if err := s.commit(synced, a.unscreened(InputHandled)); err != nil {
+	if err := w.Commit(store.Synced, a.stored().Unscreened(state.Handled)); err != nil {
 		return Receipt{}, err
 	}
-	emit(s, InputUpdate{ID: a.ID, State: InputHandled})
-	return s.receipt(a.ID), nil
+	emit(&s.watchers, InputUpdate{ID: a.ID, State: InputHandled})
+	return s.receiptLocked(a.ID), nil
 }
 
 // recognize answers for an id that the session knows.
-func (s *Session) recognize(ctx context.Context, in Input, ticket *order.Ticket) (_ Receipt, known bool, _ error) {
-	for twin := s.arrivalOf(in.ID); twin != nil; twin = s.arrivalOf(in.ID) {
-		if ctx.Value(arrivalKey{twin}) != nil {
-			return Receipt{}, false, ErrDeadlock
-		}
-		ticket.Yield()
-		if err := s.stepAside(ctx, twin.gone); err != nil {
-			return Receipt{}, false, err
-		}
-	}
-	first, known := s.inputs.byID[in.ID]
+func (s *Session) recognize(w store.Writer, first *state.Input, sent state.Content) (Receipt, error) {
 	switch {
-	case s.closed:
-		return Receipt{}, false, ErrClosed
-	case !known:
-		return Receipt{}, false, nil
-	case first.State == InputReturned:
-		return Receipt{}, true, refuse(ErrConflict, "input %q was handed back: send it under a new id", in.ID)
-	case !first.isResend(in):
-		return Receipt{}, true, refuse(ErrConflict, "input %q was first sent with other content: use a new id, or edit it", in.ID)
+	case first.Place == state.Returned:
+		return Receipt{}, refuse(ErrConflict, "input %q was handed back: send it under a new id", first.ID)
+	case !first.WasSentWith(sent):
+		return Receipt{}, refuse(ErrConflict, "input %q was first sent with other content: use a new id, or edit it", first.ID)
 	}
 	// After a crash, what is known may not have reached the disk yet.
-	if err := s.keep(synced); err != nil {
-		return Receipt{}, true, err
+	if err := w.Keep(store.Synced); err != nil {
+		return Receipt{}, err
 	}
-	receipt := s.receipt(in.ID)
+	receipt := s.receiptLocked(first.ID)
 	receipt.Duplicate = true
-	return receipt, true, nil
+	return receipt, nil
+}
+
+// admit applies the scheduling table to an input.
+func (s *Session) admit(w store.Writer, a *arrival) (Receipt, error) {
+	r, in, facts := s.runner, a.stored(), s.runner.factsLocked()
+	mayStart := a.prompt && !a.aborted
+	midTurn := !r.Phase.Busy() && facts.TurnOpen() // so the run that a prompt starts is as busy as the one that stopped
+	// A follow-up waits for jobs, but those that the user has aborted are over.
+	jobsFirst := facts.Jobs > run.JobsEnded || facts.NoticeDue && facts.Stopped != run.Aborted
+	verdict, err := s.state.Inputs.Admit(in.Item(), mayStart, r.Phase.Busy() || midTurn, jobsFirst)
+	switch {
+	case midTurn && errors.Is(err, inbox.ErrBusy):
+		err = refuse(ErrBusy, "the session has stopped in the middle of a turn whose calls wait: resume or abort it, or give the prompt a behavior")
+	case err != nil:
+		err = inboxRefusal(&s.state.Inputs.Inbox, err)
+	case a.prompt: // queued, it would stop the run
+		err = s.requests.checkImagesLocked(in, "send it without the image")
+	}
+	if err != nil {
+		return Receipt{}, err
+	}
+	starts := verdict != inbox.Enqueue || midTurn && mayStart
+	if verdict == inbox.Start {
+		err = s.startWith(w, a)
+	} else {
+		err = s.enqueue(w, a, starts, !jobsFirst)
+	}
+	if err != nil {
+		return Receipt{}, err
+	}
+	var started *activity
+	if starts {
+		started = r.activity
+	}
+	r.dormant = false
+	if starts || r.Phase != run.Deciding { // a run that was waiting delivers it only after the receipt, which says "queued"
+		r.advance(w)
+	}
+	receipt := s.receiptLocked(a.ID)
+	receipt.started = started
+	return receipt, nil
+}
+
+// startWith begins a run with a prompt that never waits in a queue.
+func (s *Session) startWith(w store.Writer, a *arrival) error {
+	a.Behavior = ""
+	r, prompt := s.runner, a.stored().Delivery()
+	notices := s.calls.noticesLocked() // they are older than the prompt
+	if err := r.begin(w, append(notices, prompt)...); err != nil {
+		return err
+	}
+	s.observers.Accepted(&s.state, a.ID, a.sender)
+	s.observers.Delivered(s.state.Inputs.Get(a.ID))
+	r.enterLocked(false)
+	if a.aborted {
+		r.endLocked(run.Aborted)
+	}
+	if step, _ := run.Next(r.Run, r.factsLocked()); step == run.BeginTurn { // the prompt belongs to its turn, unless something comes between
+		r.narrator.openTurnLocked()
+	}
+	r.narrator.noticesLocked(notices)
+	r.narrator.deliveryLocked(prompt.Message)
+	return nil
+}
+
+// enqueue stores an input in its queue, and with starts also the start of a run.
+func (s *Session) enqueue(w store.Writer, a *arrival, starts, forQueue bool) error {
+	r, entry := s.runner, a.stored().Op(transcript.OpAccept, state.Queued)
+	var err error
+	switch {
+	case starts:
+		err = r.begin(w, entry)
+	case a.prompt && !a.aborted && r.Phase == run.CompactingAlone:
+		if err = w.Commit(store.Synced, append(r.dueAfterCompactionLocked(), entry)...); err == nil {
+			r.prompts = append(r.prompts, a.ID)
+		}
+	default:
+		err = w.Commit(store.Synced, entry)
+	}
+	if err != nil {
+		return err
+	}
+	s.observers.Accepted(&s.state, a.ID, a.sender)
+	s.watchers.emitQueue(&s.state.Inputs)
+	emit(&s.watchers, InputUpdate{ID: a.ID, State: InputQueued})
+	if starts {
+		r.enterLocked(forQueue)
+	}
+	return nil
 }

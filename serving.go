@@ -12,14 +12,10 @@ func Serving(ctx context.Context) (s *Session, inputs []Accepted) {
 	if s, _ = ctx.Value(sessionKey{}).(*Session); s == nil {
 		return nil, nil
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s, s.inputs.get(s.servedBy(ctx))
-}
-
-func (s *Session) servedBy(ctx context.Context) []string {
-	if c, ok := ctx.Value(runKey{}).(*openCall); ok {
-		return c.serves
+	s.store.Lock()
+	defer s.store.Unlock()
+	if call, ok := ctx.Value(workKey{}).(*liveCall); ok {
+		return s, s.acceptedLocked(call.Serves)
 	}
-	return s.conversation.Unanswered()
+	return s, s.acceptedLocked(s.state.Conversation.Unanswered())
 }

@@ -6,7 +6,9 @@ import (
 	"slices"
 
 	"github.com/midturn/midturn/internal/base/llmx"
+	"github.com/midturn/midturn/internal/core/store"
 	"github.com/midturn/midturn/internal/core/transcript"
+	"github.com/midturn/midturn/internal/core/window"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -22,13 +24,12 @@ func (s *Session) SetFollowUpMode(ctx context.Context, mode Mode) error {
 	return s.setMode(ctx, FollowUpQueue, mode)
 }
 
-// setMode is called without the lock.
 func (s *Session) setMode(ctx context.Context, q Queue, mode Mode) error {
 	if err := mode.check(); err != nil {
 		return err
 	}
-	err := s.changeIfOpen(ctx, func() error {
-		return s.commit(synced, &transcript.Op{Kind: transcript.OpMode, Queue: string(q), Mode: string(mode)})
+	err := s.store.Change(ctx, func(w store.Writer) error {
+		return w.Commit(store.Synced, &transcript.Op{Kind: transcript.OpMode, Queue: string(q), Mode: string(mode)})
 	})
 	if err != nil || s.saveMode == nil {
 		return err
@@ -49,15 +50,16 @@ func (s *Session) SetModel(ctx context.Context, model llm.Model) error {
 		return refuse(ErrInvalid, "the model is nil")
 	}
 	info := model.Info()
-	if err := s.limits.check(info); err != nil {
+	if err := s.requests.limits.check(info); err != nil {
 		return err
 	}
-	return s.changeIfOpen(ctx, func() error {
-		if err := s.recordChoice(info, s.thinking); err != nil {
+	return s.store.Change(ctx, func(w store.Writer) error {
+		if err := s.requests.record(w, info, s.requests.thinking); err != nil {
 			return err
 		}
-		s.model, s.info, s.replyBound = model, info, 0
-		emit(s, ModelChanged{Model: info})
+		s.requests.model = model
+		s.requests.window.SetModel(info)
+		emit(&s.watchers, ModelChanged{Model: info})
 		return nil
 	})
 }
@@ -67,12 +69,12 @@ func (s *Session) SetThinking(ctx context.Context, level llm.Thinking) error {
 	if err := checkThinking(level); err != nil {
 		return err
 	}
-	return s.changeIfOpen(ctx, func() error {
-		if err := s.recordChoice(s.info, level); err != nil || level == s.thinking {
+	return s.store.Change(ctx, func(w store.Writer) error {
+		if err := s.requests.record(w, s.requests.window.Model(), level); err != nil || level == s.requests.thinking {
 			return err
 		}
-		s.thinking = level
-		emit(s, ThinkingChanged{Level: level})
+		s.requests.thinking = level
+		emit(&s.watchers, ThinkingChanged{Level: level})
 		return nil
 	})
 }
@@ -85,35 +87,16 @@ func checkThinking(level llm.Thinking) error {
 	return nil
 }
 
-// recordChoice leaves an unused session unwritten: its first run records the choice.
-func (s *Session) recordChoice(info llm.Info, level llm.Thinking) error {
-	if s.log.Empty() {
-		return nil
-	}
-	return s.commit(synced, s.unrecorded(info, level)...)
-}
-
-// unrecorded returns the entries that bring the journal up to this model and level.
-func (s *Session) unrecorded(info llm.Info, level llm.Thinking) (entries []transcript.Body) {
-	if model := (transcript.ModelChange{Provider: info.Provider, ID: info.ID}); model != s.summary.Model {
-		entries = append(entries, &model)
-	}
-	if level != "" && level != s.summary.Thinking {
-		entries = append(entries, &transcript.ThinkingChange{Level: level})
-	}
-	return entries
-}
-
 // SetRetry replaces [Config.Retry] until the session is closed.
 func (s *Session) SetRetry(retry Retry) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.retry = retry.withDefaults()
+	s.store.Lock()
+	defer s.store.Unlock()
+	s.requests.retry = retry.withDefaults()
 }
 
 // SetCompaction replaces [Config.Compaction] until the session is closed.
 func (s *Session) SetCompaction(compaction Compaction) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.compaction = compaction.withDefaults()
+	s.store.Lock()
+	defer s.store.Unlock()
+	s.requests.window.Settings = window.Settings(compaction).WithDefaults()
 }

@@ -1,9 +1,14 @@
 package midturn
 
 import (
+	"context"
+	"errors"
 	"time"
 
 	"github.com/midturn/midturn/internal/core/inbox"
+	"github.com/midturn/midturn/internal/core/run"
+	"github.com/midturn/midturn/internal/core/store"
+	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
 )
@@ -44,6 +49,8 @@ type State struct {
 	Waiting bool
 	// Pausing is true if the run will stop after this turn.
 	Pausing bool
+	// MidTurn is true if a run has stopped while calls of its turn wait. Resume or abort it to go on.
+	MidTurn bool
 	// Stopped says why the last run stopped, also after reopening. It is empty
 	// before the first has. Err is that run's error, if it failed.
 	Stopped Reason
@@ -56,7 +63,7 @@ type State struct {
 }
 
 // Busy reports whether a prompt without a behavior would be refused.
-func (s State) Busy() bool { return s.Running || s.Compacting }
+func (s State) Busy() bool { return s.Running || s.Compacting || s.MidTurn }
 
 // Snapshot is all that a watcher needs to follow a session from its events.
 type Snapshot struct {
@@ -86,46 +93,82 @@ type RunningCall struct {
 
 // State returns the session's state.
 func (s *Session) State() State {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.state()
+	s.store.Lock()
+	defer s.store.Unlock()
+	return s.stateLocked()
 }
 
 // Calls returns the calls and jobs that have yet to end, in call order.
 func (s *Session) Calls() []RunningCall {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.calls.running()
+	s.store.Lock()
+	defer s.store.Unlock()
+	return s.calls.listLocked()
 }
 
 // Snapshot returns the session's state with its conversation and its queue.
 func (s *Session) Snapshot() Snapshot {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.snapshot()
+	s.store.Lock()
+	defer s.store.Unlock()
+	return s.snapshotLocked()
 }
 
-func (s *Session) state() State {
-	state := State{
-		ID: s.header.ID, Name: s.summary.Name, Seq: s.seq,
-		Model: s.info, Thinking: s.thinking, Retry: s.retry, Compaction: s.compaction,
-		SteeringMode: s.inputs.mode(inbox.Steering), FollowUpMode: s.inputs.mode(inbox.FollowUps),
-		Waiting: s.waiting(), Stopped: Reason(s.summary.Stopped), Err: s.lastErr,
-		Messages: len(s.conversation.Items()), Queued: s.inputs.inbox.Len(), ContextTokens: s.conversation.Tokens(),
+func (s *Session) stateLocked() State {
+	q, r, folded := s.requests, s.runner, &s.state
+	facts := r.factsLocked()
+	mode := func(queue inbox.Queue) Mode {
+		if folded.Inputs.TakeAll[queue] {
+			return All
+		}
+		return OneAtATime
 	}
-	if r := s.active; r != nil {
-		state.Running, state.Retrying, state.Compacting, state.Pausing = !r.manual, r.retrying, r.compacting, r.pausing != ""
+	return State{
+		ID: folded.ID, Name: folded.Summary.Name, Seq: s.watchers.last(),
+		Model: q.window.Model(), Thinking: q.thinking, Retry: q.retry, Compaction: Compaction(q.window.Settings),
+		SteeringMode: mode(inbox.Steering), FollowUpMode: mode(inbox.FollowUps),
+		Running: r.Phase.Running(), Retrying: r.Phase == run.Retrying, Compacting: r.Phase == run.Compacting || r.Phase == run.CompactingAlone,
+		Waiting: r.Waiting(facts), Pausing: r.Phase.Busy() && r.Pausing != "", MidTurn: !r.Phase.Busy() && facts.TurnOpen(),
+		Stopped: Reason(facts.Stopped), Err: r.errLocked(),
+		Messages: len(folded.Conversation.Items()), Queued: folded.Inputs.Len(), ContextTokens: folded.Conversation.Tokens(),
 	}
-	return state
 }
 
-func (s *Session) snapshot() Snapshot {
-	snapshot := Snapshot{State: s.state(), Messages: make([]*llm.Message, len(s.conversation.Items())), Calls: s.calls.running(), Queue: s.inputs.waiting()}
-	for i, item := range s.conversation.Items() {
-		snapshot.Messages[i] = item.Message
+func (s *Session) snapshotLocked() Snapshot {
+	snapshot := Snapshot{
+		State: s.stateLocked(), Messages: transcript.MessagesOf(s.state.Conversation.Items()),
+		Calls: s.calls.listLocked(), Queue: s.acceptedLocked(s.state.Inputs.Waiting()),
 	}
-	if r := s.active; r != nil && r.turn != nil && r.turn.streaming {
-		snapshot.Reply = r.turn.reply.Partial()
+	if r := s.runner; r.Phase == run.Replying && r.reply.started {
+		snapshot.Reply = r.reply.Partial()
 	}
 	return snapshot
+}
+
+// History returns the whole conversation from the journal, as it was said: also the messages
+// that a summary has replaced or that were shortened, and no summary. It begins after the last [Session.Reset].
+func (s *Session) History(ctx context.Context) ([]*llm.Message, error) {
+	file, err := s.store.File(ctx)
+	switch {
+	case errors.Is(err, store.ErrNoJournal):
+		return nil, refuse(ErrInvalid, "%v", err)
+	case err != nil:
+		return nil, err
+	}
+	return transcript.History(file.Leaf()), nil
+}
+
+// Totals is what all of a session's requests have used: those of turns, summaries and side
+// questions, also if they failed, were cut short or were compacted away.
+type Totals struct {
+	llm.Usage
+	// Requests counts those that a provider took. One that it refused outright used nothing.
+	Requests int
+	// Unreported counts those of which it told no usage, or only the start, and Unpriced
+	// those with tokens and no cost. With any of either, the real cost may be higher.
+	Unreported, Unpriced int
+}
+
+// Usage returns the session's totals, which outlive a restart.
+func (s *Session) Usage() Totals {
+	summary := s.store.Summary()
+	return Totals{summary.Usage, summary.Requests, summary.Unreported, summary.Unpriced}
 }

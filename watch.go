@@ -7,10 +7,14 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/midturn/midturn/internal/base/panics"
+	"github.com/midturn/midturn/internal/core/inbox"
+	"github.com/midturn/midturn/internal/core/private"
+	"github.com/midturn/midturn/internal/core/state"
 	"github.com/midturn/midturn/internal/core/turn"
 	"github.com/midturn/midturn/llm"
 )
@@ -22,20 +26,21 @@ import (
 // A slow watcher never slows the session. The deltas that it has yet to read are
 // merged, and if it falls about 64 MiB behind it ends with [ErrTooSlow].
 func (s *Session) Watch(ctx context.Context) (Snapshot, iter.Seq2[Event, error]) {
-	return internals{s}.WatchWithAlarm(ctx, nil)
+	return private.Of(s).WatchWithAlarm(ctx, nil)
 }
 
 // WatchWithAlarm is Watch for a reader that may be stuck in a write for good, and so would
 // never get to the [ErrTooSlow] behind its events. Alarm is called with that at once.
 func (s internals) WatchWithAlarm(ctx context.Context, alarm func(error)) (Snapshot, iter.Seq2[Event, error]) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	w := s.addWatcher()
-	w.alarm = alarm
-	forget := context.AfterFunc(ctx, func() { s.dropWatcher(w) })
-	return s.snapshot(), func(yield func(Event, error) bool) {
+	w := &watcher{alarm: alarm}
+	s.store.Lock()
+	defer s.store.Unlock()
+	snapshot := s.snapshotLocked()
+	snapshot.State.Seq = s.watchers.add(w)
+	forget := context.AfterFunc(ctx, func() { s.watchers.drop(w) })
+	return snapshot, func(yield func(Event, error) bool) {
 		defer forget()
-		defer s.dropWatcher(w)
+		defer s.watchers.drop(w)
 		w.drain(yield)
 	}
 }
@@ -47,55 +52,110 @@ func (s internals) WatchWithAlarm(ctx context.Context, alarm func(error)) (Snaps
 // Unsubscribe still delivers the events that came before, and waits for that,
 // unless a listener calls it or this one makes no progress for 2 seconds.
 func (s *Session) Subscribe(listener func(Event)) (unsubscribe func()) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	w := s.addWatcher()
-	w.listener = &listening{done: make(chan struct{})}
-	go s.listen(w, listener)
+	w := &watcher{listener: &listening{done: make(chan struct{})}}
+	s.watchers.add(w)
+	go s.watchers.listen(s.ctx, w, listener)
 	return func() {
-		s.dropWatcher(w)
+		s.watchers.drop(w)
 		w.awaitListener()
 	}
 }
 
 // Notify publishes a notice, such as an extension's, to the watchers.
-func (s *Session) Notify(notice Notice) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	emit(s, notice)
+func (s *Session) Notify(notice Notice) { emit(&s.watchers, notice) }
+
+// watchers numbers a session's events, and gives each to every watcher. An event
+// about a change is emitted under the store's lock too, so that no snapshot falls between the two.
+type watchers struct {
+	mu    sync.Mutex
+	seq   uint64
+	list  []*watcher
+	ended bool // no more events will come
+	// queued has the inputs of the last [QueueUpdate], so that the next can share those that have not changed.
+	queued map[*state.Input]*Accepted
 }
 
-// emit numbers an event and gives it to every watcher.
 func emit[E Event, P interface {
 	*E
 	setSeq(uint64)
-}](s *Session, event E) {
-	s.seq++
-	P(&event).setSeq(s.seq)
-	for _, w := range s.watchers {
+}](ws *watchers, event E) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	ws.seq++
+	P(&event).setSeq(ws.seq)
+	for _, w := range ws.list {
 		w.push(event)
 	}
 }
 
-func (s *Session) emitDelta(block llm.BlockType, index int, text string) {
-	s.seq++
-	for _, w := range s.watchers {
-		w.pushDelta(s.seq, block, index, text)
+func (ws *watchers) emitDelta(block llm.BlockType, index int, text string) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	ws.seq++
+	for _, w := range ws.list {
+		w.pushDelta(ws.seq, block, index, text)
 	}
 }
 
-func (s *Session) addWatcher() *watcher {
-	w := &watcher{wake: make(chan struct{}, 1), ended: s.ended}
-	s.watchers = append(s.watchers, w)
-	return w
+// emitQueue is for the writer.
+func (ws *watchers) emitQueue(inputs *state.Inputs) {
+	earlier := ws.queued
+	ws.queued = make(map[*state.Input]*Accepted, inputs.Len())
+	list := func(q inbox.Queue) (list []*Accepted) {
+		for _, item := range inputs.Items(q) {
+			in := inputs.Get(item.ID)
+			shared := earlier[in]
+			if shared == nil {
+				shared = new(accepted(in))
+			}
+			ws.queued[in] = shared
+			list = append(list, shared)
+		}
+		return list
+	}
+	emit(ws, QueueUpdate{Steering: list(inbox.Steering), FollowUp: list(inbox.FollowUps)})
 }
 
-// dropWatcher is called without the lock.
-func (s *Session) dropWatcher(w *watcher) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.watchers = slices.DeleteFunc(s.watchers, func(other *watcher) bool { return other == w })
+func (ws *watchers) warn(text string) {
+	emit(ws, Notice{Source: "midturn", Level: slog.LevelWarn, Text: text})
+}
+
+// last returns the number of the last event.
+func (ws *watchers) last() uint64 {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	return ws.seq
+}
+
+// add returns the number of the last event that the watcher does not get.
+func (ws *watchers) add(w *watcher) uint64 {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	w.wake = make(chan struct{}, 1)
+	w.ended = ws.ended
+	ws.list = append(ws.list, w)
+	return ws.seq
+}
+
+func (ws *watchers) drop(w *watcher) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	ws.list = slices.DeleteFunc(ws.list, func(other *watcher) bool { return other == w })
 	w.end()
+}
+
+// end lets every watcher finish, and waits for the listeners.
+func (ws *watchers) end() {
+	ws.mu.Lock()
+	ws.ended = true
+	list := slices.Clone(ws.list)
+	ws.mu.Unlock()
+	for _, w := range list {
+		w.end()
+	}
+	for _, w := range list {
+		w.awaitListener()
+	}
 }
 
 // listening is the progress of a listener's goroutine.
@@ -104,15 +164,14 @@ type listening struct {
 	done      chan struct{}
 }
 
-// listen runs without the lock.
-func (s *Session) listen(w *watcher, listener func(Event)) {
+func (ws *watchers) listen(ctx context.Context, w *watcher, listener func(Event)) {
 	defer close(w.listener.done)
-	defer s.dropWatcher(w)
+	defer ws.drop(w)
 	for event, err := range w.drain {
 		if err != nil {
 			event = Notice{Source: "listener", Level: slog.LevelError, Text: err.Error()}
 		}
-		err = panics.Catch(s.ctx, "a listener", func() error {
+		err = panics.Catch(ctx, "a listener", func() error {
 			listener(event)
 			return nil
 		})
@@ -121,7 +180,7 @@ func (s *Session) listen(w *watcher, listener func(Event)) {
 			continue
 		}
 		if _, isNotice := event.(Notice); !isNotice { // else the notice could panic it again, for ever
-			s.Notify(Notice{Source: "listener", Level: slog.LevelError, Text: err.Error()})
+			emit(ws, Notice{Source: "listener", Level: slog.LevelError, Text: err.Error()})
 		}
 	}
 }
@@ -151,12 +210,8 @@ func calledByListener() bool {
 	frames := runtime.CallersFrames(callers[:runtime.Callers(0, callers)])
 	for {
 		frame, more := frames.Next()
-		if found := strings.HasSuffix(frame.Function, "midturn.(*Session).listen"); found || !more {
+		if found := strings.HasSuffix(frame.Function, "midturn.(*watchers).listen"); found || !more {
 			return found
 		}
 	}
-}
-
-func (s *Session) warn(text string) {
-	emit(s, Notice{Source: "midturn", Level: slog.LevelWarn, Text: text})
 }

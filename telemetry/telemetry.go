@@ -55,7 +55,7 @@ func Extension(o Options) midturn.Extension {
 	in.tokens, errs[2] = meter.Int64Histogram("gen_ai.client.token.usage", metric.WithUnit("{token}"),
 		metric.WithExplicitBucketBoundaries(1, 4, 16, 64, 256, 1024, 4096, 16384, 65536, 262144, 1048576, 4194304, 16777216, 67108864))
 	return midturn.Extension{Name: "telemetry", Start: func(_ context.Context, s *midturn.Session) error {
-		private.Of(s).Observe(observer{in, s})
+		private.Of(s).Observers.Add(observer{in, s})
 		return errors.Join(errs[:]...)
 	}}
 }
@@ -90,7 +90,7 @@ func (o observer) begin(ctx context.Context, in observe.Scope, began time.Time, 
 	op := &operation{observer: o, began: began, labels: append(labels, attribute.String("gen_ai.operation.name", name))}
 	_, op.span = o.tracer.Start(cmp.Or(in.Run, parent), strings.TrimSpace(name+" "+subject),
 		trace.WithSpanKind(kind), trace.WithTimestamp(began), trace.WithLinks(links...),
-		trace.WithAttributes(op.labels...), trace.WithAttributes(attribute.String("gen_ai.conversation.id", private.Of(o.session).Header().ID)))
+		trace.WithAttributes(op.labels...), trace.WithAttributes(attribute.String("gen_ai.conversation.id", private.Of(o.session).Store.Header.ID)))
 	return trace.ContextWithSpan(ctx, op.span), op
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/midturn/midturn/internal/base/textx"
 	"github.com/midturn/midturn/internal/core/private"
+	"github.com/midturn/midturn/internal/core/state"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/workspace"
@@ -134,7 +135,7 @@ func (l *launch) forkFile(ref, id string) ([][]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot fork the session: %w", err)
 	}
-	return transcript.Fork(l.newHeader(id, source), file.Leaf(), file.Scope().Since(transcript.Scope{})...)
+	return state.Fork(l.newHeader(id, source), file.Leaf(), file.Scope().Since(transcript.Scope{})...)
 }
 
 func (l *launch) newHeader(id, parent string) *transcript.Header {
@@ -165,7 +166,7 @@ func (l *launch) open(ctx context.Context, target Target, records [][]byte, o wo
 	}
 	s.ID = s.State().ID
 	s.served = protocol.Session{Session: s.Session.Session, Commands: s.commands()}
-	if began := private.Of(s).Header().Cwd; began != "" && !userfiles.SameFile(began, l.Workspace.Dir) {
+	if began := private.Of(s).Store.Header.Cwd; began != "" && !userfiles.SameFile(began, l.Workspace.Dir) {
 		// A file that anyone may have written does not get to say where commands run.
 		l.Workspace.Warn(fmt.Sprintf("the session began in %s, and goes on here in %s: to work there, start midturn there", began, l.Workspace.Dir))
 	}

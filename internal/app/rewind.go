@@ -11,7 +11,7 @@ import (
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/core/private"
-	"github.com/midturn/midturn/internal/core/transcript"
+	"github.com/midturn/midturn/internal/core/state"
 	"github.com/midturn/midturn/internal/workspace/tools"
 	"github.com/midturn/midturn/llm"
 )
@@ -28,39 +28,25 @@ type Point struct {
 
 // Points returns the user's inputs of the conversation, oldest first, also those that were compacted away.
 func (s *Session) Points(ctx context.Context) ([]Point, error) {
-	file, err := private.Of(s).File(ctx)
+	file, err := private.Of(s).Store.File(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var points []Point
 	var starts []int
-	log := changeLog{open: map[string]llm.Call{}}
-	for _, e := range file.Leaf().Branch() {
-		switch body := e.Body.(type) {
-		case *transcript.Message:
-			log.add(body.Message)
-			if body.Role != llm.User || body.FromAgent() {
-				continue
-			}
-			p := Point{EntryID: e.ID, Message: body.Message, Typed: body.Text()}
-			if body.Origin != nil && body.Origin.Typed != nil {
-				p.Typed = *body.Origin.Typed
-			}
-			points, starts = append(points, p), append(starts, len(log.changes))
-		case *transcript.Note:
-			if body.Job != nil { // all that a fork has of a job's outcome
-				log.add(&llm.Message{Role: llm.ToolResult, CallID: body.Job.ToolCallID, IsError: body.Job.IsError})
-			}
-		case *transcript.Op:
-			if body.Kind == transcript.OpResult && body.Result != nil {
-				log.add(body.Result.Message())
-			} else if body.Kind == transcript.OpReset {
-				points, starts = nil, nil
-			}
+	var changes []tools.Revision
+	story, _ := state.Story(file.Leaf())
+	for _, m := range story {
+		switch {
+		case m.Call != nil:
+			changes = append(changes, revisionsOf(*m.Call, m.Message.Message)...)
+		case m.Role == llm.User && !m.FromAgent():
+			points = append(points, Point{EntryID: m.EntryID, Message: m.Message.Message, Typed: m.Typed()})
+			starts = append(starts, len(changes))
 		}
 	}
 	for i, start := range starts {
-		points[i].Changes = slices.Clip(log.changes[start:])
+		points[i].Changes = slices.Clip(changes[start:])
 	}
 	return points, nil
 }
@@ -112,30 +98,17 @@ func (s *Session) noteUndo(ctx context.Context, p Point, paths []string) error {
 	return s.Record(ctx, entry)
 }
 
-// changeLog collects what edit and write did. A result may be stored twice, and counts once.
-type changeLog struct {
-	open    map[string]llm.Call
-	changes []tools.Revision
-}
-
-func (l *changeLog) add(m *llm.Message) {
-	for _, call := range m.Calls() {
-		if call.Name == "edit" || call.Name == "write" {
-			l.open[call.ID] = call
-		}
+// revisionsOf returns what a call of edit or write did.
+func revisionsOf(call llm.Call, outcome *llm.Message) []tools.Revision {
+	if call.Name != "edit" && call.Name != "write" {
+		return nil
 	}
-	call, open := l.open[m.CallID]
-	var details struct {
-		Job jsonx.Raw `json:"midturn.job"`
+	if change := tools.RevisionIn(outcome.Details); change != nil {
+		return []tools.Revision{*change}
 	}
-	if !open || jsonx.Unmarshal(m.Details, &details) == nil && details.Job != nil { // an interim result
-		return
-	}
-	delete(l.open, m.CallID)
 	var unknown tools.Revision // as in a session of Pi's: the user is told that this file stays
-	if change := tools.RevisionIn(m.Details); change != nil {
-		l.changes = append(l.changes, *change)
-	} else if !m.IsError && jsonx.Unmarshal(call.Arguments, &unknown) == nil {
-		l.changes = append(l.changes, tools.Revision{Path: unknown.Path})
+	if outcome.IsError || jsonx.Unmarshal(call.Arguments, &unknown) != nil {
+		return nil
 	}
+	return []tools.Revision{{Path: unknown.Path}}
 }

@@ -88,4 +88,4 @@ func (s *Session) NextThinking(ctx context.Context) (llm.Thinking, error) {
 }
 
 // Cost returns what the session has cost, in dollars.
-func (s *Session) Cost() float64 { return private.Of(s).Summary().Usage.Cost.Total() }
+func (s *Session) Cost() float64 { return private.Of(s).Store.Summary().Usage.Cost.Total() }

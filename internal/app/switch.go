@@ -10,6 +10,7 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/core/private"
+	"github.com/midturn/midturn/internal/core/state"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
@@ -44,7 +45,7 @@ func (s *Session) switchOrBegin(ctx context.Context, ref string) ([]midturn.Acce
 	}
 	return s.replace(ctx, nil, func() (*Session, error) {
 		if userfiles.SameFile(path, s.Path) {
-			if !private.Of(s).Fenced() {
+			if !private.Of(s).Store.Fenced() {
 				return s, nil
 			}
 			_ = s.end() // which frees the file; its error is that it is fenced off
@@ -59,7 +60,7 @@ var errNoSuchMessage = fmt.Errorf("%w: no user message has the entry id", midtur
 // with this entry id, and returns that message's text. No waiting input comes along.
 func (s *Session) forkAt(ctx context.Context, entryID string, beforeClose func(next *Session)) (text string, left []midturn.Accepted, err error) {
 	left, err = s.replace(ctx, beforeClose, func() (*Session, error) {
-		file, err := private.Of(s).File(ctx)
+		file, err := private.Of(s).Store.File(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -81,7 +82,7 @@ func (s *Session) forkWhole(ctx context.Context) ([]midturn.Accepted, error) {
 			return nil, err
 		}
 		s.stopShellsLocked()
-		file, err := private.Of(s).File(ctx)
+		file, err := private.Of(s).Store.File(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -92,26 +93,26 @@ func (s *Session) forkWhole(ctx context.Context) ([]midturn.Accepted, error) {
 // successor opens a new session like this one, with the conversation that ends at leaf, which may be nil.
 func (s *Session) successor(ctx context.Context, parent string, leaf *transcript.Entry) (*Session, error) {
 	id := transcript.NewID()
-	state := s.State()
-	more := s.changedModes(state)
+	now := s.State()
+	more := s.changedModes(now)
 	if leaf != nil { // at once, since there is a conversation to go on with
 		more = append(more, s.Scope.Since(transcript.Scope{})...)
 	}
-	records, err := transcript.Fork(s.newHeader(id, parent), leaf, more...)
+	records, err := state.Fork(s.newHeader(id, parent), leaf, more...)
 	if err != nil {
 		return nil, err
 	}
 	if len(records) == 1 && parent == "" {
 		records = nil // an unused session leaves no file
 	}
-	return s.open(ctx, Target{Unsaved: s.Path == ""}, records, workspace.Opening{ID: id, Scope: &s.Scope, Model: private.Of(s).Model(), Thinking: state.Thinking})
+	return s.open(ctx, Target{Unsaved: s.Path == ""}, records, workspace.Opening{ID: id, Scope: &s.Scope, Model: private.Of(s).Model(), Thinking: now.Thinking})
 }
 
 // replace leaves for the session that openNext returns, which may be the same. BeforeClose, if not nil, is called once the run has ended.
 // Its abort gets no ticket, so the command keeps its place: later ones are for the next session.
 func (s *Session) replace(ctx context.Context, beforeClose func(next *Session), openNext func() (*Session, error)) (left []midturn.Accepted, err error) {
 	err = s.change(func() error {
-		if err := private.Of(s).CheckClose(ctx); err != nil {
+		if err := private.Of(s).Store.CheckClose(ctx); err != nil {
 			return err
 		}
 		next, err := openNext()
@@ -145,7 +146,7 @@ func (s *Session) leave(ctx context.Context, next *Session, beforeClose func(nex
 	if s.Path == "" {
 		left, err = s.Stop(ctx)
 	} else {
-		err = cmp.Or(s.abortUnlessAsking(ctx), private.Of(s).CheckClose(ctx))
+		err = cmp.Or(s.abortUnlessAsking(ctx), private.Of(s).Store.CheckClose(ctx))
 	}
 	if err != nil && !errors.Is(err, midturn.ErrClosed) {
 		return left, err
@@ -153,9 +154,9 @@ func (s *Session) leave(ctx context.Context, next *Session, beforeClose func(nex
 	if beforeClose != nil {
 		beforeClose(next)
 	}
-	state := s.State()
-	next.SetRetry(state.Retry)
-	next.SetCompaction(state.Compaction)
+	now := s.State()
+	next.SetRetry(now.Retry)
+	next.SetCompaction(now.Compaction)
 	closeErr := s.end()
 	s.app.replace(s, next)
 	if closeErr != nil {

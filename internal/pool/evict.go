@@ -27,7 +27,7 @@ func (p *Pool) unused() []slot {
 func (p *Pool) evict(seen slot, needed bool) bool {
 	brief, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	busy := !private.Of(seen.Session).AtRest(needed) || private.Of(seen.Session).CheckClose(brief) != nil
+	busy := !private.Of(seen.Session).AtRest(needed) || private.Of(seen.Session).Store.CheckClose(brief) != nil
 	p.mu.Lock()
 	s := p.slots[seen.id]
 	untouched := s != nil && s.opened == seen.opened && s.busy == nil && s.users == 0 && s.visits == seen.visits

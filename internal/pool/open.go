@@ -38,7 +38,7 @@ type opened struct {
 
 // lost reports whether the session is of no use until it is opened again.
 func (o *opened) lost() bool {
-	return o.claim.Lease != nil && o.claim.Lease.Check() != nil || private.Of(o).Fenced()
+	return o.claim.Lease != nil && o.claim.Lease.Check() != nil || private.Of(o).Store.Fenced()
 }
 
 // visit is why a session is wanted.

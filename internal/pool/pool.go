@@ -239,7 +239,7 @@ func (p *Pool) Count() map[string]int {
 		switch state := s.State(); {
 		case state.Waiting:
 			counts["waiting"]++
-		case state.Busy():
+		case wire.Working(state):
 			counts["running"]++
 		default:
 			counts["idle"]++

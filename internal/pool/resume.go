@@ -107,7 +107,7 @@ func (p *Pool) resume(o *opened) (again bool) {
 	if state.Running || !transcript.CutOff(string(state.Stopped)) {
 		return false
 	}
-	if summary := private.Of(o).Summary(); summary.Crashes() >= mostTakeovers {
+	if summary := private.Of(o).Store.Summary(); summary.Crashes() >= mostTakeovers {
 		why := fmt.Errorf("the run lost its process %d times without finishing a turn, and may be the cause: see the logs, then resume it", mostTakeovers)
 		p.report("cannot resume", state.ID, errors.Join(why, private.Of(o).GiveUp(p.ctx, why)))
 	} else if err := private.Of(o).TakeOver(p.ctx); err != nil {

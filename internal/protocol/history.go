@@ -26,7 +26,7 @@ func fromHistory[T any](answer func(*transcript.File, Request) (T, error)) Opera
 		lane := &lanes[maphash.Comparable(laneSeed, s)%uint64(len(lanes))]
 		lane.Lock()
 		defer lane.Unlock()
-		file, err := private.Of(s).File(ctx)
+		file, err := private.Of(s).Store.File(ctx)
 		if err != nil {
 			return none, err
 		}

@@ -12,19 +12,19 @@ import (
 )
 
 func getState(s *midturn.Session) wire.State {
-	return wire.FromState(s.State(), private.Of(s).Path())
+	return wire.FromState(s.State(), private.Of(s).Store.Path())
 }
 
 // Describe describes a session as it is now.
 func (s Session) Describe() wire.Description {
 	state := s.State()
-	d := wire.Description{ID: state.ID, Cwd: private.Of(s).Dir(), Running: state.Busy(), Waiting: state.Waiting, Meta: s.Meta}
+	d := wire.Description{ID: state.ID, Cwd: private.Of(s).Dir(), Running: wire.Working(state), Waiting: state.Waiting, Meta: s.Meta}
 	if !d.Running {
-		summary := private.Of(s).Summary()
+		summary := private.Of(s).Store.Summary()
 		d.Stopped = midturn.Reason(summary.Stopped)
 		d.Error = summary.Error
 	}
-	if file, err := os.Stat(private.Of(s).Path()); err == nil {
+	if file, err := os.Stat(private.Of(s).Store.Path()); err == nil {
 		d.Modified = file.ModTime().UTC()
 	}
 	return d
@@ -79,10 +79,10 @@ type contextUsage struct {
 
 func getStats(s *midturn.Session) stats {
 	state := s.State()
-	t := private.Of(s).Summary()
+	t := private.Of(s).Store.Summary()
 	u := t.Usage
 	out := stats{
-		SessionFile: private.Of(s).Path(), SessionID: state.ID,
+		SessionFile: private.Of(s).Store.Path(), SessionID: state.ID,
 		UserMessages: t.UserMessages, AssistantMessages: t.Replies, ToolCalls: t.Calls, ToolResults: t.Results, TotalMessages: t.Messages,
 		Tokens: tokens{u.Input, u.Output, u.CacheRead, u.CacheWrite, u.Total()}, Cost: u.Cost.Total(),
 		Requests: t.Requests, Unreported: t.Unreported, Unpriced: t.Unpriced,

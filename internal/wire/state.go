@@ -116,3 +116,6 @@ type Compacted struct {
 func FromCompacted(c midturn.Compacted) *Compacted {
 	return &Compacted{c.Summary, c.FirstKeptEntryID, c.TokensBefore, c.TokensAfter, pijson.FromUsage(c.Usage), struct{}{}}
 }
+
+// Working reports whether a run or a compaction is under way. A session that has stopped in the middle of a turn is busy, and not working.
+func Working(s midturn.State) bool { return s.Running || s.Compacting }

@@ -8,7 +8,10 @@
 // conversation, which so happens once too.
 package calls
 
-import "slices"
+import (
+	"iter"
+	"slices"
+)
 
 // State is how far a call has come.
 type State int
@@ -65,6 +68,12 @@ func (c Call) Awaited() bool { return !c.Job && c.State != Done }
 // Asks reports whether the call waits for an answer.
 func (c Call) Asks() bool { return c.State == Waiting }
 
+// Unfinished reports whether the call has no outcome yet.
+func (c Call) Unfinished() bool { return c.State != Done }
+
+// IsJob reports whether the call is a job, which may have ended.
+func (c Call) IsJob() bool { return c.Job }
+
 // OpenJob reports whether the call is a job that has yet to end.
 func (c Call) OpenJob() bool { return c.Job && c.State != Done }
 
@@ -93,21 +102,20 @@ func (t *Table) Claim(id, resource string, role Role) {
 	t.change(id, func(c *Call) { c.Resource, c.Role, c.claimed = resource, role, true })
 }
 
-// Start marks the calls that may start now, and are not held, as running, and returns them as they were.
+// Ready returns the calls that no earlier one keeps in line, of those that may start.
 // A call that cannot wait for the job ahead of it is among them: see [Table.Holder].
-func (t *Table) Start(held func(Call) bool) (started []Call) {
+func (t *Table) Ready(mayStart func(Call) bool) (ready []Call) {
 	running := t.Count(func(c Call) bool { return c.Awaited() && c.State == Running })
 	last := map[string]Call{} // on each resource
 	var changing []Call
-	for i, c := range t.calls {
+	for _, c := range t.calls {
 		ahead, taken := last[c.Resource]
 		free := !taken || !c.waitsFor(ahead)
 		if c.Role == Observes {
 			free = !slices.ContainsFunc(changing, func(ahead Call) bool { return c.observes(ahead) && c.waitsFor(ahead) })
 		}
-		if c.State == InLine && c.claimed && free && (c.Job || running < t.MaxRunning) && !held(c) {
-			t.calls[i].State, t.calls[i].Parked = Running, false
-			started = append(started, c)
+		if c.State == InLine && c.claimed && free && (c.Job || running < t.MaxRunning) && mayStart(c) {
+			ready = append(ready, c)
 			if !c.Job {
 				running++
 			}
@@ -119,7 +127,15 @@ func (t *Table) Start(held func(Call) bool) (started []Call) {
 			changing = append(changing, c)
 		}
 	}
-	return started
+	return ready
+}
+
+// Start notes that a call which was ready runs.
+func (t *Table) Start(id string) {
+	t.change(id, func(c *Call) {
+		c.State = Running
+		c.Parked = false
+	})
 }
 
 // Behind returns the calls that cannot start before this one has ended and are not parked yet, and the roles of them and it.
@@ -228,6 +244,9 @@ func (t *Table) Find(id string) (Call, bool) {
 	}
 	return Call{}, false
 }
+
+// All yields the open calls, in call order.
+func (t *Table) All() iter.Seq[Call] { return slices.Values(t.calls) }
 
 // Select returns the open calls of some kind, in call order.
 func (t *Table) Select(wanted func(Call) bool) (list []Call) {

@@ -105,7 +105,8 @@ func TestACallLeavesOnceItsOutcomeIsTold(t *testing.T) {
 }
 
 func start(table *calls.Table) (ids []string) {
-	for _, call := range table.Start(func(calls.Call) bool { return false }) {
+	for _, call := range table.Ready(every) {
+		table.Start(call.ID)
 		ids = append(ids, call.ID)
 	}
 	return ids

@@ -9,8 +9,8 @@ import (
 	"github.com/midturn/midturn/tool"
 )
 
-// Join returns an observer that tells both. Each gets back only the contexts that it made.
-func Join(first, second Observer) Observer { return joined{first, second} }
+// join returns an observer that tells both. Each gets back only the contexts that it made.
+func join(first, second Observer) Observer { return joined{first, second} }
 
 type joined struct{ first, second Observer }
 

@@ -23,6 +23,15 @@ func (it Item) Said() bool {
 	return ok
 }
 
+// MessagesOf returns the items' messages.
+func MessagesOf(items []Item) []*llm.Message {
+	messages := make([]*llm.Message, len(items))
+	for i, it := range items {
+		messages[i] = it.Message
+	}
+	return messages
+}
+
 // ForSummary returns the items' messages with their turn notes. An input that the user did not write is marked as a note.
 func ForSummary(items []Item) (messages []*llm.Message) {
 	for _, it := range items {
@@ -151,6 +160,16 @@ func (c *Conversation) rewrite(e *Entry, items []Item) {
 // Items returns the conversation as people see it, failed replies too. It is
 // valid until the next Add.
 func (c *Conversation) Items() []Item { return c.items }
+
+// LastReply returns the model's last message, or nil.
+func (c *Conversation) LastReply() *llm.Message {
+	for _, it := range slices.Backward(c.items) {
+		if it.Message.Role == llm.Assistant {
+			return it.Message
+		}
+	}
+	return nil
+}
 
 // OwesReply reports whether the conversation ends in a user message, a tool
 // result of a turn with no final one, or the notice of a job, apart from failed replies and other notes.

@@ -62,6 +62,14 @@ type Message struct {
 // FromAgent reports whether the message is an input that one of the agent's own commands sent.
 func (m *Message) FromAgent() bool { return m.Origin != nil && m.Origin.FromAgent }
 
+// Typed returns the text of an input before a template or a handler changed it.
+func (m *Message) Typed() string {
+	if m.Origin != nil && m.Origin.Typed != nil {
+		return *m.Origin.Typed
+	}
+	return m.Text()
+}
+
 // Messages returns an entry for each message.
 func Messages(messages []*llm.Message) (entries []Body) {
 	for _, m := range messages {

@@ -33,6 +33,19 @@ func NoticeOutcome(notice *llm.Message) string {
 	return text[:max(strings.LastIndex(text, "\n"), 0)]
 }
 
+// InterimDetails are those of a job's interim result, so that no reader takes that for the outcome.
+func InterimDetails(detached bool) []byte {
+	return fmt.Appendf(nil, `{%q:{"detached":%t}}`, pijson.JobType, detached)
+}
+
+// IsInterim reports whether a result is only that of a call that has become a job.
+func IsInterim(result *llm.Message) bool {
+	var details struct {
+		Job jsonx.Raw `json:"midturn.job"`
+	}
+	return jsonx.Unmarshal(result.Details, &details) == nil && details.Job != nil
+}
+
 func (n *Note) setJob(job pijson.Job) {
 	n.Job = &job
 	n.Message.Details, _ = jsonx.Marshal(pijson.NoteDetails{Job: &job}) // strings and flags always encode
@@ -105,40 +118,4 @@ func (c *Conversation) WithAnswer(results []*llm.Message) []*llm.Message {
 		results[i].InReplyTo = c.Answerable()
 	}
 	return results
-}
-
-// leftBehind returns a notice for each job of a branch whose outcome it does not tell.
-func leftBehind(branch []*Entry) (notices []Body) {
-	var open []*llm.Message
-	for _, e := range branch {
-		told := ""
-		switch body := e.Body.(type) {
-		case *Note:
-			if body.Job != nil {
-				told = body.Job.ToolCallID
-			}
-		case *Op:
-			told, open = body.Reports, foldJob(open, body)
-		}
-		open = slices.DeleteFunc(open, func(m *llm.Message) bool { return m.CallID == told })
-	}
-	for _, outcome := range open {
-		notices = append(notices, Notice(outcome, true))
-	}
-	return notices
-}
-
-func foldJob(outcomes []*llm.Message, op *Op) []*llm.Message {
-	if op.Result == nil {
-		return outcomes
-	}
-	result := op.Result.Message()
-	if op.Kind == OpJob {
-		result.Content, result.IsError = llm.Text("The job stayed in the session that this one was copied from: outcome unknown."), true
-		return append(outcomes, result)
-	}
-	if i := slices.IndexFunc(outcomes, func(m *llm.Message) bool { return m.CallID == result.CallID }); i >= 0 {
-		outcomes[i] = result
-	}
-	return outcomes
 }

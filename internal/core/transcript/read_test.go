@@ -197,7 +197,7 @@ func TestReadFilePassesOverNULPadding(t *testing.T) {
 
 func fork(t testing.TB, f *transcript.File) string {
 	t.Helper()
-	records, err := transcript.Fork(transcript.NewHeader(f.Header.ID, "/project"), f.Leaf())
+	records, err := transcript.Copy(transcript.NewHeader(f.Header.ID, "/project"), f.Leaf())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -84,7 +85,7 @@ func (s *Skim) Meta() (meta jsonx.Raw, born bool) {
 // in the file. A session that is not used has only settings or a name.
 func (s *Skim) FirstPrompt() (text string, used bool) {
 	for s.head.Scan() {
-		switch body, err := decodeAlone(s.head.Bytes()); body := body.(type) {
+		switch body, err := DecodeAlone(s.head.Bytes()); body := body.(type) {
 		case *Message:
 			if body.Role == llm.User {
 				return body.Text(), true
@@ -140,7 +141,7 @@ func (s *Summary) AddRun(record []byte, sessionID string) {
 	if !slices.ContainsFunc([]string{`"start"`, `"wait"`, `"stop"`}, func(kind string) bool { return bytes.Contains(record, []byte(kind)) }) || !bytes.Contains(record, []byte(`"customType"`)) {
 		return
 	}
-	if body, err := decodeAlone(record); err == nil && isAboutRun(body, sessionID) {
+	if body, err := DecodeAlone(record); err == nil && isAboutRun(body, sessionID) {
 		s.Add(&Entry{Body: body}, sessionID)
 	}
 }
@@ -159,7 +160,7 @@ func (s *Skim) foldLast(mark string, wanted func(Body) bool) error {
 			if !bytes.Contains(line, []byte(mark)) {
 				continue
 			}
-			if body, err := decodeAlone(line); err == nil && wanted(body) {
+			if body, err := DecodeAlone(line); err == nil && wanted(body) {
 				s.Add(&Entry{Body: body}, s.Header.ID)
 				return nil
 			}
@@ -168,8 +169,8 @@ func (s *Skim) foldLast(mark string, wanted func(Body) bool) error {
 	return nil
 }
 
-// decodeAlone returns what a line says without the entries that it refers to.
-func decodeAlone(record []byte) (Body, error) {
+// DecodeAlone returns what a line says without the entries that it refers to.
+func DecodeAlone(record []byte) (Body, error) {
 	var l line
 	if err := decodeLine(bytes.Trim(record, "\x00"), &l); err != nil {
 		return nil, err
@@ -177,19 +178,15 @@ func decodeAlone(record []byte) (Body, error) {
 	return l.body(func(string) *Entry { return nil })
 }
 
-// Mentions yields the entries of a journal that hold a JSON string, and keeps none of the others.
-func Mentions(records iter.Seq2[[]byte, error], text string) iter.Seq2[*Entry, error] {
-	mark := jsonx.AppendString(nil, text)
+// Mentions yields the entries of a journal that hold mark, and keeps none of the others. It ends with ctx.
+func Mentions(ctx context.Context, records iter.Seq2[[]byte, error], mark []byte) iter.Seq2[*Entry, error] {
 	return func(yield func(*Entry, error) bool) {
 		for record, err := range records {
-			if err != nil {
-				yield(nil, err)
-				return
+			var body Body
+			if err = cmp.Or(err, context.Cause(ctx)); err == nil && bytes.Contains(record, mark) {
+				body, err = DecodeAlone(record)
 			}
-			if !bytes.Contains(record, mark) {
-				continue
-			}
-			if body, err := decodeAlone(record); err == nil && !yield(&Entry{Body: body}, nil) {
+			if (body != nil || err != nil) && !yield(&Entry{Body: body}, err) {
 				return
 			}
 		}

@@ -107,7 +107,7 @@ func (s *Summary) addMessage(it Item) {
 		s.JustCompacted = s.JustCompacted && (it.Message.Usage.Total() == 0 || it.Failed())
 	case llm.ToolResult:
 		s.Results++
-		s.crashes.cut = s.crashes.cut || it.Message.IsError && it.Message.Text() == unknownOutcome
+		s.crashes.cut = s.crashes.cut || string(it.Message.Details) == cutOffDetails
 		s.crashes.count = 0
 		if s.crashes.cut {
 			s.crashes.count = s.crashes.atReply

@@ -61,13 +61,14 @@ func (v *view) closeCalls() {
 	v.open, v.results = nil, nil
 }
 
-const unknownOutcome = "The session ended during this call: outcome unknown. It was not run again; check what it did before you repeat it."
+// cutOffDetails mark the result of a call that a crash has cut off.
+const cutOffDetails = `{"midturn.cutOff":true}`
 
 // UnknownOutcome returns the result of a call that was cut off by a crash.
 func UnknownOutcome(call llm.Call) *llm.Message {
 	return &llm.Message{
-		Role: llm.ToolResult, CallID: call.ID, ToolName: call.Name, IsError: true, Time: time.Now(),
-		Content: llm.Text(unknownOutcome),
+		Role: llm.ToolResult, CallID: call.ID, ToolName: call.Name, IsError: true, Time: time.Now(), Details: []byte(cutOffDetails),
+		Content: llm.Text("The session ended during this call: outcome unknown. It was not run again; check what it did before you repeat it."),
 	}
 }
 

@@ -13,7 +13,6 @@ import (
 
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/base/panics"
-	"github.com/midturn/midturn/internal/core/compact"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -96,9 +95,6 @@ func NewReply(info llm.Info, taken func(callID string) bool) *Reply {
 // Model returns the one that writes the reply.
 func (r *Reply) Model() llm.Info { return r.info }
 
-// Empty reports whether nothing has come.
-func (r *Reply) Empty() bool { return len(r.blocks) == 0 && r.usage == llm.Usage{} }
-
 // Tools names the tool of each call that has begun.
 func (r *Reply) Tools() (names []string) {
 	for _, b := range r.blocks {
@@ -107,14 +103,6 @@ func (r *Reply) Tools() (names []string) {
 		}
 	}
 	return names
-}
-
-// Tokens guesses the size of all that has come, also of arguments that are not whole.
-func (r *Reply) Tokens() (tokens int) {
-	for _, b := range r.blocks {
-		tokens += compact.Estimate(&llm.Message{Content: llm.Text(string(b.text))})
-	}
-	return tokens
 }
 
 // Add takes in a chunk. It returns the place in the message of the chunk's

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/midturn/midturn/internal/base/textx"
+	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/internal/workspace/prompts"
 )
 
@@ -47,10 +48,10 @@ func (s *session) runBuiltin(ctx context.Context, r request, name, args string) 
 		before := s.State()
 		err := s.Resume(r.ticket.In(ctx))
 		r.ticket.Done()
-		if err == nil && !before.Busy() && s.State().Seq == before.Seq {
+		if err == nil && !wire.Working(before) && s.State().Seq == before.Seq {
 			s.notice(slog.LevelInfo, "There is nothing to go on with.")
 		}
-		s.endCommand(ctx, p, !before.Busy(), err)
+		s.endCommand(ctx, p, !wire.Working(before), err)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/wire"
 )
 
 // prompt is a session/prompt that has had no response. Whoever takes it from the session's list owes it one.
@@ -115,7 +116,7 @@ func (s *session) prompt(ctx context.Context, r request) error {
 		return nil
 	}
 	p := s.addPrompt(r, in.ID)
-	wasBusy := s.State().Busy()
+	wasBusy := wire.Working(s.State())
 	receipt, err := s.Send(r.ticket.In(ctx), in)
 	if err != nil || receipt.Disposition == midturn.Handled {
 		r.ticket.Done()
@@ -127,7 +128,7 @@ func (s *session) prompt(ctx context.Context, r request) error {
 // endCommand answers a prompt that the watcher will not. If it may have begun a run, it waits for that.
 func (s *session) endCommand(ctx context.Context, p *prompt, mayRun bool, err error) {
 	reason := endTurn
-	if err == nil && mayRun && s.State().Busy() {
+	if err == nil && mayRun && wire.Working(s.State()) {
 		err = s.WaitIdle(ctx)
 		state := s.State()
 		reason = reasonFor(state.Stopped, false)
@@ -157,7 +158,7 @@ func (s *session) moveInput(e midturn.InputUpdate) {
 
 // settle ends the prompts of a run. An editor shows no queue, so what a run that ended early has left is handed back.
 func (s *session) settle(e midturn.Settled) {
-	if state := s.State(); e.Reason != midturn.Done && e.Reason != midturn.Closed && state.Queued > 0 && !state.Busy() {
+	if state := s.State(); e.Reason != midturn.Done && e.Reason != midturn.Closed && state.Queued > 0 && !wire.Working(state) {
 		held := s.Queue()
 		inputs, err := s.Clear(context.Background())
 		s.handBack(inputs, err)

@@ -15,6 +15,7 @@ import (
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/protocol"
+	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/internal/workspace/tools"
 	"github.com/midturn/midturn/llm"
@@ -140,10 +141,10 @@ func (s *session) greet() {
 		s.notice(slog.LevelWarn, line)
 	}
 	state := s.start.State
-	if !state.Busy() && (state.Stopped == midturn.Closed || state.Stopped == midturn.Crashed) {
+	if !wire.Working(state) && (state.Stopped == midturn.Closed || state.Stopped == midturn.Crashed) {
 		s.notice(slog.LevelInfo, "The last run was cut off. /continue goes on with it.")
 	}
-	if state.Busy() {
+	if wire.Working(state) {
 		s.showInputs("These inputs are still queued, and go to the model after your answer. /stop drops them:", s.start.Queue)
 	} else {
 		s.showInputs("These inputs are held, and go to the model with your next prompt or /continue. /stop drops them:", s.start.Queue)

@@ -16,6 +16,7 @@ import (
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/base/textx"
 	"github.com/midturn/midturn/internal/core/transcript"
+	"github.com/midturn/midturn/internal/wire"
 )
 
 // Options say what to run and where to print.
@@ -100,7 +101,7 @@ func work(ctx context.Context, s *app.Session, prompts []midturn.Input, before m
 		if err := s.Resume(ctx); err != nil {
 			return err
 		}
-		if s.State().Seq == before.Seq && !before.Busy() {
+		if s.State().Seq == before.Seq && !wire.Working(before) {
 			return errors.New("there is nothing to do: give a prompt as an argument or on standard input")
 		}
 		return outcome(ctx, s)
@@ -126,7 +127,7 @@ func await(ctx context.Context, s *app.Session, receipt midturn.Receipt) error {
 		if _, err := receipt.Wait(ctx); err != midturn.ErrHandled { //nolint:errorlint // only a command that failed wraps it
 			return err
 		}
-		if !s.State().Busy() {
+		if !wire.Working(s.State()) {
 			return nil
 		}
 	}
@@ -158,7 +159,7 @@ func awaited(s *app.Session) string {
 	switch {
 	case len(calls) > 0:
 		return strings.Join(calls, ", ")
-	case s.State().Busy():
+	case wire.Working(s.State()):
 		return "the model"
 	}
 	return "an extension"

@@ -61,7 +61,7 @@ func Serve(ctx context.Context, listener net.Listener, opts Options) error {
 	open := func(ctx context.Context, r host.OpenRequest) (*midturn.Session, error) {
 		s, err := opts.Agent.Open(ctx, r)
 		if err == nil {
-			private.Of(s).Observe(m)
+			private.Of(s).Observers.Add(m)
 		}
 		return s, err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/testkit"
+	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/llm/llmtest"
@@ -72,7 +73,7 @@ func (w *waiter) hasRun() bool {
 	testkit.Must(w.t, w.Current().Resume(w.t.Context()))
 	testkit.Eventually(w.t, "the agent to rest", func() bool {
 		state, calls := w.Current().State(), w.Current().Calls()
-		return (state.Waiting || !state.Busy()) && (len(calls) == 0 || calls[0].Ask != nil)
+		return (state.Waiting || !wire.Working(state)) && (len(calls) == 0 || calls[0].Ask != nil)
 	})
 	return w.ran.Load()
 }

@@ -7,6 +7,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/midturn/midturn/internal/frontend/tui/chat"
+	"github.com/midturn/midturn/internal/wire"
 )
 
 // tickTime is the pace of the spinner. A job's age needs only seconds, and nothing ticks while all is idle.
@@ -39,7 +40,7 @@ func (c *clock) start(u *ui) tea.Cmd {
 // spinning reports whether time shows. A wait for the user may take a week, and costs nothing.
 func spinning(u *ui) bool {
 	rests := u.session.state.Waiting && !u.keys.guard.up(time.Now()) // the hints change when the guard falls
-	return u.session.state.Busy() && !rests || u.actions.busy()
+	return wire.Working(u.session.state) && !rests || u.actions.busy()
 }
 
 func tick() tea.Cmd { return tea.Tick(tickTime, func(time.Time) tea.Msg { return tickMsg{} }) }

@@ -13,6 +13,7 @@ import (
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/textx"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
+	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/internal/workspace/prompts"
 )
@@ -113,7 +114,7 @@ func (c command) needsArguments() bool { return c.takes != "" && c.takes[0] != '
 
 func (c command) call(u *ui, args string) error {
 	switch state := u.session.state; {
-	case c.idle && state.Busy() && (!c.leaves || !state.Waiting):
+	case c.idle && wire.Working(state) && (!c.leaves || !state.Waiting):
 		return fmt.Errorf("/%s needs an idle agent: wait, /pause it, or stop it with esc", c.name)
 	case args != "" && c.takes == "":
 		return fmt.Errorf("/%s takes nothing after it", c.name)

@@ -11,6 +11,7 @@ import (
 	"github.com/midturn/midturn/internal/base/textx"
 	"github.com/midturn/midturn/internal/frontend/tui/editor"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
+	"github.com/midturn/midturn/internal/wire"
 )
 
 // composer is the lowest mode: the editor in which the user writes to the session on screen.
@@ -67,7 +68,7 @@ func (c *composer) stop(k key) {
 		} else if idle {
 			u.run(u.keys.await(k))
 		}
-	case s.state.Busy() || u.actions.busy() || s.jobs.awaited() > 0:
+	case wire.Working(s.state) || u.actions.busy() || s.jobs.awaited() > 0:
 		s.stop(stopRun)
 	default:
 		u.run(u.keys.await(k))
@@ -200,9 +201,9 @@ func (c *composer) sendHints() []hint {
 	switch s := c.ui.session; {
 	case s.onlyJobs():
 		return []hint{{"enter", "send now"}, {"alt+enter/ctrl+q", "follow-up"}}
-	case s.state.Busy() && s.asks.blockTurn():
+	case wire.Working(s.state) && s.asks.blockTurn():
 		return []hint{{"enter", "steer"}, {"ctrl+q", "follow-up"}, {"ctrl+s", "talk meanwhile"}}
-	case s.state.Busy():
+	case wire.Working(s.state):
 		return []hint{{"enter", "steer"}, {"alt+enter/ctrl+q", "follow-up"}, {"ctrl+s", "send now"}}
 	case s.resumable():
 		return []hint{{"ctrl+r", "resume"}, {"enter", "send and resume"}}
@@ -213,13 +214,13 @@ func (c *composer) sendHints() []hint {
 func (c *composer) escapeHints(now time.Time) []hint {
 	switch s := c.ui.session; {
 	case s.aside != nil || c.ui.keys.guard.up(now): // Esc would not reach the run
-	case c.ui.keys.awaits("esc", now) && !s.state.Busy():
+	case c.ui.keys.awaits("esc", now) && !wire.Working(s.state):
 		return []hint{{"esc", "again to rewind"}}
 	case s.shell != nil:
 		return []hint{{"esc", "stop your command"}}
-	case !s.state.Waiting && s.jobs.awaited() > 0 && (s.onlyJobs() || !s.state.Busy()):
+	case !s.state.Waiting && s.jobs.awaited() > 0 && (s.onlyJobs() || !wire.Working(s.state)):
 		return []hint{{"esc", "kill " + text.Count(s.jobs.awaited(), "job")}}
-	case s.state.Waiting || s.state.Busy():
+	case s.state.Waiting || wire.Working(s.state):
 		return []hint{{"esc", "stop"}}
 	}
 	return nil

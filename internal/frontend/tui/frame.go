@@ -9,6 +9,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/midturn/midturn/internal/frontend/tui/text"
+	"github.com/midturn/midturn/internal/wire"
 )
 
 // frame is all that is drawn again when something changes. Its size depends on
@@ -41,7 +42,7 @@ func (sc *screen) compose(s *session, v *scene, now time.Time) frame {
 	left -= len(queue)
 	aside := s.aside.draw(width-2, min(left, room/2))
 	left -= len(aside)
-	ask := s.asks.draw(v.answering, s.state.Busy(), width-2, left)
+	ask := s.asks.draw(v.answering, wire.Working(s.state), width-2, left)
 	above := slices.Concat(s.log.Live(now, left-len(ask)), aside, ask, sc.jobs.rows, queue)
 
 	rows := slices.Concat(above, box, below)

@@ -11,6 +11,7 @@ import (
 	"github.com/midturn/midturn/internal/core/order"
 	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/frontend/tui/editor"
+	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/tool"
 )
 
@@ -42,7 +43,7 @@ func (s link) successor() link {
 	return linkTo(s.app)
 }
 
-func (s link) unsaved() error { return private.Of(s).Unsaved() }
+func (s link) unsaved() error { return private.Of(s).Store.Unsaved() }
 
 func (s link) answer(ctx context.Context, id string, v verdict, text string) (err error) {
 	switch v {
@@ -90,7 +91,7 @@ func resumeRun(ctx context.Context, s link) result {
 }
 
 func pauseRun(_ context.Context, s link) result {
-	if !s.State().Busy() {
+	if !wire.Working(s.State()) {
 		return result{err: errors.New("nothing is running")}
 	}
 	s.Pause()

@@ -9,6 +9,7 @@ import (
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/frontend/tui/chat"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
+	"github.com/midturn/midturn/internal/wire"
 )
 
 // queue is the session's queue as last published, in the order of delivery.
@@ -113,7 +114,7 @@ func (q queueView) when(i int) string {
 		return "held: being edited"
 	case edited >= 0 && i > edited:
 		return "held: behind the edit"
-	case !s.Busy():
+	case !wire.Working(s):
 		return "held: " + whyHeld(s.Stopped)
 	case s.Pausing:
 		return "held: pausing after this turn"

@@ -12,6 +12,7 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/frontend/tui/chat"
+	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/internal/workspace/shell"
 )
@@ -120,13 +121,13 @@ func (s *session) scroll(k key) bool {
 
 // atRest reports whether there is nothing to stop. It asks the session too, since a run may have just begun.
 func (s *session) atRest() bool {
-	return !s.state.Busy() && !s.link.State().Busy() && len(s.queue)+s.jobs.awaited() == 0 && !s.asks.blockTurn()
+	return !wire.Working(s.state) && !wire.Working(s.link.State()) && len(s.queue)+s.jobs.awaited() == 0 && !s.asks.blockTurn()
 }
 
 // resumable reports whether the session is idle with something left to do.
 func (s *session) resumable() bool {
 	early := []midturn.Reason{midturn.Paused, midturn.Limited, midturn.Failed, midturn.Crashed}
-	return !s.state.Busy() && (len(s.queue) > 0 || s.asks.blockTurn() || slices.Contains(early, s.state.Stopped))
+	return !wire.Working(s.state) && (len(s.queue) > 0 || s.asks.blockTurn() || slices.Contains(early, s.state.Stopped))
 }
 
 // onlyJobs reports whether the run has nothing to do but wait for its jobs.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
+	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/internal/workspace/sessionfiles"
 )
 
@@ -72,7 +73,7 @@ func leaveSession(u *ui, change action) {
 	}
 	warnOfWork(warning{ui: u, doing: "Leaving this session", verb: "leave", goOn: func() {
 		u.session.doFirst(func(ctx context.Context, old link) result {
-			if state := old.State(); state.Busy() && !state.Waiting { // it may have begun since the UI last looked
+			if state := old.State(); wire.Working(state) && !state.Waiting { // it may have begun since the UI last looked
 				return result{err: errors.New("the agent is working: wait, or stop it with esc")}
 			}
 			return change(ctx, old)

@@ -135,7 +135,7 @@ func (s *session) title() string {
 	switch {
 	case len(s.asks.all) > 0:
 		return s.named(waitingForAnswer)
-	case s.state.Busy():
+	case wire.Working(s.state):
 		return s.named("Working")
 	}
 	return s.named(s.outcome)

@@ -115,7 +115,7 @@ func (s *stream) sendSnapshot(snapshot midturn.Snapshot) {
 	if s.last != nil {
 		snapshot.Messages = snapshot.Messages[max(len(snapshot.Messages)-*s.last, 0):]
 	}
-	s.send(snapshot.State.Seq, wire.FromSnapshot(snapshot, private.Of(s.session).Path()))
+	s.send(snapshot.State.Seq, wire.FromSnapshot(snapshot, private.Of(s.session).Store.Path()))
 }
 
 func (s *stream) send(seq uint64, record any) {

@@ -120,7 +120,8 @@ func (s session) awaitAnswer(w http.ResponseWriter, r *http.Request, receipt mid
 	case waitFailed && r.Method != http.MethodPost: // whose sender must get its receipt
 		return err
 	}
-	receipt.State = private.Of(s).InputState(receipt.ID)
+	now, _ := private.Of(s).Receipt(receipt.ID)
+	receipt.State = now.State
 	receipt.Held = receipt.State == midturn.InputQueued && !errors.Is(err, errWaiting)
 	outcome := Outcome{Receipt: wire.FromReceipt(receipt)}
 	if errors.Is(err, errWaiting) {
@@ -185,7 +186,7 @@ func onInput(command string) action {
 // answerForInput answers a command about the input that the path names.
 func (s session) answerForInput(w http.ResponseWriter, r *http.Request, c wire.Command) error {
 	c.InputID = r.PathValue("inputId")
-	if private.Of(s).InputState(c.InputID) == "" {
+	if _, known := private.Of(s).Receipt(c.InputID); !known {
 		return noSuchInput(c.InputID)
 	}
 	return s.answer(w, r, c)

@@ -6,12 +6,14 @@ import (
 	"cmp"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/core/calls"
+	"github.com/midturn/midturn/internal/core/state"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/llm"
@@ -49,11 +51,12 @@ func (f Folder) Survey() ([]Listed, error) {
 	return list, cmp.Or(err, reading.Wait())
 }
 
-// tally follows a file far enough to count what waits.
-type tally struct {
-	id, name     string
-	queued, asks map[string]bool
-	written      strings.Builder
+// survey is what has been read of one file.
+type survey struct {
+	state.State
+	written strings.Builder
+	// reply is the line of the last reply, if that has not been decoded.
+	reply []byte
 }
 
 func read(info Info) Listed {
@@ -62,91 +65,64 @@ func read(info Info) Listed {
 		return Listed{Info: info}
 	}
 	defer file.Close()
-	t := tally{id: info.ID, queued: map[string]bool{}, asks: map[string]bool{}}
+	s := survey{State: state.State{ID: info.ID}}
 	lines := bufio.NewScanner(file)
 	lines.Buffer(make([]byte, 64<<10), maxLine)
-	records := func(yield func([]byte, error) bool) {
-		for lines.Scan() {
-			if t.mayMatter(lines.Bytes()) && !yield(lines.Bytes(), nil) {
-				return
-			}
-		}
+	for lines.Scan() {
+		s.skim(lines.Bytes())
 	}
-	for e, err := range transcript.Mentions(records, "type") { // every entry has one
-		if err == nil {
-			t.add(e.Body)
-		}
-	}
-	info.Title = cmp.Or(t.name, info.Title)
-	return Listed{info, len(t.queued), len(t.asks), t.written.String()}
+	info.Title = cmp.Or(s.Summary.Name, info.Title)
+	return Listed{info, s.Inputs.Len(), s.Calls.Count(calls.Call.Asks), s.written.String()}
 }
 
-// mayMatter saves decoding the replies and results, which are most of a file.
-func (t *tally) mayMatter(line []byte) bool {
+// skim saves decoding the replies and results, which are most of a file. They matter only around a call that has entries of its own.
+func (s *survey) skim(line []byte) {
 	has := func(mark string) bool { return bytes.Contains(line, []byte(mark)) }
-	return len(t.asks) > 0 || has(`"customType"`) || has(`"user"`) || has(`"session_info"`) || has(`"bashExecution"`)
+	switch {
+	case has(`"customType"`) && has(`"toolCallId"`):
+		s.add(s.reply)
+	case s.Calls.Count(calls.Call.Asks) > 0, has(`"customType"`), has(`"user"`), has(`"session_info"`), has(`"bashExecution"`):
+	case has(`"assistant"`):
+		s.reply = append(s.reply[:0], line...)
+		return
+	default:
+		return
+	}
+	s.add(line)
 }
 
-func (t *tally) add(body transcript.Body) {
+// add folds in a line without its text and images, of which a listing must not hold a whole session's.
+func (s *survey) add(line []byte) {
+	body, err := transcript.DecodeAlone(line)
+	if err != nil {
+		return
+	}
 	switch body := body.(type) {
-	case *transcript.Rename:
-		t.name = body.Name
 	case *transcript.Message:
-		if body.Role == llm.User {
-			if !t.queued[body.InputID] {
-				t.wrote(body.Origin, body.Text())
-			}
-			delete(t.queued, body.InputID)
-		} else if !bytes.Contains(body.Details, []byte(`"midturn.job"`)) { // a job goes on asking
-			delete(t.asks, body.CallID)
+		if body.Role == llm.User && s.Inputs.Get(body.InputID) == nil { // else it was written when it was queued
+			s.wrote(body.Typed())
 		}
+		if body.Role == llm.Assistant {
+			s.reply = s.reply[:0]
+		}
+		body.Content = slices.DeleteFunc(body.Content, func(b llm.Block) bool { return b.Call == nil })
 	case *transcript.Note:
 		var details pijson.NoteDetails
-		if body.Job != nil {
-			delete(t.asks, body.Job.ToolCallID)
-		} else if body.Message != nil && jsonx.Unmarshal(body.Message.Details, &details) == nil && details.Shell != nil {
-			t.wrote(nil, details.Shell.Command)
+		if jsonx.Unmarshal(body.Message.Details, &details) == nil && details.Shell != nil {
+			s.wrote(details.Shell.Command)
 		}
 	case *transcript.Op:
-		if body.SessionID == t.id {
-			t.addOp(body)
+		if body.Text != nil && body.SessionID == s.ID {
+			s.wrote(*cmp.Or(body.Typed, body.Text))
 		}
+		body.Text = nil
+		body.Images = nil
 	}
+	s.Apply(&transcript.Entry{Body: body})
 }
 
-func (t *tally) addOp(op *transcript.Op) {
-	switch op.Kind {
-	case transcript.OpAccept, transcript.OpEdit:
-		delete(t.queued, op.InputID)
-		if op.State == string(midturn.InputQueued) {
-			t.queued[op.InputID] = true
-		}
-		if op.Text != nil {
-			t.wrote(&op.Origin, *op.Text)
-		}
-	case transcript.OpReturn:
-		for _, id := range op.InputIDs {
-			delete(t.queued, id)
-		}
-	case transcript.OpReset:
-		clear(t.queued)
-		clear(t.asks)
-	case transcript.OpAsk:
-		t.asks[op.CallID] = true
-	case transcript.OpAnswer:
-		delete(t.asks, op.CallID)
-	case transcript.OpResult:
-		if op.Result != nil {
-			delete(t.asks, op.Result.ToolCallID)
-		}
-	}
-}
-
-func (t *tally) wrote(origin *transcript.Origin, text string) {
-	if origin != nil && origin.Typed != nil {
-		text = *origin.Typed
-	}
-	if room := maxWritten - t.written.Len(); room > 0 {
-		t.written.WriteString(strings.ToLower(text[:min(len(text), room)]) + "\n")
+func (s *survey) wrote(text string) {
+	if room := maxWritten - s.written.Len(); room > 0 {
+		s.written.WriteString(strings.ToLower(text[:min(len(text), room)]) + "\n")
 	}
 }

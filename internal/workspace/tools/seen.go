@@ -15,6 +15,8 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/core/private"
+	"github.com/midturn/midturn/internal/core/state"
+	"github.com/midturn/midturn/internal/core/store"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
 	"github.com/midturn/midturn/llm"
@@ -36,7 +38,10 @@ type memory struct {
 func (w workspace) recall(ctx context.Context, path string) (m memory) {
 	target := userfiles.RealPath(w.resolve(path))
 	if s, _ := midturn.Serving(ctx); s != nil {
-		m.last, m.sameReply = private.Of(s).Seen(target)
+		m = store.Read(private.Of(s).Store, func(s *state.State) memory {
+			last := s.Conversation.Seen(target)
+			return memory{last: last, sameReply: s.Calls.Get(last.CallID) != nil}
+		})
 		m.changedSinceNamed = m.last.Stamp == "" && changedSinceNamed(s, filepath.Base(path), target)
 	}
 	m.last.Path = target
@@ -48,7 +53,7 @@ func changedSinceNamed(s *midturn.Session, name, path string) bool {
 	if err != nil {
 		return false
 	}
-	named := private.Of(s).FirstNamed(name)
+	named := store.Read(private.Of(s).Store, func(s *state.State) time.Time { return s.Conversation.FirstNamed(name) })
 	return !named.IsZero() && info.ModTime().Truncate(time.Millisecond).After(named)
 }
 

@@ -1,6 +1,4 @@
-// Package storage stands between a session and a journal that may hang, panic,
-// or have a new writer.
-package storage
+package store
 
 import (
 	"context"
@@ -15,8 +13,8 @@ import (
 // Patience is how long each call of the journal may take once the session is closing.
 const Patience = 5 * time.Second
 
-// Guard turns the faults of a journal into errors. Only one goroutine at a time may append or close.
-type Guard struct {
+// guard turns the hangs and panics of a journal into errors. Only one goroutine at a time may append or close.
+type guard struct {
 	journal journal.Journal
 	ctx     context.Context
 	giveUp  context.CancelFunc
@@ -27,21 +25,21 @@ type Guard struct {
 	returned chan struct{}
 }
 
-// NewGuard guards j, whose appends will see the values of ctx.
-func NewGuard(ctx context.Context, j journal.Journal) *Guard {
-	g := &Guard{journal: j, closing: make(chan struct{})}
+// newGuard guards j, whose appends will see the values of ctx.
+func newGuard(ctx context.Context, j journal.Journal) *guard {
+	g := &guard{journal: j, closing: make(chan struct{})}
 	g.ctx, g.giveUp = context.WithCancel(ctx)
 	return g
 }
 
-// Hurry limits each call from now on, the one under way too, to [Patience].
+// hurry limits each call from now on, the one under way too, to [Patience].
 // Any goroutine may call it, once.
-func (g *Guard) Hurry() { close(g.closing) }
+func (g *guard) hurry() { close(g.closing) }
 
 var errHung = fmt.Errorf("the store did not answer within %v, so its last records may be missing", Patience)
 
-// Append appends. Once another writer has fenced this one off, it fails without asking.
-func (g *Guard) Append(req journal.AppendRequest) error {
+// append fails without asking once another writer has fenced this one off.
+func (g *guard) append(req journal.AppendRequest) error {
 	if g.lost != nil {
 		return g.lost
 	}
@@ -52,8 +50,8 @@ func (g *Guard) Append(req journal.AppendRequest) error {
 	return err
 }
 
-// Close closes the journal: if an append hangs, then once that has returned.
-func (g *Guard) Close() error {
+// close closes the journal: if an append hangs, then once that has returned.
+func (g *guard) close() error {
 	if !errors.Is(g.lost, errHung) {
 		return g.call(g.journal.Close)
 	}
@@ -65,7 +63,7 @@ func (g *Guard) Close() error {
 }
 
 // call gives f a goroutine of its own, which can be left behind.
-func (g *Guard) call(f func() error) error {
+func (g *guard) call(f func() error) error {
 	err, returned := errors.New("the journal ended its goroutine"), make(chan struct{})
 	g.returned = returned
 	go func() {

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
-	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -63,19 +62,18 @@ func currentRole(message jsonx.Raw) jsonx.Raw {
 	return renamed
 }
 
-// Fork returns the records of a new session whose conversation is the one that
+// Copy returns the records of a new session whose conversation is the one that
 // ends at leaf, which may be nil, and then more. Leaf must have been read with its line.
 //
 // midturn's own entries stay behind, so the new session knows only the inputs
-// that were delivered on this branch, whatever its id is. It has no open call, and a notice for each job.
-func Fork(header *Header, leaf *Entry, more ...Body) ([][]byte, error) {
+// that were delivered on this branch, whatever its id is.
+func Copy(header *Header, leaf *Entry, more ...Body) ([][]byte, error) {
 	first, err := jsonx.Marshal(header)
 	if err != nil {
 		return nil, err
 	}
 	var kept []*Entry
-	branch := leaf.Branch()
-	for _, e := range branch {
+	for _, e := range leaf.Branch() {
 		if op, ours := e.Body.(*Op); !ours {
 			kept = append(kept, e)
 		} else if op.Kind == OpReset {
@@ -96,8 +94,7 @@ func Fork(header *Header, leaf *Entry, more ...Body) ([][]byte, error) {
 		records, parent = append(records, record), e
 	}
 	log := Log{header: header, leaf: parent}
-	results := Messages(Fold(leaf).WithAnswer(lastResults(branch)))
-	for _, body := range slices.Concat(results, leftBehind(branch), more) {
+	for _, body := range more {
 		record, err := encode(log.next(body), body, false)
 		if err != nil {
 			return nil, err
@@ -105,33 +102,6 @@ func Fork(header *Header, leaf *Entry, more ...Body) ([][]byte, error) {
 		records = append(records, record)
 	}
 	return records, nil
-}
-
-// lastResults returns the results that close a branch's last turn, if that is still under way.
-func lastResults(branch []*Entry) (open []*llm.Message) {
-	for _, e := range branch {
-		switch body := e.Body.(type) {
-		case *Message:
-			open = slices.DeleteFunc(open, func(m *llm.Message) bool { return body.Role != llm.ToolResult || m.CallID == body.CallID })
-			if !llmx.Failed(body.Message) {
-				for _, call := range body.Calls() {
-					open = append(open, &llm.Message{CallID: call.ID, ToolName: call.Name})
-				}
-			}
-		case *Op: // the first result is the call's: a job's later one is for its notice
-			if i := slices.IndexFunc(open, func(m *llm.Message) bool {
-				return body.Result != nil && m.CallID == body.Result.ToolCallID && m.Role == ""
-			}); i >= 0 {
-				open[i] = body.Result.Message()
-			}
-		}
-	}
-	for i, m := range open {
-		if m.Role == "" {
-			open[i] = UnknownOutcome(llm.Call{ID: m.CallID, Name: m.ToolName})
-		}
-	}
-	return open
 }
 
 // UserMessages returns the user messages of every branch, in file order.

@@ -1,0 +1,149 @@
+package midturn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/midturn/midturn/internal/core/order"
+	"github.com/midturn/midturn/internal/core/state"
+	"github.com/midturn/midturn/internal/core/store"
+)
+
+// arrivals has the inputs between their sending and their acceptance.
+type arrivals struct {
+	*parts
+	// waiting has those that wait: for their turn, a handler, or the end of an abort. Nobody sees the others.
+	waiting []*arrival
+	// These count all that was sent, answers and questions too, and is neither accepted nor refused yet.
+	count int
+	bytes int64
+	// stops counts the calls of Stop that are under way. No run starts until they are done.
+	stops int
+}
+
+type arrival struct {
+	Accepted
+	prompt  bool
+	command *invocation // or nil
+	ticket  *order.Ticket
+	// fingerprint is set if the input must not be stored as it was typed.
+	fingerprint string
+	sender      context.Context // for the observers
+
+	cancel  context.CancelCauseFunc
+	gone    chan struct{}
+	aborted bool // an abort that was read after it has passed it
+}
+
+func (a *arrival) stored() *state.Input {
+	in := a.Accepted.stored()
+	in.Fingerprint = a.fingerprint
+	return in
+}
+
+// arrivalKey marks the context of an arrival's handlers.
+type arrivalKey struct{ *arrival }
+
+var errHandedBack = errors.New("the input was handed back")
+
+// letIn bounds what waits for a handler or the store, as the queues are bounded by default.
+func (as *arrivals) letIn(size int64) (leave func(), _ error) {
+	as.store.Lock()
+	defer as.store.Unlock()
+	switch most := max(as.state.Inputs.MaxBytes, defaultMaxBytes); {
+	case size > most:
+		return nil, refuse(ErrQueueFull, "the input is larger than %d MiB: send less, or name a file for the agent to read", most>>20)
+	case as.count >= max(as.state.Inputs.MaxItems, defaultMaxInputs) || as.bytes+size > most:
+		return nil, refuse(ErrQueueFull, "%d inputs of %d MiB already wait for an input handler or the store: send this again later", as.count, as.bytes>>20)
+	}
+	as.count++
+	as.bytes += size
+	return func() {
+		as.store.Lock()
+		defer as.store.Unlock()
+		as.count--
+		as.bytes -= size
+	}, nil
+}
+
+// awaitTwin waits until no other input with this one's id is on its way in.
+func (as *arrivals) awaitTwin(ctx context.Context, w store.Writer, a *arrival) error {
+	for {
+		i := slices.IndexFunc(as.waiting, func(other *arrival) bool { return other.ID == a.ID })
+		switch {
+		case i < 0:
+			return as.store.CheckOpen()
+		case ctx.Value(arrivalKey{as.waiting[i]}) != nil:
+			return ErrDeadlock
+		}
+		a.ticket.Yield()
+		if err := w.StepAside(ctx, as.waiting[i].gone); err != nil {
+			return err
+		}
+	}
+}
+
+// enter takes an input through whatever it must wait for, and a prompt also through windDown.
+// One that waits for nothing never steps aside, and so is accepted in one step.
+func (as *arrivals) enter(ctx context.Context, w store.Writer, a *arrival, windDown func(context.Context) error) (consumed bool, err error) {
+	ctx, a.cancel = context.WithCancelCause(context.WithValue(ctx, arrivalKey{a}, true))
+	defer context.AfterFunc(as.store.Open, func() { a.cancel(ErrClosed) })()
+	a.gone = make(chan struct{})
+	as.waiting = append(as.waiting, a)
+	defer func() {
+		// Stop and Close act under the lock, so they have won if they came at all.
+		err = cmp.Or(as.store.CheckOpen(), context.Cause(ctx), err)
+		if a.State == InputReturned {
+			err = errHandedBack
+		}
+		as.waiting = slices.DeleteFunc(as.waiting, func(other *arrival) bool { return other == a })
+		a.cancel(nil)
+		close(a.gone)
+	}()
+
+	if a.ticket.Waiting() {
+		a.ticket.Yield()
+		if err := w.StepAside(ctx, a.ticket.Turn()); err != nil {
+			return false, err
+		}
+	}
+	if a.command != nil {
+		return true, nil
+	}
+	screened, consumed, err := as.screen(ctx, w, a.Accepted, a.ticket)
+	if err != nil || consumed || a.State == InputReturned {
+		return consumed, err
+	}
+	a.Accepted = screened
+	if !a.prompt {
+		return false, nil
+	}
+	return false, windDown(ctx)
+}
+
+// screen passes an input through the handlers and the expansion, if any. They
+// get a goroutine of their own, so that one that hangs holds nobody once ctx ends.
+func (as *arrivals) screen(ctx context.Context, w store.Writer, in Accepted, ticket *order.Ticket) (Accepted, bool, error) {
+	if as.hooks.handleInput {
+		ticket.Yield()
+	} else if !as.hooks.expands(in.Input) {
+		return in, false, nil
+	}
+	var (
+		screened Accepted
+		consumed bool
+		failure  = errors.New("an input handler ended its goroutine")
+		done     = make(chan struct{})
+	)
+	go func() {
+		defer close(done)
+		screened, consumed, failure = as.hooks.screen(ctx, in)
+	}()
+	// If ctx ends first, the goroutine may still write its results, so they are not read.
+	if err := w.StepAside(ctx, done); err != nil {
+		return in, false, err
+	}
+	return screened, consumed, cmp.Or(context.Cause(ctx), failure)
+}

@@ -1,0 +1,192 @@
+package run
+
+import (
+	"slices"
+
+	"github.com/midturn/midturn/internal/core/calls"
+	"github.com/midturn/midturn/internal/core/inbox"
+)
+
+// Facts are what [Next] must know of a session. They are gathered anew each time, and kept nowhere.
+type Facts struct {
+	Calls
+	Input Input
+	// Ready has the calls whose turn has come, and that [MayStart].
+	Ready []calls.Call
+
+	// Owed says that the model has something to reply to.
+	Owed bool
+	// Cut says that the reply, the calls or the wait under way were told to end.
+	Cut bool
+	// Crowded says that a compaction is worth a try.
+	Crowded bool
+	// Limited says that the run has reached a limit, and no input is due that counts anew.
+	Limited bool
+	// Closing says that the session is being closed, and HandsOver that the run pauses only for another host to go on with it.
+	Closing, HandsOver bool
+	// Stopped is why the last run did.
+	Stopped Reason
+}
+
+// HasWork reports whether a run has anything to do or to wait for.
+func (f Facts) HasWork() bool { return f.Owed || f.Input > NoInput || f.Jobs > NoJobs || f.TurnOpen() }
+
+// Input is the most pressing of the inputs that wait.
+type Input int
+
+// From the least pressing to the most.
+const (
+	NoInput Input = iota
+	FollowUpWaits
+	SteerIsEdited
+	InputDue
+	InputNow
+	InputInterrupts
+)
+
+// InputOf ranks what waits in an inbox, of which due is what would be delivered next.
+func InputOf(box *inbox.Inbox, due []inbox.Item) Input {
+	has := func(behavior inbox.Behavior) bool {
+		return slices.ContainsFunc(due, func(item inbox.Item) bool { return item.Behavior == behavior })
+	}
+	switch {
+	case has(inbox.Interrupt):
+		return InputInterrupts
+	case has(inbox.Now):
+		return InputNow
+	case len(due) > 0:
+		return InputDue
+	case len(box.Items(inbox.Steering)) > 0:
+		return SteerIsEdited
+	case box.Len() > 0:
+		return FollowUpWaits
+	}
+	return NoInput
+}
+
+// Calls is how the open calls stand together. Each rank is that of the call that has the highest.
+type Calls struct {
+	Turn      Turn
+	Jobs      Jobs
+	Cancelled Cancelled
+	// TurnAsks says that a call of the turn waits for an answer, and Stalled that no call can move before one comes.
+	TurnAsks, Stalled bool
+	// NoticeDue says that the model must be told of a job, and not only with its next request.
+	NoticeDue bool
+	// RoomForJobs says that all of the turn's calls that [Call.BecomesJob] can.
+	RoomForJobs bool
+}
+
+// Turn is how far the calls of the last reply are from their results.
+type Turn int
+
+// From the nearest to the farthest.
+const (
+	// NoTurn means that all have their results in the conversation.
+	NoTurn Turn = iota
+	TurnDone
+	TurnParked
+	// TurnMoves means that a call is in line, or is being withdrawn.
+	TurnMoves
+	TurnRuns
+)
+
+// TurnOpen reports whether the last reply has calls that it waits for.
+func (c Calls) TurnOpen() bool { return c.Turn > TurnDone }
+
+// Jobs is how far those that are not detached are from being over.
+type Jobs int
+
+// From the nearest to the farthest.
+const (
+	NoJobs Jobs = iota
+	// JobsEnded means that the model has yet to hear of them.
+	JobsEnded
+	JobsParked
+	// JobsMove means that one will end by itself, and that the session must see that before it does.
+	JobsMove
+)
+
+// Cancelled is the kind of call that was told to end, and has yet to.
+type Cancelled int
+
+// An abort waits for the last two itself, and for the first through its run.
+const (
+	NoCall Cancelled = iota
+	RunningCall
+	RunningJob
+	ParkedCall
+)
+
+// Call is an open call, with what only its process knows.
+type Call struct {
+	calls.Call
+	Cancelled bool
+	// HasAsked says that it has made an ask, which may be answered by now.
+	HasAsked bool
+	// Told says that the job tool is telling the model its outcome, so that it needs no notice.
+	Told bool
+}
+
+// BecomesJob reports whether [MakeWay] lets the call go on.
+func (c Call) BecomesJob() bool { return c.Awaited() && (c.State == calls.Running || c.HasAsked) }
+
+// NeedsNotice reports whether the call is a job whose outcome goes with the next request.
+func (c Call) NeedsNotice() bool { return c.Job && !c.Unfinished() && !c.Told }
+
+// Tally sums up the calls of a table, of each of which live gives the rest.
+func Tally(table *calls.Table, live func(calls.Call) Call) Calls {
+	sum := Calls{Stalled: table.Stalled()}
+	jobs := 0
+	for listed := range table.All() {
+		c := live(listed)
+		sum.Turn = max(sum.Turn, c.turn())
+		sum.Jobs = max(sum.Jobs, c.jobs())
+		sum.Cancelled = max(sum.Cancelled, c.cancelled())
+		sum.TurnAsks = sum.TurnAsks || c.Awaited() && c.Asks()
+		sum.NoticeDue = sum.NoticeDue || c.Work() && c.NeedsNotice()
+		if c.BecomesJob() {
+			jobs++
+		}
+	}
+	sum.RoomForJobs = table.HasRoom(jobs)
+	return sum
+}
+
+func (c Call) turn() Turn {
+	switch {
+	case !c.InTurn:
+		return NoTurn
+	case !c.Awaited():
+		return TurnDone
+	case c.State == calls.Running:
+		return TurnRuns
+	case c.Parked && !c.Cancelled:
+		return TurnParked
+	}
+	return TurnMoves
+}
+
+func (c Call) jobs() Jobs {
+	switch {
+	case !c.Work():
+		return NoJobs
+	case !c.Unfinished():
+		return JobsEnded
+	case c.Parked && !c.Cancelled:
+		return JobsParked
+	}
+	return JobsMove
+}
+
+func (c Call) cancelled() Cancelled {
+	switch {
+	case !c.Cancelled || !c.Unfinished():
+		return NoCall
+	case c.Parked:
+		return ParkedCall
+	case c.Work():
+		return RunningJob
+	}
+	return RunningCall
+}

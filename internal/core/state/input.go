@@ -1,0 +1,162 @@
+package state
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"hash/maphash"
+	"slices"
+	"time"
+
+	"github.com/midturn/midturn/internal/base/llmx"
+	"github.com/midturn/midturn/internal/core/inbox"
+	"github.com/midturn/midturn/internal/core/transcript"
+	"github.com/midturn/midturn/internal/core/transcript/pijson"
+	"github.com/midturn/midturn/llm"
+)
+
+// Place is where an accepted input is. Only Queued ever changes.
+type Place string
+
+// The places.
+const (
+	Queued    Place = "queued"
+	Delivered Place = "delivered"
+	Handled   Place = "handled"
+	Returned  Place = "returned"
+)
+
+// Input is one version of an accepted input. A change makes a new one, so readers may share it.
+type Input struct {
+	ID    string
+	Place Place
+	// Behavior is empty if it started a run.
+	Behavior inbox.Behavior
+	// Content is what the model is sent, and Typed what the sender wrote.
+	Content, Typed Content
+	Source         string
+	Meta           []byte
+	FromAgent      bool
+	// Fingerprint is set on the way in, if what was typed must not be stored. See [Content.Fingerprint].
+	Fingerprint string
+	Answer      *llm.Message
+
+	// Forgotten says that only the journal has its content, and its answer if it is Answered.
+	Forgotten, Answered bool
+	digest              uint64 // of its content as it was first sent
+}
+
+// Content is what an input or a result says.
+type Content struct {
+	Text   string
+	Images []llm.Image
+}
+
+// ContentOf returns a message's.
+func ContentOf(m *llm.Message) Content { return Content{m.Text(), llmx.Images(m)} }
+
+func (c Content) imageBytes() (size int) {
+	for _, image := range c.Images {
+		size += len(image.Data)
+	}
+	return size
+}
+
+func (c Content) sameImages(other Content) bool {
+	return slices.EqualFunc(c.Images, other.Images, func(a, b llm.Image) bool { return a.MIMEType == b.MIMEType && bytes.Equal(a.Data, b.Data) })
+}
+
+var hashSeed = maphash.MakeSeed()
+
+// digest tells a resend from other content under the same id, without keeping the content.
+func (c Content) digest() uint64 {
+	sum := maphash.String(hashSeed, c.Text)
+	for _, image := range c.Images {
+		sum = maphash.Comparable(hashSeed, [...]uint64{sum, maphash.String(hashSeed, image.MIMEType), maphash.Bytes(hashSeed, image.Data)})
+	}
+	return sum
+}
+
+// Fingerprint is stored in place of content that must not be, so that a resend is known. It has the content's
+// size and one byte of its hash: a whole hash would give a card's number away to whoever tries them all.
+func (c Content) Fingerprint() string {
+	hash := sha256.New()
+	hash.Write([]byte(c.Text))
+	for _, image := range c.Images {
+		hash.Write(image.Data)
+	}
+	return fmt.Sprintf("%d-%x", len(c.Text)+c.imageBytes(), hash.Sum(nil)[:1])
+}
+
+// WasSentWith reports whether this is the content with which the input first came.
+func (in *Input) WasSentWith(c Content) bool {
+	return in.digest == c.digest() || in.digest == Content{Text: c.Fingerprint()}.digest()
+}
+
+// Size is what the input counts toward the bound of the queues.
+func (in *Input) Size() int64 {
+	size := len(in.Content.Text) + in.Content.imageBytes() + len(in.Source) + len(in.Meta)
+	if in.Typed.Text != in.Content.Text {
+		size += len(in.Typed.Text)
+	}
+	if !in.Typed.sameImages(in.Content) {
+		size += in.Typed.imageBytes()
+	}
+	return int64(size)
+}
+
+// Item is the input as the inbox knows it.
+func (in *Input) Item() inbox.Item {
+	return inbox.Item{ID: in.ID, Size: in.Size(), Behavior: in.Behavior}
+}
+
+// Op returns the entry that stores the whole input, in a place.
+func (in *Input) Op(kind transcript.OpKind, place Place) *transcript.Op {
+	return &transcript.Op{Kind: kind, InputID: in.ID, State: string(place), Text: new(in.Content.Text), Images: pijson.FromImages(in.Content.Images), Origin: in.origin()}
+}
+
+// Unscreened returns the entry of an input that ends in a place without having come through the handlers to a queue.
+func (in *Input) Unscreened(place Place) *transcript.Op {
+	stored := *in
+	if in.Fingerprint != "" {
+		stored.Content = Content{}
+		stored.Typed = Content{}
+	}
+	return stored.Op(transcript.OpAccept, place)
+}
+
+// Delivery returns the one entry that takes the input from its queue, if it is in one, and puts it in the conversation.
+func (in *Input) Delivery() *transcript.Message {
+	m := &llm.Message{Role: llm.User, InputID: in.ID, Time: time.Now()}
+	if in.Content.Text != "" {
+		m.Content = llm.Text(in.Content.Text)
+	}
+	for i := range in.Content.Images {
+		m.Content = append(m.Content, llm.Block{Type: llm.ImageBlock, Image: &in.Content.Images[i]})
+	}
+	return &transcript.Message{Message: m, Origin: new(in.origin())}
+}
+
+func (in *Input) origin() transcript.Origin {
+	origin := transcript.Origin{Behavior: string(in.Behavior), Source: in.Source, Meta: in.Meta, FromAgent: in.FromAgent, Fingerprint: in.Fingerprint}
+	if in.Typed.Text != in.Content.Text {
+		origin.Typed = new(in.Typed.Text)
+	}
+	if !in.Typed.sameImages(in.Content) {
+		origin.TypedImages = new(pijson.FromImages(in.Typed.Images))
+	}
+	return origin
+}
+
+// setContent reads what origin has written.
+func (in *Input) setContent(content Content, origin *transcript.Origin) {
+	in.Content = content
+	in.Typed = content
+	in.FromAgent = origin.FromAgent
+	if origin.Typed != nil {
+		in.Typed.Text = *origin.Typed
+	}
+	if origin.TypedImages != nil {
+		in.Typed.Images = origin.TypedImages.Images()
+	}
+}

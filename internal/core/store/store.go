@@ -1,0 +1,189 @@
+// Package store keeps a session's state and its journal in step.
+//
+// There are two locks. The store's own guards memory, all of the session's, and is only ever held
+// briefly. Whoever changes what is stored must also be the [Writer], and stays so from deciding on a
+// change until it is applied. The writer lets go of the lock while the journal works. So a journal that
+// hangs holds up other changes, but no reading and no cancelling, and those are all that can happen
+// in the middle of a change.
+//
+// A method whose name ends in Locked needs the lock. The others of a Store take it themselves.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/midturn/midturn/internal/base/wait"
+	"github.com/midturn/midturn/internal/core/state"
+	"github.com/midturn/midturn/internal/core/transcript"
+	"github.com/midturn/midturn/journal"
+)
+
+// The refusals of a store, which package midturn exports and describes.
+var (
+	ErrClosed         = errors.New("the session is closed")
+	ErrStorage        = errors.New("the session cannot be saved")
+	ErrOutcomeUnknown = errors.New("the session's store has not answered, so the change may or may not happen: send an input again under its id, or look at the queue")
+)
+
+// Owner is told what follows from the store's changes.
+type Owner interface {
+	// AfterChange is the last that each writer does.
+	AfterChange(Writer)
+	// FencedLocked says that the journal has another writer by now, so that nothing more can be recorded.
+	FencedLocked(err error)
+}
+
+// Store is one session's.
+type Store struct {
+	// These never change.
+	Header  *transcript.Header
+	ctx     context.Context
+	owner   Owner
+	journal journal.Journal // only to read, or nil
+	// Open ends once the session refuses changes.
+	Open   context.Context
+	refuse context.CancelCauseFunc
+
+	// writing holds a value while there is a writer, who alone uses these.
+	writing chan struct{}
+	log     *transcript.Log
+	guard   *guard // nil with no journal
+
+	sync.Mutex
+	state   *state.State
+	changed chan struct{} // nil unless someone waits
+	waking  bool
+	dirty   bool  // a power cut could lose an entry
+	unsaved error // why
+	syncing *time.Timer
+	fenced  bool
+	ended   bool
+}
+
+// New goes on from a journal that is folded into s. Its appends see the values of ctx.
+func New(ctx context.Context, from *transcript.Loaded, header *transcript.Header, s *state.State, owner Owner) *Store {
+	store := &Store{Header: header, ctx: ctx, owner: owner, journal: from.Journal, writing: make(chan struct{}, 1), state: s}
+	store.Open, store.refuse = context.WithCancelCause(context.Background())
+	var appendTo func(journal.AppendRequest) error
+	if from.Journal != nil {
+		store.guard = newGuard(ctx, from.Journal)
+		appendTo = store.guard.append
+	}
+	store.log = transcript.NewLog(appendTo, from, header)
+	return store
+}
+
+// AwaitLocked lets go of the lock for as long as pending holds. It looks again at each [Store.SignalLocked].
+func (s *Store) AwaitLocked(ctx context.Context, pending func() bool) (err error) {
+	for err == nil && pending() {
+		changed := s.nextChange()
+		s.Unlock()
+		err = wait.For(ctx, changed)
+		s.Lock()
+	}
+	return err
+}
+
+func (s *Store) nextChange() <-chan struct{} {
+	if s.changed == nil {
+		s.changed = make(chan struct{})
+	}
+	return s.changed
+}
+
+// SignalLocked tells those who wait that something has changed. Each entry does so by itself.
+func (s *Store) SignalLocked() {
+	if s.changed != nil {
+		close(s.changed)
+		s.changed = nil
+	}
+}
+
+// WakeLocked is for a change that did not wait to be the writer, such as a cancel. A writer soon does what follows from it.
+func (s *Store) WakeLocked() {
+	s.SignalLocked()
+	if !s.waking {
+		s.waking = true
+		go s.Write(func(Writer) { s.waking = false })
+	}
+}
+
+// RefuseLocked ends [Store.Open]. The session's own work can still be recorded.
+func (s *Store) RefuseLocked() { s.refuse(ErrClosed) }
+
+// CheckOpen returns [ErrClosed] once the session refuses changes. That begins only under the lock.
+func (s *Store) CheckOpen() error { return context.Cause(s.Open) }
+
+// Hurry gives up on a journal that does not answer within [Patience], from now on. It may be called once.
+func (s *Store) Hurry() {
+	if s.guard != nil {
+		s.guard.hurry()
+	}
+}
+
+// Close stores what is left, and closes the journal. Nothing changes after it.
+func (s *Store) Close() (err error) {
+	s.Write(func(w Writer) {
+		err = w.Keep(Synced)
+		s.ended = true
+		if s.syncing != nil {
+			s.syncing.Stop()
+		}
+	})
+	if s.guard == nil {
+		return err
+	}
+	return errors.Join(err, s.guard.close())
+}
+
+// Flush makes all that has happened safe from a power cut, or says why it is not.
+func (s *Store) Flush(ctx context.Context) error {
+	s.Lock()
+	dirty := s.dirty
+	s.Unlock()
+	if !dirty {
+		return nil
+	}
+	_, err := Do(ctx, s, func(w Writer) (struct{}, error) { return struct{}{}, w.Keep(Synced) })
+	if errors.Is(err, ErrOutcomeUnknown) {
+		return storageError(context.Cause(ctx))
+	}
+	return err
+}
+
+// CheckClose returns an error if closing now would lose what the journal may yet
+// take. A session that is fenced off has no such hope.
+func (s *Store) CheckClose(ctx context.Context) error {
+	if err := s.Flush(ctx); err != nil && !s.Fenced() {
+		return err
+	}
+	return nil
+}
+
+// Unsaved returns why the journal lacks something that has happened, or else nil. It never waits.
+func (s *Store) Unsaved() error {
+	s.Lock()
+	defer s.Unlock()
+	return s.unsaved
+}
+
+// Fenced reports whether another writer has taken the session over.
+func (s *Store) Fenced() bool {
+	s.Lock()
+	defer s.Unlock()
+	return s.fenced
+}
+
+func storageError(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, journal.ErrStale):
+		return fmt.Errorf("%w (%w): it must be opened again", ErrStorage, err)
+	}
+	return fmt.Errorf("%w (%w): free some space, or fix the permissions or the store, then try again", ErrStorage, err)
+}

@@ -1,0 +1,308 @@
+package midturn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/midturn/midturn/internal/core/calls"
+	"github.com/midturn/midturn/internal/core/inbox"
+	"github.com/midturn/midturn/internal/core/run"
+	"github.com/midturn/midturn/internal/core/state"
+	"github.com/midturn/midturn/internal/core/store"
+	"github.com/midturn/midturn/internal/core/transcript"
+)
+
+// runner carries out what [run.Next] says. Every writer ends by letting it advance, so the other
+// parts only change things, and never call it. Whatever is slow gets a goroutine, which becomes the
+// writer when it is over, records the outcome, and so takes the run on.
+type runner struct {
+	*parts
+	requests *requester
+	calls    *liveCalls
+	narrator narrator
+
+	run.Run
+	*activity // nil when idle
+
+	// dormant says that nothing has been asked of the session since it was opened, so that looking at it starts nothing.
+	dormant bool
+	leaving bool  // for another host: see HandOver
+	failure error // the last run's error itself, of which the journal has only the text
+}
+
+// activity is what a run, or a compaction alone, has beside its phase.
+type activity struct {
+	work   context.Context
+	cancel context.CancelCauseFunc
+	done   chan struct{}
+	err    error // the run's, once done is closed
+
+	// step is the context of the turn, or of the wait before a retry. Cut ends it.
+	step    context.Context
+	cut     context.CancelCauseFunc
+	reply   *reply // nil unless Replying
+	retries int
+
+	// forQueue says that the run has begun for what is queued, and lets an earlier run's unanswered end lie.
+	forQueue bool
+	// A compaction alone is followed by a run if a resume came during it, or a prompt that still waits.
+	resumed bool
+	prompts []string
+}
+
+// workKey marks the context of an activity with that activity, and that of a call with that call.
+type workKey struct{}
+
+// AfterChange is for the store.
+func (r *runner) AfterChange(w store.Writer) {
+	if !r.dormant {
+		r.advance(w)
+	}
+	r.markWaiting(w)
+	r.calls.forgetClosedLocked()
+}
+
+// advance takes steps until it must wait. A writer calls it before the end if its result is to show them.
+// Only a writer advances, so finding the queues empty and going idle is one step.
+func (r *runner) advance(w store.Writer) {
+	r.dormant = false
+	for noRoom := false; ; {
+		facts := r.factsLocked()
+		facts.RoomForJobs = facts.RoomForJobs && !noRoom
+		facts.Ready = r.state.Calls.Ready(func(call calls.Call) bool { return run.MayStart(r.Run, facts, call) })
+		switch step, reason := run.Next(r.Run, facts); step {
+		case run.Wait:
+			return
+		case run.Withdraw:
+			r.calls.withdraw(w)
+		case run.Cut:
+			r.cut(errInterrupted)
+			r.calls.cancelLocked(calls.Call.Awaited, errInterrupted)
+		case run.BeginGrace:
+			r.beginGraceLocked()
+		case run.MakeWay:
+			noRoom = r.calls.makeWay(w) != nil // on a full disk the input could not be delivered either
+		case run.StartCalls:
+			r.calls.start(w, facts.Ready)
+		case run.EndTurn:
+			r.endCalls(w)
+		case run.LeaveTurn:
+			r.endTurn(w, nil)
+			r.stop(w, reason)
+		case run.Compact:
+			r.compactLocked(r.requests.window.PlanNearLimit(), nil)
+		case run.BeginTurn:
+			r.beginTurn(w)
+		case run.Stop:
+			r.stop(w, reason)
+		}
+	}
+}
+
+func (r *runner) factsLocked() run.Facts {
+	summary := &r.state.Summary
+	f := run.Facts{Calls: r.calls.tallyLocked(), Closing: r.life.Err() != nil, Stopped: run.Reason(summary.Stopped)}
+	f.Owed = (r.activity == nil || !r.forQueue) && r.state.Conversation.OwesReply()
+	f.Cut = r.activity != nil && r.step != nil && r.step.Err() != nil
+	f.HandsOver = r.leaving && r.Pausing == run.Closed && !summary.Pausing
+	due := r.dueLocked(f)
+	f.Input = run.InputOf(&r.state.Inputs.Inbox, due)
+	if r.Phase == run.Deciding {
+		f.Crowded = r.requests.window.Crowded()
+		f.Limited = r.requests.limits.reached(summary.Spent) != nil && !r.userIsDueLocked(due)
+	}
+	return f
+}
+
+// dueLocked returns the inputs that the next turn delivers.
+func (r *runner) dueLocked(f run.Facts) []inbox.Item {
+	return r.state.Inputs.Next(f.Owed || f.Jobs > run.NoJobs || f.TurnOpen())
+}
+
+// userIsDueLocked reports whether an input that counts the limits anew is due, or in that queue behind the agent's own.
+func (r *runner) userIsDueLocked(due []inbox.Item) bool {
+	return len(due) > 0 && slices.ContainsFunc(r.state.Inputs.Waiting(due[0].Behavior.Queue()), func(id string) bool { return !r.state.Inputs.Get(id).FromAgent })
+}
+
+func (r *runner) waitingLocked() bool { return r.Waiting(r.factsLocked()) }
+
+// markWaiting keeps the journal's end saying whether the session would open waiting. Only listings read that.
+func (r *runner) markWaiting(w store.Writer) {
+	if waiting := r.state.Summary.Waiting; r.Phase.Running() && r.NeedsAnswer(r.factsLocked()) != waiting {
+		_ = w.Keep(store.Unsynced, &transcript.Op{Kind: transcript.OpWait, Waiting: !waiting})
+	}
+}
+
+// restore finishes the record of a run that was cut off, or goes on with it if it was waiting for an answer.
+func (r *runner) restore(w store.Writer) error {
+	err := w.Keep(store.Unsynced, r.state.Repairs()...)
+	r.calls.trackLocked()
+	switch summary := &r.state.Summary; {
+	case !summary.Running:
+	case !summary.Pausing && (run.Run{Phase: run.Deciding}).NeedsAnswer(r.factsLocked()):
+		r.occupyLocked(run.Starting)
+		r.enterLocked(false)
+	default:
+		err = w.Keep(store.Unsynced, &transcript.Op{Kind: transcript.OpStop, Reason: string(r.unlessPausedLocked(run.Crashed))})
+	}
+	r.reports.add("recording a crash", err)
+	return nil
+}
+
+func (r *runner) occupyLocked(phase run.Phase) {
+	r.Phase = phase
+	r.activity = &activity{done: make(chan struct{})}
+	r.work, r.cancel = context.WithCancelCause(context.WithValue(r.ctx, workKey{}, r.activity))
+}
+
+func (r *runner) releaseLocked() {
+	if r.leaving { // at once, or the next input would find it idle and begin a run
+		r.store.RefuseLocked()
+	}
+	r.cancel(nil)
+	close(r.done)
+	r.activity = nil
+	r.Run = run.Run{}
+	r.store.SignalLocked()
+}
+
+// begin stores the start of a run together with these entries. The caller announces what came before the run, and enters it.
+func (r *runner) begin(w store.Writer, entries ...transcript.Body) error {
+	r.occupyLocked(run.Starting)
+	err := w.Commit(store.Synced, append(r.requests.openingLocked(), entries...)...)
+	if err != nil {
+		r.releaseLocked()
+	}
+	return err
+}
+
+// enterLocked makes a run of what was starting. If an earlier run has left its turn open, that is now this one's.
+func (r *runner) enterLocked(forQueue bool) {
+	r.forQueue = forQueue
+	r.Phase = run.Deciding
+	r.requests.window.BeginRun()
+	r.observers.BeginRun()
+	r.narrator.openAgentLocked()
+	if r.calls.tallyLocked().TurnOpen() {
+		r.beginStepLocked(run.Calling)
+		r.narrator.openTurnLocked()
+	}
+}
+
+// stop ends a run.
+func (r *runner) stop(w store.Writer, reason run.Reason) {
+	reason = r.unlessPausedLocked(reason)
+	entry := &transcript.Op{Kind: transcript.OpStop, Reason: string(reason)}
+	switch reason {
+	case run.Failed:
+		r.err = r.Err
+		entry.Error = r.err.Error()
+		r.reports.add("the run failed", r.err)
+	case run.Limited:
+		r.watchers.warn("Stopped: " + r.requests.limits.reached(r.state.Summary.Spent).Error() + ".")
+	default:
+	}
+	r.narrator.closeAgentLocked(false)
+	r.endRetriesLocked(cmp.Or(r.err, errRetryCancelled))
+	entries := []transcript.Body{entry}
+	if reason == run.Closed && r.NeedsAnswer(r.factsLocked()) { // then the run goes on when the session is opened again
+		r.markWaiting(w)
+		entries = nil
+	}
+	if err := w.Keep(store.Synced, entries...); err != nil && !errors.Is(r.err, ErrStorage) {
+		r.reports.add("recording the end of a run", err)
+		r.watchers.warn(err.Error())
+	}
+	r.failure = r.err
+	r.observers.EndRun(string(reason), r.failure)
+	r.releaseLocked()
+	emit(&r.watchers, Settled{Reason: Reason(reason), Err: r.failure})
+}
+
+// unlessPausedLocked returns why a run has stopped. One that was pausing was not cut off.
+func (r *runner) unlessPausedLocked(reason run.Reason) run.Reason {
+	if r.state.Summary.Pausing && transcript.CutOff(string(reason)) {
+		return run.Paused
+	}
+	return reason
+}
+
+// errLocked returns the last run's error, if it failed.
+func (r *runner) errLocked() error {
+	if stored := r.state.Summary.Err(); stored != nil {
+		return cmp.Or(r.failure, stored)
+	}
+	return nil
+}
+
+// The causes with which work is cancelled. The model reads them in the results of the calls that they cut short.
+var (
+	errAborted     = errors.New(transcript.StoppedByUser)
+	errInterrupted = errors.New("a new message interrupted it")
+	errFenced      = errors.New("another writer took the session over")
+	errClosing     = errors.New("the session was closed, outcome unknown")
+)
+
+// wakeLocked is for an order that does not wait to be the writer.
+func (r *runner) wakeLocked() {
+	r.dormant = false
+	r.store.WakeLocked()
+}
+
+// endLocked cancels the activity, and the calls that are not detached. A close keeps the parked ones.
+func (r *runner) endLocked(reason run.Reason) {
+	cause := errAborted
+	if reason == run.Closed {
+		cause = errClosing
+	}
+	if r.activity != nil && r.Ending == "" {
+		r.Ending = reason
+		r.cancel(cause)
+	}
+	closing := r.life.Err() != nil
+	r.calls.cancelLocked(func(c calls.Call) bool { return !c.Detached && (!c.Parked || !closing) }, cause)
+	r.wakeLocked()
+}
+
+func (r *runner) pauseLocked(reason run.Reason) {
+	if r.activity != nil && r.Pausing == "" {
+		r.Pausing = reason
+		r.wakeLocked()
+	}
+}
+
+// FencedLocked is for the store. It ends all work, since none could be recorded.
+func (r *runner) FencedLocked(err error) {
+	if r.activity != nil {
+		r.Err = err
+		r.cancel(errFenced)
+	}
+	r.calls.cancelLocked(calls.Call.Unfinished, errFenced)
+	r.dormant = false
+	r.store.SignalLocked()
+}
+
+// willTakeInputLocked reports whether what is queued will be delivered without a further prompt or resume.
+func (r *runner) willTakeInputLocked() bool {
+	switch {
+	case !r.Phase.Busy() || r.Ending != "" || r.Pausing != "" && !r.factsLocked().HandsOver:
+		return false
+	case r.Phase == run.CompactingAlone:
+		return r.resumed || slices.ContainsFunc(r.prompts, func(id string) bool { return r.state.Inputs.Get(id).Place == state.Queued })
+	}
+	return true
+}
+
+// waitsForLocked reports whether ctx is that of something that the session's work waits for.
+func (r *runner) waitsForLocked(ctx context.Context) bool {
+	switch caller := ctx.Value(workKey{}).(type) {
+	case *activity:
+		return caller == r.activity
+	case *liveCall:
+		listed, _ := r.state.Calls.Find(caller.ID)
+		return r.calls.isOpenLocked(caller) && listed.Unfinished() && !listed.Detached
+	}
+	return false
+}

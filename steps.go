@@ -1,0 +1,296 @@
+package midturn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/midturn/midturn/internal/base/llmx"
+	"github.com/midturn/midturn/internal/base/wait"
+	"github.com/midturn/midturn/internal/core/calls"
+	"github.com/midturn/midturn/internal/core/inbox"
+	"github.com/midturn/midturn/internal/core/run"
+	"github.com/midturn/midturn/internal/core/store"
+	"github.com/midturn/midturn/internal/core/transcript"
+	"github.com/midturn/midturn/internal/core/window"
+	"github.com/midturn/midturn/llm"
+)
+
+// This file has the steps of a run from one turn to the next. Each sets the phase that follows.
+
+func (r *runner) beginStepLocked(phase run.Phase) {
+	r.Phase = phase
+	r.step, r.cut = context.WithCancelCause(r.work)
+}
+
+// beginTurn delivers what is due, and asks the model.
+func (r *runner) beginTurn(w store.Writer) {
+	if err := r.deliver(w, r.dueLocked(r.factsLocked())); err != nil {
+		r.Err = err
+		return
+	}
+	r.forQueue = false
+	r.edit(w, r.requests.window.Fit())
+	r.beginStepLocked(run.Replying)
+	r.reply = newReplyLocked(r.requests)
+	go func(ctx context.Context, reply *reply) {
+		err := reply.stream(ctx)
+		r.store.Write(func(w store.Writer) { r.endReply(w, err) })
+	}(r.step, r.reply)
+}
+
+// deliver opens a turn with the notices of jobs, and then these inputs. It is the only place where inputs leave the queues for the conversation.
+func (r *runner) deliver(w store.Writer, due []inbox.Item) error {
+	for _, item := range due {
+		if err := r.requests.checkImagesLocked(r.state.Inputs.Get(item.ID), "edit or remove the queued input"); err != nil {
+			return err
+		}
+	}
+	r.narrator.openTurnLocked()
+	if notices := r.calls.noticesLocked(); len(notices) > 0 {
+		if err := w.Commit(store.Unsynced, notices...); err != nil {
+			return err
+		}
+		r.narrator.noticesLocked(notices)
+	}
+	// Each update lists the whole queue, so one for each of many inputs would cost their square.
+	const mostUpdates = 16
+	for i, item := range due {
+		delivery := r.state.Inputs.Get(item.ID).Delivery()
+		if err := w.Commit(store.Unsynced, delivery); err != nil {
+			if i > 0 {
+				r.watchers.emitQueue(&r.state.Inputs)
+			}
+			return err
+		}
+		if len(due)-i <= mostUpdates {
+			r.watchers.emitQueue(&r.state.Inputs)
+		}
+		r.observers.Delivered(r.state.Inputs.Get(item.ID))
+		r.narrator.deliveryLocked(delivery.Message)
+	}
+	return nil
+}
+
+func (r *runner) edit(w store.Writer, change window.Change) {
+	for _, edit := range change.Edits {
+		_ = w.Keep(store.Unsynced, edit) // a reply follows, and fails as this does
+	}
+	if change.Warning != "" {
+		r.watchers.warn(change.Warning)
+	}
+}
+
+// endReply stores the reply, whose stream has ended with err.
+func (r *runner) endReply(w store.Writer, err error) {
+	reply, window := r.reply, &r.requests.window
+	window.Preamble = reply.preamble
+	entry, list, err := reply.finishLocked(r.step, r.Ending != "", err)
+	gotThrough := !llmx.Failed(entry.Message)
+	if gotThrough {
+		r.edit(w, window.GotThrough())
+	}
+	if gotThrough && !reply.shrunk {
+		r.edit(w, window.CheckRead(r.requests.system, entry.Message))
+	}
+	r.Err = w.Keep(len(list) > 0, entry) // synced before its calls start, so that after a crash none runs again
+	r.reply = nil
+	r.narrator.endLocked(entry.Message)
+	if gotThrough {
+		r.endRetriesLocked(nil)
+	}
+	if len(list) > 0 {
+		r.Phase = run.Calling
+		r.calls.announceLocked(list, reply.tools, r.Err != nil)
+		if cause := context.Cause(r.step); cause != nil { // it came while the reply was on its way to the journal
+			r.calls.cancelLocked(calls.Call.Awaited, cause)
+		}
+		return
+	}
+	r.endTurn(w, nil)
+	if err != nil && r.Err == nil && r.Ending == "" {
+		r.afterFailure(w, err, reply.sent)
+	}
+}
+
+// nowGrace is the time of [run.BeginGrace].
+const nowGrace = 50 * time.Millisecond
+
+func (r *runner) beginGraceLocked() {
+	r.Grace = run.InGrace
+	turn := r.step
+	time.AfterFunc(nowGrace, func() {
+		r.store.Write(func(w store.Writer) {
+			if r.activity == nil || r.step != turn || r.Grace != run.InGrace {
+				return
+			}
+			r.Grace = run.GraceOver
+			r.advance(w)
+			if r.Grace == run.GraceOver { // the turn goes on, and a later input gets a grace of its own
+				r.Grace = run.NoGrace
+			}
+		})
+	})
+}
+
+// endCalls closes a turn that waits for no call any more. A run may have left it open.
+func (r *runner) endCalls(w store.Writer) {
+	results, err := r.calls.storeResults(w)
+	if r.Phase == run.Calling {
+		r.Err = cmp.Or(r.Err, err)
+		r.endTurn(w, results)
+		return
+	}
+	r.narrator.messagesLocked(results...) // no run starts before they are stored
+	_ = r.addHeldNotes(w)
+}
+
+// endTurn announces the results, which are stored by now, and adds the notes that waited for them.
+func (r *runner) endTurn(w store.Writer, results []*llm.Message) {
+	r.cut(nil)
+	r.Phase = run.Deciding
+	r.Grace = run.NoGrace
+	r.narrator.closeTurnLocked(r.state.Conversation.LastReply(), results)
+	r.Err = cmp.Or(r.Err, r.addHeldNotes(w))
+}
+
+func (r *runner) addHeldNotes(w store.Writer) error {
+	notes := r.state.Held
+	if len(notes) == 0 || r.calls.tallyLocked().TurnOpen() {
+		return nil
+	}
+	err := w.Keep(store.Unsynced, r.state.Flush()...)
+	for _, note := range notes {
+		emit(&r.watchers, Recorded{Entry: note.Entry, Message: note.Message})
+	}
+	return err
+}
+
+// afterFailure prepares another try of a failed request, or else fails the run.
+func (r *runner) afterFailure(w store.Writer, err error, sent bool) {
+	delay, again := r.requests.retry.delay(err, r.retries)
+	switch {
+	case again && r.Pausing != "": // a resume asks again
+	case again:
+		r.waitToRetryLocked(delay, err)
+	case !sent: // a hook's error may be another model's, which says nothing of this conversation
+		r.Err = err
+	default:
+		r.mend(w, r.requests.window.Refused(err), err)
+	}
+}
+
+func (r *runner) mend(w store.Writer, remedy *window.Remedy, err error) {
+	if remedy == nil {
+		r.Err = err
+		return
+	}
+	r.edit(w, remedy.Change)
+	r.narrator.closeAgentLocked(true)
+	r.compactLocked(remedy.Plan, err)
+}
+
+func (r *runner) waitToRetryLocked(delay time.Duration, err error) {
+	r.retries++
+	r.narrator.closeAgentLocked(true)
+	emit(&r.watchers, RetryStart{Attempt: r.retries, MaxAttempts: r.requests.retry.Attempts, Delay: delay, Err: err})
+	r.beginStepLocked(run.Retrying)
+	go func(ctx context.Context) {
+		wait.Sleep(ctx, delay)
+		r.store.Write(func(store.Writer) {
+			r.cut(nil)
+			r.Phase = run.Deciding
+		})
+	}(r.step)
+}
+
+var errRetryCancelled = errors.New("the retry was cancelled")
+
+func (r *runner) endRetriesLocked(err error) {
+	if r.retries > 0 {
+		emit(&r.watchers, RetryEnd{Attempt: r.retries, Err: err})
+		r.retries = 0
+	}
+}
+
+// compactLocked compacts between two turns, if there is a plan. Overflow is the error that called for it, if one did.
+func (r *runner) compactLocked(plan *window.Plan, overflow error) {
+	if plan == nil {
+		return
+	}
+	cause := NearLimit
+	if overflow != nil {
+		cause = Overflowed
+	}
+	r.Phase = run.Compacting
+	beginCompactionLocked(r.work, r.requests, plan, cause, func(w store.Writer, _ Compacted, err error) {
+		r.Phase = run.Deciding
+		r.requests.window.Compacted(err) // near the limit there may still be room, so the run goes on
+		r.narrator.forgetCompactedLocked(len(r.state.Conversation.Items()))
+		if err != nil && overflow != nil && r.Ending == "" {
+			err = fmt.Errorf("%w; compacting did not help: %w", overflow, err)
+			r.mend(w, r.requests.window.WithoutCompaction(err), err)
+		}
+	})
+}
+
+// goOn resumes, and stores these entries with that.
+func (r *runner) goOn(w store.Writer, entries ...transcript.Body) error {
+	if !r.Phase.Busy() {
+		return r.resume(w, false, entries...)
+	}
+	if entries = append(r.dueAfterCompactionLocked(), entries...); len(entries) > 0 {
+		if err := w.Commit(store.Synced, entries...); err != nil {
+			return err
+		}
+	}
+	if r.store.CheckOpen() == nil { // else the pause is Shutdown's
+		r.Pausing = ""
+		r.resumed = true
+	}
+	if r.leaving {
+		r.pauseLocked(run.Closed)
+	}
+	return nil
+}
+
+// resume begins a run with no new input, if there is anything to do.
+func (r *runner) resume(w store.Writer, forQueue bool, entries ...transcript.Body) error {
+	if !r.factsLocked().HasWork() {
+		return nil
+	}
+	if err := r.begin(w, entries...); err != nil {
+		return err
+	}
+	r.enterLocked(forQueue)
+	r.advance(w)
+	return nil
+}
+
+// dueAfterCompactionLocked returns the entries to store with a prompt or a resume that comes during a compaction
+// alone. The run that is due counts as started from then on, so that a host resumes it after a crash or a shutdown.
+func (r *runner) dueAfterCompactionLocked() []transcript.Body {
+	if r.Phase != run.CompactingAlone || r.state.Summary.Running {
+		return nil
+	}
+	return r.requests.openingLocked()
+}
+
+// endCompactionAlone starts the run that is due, or stores that none follows after all.
+func (r *runner) endCompactionAlone(w store.Writer) {
+	facts, forQueue := r.factsLocked(), !r.resumed
+	goOn := r.willTakeInputLocked() && !facts.HandsOver && facts.HasWork()
+	if summary := &r.state.Summary; !goOn && summary.Running {
+		stop := &transcript.Op{Kind: transcript.OpStop, Reason: summary.Stopped, Error: summary.Error}
+		if cmp.Or(r.Ending, r.Pausing) == run.Closed {
+			stop = &transcript.Op{Kind: transcript.OpStop, Reason: string(run.Closed)}
+		}
+		r.reports.add("recording that no run follows a compaction", w.Keep(store.Synced, stop))
+	}
+	r.releaseLocked()
+	if goOn {
+		r.reports.add("starting the run after a compaction", r.resume(w, forQueue))
+	}
+}
