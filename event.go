@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
 )
@@ -22,12 +23,20 @@ type Event interface {
 	isEvent()
 }
 
-type stamp struct{ seq uint64 }
+// stamp has an event's number, which the replica that decodes an event sets through [private.Of].
+type stamp struct{ number }
+
+type number = private.Cell[uint64]
+
+func stampOf(seq uint64) (s stamp) {
+	s.setSeq(seq)
+	return s
+}
 
 // Seq returns the event's number.
-func (s stamp) Seq() uint64        { return s.seq }
+func (s stamp) Seq() uint64        { return *private.Of(&s) }
 func (s stamp) isEvent()           {}
-func (s *stamp) setSeq(seq uint64) { s.seq = seq }
+func (s *stamp) setSeq(seq uint64) { *private.Of(s) = seq }
 
 // AgentStart begins a run, and each new try after a failed request.
 type AgentStart struct{ stamp }

@@ -40,11 +40,11 @@ func (u unread) toEvent() Event {
 	case u.event != nil:
 		return u.event
 	case u.block == llm.ThinkingBlock:
-		return ThinkingDelta{stamp{u.seq}, u.index, string(u.text)}
+		return ThinkingDelta{stampOf(u.seq), u.index, string(u.text)}
 	case u.block == llm.CallBlock:
-		return CallDelta{stamp{u.seq}, u.index, string(u.text)}
+		return CallDelta{stampOf(u.seq), u.index, string(u.text)}
 	}
-	return TextDelta{stamp{u.seq}, u.index, string(u.text)}
+	return TextDelta{stampOf(u.seq), u.index, string(u.text)}
 }
 
 func (w *watcher) push(event Event) {

@@ -1,13 +1,12 @@
 package host
 
 import (
-	"cmp"
+	"context"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 
-	"github.com/midturn/midturn/internal/protocol/httpapi"
+	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/wire"
 )
 
@@ -30,19 +29,17 @@ func (a Allow) folder(asked string) (string, error) {
 	return dir, err
 }
 
-// restrict returns the routes with a creation that takes only what is allowed.
-func (a Allow) restrict(routes []httpapi.Route) []httpapi.Route {
-	routes = slices.Clone(routes)
-	i := slices.IndexFunc(routes, httpapi.Creates)
-	create := routes[i].Serve
-	routes[i].Serve = func(w http.ResponseWriter, r *http.Request) error {
-		c, err := httpapi.Decode[wire.Creation](w, r)
-		if err = cmp.Or(err, a.check(c)); err != nil {
-			return err
-		}
-		return create(w, r)
+// restricted is the sessions as clients get them.
+type restricted struct {
+	protocol.Sessions
+	allow Allow
+}
+
+func (r restricted) Create(ctx context.Context, c wire.Creation) (wire.Description, bool, error) {
+	if err := r.allow.check(c); err != nil {
+		return wire.Description{}, false, err
 	}
-	return routes
+	return r.Sessions.Create(ctx, c)
 }
 
 func (a Allow) check(c wire.Creation) error {

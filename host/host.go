@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"slices"
 	"sync"
 	"time"
 
@@ -21,6 +20,7 @@ import (
 	"github.com/midturn/midturn/internal/pool"
 	"github.com/midturn/midturn/internal/pool/files"
 	"github.com/midturn/midturn/internal/pool/relay"
+	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/protocol/httpapi"
 	"github.com/midturn/midturn/internal/wire"
 )
@@ -58,23 +58,22 @@ func Files(dir string) Store { return private.NewDoor[pool.Store](files.New(dir,
 
 // Host is the sessions of one [Store]. Its methods may be called concurrently.
 type Host struct {
-	hostDoor
-	in  inside
+	hostInternals
 	cfg Config
-	// own has the routes for the host's methods, public those for its clients, and peers those for other replicas.
-	own, public, peers http.Handler
-	shutdown           sync.Once
-	shutdownErr        error
+	// sessions is the relay if there is one, and else the pool.
+	sessions protocol.Sessions
+	// clients has the routes for its clients, and peers those for other replicas.
+	clients, peers http.Handler
+	shutdown       sync.Once
+	shutdownErr    error
 }
 
-// inside is what midturn serve needs beyond a host's methods.
-type inside struct {
+// hostInternals is what midturn serve needs beyond a host's methods.
+type hostInternals = private.Cell[struct {
 	Pool *pool.Pool
 	// Relay is nil unless the store has replicas.
 	Relay *relay.Relay
-}
-
-type hostDoor = private.Door[*inside]
+}]
 
 // New starts a host, which works until [Host.Shutdown], whatever becomes of ctx.
 func New(ctx context.Context, cfg Config) (*Host, error) {
@@ -87,19 +86,20 @@ func New(ctx context.Context, cfg Config) (*Host, error) {
 	}
 	cfg.Logger = cmp.Or(cfg.Logger, slog.Default())
 	h := &Host{cfg: cfg, peers: httpapi.Handler(nil)}
-	h.hostDoor = private.NewDoor(&h.in)
-	h.in.Pool = pool.New(ctx, pool.Options{
+	p := pool.New(ctx, pool.Options{
 		Store: private.Of(cfg.Store), Open: h.open, Folder: cfg.Allow.folder, Resume: !cfg.HoldInterrupted, Log: cfg.Logger,
 		MaxSessions: cmp.Or(cfg.MaxSessions, pool.DefaultMaxSessions()), IdleTimeout: cmp.Or(cfg.IdleTimeout, pool.DefaultIdleTimeout),
 	})
-	routes := slices.Concat(httpapi.HostRoutes(h.in.Pool), httpapi.KeeperRoutes(h.in.Pool), []httpapi.Route{httpapi.HealthRoute(h.in.Pool.Health)})
-	if cluster, ok := h.in.Pool.Store.(pool.Cluster); ok {
-		h.in.Relay = relay.New(h.in.Pool, cluster)
-		h.peers, routes = h.in.Relay.Handler(routes), h.in.Relay.Routes(routes)
+	private.Of(h).Pool = p
+	h.sessions = p
+	if cluster, ok := p.Store.(pool.Cluster); ok {
+		rl := relay.New(p, cluster)
+		private.Of(h).Relay = rl
+		h.sessions = rl
+		h.peers = rl.Handler(httpapi.Routes(p, p.Health))
 	}
-	h.own = httpapi.Handler(routes)
-	h.public = guard.Handler(httpapi.Handler(cfg.Allow.restrict(routes)))
-	if err := h.in.Pool.Start(); err != nil { // last, since Open may use the host
+	h.clients = guard.Handler(httpapi.Handler(httpapi.Routes(restricted{h.sessions, cfg.Allow}, p.Health)))
+	if err := p.Start(); err != nil { // last, since Open may use the host
 		return nil, err
 	}
 	return h, nil
@@ -108,7 +108,7 @@ func New(ctx context.Context, cfg Config) (*Host, error) {
 // Handler serves the routes of midturn serve: those under /v1/sessions, and /health.
 // It asks nobody who they are, so mount it behind your own authentication.
 // It refuses a change that a page of another origin asks for: see [Config.TrustedOrigins].
-func (h *Host) Handler() http.Handler { return h.public }
+func (h *Host) Handler() http.Handler { return h.clients }
 
 // PeerHandler serves the paths under /peer/, on which replicas forward requests to each
 // other. It checks their secrets, so mount it outside your own authentication.
@@ -121,9 +121,9 @@ func (h *Host) PeerHandler() http.Handler { return h.peers }
 // A replica takes requests until it returns, so stop your server only then.
 func (h *Host) Shutdown(ctx context.Context) error {
 	h.shutdown.Do(func() {
-		cut, err := h.in.Pool.Drain(ctx)
-		if h.in.Relay != nil {
-			h.in.Relay.Close()
+		cut, err := private.Of(h).Pool.Drain(ctx)
+		if rl := private.Of(h).Relay; rl != nil {
+			rl.Close()
 		}
 		h.cfg.Logger.Info("stopped", "turnsCutShort", cut)
 		h.shutdownErr = err

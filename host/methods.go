@@ -3,16 +3,15 @@ package host
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"net/http"
-	"unicode/utf8"
+	"iter"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/core/transcript/pijson"
-	"github.com/midturn/midturn/internal/protocol/httpapi"
+	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
@@ -25,77 +24,117 @@ var (
 	// ErrNoRoom refuses to open a session while [Config.MaxSessions] others are in use.
 	ErrNoRoom = wire.ErrNoRoom
 	// ErrWaiting means that an input has no answer because a call waits for one: see [Host.Calls].
-	ErrWaiting = errors.New("a call waits for an answer: give it, and wait again")
+	ErrWaiting = wire.ErrWaiting
 )
 
-// Create makes a session. A known id is no error if each field that is set in
-// spec is the session's, and otherwise [midturn.ErrConflict].
-//
-// An id is a letter or digit, and up to 127 letters, digits and . _ : @ -
-func (h *Host) Create(ctx context.Context, id string, spec Spec) (created bool, _ error) {
-	if id == "" {
-		return false, wire.Invalidf("the session needs an id")
+// Send is [midturn.Session.Send]. It creates a session that is missing, with an empty [Spec], unless the input is refused.
+// The receipt has the input's id even with an error, so that the input can be sent again. Its Wait is [Host.Wait].
+func (h *Host) Send(ctx context.Context, id string, in midturn.Input) (midturn.Receipt, error) {
+	in.ID = cmp.Or(in.ID, transcript.NewID())
+	sent, err := do[wire.Sent](ctx, h, id, wire.Command{
+		Type: protocol.Send, Message: &in.Text, Images: new(wire.FromImages(in.Images)), StreamingBehavior: string(in.Behavior),
+		InputID: in.ID, Source: in.Source, Meta: jsonx.Raw(in.Meta), FromAgent: in.FromAgent,
+	})
+	if err != nil {
+		return midturn.Receipt{ID: in.ID}, err
 	}
-	_, status, err := call[wire.Description](ctx, h, http.MethodPost, httpapi.SessionsPath, spec.creation(id))
-	return status == http.StatusCreated, err
+	r := sent.Receipt
+	receipt := midturn.Receipt{ID: r.ID, Disposition: r.Disposition, State: r.State, Held: r.Held, Duplicate: r.Duplicate} // which keeps no session in memory
+	*private.Of(&receipt) = waiter{h, id, sent.Err}
+	return receipt, nil
 }
 
-// Send is [midturn.Session.Send]. It creates a session that is missing, with an empty [Spec].
-// The receipt has the input's id even with an error, so that the input can be sent again.
-func (h *Host) Send(ctx context.Context, id string, in midturn.Input) (midturn.Receipt, error) {
-	if !utf8.ValidString(in.ID) { // JSON would make one id of several
-		return midturn.Receipt{ID: in.ID}, wire.Invalidf("an input id must be UTF-8 text")
+// waiter waits for the answers of a session's inputs.
+type waiter struct {
+	host *Host
+	id   string
+	// handled is what became of the input, if an extension took it.
+	handled error
+}
+
+func (w waiter) Wait(ctx context.Context, inputID string) (*llm.Message, error) {
+	if w.handled != nil {
+		return nil, w.handled
 	}
-	body := httpapi.NewInput{
-		Message: in.Text, Images: wire.FromImages(in.Images), Behavior: in.Behavior,
-		InputID: cmp.Or(in.ID, transcript.NewID()), Source: in.Source, Meta: jsonx.Raw(in.Meta),
-	}
-	r, _, err := call[wire.Receipt](ctx, h, http.MethodPost, pathOf(id, "inputs"), body)
-	if errors.Is(err, ErrNotFound) {
-		if _, err = h.Create(ctx, id, Spec{}); err == nil {
-			r, _, err = call[wire.Receipt](ctx, h, http.MethodPost, pathOf(id, "inputs"), body)
-		}
-	}
-	return midturn.Receipt{ID: body.InputID, Disposition: r.Disposition, State: r.State, Held: r.Held, Duplicate: r.Duplicate}, err
+	return w.host.Wait(ctx, w.id, inputID)
 }
 
 // Wait is [midturn.Receipt.Wait], at any time after the input was sent. It does not wait for asks: see [ErrWaiting].
 func (h *Host) Wait(ctx context.Context, id, inputID string) (*llm.Message, error) {
-	outcome, _, err := call[httpapi.Outcome](ctx, h, http.MethodGet, pathOf(id, "inputs", inputID, "answer"), none{})
-	switch {
-	case err != nil:
-		return nil, err
-	case outcome.Answer == nil && outcome.Unanswered.Code == httpapi.Waiting:
-		return nil, ErrWaiting // whose advice fits Go
-	case outcome.Answer == nil:
-		return nil, unanswered{outcome.Unanswered}
-	case outcome.Warning != nil:
-		return outcome.Answer.Message(), outcome.Warning
+	sent, err := do[wire.Sent](ctx, h, id, wire.Command{Type: protocol.Wait, InputID: inputID})
+	if errors.Is(sent.Err, ErrWaiting) {
+		return nil, ErrWaiting // also where another replica has its own words for it
 	}
-	return outcome.Answer.Message(), nil
+	return sent.Answer, cmp.Or(err, sent.Err)
 }
 
-// unanswered is why an input has no answer.
-type unanswered struct{ *wire.Refusal }
-
-func (u unanswered) Unwrap() error {
-	return map[wire.Code]error{
-		httpapi.Held: midturn.ErrHeld, httpapi.Returned: midturn.ErrReturned, httpapi.Unanswered: midturn.ErrUnanswered,
-		httpapi.Handled: midturn.ErrHandled, wire.Failed: midturn.ErrHandled,
-	}[u.Code]
-}
-
-// Calls is [midturn.Session.Calls], without their times and their output so far.
-func (h *Host) Calls(ctx context.Context, id string) (calls []midturn.RunningCall, _ error) {
-	list, _, err := call[wire.Calls](ctx, h, http.MethodGet, pathOf(id, "calls"), none{})
-	for _, c := range list.Calls {
-		running := midturn.RunningCall{Call: llm.Call{ID: c.ToolCallID, Name: c.ToolName, Arguments: json.RawMessage(c.Args)}, Background: c.Background, Detached: c.Detached}
-		if c.Ask != nil {
-			running.Ask = &midturn.Ask{Kind: midturn.AskKind(c.Ask.Kind), Title: c.Ask.Title, Options: c.Ask.Options}
+// Watch is [midturn.Session.Watch]. The session stays in memory until the events or ctx end.
+// If it is deleted, shut down or moved to another replica first, they end with [midturn.ErrClosed].
+func (h *Host) Watch(ctx context.Context, id string) (midturn.Snapshot, iter.Seq2[midturn.Event, error], error) {
+	var events protocol.Events
+	snapshot, err := within(ctx, false, func() (snapshot midturn.Snapshot, err error) {
+		snapshot, events, err = h.sessions.Watch(ctx, id, nil)
+		return snapshot, err
+	})
+	if err != nil {
+		return snapshot, nil, err
+	}
+	return snapshot, func(yield func(midturn.Event, error) bool) {
+		for event, err := range events {
+			if !yield(event, err) || err != nil {
+				return
+			}
 		}
-		calls = append(calls, running)
+		if ctx.Err() == nil {
+			yield(nil, wire.Refusef(wire.Closed, "the session has closed or moved: watch again for a new snapshot"))
+		}
+	}, nil
+}
+
+// State is [midturn.Session.State].
+func (h *Host) State(ctx context.Context, id string) (midturn.State, error) {
+	return do[midturn.State](ctx, h, id, wire.Command{Type: protocol.State})
+}
+
+// History is [midturn.Session.History].
+func (h *Host) History(ctx context.Context, id string) ([]*llm.Message, error) {
+	return do[[]*llm.Message](ctx, h, id, wire.Command{Type: protocol.History})
+}
+
+// Usage is [midturn.Session.Usage].
+func (h *Host) Usage(ctx context.Context, id string) (midturn.Totals, error) {
+	return do[midturn.Totals](ctx, h, id, wire.Command{Type: protocol.Usage})
+}
+
+// Queue is [midturn.Session.Queue].
+func (h *Host) Queue(ctx context.Context, id string) ([]midturn.Accepted, error) {
+	return do[[]midturn.Accepted](ctx, h, id, wire.Command{Type: "get_queue"})
+}
+
+// Edit is [midturn.Session.Edit].
+func (h *Host) Edit(ctx context.Context, id, inputID string, change midturn.Change) (midturn.Accepted, error) {
+	c := wire.Command{Type: "edit_input", InputID: inputID, Message: change.Text, Behavior: string(change.Behavior), Before: change.Before}
+	if change.Images != nil {
+		c.Images = new(wire.FromImages(*change.Images))
 	}
-	return calls, err
+	return only(do[[]midturn.Accepted](ctx, h, id, c))
+}
+
+// Remove is [midturn.Session.Remove]. It outlasts ctx as [Host.Stop] does.
+func (h *Host) Remove(ctx context.Context, id, inputID string) (midturn.Accepted, error) {
+	return only(do[[]midturn.Accepted](toTheEnd(ctx), h, id, wire.Command{Type: "remove_input", InputID: inputID}))
+}
+
+func only(inputs []midturn.Accepted, err error) (midturn.Accepted, error) {
+	if len(inputs) == 0 {
+		return midturn.Accepted{}, err
+	}
+	return inputs[0], err
+}
+
+// Calls is [midturn.Session.Calls].
+func (h *Host) Calls(ctx context.Context, id string) (calls []midturn.RunningCall, _ error) {
+	return do[[]midturn.RunningCall](ctx, h, id, wire.Command{Type: "get_calls"})
 }
 
 // Allow is [midturn.Session.Allow].
@@ -116,47 +155,17 @@ func (h *Host) Answer(ctx context.Context, id, callID string, result tool.Result
 }
 
 func (h *Host) answer(ctx context.Context, id, callID string, a wire.Answer) (bool, error) {
-	answered, _, err := call[wire.Answered](ctx, h, http.MethodPost, pathOf(id, "calls", callID, "answer"), a)
+	answered, err := do[wire.Answered](ctx, h, id, wire.Command{Type: "answer_call", ToolCallID: callID, Answer: a})
 	return answered.Duplicate, err
 }
 
 // Stop is [midturn.Session.Stop]. Once begun it outlasts ctx, so that the inputs that it hands back are not lost.
 func (h *Host) Stop(ctx context.Context, id string) (returned []midturn.Accepted, _ error) {
-	list, _, err := call[wire.Inputs](toTheEnd(ctx), h, http.MethodPost, pathOf(id, "stop"), none{})
-	return accepted(list), err
-}
-
-// Delete is [Host.Stop], and removes the session for good. If it fails, it still returns the inputs that it has handed back.
-func (h *Host) Delete(ctx context.Context, id string) (returned []midturn.Accepted, _ error) {
-	result, _, err := call[httpapi.PartlyDeleted](toTheEnd(ctx), h, http.MethodDelete, pathOf(id), none{})
-	if result.Code != "" {
-		err = &result.Refusal
-	}
-	return accepted(result.Inputs), err
-}
-
-// toTheEnd returns a context that, unless it has ended already, never does.
-func toTheEnd(ctx context.Context) context.Context {
-	if ctx.Err() != nil {
-		return ctx
-	}
-	return context.WithoutCancel(ctx)
-}
-
-func accepted(list wire.Inputs) (inputs []midturn.Accepted) {
-	for _, in := range list.Inputs {
-		images := in.Images.Images()
-		input := midturn.Input{ID: in.InputID, Text: in.Text, Images: images, Source: in.Source, Meta: json.RawMessage(in.Meta)}
-		if in.Behavior != "prompt" {
-			input.Behavior = in.Behavior
-		}
-		inputs = append(inputs, midturn.Accepted{Input: input, State: in.State, Typed: *cmp.Or(in.Typed, &in.Text), TypedImages: images})
-	}
-	return inputs
+	return do[[]midturn.Accepted](toTheEnd(ctx), h, id, wire.Command{Type: "abort", ClearQueue: true})
 }
 
 // Resume is [midturn.Session.Resume].
 func (h *Host) Resume(ctx context.Context, id string) error {
-	_, _, err := call[none](ctx, h, http.MethodPost, pathOf(id, "resume"), none{})
+	_, err := do[struct{}](ctx, h, id, wire.Command{Type: "resume"})
 	return err
 }

@@ -24,11 +24,11 @@ type OpenRequest struct {
 	// Host is for tools that talk to other sessions. Open itself must not ask it for this one.
 	Host *Host
 
-	door
+	openInternals
 	opening pool.Opening
 }
 
-type door = private.Door[*opening]
+type openInternals = private.Door[*opening]
 
 // opening has the session once it is open, and the commands that it takes over HTTP.
 type opening struct {
@@ -41,7 +41,7 @@ func (h *Host) open(ctx context.Context, o pool.Opening) (protocol.Session, erro
 	inside := &opening{protocol.Session{Commands: protocol.Commands}, o.Began}
 	s := &inside.Session
 	err := panics.Catch(panics.With(ctx, panics.Log{Logger: h.cfg.Logger, Session: o.ID}), "the host's Open", func() error {
-		returned, err := h.cfg.Open(ctx, OpenRequest{ID: o.ID, Spec: specOf(o), Host: h, door: private.NewDoor(inside), opening: o})
+		returned, err := h.cfg.Open(ctx, OpenRequest{ID: o.ID, Spec: specOf(o), Host: h, openInternals: private.NewDoor(inside), opening: o})
 		if err == nil && (returned == nil || returned != s.Session) {
 			return errors.New("the host's Open must return the session of OpenRequest.Open")
 		}

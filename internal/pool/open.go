@@ -44,14 +44,16 @@ func (o *opened) lost() bool {
 // visit is why a session is wanted.
 type visit struct {
 	id string
-	// birth, if set, is the first records of the session, should it be missing.
-	birth [][]byte
-	halts bool
+	// begin, if not nil, returns the first records of the session, should it be missing.
+	begin func() ([][]byte, error)
+	// onTrial says that such a session is to stay only if somebody has a use for it.
+	onTrial bool
+	halts   bool
 }
 
 // load claims a session and opens it.
 func (p *Pool) load(v visit) (_ *opened, created bool, _ error) {
-	claim, err := p.Store.Claim(p.ctx, v.id, v.birth != nil)
+	claim, err := p.Store.Claim(p.ctx, v.id, v.begin != nil)
 	if err != nil {
 		return nil, false, err
 	}
@@ -94,17 +96,21 @@ func (p *Pool) prepare(j journal.Journal, v visit) (Opening, error) {
 		return o, err
 	}
 	if at := len(records); at < 2 { // a crash may have left the header alone
-		o.New = v.birth != nil
+		o.New = v.begin != nil
 		if !o.New {
 			return o, NoSuchSession(v.id)
 		}
-		if err := j.Append(p.ctx, journal.AppendRequest{At: at, Records: v.birth[at:], Sync: true}); err != nil {
+		first, err := v.begin()
+		if err != nil {
+			return o, err
+		}
+		if err := j.Append(p.ctx, journal.AppendRequest{At: at, Records: first[at:], Sync: true}); err != nil {
 			return o, fmt.Errorf("%w (%w): free some space, or fix the permissions or the store", midturn.ErrStorage, err)
 		}
-		records = append(records, v.birth[at:]...)
+		records = append(records, first[at:]...)
 	}
 	header, err := transcript.ParseHeader(records[0])
-	if data := transcript.BirthData(records[1]); err == nil && data != nil {
+	if data := transcript.SpecOf(records[1]); err == nil && data != nil {
 		err = jsonx.Unmarshal(data, &o.Spec)
 	}
 	if err != nil {

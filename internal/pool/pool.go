@@ -31,6 +31,7 @@ type Options struct {
 // its lock, nor anything of a session that waits for the disk.
 type Pool struct {
 	Options
+	protocol.Local
 	// ctx has the values that sessions see, which are never those of a request. It does not end.
 	ctx     context.Context
 	cluster Cluster   // the store, if it is one
@@ -51,6 +52,7 @@ type Pool struct {
 func New(ctx context.Context, opts Options) *Pool {
 	cluster, _ := opts.Store.(Cluster)
 	p := &Pool{Options: opts, cluster: cluster, ctx: context.WithoutCancel(ctx), slots: map[string]*slot{}, oldest: make(chan slot, opts.MaxSessions/200)}
+	p.Reach = p.reach
 	p.overdue, p.markOverdue = context.WithCancel(context.Background())
 	return p
 }
@@ -74,6 +76,8 @@ type slot struct {
 	id      string
 	*opened // nil until it is open
 
+	// onTrial says that it was made for a command that has yet to be accepted, and that nobody else has visited it.
+	onTrial bool
 	// busy is not nil while someone opens or closes the session; everyone else waits for it.
 	busy chan struct{}
 	// users counts the requests under way, and visits those that have ended.
@@ -104,6 +108,7 @@ func (p *Pool) acquire(v visit) (_ *slot, created bool, _ error) {
 			p.closeSlot(s)
 			continue
 		case s != nil:
+			s.onTrial = s.onTrial && v.onTrial
 			s.users++
 			s.toResume = s.toResume && !v.halts
 			p.mu.Unlock()
@@ -169,6 +174,7 @@ func (p *Pool) open(s *slot, v visit) (_ *slot, created bool, _ error) {
 	if again {
 		p.resumeLater(s)
 	}
+	s.onTrial = created && v.onTrial
 	if lease := o.claim.Lease; lease != nil {
 		context.AfterFunc(lease.Context(), func() { p.closeIfThere(s) }) // which ends its calls
 	}
@@ -178,7 +184,14 @@ func (p *Pool) open(s *slot, v visit) (_ *slot, created bool, _ error) {
 func (p *Pool) release(s *slot) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	s.users, s.visits, s.used = s.users-1, s.visits+1, time.Now()
+	s.leave()
+}
+
+// leave ends a visit. The lock is held.
+func (s *slot) leave() {
+	s.users--
+	s.visits++
+	s.used = time.Now()
 }
 
 // drop frees a reserved slot whose session is closed.

@@ -3,32 +3,73 @@ package pool
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/wire"
 )
 
-// Reach opens the session if it is not in memory.
-func (p *Pool) Reach(_ context.Context, id string, halts bool) (protocol.Session, func(), error) {
-	s, _, err := p.acquire(visit{id: id, halts: halts})
+// reach opens the session if it is not in memory.
+func (p *Pool) reach(_ context.Context, v protocol.Visit) (protocol.Session, func(), error) {
+	s, _, err := p.acquire(visit{id: v.ID, halts: v.Halts})
 	if err != nil {
 		return protocol.Session{}, nil, err
 	}
 	return s.Session, func() { p.release(s) }, nil
 }
 
+// Do implements [protocol.Sessions].
+func (p *Pool) Do(ctx context.Context, id string, r protocol.Request) (protocol.Result, error) {
+	if !r.Create {
+		return p.Local.Do(ctx, id, r)
+	}
+	s, _, err := p.acquire(visit{id: id, onTrial: true, begin: func() ([][]byte, error) {
+		dir, err := p.Folder("")
+		if err != nil {
+			return nil, err
+		}
+		return transcript.Birth(id, dir, jsonx.Raw("{}"))
+	}})
+	if err != nil {
+		return nil, err
+	}
+	result, err := s.Do(ctx, r)
+	p.endTrial(s, err == nil || errors.Is(err, midturn.ErrOutcomeUnknown))
+	return result, err
+}
+
+// endTrial releases a slot. If it is on trial still, and the last of its commands was refused too, its session is removed.
+func (p *Pool) endTrial(s *slot, accepted bool) {
+	p.mu.Lock()
+	s.onTrial = s.onTrial && !accepted
+	s.leave()
+	remove := s.onTrial && s.users == 0 && s.busy == nil && p.slots[s.id] == s
+	if remove {
+		p.reserve(s.id)
+	}
+	p.mu.Unlock()
+	if remove {
+		defer p.drop(s)
+		_ = s.Close() // it has nothing to save
+		p.report("removing a session whose first input was refused", s.id, s.claim.Release(p.ctx, true))
+	}
+}
+
 // List takes a session's own word over the store's, to which a run under way looks like a crash.
 func (p *Pool) List(ctx context.Context, page wire.Page) (listing wire.Listing, _ error) {
-	open, oneMore := p.sessions(), page
+	open := p.sessions()
+	oneMore := page
 	if page.Limit > 0 {
 		oneMore.Limit++
 	}
 	list, err := p.Store.List(ctx, oneMore)
 	if page.Limit > 0 && len(list) > page.Limit {
-		list, listing.Next = list[:page.Limit], list[page.Limit-1].ID
+		list = list[:page.Limit]
+		listing.Next = list[page.Limit-1].ID
 	}
 	maps.Copy(open, p.sessions())
 	for _, d := range list {
@@ -54,11 +95,8 @@ func (p *Pool) Create(_ context.Context, c wire.Creation) (d wire.Description, c
 	if err != nil {
 		return d, false, err
 	}
-	v := visit{id: cmp.Or(c.ID, transcript.NewID())}
-	if v.birth, err = transcript.Birth(v.id, dir, data); err != nil {
-		return d, false, err
-	}
-	s, created, err := p.acquire(v)
+	id := cmp.Or(c.ID, transcript.NewID())
+	s, created, err := p.acquire(visit{id: id, begin: func() ([][]byte, error) { return transcript.Birth(id, dir, data) }})
 	if err != nil {
 		return d, false, err
 	}

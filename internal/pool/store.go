@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/midturn/midturn/internal/protocol/httpapi"
 	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/journal"
 )
@@ -70,7 +69,7 @@ type Peer struct {
 
 // NoSuchSession refuses an unknown id.
 func NoSuchSession(id string) error {
-	return wire.Refusef(wire.NotFound, "no session has the id %q: create it with POST %s", id, httpapi.SessionsPath)
+	return wire.Refusef(wire.NotFound, "no session has the id %q: create it first", id)
 }
 
 // IDPattern is what a session's id must look like.

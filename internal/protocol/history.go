@@ -10,6 +10,7 @@ import (
 	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/wire"
+	"github.com/midturn/midturn/llm"
 )
 
 // A read takes several times the size of its file, so reads take turns: one at
@@ -19,13 +20,22 @@ var (
 	laneSeed = maphash.MakeSeed()
 )
 
+func takeLane(s *midturn.Session) *sync.Mutex {
+	lane := &lanes[maphash.Comparable(laneSeed, s)%uint64(len(lanes))]
+	lane.Lock()
+	return lane
+}
+
+func history(ctx context.Context, s *midturn.Session, _ Request) ([]*llm.Message, error) {
+	defer takeLane(s).Unlock()
+	return s.History(ctx)
+}
+
 // fromHistory answers from the journal, which has the other branches, and the fields that other programs wrote.
 // An answer may wait long for its client, so what is large in it must be [wire.Shared].
 func fromHistory[T any](answer func(*transcript.File, Request) (T, error)) Operation {
 	return Answers(func(ctx context.Context, s *midturn.Session, r Request) (none T, _ error) {
-		lane := &lanes[maphash.Comparable(laneSeed, s)%uint64(len(lanes))]
-		lane.Lock()
-		defer lane.Unlock()
+		defer takeLane(s).Unlock()
 		file, err := private.Of(s).Store.File(ctx)
 		if err != nil {
 			return none, err

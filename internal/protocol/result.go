@@ -8,6 +8,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/wire"
 )
 
 // Operation carries out a command. Its result may be encoded much later, so nothing may change that.
@@ -15,7 +17,11 @@ type Operation func(context.Context, *midturn.Session, Request) (Result, error)
 
 // Result is what a command answers, or nil if that is nothing.
 // [As] gives its Go value. As JSON it is the data of the response.
-type Result interface{ json.MarshalerTo }
+type Result interface {
+	json.MarshalerTo
+	// MarshalValue is [wire.MarshalValue].
+	MarshalValue() (jsonx.Raw, error)
+}
 
 // Shows makes an operation of a function, and of the one that gives its result the protocol's form.
 func Shows[T, R any](do func(context.Context, *midturn.Session, Request) (T, error), record func(T) R) Operation {
@@ -56,6 +62,20 @@ type value[T any] struct {
 }
 
 func (v value[T]) MarshalJSONTo(enc *jsontext.Encoder) error { return v.write(enc, v.v) }
+func (v value[T]) MarshalValue() (jsonx.Raw, error)          { return wire.MarshalValue(v.v) }
+
+// Remote is a result from another replica. It is decoded only for [As].
+type Remote struct {
+	Data wire.Shared
+	// IsValue says that Data is a Go value, and not a record.
+	IsValue bool
+}
+
+// MarshalJSONTo implements [Result].
+func (r Remote) MarshalJSONTo(enc *jsontext.Encoder) error { return json.MarshalEncode(enc, r.Data) }
+
+// MarshalValue implements [Result].
+func (r Remote) MarshalValue() (jsonx.Raw, error) { return r.Data.Raw(), nil }
 
 // As returns the value of a result, as in As[midturn.Receipt](sessions.Do(ctx, id, r)).
 // T is what the function in the command's row returns.
@@ -65,6 +85,11 @@ func As[T any](result Result, err error) (none T, _ error) {
 		return none, err
 	case value[T]:
 		return result.v, err
+	case Remote:
+		if result.IsValue {
+			return wire.UnmarshalValue[T](result.Data.Raw())
+		}
+		return wire.Decode[T](result.Data.Raw())
 	}
 	return none, fmt.Errorf("the command's result is no %T", none)
 }

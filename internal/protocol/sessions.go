@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/wire"
 )
@@ -18,6 +19,8 @@ type Sessions interface {
 	// Watch is [midturn.Session.Watch]. The session stays in memory until the events or ctx end.
 	// Alarm, if not nil, is told at once when the reader is too far behind, even if that is stuck in a write.
 	Watch(ctx context.Context, id string, alarm func(error)) (midturn.Snapshot, Events, error)
+	// Stream gives a client the session's events as records, until the session closes, ctx ends or the client fails.
+	Stream(ctx context.Context, id string, c Client) error
 	// Create makes a session, or describes the one that has its id.
 	Create(ctx context.Context, c wire.Creation) (d wire.Description, created bool, _ error)
 	// Delete ends a session for good, and hands back its queues. If it fails, it has handed back only what it returns.
@@ -28,6 +31,22 @@ type Sessions interface {
 
 // Events are those that follow a snapshot.
 type Events = iter.Seq2[midturn.Event, error]
+
+// Session is an open session, and the commands that it takes.
+type Session struct {
+	*midturn.Session
+	Commands Table
+	// Meta is what its creator gave a hosted session.
+	Meta jsonx.Raw
+	// Leaving, if not nil, reports whether another replica has the session now, or will once its turn has ended.
+	Leaving func() bool
+}
+
+// Do carries out a command.
+func (s Session) Do(ctx context.Context, r Request) (Result, error) {
+	r.session = s
+	return s.Commands.Do(ctx, r.Via, s.Session, r)
+}
 
 // Local talks to the sessions of this process.
 type Local struct {
@@ -49,7 +68,7 @@ func (l Local) Do(ctx context.Context, id string, r Request) (Result, error) {
 		return nil, err
 	}
 	defer release()
-	return s.Commands.Do(ctx, r.Via, s.Session, r)
+	return s.Do(ctx, r)
 }
 
 // Watch implements [Sessions].
@@ -66,4 +85,14 @@ func (l Local) Watch(ctx context.Context, id string, alarm func(error)) (midturn
 		defer forget()
 		events(yield)
 	}, nil
+}
+
+// Stream implements [Sessions].
+func (l Local) Stream(ctx context.Context, id string, c Client) error {
+	s, release, err := l.Reach(ctx, Visit{ID: id})
+	if err != nil {
+		return err
+	}
+	defer release()
+	return stream{c, s.Session, feedOf(s.Session)}.run(ctx)
 }

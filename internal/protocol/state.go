@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"context"
 	"os"
 	"slices"
 	"strings"
@@ -13,6 +14,10 @@ import (
 
 func getState(s *midturn.Session) wire.State {
 	return wire.FromState(s.State(), private.Of(s).Store.Path())
+}
+
+func describe(_ context.Context, _ *midturn.Session, r Request) (wire.Description, error) {
+	return r.session.Describe(), nil
 }
 
 // Describe describes a session as it is now.

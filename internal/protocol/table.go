@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/core/order"
 	"github.com/midturn/midturn/internal/wire"
 )
@@ -24,6 +23,19 @@ const (
 	HTTP
 	// Plugin is an extension program.
 	Plugin
+	// Direct is a route or a host's method, which makes its own command. No client can name one of these.
+	Direct
+)
+
+// The commands that are only [Direct].
+const (
+	Describe    = "describe"
+	Send        = "send"
+	SendAndWait = "send_and_wait"
+	Wait        = "wait"
+	State       = "state"
+	History     = "history"
+	Usage       = "usage"
 )
 
 // Request is a command, with what its transport adds.
@@ -35,6 +47,12 @@ type Request struct {
 	Ticket *order.Ticket
 	// Emit takes the events that are the command's own, and none of the session's. Only [Stdio] sets it.
 	Emit func(record []byte)
+	// Values says that the sender wants the Go value of the result, also from another replica, and not its record.
+	Values bool
+	// Create has a store make a plain session if there is none. It is removed again if the command is refused.
+	Create bool
+
+	session Session
 }
 
 // Trait is what a transport must know of a command, or a set of such facts.
@@ -44,8 +62,10 @@ type Trait uint8
 const (
 	// Reads changes nothing.
 	Reads Trait = 1 << iota
-	// Repeats changes nothing a second time. An input needs its id for that.
+	// Repeats changes nothing a second time.
 	Repeats
+	// Sends carries a new input, and so repeats once that has an id.
+	Sends
 	// Halts ends or holds a run.
 	Halts
 	// Waits may take any time, and so ends when its sender leaves.
@@ -79,9 +99,9 @@ var (
 
 // Commands are those that any session takes.
 var Commands = Table{
-	{"prompt", clients | Plugin, Repeats, append(inputFields, "streamingBehavior"), accept((*midturn.Session).Send)},
-	{"steer", clients | Plugin, Repeats, inputFields, accept((*midturn.Session).Steer)},
-	{"follow_up", clients | Plugin, Repeats, inputFields, accept((*midturn.Session).FollowUp)},
+	{"prompt", clients | Plugin, Sends, append(inputFields, "streamingBehavior"), accept((*midturn.Session).Send)},
+	{"steer", clients | Plugin, Sends, inputFields, accept((*midturn.Session).Steer)},
+	{"follow_up", clients | Plugin, Sends, inputFields, accept((*midturn.Session).FollowUp)},
 	{"get_queue", clients, Reads, nil, Shows(current((*midturn.Session).Queue), wire.FromInputs)},
 	{"get_input", clients, Reads, fields("inputId"), onInput(getInput)},
 	{"edit_input", clients, 0, fields("inputId", "message", "images", "behavior", "before"), onInput(editInput)},
@@ -115,6 +135,14 @@ var Commands = Table{
 	{"get_tree", clients, Reads, nil, fromHistory(getTree)},
 	{"get_session_stats", clients, Reads, nil, Answers(current(getStats))},
 	{"get_commands", clients, Reads, nil, Refuses(wire.Invalidf("only the coding agent lists its commands"))},
+
+	{Describe, Direct, Reads, nil, Answers(describe)},
+	{Send, Direct, Sends, nil, Shows(send, receiptOf)},
+	{SendAndWait, Direct, Sends | Waits, nil, Shows(sendAndWait, wire.FromSent)},
+	{Wait, Direct, Reads | Waits, nil, Shows(wait, wire.FromSent)},
+	{State, Direct, Reads, nil, Answers(current((*midturn.Session).State))},
+	{History, Direct, Reads, nil, Answers(history)},
+	{Usage, Direct, Reads, nil, Answers(current((*midturn.Session).Usage))},
 }
 
 // Find returns a command's row, or else an empty one.
@@ -152,14 +180,4 @@ func (t Table) Names(via Transport) (names []string) {
 		}
 	}
 	return names
-}
-
-// Session is an open session, and the commands that it takes.
-type Session struct {
-	*midturn.Session
-	Commands Table
-	// Meta is what its creator gave a hosted session.
-	Meta jsonx.Raw
-	// Leaving, if not nil, reports whether another replica has the session now, or will once its turn has ended.
-	Leaving func() bool
 }

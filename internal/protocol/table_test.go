@@ -19,10 +19,10 @@ func TestEveryOperationNeedsOnlyASession(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, row := range protocol.Commands {
-			_, err := protocol.Commands.Do(t.Context(), protocol.Stdio, s, protocol.Request{Command: &wire.Command{Type: row.Name}})
+		for _, name := range protocol.Commands.Names(protocol.Stdio) {
+			_, err := protocol.Commands.Do(t.Context(), protocol.Stdio, s, protocol.Request{Command: &wire.Command{Type: name}})
 			if err != nil && (wire.CodeOf(err) != wire.Invalid || strings.HasPrefix(err.Error(), "Unknown")) {
-				t.Errorf("%s: %v", row.Name, err)
+				t.Errorf("%s: %v", name, err)
 			}
 		}
 		if err := s.Close(); err != nil {

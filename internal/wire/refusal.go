@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/journal"
@@ -96,18 +95,18 @@ func CodeOf(err error) Code { return kindOf(err).code }
 // StatusOf returns the HTTP status with which an error is refused.
 func StatusOf(err error) int { return kindOf(err).status }
 
-// CodeOfStatus returns a code that is refused with this HTTP status.
-func CodeOfStatus(status int) Code {
-	if i := slices.IndexFunc(kinds, func(k kind) bool { return k.status == status }); i >= 0 {
-		return kinds[i].code
-	}
-	return Failed
-}
-
 // Refusal is an error with a code. Over HTTP it is the body of every response that is not a success.
 type Refusal struct {
 	Code    Code   `json:"code"`
 	Message string `json:"error"`
+}
+
+// RefusalOf returns an error's code and words, or nil for none.
+func RefusalOf(err error) *Refusal {
+	if err == nil {
+		return nil
+	}
+	return &Refusal{CodeOf(err), err.Error()}
 }
 
 // Refusef returns a [*Refusal].

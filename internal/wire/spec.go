@@ -106,6 +106,12 @@ func (s Spec) fields() (fields map[string]jsontext.Value) {
 	return fields
 }
 
+// The sessions in one page of the listing.
+const (
+	DefaultPage = 100
+	LongestPage = 1000
+)
+
 // Page is a part of the listing, which is in the order of ids. The zero value is all of it.
 type Page struct {
 	// After is the id after which the page begins, and Limit the most sessions that it has.

@@ -75,12 +75,6 @@ func (s *Skim) readHeader() error {
 // Close closes the file.
 func (s *Skim) Close() error { return s.file.Close() }
 
-// Meta returns that of a hosted session, and whether the file has anything after its header.
-func (s *Skim) Meta() (meta jsonx.Raw, born bool) {
-	born = s.head.Scan()
-	return BirthMeta(s.head.Bytes()), born
-}
-
 // FirstPrompt returns the text of the first user message, if that comes early
 // in the file. A session that is not used has only settings or a name.
 func (s *Skim) FirstPrompt() (text string, used bool) {

@@ -104,7 +104,7 @@ func explainUnsent(err error, id string) error {
 	return fmt.Errorf("%w; the input may have been accepted, so resend it with --id %s", explainFailure(err), textx.ShellWord(id))
 }
 
-func (o Output) printOutcome(outcome httpapi.Outcome) (err error) {
+func (o Output) printOutcome(outcome wire.Outcome) (err error) {
 	failure := failureOf(outcome)
 	switch {
 	case o.JSON:
@@ -118,15 +118,15 @@ func (o Output) printOutcome(outcome httpapi.Outcome) (err error) {
 }
 
 // failureOf says why an input that was accepted lacks a whole answer, if it was waited for.
-func failureOf(outcome httpapi.Outcome) error {
+func failureOf(outcome wire.Outcome) error {
 	switch why := outcome.Unanswered; {
 	case outcome.Warning != nil:
 		return fmt.Errorf("the answer is not stored yet: %w", outcome.Warning)
 	case outcome.Answer != nil:
 		return flawOf(outcome.Answer.Message())
-	case why == nil, why.Code == httpapi.Handled: // a command has no answer, and needs none
+	case why == nil, why.Code == wire.Handled: // a command has no answer, and needs none
 		return nil
-	case why.Code == httpapi.Waiting:
+	case why.Code == wire.Waiting:
 		return fmt.Errorf("input %s was accepted, but the agent waits for an answer%s\nGive that, and then send the same with --id %s to wait on",
 			outcome.InputID, askLines(outcome.Calls), textx.ShellWord(outcome.InputID))
 	default:

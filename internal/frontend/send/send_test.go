@@ -7,7 +7,6 @@ import (
 
 	"github.com/midturn/midturn/internal/base/asks"
 	"github.com/midturn/midturn/internal/core/transcript/pijson"
-	"github.com/midturn/midturn/internal/protocol/httpapi"
 	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/llm"
 )
@@ -23,7 +22,7 @@ func TestOnlyAWholeAnswerIsASuccess(t *testing.T) {
 		{"<think>hm</think>", "", "", "no answer"},
 		{"and so", llm.StopLength, "and so\n", "cut off"},
 	} {
-		outcome := httpapi.Outcome{Answer: pijson.FromMessage(&llm.Message{Role: llm.Assistant, Content: llm.Text(c.reply), StopReason: c.stop})}
+		outcome := wire.Outcome{Answer: pijson.FromMessage(&llm.Message{Role: llm.Assistant, Content: llm.Text(c.reply), StopReason: c.stop})}
 		for _, asJSON := range []bool{false, true} {
 			var out strings.Builder
 			err := Output{Out: &out, JSON: asJSON}.printOutcome(outcome)

@@ -64,7 +64,7 @@ func Listen(dir string, a *app.App, w *workspace.Workspace) (stop func(), err er
 	}
 	_ = os.Chmod(path, 0o600) // the folder is the guard; not every system heeds a socket's own mode
 
-	handler := sync.OnceValue(func() http.Handler { return httpapi.Handler(httpapi.HostRoutes(offer{a, w})) }) // most agents are never called
+	handler := sync.OnceValue(func() http.Handler { return httpapi.Handler(httpapi.SessionRoutes(offer{a, w})) }) // most agents are never called
 	server := &http.Server{
 		Handler:           http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handler().ServeHTTP(w, r) }),
 		ReadHeaderTimeout: 5 * time.Second,
@@ -99,13 +99,10 @@ func (o offer) List(ctx context.Context, page wire.Page) (wire.Listing, error) {
 	return listing, err
 }
 
-// noAnswers is needed since the agent's own commands can reach the socket.
-var noAnswers = protocol.Refuses(wire.Refusef(wire.Forbidden, "a running agent takes no answers on its socket: answer in its terminal"))
-
-func (o offer) Reach(ctx context.Context, id string, _ bool) (protocol.Session, func(), error) {
-	s, release, err := o.App.Reach(ctx, protocol.Visit{ID: id})
-	if err == nil {
-		s.Commands = s.Commands.With("answer_call", noAnswers)
+// Do takes no answer to an ask, since the agent's own commands can reach the socket.
+func (o offer) Do(ctx context.Context, id string, r protocol.Request) (protocol.Result, error) {
+	if r.Type == "answer_call" {
+		return nil, wire.Refusef(wire.Forbidden, "a running agent takes no answers on its socket: answer in its terminal")
 	}
-	return s, release, err
+	return o.App.Do(ctx, id, r)
 }

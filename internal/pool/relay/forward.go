@@ -1,119 +1,143 @@
 package relay
 
 import (
-	"bufio"
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
-	"io"
+	"fmt"
 	"net/http"
-	"net/http/httptrace"
 	"strings"
-	"sync/atomic"
+	"unicode/utf8"
 
+	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/pool"
+	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/protocol/httpapi"
 	"github.com/midturn/midturn/internal/wire"
 )
 
-// passedOn are the only headers of a client that another replica sees. Its credentials are not among them.
-var passedOn = []string{httpapi.KeyHeader, "Last-Event-ID"}
-
-// forward makes a request of its session's owner, and passes the answer back.
-func (rl *Relay) forward(req *request, peer *pool.Peer) error {
-	ctx, cancel := context.WithCancel(req.Context())
-	defer cancel()
-	defer context.AfterFunc(peer.Alive, cancel)() // one that is frozen would never answer
-
-	resp, err := rl.send(ctx, peer, req.Method, req.URL.RequestURI(), req.Header, req.body)
-	if err != nil {
-		return err
-	}
-	defer resp.Body.Close()
-	if req.stream != nil && resp.StatusCode == http.StatusOK {
-		return relayEvents(req.w, resp)
-	}
-	var body whole // so that half an answer can still be asked for again
-	if _, err := io.Copy(&body, resp.Body); err != nil {
-		return wire.Refusef(wire.OutcomeUnknown, "%s broke off: %v", peer.URL, err)
-	}
-	var refusal httpapi.PartlyDeleted // the only refusal that has more than a code and a message
-	switch {
-	case resp.Header.Get(secretHeader) == "":
-		return wire.Refusef(wire.OutcomeUnknown, "%s answered %q, and not as a replica does: check its --advertise, and that a Go host mounts PeerHandler outside its authentication", peer.URL, resp.Status)
-	case resp.StatusCode >= http.StatusBadRequest && jsonx.Unmarshal(body.bytes(), &refusal) != nil: // as to HEAD
-		return wire.Refusef(wire.CodeOfStatus(resp.StatusCode), "%s", resp.Status)
-	case refusal.Code != "" && len(refusal.Inputs.Inputs) == 0:
-		return &refusal.Refusal
-	}
-	begin(req.w, resp)
-	_ = body.writeTo(req.w) // a client that has left is no failure of ours
-	return nil
+// peer is the sessions of another replica. It calls only routes that every release has.
+type peer struct {
+	*Relay // whose List serves for all
+	*pool.Peer
 }
 
-// send fails with the code [wire.Moved] if nothing has left this process.
-func (rl *Relay) send(ctx context.Context, peer *pool.Peer, method, uri string, header http.Header, body []byte) (*http.Response, error) {
-	var connected atomic.Bool
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
-	out, err := http.NewRequestWithContext(ctx, method, peer.URL+PeerPath+strings.TrimPrefix(uri, "/"), bytes.NewReader(body))
+var errOlder = fmt.Errorf("%w: the session is on a replica of an older release: try again once that is upgraded", errors.ErrUnsupported)
+
+func (p peer) Do(ctx context.Context, id string, r protocol.Request) (protocol.Result, error) {
+	req, err := route(id, r.Command)
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range passedOn {
-		if value := header.Get(name); value != "" {
-			out.Header.Set(name, value)
-		}
+	req.header = http.Header{}
+	if r.Values {
+		req.header.Set(httpapi.ValuesHeader, "1")
 	}
-	if traced, ok := rl.cluster.(Traced); ok {
-		traced.Inject(ctx, out.Header)
+	if r.Create {
+		req.header.Set(httpapi.CreateHeader, "1")
 	}
-	out.Header.Set(secretHeader, peer.Secret)
-	resp, err := rl.peers.RoundTrip(out)
-	switch {
+	resp, err := p.call(ctx, req)
+	switch code := wire.CodeOf(err); {
 	case err == nil:
-		return resp, nil
-	case connected.Load():
-		return nil, wire.Refusef(wire.OutcomeUnknown, "%s did not answer: %v", peer.URL, err)
-	}
-	return nil, wire.Refusef(wire.Moved, "%s is down, or its --advertise is an address that other replicas cannot reach: %v", peer.URL, err)
-}
-
-func begin(w http.ResponseWriter, resp *http.Response) {
-	for _, name := range []string{"Location", "X-Accel-Buffering"} {
-		if value := resp.Header.Get(name); value != "" {
-			w.Header().Set(name, value)
+		return protocol.Remote{Data: resp.body, IsValue: resp.values}, nil
+	case resp.values || !r.Values:
+	case code == wire.Invalid && strings.HasSuffix(req.path, "/commands") && protocol.Commands.Find(r.Type).Via == protocol.Direct:
+		return nil, errOlder
+	case code == wire.NotFound && r.Create:
+		r.Create = false
+		if _, _, err = p.Create(ctx, wire.Creation{ID: id}); err == nil {
+			return p.Do(ctx, id, r)
 		}
 	}
-	httpapi.Begin(w, resp.StatusCode, resp.Header.Get("Content-Type"))
+	return nil, err
 }
 
-// relayEvents passes on only whole events, so that another owner's can follow them.
-func relayEvents(w http.ResponseWriter, resp *http.Response) error {
-	begin(w, resp)
-	lines, out := bufio.NewReader(resp.Body), http.NewResponseController(w)
-	var event whole
-	midLine := false
-	for {
-		if lines.Buffered() == 0 {
-			if err := out.Flush(); err != nil {
-				return err
+// route returns the request that carries a command.
+func route(id string, c *wire.Command) (request, error) {
+	if !utf8.ValidString(c.InputID) { // JSON would make one id of several
+		return request{}, wire.Invalidf("an input id must be UTF-8 text")
+	}
+	switch c.Type {
+	case protocol.Describe:
+		return request{method: http.MethodGet, path: pathOf(id)}, nil
+	case protocol.Wait:
+		return request{method: http.MethodGet, path: pathOf(id, "inputs", c.InputID, "answer")}, nil
+	case protocol.Send, protocol.SendAndWait:
+		return post(fmt.Sprint(pathOf(id, "inputs"), "?wait=", c.Type == protocol.SendAndWait), httpapi.NewInput{
+			Message: *c.Message, Images: *c.Images, Behavior: midturn.Behavior(c.StreamingBehavior),
+			InputID: c.InputID, Source: c.Source, Meta: c.Meta, FromAgent: c.FromAgent,
+		})
+	}
+	return post(pathOf(id, "commands"), c)
+}
+
+func (p peer) Create(ctx context.Context, c wire.Creation) (d wire.Description, created bool, _ error) {
+	req, err := post(httpapi.SessionsPath, c)
+	if err != nil {
+		return d, false, err
+	}
+	resp, err := p.call(ctx, req)
+	if err == nil {
+		err = jsonx.Unmarshal(resp.body.Raw(), &d)
+	}
+	return d, resp.status == http.StatusCreated, err
+}
+
+func (p peer) Delete(ctx context.Context, id string) ([]midturn.Accepted, error) {
+	resp, err := p.call(ctx, request{method: http.MethodDelete, path: pathOf(id)})
+	returned, undecoded := wire.Decode[[]midturn.Accepted](resp.body.Raw()) // a refusal may have some too
+	return returned, cmp.Or(err, undecoded)
+}
+
+func (p peer) Stream(ctx context.Context, id string, c protocol.Client) error {
+	req := request{method: http.MethodGet, path: pathOf(id, "events"), header: http.Header{"Last-Event-Id": {c.After}}}
+	if c.Last != nil {
+		req.path += fmt.Sprint("?last=", *c.Last)
+	}
+	resp, err := p.open(ctx, req)
+	if err != nil {
+		return err
+	}
+	defer resp.end()
+	for err = c.Flush(false); err == nil; {
+		switch recordID, data, ended := resp.nextEvent(); {
+		case ended != nil:
+			return p.brokeOff(ended)
+		case data == nil:
+			err = c.Flush(true)
+		default:
+			err = c.Send(recordID, *data)
+		}
+		if err == nil && resp.lines.Buffered() == 0 {
+			err = c.Flush(false)
+		}
+	}
+	return err
+}
+
+// Watch has no alarm: the other replica drops a reader that is stuck.
+func (p peer) Watch(ctx context.Context, id string, _ func(error)) (none midturn.Snapshot, _ protocol.Events, _ error) {
+	resp, err := p.open(ctx, request{method: http.MethodGet, path: pathOf(id, "events"), header: http.Header{httpapi.ValuesHeader: {"1"}}})
+	if err != nil {
+		return none, nil, err
+	}
+	if !resp.values {
+		resp.end()
+		return none, nil, errOlder
+	}
+	snapshot, err := wire.UnmarshalValue[midturn.Snapshot](resp.nextValue())
+	if err != nil {
+		resp.end()
+		return none, nil, p.brokeOff(err)
+	}
+	return snapshot, func(yield func(midturn.Event, error) bool) {
+		defer resp.end()
+		for data := resp.nextValue(); data != nil; data = resp.nextValue() {
+			event, err := wire.UnmarshalEvent(data)
+			if (event != nil || err != nil) && !yield(event, err) || err != nil {
+				return
 			}
 		}
-		line, err := lines.ReadSlice('\n')
-		blank := len(line) == 1 && !midLine
-		midLine = errors.Is(err, bufio.ErrBufferFull)
-		if err != nil && !midLine {
-			return nil //nolint:nilerr // however it ends, the caller looks for the next owner
-		}
-		_, _ = event.Write(line)
-		if !blank {
-			continue
-		}
-		httpapi.ExtendDeadline(w)
-		if err := event.writeTo(w); err != nil {
-			return err
-		}
-		event = whole{}
-	}
+	}, nil
 }

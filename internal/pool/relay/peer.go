@@ -42,7 +42,7 @@ func (rl *Relay) Handler(local []httpapi.Route) http.Handler {
 		if traced, ok := rl.cluster.(Traced); ok {
 			r = r.WithContext(traced.Extract(r.Context(), r.Header))
 		}
-		next.ServeHTTP(w, r)
+		httpapi.ServePeer(next, w, r)
 	})
 }
 
@@ -54,7 +54,7 @@ func (rl *Relay) Probe(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, rl.cluster.LeaseTime())
 	defer cancel()
-	resp, err := rl.send(ctx, self, http.MethodGet, httpapi.HealthPath, nil, nil)
+	resp, err := peer{rl, self}.send(ctx, request{method: http.MethodGet, path: httpapi.HealthPath})
 	if err != nil {
 		return err
 	}

@@ -1,26 +1,19 @@
-// Package relay takes a request to the replica that owns its session, and follows the session when that moves.
+// Package relay takes a command to the replica that owns its session, and follows the session when that moves.
 package relay
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
-	"slices"
-	"strings"
 	"time"
 
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/pool"
-	"github.com/midturn/midturn/internal/protocol/httpapi"
+	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/wire"
-	"github.com/midturn/midturn/journal"
-)
-
-// The pauses between attempts.
-const (
-	firstPause   = 10 * time.Millisecond
-	longestPause = 100 * time.Millisecond
 )
 
 // Traced is a [pool.Cluster] whose replicas go on with each other's traces. The store
@@ -31,7 +24,7 @@ type Traced interface {
 	Extract(ctx context.Context, header http.Header) context.Context
 }
 
-// Relay is one replica's way to all of them.
+// Relay is the [protocol.Sessions] of all replicas, as one of them reaches them.
 type Relay struct {
 	pool    *pool.Pool
 	cluster pool.Cluster
@@ -50,108 +43,69 @@ func New(p *pool.Pool, cluster pool.Cluster) *Relay {
 // Close closes the connections to other replicas that are not in use.
 func (rl *Relay) Close() { rl.peers.CloseIdleConnections() }
 
-// Routes returns these routes as they are served by whichever replica has their session.
-func (rl *Relay) Routes(local []httpapi.Route) []httpapi.Route {
-	routes := slices.Clone(local)
-	for i, route := range local {
-		if strings.Contains(route.Path, "{id}") || httpapi.Creates(route) {
-			routes[i].Serve = func(w http.ResponseWriter, r *http.Request) error { return rl.serve(w, r, route) }
-		}
+// Do gives an input an id if it has none, so that it can be sent again.
+func (rl *Relay) Do(ctx context.Context, id string, r protocol.Request) (result protocol.Result, err error) {
+	row := protocol.Commands.Find(r.Type)
+	t := trip{id: id, repeats: row.Is(protocol.Reads | protocol.Repeats | protocol.Sends), waits: row.Is(protocol.Waits)}
+	if row.Is(protocol.Sends) {
+		r.Command = new(*r.Command)
+		r.InputID = cmp.Or(r.InputID, transcript.NewID())
+		t.advice = fmt.Sprintf(" with the inputId %.200q", r.InputID)
 	}
-	return routes
-}
-
-// serve tries until the owner answers. It gives up two leases after the last sign of one.
-func (rl *Relay) serve(w http.ResponseWriter, r *http.Request, route httpapi.Route) error {
-	req, err := prepare(w, r, route)
-	if err != nil {
+	err = rl.reach(ctx, t, func(o owner) (err error) {
+		result, err = o.Do(ctx, id, r)
 		return err
-	}
-	var unknown error // why an attempt may have had an effect
-	patience := 2 * rl.cluster.LeaseTime()
-	for pause, deadline := firstPause, time.Now().Add(patience); ; pause = min(2*pause, longestPause) {
-		began := time.Now()
-		err := rl.attempt(req, route)
-		verdict := judge(err)
-		if req.stream != nil && req.stream.begun && err == nil {
-			verdict = cutOff // its session has closed
-		}
-		if verdict == cutOff {
-			unknown = err
-			if req.lasts && time.Since(began) > longestPause {
-				deadline = time.Now().Add(patience)
-			}
-		}
-		if verdict == answered || verdict == cutOff && !req.repeatable || time.Now().After(deadline) || !sleep(r.Context(), pause) {
-			return req.giveUp(verdict, err, unknown)
-		}
-	}
+	})
+	return result, err
 }
 
-func (rl *Relay) attempt(req *request, route httpapi.Route) error {
-	if req.stream != nil && req.stream.begun {
-		req.Header.Del("Last-Event-ID") // it is behind what has been sent since, so a snapshot follows
-	}
-	if !rl.pool.Has(req.id) {
-		peer, err := rl.cluster.Locate(req.Context(), req.id)
-		if err != nil {
-			return err
-		}
-		if peer != nil {
-			return rl.forward(req, peer)
-		}
-	}
-	return route.Serve(req.w, req.Request)
-}
-
-// verdict is what became of an attempt.
-type verdict int
-
-const (
-	// answered means that the client has had its response, or is to get this refusal.
-	answered verdict = iota
-	// missed means that it did not reach the session.
-	missed
-	// cutOff means that it may have had its effect.
-	cutOff
-)
-
-func judge(err error) verdict {
-	switch code := wire.CodeOf(err); {
-	case code == wire.OutcomeUnknown || errors.Is(err, journal.ErrStale):
-		return cutOff
-	case code == wire.Moved || code == wire.Closed && !errors.Is(err, pool.ErrNoReplica):
-		return missed
-	}
-	return answered
-}
-
-// giveUp returns what the client is told after the last attempt. Unknown is why any attempt may have had an effect.
-func (req *request) giveUp(last verdict, err, unknown error) error {
-	// A replica's own failure, such as a lack of room, says nothing of what an earlier owner has stored.
-	failed := err != nil && wire.StatusOf(err) >= http.StatusInternalServerError
-	switch {
-	case req.stream != nil && req.stream.begun:
-		return nil // the client connects again, and hears why
-	case last == answered && (unknown == nil || !failed):
+// Watch ends when the session moves, since its next owner has no events from before.
+func (rl *Relay) Watch(ctx context.Context, id string, alarm func(error)) (snapshot midturn.Snapshot, events protocol.Events, err error) {
+	err = rl.reach(ctx, trip{id: id, repeats: true}, func(o owner) (err error) {
+		snapshot, events, err = o.Watch(ctx, id, alarm)
 		return err
-	case unknown == nil:
-		return wire.Refusef(wire.Closed, "the session cannot be reached, and nothing was changed: %v", err)
-	case last != cutOff:
-		unknown = fmt.Errorf("%w; then %w", unknown, err)
-	}
-	advice := "look at the session before you repeat it"
-	if req.repeatable {
-		advice = "send it again" + req.advice
-	}
-	return wire.Refusef(wire.OutcomeUnknown, "the session's replica was lost, and the request may have been carried out (%v): %s", unknown, advice)
+	})
+	return snapshot, events, err
 }
 
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
+// Stream goes on with one owner after another.
+func (rl *Relay) Stream(ctx context.Context, id string, c protocol.Client) error {
+	send := c.Send
+	c.Send = func(recordID string, record any) error {
+		c.After = recordID
+		return send(recordID, record)
 	}
+	return rl.reach(ctx, trip{id: id, repeats: true, waits: true}, func(o owner) error {
+		return cmp.Or(o.Stream(ctx, id, c), errStreamEnded)
+	})
+}
+
+var errStreamEnded = wire.Refusef(wire.OutcomeUnknown, "its events have ended")
+
+// Create gives the session an id if it has none, so that it can be asked for again.
+func (rl *Relay) Create(ctx context.Context, c wire.Creation) (d wire.Description, created bool, err error) {
+	c.ID = cmp.Or(c.ID, transcript.NewID())
+	err = rl.reach(ctx, trip{id: c.ID, repeats: true, advice: fmt.Sprintf(" with the id %q", c.ID)}, func(o owner) (err error) {
+		d, created, err = o.Create(ctx, c)
+		return err
+	})
+	return d, created, err
+}
+
+// Delete tries no more once inputs have been handed back.
+func (rl *Relay) Delete(ctx context.Context, id string) (returned []midturn.Accepted, err error) {
+	var partly error
+	err = rl.reach(ctx, trip{id: id}, func(o owner) (err error) {
+		if returned, err = o.Delete(ctx, id); len(returned) > 0 {
+			partly = err
+			return nil
+		}
+		return err
+	})
+	return returned, cmp.Or(partly, err)
+}
+
+// List needs no owner.
+func (rl *Relay) List(ctx context.Context, page wire.Page) (wire.Listing, error) {
+	return rl.pool.List(ctx, page)
 }

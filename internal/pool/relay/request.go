@@ -1,95 +1,151 @@
 package relay
 
 import (
+	"bufio"
+	"bytes"
 	"cmp"
-	"fmt"
+	"context"
+	"maps"
 	"net/http"
-	"path"
+	"net/url"
 	"strings"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
-	"github.com/midturn/midturn/internal/core/transcript"
+	"github.com/midturn/midturn/internal/protocol/client"
 	"github.com/midturn/midturn/internal/protocol/httpapi"
 	"github.com/midturn/midturn/internal/wire"
 )
 
-// request is one that may be made more than once.
+// request is one to another replica. Nothing of a client's own, such as its credentials, is in it.
 type request struct {
-	*http.Request
-	w    http.ResponseWriter
-	id   string
-	body []byte
-	// repeatable says that a second time does no harm, and advice how a client keeps it so.
-	repeatable bool
-	advice     string
-	// lasts says that its answer may take any time.
-	lasts  bool
-	stream *stream // w, if the request is for events
+	method, path string
+	header       http.Header
+	body         []byte
 }
 
-// prepare reads a request, and fixes the id of the session or input that it makes.
-func prepare(w http.ResponseWriter, r *http.Request, route httpapi.Route) (req *request, err error) {
-	req = &request{Request: r, w: w, id: r.PathValue("id"), lasts: route.Method == http.MethodGet || r.URL.Query().Has("wait")}
-	if req.body, err = httpapi.ReadBody(w, r); err != nil {
+func post[T any](path string, v T) (request, error) {
+	body, err := jsonx.Marshal(v)
+	if err != nil {
+		return request{}, wire.Invalidf("a meta, details or a schema is not JSON: %v", err)
+	}
+	return request{method: http.MethodPost, path: path, body: body}, nil
+}
+
+// pathOf escapes each part, dots too, so that none is more than a name.
+func pathOf(parts ...string) string {
+	path := httpapi.SessionsPath
+	for _, part := range parts {
+		path += "/" + cmp.Or(strings.ReplaceAll(url.PathEscape(part), ".", "%2E"), "%00")
+	}
+	return path
+}
+
+// response is another replica's.
+type response struct {
+	status int
+	// values says that it has Go values, as the request asked.
+	values bool
+	// body is set once all of lines has been read.
+	body  wire.Shared
+	lines *bufio.Reader
+	end   func()
+}
+
+// call returns a whole response, so that half a one can still be asked for again.
+func (p peer) call(ctx context.Context, req request) (response, error) {
+	resp, err := p.open(ctx, req)
+	if err == nil {
+		err = p.readAll(&resp)
+	}
+	return resp, err
+}
+
+// open returns a refusal as its error. After a success, call the response's end.
+func (p peer) open(ctx context.Context, req request) (response, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	forget := context.AfterFunc(p.Alive, cancel) // one that is frozen would never answer
+	context.AfterFunc(ctx, func() { forget() })
+	raw, err := p.send(ctx, req)
+	if err != nil {
+		cancel()
+		return response{}, err
+	}
+	resp := response{status: raw.StatusCode, values: raw.Header.Get(httpapi.ValuesHeader) != "", lines: bufio.NewReader(raw.Body), end: func() {
+		_ = raw.Body.Close()
+		cancel()
+	}}
+	isReplica := raw.Header.Get(secretHeader) != ""
+	if isReplica && resp.status/100 == 2 {
+		return resp, nil
+	}
+	var refusal wire.Refusal
+	if err := p.readAll(&resp); err != nil && isReplica {
+		return resp, err
+	}
+	if !isReplica || jsonx.Unmarshal(resp.body.Raw(), &refusal) != nil || refusal.Code == "" {
+		return response{}, wire.Refusef(wire.OutcomeUnknown, "%s answered %q, and not as a replica does: check its --advertise, and that a Go host mounts PeerHandler outside its authentication", p.URL, raw.Status)
+	}
+	return resp, &refusal
+}
+
+// send fails with the code [wire.Moved] if nothing has left this process.
+func (p peer) send(ctx context.Context, req request) (*http.Response, error) {
+	out, err := http.NewRequestWithContext(ctx, req.method, p.URL+PeerPath+strings.TrimPrefix(req.path, "/"), bytes.NewReader(req.body))
+	if err != nil {
 		return nil, err
 	}
-	last := path.Base(route.Path)
-	req.repeatable = route.Method == http.MethodGet || last == "answer"
-	switch {
-	case httpapi.Creates(route):
-		err = req.nameSession()
-	case last == "events" && r.Method == http.MethodGet:
-		req.stream = &stream{ResponseWriter: w}
-		req.w = req.stream
-	case route.Method == http.MethodPost && (last == "inputs" || last == "commands"):
-		req.nameInput(last == "inputs")
+	maps.Copy(out.Header, req.header)
+	if traced, ok := p.cluster.(Traced); ok {
+		traced.Inject(ctx, out.Header)
 	}
-	return req, err
-}
-
-func (req *request) nameSession() error {
-	c, err := httpapi.Decode[wire.Creation](req.w, req.Request)
-	if err != nil {
-		return err
-	}
-	c.ID = cmp.Or(c.ID, transcript.NewID())
-	req.id, req.repeatable, req.advice = c.ID, true, fmt.Sprintf(" with the id %q", c.ID)
-	req.body, err = jsonx.Marshal(c)
-	httpapi.SetBody(req.Request, req.body)
-	return err
-}
-
-// nameInput gives an id to the input in the body, if that is one and has none.
-func (req *request) nameInput(isInput bool) {
-	var body struct {
-		Type    string `json:"type"`
-		InputID string `json:"inputId"`
-	}
-	_ = jsonx.Unmarshal(req.body, &body) // the owner says what is wrong with it
-	if !isInput && !(&wire.Command{Type: body.Type}).IsInput() {
-		req.repeatable = body.Type == "answer_call" || strings.HasPrefix(body.Type, "get_")
-		return
-	}
-	id := cmp.Or(req.Header.Get(httpapi.KeyHeader), body.InputID)
-	if id == "" {
-		id = transcript.NewID()
-		req.Header.Set(httpapi.KeyHeader, id)
-	}
-	req.repeatable, req.advice = true, fmt.Sprintf(" with the inputId %.200q", id)
-}
-
-// stream is a response that one owner after another writes events to.
-type stream struct {
-	http.ResponseWriter
-	begun bool
-}
-
-func (s *stream) WriteHeader(status int) {
-	if !s.begun {
-		s.begun = true
-		s.ResponseWriter.WriteHeader(status)
+	out.Header.Set(secretHeader, p.Secret)
+	switch resp, err := client.RoundTrip(p.peers, out); {
+	case err == nil:
+		return resp, nil
+	case client.NeverSent(err):
+		return nil, wire.Refusef(wire.Moved, "%s is down, or its --advertise is an address that other replicas cannot reach: %v", p.URL, err)
+	default:
+		return nil, wire.Refusef(wire.OutcomeUnknown, "%s did not answer: %v", p.URL, err)
 	}
 }
 
-// Unwrap lets an http.ResponseController flush and set deadlines.
-func (s *stream) Unwrap() http.ResponseWriter { return s.ResponseWriter }
+func (p peer) readAll(resp *response) (err error) {
+	defer resp.end()
+	if resp.body, err = wire.ShareLine(resp.lines); err != nil {
+		return p.brokeOff(err)
+	}
+	_, _ = resp.lines.Peek(1) // which finds the end, so that the connection is kept
+	return nil
+}
+
+func (p peer) brokeOff(err error) error {
+	return wire.Refusef(wire.OutcomeUnknown, "%s broke off: %v", p.URL, err)
+}
+
+// nextEvent returns only a whole server-sent event, so that another owner's can follow it. A comment has no data.
+func (resp response) nextEvent() (id string, data *wire.Shared, _ error) {
+	const dataField = "data: "
+	for {
+		if first, _ := resp.lines.Peek(1); string(first) == dataField[:1] {
+			_, _ = resp.lines.Discard(len(dataField)) // if that fails, so does the line
+			line, err := wire.ShareLine(resp.lines)
+			if err != nil {
+				return "", nil, err
+			}
+			data = &line
+		}
+		line, err := resp.lines.ReadString('\n')
+		if err != nil || line == "\n" {
+			return id, data, err
+		}
+		id = strings.TrimSpace(strings.TrimPrefix(line, "id: "))
+	}
+}
+
+// nextValue returns nil at the end of a stream of Go values.
+func (resp response) nextValue() jsonx.Raw {
+	if _, data, err := resp.nextEvent(); err == nil && data != nil {
+		return data.Raw()
+	}
+	return nil
+}

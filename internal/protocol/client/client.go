@@ -27,7 +27,7 @@ const TokenVariable = "MIDTURN_TOKEN"
 // Client is the way to one server or agent.
 type Client struct {
 	base, token string
-	http        *http.Client
+	transport   *http.Transport
 }
 
 // ForServer returns a client of the server at base, such as http://127.0.0.1:7433.
@@ -46,9 +46,7 @@ func ForSocket(path string) *Client {
 
 func newClient(base, token string, transport *http.Transport) *Client {
 	transport.DisableKeepAlives = true // an idle connection would hold up an agent's exit
-	// A redirect would turn a POST into a GET, which looks like a success.
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &Client{base, token, &http.Client{Transport: transport, CheckRedirect: stay}}
+	return &Client{base, token, transport}
 }
 
 // List describes the sessions.
@@ -68,12 +66,12 @@ func (s Session) path(rest string) string {
 }
 
 // Send sends a prompt, and with wait also waits for its answer.
-func (s Session) Send(ctx context.Context, in httpapi.NewInput, wait bool) (httpapi.Outcome, error) {
+func (s Session) Send(ctx context.Context, in httpapi.NewInput, wait bool) (wire.Outcome, error) {
 	body, err := jsonx.Marshal(in)
 	if err != nil {
-		return httpapi.Outcome{}, err
+		return wire.Outcome{}, err
 	}
-	return call[httpapi.Outcome](ctx, s.Client, http.MethodPost, s.path(fmt.Sprint("/inputs?wait=", wait)), body)
+	return call[wire.Outcome](ctx, s.Client, http.MethodPost, s.path(fmt.Sprint("/inputs?wait=", wait)), body)
 }
 
 // Aside asks a side question, and returns its answer.
@@ -100,8 +98,6 @@ func call[T any](ctx context.Context, c *Client, method, path string, body []byt
 	if len(body) > wire.MaxRecord {
 		return answer, wire.Refusef(wire.TooLarge, "%v", wire.ErrTooLarge)
 	}
-	var connected atomic.Bool
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	req, err := http.NewRequestWithContext(ctx, method, c.base+path, bytes.NewReader(body))
 	if err != nil {
 		return answer, err
@@ -110,13 +106,8 @@ func call[T any](ctx context.Context, c *Client, method, path string, body []byt
 	if c.token != "" {
 		req.Header.Set("Authorization", "Bearer "+c.token)
 	}
-	resp, err := c.http.Do(req)
-	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		err = wrapped.Err
-	}
-	if err != nil && !connected.Load() {
-		return answer, unsentError{err}
-	} else if err != nil {
+	resp, err := RoundTrip(c.transport, req)
+	if err != nil {
 		return answer, err
 	}
 	defer resp.Body.Close()
@@ -132,6 +123,18 @@ func call[T any](ctx context.Context, c *Client, method, path string, body []byt
 		return answer, &refusal
 	}
 	return answer, fmt.Errorf("%s answered %q, and not as midturn does: check the URL", c.base, resp.Status)
+}
+
+// RoundTrip makes one request, whose error [NeverSent] can judge. It follows no redirect, which
+// would turn a POST into a GET that looks like a success.
+func RoundTrip(transport *http.Transport, req *http.Request) (*http.Response, error) {
+	var connected atomic.Bool
+	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
+	resp, err := transport.RoundTrip(req.WithContext(httptrace.WithClientTrace(req.Context(), trace)))
+	if err != nil && !connected.Load() {
+		return nil, unsentError{err}
+	}
+	return resp, err
 }
 
 type unsentError struct{ error }

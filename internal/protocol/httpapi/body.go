@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
-	"io"
 	"net/http"
 	"os"
 	"reflect"
@@ -22,26 +21,19 @@ import (
 // writeTimeout drops a client that has stopped reading.
 const writeTimeout = 30 * time.Second
 
-// keptBody is a request's body once it has been read, so that it can be read again.
-type keptBody struct {
-	io.ReadCloser
-	data []byte
-}
-
-// ReadBody returns a request's body, as often as it is called.
-func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	if kept, ok := r.Body.(keptBody); ok {
-		return kept.data, nil
+func readBody(r *http.Request) ([]byte, error) {
+	limit := int64(wire.MaxRecord)
+	if fromPeer(r) {
+		limit = maxPeerBody
 	}
-	if r.ContentLength > wire.MaxRecord {
+	if r.ContentLength > limit {
 		return nil, wire.ErrTooLarge
 	}
-	body, err := receive(r.Context(), http.MaxBytesReader(w, r.Body, wire.MaxRecord))
+	body, err := receive(r.Context(), http.MaxBytesReader(nil, r.Body, limit))
 	if err != nil {
 		return nil, cutOff(err)
 	}
 	body, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), body)
-	SetBody(r, body)
 	return body, err
 }
 
@@ -58,13 +50,10 @@ func cutOff(err error) error {
 	return wire.Invalidf("the body was cut off (%v): send it again", err)
 }
 
-// SetBody replaces what [ReadBody] returns.
-func SetBody(r *http.Request, body []byte) { r.Body = keptBody{r.Body, body} }
-
-// Decode reads a body into a struct; an empty one leaves it empty. A field that
+// decode reads a body into a struct; an empty one leaves it empty. A field that
 // the struct lacks is refused, since a misspelt one would change the meaning in silence.
-func Decode[T any](w http.ResponseWriter, r *http.Request) (v T, err error) {
-	body, err := ReadBody(w, r)
+func decode[T any](r *http.Request) (v T, err error) {
+	body, err := readBody(r)
 	if err != nil || len(bytes.TrimSpace(body)) == 0 {
 		return v, err
 	}
@@ -125,11 +114,11 @@ func Begin(w http.ResponseWriter, status int, contentType string) {
 	w.Header().Set("Content-Type", contentType)
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
-	ExtendDeadline(w)
+	extendDeadline(w)
 	w.WriteHeader(status)
 }
 
-// ExtendDeadline gives the client time to read what is written next.
-func ExtendDeadline(w http.ResponseWriter) {
+// extendDeadline gives the client time to read what is written next.
+func extendDeadline(w http.ResponseWriter) {
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout)) // on a closed connection the write fails too
 }

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
-	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/wire"
 )
 
@@ -35,7 +34,6 @@ func (route Route) check(r *http.Request) error {
 	if len(body) > maxEmptyBody || !isEmpty(body) {
 		return wire.Invalidf("%s %s takes no body, and %s: leave the body out", route.Method, route.Path, route.parameters())
 	}
-	SetBody(r, nil)
 	return nil
 }
 
@@ -66,19 +64,4 @@ func (route Route) parameters() string {
 		return "no query"
 	}
 	return "only ?" + strings.Join(route.Query, ", ?")
-}
-
-// checkFields refuses a field that the command does not read. It lets RPC's id pass, which asks for nothing.
-func checkFields(command string, body []byte) error {
-	var given map[string]jsonx.Raw
-	if err := jsonx.Unmarshal(body, &given); err != nil {
-		return wire.Misfit(err)
-	}
-	known := append([]string{"type"}, protocol.Commands.Find(command).Fields...)
-	for _, name := range slices.Sorted(maps.Keys(given)) {
-		if name != "id" && !slices.Contains(known, name) {
-			return wire.Invalidf("the command %s has no field %.100q: use only %s", command, name, strings.Join(known, ", "))
-		}
-	}
-	return nil
 }

@@ -44,7 +44,7 @@ func receive(ctx context.Context, body io.Reader) ([]byte, error) {
 		return nil, err
 	}
 	defer arriving.Release(size)
-	if err := takeTurn(ctx, size); err != nil {
+	if err := takeTurn(ctx, min(size, wire.MaxRecord)); err != nil {
 		return nil, err
 	}
 	return bytes.Join(pieces, nil), nil

@@ -1,9 +1,8 @@
 package httpapi
 
 import (
+	"errors"
 	"net/http"
-	"slices"
-	"strings"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/protocol"
@@ -18,115 +17,108 @@ const (
 	inputPath    = inputsPath + "/{inputId}"
 )
 
-// session is what a request has reached.
-type session struct {
-	protocol.Session
-	feeds *feeds
-}
+// api translates between requests and sessions.
+type api struct{ sessions protocol.Sessions }
 
-// action is a route of one session.
-type action func(session, http.ResponseWriter, *http.Request) error
-
-// HostRoutes returns the routes that talk to sessions.
-func HostRoutes(host Host) []Route {
-	feeds := &feeds{open: map[*midturn.Session]*feed{}}
-	reach := func(w http.ResponseWriter, r *http.Request, command string, act action) error {
-		s, release, err := host.Reach(r.Context(), r.PathValue("id"), protocol.Commands.Find(command).Is(protocol.Halts))
-		if err != nil {
-			return err
-		}
-		defer release()
-		return act(session{s, feeds}, w, r)
-	}
-	on := func(method, path string, act action) Route {
-		return Route{Method: method, Path: path, Serve: func(w http.ResponseWriter, r *http.Request) error { return reach(w, r, "", act) }}
-	}
-	// always is a route that takes nothing from its request.
-	always := func(method, path string, c wire.Command) Route {
-		return Route{Method: method, Path: path, Serve: func(w http.ResponseWriter, r *http.Request) error {
-			return reach(w, r, c.Type, func(s session, w http.ResponseWriter, r *http.Request) error { return s.answer(w, r, c) })
-		}}
-	}
-	anyCommand := func(w http.ResponseWriter, r *http.Request) error {
-		c, err := readCommand(w, r)
-		if err != nil {
-			return err
-		}
-		return reach(w, r, c.Type, func(s session, w http.ResponseWriter, r *http.Request) error { return s.runCommand(w, r, c) })
-	}
+// SessionRoutes returns the routes that list sessions and talk to them.
+func SessionRoutes(sessions protocol.Sessions) []Route {
+	a := api{sessions}
+	page := protocol.Commands.Find("get_messages").Fields
 	return []Route{
-		listRoute(host),
-		on("GET", sessionPath, session.describe),
-		always("GET", sessionPath+"/state", wire.Command{Type: "get_state"}),
-		on("GET", sessionPath+"/messages", onPage("get_messages")).withQuery(pageFields...),
-		on("GET", sessionPath+"/entries", onPage("get_entries")).withQuery(pageFields...),
-		on("GET", sessionPath+"/events", session.streamEvents).withQuery("last"),
+		{Method: "GET", Path: SessionsPath, Query: []string{"limit", "after", "waiting"}, Serve: a.list},
+		{Method: "GET", Path: sessionPath, Serve: a.does(named(protocol.Describe))},
+		{Method: "GET", Path: sessionPath + "/state", Serve: a.does(named("get_state"))},
+		{Method: "GET", Path: sessionPath + "/messages", Query: page, Serve: a.does(readPage("get_messages"))},
+		{Method: "GET", Path: sessionPath + "/entries", Query: page, Serve: a.does(readPage("get_entries"))},
+		{Method: "GET", Path: sessionPath + "/events", Query: []string{"last"}, Serve: a.streamEvents},
 
-		always("GET", sessionPath+"/calls", wire.Command{Type: "get_calls"}),
-		on("POST", sessionPath+"/calls/{toolCallId}/answer", session.answerCall).withBody(),
-		on("POST", inputsPath, session.sendInput).withBody().withQuery("wait"),
-		always("GET", inputsPath, wire.Command{Type: "get_queue"}),
-		on("DELETE", inputsPath, session.clearQueue).withQuery("queue"),
-		on("GET", inputPath, onInput("get_input")),
-		on("GET", inputPath+"/answer", session.getAnswer),
-		on("PATCH", inputPath, session.editInput).withBody(),
-		on("DELETE", inputPath, onInput("remove_input")),
+		{Method: "GET", Path: sessionPath + "/calls", Serve: a.does(named("get_calls"))},
+		{Method: "POST", Path: sessionPath + "/calls/{toolCallId}/answer", Body: true, Serve: a.does(readAnswer)},
+		{Method: "POST", Path: inputsPath, Query: []string{"wait"}, Body: true, Serve: a.sendInput},
+		{Method: "GET", Path: inputsPath, Serve: a.does(named("get_queue"))},
+		{Method: "DELETE", Path: inputsPath, Query: []string{"queue"}, Serve: a.does(readClear)},
+		{Method: "GET", Path: inputPath, Serve: a.ifInputKnown(a.does(named("get_input")))},
+		{Method: "GET", Path: inputPath + "/answer", Serve: a.does(named(protocol.Wait))},
+		{Method: "PATCH", Path: inputPath, Body: true, Serve: a.ifInputKnown(a.does(readChange))},
+		{Method: "DELETE", Path: inputPath, Serve: a.ifInputKnown(a.does(named("remove_input")))},
 
-		always("POST", sessionPath+"/stop", wire.Command{Type: "abort", ClearQueue: true}),
-		always("POST", sessionPath+"/abort", wire.Command{Type: "abort"}),
-		always("POST", sessionPath+"/pause", wire.Command{Type: "pause"}),
-		always("POST", sessionPath+"/resume", wire.Command{Type: "resume"}),
-		{Method: "POST", Path: sessionPath + "/commands", Body: true, Serve: anyCommand},
+		{Method: "POST", Path: sessionPath + "/stop", Serve: a.does(readStop)},
+		{Method: "POST", Path: sessionPath + "/abort", Serve: a.does(named("abort"))},
+		{Method: "POST", Path: sessionPath + "/pause", Serve: a.does(named("pause"))},
+		{Method: "POST", Path: sessionPath + "/resume", Serve: a.does(named("resume"))},
+		{Method: "POST", Path: sessionPath + "/commands", Body: true, Serve: a.does(readCommand)},
 	}
 }
 
-func (s session) describe(w http.ResponseWriter, _ *http.Request) error {
-	return Reply(w, http.StatusOK, s.Describe())
+// does serves a route with the command that read makes of its request.
+func (a api) does(read reader) Serve {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		result, err := a.do(r, read)
+		if err != nil {
+			return err
+		}
+		return replyResult(w, r, http.StatusOK, result)
+	}
 }
 
-func (s session) answerCall(w http.ResponseWriter, r *http.Request) error {
-	answer, err := Decode[wire.Answer](w, r)
-	if err != nil {
-		return err
-	}
-	return s.answer(w, r, wire.Command{Type: "answer_call", ToolCallID: r.PathValue("toolCallId"), Answer: answer})
-}
-
-// answer carries out a command in full, also if its client leaves meanwhile, and
-// replies with the data of its response.
-func (s session) answer(w http.ResponseWriter, r *http.Request, c wire.Command) error {
-	data, err := s.Commands.Do(r.Context(), protocol.HTTP, s.Session.Session, protocol.Request{Command: &c})
-	if err != nil {
-		return err
-	}
-	if data == nil {
-		return Reply(w, http.StatusOK, struct{}{})
-	}
-	return Reply(w, http.StatusOK, data)
-}
-
-func readCommand(w http.ResponseWriter, r *http.Request) (*wire.Command, error) {
-	body, err := ReadBody(w, r)
+func (a api) do(r *http.Request, read reader) (protocol.Result, error) {
+	c, err := read(r)
 	if err != nil {
 		return nil, err
 	}
-	c, err := wire.Parse(body)
-	if err == nil && c.IsInput() {
-		err = adoptKey(c, r)
-	}
-	return c, err
+	request := protocol.Request{Command: &c, Via: protocol.HTTP | protocol.Direct, Create: peerAsks(r, CreateHeader)}
+	return a.sessions.Do(r.Context(), r.PathValue("id"), request)
 }
 
-func (s session) runCommand(w http.ResponseWriter, r *http.Request, c *wire.Command) error {
-	if offered := s.Commands.Names(protocol.HTTP); !slices.Contains(offered, c.Type) {
-		return wire.Invalidf("the command %q is not offered over HTTP: use one of %s", c.Type, strings.Join(offered, ", "))
+func replyResult(w http.ResponseWriter, r *http.Request, status int, result protocol.Result) error {
+	switch {
+	case result == nil:
+		return Reply(w, status, struct{}{})
+	case !peerAsks(r, ValuesHeader):
+		return Reply(w, status, result)
 	}
-	body, err := ReadBody(w, r)
-	if err == nil {
-		err = checkFields(c.Type, body)
-	}
+	value, err := result.MarshalValue()
 	if err != nil {
 		return err
 	}
-	return s.answer(w, r, *c)
+	return Reply(w, status, value)
+}
+
+func (a api) sendInput(w http.ResponseWriter, r *http.Request) error {
+	wait, err := flag(r.URL.Query(), "wait")
+	if err != nil {
+		return err
+	}
+	if wait {
+		return adviseBehavior(a.does(readInput(protocol.SendAndWait))(w, r))
+	}
+	result, err := a.do(r, readInput(protocol.Send))
+	switch sent, err := protocol.As[wire.Sent](result, err); {
+	case err != nil:
+		return adviseBehavior(err)
+	case sent.Receipt.Duplicate:
+		return replyResult(w, r, http.StatusOK, result)
+	}
+	return replyResult(w, r, http.StatusAccepted, result)
+}
+
+// adviseBehavior rewords [midturn.ErrBusy], whose own words name RPC's field.
+func adviseBehavior(err error) error {
+	if errors.Is(err, midturn.ErrBusy) {
+		return wire.Refusef(wire.Busy, `the session is busy: say when it should get this, with a "behavior" of "steer", "followUp", "now" or "interrupt"`)
+	}
+	return err
+}
+
+// ifInputKnown refuses a path with an unknown input as not found, which no command does.
+func (a api) ifInputKnown(serve Serve) Serve {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		switch found, err := protocol.As[[]midturn.Accepted](a.do(r, named("get_input"))); {
+		case err != nil:
+			return err
+		case len(found) == 0:
+			return protocol.NoSuchInput(r.PathValue("inputId"))
+		}
+		return serve(w, r)
+	}
 }

@@ -126,7 +126,7 @@ func (c *chaos) send(ctx context.Context, l *ledger) error {
 func (c *chaos) settle(ctx context.Context, l *ledger) error {
 	inVain := 0 // resumes in a row, after which the run was still stopped
 	for deadline := time.Now().Add(testkit.Patience); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
-		_, waitErr := get[httpapi.Outcome](ctx, c, "/"+l.id+"/inputs/"+l.inputs[len(l.inputs)-1].InputID+"/answer")
+		_, waitErr := get[wire.Outcome](ctx, c, "/"+l.id+"/inputs/"+l.inputs[len(l.inputs)-1].InputID+"/answer")
 		d, err := get[wire.Description](ctx, c, "/"+l.id)
 		err = cmp.Or(waitErr, err)
 		full := strings.Contains(d.Error, "the database did not take the records")

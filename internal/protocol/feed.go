@@ -1,4 +1,4 @@
-package httpapi
+package protocol
 
 import (
 	"context"
@@ -43,26 +43,26 @@ type link struct {
 
 // feeds has the feed of each session that a client has asked for events, until
 // that session closes. One that nobody watches pays nothing.
-type feeds struct {
-	mu   sync.Mutex
-	open map[*midturn.Session]*feed
-}
+var (
+	feeds   = map[*midturn.Session]*feed{}
+	feedsMu sync.Mutex
+)
 
-func (fs *feeds) of(s *midturn.Session) *feed {
-	fs.mu.Lock()
-	defer fs.mu.Unlock()
-	if f := fs.open[s]; f != nil {
+func feedOf(s *midturn.Session) *feed {
+	feedsMu.Lock()
+	defer feedsMu.Unlock()
+	if f := feeds[s]; f != nil {
 		return f
 	}
 	snapshot, events := s.Watch(context.Background())
 	start := &link{seq: snapshot.State.Seq}
 	f := &feed{epoch: strings.ToLower(rand.Text()[:10]), oldest: start, newest: start}
-	fs.open[s] = f
+	feeds[s] = f
 	go func() {
 		f.fill(events)
-		fs.mu.Lock()
-		defer fs.mu.Unlock()
-		delete(fs.open, s)
+		feedsMu.Lock()
+		defer feedsMu.Unlock()
+		delete(feeds, s)
 	}()
 	return f
 }
@@ -75,7 +75,8 @@ func (f *feed) fill(events iter.Seq2[midturn.Event, error]) {
 		}
 		f.change(func() {
 			l := &link{event: event, seq: event.Seq(), total: f.newest.total + weigh(event)}
-			f.newest.next, f.newest = l, l
+			f.newest.next = l
+			f.newest = l
 			for l.total-f.oldest.total > replayWeight {
 				f.oldest = f.oldest.next
 			}
@@ -146,11 +147,9 @@ func (f *feed) await(seq uint64) *link {
 	return f.find(seq)
 }
 
-func (f *feed) appendID(dst []byte, seq uint64) []byte {
-	return strconv.AppendUint(append(append(dst, f.epoch...), '-'), seq, 10)
-}
+func (f *feed) id(seq uint64) string { return f.epoch + "-" + strconv.FormatUint(seq, 10) }
 
-// resume returns the place that a Last-Event-ID names, or nil.
+// resume returns the place that an id names, or nil.
 func (f *feed) resume(id string) *link {
 	number, ours := strings.CutPrefix(id, f.epoch+"-")
 	seq, err := strconv.ParseUint(number, 10, 64)

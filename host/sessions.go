@@ -1,0 +1,70 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/wire"
+)
+
+// Create makes a session. A known id is no error if each field that is set in
+// spec is the session's, and otherwise [midturn.ErrConflict].
+//
+// An id is a letter or digit, and up to 127 letters, digits and . _ : @ -
+func (h *Host) Create(ctx context.Context, id string, spec Spec) (created bool, _ error) {
+	if id == "" {
+		return false, wire.Invalidf("the session needs an id")
+	}
+	return within(ctx, true, func() (bool, error) {
+		_, created, err := h.sessions.Create(ctx, spec.creation(id))
+		return created, err
+	})
+}
+
+// Delete is [Host.Stop], and removes the session for good. If it fails, it still returns the inputs that it has handed back.
+func (h *Host) Delete(ctx context.Context, id string) (returned []midturn.Accepted, _ error) {
+	if err := context.Cause(ctx); err != nil {
+		return nil, err
+	}
+	return h.sessions.Delete(context.WithoutCancel(ctx), id)
+}
+
+// Page chooses a part of the sessions, which are in the order of their ids.
+type Page struct {
+	// After is the id after which the page begins.
+	After string
+	// Limit is the most sessions that it has. The default is 100, and the highest 1,000.
+	Limit int
+	// Waiting leaves out the sessions that wait for no answer.
+	Waiting bool
+}
+
+// Description is a session as [Host.List] shows it.
+type Description struct {
+	ID string
+	// Dir is the working folder, and Meta that of the [Spec].
+	Dir  string
+	Meta json.RawMessage
+	// Running is true during a run, and Waiting if only the answer to an ask can move that on.
+	Running, Waiting bool
+	// Stopped says why the last run stopped, unless another has begun. Error is what a failed one said.
+	Stopped  midturn.Reason
+	Error    string
+	Modified time.Time
+}
+
+// List describes sessions without opening any. Next is the After of the next page, or empty on the last.
+func (h *Host) List(ctx context.Context, page Page) (sessions []Description, next string, _ error) {
+	if page.Limit < 0 {
+		return nil, "", wire.Invalidf("a page's limit must be above zero, or left out")
+	}
+	page.Limit = min(cmp.Or(page.Limit, wire.DefaultPage), wire.LongestPage)
+	listing, err := within(ctx, false, func() (wire.Listing, error) { return h.sessions.List(ctx, wire.Page(page)) })
+	for _, d := range listing.Sessions {
+		sessions = append(sessions, Description{d.ID, d.Cwd, json.RawMessage(d.Meta), d.Running, d.Waiting, d.Stopped, d.Error, d.Modified})
+	}
+	return sessions, listing.Next, err
+}

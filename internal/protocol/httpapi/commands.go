@@ -1,0 +1,150 @@
+package httpapi
+
+import (
+	"cmp"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/protocol"
+	"github.com/midturn/midturn/internal/wire"
+)
+
+// reader makes a command of a request.
+type reader func(*http.Request) (wire.Command, error)
+
+// named reads a command that has at most the input of its path.
+func named(name string) reader {
+	return func(r *http.Request) (wire.Command, error) {
+		return wire.Command{Type: name, InputID: r.PathValue("inputId")}, nil
+	}
+}
+
+func readStop(*http.Request) (wire.Command, error) {
+	return wire.Command{Type: "abort", ClearQueue: true}, nil
+}
+
+// NewInput is the body that sends an input.
+type NewInput struct {
+	Message   string           `json:"message"`
+	Images    []wire.Image     `json:"images,omitzero"`
+	Behavior  midturn.Behavior `json:"behavior,omitzero"`
+	InputID   string           `json:"inputId,omitzero"`
+	Source    string           `json:"source,omitzero"`
+	Meta      jsonx.Raw        `json:"meta,omitzero"`
+	FromAgent bool             `json:"fromAgent,omitzero"`
+}
+
+func readInput(name string) reader {
+	return func(r *http.Request) (wire.Command, error) {
+		in, err := decode[NewInput](r)
+		c := wire.Command{
+			Type: name, Message: &in.Message, Images: &in.Images, StreamingBehavior: string(in.Behavior),
+			InputID: in.InputID, Source: in.Source, Meta: in.Meta, FromAgent: in.FromAgent,
+		}
+		err = cmp.Or(err, adoptKey(&c, r))
+		return c, err
+	}
+}
+
+// adoptKey makes the Idempotency-Key, if there is one, the id of the command's input.
+func adoptKey(c *wire.Command, r *http.Request) error {
+	key := r.Header.Get("Idempotency-Key")
+	if key != "" && c.InputID != "" && key != c.InputID {
+		return wire.Invalidf("Idempotency-Key is %q but inputId is %q: give only one", key, c.InputID)
+	}
+	c.InputID = cmp.Or(key, c.InputID)
+	return nil
+}
+
+func readChange(r *http.Request) (wire.Command, error) {
+	c, err := decode[struct {
+		Message  *string       `json:"message"`
+		Images   *[]wire.Image `json:"images"`
+		Behavior string        `json:"behavior"`
+		Before   string        `json:"before"`
+	}](r)
+	return wire.Command{Type: "edit_input", InputID: r.PathValue("inputId"), Message: c.Message, Images: c.Images, Behavior: c.Behavior, Before: c.Before}, err
+}
+
+func readClear(r *http.Request) (wire.Command, error) {
+	queue, err := text(r.URL.Query(), "queue", "steering or followUp")
+	return wire.Command{Type: "clear_queue", Queue: queue}, err
+}
+
+func readAnswer(r *http.Request) (wire.Command, error) {
+	answer, err := decode[wire.Answer](r)
+	return wire.Command{Type: "answer_call", ToolCallID: r.PathValue("toolCallId"), Answer: answer}, err
+}
+
+func readPage(name string) reader {
+	return func(r *http.Request) (wire.Command, error) {
+		query := r.URL.Query()
+		first, badFirst := count(query, "first")
+		last, badLast := count(query, "last")
+		since, badSince := text(query, "since", "an entry's id")
+		before, badBefore := text(query, "before", "an entry's id")
+		return wire.Command{Type: name, First: first, Last: last, Since: since, Before: before}, cmp.Or(badFirst, badLast, badSince, badBefore)
+	}
+}
+
+// readCommand reads an RPC command. It refuses a field that the command does not read, but for RPC's id, which asks for nothing.
+func readCommand(r *http.Request) (none wire.Command, _ error) {
+	body, err := readBody(r)
+	if err != nil {
+		return none, err
+	}
+	c, err := wire.Parse(body)
+	if err != nil {
+		return none, err
+	}
+	row := protocol.Commands.Find(c.Type)
+	if row.Via&protocol.HTTP == 0 && !peerAsks(r, ValuesHeader) {
+		return none, wire.Invalidf("the command %q is not offered over HTTP: use one of %s", c.Type, strings.Join(protocol.Commands.Names(protocol.HTTP), ", "))
+	}
+	var given map[string]jsonx.Raw
+	_ = jsonx.Unmarshal(body, &given) // Parse has passed it
+	known := append([]string{"type"}, row.Fields...)
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if name != "id" && !slices.Contains(known, name) {
+			return none, wire.Invalidf("the command %s has no field %.100q: use only %s", c.Type, name, strings.Join(known, ", "))
+		}
+	}
+	if row.Is(protocol.Sends) {
+		err = adoptKey(c, r)
+	}
+	return *c, err
+}
+
+// text reads a parameter that may be left out, but not empty.
+func text(query url.Values, name, wanted string) (string, error) {
+	if query.Has(name) && query.Get(name) == "" {
+		return "", wire.Invalidf("%s is empty: give %s, or leave it out", name, wanted)
+	}
+	return query.Get(name), nil
+}
+
+// count returns nil if the parameter is not given.
+func count(query url.Values, name string) (*int, error) {
+	if !query.Has(name) {
+		return nil, nil
+	}
+	n, err := strconv.Atoi(query.Get(name))
+	if err != nil || n < 0 {
+		return nil, wire.Invalidf("%s must be a whole number, 0 or more", name)
+	}
+	return &n, nil
+}
+
+// flag reads a parameter that is true, false, or for true has no value.
+func flag(query url.Values, name string) (bool, error) {
+	if !slices.Contains([]string{"true", "false", ""}, query.Get(name)) {
+		return false, wire.Invalidf("%s must be true or false", name)
+	}
+	return query.Has(name) && query.Get(name) != "false", nil
+}

@@ -1,0 +1,122 @@
+package protocol
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/core/private"
+	"github.com/midturn/midturn/internal/wire"
+)
+
+// heartbeat keeps proxies from closing a quiet stream, and finds clients that are gone.
+const heartbeat = 15 * time.Second
+
+// Client reads a session's events as records. It gets a snapshot in place of those that are no longer kept.
+type Client struct {
+	// After is the id of the last record that it has, if any.
+	After string
+	// Last, if not nil, is how many messages a snapshot has.
+	Last *int
+	// Send takes a record for [wire.Encode].
+	Send func(id string, record any) error
+	// Flush is called when the client has all records so far, and with quiet when none has come for a while.
+	Flush func(quiet bool) error
+}
+
+// stream is one client's way through a feed.
+type stream struct {
+	Client
+	session *midturn.Session
+	feed    *feed
+}
+
+func (s stream) run(ctx context.Context) (err error) {
+	for at := s.feed.resume(s.After); err == nil; {
+		if at == nil {
+			at, err = s.startOver(ctx)
+		} else {
+			at, err = s.follow(ctx, at)
+		}
+	}
+	if errors.Is(err, errStreamEnded) {
+		return nil
+	}
+	return err
+}
+
+var errStreamEnded = errors.New("the session has closed")
+
+// startOver sends a snapshot, and returns the place in the feed that follows it.
+// If the feed has no such place, the client gets events from a watch of its own
+// until the two meet.
+func (s stream) startOver(ctx context.Context) (*link, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	snapshot, events := s.session.Watch(ctx)
+	if at := s.feed.await(snapshot.State.Seq); at != nil {
+		cancel() // or the watch would pile up events for as long as the client takes
+		return at, s.sendSnapshot(snapshot)
+	}
+	if err := cmp.Or(s.sendSnapshot(snapshot), s.Flush(false)); err != nil {
+		return nil, err
+	}
+	for event, tooSlow := range events {
+		if tooSlow != nil || needsSnapshot(event) {
+			return nil, nil //nolint:nilerr // a snapshot makes up for it
+		}
+		err := cmp.Or(s.sendEvent(event), s.Flush(false))
+		if at := s.feed.await(event.Seq()); at != nil || err != nil {
+			return at, err
+		}
+	}
+	return nil, cmp.Or(ctx.Err(), errStreamEnded)
+}
+
+// follow sends what the feed has after a place, and waits for more. It returns
+// the new place, or nil if the client needs a snapshot.
+func (s stream) follow(ctx context.Context, at *link) (*link, error) {
+	newest, grown := s.feed.head()
+	if newest.total-at.total > maxLag {
+		return nil, nil
+	}
+	for at != newest {
+		at = at.next
+		if err := s.sendEvent(at.event); err != nil || needsSnapshot(at.event) {
+			return nil, err
+		}
+	}
+	if err := s.Flush(false); err != nil || grown == nil {
+		return nil, cmp.Or(err, errStreamEnded)
+	}
+	select {
+	case <-grown:
+		return at, nil
+	case <-time.After(heartbeat):
+		return at, s.Flush(true)
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// needsSnapshot reports whether no record can say what an event does.
+func needsSnapshot(event midturn.Event) bool {
+	_, reset := event.(midturn.ConversationReset)
+	return reset
+}
+
+func (s stream) sendEvent(event midturn.Event) error {
+	if record := wire.FromEvent(event); record != nil {
+		return s.Send(s.feed.id(event.Seq()), record)
+	}
+	return nil
+}
+
+func (s stream) sendSnapshot(snapshot midturn.Snapshot) error {
+	if s.Last != nil {
+		snapshot.Messages = snapshot.Messages[max(len(snapshot.Messages)-*s.Last, 0):]
+	}
+	return s.Send(s.feed.id(snapshot.State.Seq), wire.FromSnapshot(snapshot, private.Of(s.session).Store.Path()))
+}
