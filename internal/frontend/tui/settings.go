@@ -2,12 +2,14 @@ package tui
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/internal/workspace"
+	"github.com/midturn/midturn/llm"
 )
 
 func openSettings(u *ui) {
@@ -73,19 +75,17 @@ func chooseModel(u *ui, name string) {
 		return
 	}
 	u.session.doFirst(func(_ context.Context, s link) result {
+		models := s.Models()
 		current := s.State().Model
 		var choices []choice
-		var at int
-		for i, info := range s.Models() {
-			if info.Provider == current.Provider && info.ID == current.ID {
-				at = i
-			}
+		for _, info := range models {
 			choices = append(choices, choice{
 				label: info.ID, detail: info.Provider,
 				pick: func() { u.session.do(setModel(info.Provider, info.ID, false)) },
 				save: func() { u.session.do(setModel(info.Provider, info.ID, true)) },
 			})
 		}
+		at := max(slices.IndexFunc(models, func(info llm.Info) bool { return info.Provider == current.Provider && info.ID == current.ID }), 0)
 		choices[at].pick = func() {}
 		return result{then: func() { openPicker(u, "Model", "use", fixed(choices)).at = at }}
 	})

@@ -12,10 +12,12 @@ import (
 type writing struct {
 	ui     *ui
 	editor *editor.Editor
-	*menu
+	menu   *menu
 }
 
 func newWriting(u *ui, e *editor.Editor) writing { return writing{u, e, &menu{ui: u, editor: e}} }
+
+func (w *writing) complete(covered bool) { w.menu.complete(covered) }
 
 // sendKeys says how each key sends.
 var sendKeys = map[string]midturn.Behavior{"enter": midturn.AsSteer, "ctrl+q": midturn.AsFollowUp, "ctrl+s": midturn.AsNow}
