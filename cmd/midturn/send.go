@@ -33,7 +33,7 @@ session, in the order in which they will be delivered.`
 
 const stopHelp = `Usage: midturn stop [flags]
 
-Stops the run of the agent in this folder, or of a server's session, as Esc does.
+Stops the run of the agent in this folder, or of a server's session.
 The inputs that were waiting are handed back, and printed whole.`
 
 func runSend(ctx context.Context, args []string) (err error) {

@@ -1,4 +1,4 @@
-// Editor does what Esc does in a user interface: it aborts the run, and puts
+// Editor is the stop button of a user interface: it aborts the run, and puts
 // what was never delivered back into the editor, ahead of the draft.
 package main
 
