@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/midturn/midturn/internal/core/order"
+	"github.com/midturn/midturn/internal/core/refusal"
 	"github.com/midturn/midturn/internal/core/state"
 	"github.com/midturn/midturn/internal/core/store"
 )
@@ -54,9 +55,9 @@ func (as *arrivals) letIn(size int64) (leave func(), _ error) {
 	defer as.store.Unlock()
 	switch most := max(as.state.Inputs.MaxBytes, defaultMaxBytes); {
 	case size > most:
-		return nil, refuse(ErrQueueFull, "the input is larger than %d MiB: send less, or name a file for the agent to read", most>>20)
+		return nil, refusal.Newf(ErrQueueFull, "the input is larger than %d MiB: send less, or name a file for the agent to read", most>>20)
 	case as.count >= max(as.state.Inputs.MaxItems, defaultMaxInputs) || as.bytes+size > most:
-		return nil, refuse(ErrQueueFull, "%d inputs of %d MiB already wait for an input handler or the store: send this again later", as.count, as.bytes>>20)
+		return nil, refusal.Newf(ErrQueueFull, "%d inputs of %d MiB already wait for an input handler or the store: send this again later", as.count, as.bytes>>20)
 	}
 	as.count++
 	as.bytes += size

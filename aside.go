@@ -4,21 +4,18 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/midturn/midturn/internal/base/wait"
-	"github.com/midturn/midturn/internal/core/calls"
 	"github.com/midturn/midturn/internal/core/compact"
 	"github.com/midturn/midturn/internal/core/order"
-	"github.com/midturn/midturn/internal/core/state"
+	"github.com/midturn/midturn/internal/core/refusal"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/provider/memo"
 	"github.com/midturn/midturn/llm"
-	"github.com/midturn/midturn/tool"
 )
 
 // Aside answers a question about the work at once, in any state, and without
@@ -31,7 +28,7 @@ import (
 func (s *Session) Aside(ctx context.Context, question string) (*llm.Message, error) {
 	ctx, ticket := order.Take(ctx)
 	if strings.TrimSpace(question) == "" {
-		return nil, refuse(ErrInvalid, "the question is empty: give it some text")
+		return nil, refusal.Newf(ErrInvalid, "the question is empty: give it some text")
 	}
 	leave, err := s.arrivals.letIn(int64(len(question)))
 	if err != nil {
@@ -45,7 +42,8 @@ func (s *Session) Aside(ctx context.Context, question string) (*llm.Message, err
 	var spending sync.WaitGroup
 	s.store.Lock()
 	closed, limit := s.store.CheckOpen(), q.limits.costReached(s.state.Summary.Spent)
-	req := q.requestLocked(asideMessagesLocked(s.calls, question))
+	conversation, jobs := s.calls.MidwayLocked()
+	req := q.requestLocked(asideMessages(conversation, jobs, question))
 	info, size := q.window.Model(), s.state.Conversation.Size()
 	size.Guessed += compact.SizeOf(req.Messages[len(s.state.Conversation.Request()):]).Guessed
 	ask := q.askerLocked(ForAside, func(expense *transcript.Expense) { spending.Go(func() { q.spend(expense) }) })
@@ -57,7 +55,7 @@ func (s *Session) Aside(ctx context.Context, question string) (*llm.Message, err
 	case closed != nil:
 		return nil, closed
 	case limit != nil:
-		return nil, refuse(ErrLimit, "%v: resume the run, or send an input, to count anew", limit)
+		return nil, refusal.Newf(ErrLimit, "%v: resume the run, or send an input, to count anew", limit)
 	}
 
 	// It has the session's values, but a memo of its own, which leaves the conversation's encoding in place.
@@ -65,7 +63,7 @@ func (s *Session) Aside(ctx context.Context, question string) (*llm.Message, err
 	defer cancel(nil)
 	defer context.AfterFunc(ctx, func() { cancel(context.Cause(ctx)) })()
 	defer context.AfterFunc(s.life, func() { cancel(ErrClosed) })()
-	if _, req.Tools, err = s.hooks.currentTools(asking); err != nil {
+	if _, req.Tools, err = s.hooks.Tools(asking); err != nil {
 		return nil, err
 	}
 	req.MaxTokens = lowerBound(req.MaxTokens, compact.ReplyBound(info, size, compact.Preamble(req.System, req.Tools)))
@@ -114,22 +112,10 @@ func (q *requester) endAside(ctx context.Context, spending *sync.WaitGroup) {
 	wait.Outlast(ctx, stored)
 }
 
-// asideMessagesLocked returns the conversation with the calls as they stand, and then the question.
-func asideMessagesLocked(live *liveCalls, question string) []*llm.Message {
-	messages := live.state.Conversation.RequestWith(func(call llm.Call) *llm.Message {
-		c := cmp.Or(live.byID[call.ID], &liveCall{Call: &state.Call{}})
-		return cmp.Or(c.Interim, c.Outcome, resultMessage(call, tool.Text("The call "+live.standingLocked(c)+"."+c.output(glimpse))))
-	})
-	var text strings.Builder
-	text.WriteString("The user has a side question while you work. Answer it briefly, from what you know now. " +
-		"No tool will run, your work goes on apart from this, and neither the question nor your answer will be kept.\n")
-	for _, job := range live.state.Calls.Select(calls.Call.IsJob) {
-		if c := live.byID[job.ID]; c.Outcome != nil {
-			fmt.Fprintf(&text, "\n%s\n", transcript.Notice(c.Outcome, true).Message.Text())
-		} else {
-			fmt.Fprintf(&text, "\nThe job %s %s.%s\n", c.ID, live.standingLocked(c), c.output(glimpse))
-		}
-	}
-	text.WriteString("\nThe question:\n" + question)
-	return append(messages, &llm.Message{Role: llm.User, Content: llm.Text(text.String()), Time: time.Now()})
+// asideMessages returns the conversation with the calls as they stand, and then the question.
+func asideMessages(conversation []*llm.Message, jobs, question string) []*llm.Message {
+	text := "The user has a side question while you work. Answer it briefly, from what you know now. " +
+		"No tool will run, your work goes on apart from this, and neither the question nor your answer will be kept.\n" +
+		jobs + "\nThe question:\n" + question
+	return append(conversation, &llm.Message{Role: llm.User, Content: llm.Text(text), Time: time.Now()})
 }

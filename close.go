@@ -21,7 +21,7 @@ func (s *Session) Shutdown(ctx context.Context) error {
 	}
 	s.store.RefuseLocked()
 	s.runner.pauseLocked(run.Closed)
-	cutShort := s.store.AwaitLocked(ctx, func() bool { return s.runner.Phase != run.Idle || s.calls.tallyLocked().Jobs == run.JobsMove })
+	cutShort := s.store.AwaitLocked(ctx, func() bool { return s.runner.Phase != run.Idle || s.calls.TallyLocked().Jobs == run.JobsMove })
 	s.store.Unlock()
 	_, bounded := ctx.Deadline()
 	for bounded && ctx.Err() == nil && s.store.CheckClose(ctx) != nil {
@@ -48,10 +48,10 @@ func (s *Session) shutDown() error {
 	s.store.RefuseLocked()
 	s.endLife()
 	s.runner.endLocked(run.Closed)
-	s.calls.cancelLocked(func(c calls.Call) bool { return !c.Parked }, errClosing)
+	s.calls.CancelLocked(func(c calls.Call) bool { return !c.Parked }, errClosing)
 	s.store.Hurry()
 	_ = s.store.AwaitLocked(s.ctx, func() bool { // that context never ends
-		return s.runner.Phase != run.Idle || s.calls.running > 0 || s.requests.asides > 0 || s.calls.tallyLocked().Cancelled >= run.RunningJob
+		return s.runner.Phase != run.Idle || s.calls.RunningLocked() || s.requests.asides > 0 || s.calls.TallyLocked().Cancelled >= run.RunningJob
 	})
 	s.store.Unlock()
 	s.store.Write(func(store.Writer) {}) // the last of that work may still be the writer

@@ -8,6 +8,7 @@ import (
 	"github.com/midturn/midturn/internal/base/wait"
 	"github.com/midturn/midturn/internal/core/compact"
 	"github.com/midturn/midturn/internal/core/order"
+	"github.com/midturn/midturn/internal/core/refusal"
 	"github.com/midturn/midturn/internal/core/run"
 	"github.com/midturn/midturn/internal/core/store"
 	"github.com/midturn/midturn/internal/core/transcript"
@@ -53,11 +54,11 @@ func (s *Session) Compact(ctx context.Context, instructions string) (Compacted, 
 	)
 	err := s.store.Change(ctx, func(store.Writer) error {
 		if s.stateLocked().Busy() || s.arrivals.stops > 0 {
-			return refuse(ErrBusy, "the session cannot be compacted while it is busy: wait, or abort first")
+			return refusal.Newf(ErrBusy, "the session cannot be compacted while it is busy: wait, or abort first")
 		}
 		plan := s.requests.window.Plan()
 		if plan == nil {
-			return refuse(ErrInvalid, "there is nothing to compact: the whole conversation is recent enough to keep")
+			return refusal.Newf(ErrInvalid, "there is nothing to compact: the whole conversation is recent enough to keep")
 		}
 		plan.Job.Instructions = instructions
 		s.runner.occupyLocked(run.CompactingAlone)

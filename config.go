@@ -8,6 +8,7 @@ import (
 
 	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/core/inbox"
+	"github.com/midturn/midturn/internal/core/refusal"
 	"github.com/midturn/midturn/journal"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
@@ -74,7 +75,7 @@ func (q Queue) index() (inbox.Queue, error) {
 	case FollowUpQueue:
 		return inbox.FollowUps, nil
 	}
-	return 0, refuse(ErrInvalid, "unknown queue %q: use %q or %q", q, SteeringQueue, FollowUpQueue)
+	return 0, refusal.Newf(ErrInvalid, "unknown queue %q: use %q or %q", q, SteeringQueue, FollowUpQueue)
 }
 
 // Mode says how much of a queue is taken for one model request.
@@ -90,7 +91,7 @@ const (
 
 func (m Mode) check() error {
 	if m != OneAtATime && m != All {
-		return refuse(ErrInvalid, "unknown mode %q: use %q or %q", m, OneAtATime, All)
+		return refusal.Newf(ErrInvalid, "unknown mode %q: use %q or %q", m, OneAtATime, All)
 	}
 	return nil
 }
@@ -140,7 +141,7 @@ type Compaction struct {
 
 func (cfg Config) check() error {
 	if cfg.Model == nil && cfg.FindModel == nil {
-		return refuse(ErrInvalid, "Config.Model is nil: give the session a model")
+		return refusal.Newf(ErrInvalid, "Config.Model is nil: give the session a model")
 	}
 	for _, mode := range []Mode{cfg.SteeringMode, cfg.FollowUpMode, cfg.Settings.SteeringMode, cfg.Settings.FollowUpMode} {
 		if err := cmp.Or(mode, OneAtATime).check(); err != nil {

@@ -3,7 +3,6 @@ package midturn
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -100,14 +99,14 @@ func (s *Session) awaitAbortedLocked(ctx context.Context) error {
 		aborted = s.runner.activity
 	}
 	return s.store.AwaitLocked(ctx, func() bool {
-		return aborted != nil && aborted == s.runner.activity || s.calls.tallyLocked().Cancelled >= run.RunningJob
+		return aborted != nil && aborted == s.runner.activity || s.calls.TallyLocked().Cancelled >= run.RunningJob
 	})
 }
 
 // awaitWindDown lets the writer wait until no run is being aborted, and no stop is half done.
 func (s *Session) awaitWindDown(ctx context.Context, w store.Writer, ticket *order.Ticket) error {
 	for r := s.runner; ; {
-		open := s.calls.tallyLocked()
+		open := s.calls.TallyLocked()
 		if s.arrivals.stops == 0 && r.Ending == "" && (r.Phase.Busy() || !open.TurnOpen() || open.Cancelled < run.RunningJob) {
 			return s.store.CheckOpen()
 		}
@@ -119,34 +118,6 @@ func (s *Session) awaitWindDown(ctx context.Context, w store.Writer, ticket *ord
 			return err
 		}
 	}
-}
-
-var errCancelled = errors.New("the user cancelled this call")
-
-// CancelCall ends one call or job with an error outcome, and waits for that. The run goes on.
-func (s *Session) CancelCall(ctx context.Context, id string) error {
-	ctx, ticket := order.Take(ctx)
-	s.store.Lock()
-	_, err := s.calls.underWayLocked(id)
-	call := s.calls.byID[id]
-	if err = cmp.Or(s.store.CheckOpen(), err); err == nil {
-		call.cancel(errCancelled) // which does not wait for the store
-	}
-	s.store.Unlock()
-	if err != nil {
-		return err
-	}
-	ticket.Done()
-	_, err = store.Do(ctx, s.store, func(w store.Writer) (none struct{}, _ error) {
-		if s.calls.endIfUnstarted(w, id) {
-			s.runner.advance(w)
-		}
-		return none, w.StepAsideWhile(ctx, func() bool {
-			_, over := s.calls.underWayLocked(id)
-			return over == nil && ctx.Value(workKey{}) != call // a call cannot wait for itself
-		})
-	})
-	return err
 }
 
 // Pause lets the turn under way finish, tools included, and then stops the run

@@ -7,6 +7,7 @@ import (
 
 	"github.com/midturn/midturn/internal/core/inbox"
 	"github.com/midturn/midturn/internal/core/order"
+	"github.com/midturn/midturn/internal/core/refusal"
 	"github.com/midturn/midturn/internal/core/state"
 	"github.com/midturn/midturn/internal/core/store"
 	"github.com/midturn/midturn/internal/core/transcript"
@@ -51,7 +52,7 @@ func (s *Session) Edit(ctx context.Context, id string, c Change) (Accepted, erro
 func (s *Session) storeEdit(w store.Writer, edited Accepted, c Change) (Accepted, error) {
 	in := edited.stored()
 	if err := s.state.Inputs.CheckChange(in.Item(), c.Before); errors.Is(err, inbox.ErrNotQueued) {
-		return Accepted{}, refuse(ErrNotQueued, "input %q, which it was to go before, is not queued", c.Before)
+		return Accepted{}, refusal.Newf(ErrNotQueued, "input %q, which it was to go before, is not queued", c.Before)
 	} else if err != nil {
 		return Accepted{}, inboxRefusal(&s.state.Inputs.Inbox, err)
 	}

@@ -2,10 +2,9 @@ package midturn
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/midturn/midturn/internal/core/inbox"
-	"github.com/midturn/midturn/internal/core/store"
+	"github.com/midturn/midturn/internal/core/refusal"
 )
 
 // Refusals. Test for them with [errors.Is]; the message of the error that you
@@ -16,9 +15,9 @@ var (
 	//nolint:revive,staticcheck // Pi's clients match these very words
 	ErrBusy = errors.New("Agent is already processing. Specify streamingBehavior ('steer' or 'followUp') to queue the message.")
 	// ErrInvalid refuses an empty input, or an unknown behavior, mode or the like.
-	ErrInvalid = errors.New("invalid argument")
+	ErrInvalid = refusal.ErrInvalid
 	// ErrConflict refuses an id that is known with other content, or was handed back, and a second answer to an ask.
-	ErrConflict = errors.New("the input id is taken")
+	ErrConflict = refusal.ErrConflict
 	// ErrNotQueued refuses a change to an input that no longer waits.
 	ErrNotQueued = errors.New("the input is not queued")
 	// ErrQueueFull refuses an input past the [Limits], and anything else for which there is no room to wait.
@@ -26,15 +25,15 @@ var (
 	// ErrNotQueueable refuses to queue an extension's command.
 	ErrNotQueueable = errors.New("a command cannot be queued")
 	// ErrNotOpen refuses a change to a call that has ended, or never was, and an answer to one that asks nothing.
-	ErrNotOpen = errors.New("the call is not open")
+	ErrNotOpen = refusal.ErrNotOpen
 	// ErrTooManyJobs refuses a job past the [Limits].
-	ErrTooManyJobs = errors.New("there are too many jobs")
+	ErrTooManyJobs = refusal.ErrTooManyJobs
 	// ErrLimit refuses a side question once the run has reached [Limits.Cost].
 	ErrLimit = errors.New("the run has reached its limit")
 	// ErrStorage refuses a change that the journal could not store.
-	ErrStorage = store.ErrStorage
+	ErrStorage = refusal.ErrStorage
 	// ErrClosed refuses any change to a closed session.
-	ErrClosed = store.ErrClosed
+	ErrClosed = refusal.ErrClosed
 	// ErrDeadlock refuses to wait for the tool or hook that is asking.
 	ErrDeadlock = errors.New("a tool or hook cannot wait for its own run: use Cancel, or wait on another goroutine with another context")
 )
@@ -42,7 +41,7 @@ var (
 // ErrOutcomeUnknown reports that a call's context ended while its change was on
 // the way to a slow [Config.Journal]. The change may yet happen. For an input,
 // sending it again under the same id settles that.
-var ErrOutcomeUnknown = store.ErrOutcomeUnknown
+var ErrOutcomeUnknown = refusal.ErrOutcomeUnknown
 
 // Why [Receipt.Wait] has no answer.
 var (
@@ -60,28 +59,15 @@ var (
 // ErrTooSlow ends a watcher that has fallen too far behind.
 var ErrTooSlow = errors.New("the watcher fell too far behind and was ended: watch again for a new snapshot")
 
-// refusal is one of the errors above, in words of its own.
-type refusal struct {
-	kind    error
-	message string
-}
-
-func refuse(kind error, format string, args ...any) error {
-	return &refusal{kind, fmt.Sprintf(format, args...)}
-}
-
-func (r *refusal) Error() string { return r.message }
-func (r *refusal) Unwrap() error { return r.kind }
-
 // inboxRefusal words an error of this inbox.
 func inboxRefusal(box *inbox.Inbox, err error) error {
 	switch {
 	case errors.Is(err, inbox.ErrBusy):
 		return ErrBusy
 	case errors.Is(err, inbox.ErrFull):
-		return refuse(ErrQueueFull, "the queue is limited to %d inputs and %d bytes, and has no room for this: let some be delivered, or remove some", box.MaxItems, box.MaxBytes)
+		return refusal.Newf(ErrQueueFull, "the queue is limited to %d inputs and %d bytes, and has no room for this: let some be delivered, or remove some", box.MaxItems, box.MaxBytes)
 	case errors.Is(err, inbox.ErrOtherQueue):
-		return refuse(ErrInvalid, "an input can only go before one in the same queue: change its behavior too")
+		return refusal.Newf(ErrInvalid, "an input can only go before one in the same queue: change its behavior too")
 	}
 	return err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/midturn/midturn/internal/base/asks"
 	"github.com/midturn/midturn/internal/base/panics"
 	"github.com/midturn/midturn/internal/base/textx"
+	"github.com/midturn/midturn/internal/core/refusal"
 	"github.com/midturn/midturn/internal/core/turn"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
@@ -40,7 +41,7 @@ func newHooks(s *Session, cfg Config) (hooks, error) {
 		x.reviewResults = x.reviewResults || ext.AfterCall != nil
 		for _, c := range ext.Commands {
 			if name, _ := textx.SplitCommand("/" + c.Name); name == "" || name != c.Name || name[0] == '/' || c.Run == nil || commands[name] {
-				return x, refuse(ErrInvalid, "extension %s: command %q needs a Run function, and a name of its own with no slash or space", ext.Name, c.Name)
+				return x, refusal.Newf(ErrInvalid, "extension %s: command %q needs a Run function, and a name of its own with no slash or space", ext.Name, c.Name)
 			}
 			commands[c.Name] = true
 		}
@@ -48,7 +49,7 @@ func newHooks(s *Session, cfg Config) (hooks, error) {
 	for _, t := range x.tools {
 		name := t.Spec().Name
 		if x.declares(name) {
-			return x, refuse(ErrInvalid, "two tools are named %q: rename one", name)
+			return x, refusal.Newf(ErrInvalid, "two tools are named %q: rename one", name)
 		}
 		x.names = append(x.names, name)
 	}
@@ -80,8 +81,8 @@ func (x *hooks) declares(name string) bool {
 	return slices.Contains(x.names, name)
 }
 
-// currentTools returns the tools for one request. A live tool never replaces another.
-func (x *hooks) currentTools(ctx context.Context) (tools []tool.Tool, specs []llm.ToolSpec, err error) {
+// Tools returns the tools for one request. A live tool never replaces another.
+func (x *hooks) Tools(ctx context.Context) (tools []tool.Tool, specs []llm.ToolSpec, err error) {
 	tools = slices.Clip(x.tools)
 	err = panics.Catch(ctx, "listing the tools", func() error {
 		for _, ext := range x.list {
@@ -128,7 +129,7 @@ func (x *hooks) command(in Input) *invocation {
 }
 
 func (c *invocation) cannotWait() error {
-	return refuse(ErrNotQueueable, "/%s is a command, which runs at once and cannot be queued: send it as a prompt", c.Name)
+	return refusal.Newf(ErrNotQueueable, "/%s is a command, which runs at once and cannot be queued: send it as a prompt", c.Name)
 }
 
 func (c *invocation) run(ctx context.Context, s *Session) error {
@@ -206,8 +207,11 @@ func (x *hooks) beforeRequest(ctx context.Context, req *Request) error {
 	return nil
 }
 
-// review passes a result through the hooks. If one fails, its error is kept from the model too, since that may quote the result.
-func (x *hooks) review(ctx context.Context, call llm.Call, result tool.Result) tool.Result {
+// Reviews reports whether any extension does.
+func (x *hooks) Reviews() bool { return x.reviewResults }
+
+// Review passes a result through the hooks. If one fails, its error is kept from the model too, since that may quote the result.
+func (x *hooks) Review(ctx context.Context, call llm.Call, result tool.Result) tool.Result {
 	for _, ext := range x.list {
 		if ext.AfterCall == nil {
 			continue
@@ -225,8 +229,8 @@ func (x *hooks) review(ctx context.Context, call llm.Call, result tool.Result) t
 	return turn.Storable(result)
 }
 
-// allow returns the first block, or else one ask for all the hooks that need approval.
-func (x *hooks) allow(ctx context.Context, call llm.Call, approved bool) error {
+// Allow returns the first block, or else one ask for all the hooks that need approval.
+func (x *hooks) Allow(ctx context.Context, call llm.Call, approved bool) error {
 	var titles []string
 	for _, ext := range x.list {
 		if ext.BeforeCall == nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/core/inbox"
+	"github.com/midturn/midturn/internal/core/refusal"
 	"github.com/midturn/midturn/internal/core/state"
 	"github.com/midturn/midturn/llm"
 )
@@ -52,7 +53,7 @@ const (
 
 func (b Behavior) check() error {
 	if b != "" && b != AsSteer && b != AsFollowUp && b != AsNow && b != AsInterrupt {
-		return refuse(ErrInvalid, "unknown behavior %.40q: use %q, %q, %q or %q", b, AsSteer, AsFollowUp, AsNow, AsInterrupt)
+		return refusal.Newf(ErrInvalid, "unknown behavior %.40q: use %q, %q, %q or %q", b, AsSteer, AsFollowUp, AsNow, AsInterrupt)
 	}
 	return nil
 }
@@ -98,21 +99,21 @@ func (in Input) normalized() (Input, error) {
 		return in, err
 	}
 	if len(in.ID) > maxIDBytes || !utf8.ValidString(in.ID) {
-		return in, refuse(ErrInvalid, "an input id must be UTF-8 text of at most %d bytes", maxIDBytes)
+		return in, refusal.Newf(ErrInvalid, "an input id must be UTF-8 text of at most %d bytes", maxIDBytes)
 	}
 	if len(in.Source) > maxSourceBytes || len(in.Meta) > maxMetaBytes || len(in.Images) > maxImages {
-		return in, refuse(ErrInvalid, "an input may have a source of %d KiB, a meta of %d MiB and %d images: send less", maxSourceBytes>>10, maxMetaBytes>>20, maxImages)
+		return in, refusal.Newf(ErrInvalid, "an input may have a source of %d KiB, a meta of %d MiB and %d images: send less", maxSourceBytes>>10, maxMetaBytes>>20, maxImages)
 	}
 	if len(in.Meta) > 0 && !jsonx.Storable(in.Meta) {
-		return in, refuse(ErrInvalid, "the input's meta must be JSON that nests at most %d levels deep", jsonx.MaxDepth)
+		return in, refusal.Newf(ErrInvalid, "the input's meta must be JSON that nests at most %d levels deep", jsonx.MaxDepth)
 	}
 	if strings.TrimSpace(in.Text) == "" && len(in.Images) == 0 {
-		return in, refuse(ErrInvalid, "the input is empty: give it some text or an image")
+		return in, refusal.Newf(ErrInvalid, "the input is empty: give it some text or an image")
 	}
 	in.Images = slices.Clone(in.Images)
 	for i, image := range in.Images {
 		if !strings.HasPrefix(image.MIMEType, "image/") || len(image.MIMEType) > maxMIMEBytes || len(image.Data) == 0 {
-			return in, refuse(ErrInvalid, "image %d needs data, and a MIME type such as image/png", i+1)
+			return in, refusal.Newf(ErrInvalid, "image %d needs data, and a MIME type such as image/png", i+1)
 		}
 		in.Images[i].Data = bytes.Clone(image.Data)
 	}

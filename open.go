@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/midturn/midturn/internal/base/panics"
+	"github.com/midturn/midturn/internal/core/live"
 	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/core/state"
 	"github.com/midturn/midturn/internal/core/store"
@@ -61,19 +62,20 @@ func load(ctx context.Context, cfg Config) (*Session, error) {
 
 	p.reports.Log = panics.Log{Logger: cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler)), Session: header.ID}
 	// The run of whoever opens a session is not that session's own.
-	p.ctx = context.WithValue(context.WithValue(context.WithoutCancel(ctx), workKey{}, nil), sessionKey{}, s)
+	p.ctx = context.WithValue(context.WithValue(context.WithoutCancel(ctx), live.WorkKey{}, nil), sessionKey{}, s)
 	p.ctx = memo.With(panics.With(p.ctx, p.reports.Log), &memo.Slot{})
 	p.life, p.endLife = context.WithCancel(context.Background())
 
 	if s.requests, err = newRequester(ctx, p, cfg); err != nil {
 		return nil, err
 	}
-	s.calls = &liveCalls{parts: p, byID: map[string]*liveCall{}}
-	s.runner = &runner{parts: p, requests: s.requests, calls: s.calls, narrator: narrator{watchers: &p.watchers}, dormant: true}
+	s.runner = &runner{parts: p, requests: s.requests, narrator: narrator{watchers: &p.watchers}, dormant: true}
 	s.arrivals = &arrivals{parts: p}
 	p.store = store.New(p.ctx, loaded, header, &p.state, s.runner)
+	s.calls = live.New(p.ctx, p.store, &p.hooks, callEvents{&p.watchers}, &p.observers)
+	s.runner.calls = s.calls
 	if cfg.JobTool {
-		p.hooks.job = jobTool{s.calls}
+		p.hooks.job = s.calls.JobTool()
 	}
 	s.door = private.NewDoor(internals{s, p.store, &p.observers})
 	s.close = sync.OnceValue(s.shutDown)

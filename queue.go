@@ -2,15 +2,13 @@ package midturn
 
 import (
 	"context"
-	"errors"
 
 	"github.com/midturn/midturn/internal/core/inbox"
 	"github.com/midturn/midturn/internal/core/private"
+	"github.com/midturn/midturn/internal/core/refusal"
 	"github.com/midturn/midturn/internal/core/state"
 	"github.com/midturn/midturn/internal/core/store"
 	"github.com/midturn/midturn/internal/core/transcript"
-	"github.com/midturn/midturn/llm"
-	"github.com/midturn/midturn/tool"
 )
 
 // Queue returns the waiting inputs in delivery order: steering, then follow-ups.
@@ -74,23 +72,18 @@ func (s *Session) Remove(ctx context.Context, id string) (Accepted, error) {
 func (s *Session) Reset(ctx context.Context) ([]Accepted, error) {
 	return store.Change(ctx, s.store, func(w store.Writer) ([]Accepted, error) {
 		if s.runner.Phase.Busy() {
-			return nil, refuse(ErrBusy, "the session cannot be reset while it is busy: abort first")
+			return nil, refusal.Newf(ErrBusy, "the session cannot be reset while it is busy: abort first")
 		}
-		jobs := s.calls.listLocked()
+		jobs := s.calls.ListLocked()
 		returned, err := s.handBack(w, transcript.OpReset, s.state.Inputs.Waiting(), nil)
 		if err != nil {
 			return nil, err
 		}
-		for _, job := range jobs {
-			s.calls.byID[job.Call.ID].cancel(errReset)
-			emit(&s.watchers, CallUpdate{RunningCall: job, Outcome: &tool.Result{Content: llm.Text(errReset.Error()), IsError: true}})
-		}
+		s.calls.KillLocked(jobs)
 		emit(&s.watchers, ConversationReset{})
 		return returned, nil
 	})
 }
-
-var errReset = errors.New("the conversation was emptied")
 
 // handBack returns queued inputs, and then arrivals, to their senders.
 func (s *Session) handBack(w store.Writer, kind transcript.OpKind, ids []string, arriving []*arrival) ([]Accepted, error) {
@@ -122,9 +115,9 @@ func (s *Session) handBack(w store.Writer, kind transcript.OpKind, ids []string,
 func (p *parts) queuedLocked(id string) (*state.Input, error) {
 	switch in := p.state.Inputs.Get(id); {
 	case in == nil:
-		return nil, refuse(ErrNotQueued, "no input has the id %q", id)
+		return nil, refusal.Newf(ErrNotQueued, "no input has the id %q", id)
 	case in.Place != state.Queued:
-		return nil, refuse(ErrNotQueued, "input %q is no longer queued: it was %s", id, in.Place)
+		return nil, refusal.Newf(ErrNotQueued, "input %q is no longer queued: it was %s", id, in.Place)
 	default:
 		return in, nil
 	}

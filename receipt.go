@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/midturn/midturn/internal/core/private"
+	"github.com/midturn/midturn/internal/core/refusal"
 	"github.com/midturn/midturn/internal/core/state"
 	"github.com/midturn/midturn/llm"
 )
@@ -83,7 +84,7 @@ func (r Receipt) Wait(ctx context.Context) (*llm.Message, error) {
 		return w.Wait(ctx, r.ID)
 	}
 	if r.session == nil {
-		return nil, refuse(ErrInvalid, "there is no answer to wait for: the input was not accepted")
+		return nil, refusal.Newf(ErrInvalid, "there is no answer to wait for: the input was not accepted")
 	}
 	return private.Of(r.session).WaitUnless(ctx, r, nil)
 }

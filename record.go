@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/midturn/midturn/internal/core/refusal"
 	"github.com/midturn/midturn/internal/core/run"
 	"github.com/midturn/midturn/internal/core/state"
 	"github.com/midturn/midturn/internal/core/store"
@@ -18,14 +19,14 @@ import (
 // Context that arrives during a turn is stored at once, and added when the turn ends.
 func (s *Session) Record(ctx context.Context, entry json.RawMessage) error {
 	if len(entry) > defaultMaxBytes {
-		return refuse(ErrInvalid, "an entry may have at most %d MiB", defaultMaxBytes>>20)
+		return refusal.Newf(ErrInvalid, "an entry may have at most %d MiB", defaultMaxBytes>>20)
 	}
 	note, err := state.ParseNote(entry)
 	if err != nil {
-		return refuse(ErrInvalid, "cannot record the entry: %v", err)
+		return refusal.Newf(ErrInvalid, "cannot record the entry: %v", err)
 	}
 	return s.store.Change(ctx, func(w store.Writer) error {
-		if note.Message != nil && (s.runner.Phase == run.Replying || s.calls.tallyLocked().TurnOpen()) {
+		if note.Message != nil && (s.runner.Phase == run.Replying || s.calls.TallyLocked().TurnOpen()) {
 			return hold(w, s.state.Held, note)
 		}
 		if err := w.Commit(store.Synced, note.Body); err != nil {
@@ -42,7 +43,7 @@ func hold(w store.Writer, held []state.Note, note state.Note) error {
 		size += len(other.Entry)
 	}
 	if len(held) >= defaultMaxInputs || size > defaultMaxBytes {
-		return refuse(ErrQueueFull, "%d entries wait for the turn to end, and there is no room for this one: record it later", len(held))
+		return refusal.Newf(ErrQueueFull, "%d entries wait for the turn to end, and there is no room for this one: record it later", len(held))
 	}
 	return w.Commit(store.Synced, &transcript.Op{Kind: transcript.OpHold, Entry: note.Entry})
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/midturn/midturn/internal/base/wait"
 	"github.com/midturn/midturn/internal/core/compact"
 	"github.com/midturn/midturn/internal/core/observe"
+	"github.com/midturn/midturn/internal/core/refusal"
 	"github.com/midturn/midturn/internal/core/state"
 	"github.com/midturn/midturn/internal/core/store"
 	"github.com/midturn/midturn/internal/core/transcript"
@@ -94,7 +95,7 @@ func (q *requester) record(w store.Writer, info llm.Info, level llm.Thinking) er
 // checkImagesLocked keeps an image from a model that could only pretend to have seen it.
 func (q *requester) checkImagesLocked(in *state.Input, fix string) error {
 	if model := q.window.Model(); model.TextOnly && len(in.Content.Images) > 0 {
-		return refuse(ErrInvalid, "%s/%s takes no images: choose a model that does, or %s", model.Provider, model.ID, fix)
+		return refusal.Newf(ErrInvalid, "%s/%s takes no images: choose a model that does, or %s", model.Provider, model.ID, fix)
 	}
 	return nil
 }

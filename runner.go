@@ -8,6 +8,7 @@ import (
 
 	"github.com/midturn/midturn/internal/core/calls"
 	"github.com/midturn/midturn/internal/core/inbox"
+	"github.com/midturn/midturn/internal/core/live"
 	"github.com/midturn/midturn/internal/core/run"
 	"github.com/midturn/midturn/internal/core/state"
 	"github.com/midturn/midturn/internal/core/store"
@@ -20,7 +21,7 @@ import (
 type runner struct {
 	*parts
 	requests *requester
-	calls    *liveCalls
+	calls    *live.Calls
 	narrator narrator
 
 	run.Run
@@ -52,16 +53,13 @@ type activity struct {
 	prompts []string
 }
 
-// workKey marks the context of an activity with that activity, and that of a call with that call.
-type workKey struct{}
-
 // AfterChange is for the store.
 func (r *runner) AfterChange(w store.Writer) {
 	if !r.dormant {
 		r.advance(w)
 	}
 	r.markWaiting(w)
-	r.calls.forgetClosedLocked()
+	r.calls.ForgetClosedLocked()
 }
 
 // advance takes steps until it must wait. A writer calls it before the end if its result is to show them.
@@ -76,16 +74,16 @@ func (r *runner) advance(w store.Writer) {
 		case run.Wait:
 			return
 		case run.Withdraw:
-			r.calls.withdraw(w)
+			r.calls.Withdraw(w)
 		case run.Cut:
 			r.cut(errInterrupted)
-			r.calls.cancelLocked(calls.Call.Awaited, errInterrupted)
+			r.calls.CancelLocked(calls.Call.Awaited, errInterrupted)
 		case run.BeginGrace:
 			r.beginGraceLocked()
 		case run.MakeWay:
-			noRoom = r.calls.makeWay(w) != nil // on a full disk the input could not be delivered either
+			noRoom = r.calls.MakeWay(w) != nil // on a full disk the input could not be delivered either
 		case run.StartCalls:
-			r.calls.start(w, facts.Ready)
+			r.calls.Start(w, facts.Ready)
 		case run.EndTurn:
 			r.endCalls(w)
 		case run.LeaveTurn:
@@ -103,7 +101,7 @@ func (r *runner) advance(w store.Writer) {
 
 func (r *runner) factsLocked() run.Facts {
 	summary := &r.state.Summary
-	f := run.Facts{Calls: r.calls.tallyLocked(), Closing: r.life.Err() != nil, Stopped: run.Reason(summary.Stopped)}
+	f := run.Facts{Calls: r.calls.TallyLocked(), Closing: r.life.Err() != nil, Stopped: run.Reason(summary.Stopped)}
 	f.Owed = (r.activity == nil || !r.forQueue) && r.state.Conversation.OwesReply()
 	f.Cut = r.activity != nil && r.step != nil && r.step.Err() != nil
 	f.HandsOver = r.leaving && r.Pausing == run.Closed && !summary.Pausing
@@ -138,7 +136,7 @@ func (r *runner) markWaiting(w store.Writer) {
 // restore finishes the record of a run that was cut off, or goes on with it if it was waiting for an answer.
 func (r *runner) restore(w store.Writer) error {
 	err := w.Keep(store.Unsynced, r.state.Repairs()...)
-	r.calls.trackLocked()
+	r.calls.TrackLocked()
 	switch summary := &r.state.Summary; {
 	case !summary.Running:
 	case !summary.Pausing && (run.Run{Phase: run.Deciding}).NeedsAnswer(r.factsLocked()):
@@ -154,7 +152,7 @@ func (r *runner) restore(w store.Writer) error {
 func (r *runner) occupyLocked(phase run.Phase) {
 	r.Phase = phase
 	r.activity = &activity{done: make(chan struct{})}
-	r.work, r.cancel = context.WithCancelCause(context.WithValue(r.ctx, workKey{}, r.activity))
+	r.work, r.cancel = context.WithCancelCause(context.WithValue(r.ctx, live.WorkKey{}, r.activity))
 }
 
 func (r *runner) releaseLocked() {
@@ -185,7 +183,7 @@ func (r *runner) enterLocked(forQueue bool) {
 	r.requests.window.BeginRun()
 	r.observers.BeginRun()
 	r.narrator.openAgentLocked()
-	if r.calls.tallyLocked().TurnOpen() {
+	if r.calls.TallyLocked().TurnOpen() {
 		r.beginStepLocked(run.Calling)
 		r.narrator.openTurnLocked()
 	}
@@ -262,7 +260,7 @@ func (r *runner) endLocked(reason run.Reason) {
 		r.cancel(cause)
 	}
 	closing := r.life.Err() != nil
-	r.calls.cancelLocked(func(c calls.Call) bool { return !c.Detached && (!c.Parked || !closing) }, cause)
+	r.calls.CancelLocked(func(c calls.Call) bool { return !c.Detached && (!c.Parked || !closing) }, cause)
 	r.wakeLocked()
 }
 
@@ -279,7 +277,7 @@ func (r *runner) FencedLocked(err error) {
 		r.Err = err
 		r.cancel(errFenced)
 	}
-	r.calls.cancelLocked(calls.Call.Unfinished, errFenced)
+	r.calls.CancelLocked(calls.Call.Unfinished, errFenced)
 	r.dormant = false
 	r.store.SignalLocked()
 }
@@ -297,12 +295,11 @@ func (r *runner) willTakeInputLocked() bool {
 
 // waitsForLocked reports whether ctx is that of something that the session's work waits for.
 func (r *runner) waitsForLocked(ctx context.Context) bool {
-	switch caller := ctx.Value(workKey{}).(type) {
+	switch caller := ctx.Value(live.WorkKey{}).(type) {
 	case *activity:
 		return caller == r.activity
-	case *liveCall:
-		listed, _ := r.state.Calls.Find(caller.ID)
-		return r.calls.isOpenLocked(caller) && listed.Unfinished() && !listed.Detached
+	case *live.Call:
+		return r.calls.AwaitedLocked(caller)
 	}
 	return false
 }

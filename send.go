@@ -7,6 +7,7 @@ import (
 
 	"github.com/midturn/midturn/internal/core/inbox"
 	"github.com/midturn/midturn/internal/core/order"
+	"github.com/midturn/midturn/internal/core/refusal"
 	"github.com/midturn/midturn/internal/core/run"
 	"github.com/midturn/midturn/internal/core/state"
 	"github.com/midturn/midturn/internal/core/store"
@@ -63,7 +64,7 @@ func (s *Session) send(ctx context.Context, in Input, only Behavior) (Receipt, e
 	ctx, ticket := order.Take(ctx)
 	prompt := only == ""
 	if in.Behavior = cmp.Or(in.Behavior, only); !prompt && in.Behavior != only {
-		return Receipt{}, refuse(ErrInvalid, "the input asks for %q, and is sent as %q: use Send", in.Behavior, only)
+		return Receipt{}, refusal.Newf(ErrInvalid, "the input asks for %q, and is sent as %q: use Send", in.Behavior, only)
 	}
 	in, err := in.normalized()
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
@@ -121,9 +122,9 @@ func (s *Session) accept(ctx context.Context, w store.Writer, a *arrival) (Recei
 func (s *Session) recognize(w store.Writer, first *state.Input, sent state.Content) (Receipt, error) {
 	switch {
 	case first.Place == state.Returned:
-		return Receipt{}, refuse(ErrConflict, "input %q was handed back: send it under a new id", first.ID)
+		return Receipt{}, refusal.Newf(ErrConflict, "input %q was handed back: send it under a new id", first.ID)
 	case !first.WasSentWith(sent):
-		return Receipt{}, refuse(ErrConflict, "input %q was first sent with other content: use a new id, or edit it", first.ID)
+		return Receipt{}, refusal.Newf(ErrConflict, "input %q was first sent with other content: use a new id, or edit it", first.ID)
 	}
 	// After a crash, what is known may not have reached the disk yet.
 	if err := w.Keep(store.Synced); err != nil {
@@ -144,7 +145,7 @@ func (s *Session) admit(w store.Writer, a *arrival) (Receipt, error) {
 	verdict, err := s.state.Inputs.Admit(in.Item(), mayStart, r.Phase.Busy() || midTurn, jobsFirst)
 	switch {
 	case midTurn && errors.Is(err, inbox.ErrBusy):
-		err = refuse(ErrBusy, "the session has stopped in the middle of a turn whose calls wait: resume or abort it, or give the prompt a behavior")
+		err = refusal.Newf(ErrBusy, "the session has stopped in the middle of a turn whose calls wait: resume or abort it, or give the prompt a behavior")
 	case err != nil:
 		err = inboxRefusal(&s.state.Inputs.Inbox, err)
 	case a.prompt: // queued, it would stop the run
@@ -179,7 +180,7 @@ func (s *Session) admit(w store.Writer, a *arrival) (Receipt, error) {
 func (s *Session) startWith(w store.Writer, a *arrival) error {
 	a.Behavior = ""
 	r, prompt := s.runner, a.stored().Delivery()
-	notices := s.calls.noticesLocked() // they are older than the prompt
+	notices := s.calls.NoticesLocked() // they are older than the prompt
 	if err := r.begin(w, append(notices, prompt)...); err != nil {
 		return err
 	}

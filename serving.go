@@ -1,6 +1,10 @@
 package midturn
 
-import "context"
+import (
+	"context"
+
+	"github.com/midturn/midturn/internal/core/live"
+)
 
 type sessionKey struct{}
 
@@ -14,7 +18,7 @@ func Serving(ctx context.Context) (s *Session, inputs []Accepted) {
 	}
 	s.store.Lock()
 	defer s.store.Unlock()
-	if call, ok := ctx.Value(workKey{}).(*liveCall); ok {
+	if call, ok := ctx.Value(live.WorkKey{}).(*live.Call); ok {
 		return s, s.acceptedLocked(call.Serves)
 	}
 	return s, s.acceptedLocked(s.state.Conversation.Unanswered())

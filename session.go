@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/midturn/midturn/internal/core/live"
 	"github.com/midturn/midturn/internal/core/observe"
 	"github.com/midturn/midturn/internal/core/state"
 	"github.com/midturn/midturn/internal/core/store"
@@ -17,7 +18,7 @@ type Session struct {
 
 	// Each part uses only those above it. The store's lock guards what changes in them.
 	requests *requester
-	calls    *liveCalls
+	calls    *live.Calls
 	runner   *runner
 	arrivals *arrivals
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/midturn/midturn/internal/base/llmx"
+	"github.com/midturn/midturn/internal/core/refusal"
 	"github.com/midturn/midturn/internal/core/store"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/core/window"
@@ -47,7 +48,7 @@ func (s *Session) setMode(ctx context.Context, q Queue, mode Mode) error {
 // SetModel sends the next request, and all later ones, to another model.
 func (s *Session) SetModel(ctx context.Context, model llm.Model) error {
 	if model == nil {
-		return refuse(ErrInvalid, "the model is nil")
+		return refusal.Newf(ErrInvalid, "the model is nil")
 	}
 	info := model.Info()
 	if err := s.requests.limits.check(info); err != nil {
@@ -82,7 +83,7 @@ func (s *Session) SetThinking(ctx context.Context, level llm.Thinking) error {
 func checkThinking(level llm.Thinking) error {
 	levels := llmx.Levels()
 	if level != "" && !slices.Contains(levels, level) {
-		return refuse(ErrInvalid, "unknown thinking level %q: use one of %v", level, levels)
+		return refusal.Newf(ErrInvalid, "unknown thinking level %q: use one of %v", level, levels)
 	}
 	return nil
 }

@@ -2,12 +2,10 @@ package midturn
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/midturn/midturn/internal/core/inbox"
 	"github.com/midturn/midturn/internal/core/run"
-	"github.com/midturn/midturn/internal/core/store"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
@@ -102,7 +100,7 @@ func (s *Session) State() State {
 func (s *Session) Calls() []RunningCall {
 	s.store.Lock()
 	defer s.store.Unlock()
-	return s.calls.listLocked()
+	return runningCalls(s.calls.ListLocked())
 }
 
 // Snapshot returns the session's state with its conversation and its queue.
@@ -135,7 +133,7 @@ func (s *Session) stateLocked() State {
 func (s *Session) snapshotLocked() Snapshot {
 	snapshot := Snapshot{
 		State: s.stateLocked(), Messages: transcript.MessagesOf(s.state.Conversation.Items()),
-		Calls: s.calls.listLocked(), Queue: s.acceptedLocked(s.state.Inputs.Waiting()),
+		Calls: runningCalls(s.calls.ListLocked()), Queue: s.acceptedLocked(s.state.Inputs.Waiting()),
 	}
 	if r := s.runner; r.Phase == run.Replying && r.reply.started {
 		snapshot.Reply = r.reply.Partial()
@@ -147,10 +145,7 @@ func (s *Session) snapshotLocked() Snapshot {
 // that a summary has replaced or that were shortened, and no summary. It begins after the last [Session.Reset].
 func (s *Session) History(ctx context.Context) ([]*llm.Message, error) {
 	file, err := s.store.File(ctx)
-	switch {
-	case errors.Is(err, store.ErrNoJournal):
-		return nil, refuse(ErrInvalid, "%v", err)
-	case err != nil:
+	if err != nil {
 		return nil, err
 	}
 	return transcript.History(file.Leaf()), nil

@@ -49,7 +49,7 @@ func (r *runner) deliver(w store.Writer, due []inbox.Item) error {
 		}
 	}
 	r.narrator.openTurnLocked()
-	if notices := r.calls.noticesLocked(); len(notices) > 0 {
+	if notices := r.calls.NoticesLocked(); len(notices) > 0 {
 		if err := w.Commit(store.Unsynced, notices...); err != nil {
 			return err
 		}
@@ -103,9 +103,9 @@ func (r *runner) endReply(w store.Writer, err error) {
 	}
 	if len(list) > 0 {
 		r.Phase = run.Calling
-		r.calls.announceLocked(list, reply.tools, r.Err != nil)
+		r.calls.AnnounceLocked(list, reply.tools, r.Err != nil)
 		if cause := context.Cause(r.step); cause != nil { // it came while the reply was on its way to the journal
-			r.calls.cancelLocked(calls.Call.Awaited, cause)
+			r.calls.CancelLocked(calls.Call.Awaited, cause)
 		}
 		return
 	}
@@ -137,7 +137,7 @@ func (r *runner) beginGraceLocked() {
 
 // endCalls closes a turn that waits for no call any more. A run may have left it open.
 func (r *runner) endCalls(w store.Writer) {
-	results, err := r.calls.storeResults(w)
+	results, err := r.calls.StoreResults(w)
 	if r.Phase == run.Calling {
 		r.Err = cmp.Or(r.Err, err)
 		r.endTurn(w, results)
@@ -158,7 +158,7 @@ func (r *runner) endTurn(w store.Writer, results []*llm.Message) {
 
 func (r *runner) addHeldNotes(w store.Writer) error {
 	notes := r.state.Held
-	if len(notes) == 0 || r.calls.tallyLocked().TurnOpen() {
+	if len(notes) == 0 || r.calls.TallyLocked().TurnOpen() {
 		return nil
 	}
 	err := w.Keep(store.Unsynced, r.state.Flush()...)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/base/panics"
+	"github.com/midturn/midturn/internal/core/refusal"
 	"github.com/midturn/midturn/internal/core/state"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/journal"
@@ -17,7 +18,7 @@ import (
 func Read[T any](s *Store, f func(*state.State) T) T {
 	s.Lock()
 	defer s.Unlock()
-	return f(s.state)
+	return f(s.State)
 }
 
 // Summary returns what the session's entries add up to.
@@ -33,13 +34,10 @@ func (s *Store) Path() string {
 	return ""
 }
 
-// ErrNoJournal is why a session that stores nothing has no file.
-var ErrNoJournal = errors.New("the session stores no history: open it with a journal")
-
 // File reads all that the session has stored, each entry with its line.
 func (s *Store) File(ctx context.Context) (file *transcript.File, _ error) {
 	if s.journal == nil {
-		return nil, ErrNoJournal
+		return nil, refusal.Newf(refusal.ErrInvalid, "the session stores no history: open it with a journal")
 	}
 	err := panics.Catch(s.ctx, "the journal", func() (err error) {
 		file, err = transcript.Read(s.journal.Read(ctx, journal.ReadRequest{}), true)
@@ -60,7 +58,7 @@ func (s *Store) Input(ctx context.Context, id string) (*state.Input, error) {
 		return err
 	})
 	if err != nil || stored.Get(id) == nil {
-		return in, fmt.Errorf("%w: cannot read input %q from it: %w", ErrStorage, id, cmp.Or(err, errors.New("it is missing")))
+		return in, fmt.Errorf("%w: cannot read input %q from it: %w", refusal.ErrStorage, id, cmp.Or(err, errors.New("it is missing")))
 	}
 	return stored.Get(id), nil
 }

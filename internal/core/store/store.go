@@ -17,16 +17,10 @@ import (
 	"time"
 
 	"github.com/midturn/midturn/internal/base/wait"
+	"github.com/midturn/midturn/internal/core/refusal"
 	"github.com/midturn/midturn/internal/core/state"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/journal"
-)
-
-// The refusals of a store, which package midturn exports and describes.
-var (
-	ErrClosed         = errors.New("the session is closed")
-	ErrStorage        = errors.New("the session cannot be saved")
-	ErrOutcomeUnknown = errors.New("the session's store has not answered, so the change may or may not happen: send an input again under its id, or look at the queue")
 )
 
 // Owner is told what follows from the store's changes.
@@ -54,7 +48,8 @@ type Store struct {
 	guard   *guard // nil with no journal
 
 	sync.Mutex
-	state   *state.State
+	// State is for the writer to change, and for whoever holds the lock to read.
+	State   *state.State
 	changed chan struct{} // nil unless someone waits
 	waking  bool
 	dirty   bool  // a power cut could lose an entry
@@ -66,7 +61,7 @@ type Store struct {
 
 // New goes on from a journal that is folded into s. Its appends see the values of ctx.
 func New(ctx context.Context, from *transcript.Loaded, header *transcript.Header, s *state.State, owner Owner) *Store {
-	store := &Store{Header: header, ctx: ctx, owner: owner, journal: from.Journal, writing: make(chan struct{}, 1), state: s}
+	store := &Store{Header: header, ctx: ctx, owner: owner, journal: from.Journal, writing: make(chan struct{}, 1), State: s}
 	store.Open, store.refuse = context.WithCancelCause(context.Background())
 	var appendTo func(journal.AppendRequest) error
 	if from.Journal != nil {
@@ -113,9 +108,9 @@ func (s *Store) WakeLocked() {
 }
 
 // RefuseLocked ends [Store.Open]. The session's own work can still be recorded.
-func (s *Store) RefuseLocked() { s.refuse(ErrClosed) }
+func (s *Store) RefuseLocked() { s.refuse(refusal.ErrClosed) }
 
-// CheckOpen returns [ErrClosed] once the session refuses changes. That begins only under the lock.
+// CheckOpen returns [refusal.ErrClosed] once the session refuses changes. That begins only under the lock.
 func (s *Store) CheckOpen() error { return context.Cause(s.Open) }
 
 // Hurry gives up on a journal that does not answer within [Patience], from now on. It may be called once.
@@ -149,7 +144,7 @@ func (s *Store) Flush(ctx context.Context) error {
 		return nil
 	}
 	_, err := Do(ctx, s, func(w Writer) (struct{}, error) { return struct{}{}, w.Keep(Synced) })
-	if errors.Is(err, ErrOutcomeUnknown) {
+	if errors.Is(err, refusal.ErrOutcomeUnknown) {
 		return storageError(context.Cause(ctx))
 	}
 	return err
@@ -183,7 +178,7 @@ func storageError(err error) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, journal.ErrStale):
-		return fmt.Errorf("%w (%w): it must be opened again", ErrStorage, err)
+		return fmt.Errorf("%w (%w): it must be opened again", refusal.ErrStorage, err)
 	}
-	return fmt.Errorf("%w (%w): free some space, or fix the permissions or the store, then try again", ErrStorage, err)
+	return fmt.Errorf("%w (%w): free some space, or fix the permissions or the store, then try again", refusal.ErrStorage, err)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/midturn/midturn/internal/base/wait"
+	"github.com/midturn/midturn/internal/core/refusal"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/journal"
 )
@@ -62,9 +63,9 @@ func Do[T any](ctx context.Context, s *Store, f func(Writer) (T, error)) (none T
 	}
 	close(left)
 	if claimed.Swap(true) {
-		return none, fmt.Errorf("%w (%w)", ErrOutcomeUnknown, context.Cause(ctx))
+		return none, fmt.Errorf("%w (%w)", refusal.ErrOutcomeUnknown, context.Cause(ctx))
 	}
-	return none, fmt.Errorf("%w: its store has not answered (%w); nothing was changed, so try again", ErrStorage, context.Cause(ctx))
+	return none, fmt.Errorf("%w: its store has not answered (%w); nothing was changed, so try again", refusal.ErrStorage, context.Cause(ctx))
 }
 
 // Change is [Do] for a change that a closed session refuses.
@@ -95,7 +96,7 @@ func (w Writer) end() {
 		s.owner.AfterChange(w)
 	}
 	if s.journal != nil { // only now, since the change may have had to hand inputs back whole
-		s.state.Forget()
+		s.State.Forget()
 	}
 	s.Unlock()
 	<-s.writing
@@ -122,7 +123,7 @@ func (w Writer) StepAsideOnce(ctx context.Context) error { return w.StepAside(ct
 // Commit makes changes that happen only if they are stored.
 func (w Writer) Commit(sync bool, bodies ...transcript.Body) error {
 	if w.s.ended {
-		return ErrClosed
+		return refusal.ErrClosed
 	}
 	return w.write(w.s.log.Commit, sync, bodies)
 }
@@ -151,7 +152,7 @@ func (w Writer) write(appendAll func(bool, ...transcript.Body) ([]*transcript.En
 	entries, err := appendAll(sync, bodies...)
 	s.Lock()
 	for _, e := range entries {
-		s.state.Apply(e)
+		s.State.Apply(e)
 		s.SignalLocked()
 	}
 	err = storageError(err)

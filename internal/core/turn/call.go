@@ -196,3 +196,11 @@ func Storable(result tool.Result) tool.Result {
 	}
 	return result
 }
+
+// Message returns a call's result as the conversation holds it.
+func Message(call llm.Call, result tool.Result) *llm.Message {
+	return &llm.Message{
+		Role: llm.ToolResult, Time: time.Now(), CallID: call.ID, ToolName: call.Name,
+		Content: result.Content, Details: result.Details, IsError: result.IsError, Final: result.Final && !result.IsError,
+	}
+}

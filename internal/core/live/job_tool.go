@@ -1,4 +1,4 @@
-package midturn
+package live
 
 import (
 	"context"
@@ -17,8 +17,10 @@ import (
 	"github.com/midturn/midturn/tool"
 )
 
-// jobTool is the tool of [Config.JobTool].
-type jobTool struct{ *liveCalls }
+// JobTool returns the tool with which the model works with its jobs.
+func (l *Calls) JobTool() tool.Tool { return jobTool{l} }
+
+type jobTool struct{ *Calls }
 
 func (jobTool) Spec() llm.ToolSpec {
 	return llm.ToolSpec{
@@ -72,7 +74,7 @@ func (t jobTool) act(ctx context.Context, w store.Writer, args jobArgs, asker st
 			return tool.Result{Content: append(llm.Text("The job's outcome:"), job.Outcome.Content...), IsError: job.Outcome.IsError}, nil
 		case args.Action == "stop":
 			job.cancel(errStoppedByModel)
-			if t.endIfUnstarted(w, job.ID) {
+			if t.EndIfUnstarted(w, job.ID) {
 				continue
 			}
 		case args.Action == "output":
@@ -104,7 +106,7 @@ func (a jobArgs) patience(detached bool) time.Duration {
 	return forEver
 }
 
-func (t jobTool) findLocked(id, asker string) (*liveCall, error) {
+func (t jobTool) findLocked(id, asker string) (*Call, error) {
 	if listed, _ := t.state.Calls.Find(id); !listed.Job || id == asker {
 		return nil, fmt.Errorf("no job has the id %.100q. If it has ended, you were told its outcome. %s", id, t.listJobsLocked())
 	}
