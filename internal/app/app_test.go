@@ -97,7 +97,8 @@ func TestOneSessionIsWatchedWhileAnotherRuns(t *testing.T) {
 
 		testkit.Must(p.t, p.find("second").Close())
 		var said []string
-		for event := range events {
+		for event, err := range events {
+			testkit.Must(p.t, err)
 			if end, ok := event.(midturn.MessageEnd); ok {
 				said = append(said, end.Message.Text())
 			}

@@ -118,9 +118,9 @@ func TestAnAbortThatIsHeldUpCancelsAfterASecond(t *testing.T) {
 	inBubble(t, func(r *rig) {
 		r.add("stuck")
 		r.abort("abort")
-		time.Sleep(time.Second - 1)
+		time.Sleep(time.Second - time.Nanosecond)
 		r.wantStarted("stuck")
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		r.wantStarted("stuck cancel")
 		r.ticket("stuck").Done()
 		r.wantStarted("stuck cancel abort")
