@@ -58,9 +58,13 @@ func (h *Host) open(ctx context.Context, o pool.Opening) (protocol.Session, erro
 // A spec that does not fit cfg refuses the creation: a tool's name is taken, or cfg has another model.
 // Later it never keeps the session from opening: the spec's tool wins, and a model that is gone fails the run.
 func (r OpenRequest) Open(ctx context.Context, cfg midturn.Config) (*midturn.Session, error) {
-	cfg.ID, cfg.Journal, cfg.Dir = r.ID, r.opening.Journal, cmp.Or(r.Spec.Dir, cfg.Dir)
-	cfg.Logger, cfg.System = cmp.Or(cfg.Logger, r.Host.cfg.Logger), cmp.Or(r.Spec.Instructions, cfg.System)
-	cfg.Limits.Turns, cfg.Limits.Cost = lower(cfg.Limits.Turns, r.Spec.MaxTurns), lower(cfg.Limits.Cost, r.Spec.MaxCost)
+	cfg.ID = r.ID
+	cfg.Journal = r.opening.Journal
+	cfg.Dir = cmp.Or(r.Spec.Dir, cfg.Dir)
+	cfg.Logger = cmp.Or(cfg.Logger, r.Host.cfg.Logger)
+	cfg.System = cmp.Or(r.Spec.Instructions, cfg.System)
+	cfg.Limits.Turns = lower(cfg.Limits.Turns, r.Spec.MaxTurns)
+	cfg.Limits.Cost = lower(cfg.Limits.Cost, r.Spec.MaxCost)
 	r.checkModel(&cfg)
 	if lease := r.opening.Lease; lease != nil { // last, since the hooks before it take time
 		cfg.Extensions = append(slices.Clip(cfg.Extensions), onlyWith(lease))

@@ -10,6 +10,7 @@ import (
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/asks"
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/pool"
 	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/llm"
@@ -61,11 +62,13 @@ func lower[T int | float64](a, b T) T { return min(cmp.Or(a, b), cmp.Or(b, a)) }
 
 // checkModel has cfg's model compared with the spec, once that has been found.
 func (r OpenRequest) checkModel(cfg *midturn.Config) {
-	model, find := cfg.Model, cfg.FindModel
+	model := cfg.Model
+	find := cfg.FindModel
 	if model == nil && find == nil || r.Spec.Model == "" && r.Spec.MaxCost == 0 {
 		return
 	}
-	cfg.Model, cfg.FindModel = nil, func(ctx context.Context, provider, id string) (_ llm.Model, err error) {
+	cfg.Model = nil
+	cfg.FindModel = func(ctx context.Context, provider, id string) (_ llm.Model, err error) {
 		if r.Spec.Model != "" {
 			provider, id, _ = strings.Cut(r.Spec.Model, "/")
 		}
@@ -86,7 +89,7 @@ func (r OpenRequest) checkModel(cfg *midturn.Config) {
 }
 
 func (s Spec) fits(model llm.Info) error {
-	switch name := model.Provider + "/" + model.ID; {
+	switch name := llmx.Name(model); {
 	case s.Model != "" && s.Model != name:
 		return wire.Invalidf("the host does not offer the model %.200q: create a session with one that it does, such as %s", s.Model, name)
 	case s.MaxCost > 0 && model.Price == llm.Cost{}:
@@ -110,7 +113,9 @@ func (r OpenRequest) addTools(cfg *midturn.Config) (taken string) {
 	others := func(tools []tool.Tool) []tool.Tool {
 		return slices.DeleteFunc(slices.Clone(tools), func(t tool.Tool) bool { return clashes(t.Spec().Name) })
 	}
-	cfg.Tools, cfg.Extensions, cfg.JobTool = others(cfg.Tools), slices.Clone(cfg.Extensions), cfg.JobTool && !clashes("job")
+	cfg.Tools = others(cfg.Tools)
+	cfg.Extensions = slices.Clone(cfg.Extensions)
+	cfg.JobTool = cfg.JobTool && !clashes("job")
 	for i := range cfg.Extensions {
 		cfg.Extensions[i].Tools = others(cfg.Extensions[i].Tools)
 	}

@@ -17,7 +17,7 @@ var errDraining = wire.Refusef(wire.Closed, "the server is shutting down: send a
 // Drain opens no more sessions, lets turns finish until ctx ends, and closes every session and
 // the store. Meanwhile only a replica takes requests. It returns how many turns were cut short.
 func (p *Pool) Drain(ctx context.Context) (int, error) {
-	p.stopChores()
+	p.stopBackground()
 	defer context.AfterFunc(ctx, p.markOverdue)()
 	p.mu.Lock()
 	p.draining = true
@@ -38,7 +38,7 @@ func (p *Pool) Drain(ctx context.Context) (int, error) {
 		})
 	}
 	closing.Wait()
-	p.chores.Wait()
+	p.background.Wait()
 	return int(cut.Load()), p.Store.Close()
 }
 

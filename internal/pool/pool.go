@@ -36,9 +36,9 @@ type Pool struct {
 	ctx     context.Context
 	cluster Cluster   // the store, if it is one
 	oldest  chan slot // see remember
-	// chores go on until stopChores is called.
-	chores     sync.WaitGroup
-	stopChores context.CancelFunc
+	// background evicts and resumes until stopBackground is called.
+	background     sync.WaitGroup
+	stopBackground context.CancelFunc
 	// overdue ends when a drain has run out of time.
 	overdue     context.Context
 	markOverdue context.CancelFunc
@@ -63,8 +63,8 @@ func (p *Pool) Start() error {
 		return err
 	}
 	life, stop := context.WithCancel(p.ctx)
-	p.stopChores = stop
-	p.chores.Go(func() { p.sweep(life) })
+	p.stopBackground = stop
+	p.background.Go(func() { p.sweep(life) })
 	if p.Resume {
 		p.startResuming(life)
 	}
@@ -170,7 +170,9 @@ func (p *Pool) open(s *slot, v visit) (_ *slot, created bool, _ error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	close(s.busy)
-	s.opened, s.busy, s.users = o, nil, 1
+	s.opened = o
+	s.busy = nil
+	s.users = 1
 	if again {
 		p.resumeLater(s)
 	}

@@ -24,8 +24,8 @@ const (
 	firstLook = 500 * time.Millisecond
 	// storePause is how long a run waits that could not be resumed on a full store.
 	storePause = time.Second
-	// shunFor is how long a session that did not open is left alone.
-	shunFor = time.Minute
+	// retryPause is how long a session that did not open is left alone.
+	retryPause = time.Minute
 	// mostTakeovers keeps a run that kills its process from doing so for ever, at each restart or on one replica after another.
 	mostTakeovers = 3
 )
@@ -33,7 +33,7 @@ const (
 // startResuming goes on with the runs that a shutdown or a crash cut off, as room comes free, until ctx ends.
 func (p *Pool) startResuming(ctx context.Context) {
 	looked := make(chan struct{})
-	p.chores.Go(func() {
+	p.background.Go(func() {
 		failed := map[string]time.Time{}
 		more := p.openDue(ctx, failed)
 		close(looked)
@@ -59,7 +59,7 @@ func (p *Pool) openDue(ctx context.Context, failed map[string]time.Time) bool {
 		p.Log.Error("cannot look for runs to resume", "error", err)
 	}
 	for id, at := range failed {
-		if time.Since(at) > shunFor {
+		if time.Since(at) > retryPause {
 			ids = append(ids, id)
 		}
 	}

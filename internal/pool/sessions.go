@@ -32,7 +32,7 @@ func (p *Pool) Do(ctx context.Context, id string, r protocol.Request) (protocol.
 		if err != nil {
 			return nil, err
 		}
-		return transcript.Birth(id, dir, jsonx.Raw("{}"))
+		return transcript.FirstRecords(id, dir, jsonx.Raw("{}"))
 	}})
 	if err != nil {
 		return nil, err
@@ -96,7 +96,7 @@ func (p *Pool) Create(_ context.Context, c wire.Creation) (d wire.Description, c
 		return d, false, err
 	}
 	id := cmp.Or(c.ID, transcript.NewID())
-	s, created, err := p.acquire(visit{id: id, begin: func() ([][]byte, error) { return transcript.Birth(id, dir, data) }})
+	s, created, err := p.acquire(visit{id: id, begin: func() ([][]byte, error) { return transcript.FirstRecords(id, dir, data) }})
 	if err != nil {
 		return d, false, err
 	}

@@ -27,7 +27,7 @@ type Creation struct {
 
 // Spec is what a session's creator says about it. It is stored with the session, and never changes.
 type Spec struct {
-	// Meta comes first, so that a listing need not read the rest.
+	// Meta comes first, since the listing of an older release looks for it only there.
 	Meta         jsonx.Raw  `json:"meta,omitzero"`
 	Instructions *string    `json:"instructions,omitzero"`
 	Model        string     `json:"model,omitzero"`

@@ -13,7 +13,7 @@ import (
 const specType = "midturn-serve"
 
 // FirstRecords returns the first two records of a hosted session.
-func Birth(id, dir string, spec jsonx.Raw) ([][]byte, error) {
+func FirstRecords(id, dir string, spec jsonx.Raw) ([][]byte, error) {
 	header := NewHeader(id, dir)
 	first, err := jsonx.Marshal(header)
 	if err != nil {
@@ -27,7 +27,7 @@ func Birth(id, dir string, spec jsonx.Raw) ([][]byte, error) {
 func SpecOf(record []byte) jsonx.Raw { return specAs[jsonx.Raw](record) }
 
 // MetaOf returns the member "meta" of [SpecOf].
-func BirthMeta(record []byte) jsonx.Raw {
+func MetaOf(record []byte) jsonx.Raw {
 	return specAs[struct {
 		Meta jsonx.Raw `json:"meta"`
 	}](record).Meta
@@ -41,7 +41,7 @@ func (s *Skim) Meta() (meta jsonx.Raw, begun bool) {
 	lines := bufio.NewReader(io.NewSectionReader(s.file, 0, maxFirstRecords))
 	_, _ = lines.ReadBytes('\n')
 	second, _ := lines.ReadBytes('\n') // a listing passes over damage
-	return BirthMeta(second), len(second) > 0
+	return MetaOf(second), len(second) > 0
 }
 
 func specAs[T any](record []byte) (none T) {

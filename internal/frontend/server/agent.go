@@ -10,6 +10,7 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/host"
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/pool/files"
 	"github.com/midturn/midturn/internal/wire"
@@ -42,7 +43,8 @@ func NewAgent(ctx context.Context, opts workspace.Options, scope []string) (*Age
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the root folder: %w: make it, or name another with --root", err)
 	}
-	opts.Dir, opts.KeepSettings = root, true
+	opts.Dir = root
+	opts.KeepSettings = true
 	a := &Agent{Root: root, workspaces: &workspaces{options: opts, folders: map[string]*folder{}}, scope: scope}
 	return a, a.tryOut(ctx)
 }
@@ -79,7 +81,7 @@ func (a *Agent) model(ctx context.Context, w *workspace.Workspace, name string) 
 	opts := a.workspaces.options
 	if name != "" && len(a.scope) > 0 {
 		for _, m := range w.InScope(a.scope, w.Models.List()) {
-			if m.Provider+"/"+m.ID == name {
+			if llmx.Name(m.Info) == name {
 				model, _, err := w.Resolve(ctx, m.Provider, m.ID)
 				return model, m.Thinking, err
 			}

@@ -52,10 +52,12 @@ func isForeign(r *http.Request) bool {
 // logged writes a line for each request once it is answered. No line holds a header or a body.
 func logged(log *slog.Logger, m *metrics, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		began, answer := time.Now(), &recorder{ResponseWriter: w}
+		began := time.Now()
+		answer := &recorder{ResponseWriter: w}
 		next.ServeHTTP(answer, r)
 		m.add(responses, 1, strconv.Itoa(answer.status))
-		level, attrs := slog.LevelInfo, []slog.Attr{
+		level := slog.LevelInfo
+		attrs := []slog.Attr{
 			slog.String("method", r.Method), slog.String("path", r.URL.Path), slog.Int("status", answer.status),
 			slog.Float64("ms", float64(time.Since(began).Microseconds())/1000), slog.String("remote", r.RemoteAddr),
 		}
@@ -63,7 +65,8 @@ func logged(log *slog.Logger, m *metrics, next http.Handler) http.Handler {
 			attrs = append(attrs, slog.String("code", string(wire.CodeOf(answer.refusal))))
 		}
 		if answer.status >= http.StatusInternalServerError {
-			level, attrs = slog.LevelError, append(attrs, slog.Any("error", answer.refusal))
+			level = slog.LevelError
+			attrs = append(attrs, slog.Any("error", answer.refusal))
 		} else if r.URL.Path == httpapi.HealthPath || r.URL.Path == metricsPath {
 			level = slog.LevelDebug
 		}

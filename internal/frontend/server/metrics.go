@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/core/observe"
 	"github.com/midturn/midturn/internal/pool"
 	"github.com/midturn/midturn/internal/protocol/httpapi"
@@ -54,7 +55,8 @@ func (m *metrics) Request(ctx context.Context, in observe.Scope, req observe.Req
 			m.add(inputWait, input.Waited.Seconds(), cmp.Or(input.Behavior, "prompt"))
 		}
 	}
-	began, model := time.Now(), req.Model.Provider+"/"+req.Model.ID
+	began := time.Now()
+	model := llmx.Name(req.Model)
 	return ctx, func(reply observe.Reply) {
 		m.add(requests, time.Since(began).Seconds(), model, req.Purpose, outcome(ctx, reply.Err != nil))
 		u := reply.Message.Usage

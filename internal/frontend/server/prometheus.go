@@ -66,9 +66,11 @@ func (r *registry) text() (out []byte) {
 		return cmp.Or(cmp.Compare(a.name, b.name), slices.Compare(a.values[:], b.values[:]))
 	}) {
 		if key.family != last {
-			out, last = fmt.Appendf(out, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", key.name, key.help, key.kind), key.family
+			out = fmt.Appendf(out, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", key.name, key.help, key.kind)
+			last = key.family
 		}
-		s, labels := r.series[key], key.labelText()
+		s := r.series[key]
+		labels := key.labelText()
 		if key.kind != "histogram" {
 			out = fmt.Appendf(out, "%s{%s} %v\n", key.name, labels, s.sum)
 			continue

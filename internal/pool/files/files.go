@@ -10,7 +10,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -31,11 +30,15 @@ type Store struct {
 	owner Owner
 	lock  *flock.Flock
 
+	naming sync.Mutex
+	// named has the id for each file's name, as of the last listing.
+	named map[string]string
+
 	mu sync.Mutex
 	// claimed has the sessions that are open.
 	claimed map[string]bool
-	// calm says, of sessions that have not been claimed since they were read, that they neither wait for an answer nor were cut off.
-	calm map[string]*atomic.Bool
+	// atRest says, of sessions that have not been claimed since they were read, that they neither wait for an answer nor were cut off.
+	atRest map[string]*atomic.Bool
 	// due has the runs that were cut off. It is nil until they have been looked for.
 	due map[string]bool
 }
@@ -52,7 +55,7 @@ func (o Owner) holds(cwd string) bool { return o.Holds == nil || o.Holds(cwd) }
 
 // New returns the store in dir.
 func New(dir string, owner Owner) *Store {
-	return &Store{dir: dir, owner: owner, lock: flock.New(filepath.Join(dir, "serve.lock")), claimed: map[string]bool{}, calm: map[string]*atomic.Bool{}}
+	return &Store{dir: dir, owner: owner, lock: flock.New(filepath.Join(dir, "serve.lock")), claimed: map[string]bool{}, atRest: map[string]*atomic.Bool{}}
 }
 
 // Start takes the folder, unless this store has it already.
@@ -86,7 +89,7 @@ func (s *Store) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.due = nil
-	clear(s.calm)
+	clear(s.atRest)
 	return s.lock.Unlock()
 }
 
@@ -137,7 +140,7 @@ func (s *Store) checkOwner(id string) error {
 func (s *Store) setClaimed(id string, claimed bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.calm, id)
+	delete(s.atRest, id)
 	delete(s.due, id)
 	s.claimed[id] = true
 	if !claimed {
@@ -145,15 +148,15 @@ func (s *Store) setClaimed(id string, claimed bool) {
 	}
 }
 
-// calmOf returns where to remember that a session is calm. A claim makes that place void.
-func (s *Store) calmOf(id string) *atomic.Bool {
+// atRestOf returns where to remember that a session is at rest. A claim makes that place void.
+func (s *Store) atRestOf(id string) *atomic.Bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	calm := cmp.Or(s.calm[id], new(atomic.Bool))
+	atRest := cmp.Or(s.atRest[id], new(atomic.Bool))
 	if !s.claimed[id] {
-		s.calm[id] = calm
+		s.atRest[id] = atRest
 	}
-	return calm
+	return atRest
 }
 
 // List reads the first two lines of each file in the page, and its last few.
@@ -189,25 +192,25 @@ func (s *Store) Due(ctx context.Context, _ []string) (ids []string, more bool, e
 	return slices.Sorted(maps.Keys(s.due)), false, err
 }
 
-// each describes the sessions after an id, for as long as yield asks for more. It may be told to pass over those that are calm.
+// each describes the sessions after an id, for as long as yield asks for more. It may be told to pass over those that are at rest.
 // A file that cannot be read is its error, but keeps none of the others from being described.
-func (s *Store) each(ctx context.Context, after string, skipCalm bool, yield func(wire.Description) bool) (unread error) {
+func (s *Store) each(ctx context.Context, after string, skipAtRest bool, yield func(wire.Description) bool) (unread error) {
 	ids, err := s.ids(after)
 	if err != nil {
 		return err
 	}
 	for some := range slices.Chunk(ids, 4096) {
-		if skipCalm {
-			some = s.notCalm(some)
+		if skipAtRest {
+			some = s.notAtRest(some)
 		}
 		for _, id := range some {
-			calm := s.calmOf(id)
+			atRest := s.atRestOf(id)
 			d, err := describe(s.Path(id))
 			if _, unreadable := errors.AsType[*fs.PathError](err); unreadable && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.EISDIR) {
 				unread = cmp.Or(unread, err)
 				continue
 			}
-			calm.Store(!d.Waiting && !transcript.CutOff(string(d.Stopped)))
+			atRest.Store(!d.Waiting && !transcript.CutOff(string(d.Stopped)))
 			ours := err == nil && d.ID == id && s.owner.holds(d.Cwd)
 			if ours && !yield(d) {
 				return unread
@@ -220,21 +223,14 @@ func (s *Store) each(ctx context.Context, after string, skipCalm bool, yield fun
 	return unread
 }
 
-// notCalm leaves out the sessions that are known to be calm, or whose last bytes say so. It reads on every core.
-func (s *Store) notCalm(ids []string) []string {
-	var next atomic.Int64
-	var reading sync.WaitGroup
-	for range runtime.GOMAXPROCS(0) {
-		reading.Go(func() {
-			for i := next.Add(1) - 1; i < int64(len(ids)); i = next.Add(1) - 1 {
-				if calm := s.calmOf(ids[i]); calm.Load() || transcript.EndsDone(s.Path(ids[i]), ids[i]) {
-					calm.Store(true)
-					ids[i] = ""
-				}
-			}
-		})
-	}
-	reading.Wait()
+// notAtRest leaves out the sessions that are known to be at rest, or whose last bytes say so.
+func (s *Store) notAtRest(ids []string) []string {
+	onEveryCore(len(ids), func(i int) {
+		if atRest := s.atRestOf(ids[i]); atRest.Load() || transcript.EndsDone(s.Path(ids[i]), ids[i]) {
+			atRest.Store(true)
+			ids[i] = ""
+		}
+	})
 	return slices.DeleteFunc(ids, func(id string) bool { return id == "" })
 }
 
@@ -244,8 +240,8 @@ func describe(path string) (wire.Description, error) {
 	if err != nil {
 		return wire.Description{}, err
 	}
-	meta, born := skim.Meta()
-	if err := errors.Join(skim.FindLastRun(), skim.Close()); err != nil || !born {
+	meta, begun := skim.Meta()
+	if err := errors.Join(skim.FindLastRun(), skim.Close()); err != nil || !begun {
 		return wire.Description{}, cmp.Or(err, fs.ErrNotExist)
 	}
 	if skim.Running && !skim.Waiting {

@@ -5,8 +5,11 @@ import (
 	"encoding/hex"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/midturn/midturn/internal/core/transcript"
 )
@@ -26,8 +29,8 @@ func Name(id string) string {
 
 var dashes = strings.NewReplacer(".", "-", ":", "-")
 
-// ids returns those of the folder's sessions after one, in order. Most can be told
-// from their files' names, which is what keeps a page of a large folder quick.
+// ids returns those of the folder's sessions after one, in order.
+// A name is never another id's, so each is looked up once, which keeps a page of a large folder quick.
 func (s *Store) ids(after string) (ids []string, _ error) {
 	folder, err := os.Open(s.dir)
 	if err != nil {
@@ -35,46 +38,48 @@ func (s *Store) ids(after string) (ids []string, _ error) {
 	}
 	defer folder.Close()
 	names, err := folder.Readdirnames(0)
-	slices.Sort(names)
-	var last string
-	for _, name := range names {
-		if len(name) <= suffix || filepath.Ext(name) != extension {
-			continue
+
+	s.naming.Lock()
+	defer s.naming.Unlock()
+	ids = make([]string, len(names))
+	onEveryCore(len(names), func(i int) {
+		if ids[i] = s.named[names[i]]; ids[i] == "" {
+			ids[i] = s.idOf(names[i])
 		}
-		last = s.idOf(name, last)
-		if last > after {
-			ids = append(ids, last)
-		}
+	})
+	s.named = make(map[string]string, len(names))
+	for i, name := range names {
+		s.named[name] = ids[i]
 	}
+	ids = slices.DeleteFunc(ids, func(id string) bool { return id <= after })
 	slices.Sort(ids)
 	return ids, err
 }
 
-// idOf returns the id that has a file of this name, or "". Its neighbour's id is a hint.
-func (s *Store) idOf(name, neighbour string) string {
-	readable := name[:len(name)-suffix]
-	for _, id := range []string{punctuate(readable, neighbour), readable} {
-		if Name(id) == name {
-			return id
-		}
-	}
-	header := transcript.HeaderOf(filepath.Join(s.dir, name))
-	if header == nil || Name(header.ID) != name {
+// idOf returns the id that has a file of this name, or "". Only the header has one that [Name] has changed.
+func (s *Store) idOf(name string) string {
+	if len(name) <= suffix || filepath.Ext(name) != extension {
 		return ""
 	}
-	return header.ID
+	if id := name[:len(name)-suffix]; Name(id) == name {
+		return id
+	}
+	if header := transcript.HeaderOf(filepath.Join(s.dir, name)); header != nil && Name(header.ID) == name {
+		return header.ID
+	}
+	return ""
 }
 
-// punctuate replaces the dashes of a name with the dashes, dots and colons of another id.
-func punctuate(readable, like string) string {
-	id := []byte(readable)
-	for i, c := range id {
-		if c != '-' {
-			continue
-		}
-		if at := strings.IndexAny(like, "-.:"); at >= 0 {
-			id[i], like = like[at], like[at+1:]
-		}
+// onEveryCore calls do with each number below n.
+func onEveryCore(n int, do func(i int)) {
+	var next atomic.Int64
+	var working sync.WaitGroup
+	for range runtime.GOMAXPROCS(0) {
+		working.Go(func() {
+			for i := next.Add(1) - 1; i < int64(n); i = next.Add(1) - 1 {
+				do(int(i))
+			}
+		})
 	}
-	return string(id)
+	working.Wait()
 }

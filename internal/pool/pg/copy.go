@@ -83,9 +83,12 @@ func readFile(ctx context.Context, path string) (*imported, error) {
 		if f.count > 1 && len(f.pieces[len(f.pieces)-1].data) > rowBytes {
 			f.pieces = append(f.pieces, piece{at: f.count})
 		}
-		p, length := &f.pieces[len(f.pieces)-1], cmp.Or(bytes.IndexByte(rest, '\n')+1, len(rest))
+		p := &f.pieces[len(f.pieces)-1]
+		length := cmp.Or(bytes.IndexByte(rest, '\n')+1, len(rest))
 		p.add(record, &f.run, f.id)
-		p.data, rest, f.count = append(p.data, rest[:length]...), rest[length:], f.count+1
+		p.data = append(p.data, rest[:length]...)
+		rest = rest[length:]
+		f.count++
 	}
 	if len(rest) > 0 {
 		f.pieces = append(f.pieces, piece{at: f.count, data: rest})
@@ -101,9 +104,12 @@ func importFile(ctx context.Context, db *DB, path string) (isNew bool, _ error) 
 	var at, n []int
 	var data [][]byte
 	for _, p := range f.pieces {
-		at, n, data = append(at, p.at), append(n, p.n), append(data, p.data)
+		at = append(at, p.at)
+		n = append(n, p.n)
+		data = append(data, p.data)
 	}
-	run, first := f.run, f.pieces[0]
+	run := f.run
+	first := f.pieces[0]
 	due := run.Running && !run.Waiting || !run.Running && transcript.CutOff(run.Stopped)
 	err = db.do(ctx, func(ctx context.Context, c *pgx.Conn) error {
 		added, err := c.Exec(ctx, `

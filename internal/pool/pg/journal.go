@@ -68,7 +68,7 @@ func (p *piece) add(record []byte, run *transcript.Summary, sessionID string) {
 			p.cwd = []byte(header.Cwd)
 		}
 	case 1:
-		p.meta = transcript.BirthMeta(record)
+		p.meta = transcript.MetaOf(record)
 	}
 	p.n++
 	run.AddRun(record, sessionID)

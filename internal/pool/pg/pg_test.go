@@ -97,9 +97,9 @@ func TestFilesGoInAndOutByteForByte(t *testing.T) {
 	t.Parallel()
 	s, in, out := start(t, pgtest.Start(t)), t.TempDir(), t.TempDir()
 	file := func(id, rest string) string {
-		birth, err := transcript.Birth(id, "/work", jsonx.Raw(`{"meta":7}`))
+		first, err := transcript.FirstRecords(id, "/work", jsonx.Raw(`{"meta":7}`))
 		testkit.Must(t, err)
-		return string(bytes.Join(birth, []byte("\n"))) + rest
+		return string(bytes.Join(first, []byte("\n"))) + rest
 	}
 	contents := map[string]string{
 		"long": file("long", strings.Repeat("\n\""+strings.Repeat("x", 40<<10)+`"`, 9)+"\n"),

@@ -183,7 +183,8 @@ func (s *Store) Locate(ctx context.Context, id string) (peer *pool.Peer, err err
 			WHERE expires > now() AND r.id <> $2 AND (s.owner IS NOT NULL OR $3 AND NOT retired)
 			ORDER BY s.owner NULLS LAST, random() LIMIT 1`, asText(id), l.id, retired).Scan(&replica, &found.URL, &found.Secret)
 		if err == nil {
-			found.Alive, peer = l.watch(replica), &found
+			found.Alive = l.watch(replica)
+			peer = &found
 		}
 		return err
 	})
@@ -244,9 +245,14 @@ func describe(row pgx.CollectableRow) (d wire.Description, err error) {
 	var cwd, meta, failure []byte
 	var owned bool
 	err = row.Scan(&d.ID, &cwd, &meta, &d.Running, &d.Waiting, &d.Stopped, &failure, &d.Modified, &owned)
-	d.Cwd, d.Meta, d.Error, d.Modified = string(cwd), meta, string(failure), d.Modified.UTC()
+	d.Cwd = string(cwd)
+	d.Meta = meta
+	d.Error = string(failure)
+	d.Modified = d.Modified.UTC()
 	if d.Running {
-		d.Running, d.Stopped, d.Error = owned || d.Waiting, "", ""
+		d.Running = owned || d.Waiting
+		d.Stopped = ""
+		d.Error = ""
 		if !d.Running {
 			d.Stopped = midturn.Crashed
 		}

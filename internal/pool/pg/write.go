@@ -75,7 +75,9 @@ func (q *queue) next(full bool) (j *sessionJournal) {
 	case full:
 		q.wake()
 	default:
-		j, q.journals[0], q.journals = q.journals[0], nil, q.journals[1:]
+		j = q.journals[0]
+		q.journals[0] = nil
+		q.journals = q.journals[1:]
 	}
 	return j
 }
@@ -93,11 +95,20 @@ type batch struct {
 }
 
 func (b *batch) add(j *sessionJournal, p piece, run transcript.Summary) {
-	b.journals, b.size = append(b.journals, j), b.size+len(p.data)
+	b.journals = append(b.journals, j)
+	b.size += len(p.data)
 	b.runs = append(b.runs, run)
-	b.key, b.epoch, b.at, b.n = append(b.key, j.key), append(b.epoch, j.epoch), append(b.at, p.at), append(b.n, p.n)
-	b.data, b.cwd, b.meta, b.failure = append(b.data, p.data), append(b.cwd, p.cwd), append(b.meta, p.meta), append(b.failure, []byte(run.Error))
-	b.running, b.waiting, b.stopped = append(b.running, run.Running), append(b.waiting, run.Waiting), append(b.stopped, asText(run.Stopped))
+	b.key = append(b.key, j.key)
+	b.epoch = append(b.epoch, j.epoch)
+	b.at = append(b.at, p.at)
+	b.n = append(b.n, p.n)
+	b.data = append(b.data, p.data)
+	b.cwd = append(b.cwd, p.cwd)
+	b.meta = append(b.meta, p.meta)
+	b.failure = append(b.failure, []byte(run.Error))
+	b.running = append(b.running, run.Running)
+	b.waiting = append(b.waiting, run.Waiting)
+	b.stopped = append(b.stopped, asText(run.Stopped))
 }
 
 var errFenced = errors.New("another replica has claimed it")
