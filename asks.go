@@ -70,6 +70,7 @@ func (s *Session) answer(ctx context.Context, id, kind string, result *tool.Resu
 	return store.Change(ctx, s.store, func(w store.Writer) (bool, error) {
 		duplicate, err := s.calls.StoreAnswer(w, answer)
 		if err == nil && !duplicate {
+			s.runner.Restored = false
 			s.runner.advance(w)
 		}
 		return duplicate, err

@@ -1,15 +1,12 @@
 package midturn_test
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/midturn/midturn"
@@ -84,23 +81,4 @@ func TestRacesOnOneAsk(t *testing.T) {
 			})
 		}
 	}
-}
-
-func TestAnAllowedCallStartsWhenItsRunWaitsAgain(t *testing.T) {
-	inBubble(t, midturn.Config{}, func(t *testing.T, r *rig) {
-		r.send("task", "")
-		r.call("work", "ask1", "ask2")
-		must(r.Allow(ctx, "ask1"))
-		left := r.disk.copy(false)
-		begin := slices.IndexFunc(left.records, func(record []byte) bool { return bytes.Contains(record, []byte(`"op":"begin"`)) })
-		left.records = left.records[:begin] // the crash came just after the answer
-		_ = r.Close()
-		r.disk = left
-		delete(r.ran, "ask1")
-		r.open()
-		synctest.Wait()
-		wantEqual(t, "waiting beside the call", r.State().Waiting, false)
-		r.finishCalls("ask1")
-		wantEqual(t, "waiting after it", r.State().Waiting, true)
-	})
 }

@@ -20,8 +20,7 @@ func (s *Session) Shutdown(ctx context.Context) error {
 		return ErrDeadlock
 	}
 	s.store.RefuseLocked()
-	s.runner.pauseLocked(run.Closed)
-	cutShort := s.store.AwaitLocked(ctx, func() bool { return s.runner.Phase != run.Idle || s.calls.TallyLocked().Jobs == run.JobsMove })
+	cutShort := s.runner.finishTurnLocked(ctx, func() bool { return s.calls.TallyLocked().Jobs == run.JobsMove })
 	s.store.Unlock()
 	_, bounded := ctx.Deadline()
 	for bounded && ctx.Err() == nil && s.store.CheckClose(ctx) != nil {
@@ -49,12 +48,13 @@ func (s *Session) shutDown() error {
 	s.endLife()
 	s.runner.endLocked(run.Closed)
 	s.calls.CancelLocked(func(c calls.Call) bool { return !c.Parked }, errClosing)
-	s.store.Hurry()
-	_ = s.store.AwaitLocked(s.ctx, func() bool { // that context never ends
-		return s.runner.Phase != run.Idle || s.calls.RunningLocked() || s.requests.asides > 0 || s.calls.TallyLocked().Cancelled >= run.RunningJob
-	})
 	s.store.Unlock()
-	s.store.Write(func(store.Writer) {}) // the last of that work may still be the writer
+	s.store.Hurry()
+	s.store.Write(func(w store.Writer) { // as the writer, it also finds a call whose start was on its way to the journal
+		_ = w.StepAsideWhile(s.ctx, func() bool { // that context never ends
+			return s.runner.Phase != run.Idle || s.calls.RunningLocked() || s.requests.asides > 0 || s.calls.TallyLocked().Aborting()
+		})
+	})
 	s.observers.Wait()
 	return errors.Join(s.hooks.close(), s.store.Close())
 }

@@ -62,9 +62,9 @@ func (s *Session) Compact(ctx context.Context, instructions string) (Compacted, 
 		}
 		plan.Job.Instructions = instructions
 		s.runner.occupyLocked(run.CompactingAlone)
-		cancel := s.runner.cancel
+		cancel := s.runner.active.cancel
 		forget := context.AfterFunc(ctx, func() { cancel(context.Cause(ctx)) })
-		beginCompactionLocked(s.runner.work, s.requests, plan, Manual, func(w store.Writer, compacted Compacted, err error) {
+		beginCompactionLocked(s.runner.active.work, s.requests, plan, Manual, func(w store.Writer, compacted Compacted, err error) {
 			defer close(done)
 			forget()
 			result, failure = compacted, err

@@ -96,10 +96,10 @@ func (s *Session) giveUpCutOffRun(w store.Writer, reason run.Reason) error {
 func (s *Session) awaitAbortedLocked(ctx context.Context) error {
 	var aborted *activity
 	if s.runner.Phase.Busy() {
-		aborted = s.runner.activity
+		aborted = s.runner.active
 	}
 	return s.store.AwaitLocked(ctx, func() bool {
-		return aborted != nil && aborted == s.runner.activity || s.calls.TallyLocked().Cancelled >= run.RunningJob
+		return aborted != nil && aborted == s.runner.active || s.calls.TallyLocked().Aborting()
 	})
 }
 
@@ -107,7 +107,7 @@ func (s *Session) awaitAbortedLocked(ctx context.Context) error {
 func (s *Session) awaitWindDown(ctx context.Context, w store.Writer, ticket *order.Ticket) error {
 	for r := s.runner; ; {
 		open := s.calls.TallyLocked()
-		if s.arrivals.stops == 0 && r.Ending == "" && (r.Phase.Busy() || !open.TurnOpen() || open.Cancelled < run.RunningJob) {
+		if s.arrivals.stops == 0 && r.Ending == "" && (r.Phase.Busy() || !open.TurnOpen() || !open.Aborting()) {
 			return s.store.CheckOpen()
 		}
 		if r.waitsForLocked(ctx) {
@@ -126,9 +126,7 @@ func (s *Session) awaitWindDown(ctx context.Context, w store.Writer, ticket *ord
 func (s *Session) Pause() {
 	s.store.Lock()
 	defer s.store.Unlock()
-	if s.runner.Phase.Busy() {
-		s.runner.pauseLocked(run.Paused)
-	}
+	s.runner.pauseLocked(run.Paused)
 }
 
 // Resume goes on after a run has stopped early, and returns once the new run has

@@ -64,13 +64,13 @@ func (s *Session) storeEdit(w store.Writer, edited Accepted, c Change) (Accepted
 	if err := w.Commit(store.Synced, op); err != nil {
 		return Accepted{}, err
 	}
-	s.watchers.emitQueue(&s.state.Inputs)
+	s.queues.relist(&s.state.Inputs, in.ID)
+	s.queues.emit()
 	if edited.State == InputHandled {
 		emit(&s.watchers, InputUpdate{ID: in.ID, State: InputHandled})
 	}
-	edited = accepted(s.state.Inputs.Get(in.ID)) // before it may be delivered
-	s.runner.advance(w)
-	return edited, nil
+	s.runner.TryAgain()
+	return accepted(s.state.Inputs.Get(in.ID)), nil
 }
 
 // rewritten returns a queued input as the change would leave it.
@@ -131,6 +131,6 @@ func (s internals) EndEdit(id string) {
 	defer s.store.Unlock()
 	if s.state.Inputs.Editing == id {
 		s.state.Inputs.Editing = ""
-		s.runner.wakeLocked()
+		s.store.WakeLocked()
 	}
 }

@@ -36,7 +36,7 @@ func (s internals) Model() llm.Model {
 func (s internals) Escape(ctx context.Context) ([]Accepted, error) {
 	s.store.Lock()
 	if r := s.runner; r.Phase == run.Replying && r.Ending == "" {
-		r.reply.keepsText = true
+		r.active.reply.keepsText = true
 	}
 	s.store.Unlock()
 	return s.Stop(ctx)
@@ -84,8 +84,7 @@ func (s internals) Hold(ctx context.Context, reason Reason) error {
 func (s internals) HandOver(ctx context.Context) error {
 	s.store.Lock()
 	s.runner.leaving = true
-	s.runner.pauseLocked(run.Closed)
-	_ = s.store.AwaitLocked(ctx, func() bool { return s.runner.Phase != run.Idle }) // Shutdown says if time ran out
+	_ = s.runner.finishTurnLocked(ctx, func() bool { return false }) // Shutdown says if time ran out
 	s.store.RefuseLocked()
 	s.store.Unlock()
 	return s.Shutdown(ctx)

@@ -3,6 +3,8 @@ package midturn
 import (
 	"slices"
 
+	"github.com/midturn/midturn/internal/core/inbox"
+	"github.com/midturn/midturn/internal/core/state"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/llm"
 )
@@ -79,4 +81,42 @@ func (n *narrator) forgetCompactedLocked(left int) {
 	if size > most {
 		n.added = slices.Clone(n.added[max(len(n.added)-left+1, 0):])
 	}
+}
+
+// queues has the lists of the next [QueueUpdate], for the writer. Events share them and their inputs, so no
+// element is ever overwritten, and accepting or delivering an input costs the same however many wait.
+type queues struct {
+	watchers *watchers
+	lists    [2][]*Accepted
+}
+
+func (q *queues) add(in *state.Input) {
+	list := &q.lists[in.Behavior.Queue()]
+	*list = append(*list, new(accepted(in)))
+}
+
+func (q *queues) dropFirst(queue inbox.Queue) {
+	if q.lists[queue] = q.lists[queue][1:]; len(q.lists[queue]) == 0 {
+		q.lists[queue] = nil // or it would hold on to what was delivered
+	}
+}
+
+// relist follows any other change, of which only the input with this id may have new content.
+func (q *queues) relist(inputs *state.Inputs, edited string) {
+	kept := map[string]*Accepted{}
+	for _, in := range slices.Concat(q.lists[:]...) {
+		kept[in.ID] = in
+	}
+	q.lists = [2][]*Accepted{}
+	for _, id := range inputs.Waiting() {
+		if in := inputs.Get(id); kept[id] == nil || id == edited {
+			q.add(in)
+		} else {
+			q.lists[in.Behavior.Queue()] = append(q.lists[in.Behavior.Queue()], kept[id])
+		}
+	}
+}
+
+func (q *queues) emit() {
+	emit(q.watchers, QueueUpdate{Steering: slices.Clip(q.lists[inbox.Steering]), FollowUp: slices.Clip(q.lists[inbox.FollowUps])})
 }

@@ -38,7 +38,8 @@ func Open(ctx context.Context, cfg Config) (*Session, error) {
 	s.store.Lock()
 	defer s.store.Unlock()
 	if s.runner.Phase.Running() && !s.runner.waitingLocked() { // a call was allowed, and had yet to start
-		s.runner.wakeLocked()
+		s.runner.Restored = false
+		s.store.WakeLocked()
 	}
 	return s, nil
 }
@@ -59,6 +60,8 @@ func load(ctx context.Context, cfg Config) (*Session, error) {
 	p.state.ID = header.ID
 	p.state.Conversation.Declared = p.hooks.declares
 	cfg.fold(&p.state, loaded.File)
+	p.queues.watchers = &p.watchers
+	p.queues.relist(&p.state.Inputs, "")
 
 	p.reports.Log = panics.Log{Logger: cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler)), Session: header.ID}
 	// The run of whoever opens a session is not that session's own.
@@ -69,7 +72,7 @@ func load(ctx context.Context, cfg Config) (*Session, error) {
 	if s.requests, err = newRequester(ctx, p, cfg); err != nil {
 		return nil, err
 	}
-	s.runner = &runner{parts: p, requests: s.requests, narrator: narrator{watchers: &p.watchers}, dormant: true}
+	s.runner = &runner{parts: p, requests: s.requests, narrator: narrator{watchers: &p.watchers}}
 	s.arrivals = &arrivals{parts: p}
 	p.store = store.New(p.ctx, loaded, header, &p.state, s.runner)
 	s.calls = live.New(p.ctx, p.store, &p.hooks, callEvents{&p.watchers}, &p.observers)

@@ -105,7 +105,8 @@ func (s *Session) handBack(w store.Writer, kind transcript.OpKind, ids []string,
 		a.cancel(errHandedBack)
 		returned = append(returned, a.Accepted) // whole, also if it was not stored so
 	}
-	s.watchers.emitQueue(&s.state.Inputs)
+	s.queues.relist(&s.state.Inputs, "")
+	s.queues.emit()
 	for _, in := range returned {
 		emit(&s.watchers, InputUpdate{ID: in.ID, State: InputReturned})
 	}

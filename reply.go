@@ -120,14 +120,13 @@ func (r *reply) add(chunk llm.Chunk) {
 
 // finishLocked returns the entry of a reply whose stream has ended with err, its calls, and the failure if that
 // counts. An abort or an interrupt that came before this moment wins, even if the stream was complete.
-func (r *reply) finishLocked(ctx context.Context, ending bool, err error) (_ *transcript.Message, list []turn.Call, _ error) {
+func (r *reply) finishLocked(ctx context.Context, ending, err error) (_ *transcript.Message, list []turn.Call, _ error) {
 	r.startLocked()
-	cause := context.Cause(ctx)
-	if ending || errors.Is(cause, errInterrupted) {
-		if read := r.Interrupted(); !ending || r.keepsText && !llmx.Failed(read) {
+	if ending != nil || errors.Is(context.Cause(ctx), errInterrupted) {
+		if read := r.Interrupted(); ending == nil || r.keepsText && !llmx.Failed(read) {
 			return transcript.Reply(read, r.bill, r.Tools()), nil, nil
 		}
-		return transcript.Reply(r.Failed(llm.StopAborted, cause), r.bill, nil), nil, nil
+		return transcript.Reply(r.Failed(llm.StopAborted, ending), r.bill, nil), nil, nil
 	}
 	var message *llm.Message
 	if err == nil {

@@ -15,8 +15,8 @@ import (
 	"github.com/midturn/midturn/internal/core/transcript"
 )
 
-// runner carries out what [run.Next] says. Every writer ends by letting it advance, so the other
-// parts only change things, and never call it. Whatever is slow gets a goroutine, which becomes the
+// runner carries out what [run.Next] says. Every writer ends by letting it advance, so no change
+// can leave a step undone, and the parts below never call it. Whatever is slow gets a goroutine, which becomes the
 // writer when it is over, records the outcome, and so takes the run on.
 type runner struct {
 	*parts
@@ -25,10 +25,8 @@ type runner struct {
 	narrator narrator
 
 	run.Run
-	*activity // nil when idle
+	active *activity // nil when idle
 
-	// dormant says that nothing has been asked of the session since it was opened, so that looking at it starts nothing.
-	dormant bool
 	leaving bool  // for another host: see HandOver
 	failure error // the last run's error itself, of which the journal has only the text
 }
@@ -46,8 +44,6 @@ type activity struct {
 	reply   *reply // nil unless Replying
 	retries int
 
-	// forQueue says that the run has begun for what is queued, and lets an earlier run's unanswered end lie.
-	forQueue bool
 	// A compaction alone is followed by a run if a resume came during it, or a prompt that still waits.
 	resumed bool
 	prompts []string
@@ -55,33 +51,32 @@ type activity struct {
 
 // AfterChange is for the store.
 func (r *runner) AfterChange(w store.Writer) {
-	if !r.dormant {
-		r.advance(w)
-	}
-	r.markWaiting(w)
+	r.markWaiting(w, r.advance(w))
 	r.calls.ForgetClosedLocked()
 }
 
-// advance takes steps until it must wait. A writer calls it before the end if its result is to show them.
+// advance takes steps until it must wait, and returns the facts then. A writer calls it early if its caller is to see the steps taken.
 // Only a writer advances, so finding the queues empty and going idle is one step.
-func (r *runner) advance(w store.Writer) {
-	r.dormant = false
-	for noRoom := false; ; {
+func (r *runner) advance(w store.Writer) run.Facts {
+	for {
 		facts := r.factsLocked()
-		facts.RoomForJobs = facts.RoomForJobs && !noRoom
 		facts.Ready = r.state.Calls.Ready(func(call calls.Call) bool { return run.MayStart(r.Run, facts, call) })
-		switch step, reason := run.Next(r.Run, facts); step {
+		step, reason := run.Next(r.Run, facts)
+		r.Restored = r.Restored && step == run.Wait
+		switch step {
 		case run.Wait:
-			return
+			return facts
 		case run.Withdraw:
 			r.calls.Withdraw(w)
 		case run.Cut:
-			r.cut(errInterrupted)
+			r.active.cut(errInterrupted)
 			r.calls.CancelLocked(calls.Call.Awaited, errInterrupted)
 		case run.BeginGrace:
 			r.beginGraceLocked()
 		case run.MakeWay:
-			noRoom = r.calls.MakeWay(w) != nil // on a full disk the input could not be delivered either
+			if r.calls.MakeWay(w) != nil { // on a full disk the input could not be delivered either
+				r.Grace = run.NoWay
+			}
 		case run.StartCalls:
 			r.calls.Start(w, facts.Ready)
 		case run.EndTurn:
@@ -102,8 +97,8 @@ func (r *runner) advance(w store.Writer) {
 func (r *runner) factsLocked() run.Facts {
 	summary := &r.state.Summary
 	f := run.Facts{Calls: r.calls.TallyLocked(), Closing: r.life.Err() != nil, Stopped: run.Reason(summary.Stopped)}
-	f.Owed = (r.activity == nil || !r.forQueue) && r.state.Conversation.OwesReply()
-	f.Cut = r.activity != nil && r.step != nil && r.step.Err() != nil
+	f.Owed = !r.ForQueue && r.state.Conversation.OwesReply()
+	f.Cut = r.active != nil && r.active.step != nil && r.active.step.Err() != nil
 	f.HandsOver = r.leaving && r.Pausing == run.Closed && !summary.Pausing
 	due := r.dueLocked(f)
 	f.Input = run.InputOf(&r.state.Inputs.Inbox, due)
@@ -127,8 +122,8 @@ func (r *runner) userIsDueLocked(due []inbox.Item) bool {
 func (r *runner) waitingLocked() bool { return r.Waiting(r.factsLocked()) }
 
 // markWaiting keeps the journal's end saying whether the session would open waiting. Only listings read that.
-func (r *runner) markWaiting(w store.Writer) {
-	if waiting := r.state.Summary.Waiting; r.Phase.Running() && r.NeedsAnswer(r.factsLocked()) != waiting {
+func (r *runner) markWaiting(w store.Writer, facts run.Facts) {
+	if waiting := r.state.Summary.Waiting; r.Phase.Running() && r.NeedsAnswer(facts) != waiting {
 		_ = w.Keep(store.Unsynced, &transcript.Op{Kind: transcript.OpWait, Waiting: !waiting})
 	}
 }
@@ -136,7 +131,6 @@ func (r *runner) markWaiting(w store.Writer) {
 // restore finishes the record of a run that was cut off, or goes on with it if it was waiting for an answer.
 func (r *runner) restore(w store.Writer) error {
 	err := w.Keep(store.Unsynced, r.state.Repairs()...)
-	r.calls.TrackLocked()
 	switch summary := &r.state.Summary; {
 	case !summary.Running:
 	case !summary.Pausing && (run.Run{Phase: run.Deciding}).NeedsAnswer(r.factsLocked()):
@@ -145,23 +139,24 @@ func (r *runner) restore(w store.Writer) error {
 	default:
 		err = w.Keep(store.Unsynced, &transcript.Op{Kind: transcript.OpStop, Reason: string(r.unlessPausedLocked(run.Crashed))})
 	}
+	r.Restored = true
 	r.reports.add("recording a crash", err)
 	return nil
 }
 
 func (r *runner) occupyLocked(phase run.Phase) {
-	r.Phase = phase
-	r.activity = &activity{done: make(chan struct{})}
-	r.work, r.cancel = context.WithCancelCause(context.WithValue(r.ctx, live.WorkKey{}, r.activity))
+	r.Run = run.Run{Phase: phase}
+	r.active = &activity{done: make(chan struct{})}
+	r.active.work, r.active.cancel = context.WithCancelCause(context.WithValue(r.ctx, live.WorkKey{}, r.active))
 }
 
 func (r *runner) releaseLocked() {
 	if r.leaving { // at once, or the next input would find it idle and begin a run
 		r.store.RefuseLocked()
 	}
-	r.cancel(nil)
-	close(r.done)
-	r.activity = nil
+	r.active.cancel(nil)
+	close(r.active.done)
+	r.active = nil
 	r.Run = run.Run{}
 	r.store.SignalLocked()
 }
@@ -178,7 +173,6 @@ func (r *runner) begin(w store.Writer, entries ...transcript.Body) error {
 
 // enterLocked makes a run of what was starting. If an earlier run has left its turn open, that is now this one's.
 func (r *runner) enterLocked(forQueue bool) {
-	r.forQueue = forQueue
 	r.Phase = run.Deciding
 	r.requests.window.BeginRun()
 	r.observers.BeginRun()
@@ -186,7 +180,9 @@ func (r *runner) enterLocked(forQueue bool) {
 	if r.calls.TallyLocked().TurnOpen() {
 		r.beginStepLocked(run.Calling)
 		r.narrator.openTurnLocked()
+		return
 	}
+	r.ForQueue = forQueue
 }
 
 // stop ends a run.
@@ -195,25 +191,25 @@ func (r *runner) stop(w store.Writer, reason run.Reason) {
 	entry := &transcript.Op{Kind: transcript.OpStop, Reason: string(reason)}
 	switch reason {
 	case run.Failed:
-		r.err = r.Err
-		entry.Error = r.err.Error()
-		r.reports.add("the run failed", r.err)
+		r.active.err = r.Err
+		entry.Error = r.active.err.Error()
+		r.reports.add("the run failed", r.active.err)
 	case run.Limited:
 		r.watchers.warn("Stopped: " + r.requests.limits.reached(r.state.Summary.Spent).Error() + ".")
 	default:
 	}
 	r.narrator.closeAgentLocked(false)
-	r.endRetriesLocked(cmp.Or(r.err, errRetryCancelled))
+	r.endRetriesLocked(cmp.Or(r.active.err, errRetryCancelled))
 	entries := []transcript.Body{entry}
-	if reason == run.Closed && r.NeedsAnswer(r.factsLocked()) { // then the run goes on when the session is opened again
-		r.markWaiting(w)
+	if facts := r.factsLocked(); reason == run.Closed && r.NeedsAnswer(facts) { // then the run goes on when the session is opened again
+		r.markWaiting(w, facts)
 		entries = nil
 	}
-	if err := w.Keep(store.Synced, entries...); err != nil && !errors.Is(r.err, ErrStorage) {
+	if err := w.Keep(store.Synced, entries...); err != nil && !errors.Is(r.active.err, ErrStorage) {
 		r.reports.add("recording the end of a run", err)
 		r.watchers.warn(err.Error())
 	}
-	r.failure = r.err
+	r.failure = r.active.err
 	r.observers.EndRun(string(reason), r.failure)
 	r.releaseLocked()
 	emit(&r.watchers, Settled{Reason: Reason(reason), Err: r.failure})
@@ -243,43 +239,43 @@ var (
 	errClosing     = errors.New("the session was closed, outcome unknown")
 )
 
-// wakeLocked is for an order that does not wait to be the writer.
-func (r *runner) wakeLocked() {
-	r.dormant = false
-	r.store.WakeLocked()
-}
-
 // endLocked cancels the activity, and the calls that are not detached. A close keeps the parked ones.
 func (r *runner) endLocked(reason run.Reason) {
 	cause := errAborted
 	if reason == run.Closed {
 		cause = errClosing
 	}
-	if r.activity != nil && r.Ending == "" {
+	if r.active != nil && r.Ending == "" {
 		r.Ending = reason
-		r.cancel(cause)
+		r.active.cancel(cause)
 	}
 	closing := r.life.Err() != nil
 	r.calls.CancelLocked(func(c calls.Call) bool { return !c.Detached && (!c.Parked || !closing) }, cause)
-	r.wakeLocked()
+	r.store.WakeLocked()
 }
 
 func (r *runner) pauseLocked(reason run.Reason) {
-	if r.activity != nil && r.Pausing == "" {
+	if r.Phase.Busy() && r.Pausing == "" {
 		r.Pausing = reason
-		r.wakeLocked()
+		r.store.WakeLocked()
 	}
+}
+
+// finishTurnLocked lets the turn under way finish, also that of a run which is just starting, and then waits for as long as more holds.
+func (r *runner) finishTurnLocked(ctx context.Context, more func() bool) error {
+	return r.store.AwaitLocked(ctx, func() bool {
+		r.pauseLocked(run.Closed)
+		return r.Phase != run.Idle || more()
+	})
 }
 
 // FencedLocked is for the store. It ends all work, since none could be recorded.
 func (r *runner) FencedLocked(err error) {
-	if r.activity != nil {
+	if r.active != nil {
 		r.Err = err
-		r.cancel(errFenced)
+		r.active.cancel(errFenced)
 	}
 	r.calls.CancelLocked(calls.Call.Unfinished, errFenced)
-	r.dormant = false
-	r.store.SignalLocked()
 }
 
 // willTakeInputLocked reports whether what is queued will be delivered without a further prompt or resume.
@@ -288,7 +284,7 @@ func (r *runner) willTakeInputLocked() bool {
 	case !r.Phase.Busy() || r.Ending != "" || r.Pausing != "" && !r.factsLocked().HandsOver:
 		return false
 	case r.Phase == run.CompactingAlone:
-		return r.resumed || slices.ContainsFunc(r.prompts, func(id string) bool { return r.state.Inputs.Get(id).Place == state.Queued })
+		return r.active.resumed || slices.ContainsFunc(r.active.prompts, func(id string) bool { return r.state.Inputs.Get(id).Place == state.Queued })
 	}
 	return true
 }
@@ -297,7 +293,7 @@ func (r *runner) willTakeInputLocked() bool {
 func (r *runner) waitsForLocked(ctx context.Context) bool {
 	switch caller := ctx.Value(live.WorkKey{}).(type) {
 	case *activity:
-		return caller == r.activity
+		return caller == r.active
 	case *live.Call:
 		return r.calls.AwaitedLocked(caller)
 	}

@@ -163,14 +163,11 @@ func (s *Session) admit(w store.Writer, a *arrival) (Receipt, error) {
 	if err != nil {
 		return Receipt{}, err
 	}
-	var started *activity
-	if starts {
-		started = r.activity
+	if !starts {
+		return s.receiptLocked(a.ID), nil
 	}
-	r.dormant = false
-	if starts || r.Phase != run.Deciding { // a run that was waiting delivers it only after the receipt, which says "queued"
-		r.advance(w)
-	}
+	started := r.active
+	r.advance(w)
 	receipt := s.receiptLocked(a.ID)
 	receipt.started = started
 	return receipt, nil
@@ -207,7 +204,7 @@ func (s *Session) enqueue(w store.Writer, a *arrival, starts, forQueue bool) err
 		err = r.begin(w, entry)
 	case a.prompt && !a.aborted && r.Phase == run.CompactingAlone:
 		if err = w.Commit(store.Synced, append(r.dueAfterCompactionLocked(), entry)...); err == nil {
-			r.prompts = append(r.prompts, a.ID)
+			r.active.prompts = append(r.active.prompts, a.ID)
 		}
 	default:
 		err = w.Commit(store.Synced, entry)
@@ -216,10 +213,12 @@ func (s *Session) enqueue(w store.Writer, a *arrival, starts, forQueue bool) err
 		return err
 	}
 	s.observers.Accepted(&s.state, a.ID, a.sender)
-	s.watchers.emitQueue(&s.state.Inputs)
+	s.queues.add(s.state.Inputs.Get(a.ID))
+	s.queues.emit()
 	emit(&s.watchers, InputUpdate{ID: a.ID, State: InputQueued})
 	if starts {
 		r.enterLocked(forQueue)
 	}
+	r.TryAgain()
 	return nil
 }

@@ -40,6 +40,7 @@ type parts struct {
 	state     state.State // the store's to change
 	store     *store.Store
 	watchers  watchers
+	queues    queues
 	hooks     hooks
 	observers observe.Tracker
 	reports   reports

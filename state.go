@@ -135,8 +135,8 @@ func (s *Session) snapshotLocked() Snapshot {
 		State: s.stateLocked(), Messages: transcript.MessagesOf(s.state.Conversation.Items()),
 		Calls: runningCalls(s.calls.ListLocked()), Queue: s.acceptedLocked(s.state.Inputs.Waiting()),
 	}
-	if r := s.runner; r.Phase == run.Replying && r.reply.started {
-		snapshot.Reply = r.reply.Partial()
+	if r := s.runner; r.Phase == run.Replying && r.active.reply.started {
+		snapshot.Reply = r.active.reply.Partial()
 	}
 	return snapshot
 }

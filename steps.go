@@ -22,7 +22,7 @@ import (
 
 func (r *runner) beginStepLocked(phase run.Phase) {
 	r.Phase = phase
-	r.step, r.cut = context.WithCancelCause(r.work)
+	r.active.step, r.active.cut = context.WithCancelCause(r.active.work)
 }
 
 // beginTurn delivers what is due, and asks the model.
@@ -31,14 +31,14 @@ func (r *runner) beginTurn(w store.Writer) {
 		r.Err = err
 		return
 	}
-	r.forQueue = false
+	r.ForQueue = false
 	r.edit(w, r.requests.window.Fit())
 	r.beginStepLocked(run.Replying)
-	r.reply = newReplyLocked(r.requests)
+	r.active.reply = newReplyLocked(r.requests)
 	go func(ctx context.Context, reply *reply) {
 		err := reply.stream(ctx)
 		r.store.Write(func(w store.Writer) { r.endReply(w, err) })
-	}(r.step, r.reply)
+	}(r.active.step, r.active.reply)
 }
 
 // deliver opens a turn with the notices of jobs, and then these inputs. It is the only place where inputs leave the queues for the conversation.
@@ -61,12 +61,13 @@ func (r *runner) deliver(w store.Writer, due []inbox.Item) error {
 		delivery := r.state.Inputs.Get(item.ID).Delivery()
 		if err := w.Commit(store.Unsynced, delivery); err != nil {
 			if i > 0 {
-				r.watchers.emitQueue(&r.state.Inputs)
+				r.queues.emit()
 			}
 			return err
 		}
+		r.queues.dropFirst(item.Behavior.Queue())
 		if len(due)-i <= mostUpdates {
-			r.watchers.emitQueue(&r.state.Inputs)
+			r.queues.emit()
 		}
 		r.observers.Delivered(r.state.Inputs.Get(item.ID))
 		r.narrator.deliveryLocked(delivery.Message)
@@ -85,9 +86,9 @@ func (r *runner) edit(w store.Writer, change window.Change) {
 
 // endReply stores the reply, whose stream has ended with err.
 func (r *runner) endReply(w store.Writer, err error) {
-	reply, window := r.reply, &r.requests.window
+	reply, window := r.active.reply, &r.requests.window
 	window.Preamble = reply.preamble
-	entry, list, err := reply.finishLocked(r.step, r.Ending != "", err)
+	entry, list, err := reply.finishLocked(r.active.step, r.endingLocked(), err)
 	gotThrough := !llmx.Failed(entry.Message)
 	if gotThrough {
 		r.edit(w, window.GotThrough())
@@ -96,7 +97,7 @@ func (r *runner) endReply(w store.Writer, err error) {
 		r.edit(w, window.CheckRead(r.requests.system, entry.Message))
 	}
 	r.Err = w.Keep(len(list) > 0, entry) // synced before its calls start, so that after a crash none runs again
-	r.reply = nil
+	r.active.reply = nil
 	r.narrator.endLocked(entry.Message)
 	if gotThrough {
 		r.endRetriesLocked(nil)
@@ -104,7 +105,7 @@ func (r *runner) endReply(w store.Writer, err error) {
 	if len(list) > 0 {
 		r.Phase = run.Calling
 		r.calls.AnnounceLocked(list, reply.tools, r.Err != nil)
-		if cause := context.Cause(r.step); cause != nil { // it came while the reply was on its way to the journal
+		if cause := context.Cause(r.active.step); cause != nil { // it came while the reply was on its way to the journal
 			r.calls.CancelLocked(calls.Call.Awaited, cause)
 		}
 		return
@@ -115,15 +116,23 @@ func (r *runner) endReply(w store.Writer, err error) {
 	}
 }
 
+// endingLocked returns why the run is ending, or nil.
+func (r *runner) endingLocked() error {
+	if r.Ending == "" {
+		return nil
+	}
+	return context.Cause(r.active.work)
+}
+
 // nowGrace is the time of [run.BeginGrace].
 const nowGrace = 50 * time.Millisecond
 
 func (r *runner) beginGraceLocked() {
 	r.Grace = run.InGrace
-	turn := r.step
+	turn := r.active.step
 	time.AfterFunc(nowGrace, func() {
 		r.store.Write(func(w store.Writer) {
-			if r.activity == nil || r.step != turn || r.Grace != run.InGrace {
+			if r.active == nil || r.active.step != turn || r.Grace != run.InGrace {
 				return
 			}
 			r.Grace = run.GraceOver
@@ -149,7 +158,7 @@ func (r *runner) endCalls(w store.Writer) {
 
 // endTurn announces the results, which are stored by now, and adds the notes that waited for them.
 func (r *runner) endTurn(w store.Writer, results []*llm.Message) {
-	r.cut(nil)
+	r.active.cut(nil)
 	r.Phase = run.Deciding
 	r.Grace = run.NoGrace
 	r.narrator.closeTurnLocked(r.state.Conversation.LastReply(), results)
@@ -170,7 +179,7 @@ func (r *runner) addHeldNotes(w store.Writer) error {
 
 // afterFailure prepares another try of a failed request, or else fails the run.
 func (r *runner) afterFailure(w store.Writer, err error, sent bool) {
-	delay, again := r.requests.retry.delay(err, r.retries)
+	delay, again := r.requests.retry.delay(err, r.active.retries)
 	switch {
 	case again && r.Pausing != "": // a resume asks again
 	case again:
@@ -193,25 +202,25 @@ func (r *runner) mend(w store.Writer, remedy *window.Remedy, err error) {
 }
 
 func (r *runner) waitToRetryLocked(delay time.Duration, err error) {
-	r.retries++
+	r.active.retries++
 	r.narrator.closeAgentLocked(true)
-	emit(&r.watchers, RetryStart{Attempt: r.retries, MaxAttempts: r.requests.retry.Attempts, Delay: delay, Err: err})
+	emit(&r.watchers, RetryStart{Attempt: r.active.retries, MaxAttempts: r.requests.retry.Attempts, Delay: delay, Err: err})
 	r.beginStepLocked(run.Retrying)
 	go func(ctx context.Context) {
 		wait.Sleep(ctx, delay)
 		r.store.Write(func(store.Writer) {
-			r.cut(nil)
+			r.active.cut(nil)
 			r.Phase = run.Deciding
 		})
-	}(r.step)
+	}(r.active.step)
 }
 
 var errRetryCancelled = errors.New("the retry was cancelled")
 
 func (r *runner) endRetriesLocked(err error) {
-	if r.retries > 0 {
-		emit(&r.watchers, RetryEnd{Attempt: r.retries, Err: err})
-		r.retries = 0
+	if r.active.retries > 0 {
+		emit(&r.watchers, RetryEnd{Attempt: r.active.retries, Err: err})
+		r.active.retries = 0
 	}
 }
 
@@ -225,7 +234,7 @@ func (r *runner) compactLocked(plan *window.Plan, overflow error) {
 		cause = Overflowed
 	}
 	r.Phase = run.Compacting
-	beginCompactionLocked(r.work, r.requests, plan, cause, func(w store.Writer, _ Compacted, err error) {
+	beginCompactionLocked(r.active.work, r.requests, plan, cause, func(w store.Writer, _ Compacted, err error) {
 		r.Phase = run.Deciding
 		r.requests.window.Compacted(err) // near the limit there may still be room, so the run goes on
 		r.narrator.forgetCompactedLocked(len(r.state.Conversation.Items()))
@@ -248,8 +257,9 @@ func (r *runner) goOn(w store.Writer, entries ...transcript.Body) error {
 	}
 	if r.store.CheckOpen() == nil { // else the pause is Shutdown's
 		r.Pausing = ""
-		r.resumed = true
+		r.active.resumed = true
 	}
+	r.TryAgain()
 	if r.leaving {
 		r.pauseLocked(run.Closed)
 	}
@@ -280,7 +290,7 @@ func (r *runner) dueAfterCompactionLocked() []transcript.Body {
 
 // endCompactionAlone starts the run that is due, or stores that none follows after all.
 func (r *runner) endCompactionAlone(w store.Writer) {
-	facts, forQueue := r.factsLocked(), !r.resumed
+	facts, forQueue := r.factsLocked(), !r.active.resumed
 	goOn := r.willTakeInputLocked() && !facts.HandsOver && facts.HasWork()
 	if summary := &r.state.Summary; !goOn && summary.Running {
 		stop := &transcript.Op{Kind: transcript.OpStop, Reason: summary.Stopped, Error: summary.Error}

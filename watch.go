@@ -12,9 +12,7 @@ import (
 	"time"
 
 	"github.com/midturn/midturn/internal/base/panics"
-	"github.com/midturn/midturn/internal/core/inbox"
 	"github.com/midturn/midturn/internal/core/private"
-	"github.com/midturn/midturn/internal/core/state"
 	"github.com/midturn/midturn/internal/core/turn"
 	"github.com/midturn/midturn/llm"
 )
@@ -71,8 +69,6 @@ type watchers struct {
 	seq   uint64
 	list  []*watcher
 	ended bool // no more events will come
-	// queued has the inputs of the last [QueueUpdate], so that the next can share those that have not changed.
-	queued map[*state.Input]*Accepted
 }
 
 func emit[E Event, P interface {
@@ -95,25 +91,6 @@ func (ws *watchers) emitDelta(block llm.BlockType, index int, text string) {
 	for _, w := range ws.list {
 		w.pushDelta(ws.seq, block, index, text)
 	}
-}
-
-// emitQueue is for the writer.
-func (ws *watchers) emitQueue(inputs *state.Inputs) {
-	earlier := ws.queued
-	ws.queued = make(map[*state.Input]*Accepted, inputs.Len())
-	list := func(q inbox.Queue) (list []*Accepted) {
-		for _, item := range inputs.Items(q) {
-			in := inputs.Get(item.ID)
-			shared := earlier[in]
-			if shared == nil {
-				shared = new(accepted(in))
-			}
-			ws.queued[in] = shared
-			list = append(list, shared)
-		}
-		return list
-	}
-	emit(ws, QueueUpdate{Steering: list(inbox.Steering), FollowUp: list(inbox.FollowUps)})
 }
 
 func (ws *watchers) warn(text string) {

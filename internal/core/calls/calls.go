@@ -245,6 +245,9 @@ func (t *Table) Find(id string) (Call, bool) {
 	return Call{}, false
 }
 
+// Len returns the number of open calls.
+func (t *Table) Len() int { return len(t.calls) }
+
 // All yields the open calls, in call order.
 func (t *Table) All() iter.Seq[Call] { return slices.Values(t.calls) }
 

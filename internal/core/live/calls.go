@@ -93,11 +93,13 @@ type Call struct {
 
 // New returns the calls of a session, whose contexts have the values of ctx.
 func New(ctx context.Context, store *store.Store, hooks Hooks, events Events, observers *observe.Tracker) *Calls {
-	return &Calls{ctx: ctx, store: store, state: store.State, hooks: hooks, events: events, observers: observers, byID: map[string]*Call{}}
+	l := &Calls{ctx: ctx, store: store, state: store.State, hooks: hooks, events: events, observers: observers, byID: map[string]*Call{}}
+	l.trackLocked() // nobody else has the store yet
+	return l
 }
 
-// TrackLocked follows a change that has opened calls.
-func (l *Calls) TrackLocked() {
+// trackLocked follows a change that has opened calls.
+func (l *Calls) trackLocked() {
 	for listed := range l.state.Calls.All() {
 		if call := l.state.Calls.Get(listed.ID); l.byID[call.ID] == nil {
 			c := &Call{Call: call, bound: turn.Call{Call: call.Call}, began: time.Now(), private: l.hooks.Reviews()}
@@ -120,20 +122,25 @@ func (l *Calls) RunningLocked() bool { return l.running > 0 }
 
 // ForgetClosedLocked follows every change.
 func (l *Calls) ForgetClosedLocked() {
-	maps.DeleteFunc(l.byID, func(_ string, c *Call) bool { return !l.isOpenLocked(c) })
+	if len(l.byID) > l.state.Calls.Len() {
+		maps.DeleteFunc(l.byID, func(_ string, c *Call) bool { return !l.isOpenLocked(c) })
+	}
 }
 
 // TallyLocked says how the open calls stand together.
 func (l *Calls) TallyLocked() run.Calls { return run.Tally(&l.state.Calls.Table, l.viewLocked) }
 
 func (l *Calls) viewLocked(listed calls.Call) run.Call {
-	c := l.byID[listed.ID]
-	if c == l.last {
+	if l.last != nil && l.last.ID == listed.ID {
 		listed.State = calls.Done
 	}
 	if !listed.Unfinished() {
-		return run.Call{Call: listed, Told: listed.Job && l.reporterLocked(c.ID) != ""}
+		return run.Call{Call: listed, Told: listed.Job && l.reporterLocked(listed.ID) != ""}
 	}
+	if listed.State == calls.InLine && !listed.Parked && !listed.Job { // most of a long reply's, of which nothing more matters
+		return run.Call{Call: listed}
+	}
+	c := l.byID[listed.ID]
 	return run.Call{Call: listed, Cancelled: c.ctx.Err() != nil, HasAsked: c.Ask != nil}
 }
 
@@ -186,7 +193,7 @@ const notSaved = "Not run: the session could not be saved."
 
 // AnnounceLocked announces the calls of a reply. They can start once they are bound, which runs their tools' own code.
 func (l *Calls) AnnounceLocked(list []turn.Call, tools []tool.Tool, unsaved bool) {
-	l.TrackLocked()
+	l.trackLocked()
 	for i, call := range list {
 		if unsaved {
 			list[i].Fault = notSaved

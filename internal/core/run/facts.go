@@ -11,14 +11,14 @@ import (
 type Facts struct {
 	Calls
 	Input Input
-	// Ready has the calls whose turn has come, and that [MayStart].
+	// Ready has the calls whose turn has come, and that [MayStart]. That goes by the other facts, so this one is added last.
 	Ready []calls.Call
 
 	// Owed says that the model has something to reply to.
 	Owed bool
 	// Cut says that the reply, the calls or the wait under way were told to end.
 	Cut bool
-	// Crowded says that a compaction is worth a try.
+	// Crowded says that a compaction is worth a try. It and Limited count only between turns.
 	Crowded bool
 	// Limited says that the run has reached a limit, and no input is due that counts anew.
 	Limited bool
@@ -110,13 +110,16 @@ const (
 // Cancelled is the kind of call that was told to end, and has yet to.
 type Cancelled int
 
-// An abort waits for the last two itself, and for the first through its run.
+// From the least in the way to the most.
 const (
 	NoCall Cancelled = iota
 	RunningCall
 	RunningJob
 	ParkedCall
 )
+
+// Aborting reports whether a job or a parked call is being ended. An abort waits for that, also with no run.
+func (c Calls) Aborting() bool { return c.Cancelled > RunningCall }
 
 // Call is an open call, with what only its process knows.
 type Call struct {

@@ -57,6 +57,8 @@ const (
 	NoGrace Grace = iota
 	InGrace
 	GraceOver
+	// NoWay means that the jobs could not be stored. The input then waits like a steer.
+	NoWay
 )
 
 // Run is where a session stands, and what it has been told. The zero value is idle.
@@ -67,6 +69,10 @@ type Run struct {
 	Ending, Pausing Reason
 	// Err is a failure that nothing can mend.
 	Err error
+	// ForQueue says that the run has begun for what is queued. Until its first turn it lets an earlier run's unanswered end lie.
+	ForQueue bool
+	// Restored says that the session has only been opened, which by itself starts nothing. Any step ends that, as does an answer.
+	Restored bool
 }
 
 // Step is one thing for a session to do.
@@ -102,6 +108,8 @@ func Next(r Run, f Facts) (Step, Reason) {
 	// The calls come first in every phase, since jobs and asks outlive their turns and their runs.
 	case f.Cancelled == ParkedCall:
 		return Withdraw, ""
+	case r.Restored && r.Waiting(f): // also with an urgent input in its queue
+		return Wait, ""
 	case r.mustCut(f):
 		return Cut, ""
 	case r.makesWay(f) && (f.Turn < TurnRuns || r.Grace == GraceOver):
@@ -124,7 +132,7 @@ func Next(r Run, f Facts) (Step, Reason) {
 		return Stop, r.Ending
 	case r.Err != nil:
 		return Stop, Failed
-	case f.Crowded && r.Pausing == "" && !f.Limited:
+	case f.Crowded && r.Pausing == "" && !f.Limited && !r.NeedsAnswer(f):
 		return Compact, ""
 	case !f.HasWork():
 		return Stop, Done
@@ -147,13 +155,21 @@ func MayStart(r Run, f Facts, call calls.Call) bool {
 		return false
 	case !call.Parked:
 		return true
-	case f.Closing: // it stays parked for the next process
+	case f.Closing, r.Restored: // it stays parked for the next process, or until a run or an answer
 		return false
 	case r.Phase.Running() || call.Detached:
 		return true
 	}
 	// With no run, a turn is left to the next, and a job goes on unless the user has paused the work.
 	return !call.InTurn && f.Stopped != Paused
+}
+
+// TryAgain is for when the user has sent or changed an input, or resumed, so that a run tries anew to clear its way.
+func (r *Run) TryAgain() {
+	r.Restored = r.Restored && !r.Phase.Running()
+	if r.Grace == NoWay {
+		r.Grace = NoGrace
+	}
 }
 
 // mustCut is never true of a compaction, which only an abort ends.
@@ -171,12 +187,12 @@ func (r Run) mustCut(f Facts) bool {
 
 // makesWay reports whether the turn must be freed of its calls. With no room for them, the input waits like a steer.
 func (r Run) makesWay(f Facts) bool {
-	return r.Phase == Calling && f.TurnOpen() && f.Input == InputNow && !f.Cut && f.RoomForJobs
+	return r.Phase == Calling && f.TurnOpen() && f.Input == InputNow && !f.Cut && f.RoomForJobs && r.Grace != NoWay
 }
 
 // NeedsAnswer reports whether the run makes no request until an ask is answered, or an input hurries it.
 func (r Run) NeedsAnswer(f Facts) bool {
-	return f.TurnAsks || r.Phase == Deciding && f.Stalled && !f.Owed && !f.NoticeDue && f.Input < SteerIsEdited
+	return f.TurnAsks || r.Phase == Deciding && f.Stalled && !f.Owed && !f.NoticeDue && f.Input <= FollowUpWaits
 }
 
 // Waiting reports whether, besides that, nothing else moves.

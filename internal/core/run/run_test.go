@@ -28,6 +28,7 @@ func TestNext(t *testing.T) {
 		{"an idle session withdraws a cancelled ask", Run{}, Facts{Calls: Calls{Cancelled: ParkedCall}}, Withdraw, ""},
 		{"an idle session starts a job that was allowed", Run{}, Facts{Ready: ready}, StartCalls, ""},
 		{"an idle session closes a turn that was left open", Run{}, Facts{Calls: Calls{Turn: TurnDone}}, EndTurn, ""},
+		{"a run that opens waiting makes no request", Run{Phase: Calling, Restored: true}, Facts{Calls: Calls{Turn: TurnParked, TurnAsks: true, Stalled: true, RoomForJobs: true}, Input: InputNow}, Wait, ""},
 		{"a start waits for the journal", Run{Phase: Starting, Ending: Aborted}, Facts{Owed: true}, Wait, ""},
 
 		{"a steer waits for the reply", Run{Phase: Replying}, Facts{Input: InputDue}, Wait, ""},
@@ -48,6 +49,7 @@ func TestNext(t *testing.T) {
 		{"and then makes jobs of them", Run{Phase: Calling, Grace: GraceOver}, Facts{Calls: running, Input: InputNow}, MakeWay, ""},
 		{"an ask needs no grace", calling, Facts{Calls: parked, Input: InputNow}, MakeWay, ""},
 		{"with no room now waits like a steer", calling, Facts{Calls: Calls{Turn: TurnRuns}, Input: InputNow}, Wait, ""},
+		{"as it does on a full disk", Run{Phase: Calling, Grace: NoWay}, Facts{Calls: running, Input: InputNow}, Wait, ""},
 		{"calls that are being killed become no jobs", calling, Facts{Calls: running, Input: InputNow, Cut: true}, Wait, ""},
 		{"the last result ends the turn", calling, Facts{Calls: Calls{Turn: TurnDone}, Input: InputInterrupts}, EndTurn, ""},
 		{"a pause waits for calls that run", Run{Phase: Calling, Pausing: Paused}, Facts{Calls: running}, Wait, ""},
@@ -70,6 +72,7 @@ func TestNext(t *testing.T) {
 		{"a failure wins over a pause", Run{Phase: Deciding, Pausing: Paused, Err: failed}, Facts{Owed: true}, Stop, Failed},
 		{"a crowded context is compacted first", deciding, Facts{Owed: true, Crowded: true}, Compact, ""},
 		{"also at the end of the work", deciding, Facts{Crowded: true}, Compact, ""},
+		{"but not while it waits for an answer", deciding, Facts{Calls: Calls{Jobs: JobsParked, Stalled: true}, Crowded: true}, Wait, ""},
 		{"a limit allows no request", deciding, Facts{Owed: true, Crowded: true, Limited: true}, Stop, Limited},
 		{"a limit waits for a job", deciding, Facts{Calls: Calls{Jobs: JobsMove}, Limited: true}, Wait, ""},
 	} {
@@ -101,6 +104,7 @@ func TestMayStart(t *testing.T) {
 		{"while the session closes", calling, Facts{Closing: true}, allowed, false},
 		{"with no run", Run{}, Facts{Stopped: Crashed}, allowed, false},
 		{"a job after a failure", Run{}, Facts{Stopped: Failed}, job, true},
+		{"a job in a session that was only opened", Run{Restored: true}, Facts{Stopped: Crashed}, job, false},
 		{"a job after a pause", Run{Phase: CompactingAlone}, Facts{Stopped: Paused}, job, false},
 		{"a detached job after a pause", Run{}, Facts{Stopped: Paused}, server, true},
 		{"a detached job while the session closes", Run{}, Facts{Closing: true}, server, false},

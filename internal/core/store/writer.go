@@ -159,8 +159,11 @@ func (w Writer) write(appendAll func(bool, ...transcript.Body) ([]*transcript.En
 	s.dirty = s.log.Dirty()
 	switch {
 	case errors.Is(err, journal.ErrStale):
-		s.fenced = true
 		s.owner.FencedLocked(err)
+		if !s.fenced { // this may be the last that the writer does
+			s.WakeLocked()
+		}
+		s.fenced = true
 	case s.log.Behind():
 		w.SyncSoon()
 	}

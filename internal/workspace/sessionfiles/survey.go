@@ -75,11 +75,11 @@ func read(info Info) Listed {
 	return Listed{info, s.Inputs.Len(), s.Calls.Count(calls.Call.Asks), s.written.String()}
 }
 
-// skim saves decoding the replies and results, which are most of a file. They matter only around a call that has entries of its own.
+// skim saves decoding the replies and results, which are most of a file. They matter only around a call that asks, or may do so as a job.
 func (s *survey) skim(line []byte) {
 	has := func(mark string) bool { return bytes.Contains(line, []byte(mark)) }
 	switch {
-	case has(`"customType"`) && has(`"toolCallId"`):
+	case has(`"customType"`) && (has(`"op":"ask"`) || has(`"op":"job"`)):
 		s.add(s.reply)
 	case s.Calls.Count(calls.Call.Asks) > 0, has(`"customType"`), has(`"user"`), has(`"session_info"`), has(`"bashExecution"`):
 	case has(`"assistant"`):
@@ -119,6 +119,7 @@ func (s *survey) add(line []byte) {
 		body.Images = nil
 	}
 	s.Apply(&transcript.Entry{Body: body})
+	s.Conversation = transcript.Conversation{}
 }
 
 func (s *survey) wrote(text string) {
