@@ -111,3 +111,19 @@ func TestNoOtherCommandOnTheSocketRunsAnUnapprovedCall(t *testing.T) {
 		}
 	}
 }
+
+func TestTheSocketMakesAndDeletesNoSession(t *testing.T) {
+	w := newWaiter(t)
+	_, _, err := w.Create(t.Context(), wire.Creation{ID: "side"})
+	testkit.Must(t, err)
+	for method, path := range map[string]string{"POST": "/v1/sessions", "DELETE": "/v1/sessions/side"} {
+		req, err := http.NewRequestWithContext(t.Context(), method, "http://agent"+path, nil)
+		testkit.Must(t, err)
+		resp, err := w.client.Do(req)
+		testkit.Must(t, err)
+		testkit.Must(t, resp.Body.Close())
+		if resp.StatusCode != http.StatusMethodNotAllowed {
+			t.Errorf("%s %s: %s", method, path, resp.Status)
+		}
+	}
+}
