@@ -68,12 +68,14 @@ type Host struct {
 	shutdownErr    error
 }
 
-// hostInternals is what midturn serve needs beyond a host's methods.
-type hostInternals = private.Cell[struct {
+type hostInternals = private.Door[*parts]
+
+// parts are what midturn serve needs beyond a host's methods.
+type parts struct {
 	Pool *pool.Pool
 	// Relay is nil unless the store has replicas.
 	Relay *relay.Relay
-}]
+}
 
 // New starts a host, which works until [Host.Shutdown], whatever becomes of ctx.
 func New(ctx context.Context, cfg Config) (*Host, error) {
@@ -90,7 +92,7 @@ func New(ctx context.Context, cfg Config) (*Host, error) {
 		Store: private.Of(cfg.Store), Open: h.open, Folder: cfg.Allow.folder, Resume: !cfg.HoldInterrupted, Log: cfg.Logger,
 		MaxSessions: cmp.Or(cfg.MaxSessions, pool.DefaultMaxSessions()), IdleTimeout: cmp.Or(cfg.IdleTimeout, pool.DefaultIdleTimeout),
 	})
-	private.Of(h).Pool = p
+	h.hostInternals = private.NewDoor(&parts{Pool: p})
 	h.sessions = p
 	if cluster, ok := p.Store.(pool.Cluster); ok {
 		rl := relay.New(p, cluster)

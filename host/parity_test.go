@@ -198,7 +198,8 @@ func TestAHostsWatcherSeesWhatTheSessionsDoes(t *testing.T) {
 		must(r.Delete(ctx, "a"))(t)
 		want := map[uint64]midturn.Event{}
 		var lastSeq uint64
-		for event := range wantEvents {
+		for event, err := range wantEvents {
+			testkit.Must(t, err)
 			want[event.Seq()] = event
 			lastSeq = event.Seq()
 		}

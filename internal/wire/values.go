@@ -93,7 +93,7 @@ func fromError(err error) (out errorValue) {
 func (e *remoteError) Error() string { return e.Text }
 
 func (e *remoteError) Is(target error) bool {
-	return slices.ContainsFunc(e.Causes, func(code Code) bool { return causes()[code] == target }) //nolint:errorlint // errors.Is calls this for each target
+	return slices.ContainsFunc(e.Causes, func(code Code) bool { return causes()[code] == target })
 }
 
 func (e *remoteError) Unwrap() error {

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/midturn/midturn"
@@ -17,7 +17,7 @@ import (
 	"github.com/midturn/midturn/internal/wire"
 )
 
-// peer is the sessions of another replica. It calls only routes that every release has.
+// peer is the sessions of another replica. It calls the routes that clients call, which an older release has too.
 type peer struct {
 	*Relay // whose List serves for all
 	*pool.Peer
@@ -38,13 +38,13 @@ func (p peer) Do(ctx context.Context, id string, r protocol.Request) (protocol.R
 		req.header.Set(httpapi.CreateHeader, "1")
 	}
 	resp, err := p.call(ctx, req)
+	older := r.Values && !resp.values
 	switch code := wire.CodeOf(err); {
 	case err == nil:
 		return protocol.Remote{Data: resp.body, IsValue: resp.values}, nil
-	case resp.values || !r.Values:
-	case code == wire.Invalid && strings.HasSuffix(req.path, "/commands") && protocol.Commands.Find(r.Type).Via == protocol.Direct:
+	case older && code == wire.Invalid && slices.Contains([]string{protocol.State, protocol.History, protocol.Usage}, r.Type):
 		return nil, errOlder
-	case code == wire.NotFound && r.Create:
+	case older && code == wire.NotFound && r.Create:
 		r.Create = false
 		if _, _, err = p.Create(ctx, wire.Creation{ID: id}); err == nil {
 			return p.Do(ctx, id, r)
@@ -135,7 +135,10 @@ func (p peer) Watch(ctx context.Context, id string, _ func(error)) (none midturn
 		defer resp.end()
 		for data := resp.nextValue(); data != nil; data = resp.nextValue() {
 			event, err := wire.UnmarshalEvent(data)
-			if (event != nil || err != nil) && !yield(event, err) || err != nil {
+			if event == nil && err == nil {
+				continue
+			}
+			if !yield(event, err) || err != nil {
 				return
 			}
 		}

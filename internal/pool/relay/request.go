@@ -33,11 +33,10 @@ func post[T any](path string, v T) (request, error) {
 
 // pathOf escapes each part, dots too, so that none is more than a name.
 func pathOf(parts ...string) string {
-	path := httpapi.SessionsPath
-	for _, part := range parts {
-		path += "/" + cmp.Or(strings.ReplaceAll(url.PathEscape(part), ".", "%2E"), "%00")
+	for i, part := range parts {
+		parts[i] = cmp.Or(strings.ReplaceAll(url.PathEscape(part), ".", "%2E"), "%00")
 	}
-	return path
+	return httpapi.SessionsPath + "/" + strings.Join(parts, "/")
 }
 
 // response is another replica's.
@@ -65,7 +64,7 @@ func (p peer) open(ctx context.Context, req request) (response, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	forget := context.AfterFunc(p.Alive, cancel) // one that is frozen would never answer
 	context.AfterFunc(ctx, func() { forget() })
-	raw, err := p.send(ctx, req)
+	raw, err := p.send(ctx, req) //nolint:bodyclose // end does
 	if err != nil {
 		cancel()
 		return response{}, err
