@@ -231,7 +231,7 @@ func (x *hooks) Review(ctx context.Context, call llm.Call, result tool.Result) t
 
 // Allow returns the first block, or else one ask for all the hooks that need approval.
 func (x *hooks) Allow(ctx context.Context, call llm.Call, approved bool) error {
-	var titles []string
+	var titles, by []string
 	for _, ext := range x.list {
 		if ext.BeforeCall == nil {
 			continue
@@ -239,6 +239,7 @@ func (x *hooks) Allow(ctx context.Context, call llm.Call, approved bool) error {
 		err := panics.Catch(ctx, "its hook", func() error { return ext.BeforeCall(ctx, x.session, call) })
 		if ask, ok := errors.AsType[*asks.Ask](err); ok {
 			titles = append(titles, cmp.Or(ask.Title, call.Name))
+			by = append(by, ext.Name)
 		} else if err != nil {
 			return fmt.Errorf("blocked by %s: %w", ext.Name, err)
 		}
@@ -246,5 +247,5 @@ func (x *hooks) Allow(ctx context.Context, call llm.Call, approved bool) error {
 	if len(titles) == 0 || approved {
 		return nil
 	}
-	return NeedApproval(strings.Join(titles, "\n"))
+	return &asks.Ask{Kind: asks.Approval, Title: strings.Join(titles, "\n"), By: by}
 }

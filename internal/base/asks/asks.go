@@ -14,6 +14,8 @@ type Ask struct {
 	Kind    string   `json:"kind"`
 	Title   string   `json:"title"`
 	Options []string `json:"options,omitempty"`
+	// By names the extensions whose hooks need the approval.
+	By []string `json:"by,omitempty"`
 	// Basis is what an approval holds for, if the call's tool is [Based].
 	Basis string `json:"basis,omitzero"`
 }

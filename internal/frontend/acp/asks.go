@@ -84,7 +84,7 @@ func (s *session) requestPermission(call midturn.RunningCall) (withdraw func()) 
 	c.Status = pending
 	c.Content = visibleDiffs(s.diffs(call.Call))
 	request := permissionRequest{s.ID, c, []permissionOption{{allowOnce, allowOnce, "Allow"}}}
-	rule := s.RuleFor(context.Background(), call)
+	rule := s.RuleFor(call)
 	if rule != "" {
 		request.Options = append(request.Options, permissionOption{allowAlways, allowAlways, "Always allow " + textx.Visible(rule) + " in this folder"})
 	}

@@ -121,7 +121,7 @@ func (a *ask) loadForecast() action {
 	call := a.RunningCall
 	return func(ctx context.Context, s link) result {
 		s.ticket.Done()
-		f := forecast{ready: true, rule: s.RuleFor(ctx, call)}
+		f := forecast{ready: true, rule: s.RuleFor(call)}
 		if call.Ask.Kind == midturn.ForApproval {
 			f.diff, f.err = s.Workspace.Preview(call.Call)
 		}

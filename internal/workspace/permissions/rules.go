@@ -82,9 +82,12 @@ func Load(o Options) (_ *Rules, warnings []string, _ error) {
 	return r, warnings, nil
 }
 
+// Name is that of the extension.
+const Name = "permissions"
+
 // Extensions returns the extension that holds a session to the rules, also to those that are written later.
 func (r *Rules) Extensions() []midturn.Extension {
-	return []midturn.Extension{{Name: "permissions", BeforeCall: r.beforeCall}}
+	return []midturn.Extension{{Name: Name, BeforeCall: r.beforeCall}}
 }
 
 // Guards returns the tools that the deny and ask rules named at the time of loading.
