@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 
@@ -282,4 +283,31 @@ func TestNoClientGetsWhatIsForReplicas(t *testing.T) {
 		r.Handler().ServeHTTP(w, req)
 		equal(t, w.Code, want)
 	}
+}
+
+func TestARefusedFirstInputRemovesNoSessionThatTookAnother(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		gate := make(chan struct{})
+		slow := midturn.Extension{Name: "x", OnInput: func(_ context.Context, _ *midturn.Session, in midturn.Input) (midturn.Decision, error) {
+			if in.Text == "good" {
+				return midturn.Pass(), nil
+			}
+			<-gate
+			return midturn.Pass(), errors.New("not here")
+		}}
+		h := alone(t, host.Config{Store: host.Files(t.TempDir()), Open: opens(midturn.Config{Model: llmtest.Script(llmtest.Say("done")), Extensions: []midturn.Extension{slow}})})
+		var senders sync.WaitGroup
+		for _, text := range []string{"bad", "good", "worse"} {
+			senders.Go(func() {
+				_, err := h.Send(t.Context(), "a", midturn.Input{ID: text, Text: text, Behavior: midturn.AsFollowUp})
+				if (err == nil) != (text == "good") {
+					t.Errorf("%s: %v", text, err)
+				}
+			})
+			synctest.Wait()
+		}
+		close(gate)
+		senders.Wait()
+		equal(t, must(h.Wait(t.Context(), "a", "good"))(t).Text(), "done")
+	})
 }
