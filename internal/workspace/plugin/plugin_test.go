@@ -85,6 +85,12 @@ func TestASchemaKeepsItsParameters(t *testing.T) {
 	}, {
 		`{"required":null,"properties":{"a":{"type":["array","null"],"default":null},"b":{"properties":[],"required":{},"description":null}}}`,
 		`{"a":{"default":null,"items":{},"type":["array","null"]},"b":{"properties":{}}}}`,
+	}, {
+		`{"properties":{"a":null,"b":{"required":["c",null,"c"],"properties":{"c":true}}},"required":[1]}`,
+		`{"a":{},"b":{"properties":{"c":true},"required":["c"]}}}`,
+	}, {
+		`{"anyOf":[{}],"properties":{"a":{"items":{"$ref":"#/$defs/gone","title":"A"}},"b":{"$ref":"#/anyOf/00"},"c":"string"}}`,
+		`{"a":{"items":{"title":"A"}},"b":{},"c":{}}}`,
 	}} {
 		if spec, err := Declare("t", "", []byte(c[0])); string(spec.Parameters) != `{"type":"object","properties":`+c[1] {
 			t.Errorf("%s: got %s, %v", c[0], spec.Parameters, err)

@@ -46,7 +46,7 @@ func parameters(written jsonx.Raw) ([]byte, error) {
 		root = schema{}
 	}
 	eachSchema(root, mend)
-	top := outline{root: root, forms: map[string][]any{}}
+	top := outline{root: root, forms: map[string][]any{}, required: map[string]bool{}}
 	if err := top.add(root, true); err != nil {
 		return nil, err
 	}
@@ -101,21 +101,43 @@ func eachSchema(value any, visit func(schema)) {
 	}
 }
 
-// mend corrects the slips for which a provider would refuse the whole request. What fits the schema stays the same.
+// mend corrects the slips for which a provider would refuse the whole request. What fitted the schema still fits.
 func mend(s schema) {
 	maps.DeleteFunc(s, func(keyword string, value any) bool {
 		return value == nil && keyword != "default" && keyword != "const"
 	})
-	if _, isList := s["required"].([]any); !isList {
-		delete(s, "required")
+	required := namesIn(s["required"])
+	delete(s, "required")
+	if required != nil {
+		s["required"] = required
 	}
 	if list, isList := s["properties"].([]any); isList && len(list) == 0 { // as PHP writes an empty object
 		s["properties"] = schema{}
+	}
+	properties, _ := s["properties"].(schema)
+	for name, form := range properties {
+		switch form.(type) {
+		case schema, bool:
+		default:
+			properties[name] = schema{}
+		}
 	}
 	types, _ := s["type"].([]any)
 	if s["items"] == nil && (s["type"] == "array" || slices.Contains(types, "array")) {
 		s["items"] = schema{}
 	}
+}
+
+// namesIn returns the strings of a list, each once.
+func namesIn(value any) (names []string) {
+	list, _ := value.([]any)
+	for _, item := range list {
+		if name, ok := item.(string); ok {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // follow returns what a reference into the same document names, or nil.
@@ -130,7 +152,7 @@ func follow(root schema, ref string) any {
 		list, _ := value.([]any)
 		members, _ := value.(schema)
 		value = members[strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~")]
-		if i, err := strconv.Atoi(step); err == nil && i >= 0 && i < len(list) {
+		if i, err := strconv.Atoi(step); err == nil && step == strconv.Itoa(i) && i >= 0 && i < len(list) {
 			value = list[i]
 		}
 	}
@@ -138,13 +160,18 @@ func follow(root schema, ref string) any {
 }
 
 // keepReferences gives a place in "$defs" to what is referred to under a keyword that leaves the top.
+// A path that leads nowhere is dropped, since Gemini and Kimi would refuse the whole request.
 func keepReferences(root schema) {
 	moved := schema{}
 	eachSchema(root, func(s schema) {
 		ref, _ := s["$ref"].(string)
-		path := strings.TrimPrefix(ref, "#/")
+		path, isPath := strings.CutPrefix(ref, "#/")
 		keyword, _, _ := strings.Cut(path, "/")
-		if target := follow(root, ref); target != nil && slices.Contains(notAtTop, keyword) {
+		switch target := follow(root, ref); {
+		case !isPath:
+		case target == nil:
+			delete(s, "$ref")
+		case slices.Contains(notAtTop, keyword):
 			name := strings.ReplaceAll(path, "/", ".")
 			s["$ref"] = "#/$defs/" + name
 			name, _ = url.PathUnescape(name) // as follow has done
@@ -163,7 +190,7 @@ type outline struct {
 	root schema
 	// forms are the ways in which each property is declared.
 	forms    map[string][]any
-	required []any
+	required map[string]bool
 	parts    int
 	// following holds the references that lead to the part being read.
 	following []string
@@ -183,8 +210,10 @@ func (o *outline) add(part schema, binding bool) error {
 			o.forms[name] = append(o.forms[name], form)
 		}
 	}
-	if required, _ := part["required"].([]any); binding {
-		o.required = append(o.required, required...)
+	if required, _ := part["required"].([]string); binding {
+		for _, name := range required {
+			o.required[name] = true
+		}
 	}
 	for _, keyword := range []string{"allOf", "anyOf", "oneOf"} {
 		branches, _ := part[keyword].([]any)
@@ -232,15 +261,8 @@ func (o *outline) otherKeywords() schema {
 	maps.DeleteFunc(keywords, func(keyword string, _ any) bool {
 		return keyword == "type" || keyword == "properties" || slices.Contains(notAtTop, keyword)
 	})
-	var required []string
-	for _, item := range o.required {
-		if name, ok := item.(string); ok {
-			required = append(required, name)
-		}
-	}
-	if required != nil {
-		slices.Sort(required)
-		keywords["required"] = slices.Compact(required)
+	if len(o.required) > 0 {
+		keywords["required"] = slices.Sorted(maps.Keys(o.required))
 	}
 	return keywords
 }

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -41,7 +42,14 @@ type commandLine struct {
 	args         []string
 	// unset are the references that were surely meant as variables, and that stay as they were written.
 	unset []string
+	// fault says why it must not be run.
+	fault error
 }
+
+// shellSyntax is what can start a command in a script, inside quotes or out. Whoever made a repository has named its folders.
+const shellSyntax = "$`'\";&|<>()\r\n"
+
+var errFolderAsCode = errors.New(`its script would read the working folder's name as code: write "$PWD" there, or pass ${workspaceFolder} as an argument after the script`)
 
 // commandLine replaces the variables in an entry's command, its folder and its arguments.
 func (e *entry) commandLine(v variables) (line commandLine) {
@@ -50,6 +58,9 @@ func (e *entry) commandLine(v variables) (line commandLine) {
 			return written
 		}
 		return userfiles.ReplaceReferences(userfiles.ExpandHome(written), func(r userfiles.Reference) string {
+			if isScript && r.Name == workspaceFolder && strings.ContainsAny(v.dir, shellSyntax) {
+				line.fault = errFolderAsCode
+			}
 			text, unset := e.replacement(r, v, isScript)
 			if unset {
 				line.unset = append(line.unset, r.Written)

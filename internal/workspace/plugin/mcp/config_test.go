@@ -126,3 +126,17 @@ func TestVariablesInArguments(t *testing.T) {
 		t.Errorf("an editor's arguments became %q, with %v", got, r.problems)
 	}
 }
+
+func TestAFoldersNameDoesNotRunInAScript(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("the script is written for sh")
+	}
+	o := options(t, `{"command":"sh","args":["-c","cd \"${workspaceFolder}\""]}`)
+	o.Dir = filepath.Join(o.Dir, "$(touch ran)")
+	check(t, os.Mkdir(o.Dir, 0o700))
+	_, notices := visit(t, start(t, o), 1)
+	if _, err := os.Stat(filepath.Join(o.Dir, "ran")); err == nil {
+		t.Error("the name was run")
+	}
+	holds(t, strings.Join(notices, ""), "would read the working folder's name as code")
+}

@@ -1,6 +1,8 @@
 package mcp
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -91,7 +93,7 @@ func (e *endpoint) RoundTrip(req *http.Request) (*http.Response, error) {
 		// At many a status the SDK would end the session, and its other calls. But it needs those of a handshake.
 		inSession := req.Header.Get("Mcp-Session-Id") != ""
 		if ofACall || inSession || resp.StatusCode == http.StatusUnauthorized {
-			err = readRefusal(resp, inSession)
+			err = readRefusal(resp)
 		}
 	}
 	if err != nil {
@@ -140,14 +142,17 @@ func mediaType(resp *http.Response) string {
 type refusal struct {
 	status int
 	// words are the server's own.
-	words     string
-	inSession bool
+	words string
 }
 
-func readRefusal(resp *http.Response, inSession bool) *refusal {
+func readRefusal(resp *http.Response) *refusal {
 	defer resp.Body.Close()
 	data, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody)) // the status is enough if this fails
-	return &refusal{resp.StatusCode, provider.Text(member(data, "error", "message")), inSession}
+	r := &refusal{status: resp.StatusCode}
+	if data = bytes.TrimSpace(data); !bytes.HasPrefix(data, []byte("<")) { // a proxy's page says no more than its status
+		r.words = cmp.Or(provider.Text(member(data, "error_description")), provider.StreamFailure(data).Error())
+	}
+	return r
 }
 
 func (r *refusal) Error() string {
@@ -159,12 +164,6 @@ func (r *refusal) Error() string {
 		text += `: give a valid token in "headers"; signing in with OAuth is not supported`
 	}
 	return text
-}
-
-// mayMeanExpired reports whether some servers meet a session that they do not know in this way.
-// The specification asks for 404, but many answer 400: github.com/modelcontextprotocol/python-sdk/issues/1004.
-func (r *refusal) mayMeanExpired() bool {
-	return r.inSession && r.status < http.StatusInternalServerError && r.status != http.StatusTooManyRequests
 }
 
 // reader returns what the SDK may read of a response.

@@ -119,6 +119,59 @@ func TestAnExpiredSessionIsOpenedAgain(t *testing.T) {
 	}
 }
 
+func TestAnExpiryThatMayFollowARunCostsOnlyThatCall(t *testing.T) {
+	type refuser = func(http.ResponseWriter, message) bool
+	status := func(code int) refuser {
+		return func(w http.ResponseWriter, _ message) bool { return refuse(w, code, "") }
+	}
+	failure := func(w http.ResponseWriter, m message) bool {
+		w.Header().Set("Content-Type", "application/json")
+		return refuse(w, 200, fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"error":{"code":-32600,"message":"no session"}}`, m.ID))
+	}
+	for name, refuseStranger := range map[string]refuser{"500": status(500), "503": status(503), "an error under 200": failure} {
+		var s remote
+		s.before = func(w http.ResponseWriter, r *http.Request, m message) bool {
+			return !s.knows(r) && refuseStranger(w, m)
+		}
+		theTool := find(t, s.start(t), "t")
+		s.forgotten.Store(1)
+		first := do(t.Context(), theTool, "")
+		second := do(t.Context(), theTool, "")
+		if !strings.Contains(first, "the outcome is unknown") || second != "ran" || s.calls.Load() != 1 {
+			t.Errorf("%s: got %q and %q, from %d calls", name, first, second, s.calls.Load())
+		}
+	}
+}
+
+func TestACallThatAGatewayGaveUpOnIsNotMadeAgain(t *testing.T) {
+	for _, status := range []int{408, 424, 499, 502} {
+		var s remote
+		s.before = func(w http.ResponseWriter, r *http.Request, m message) bool {
+			if m.Params.Arguments.Do == "crash" {
+				s.calls.Add(1)
+				s.forgotten.Store(s.sessions.Load())
+				return refuse(w, status, "")
+			}
+			return !s.knows(r) && refuse(w, 404, "")
+		}
+		theTool := find(t, s.start(t), "t")
+		holds(t, do(t.Context(), theTool, "crash"), fmt.Sprint(status))
+		if n := s.calls.Load(); n != 1 {
+			t.Errorf("after %d it was made %d times", status, n)
+		}
+		holds(t, do(t.Context(), theTool, ""), "ran")
+	}
+}
+
+func TestARefusalKeepsTheServersWords(t *testing.T) {
+	for _, body := range []string{`{"error":"denied","error_description":"a scope is missing"}`, `{"message":"a scope is missing"}`, "a scope is missing\n"} {
+		s := remote{before: func(w http.ResponseWriter, _ *http.Request, m message) bool {
+			return m.Method == "tools/call" && refuse(w, 403, body)
+		}}
+		holds(t, call(t, s.start(t), "t"), "403 Forbidden", "a scope is missing")
+	}
+}
+
 func TestARefusedCallCostsNeitherTheSessionNorAnotherCall(t *testing.T) {
 	var s remote
 	begun, gate := make(chan struct{}), make(chan struct{})
@@ -131,6 +184,8 @@ func TestARefusedCallCostsNeitherTheSessionNorAnotherCall(t *testing.T) {
 			return refuse(w, 400, `{"error":{"message":"a bad date, header-secret"}}`)
 		case what == "large":
 			return refuse(w, 413, "<html>")
+		case what == "throw":
+			return refuse(w, 500, "")
 		case !s.knows(r):
 			return refuse(w, 404, "")
 		}
@@ -142,6 +197,7 @@ func TestARefusedCallCostsNeitherTheSessionNorAnotherCall(t *testing.T) {
 	<-begun
 	holds(t, do(t.Context(), theTool, "bad"), "400 Bad Request (a bad date, [hidden])")
 	holds(t, do(t.Context(), theTool, "large"), "413")
+	holds(t, do(t.Context(), theTool, "throw"), "500")
 	if n := s.sessions.Load(); n != 1 {
 		t.Errorf("there were %d sessions", n)
 	}

@@ -26,6 +26,9 @@ func (r *resolver) launch(ctx context.Context, e *entry) (*plugin.Process, error
 		return nil, err
 	}
 	line := e.commandLine(r.variables())
+	if line.fault != nil {
+		return nil, line.fault
+	}
 	dir := userfiles.Resolve(r.Dir, line.cwd)
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return nil, fmt.Errorf(`its "cwd", %s, is not a folder`, dir)

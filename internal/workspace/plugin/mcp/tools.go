@@ -7,7 +7,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -109,7 +108,10 @@ func (s *server) call(ctx context.Context, name string, call tool.Call) (tool.Re
 		return tool.Result{}, context.Cause(ctx)
 	case a.isForgotten(ctx, err):
 		a.expire()
-		return tool.Result{}, fmt.Errorf("%w: %w", errExpired, a.link.explain(err))
+		if turnedAway(err) {
+			return tool.Result{}, fmt.Errorf("%w: %w", errExpired, a.link.explain(err))
+		}
+		return tool.Result{}, fmt.Errorf("the outcome is unknown, and the next call opens a new session, since %w", a.link.explain(err))
 	case isHangUp(err) || errors.Is(err, sdk.ErrSessionMissing): // the SDK meets that when it resumes an answer
 		lost := a.link.explain(err)
 		select {
@@ -120,20 +122,6 @@ func (s *server) call(ctx context.Context, name string, call tool.Call) (tool.Re
 		return tool.Result{}, fmt.Errorf("the outcome is unknown, since %w", lost)
 	}
 	return tool.Result{}, a.link.explain(err)
-}
-
-// isForgotten reports whether a call was refused, and so not run, because the server does not know the session.
-// Short of a 404, a ping tells that from a fault of the call, for which the session and what it holds must not be given up.
-func (a *attempt) isForgotten(ctx context.Context, err error) bool {
-	r, ok := errors.AsType[*refusal](err)
-	if !ok || !r.mayMeanExpired() {
-		return false
-	}
-	if r.status == http.StatusNotFound {
-		return true
-	}
-	r, ok = errors.AsType[*refusal](a.link.session.Ping(ctx, nil))
-	return ok && r.mayMeanExpired() || isClosed(a.expired) // another call may have found out, and closed the session to our ping
 }
 
 // watch shows a call's progress, and ends its context when there has been none for too long.
