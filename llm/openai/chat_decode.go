@@ -89,6 +89,8 @@ type chatDecoder struct {
 	calls             callTracker
 	details           details
 	thinks            bool // the thinking block is open
+	// refusal is kept for the error, since a reply that fails is not printed.
+	refusal strings.Builder
 }
 
 func (d *chatDecoder) Decode(data []byte, reply *provider.Reply) error {
@@ -160,6 +162,7 @@ func (d *chatDecoder) delta(choice *chatChoice, reply *provider.Reply) error {
 		texts = append(texts, part.Text)
 	}
 	text += strings.Join(texts, "") + delta.Refusal
+	d.refusal.WriteString(delta.Refusal)
 	if text != "" || len(delta.ToolCalls) > 0 {
 		d.details.flush(reply) // now, in case the reply is interrupted
 	}
@@ -186,7 +189,7 @@ func (d *chatDecoder) finish(choice *chatChoice, reply *provider.Reply) error {
 	case "length", "model_length", "max_tokens", "model_context_window_exceeded":
 		reply.Stop = llm.StopLength
 	case "content_filter", "sensitive", "refusal":
-		return provider.Halted(llm.Rejected, reason, provider.Text(choice.NativeReason), choice.Filter.String())
+		return provider.Halted(llm.Rejected, reason, provider.Text(choice.NativeReason), choice.Filter.String(), d.refusal.String())
 	case "error", "abort", "network_error", "insufficient_system_resource":
 		return provider.Halted(llm.Transient, reason, provider.Text(choice.NativeReason))
 	default:

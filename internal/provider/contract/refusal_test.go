@@ -32,6 +32,7 @@ func TestARefusalSaysWhy(t *testing.T) {
 		{viaGemini, 200, `{"promptFeedback":{"blockReason":"OTHER","blockReasonMessage":"Why",` + ratings + `}}`, "(OTHER): DANGER: Why"},
 		{viaChat, 200, `{"choices":[{"finish_reason":"content_filter","native_finish_reason":"RECITATION"}]}`, "(content_filter): RECITATION"},
 		{viaChat, 200, `{"choices":[{"finish_reason":"refusal"}]}`, "(refusal)"},
+		{viaChat, 200, `{"choices":[{"delta":{"refusal":"Not "}}]}` + "\n\ndata: " + `{"choices":[{"delta":{"refusal":"that"},"finish_reason":"content_filter"}]}`, "): Not that."},
 		{viaChat, 200, `{"choices":[{"finish_reason":"content_filter","content_filter_results":` + verdict + `}]}`, "(content_filter): violence."},
 		{viaChat, 400, `{"error":{"message":"Filtered","innererror":{"content_filter_result":` + verdict + `}}}`, "(violence) Filtered"},
 		{viaResponses, 400, `{"error":{"message":"Filtered","content_filters":[{"content_filter_results":` + verdict + `}]}}`, "(violence) Filtered"},

@@ -50,9 +50,11 @@ func unlisted(id string) entry {
 	return entry{ID: id, Input: []string{"text", "image"}, ContextWindow: new(0.0), MaxTokens: new(0.0)}
 }
 
+// apis are those that midturn speaks.
+var apis = []string{rules.Chat, rules.Responses, rules.Messages, rules.Gemini}
+
 // check returns why the model cannot be used, if it cannot.
 func (d description) check() error {
-	apis := []string{rules.Chat, rules.Responses, rules.Messages, rules.Gemini}
 	switch {
 	case d.ID == "":
 		return errors.New(`it has no "id"`)

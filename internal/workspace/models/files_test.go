@@ -35,6 +35,7 @@ models.json: provider "box": ignored "top": the thinking levels are ["off" "mini
 func TestModelsOfOtherTypesArePassedOver(t *testing.T) {
 	r := setup{auth: `{"a-judge":{"key":"k"}}`, models: `{"providers":{
 		"a-judge":{"baseUrl":"http://localhost:8","apiKey":"judges-key","models":[{"type":"classifier","id":"j","api":"pi-decision","headers":{"X-Api-Key":"models-key"}}]},
+		"b-judge":{"baseUrl":"http://localhost:8","api":"typesafe-system-one","models":[{"type":"classifier","id":"j"}]},
 		"typesafe":{"classifierModelOverrides":{"jev":{"name":"Jev"}}},
 		"home":{"baseUrl":"http://localhost:9","imageModelOverrides":{"x":{}},"models":[
 			{"type":"image","id":"painter","api":"pi-image","output":["image"]},

@@ -112,7 +112,7 @@ func (r *Registry) addConfigured(name string, configured providerEntry) {
 	r.keepChatModels(s)
 	configured = s.configured
 	hasOthers := len(s.notChat) > 0 || configured.ImageOverrides != nil || configured.ClassifierOverrides != nil
-	if hasOthers && len(configured.Models) == 0 && s.Alias == "" && configured.API == "" && configured.ModelOverrides == nil {
+	if hasOthers && len(configured.Models) == 0 && s.Alias == "" && !slices.Contains(apis, configured.API) && configured.ModelOverrides == nil {
 		r.chatless = append(r.chatless, s)
 		return
 	}
