@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/midturn/midturn/internal/core/observe"
 	"github.com/midturn/midturn/internal/core/order"
 	"github.com/midturn/midturn/internal/core/refusal"
 	"github.com/midturn/midturn/internal/core/state"
@@ -31,7 +32,7 @@ type arrival struct {
 	ticket  *order.Ticket
 	// fingerprint is set if the input must not be stored as it was typed.
 	fingerprint string
-	sender      context.Context // for the observers
+	senders     observe.Senders
 
 	cancel  context.CancelCauseFunc
 	gone    chan struct{}

@@ -118,20 +118,17 @@ func (q *requester) prepare(ctx context.Context, req *Request) (info llm.Info, e
 
 // send streams a prepared request for the inputs that it serves. Add takes each chunk into the reply.
 func (q *requester) send(ctx context.Context, req *Request, serves []string, reply *turn.Reply, add func(llm.Chunk)) (bill transcript.Bill, err error) {
-	streaming := ctx
-	if observer, scope := q.observers.Scope(serves, req.Purpose != ForAside); observer != nil {
-		var end func(observe.Reply)
-		streaming, end = observer.Request(ctx, scope, observe.Request{Request: &req.Request, Model: reply.Model(), Purpose: string(req.Purpose)})
-		defer func() {
-			message := reply.Partial()
-			if err == nil {
-				message, _ = reply.Finished()
-			}
-			end(observe.Reply{Message: message, Err: err, Unreported: transcript.Unreported(message.Usage, bill.Coverage)})
-		}()
+	observed, ends := q.observers.Request(ctx, serves, req.Purpose != ForAside, observe.Request{Request: &req.Request, Model: reply.Model(), Purpose: string(req.Purpose)})
+	err = turn.Stream(observed, req.Model, &req.Request, add)
+	bill = reply.Bill(ctx, &req.Request, err)
+	for _, end := range ends {
+		message := reply.Partial()
+		if err == nil {
+			message, _ = reply.Finished()
+		}
+		end(observe.Reply{Message: message, Err: err, Unreported: transcript.Unreported(message.Usage, bill.Coverage)})
 	}
-	err = turn.Stream(streaming, req.Model, &req.Request, add)
-	return reply.Bill(ctx, &req.Request, err), err
+	return bill, err
 }
 
 // askerLocked returns a function that gets whole replies apart from the conversation, with the session's model

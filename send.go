@@ -70,7 +70,7 @@ func (s *Session) send(ctx context.Context, in Input, only Behavior) (Receipt, e
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 		return Receipt{}, err
 	}
-	a := &arrival{Accepted: in.unchanged(), prompt: prompt, command: s.hooks.command(in), ticket: ticket, sender: s.observers.Sender(ctx)}
+	a := &arrival{Accepted: in.unchanged(), prompt: prompt, command: s.hooks.command(in), ticket: ticket, senders: s.observers.Senders(ctx)}
 	if s.hooks.redact {
 		a.fingerprint = in.content().Fingerprint()
 	}
@@ -181,7 +181,7 @@ func (s *Session) startWith(w store.Writer, a *arrival) error {
 	if err := r.begin(w, append(notices, prompt)...); err != nil {
 		return err
 	}
-	s.observers.Accepted(&s.state, a.ID, a.sender)
+	s.observers.Accepted(&s.state, a.ID, a.senders)
 	s.observers.Delivered(s.state.Inputs.Get(a.ID))
 	r.enterLocked(false)
 	if a.aborted {
@@ -212,7 +212,7 @@ func (s *Session) enqueue(w store.Writer, a *arrival, starts, forQueue bool) err
 	if err != nil {
 		return err
 	}
-	s.observers.Accepted(&s.state, a.ID, a.sender)
+	s.observers.Accepted(&s.state, a.ID, a.senders)
 	s.queues.add(s.state.Inputs.Get(a.ID))
 	s.queues.emit()
 	emit(&s.watchers, InputUpdate{ID: a.ID, State: InputQueued})

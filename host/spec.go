@@ -82,7 +82,7 @@ func (r OpenRequest) checkModel(cfg *midturn.Config) {
 			err = wire.Invalidf("the host does not offer the model %.200q (%v): create a session with one that it does", r.Spec.Model, err)
 		}
 		if err != nil && !r.opening.New {
-			return pool.Unusable{Provider: provider, ID: id, Err: err}, nil
+			return unusable{provider, id, err}, nil
 		}
 		return found, err
 	}

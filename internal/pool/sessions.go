@@ -113,33 +113,3 @@ func (p *Pool) Create(_ context.Context, c wire.Creation) (d wire.Description, c
 	}
 	return d, false, nil
 }
-
-// Delete removes a session and hands back its queues. If it fails, it has handed
-// back only those that it returns, and the others are still stored.
-func (p *Pool) Delete(ctx context.Context, id string) (returned []midturn.Accepted, err error) {
-	if err := CheckID(id); err != nil {
-		return nil, err
-	}
-	if _, err := p.lockSlot(id); err != nil {
-		return nil, err
-	}
-	s := p.reserve(id)
-	p.mu.Unlock()
-	defer p.drop(s)
-
-	o := s.opened
-	if o != nil {
-		returned, _ = o.Stop(ctx) // a full disk is a good reason to delete a session
-	} else if o, err = p.standIn(id); err != nil {
-		return nil, err
-	}
-	_ = o.Close() // that it cannot be saved no longer matters
-	if err := o.claim.Release(ctx, true); err != nil {
-		return returned, err
-	}
-	for _, in := range o.Queue() {
-		in.State = midturn.InputReturned
-		returned = append(returned, in)
-	}
-	return returned, nil
-}

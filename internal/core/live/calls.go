@@ -242,11 +242,8 @@ func (l *Calls) hooksLocked(c *Call) turn.Hooks {
 	call, approved := c.Call.Call, c.Ask
 	hooks := turn.Hooks{
 		Approved: approved,
-		Observe: func(ctx context.Context) (context.Context, func(tool.Result, bool)) {
-			if observer, scope := l.observers.Scope(c.Serves, true); observer != nil {
-				return observer.Call(ctx, scope, call)
-			}
-			return ctx, func(tool.Result, bool) {}
+		Observe: func(ctx context.Context) (context.Context, []func(tool.Result, bool)) {
+			return l.observers.Call(ctx, c.Serves, call)
 		},
 		Tools: func(ctx context.Context) ([]tool.Tool, error) {
 			tools, _, err := l.hooks.Tools(ctx)

@@ -8,68 +8,71 @@ import (
 	"time"
 
 	"github.com/midturn/midturn/internal/core/state"
+	"github.com/midturn/midturn/llm"
+	"github.com/midturn/midturn/tool"
 )
 
-// Tracker keeps what a session needs only for its observers. With none, its methods do nothing.
-// Those that call an observer must be called without the session's lock.
+// Tracker keeps what a session needs only for its observers. Its methods
+// Senders, Request and Call call them, and so must be called without the session's lock.
 type Tracker struct {
-	mu       sync.Mutex
-	observer Observer
+	mu        sync.Mutex
+	observers []Observer
 	// sent has the inputs that were sent to this process, and wait or are unanswered.
 	sent map[string]*sentInput
 	run  *trackedRun // nil unless one is under way
-	// ending counts the runs whose end the observer has yet to hear.
+	// ending counts the runs whose end the observers have yet to hear.
 	ending sync.WaitGroup
 }
 
+// Senders has what each observer keeps of the context with which an input was sent.
+type Senders []context.Context
+
 type sentInput struct {
 	Input
+	senders  Senders
 	accepted time.Time
 }
 
-// trackedRun begins for the observer with its first request or call.
+// trackedRun begins for the observers with its first request or call.
 type trackedRun struct {
-	began time.Time
-	once  sync.Once
-	ctx   context.Context
-	end   func(reason string, err error)
+	began    time.Time
+	once     sync.Once
+	contexts []context.Context
+	ends     []func(reason string, err error)
 }
 
 // Add adds an observer. It is for an extension's Start.
 func (t *Tracker) Add(o Observer) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.observer != nil {
-		o = join(t.observer, o)
-	}
-	t.observer = o
+	t.observers = append(t.observers, o)
 	t.sent = map[string]*sentInput{}
 }
 
-// Sender calls the observer for what is to be kept of the context with which an input is sent. It may be nil.
-func (t *Tracker) Sender(ctx context.Context) context.Context {
+// Senders is for an input on its way in.
+func (t *Tracker) Senders(ctx context.Context) (senders Senders) {
 	t.mu.Lock()
-	observer := t.observer
+	observers := t.observers
 	t.mu.Unlock()
-	if observer == nil {
-		return nil
+	for _, o := range observers {
+		senders = append(senders, o.Sender(ctx))
 	}
-	return observer.Sender(ctx)
+	return senders
 }
 
 // Accepted notes an input that s has by now, and forgets those that will be served no more.
-func (t *Tracker) Accepted(s *state.State, id string, sender context.Context) {
-	if sender == nil {
-		return
-	}
+func (t *Tracker) Accepted(s *state.State, id string, senders Senders) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if senders == nil {
+		return
+	}
 	if unanswered := s.Conversation.Unanswered(); len(t.sent) > 2*(len(unanswered)+s.Inputs.Len()) {
 		maps.DeleteFunc(t.sent, func(id string, _ *sentInput) bool {
 			return s.Inputs.Get(id).Place != state.Queued && !slices.Contains(unanswered, id)
 		})
 	}
-	t.sent[id] = &sentInput{Input{Sender: sender, Fresh: true}, time.Now()}
+	t.sent[id] = &sentInput{Input{Fresh: true}, senders, time.Now()}
 }
 
 // Delivered notes how long an input has waited.
@@ -89,40 +92,70 @@ func (t *Tracker) BeginRun() {
 	t.run = &trackedRun{began: time.Now()}
 }
 
-// EndRun tells the observer on another goroutine.
+// EndRun tells the observers on another goroutine.
 func (t *Tracker) EndRun(reason string, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	r := t.run
 	t.run = nil
-	if t.observer == nil {
-		return
-	}
 	t.ending.Go(func() {
 		r.once.Do(func() {}) // a job may be beginning it just now
-		if r.end != nil {
-			r.end(reason, err)
+		for _, end := range slices.Backward(r.ends) {
+			end(reason, err)
 		}
 	})
 }
 
-// Wait returns once the observer has heard of every run's end.
+// Wait returns once the observers have heard of every run's end.
 func (t *Tracker) Wait() { t.ending.Wait() }
 
-// Scope returns the observer, or nil, and what some work for these inputs is part of. It may call the observer.
-func (t *Tracker) Scope(inputs []string, inRun bool) (_ Observer, scope Scope) {
+// Request begins a request for these inputs. It returns its context, and what to tell of its end, the innermost first.
+func (t *Tracker) Request(ctx context.Context, inputs []string, inRun bool, req Request) (_ context.Context, ends []func(Reply)) {
+	observers, scopes := t.scopes(inputs, inRun)
+	ends = make([]func(Reply), len(observers))
+	for i, o := range observers {
+		ctx, ends[len(ends)-1-i] = o.Request(ctx, scopes[i], req)
+	}
+	return ctx, ends
+}
+
+// Call is [Tracker.Request] for a call.
+func (t *Tracker) Call(ctx context.Context, inputs []string, call llm.Call) (_ context.Context, ends []func(result tool.Result, asks bool)) {
+	observers, scopes := t.scopes(inputs, true)
+	ends = make([]func(tool.Result, bool), len(observers))
+	for i, o := range observers {
+		ctx, ends[len(ends)-1-i] = o.Call(ctx, scopes[i], call)
+	}
+	return ctx, ends
+}
+
+// scopes says for each observer what some work is part of. Each gets back only the contexts that it made.
+func (t *Tracker) scopes(inputs []string, inRun bool) ([]Observer, []Scope) {
 	t.mu.Lock()
-	observer, r := t.observer, t.run
+	observers, r := t.observers, t.run
+	scopes := make([]Scope, len(observers))
 	for _, id := range inputs {
 		if in := t.sent[id]; in != nil {
-			scope.Inputs = append(scope.Inputs, in.Input)
+			for i, sender := range in.senders {
+				in.Sender = sender
+				scopes[i].Inputs = append(scopes[i].Inputs, in.Input)
+			}
 			in.Fresh = false
 		}
 	}
 	t.mu.Unlock()
-	if observer != nil && r != nil && inRun {
-		r.once.Do(func() { r.ctx, r.end = observer.Run(r.began, scope.Inputs) })
-		scope.Run = r.ctx
+	if r == nil || !inRun {
+		return observers, scopes
 	}
-	return observer, scope
+	r.once.Do(func() {
+		for i, o := range observers {
+			ctx, end := o.Run(r.began, scopes[i].Inputs)
+			r.contexts = append(r.contexts, ctx)
+			r.ends = append(r.ends, end)
+		}
+	})
+	for i, ctx := range r.contexts[:min(len(r.contexts), len(scopes))] { // another may have joined meanwhile
+		scopes[i].Run = ctx
+	}
+	return observers, scopes
 }

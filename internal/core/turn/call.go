@@ -70,7 +70,7 @@ type Hooks struct {
 	// Review, if not nil, changes the result. Its context lasts until the call is given up.
 	Review func(context.Context, tool.Result) tool.Result
 	// Observe, if not nil, is told that the call begins, and returns its context and what to tell of its end.
-	Observe func(context.Context) (context.Context, func(result tool.Result, asks bool))
+	Observe func(context.Context) (context.Context, []func(result tool.Result, asks bool))
 	// OnProgress may still be called by a call that was given up.
 	OnProgress func(tool.Result)
 	OnJob      func(detached bool) error
@@ -81,16 +81,19 @@ type Hooks struct {
 // Start runs a call on a goroutine of its own. If ctx ends, the result tells the model its cause.
 func (c Call) Start(ctx context.Context, hooks Hooks) {
 	go func() {
-		ctx, observed := ctx, func(tool.Result, bool) {}
+		ctx := ctx
+		var observers []func(tool.Result, bool)
 		if hooks.Observe != nil {
-			ctx, observed = hooks.Observe(ctx)
+			ctx, observers = hooks.Observe(ctx)
 		}
 		lasting, giveUp := context.WithCancel(context.WithoutCancel(ctx))
 		var ended atomic.Bool
 		end := func(result tool.Result, ask *asks.Ask) {
 			giveUp()
 			if !ended.Swap(true) {
-				observed(result, ask != nil)
+				for _, observed := range observers {
+					observed(result, ask != nil)
+				}
 				hooks.OnEnd(result, ask)
 			}
 		}
