@@ -32,25 +32,25 @@ type openInternals = private.Door[*opening]
 
 // opening has the session once it is open, and the commands that it takes over HTTP.
 type opening struct {
-	protocol.Session
-	Began time.Time
+	session  *midturn.Session
+	Commands protocol.Table
+	Began    time.Time
 }
 
 // open closes whatever the host's function opened and did not return.
 func (h *Host) open(ctx context.Context, o pool.Opening) (protocol.Session, error) {
-	inside := &opening{protocol.Session{Commands: protocol.Commands}, o.Began}
-	s := &inside.Session
+	inside := &opening{Commands: protocol.Commands, Began: o.Began}
 	err := panics.Catch(panics.With(ctx, panics.Log{Logger: h.cfg.Logger, Session: o.ID}), "the host's Open", func() error {
 		returned, err := h.cfg.Open(ctx, OpenRequest{ID: o.ID, Spec: specOf(o), Host: h, openInternals: private.NewDoor(inside), opening: o})
-		if err == nil && (returned == nil || returned != s.Session) {
+		if err == nil && (returned == nil || returned != inside.session) {
 			return errors.New("the host's Open must return the session of OpenRequest.Open")
 		}
 		return err
 	})
-	if err != nil && s.Session != nil {
-		_ = s.Close() // the first error says more
+	if err != nil && inside.session != nil {
+		_ = inside.session.Close() // the first error says more
 	}
-	return *s, err
+	return protocol.NewSession(inside.session, inside.Commands), err
 }
 
 // Open is [midturn.Open] with the session's id, journal and [Spec] put into cfg, and the host's logger if that has none.
@@ -75,7 +75,7 @@ func (r OpenRequest) Open(ctx context.Context, cfg midturn.Config) (*midturn.Ses
 	}
 	s, err := midturn.Open(ctx, cfg)
 	if err == nil {
-		private.Of(r).Session.Session = s
+		private.Of(r).session = s
 	}
 	return s, err
 }

@@ -311,3 +311,74 @@ func TestARefusedFirstInputRemovesNoSessionThatTookAnother(t *testing.T) {
 		equal(t, must(h.Wait(t.Context(), "a", "good"))(t).Text(), "done")
 	})
 }
+
+func TestARefusedFirstInputRemovesNoSessionThatAHookSentTo(t *testing.T) {
+	forwards := midturn.Extension{Name: "x", OnInput: func(ctx context.Context, s *midturn.Session, in midturn.Input) (midturn.Decision, error) {
+		if in.Text != "bad" {
+			return midturn.Pass(), nil
+		}
+		_, err := s.Send(ctx, midturn.Input{ID: "report", Text: "report"})
+		return midturn.Pass(), errors.Join(err, errors.New("not here"))
+	}}
+	eachStore(t, func(t *testing.T, at place) {
+		r := start(t, at, func(r *rig) { r.session.Extensions = []midturn.Extension{forwards} })
+		contains(t, fmt.Sprint(errOf(r.Send(t.Context(), "a", midturn.Input{Text: "bad"}))), "not here")
+		equal(t, r.answer("a", "report"), "echo report")
+	})
+}
+
+func TestARefusedFirstInputRemovesNoSessionThatOpenSentTo(t *testing.T) {
+	r := start(t, onFiles(t), func(r *rig) {
+		r.config.Open = func(ctx context.Context, o host.OpenRequest) (*midturn.Session, error) {
+			s, err := o.Open(ctx, r.session)
+			if err == nil {
+				_, err = s.Send(ctx, midturn.Input{ID: "hold", Text: "hold"})
+			}
+			return s, err
+		}
+	})
+	is(t, errOf(r.Send(t.Context(), "a", midturn.Input{Text: "x"})), midturn.ErrBusy)
+	equal(t, r.list(""), "a:running")
+	close(r.gate)
+	equal(t, r.answer("a", "hold"), "echo hold")
+}
+
+func TestARefusalIsTheSameOnAnyReplica(t *testing.T) {
+	nearAndFar(t, func(t *testing.T, owner, r *rig) {
+		owner.busy("a")
+		_, err := r.Send(t.Context(), "a", midturn.Input{Text: "x"})
+		is(t, err, midturn.ErrBusy)
+		contains(t, err.Error(), "the session is busy")
+		for _, line := range []string{"GET /a/inputs/%FF", "GET /a/inputs/%FF/answer", "DELETE /a/inputs/%FF"} {
+			contains(t, r.http(line, ""), `404 {"code":"not_found"`)
+		}
+		is(t, errOf(r.Send(t.Context(), "a", midturn.Input{ID: "\xff", Text: "x"})), midturn.ErrInvalid)
+	})
+}
+
+func TestAClientThatLeavesIsNoFailureOfTheHost(t *testing.T) {
+	r := start(t, onFiles(t))
+	r.busy("a")
+	for _, path := range []string{"inputs/hold/answer", "messages"} {
+		w := httptest.NewRecorder()
+		r.Handler().ServeHTTP(w, httptest.NewRequestWithContext(ended(), http.MethodGet, "/v1/sessions/a/"+path, nil))
+		equal(t, w.Code < http.StatusInternalServerError, true)
+	}
+}
+
+func TestAWatchThatEndsFreesItsSessionOnAnyReplica(t *testing.T) {
+	nearAndFar(t, func(t *testing.T, owner, r *rig) {
+		_, events, err := r.Watch(t.Context(), "a")
+		testkit.Must(t, err)
+		unread, cancel := context.WithCancel(t.Context())
+		_, _, err = r.Watch(unread, "a")
+		testkit.Must(t, err)
+		r.answer("a", r.send("a", "x", "").ID)
+		for range events {
+			break
+		}
+		is(t, errOf(owner.Create(t.Context(), "b", host.Spec{})), host.ErrNoRoom)
+		cancel()
+		testkit.Eventually(t, "room", func() bool { return errOf(owner.Create(t.Context(), "b", host.Spec{})) == nil })
+	}, func(r *rig) { r.config.MaxSessions = 1 })
+}

@@ -32,8 +32,8 @@ type App struct {
 // New returns an app with no session.
 func New() *App {
 	a := &App{sessions: map[string]*Session{}}
-	a.Reach = func(_ context.Context, v protocol.Visit) (protocol.Session, func(), error) {
-		s, err := a.Find(v.ID)
+	a.Local = func(id string) (protocol.Session, func(), error) {
+		s, err := a.Find(id)
 		if err != nil {
 			return protocol.Session{}, nil, err
 		}

@@ -44,7 +44,7 @@ type bashResult struct {
 	FullOutputError string `json:"fullOutputError,omitzero"`
 }
 
-func (s *Session) bash(ctx context.Context, _ *midturn.Session, r protocol.Request) (bashResult, error) {
+func (s *Session) bash(ctx context.Context, _ protocol.Session, r protocol.Request) (bashResult, error) {
 	if r.Script == nil {
 		return bashResult{}, wire.Invalidf(`bash needs a "command"`)
 	}
@@ -56,7 +56,7 @@ func (s *Session) bash(ctx context.Context, _ *midturn.Session, r protocol.Reque
 	return out, err
 }
 
-func (s *Session) abortBash(context.Context, *midturn.Session, protocol.Request) error {
+func (s *Session) abortBash(context.Context, protocol.Session, protocol.Request) error {
 	s.changing.Lock()
 	defer s.changing.Unlock()
 	s.stopShellsLocked()
@@ -73,14 +73,14 @@ func switched(left []midturn.Accepted, err error) (switchResult, error) {
 	return switchResult{Inputs: wire.FromInputs(left)}, err
 }
 
-func (s *Session) switchSession(ctx context.Context, _ *midturn.Session, r protocol.Request) (switchResult, error) {
+func (s *Session) switchSession(ctx context.Context, _ protocol.Session, r protocol.Request) (switchResult, error) {
 	if r.SessionPath == "" {
 		return switchResult{}, wire.Invalidf(`switch_session needs a "sessionPath"`)
 	}
 	return switched(s.switchOrBegin(ctx, r.SessionPath))
 }
 
-func (s *Session) fork(ctx context.Context, _ *midturn.Session, r protocol.Request) (switchResult, error) {
+func (s *Session) fork(ctx context.Context, _ protocol.Session, r protocol.Request) (switchResult, error) {
 	text, left, err := s.forkAt(ctx, r.EntryID, nil)
 	if errors.Is(err, errNoSuchMessage) {
 		err = fmt.Errorf("%w: see get_fork_messages", err)
@@ -88,16 +88,16 @@ func (s *Session) fork(ctx context.Context, _ *midturn.Session, r protocol.Reque
 	return switchResult{Text: &text, Inputs: wire.FromInputs(left)}, err
 }
 
-func (s *Session) newSession(ctx context.Context, _ *midturn.Session, r protocol.Request) (switchResult, error) {
+func (s *Session) newSession(ctx context.Context, _ protocol.Session, r protocol.Request) (switchResult, error) {
 	return switched(s.New(ctx, r.ParentSession))
 }
 
-func (s *Session) clone(ctx context.Context, _ *midturn.Session, _ protocol.Request) (switchResult, error) {
+func (s *Session) clone(ctx context.Context, _ protocol.Session, _ protocol.Request) (switchResult, error) {
 	return switched(s.forkWhole(ctx))
 }
 
 func toggle(set func(on bool) error) protocol.Operation {
-	return protocol.Acts(func(_ context.Context, _ *midturn.Session, r protocol.Request) error {
+	return protocol.Acts(func(_ context.Context, _ protocol.Session, r protocol.Request) error {
 		if r.Enabled == nil {
 			return wire.Invalidf(`%s needs "enabled": true or false`, r.Type)
 		}
@@ -109,7 +109,7 @@ type modelList struct {
 	Models []wire.Model `json:"models"`
 }
 
-func (s *Session) availableModels(context.Context, *midturn.Session, protocol.Request) (out modelList, _ error) {
+func (s *Session) availableModels(context.Context, protocol.Session, protocol.Request) (out modelList, _ error) {
 	for _, m := range s.Models() {
 		out.Models = append(out.Models, wire.FromModel(m))
 	}
@@ -117,7 +117,7 @@ func (s *Session) availableModels(context.Context, *midturn.Session, protocol.Re
 }
 
 // setModel takes any id only from a provider that lists none, such as a local server.
-func (s *Session) setModel(ctx context.Context, _ *midturn.Session, r protocol.Request) (wire.Model, error) {
+func (s *Session) setModel(ctx context.Context, _ protocol.Session, r protocol.Request) (wire.Model, error) {
 	if r.Provider == "" || r.ModelID == "" {
 		return wire.Model{}, wire.Invalidf(`set_model needs a "provider" and a "modelId"`)
 	}
@@ -139,7 +139,7 @@ type cycledModel struct {
 	IsScoped      bool         `json:"isScoped"`
 }
 
-func (s *Session) cycleModel(ctx context.Context, _ *midturn.Session, r protocol.Request) (*cycledModel, error) {
+func (s *Session) cycleModel(ctx context.Context, _ protocol.Session, r protocol.Request) (*cycledModel, error) {
 	defer s.announceThinking(s.State(), r)
 	if cycled, err := s.nextModel(ctx); !cycled || err != nil {
 		return nil, err

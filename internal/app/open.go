@@ -165,7 +165,7 @@ func (l *launch) open(ctx context.Context, target Target, records [][]byte, o wo
 		return nil, err
 	}
 	s.ID = s.State().ID
-	s.served = protocol.Session{Session: s.Session.Session, Commands: s.commands()}
+	s.served = protocol.NewSession(s.Session.Session, s.commands())
 	if began := private.Of(s).Store.Header.Cwd; began != "" && !userfiles.SameFile(began, l.Workspace.Dir) {
 		// A file that anyone may have written does not get to say where commands run.
 		l.Workspace.Warn(fmt.Sprintf("the session began in %s, and goes on here in %s: to work there, start midturn there", began, l.Workspace.Dir))

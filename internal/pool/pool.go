@@ -52,7 +52,7 @@ type Pool struct {
 func New(ctx context.Context, opts Options) *Pool {
 	cluster, _ := opts.Store.(Cluster)
 	p := &Pool{Options: opts, cluster: cluster, ctx: context.WithoutCancel(ctx), slots: map[string]*slot{}, oldest: make(chan slot, opts.MaxSessions/200)}
-	p.Reach = p.reach
+	p.Local = p.reach
 	p.overdue, p.markOverdue = context.WithCancel(context.Background())
 	return p
 }

@@ -14,8 +14,8 @@ import (
 )
 
 // reach opens the session if it is not in memory.
-func (p *Pool) reach(_ context.Context, v protocol.Visit) (protocol.Session, func(), error) {
-	s, _, err := p.acquire(visit{id: v.ID, halts: v.Halts})
+func (p *Pool) reach(id string) (protocol.Session, func(), error) {
+	s, _, err := p.acquire(visit{id: id})
 	if err != nil {
 		return protocol.Session{}, nil, err
 	}
@@ -23,29 +23,29 @@ func (p *Pool) reach(_ context.Context, v protocol.Visit) (protocol.Session, fun
 }
 
 // Do implements [protocol.Sessions].
-func (p *Pool) Do(ctx context.Context, id string, r protocol.Request) (protocol.Result, error) {
-	if !r.Create {
-		return p.Local.Do(ctx, id, r)
-	}
-	s, _, err := p.acquire(visit{id: id, onTrial: true, begin: func() ([][]byte, error) {
-		dir, err := p.Folder("")
-		if err != nil {
-			return nil, err
+func (p *Pool) Do(ctx context.Context, id string, r protocol.Request) (_ protocol.Result, err error) {
+	v := visit{id: id, onTrial: r.Create, halts: protocol.Commands.Find(r.Type).Is(protocol.Halts)}
+	if r.Create {
+		v.begin = func() ([][]byte, error) {
+			dir, err := p.Folder("")
+			if err != nil {
+				return nil, err
+			}
+			return transcript.FirstRecords(id, dir, jsonx.Raw("{}"))
 		}
-		return transcript.FirstRecords(id, dir, jsonx.Raw("{}"))
-	}})
+	}
+	s, _, err := p.acquire(v)
 	if err != nil {
 		return nil, err
 	}
-	result, err := s.Do(ctx, r)
-	p.endTrial(s, err == nil || errors.Is(err, midturn.ErrOutcomeUnknown))
-	return result, err
+	defer func() { p.endTrial(s, err == nil || errors.Is(err, midturn.ErrOutcomeUnknown)) }()
+	return s.Do(ctx, r)
 }
 
 // endTrial releases a slot. If it is on trial still, and the last of its commands was refused too, its session is removed.
 func (p *Pool) endTrial(s *slot, accepted bool) {
 	p.mu.Lock()
-	s.onTrial = s.onTrial && !accepted
+	s.onTrial = s.onTrial && !accepted && s.isBlank()
 	s.leave()
 	remove := s.onTrial && s.users == 0 && s.busy == nil && p.slots[s.id] == s
 	if remove {
@@ -54,9 +54,15 @@ func (p *Pool) endTrial(s *slot, accepted bool) {
 	p.mu.Unlock()
 	if remove {
 		defer p.drop(s)
-		_ = s.Close() // it has nothing to save
-		p.report("removing a session whose first input was refused", s.id, s.claim.Release(p.ctx, true))
+		_ = s.Close() // an input that came meanwhile is stored already, and keeps it
+		p.report("removing a session whose first input was refused", s.id, s.claim.Release(p.ctx, s.isBlank()))
 	}
+}
+
+// isBlank reports whether a session has no input. The host's Open and its hooks send theirs past the pool.
+func (o *opened) isBlank() bool {
+	state := o.State()
+	return state.Messages == 0 && state.Queued == 0
 }
 
 // List takes a session's own word over the store's, to which a run under way looks like a crash.

@@ -10,21 +10,21 @@ import (
 	"github.com/midturn/midturn/tool"
 )
 
-func background(ctx context.Context, s *midturn.Session, r Request) ([]midturn.RunningCall, error) {
+func background(ctx context.Context, s Session, r Request) ([]midturn.RunningCall, error) {
 	if r.Detach {
 		return s.Detach(ctx, r.ToolCallID)
 	}
 	return s.Background(ctx, r.ToolCallID)
 }
 
-func cancelCall(ctx context.Context, s *midturn.Session, r Request) error {
+func cancelCall(ctx context.Context, s Session, r Request) error {
 	if r.ToolCallID == "" {
 		return wire.Invalidf(`cancel_call needs a "toolCallId"`)
 	}
 	return s.CancelCall(r.Ticket.In(ctx), r.ToolCallID)
 }
 
-func answerCall(ctx context.Context, s *midturn.Session, r Request) (out wire.Answered, err error) {
+func answerCall(ctx context.Context, s Session, r Request) (out wire.Answered, err error) {
 	switch {
 	case r.ToolCallID == "" || (r.Allow == nil) == (r.Content == nil):
 		err = wire.Invalidf(`an answer needs a "toolCallId", and either "allow" or "content"`)
@@ -41,6 +41,6 @@ func answerCall(ctx context.Context, s *midturn.Session, r Request) (out wire.An
 	return out, err
 }
 
-func aside(ctx context.Context, s *midturn.Session, r Request) (*llm.Message, error) {
+func aside(ctx context.Context, s Session, r Request) (*llm.Message, error) {
 	return s.Aside(r.Ticket.In(ctx), *cmp.Or(r.Message, new(string)))
 }

@@ -41,29 +41,11 @@ type link struct {
 	next  *link
 }
 
-// feeds has the feed of each session that a client has asked for events, until
-// that session closes. One that nobody watches pays nothing.
-var (
-	feeds   = map[*midturn.Session]*feed{}
-	feedsMu sync.Mutex
-)
-
-func feedOf(s *midturn.Session) *feed {
-	feedsMu.Lock()
-	defer feedsMu.Unlock()
-	if f := feeds[s]; f != nil {
-		return f
-	}
+func newFeed(s *midturn.Session) *feed {
 	snapshot, events := s.Watch(context.Background())
 	start := &link{seq: snapshot.State.Seq}
 	f := &feed{epoch: strings.ToLower(rand.Text()[:10]), oldest: start, newest: start}
-	feeds[s] = f
-	go func() {
-		f.fill(events)
-		feedsMu.Lock()
-		defer feedsMu.Unlock()
-		delete(feeds, s)
-	}()
+	go f.fill(events)
 	return f
 }
 

@@ -2,10 +2,7 @@ package protocol
 
 import (
 	"context"
-	"hash/maphash"
-	"sync"
 
-	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/core/transcript"
@@ -13,35 +10,39 @@ import (
 	"github.com/midturn/midturn/llm"
 )
 
-// A read takes several times the size of its file, so reads take turns: one at
-// a time for a session, and one for each lane in the process.
-var (
-	lanes    [4]sync.Mutex
-	laneSeed = maphash.MakeSeed()
-)
+// readers has a place for each read of a journal that is under way in the process.
+var readers = make(chan struct{}, 4)
 
-func takeLane(s *midturn.Session) *sync.Mutex {
-	lane := &lanes[maphash.Comparable(laneSeed, s)%uint64(len(lanes))]
-	lane.Lock()
-	return lane
+// inTurn bounds the reads, since one takes several times the size of its file. Those of
+// one session wait for each other first, so a journal that hangs holds only one place.
+func inTurn[T any](read answer[T]) answer[T] {
+	return func(ctx context.Context, s Session, r Request) (none T, _ error) {
+		for _, places := range []chan struct{}{s.reader, readers} {
+			select {
+			case places <- struct{}{}:
+				defer func() { <-places }()
+			case <-ctx.Done():
+				return none, context.Cause(ctx)
+			}
+		}
+		return read(ctx, s, r)
+	}
 }
 
-func history(ctx context.Context, s *midturn.Session, _ Request) ([]*llm.Message, error) {
-	defer takeLane(s).Unlock()
+func history(ctx context.Context, s Session, _ Request) ([]*llm.Message, error) {
 	return s.History(ctx)
 }
 
 // fromHistory answers from the journal, which has the other branches, and the fields that other programs wrote.
 // An answer may wait long for its client, so what is large in it must be [wire.Shared].
-func fromHistory[T any](answer func(*transcript.File, Request) (T, error)) Operation {
-	return Answers(func(ctx context.Context, s *midturn.Session, r Request) (none T, _ error) {
-		defer takeLane(s).Unlock()
+func fromHistory[T any](pick func(*transcript.File, Request) (T, error)) Operation {
+	return Answers(inTurn(func(ctx context.Context, s Session, r Request) (none T, _ error) {
 		file, err := private.Of(s).Store.File(ctx)
 		if err != nil {
 			return none, err
 		}
-		return answer(file, r)
-	})
+		return pick(file, r)
+	}))
 }
 
 type messages struct {

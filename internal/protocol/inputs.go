@@ -8,8 +8,8 @@ import (
 	"github.com/midturn/midturn/internal/wire"
 )
 
-func accept(send func(*midturn.Session, context.Context, midturn.Input) (midturn.Receipt, error)) Operation {
-	return Shows(func(ctx context.Context, s *midturn.Session, r Request) (midturn.Receipt, error) {
+func accept(send func(Session, context.Context, midturn.Input) (midturn.Receipt, error)) Operation {
+	return Shows(func(ctx context.Context, s Session, r Request) (midturn.Receipt, error) {
 		in, err := r.Input()
 		if err != nil {
 			return midturn.Receipt{}, err
@@ -19,8 +19,8 @@ func accept(send func(*midturn.Session, context.Context, midturn.Input) (midturn
 }
 
 // onInput makes an operation on the input that the command names. Its result is a list of that one.
-func onInput(do func(context.Context, *midturn.Session, Request) (midturn.Accepted, error)) Operation {
-	return Shows(func(ctx context.Context, s *midturn.Session, r Request) ([]midturn.Accepted, error) {
+func onInput(do answer[midturn.Accepted]) Operation {
+	return Shows(func(ctx context.Context, s Session, r Request) ([]midturn.Accepted, error) {
 		if r.InputID == "" {
 			return nil, wire.Invalidf(`%s needs an "inputId"`, r.Type)
 		}
@@ -33,12 +33,12 @@ func onInput(do func(context.Context, *midturn.Session, Request) (midturn.Accept
 }
 
 // getInput has no input, and no error, for an id that the session does not know.
-func getInput(ctx context.Context, s *midturn.Session, r Request) (midturn.Accepted, error) {
+func getInput(ctx context.Context, s Session, r Request) (midturn.Accepted, error) {
 	in, _, err := private.Of(s).LookupWhole(ctx, r.InputID)
 	return in, err
 }
 
-func editInput(ctx context.Context, s *midturn.Session, r Request) (midturn.Accepted, error) {
+func editInput(ctx context.Context, s Session, r Request) (midturn.Accepted, error) {
 	change := midturn.Change{Text: r.Message, Behavior: midturn.Behavior(r.Behavior), Before: r.Before}
 	if r.Images != nil {
 		images, err := wire.ToImages(*r.Images)
@@ -50,11 +50,11 @@ func editInput(ctx context.Context, s *midturn.Session, r Request) (midturn.Acce
 	return s.Edit(r.Ticket.In(ctx), r.InputID, change)
 }
 
-func removeInput(ctx context.Context, s *midturn.Session, r Request) (midturn.Accepted, error) {
+func removeInput(ctx context.Context, s Session, r Request) (midturn.Accepted, error) {
 	return s.Remove(ctx, r.InputID)
 }
 
-func clearQueue(ctx context.Context, s *midturn.Session, r Request) ([]midturn.Accepted, error) {
+func clearQueue(ctx context.Context, s Session, r Request) ([]midturn.Accepted, error) {
 	if r.Queue == "" {
 		return s.Clear(ctx)
 	}

@@ -9,35 +9,35 @@ import (
 	"github.com/midturn/midturn/internal/wire"
 )
 
-func abort(ctx context.Context, s *midturn.Session, r Request) (Result, error) {
+func abort(ctx context.Context, s Session, r Request) (Result, error) {
 	if r.ClearQueue {
 		return Shows(stop, wire.FromCleared)(ctx, s, r)
 	}
 	return nil, s.Abort(r.Ticket.In(ctx))
 }
 
-func stop(ctx context.Context, s *midturn.Session, r Request) ([]midturn.Accepted, error) {
+func stop(ctx context.Context, s Session, r Request) ([]midturn.Accepted, error) {
 	return s.Stop(r.Ticket.In(ctx))
 }
 
 // abortRetry holds the queues, as any abort does: they are not spent on a provider that fails.
-func abortRetry(ctx context.Context, s *midturn.Session, r Request) error {
+func abortRetry(ctx context.Context, s Session, r Request) error {
 	if !s.State().Retrying {
 		return nil
 	}
 	return s.Abort(r.Ticket.In(ctx))
 }
 
-func pause(_ context.Context, s *midturn.Session, _ Request) error {
+func pause(_ context.Context, s Session, _ Request) error {
 	s.Pause()
 	return nil
 }
 
-func resume(ctx context.Context, s *midturn.Session, r Request) error {
+func resume(ctx context.Context, s Session, r Request) error {
 	return s.Resume(r.Ticket.In(ctx))
 }
 
-func compact(ctx context.Context, s *midturn.Session, r Request) (midturn.Compacted, error) {
+func compact(ctx context.Context, s Session, r Request) (midturn.Compacted, error) {
 	// The abort gets no ticket: the command keeps its place until the compaction has begun.
 	if err := s.Abort(ctx); err != nil {
 		return midturn.Compacted{}, err
@@ -51,7 +51,7 @@ func (t Table) Lasting() Table {
 }
 
 func lasting(do Operation, reason midturn.Reason) Operation {
-	return func(ctx context.Context, s *midturn.Session, r Request) (Result, error) {
+	return func(ctx context.Context, s Session, r Request) (Result, error) {
 		data, err := do(ctx, s, r)
 		if err != nil || data != nil { // a stop has stored itself
 			return data, err

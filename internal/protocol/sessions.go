@@ -19,7 +19,7 @@ type Sessions interface {
 	// Watch is [midturn.Session.Watch]. The session stays in memory until the events or ctx end.
 	// Alarm, if not nil, is told at once when the reader is too far behind, even if that is stuck in a write.
 	Watch(ctx context.Context, id string, alarm func(error)) (midturn.Snapshot, Events, error)
-	// Stream gives a client the session's events as records, until the session closes, ctx ends or the client fails.
+	// Stream gives a client the session's events as records, until the session closes, ctx ends or the client fails. Its error says which.
 	Stream(ctx context.Context, id string, c Client) error
 	// Create makes a session, or describes the one that has its id.
 	Create(ctx context.Context, c wire.Creation) (d wire.Description, created bool, _ error)
@@ -32,38 +32,47 @@ type Sessions interface {
 // Events are those that follow a snapshot.
 type Events = iter.Seq2[midturn.Event, error]
 
-// Session is an open session, and the commands that it takes.
+// Session is an open session, and the commands that it takes. [NewSession] makes one.
 type Session struct {
 	*midturn.Session
 	Commands Table
 	// Meta is what its creator gave a hosted session.
 	Meta jsonx.Raw
-	// Leaving, if not nil, reports whether another replica has the session now, or will once its turn has ended.
+	// Leaving reports whether another replica has the session now, or will once its turn has ended.
 	Leaving func() bool
+
+	// feed begins when the first client asks for events, so a session that nobody watches pays nothing.
+	feed func() *feed
+	// reader is full while a command reads the journal.
+	reader chan struct{}
+}
+
+// NewSession has a session take these commands. Make only one for a session whose events or history are asked for.
+func NewSession(s *midturn.Session, commands Table) Session {
+	return Session{
+		Session: s, Commands: commands, Leaving: func() bool { return false },
+		feed: sync.OnceValue(func() *feed { return newFeed(s) }), reader: make(chan struct{}, 1),
+	}
 }
 
 // Do carries out a command.
 func (s Session) Do(ctx context.Context, r Request) (Result, error) {
-	r.session = s
-	return s.Commands.Do(ctx, r.Via, s.Session, r)
+	row := s.Commands.Find(r.Type)
+	if row.Via&r.Via == 0 {
+		return nil, wire.Invalidf("Unknown command: %s", r.Type)
+	}
+	if r.Via&HTTP != 0 && !row.Is(Reads|Waits) { // a change is carried out in full, also if its client leaves
+		ctx = context.WithoutCancel(ctx)
+	}
+	return row.Do(ctx, s, r)
 }
 
-// Local talks to the sessions of this process.
-type Local struct {
-	// Reach returns an open session, which stays open until release is called.
-	Reach func(ctx context.Context, v Visit) (s Session, release func(), _ error)
-}
-
-// Visit says which session is wanted, and what for.
-type Visit struct {
-	ID string
-	// Halts says that a run that was cut off must not be resumed first.
-	Halts bool
-}
+// Local talks to the sessions of this process. It returns an open one, which stays open until release is called.
+type Local func(id string) (s Session, release func(), _ error)
 
 // Do implements [Sessions].
-func (l Local) Do(ctx context.Context, id string, r Request) (Result, error) {
-	s, release, err := l.Reach(ctx, Visit{ID: id, Halts: Commands.Find(r.Type).Is(Halts)})
+func (reach Local) Do(ctx context.Context, id string, r Request) (Result, error) {
+	s, release, err := reach(id)
 	if err != nil {
 		return nil, err
 	}
@@ -72,8 +81,8 @@ func (l Local) Do(ctx context.Context, id string, r Request) (Result, error) {
 }
 
 // Watch implements [Sessions].
-func (l Local) Watch(ctx context.Context, id string, alarm func(error)) (midturn.Snapshot, Events, error) {
-	s, release, err := l.Reach(ctx, Visit{ID: id})
+func (reach Local) Watch(ctx context.Context, id string, alarm func(error)) (midturn.Snapshot, Events, error) {
+	s, release, err := reach(id)
 	if err != nil {
 		return midturn.Snapshot{}, nil, err
 	}
@@ -88,11 +97,11 @@ func (l Local) Watch(ctx context.Context, id string, alarm func(error)) (midturn
 }
 
 // Stream implements [Sessions].
-func (l Local) Stream(ctx context.Context, id string, c Client) error {
-	s, release, err := l.Reach(ctx, Visit{ID: id})
+func (reach Local) Stream(ctx context.Context, id string, c Client) error {
+	s, release, err := reach(id)
 	if err != nil {
 		return err
 	}
 	defer release()
-	return stream{c, s.Session, feedOf(s.Session)}.run(ctx)
+	return stream{c, s.Session, s.feed()}.run(ctx)
 }

@@ -13,13 +13,13 @@ import (
 	"github.com/midturn/midturn/llm"
 )
 
-func setMode(set func(*midturn.Session, context.Context, midturn.Mode) error) Operation {
-	return Acts(func(ctx context.Context, s *midturn.Session, r Request) error {
+func setMode(set func(Session, context.Context, midturn.Mode) error) Operation {
+	return Acts(func(ctx context.Context, s Session, r Request) error {
 		return set(s, ctx, midturn.Mode(r.Mode))
 	})
 }
 
-func setName(ctx context.Context, s *midturn.Session, r Request) error { return Rename(ctx, s, r.Name) }
+func setName(ctx context.Context, s Session, r Request) error { return Rename(ctx, s.Session, r.Name) }
 
 const maxName = 4 << 10
 
@@ -38,7 +38,7 @@ type thinkingLevels struct {
 	Levels []llm.Thinking `json:"levels"`
 }
 
-func getThinkingLevels(_ context.Context, s *midturn.Session, _ Request) (thinkingLevels, error) {
+func getThinkingLevels(_ context.Context, s Session, _ Request) (thinkingLevels, error) {
 	if levels := s.State().Model.ThinkingLevels; len(levels) > 0 {
 		return thinkingLevels{levels}, nil
 	}
@@ -46,7 +46,7 @@ func getThinkingLevels(_ context.Context, s *midturn.Session, _ Request) (thinki
 }
 
 // setThinking sets the model's nearest level. It does nothing if the model does not think.
-func setThinking(ctx context.Context, s *midturn.Session, r Request) error {
+func setThinking(ctx context.Context, s Session, r Request) error {
 	if !slices.Contains(llmx.Levels(), r.Level) {
 		return fmt.Errorf("%w: unknown thinking level %q: use one of %v", midturn.ErrInvalid, r.Level, llmx.Levels())
 	}
@@ -72,8 +72,8 @@ type cycledThinking struct {
 	Level llm.Thinking `json:"level"`
 }
 
-func cycleThinking(ctx context.Context, s *midturn.Session, _ Request) (*cycledThinking, error) {
-	level, err := NextThinking(ctx, s)
+func cycleThinking(ctx context.Context, s Session, _ Request) (*cycledThinking, error) {
+	level, err := NextThinking(ctx, s.Session)
 	if level == "" {
 		return nil, err
 	}

@@ -1,7 +1,6 @@
 package protocol
 
 import (
-	"context"
 	"os"
 	"slices"
 	"strings"
@@ -12,12 +11,8 @@ import (
 	"github.com/midturn/midturn/llm"
 )
 
-func getState(s *midturn.Session) wire.State {
+func getState(s Session) wire.State {
 	return wire.FromState(s.State(), private.Of(s).Store.Path())
-}
-
-func describe(_ context.Context, _ *midturn.Session, r Request) (wire.Description, error) {
-	return r.session.Describe(), nil
 }
 
 // Describe describes a session as it is now.
@@ -39,7 +34,7 @@ type lastText struct {
 	Text *string `json:"text"`
 }
 
-func lastAssistantText(s *midturn.Session) lastText {
+func lastAssistantText(s Session) lastText {
 	for _, m := range slices.Backward(s.Snapshot().Messages) {
 		if m.Role != llm.Assistant {
 			continue
@@ -82,7 +77,7 @@ type contextUsage struct {
 	Percent       *float64 `json:"percent"`
 }
 
-func getStats(s *midturn.Session) stats {
+func getStats(s Session) stats {
 	state := s.State()
 	t := private.Of(s).Store.Summary()
 	u := t.Usage

@@ -3,7 +3,6 @@ package protocol
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	"github.com/midturn/midturn"
@@ -20,8 +19,7 @@ type Client struct {
 	After string
 	// Last, if not nil, is how many messages a snapshot has.
 	Last *int
-	// Send takes a record for [wire.Encode].
-	Send func(id string, record any) error
+	Send func(id string, record wire.Record) error
 	// Flush is called when the client has all records so far, and with quiet when none has come for a while.
 	Flush func(quiet bool) error
 }
@@ -41,13 +39,11 @@ func (s stream) run(ctx context.Context) (err error) {
 			at, err = s.follow(ctx, at)
 		}
 	}
-	if errors.Is(err, errStreamEnded) {
-		return nil
-	}
 	return err
 }
 
-var errStreamEnded = errors.New("the session has closed")
+// errStreamEnded has the code on which a replica looks for the next owner.
+var errStreamEnded = wire.Refusef(wire.OutcomeUnknown, "its events have ended")
 
 // startOver sends a snapshot, and returns the place in the feed that follows it.
 // If the feed has no such place, the client gets events from a watch of its own

@@ -4,10 +4,8 @@
 package protocol
 
 import (
-	"context"
 	"slices"
 
-	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/core/order"
 	"github.com/midturn/midturn/internal/wire"
 )
@@ -51,8 +49,6 @@ type Request struct {
 	Values bool
 	// Create has a store make a plain session if there is none. It is removed again if the command is refused.
 	Create bool
-
-	session Session
 }
 
 // Trait is what a transport must know of a command, or a set of such facts.
@@ -99,10 +95,10 @@ var (
 
 // Commands are those that any session takes.
 var Commands = Table{
-	{"prompt", clients | Plugin, Sends, append(inputFields, "streamingBehavior"), accept((*midturn.Session).Send)},
-	{"steer", clients | Plugin, Sends, inputFields, accept((*midturn.Session).Steer)},
-	{"follow_up", clients | Plugin, Sends, inputFields, accept((*midturn.Session).FollowUp)},
-	{"get_queue", clients, Reads, nil, Shows(current((*midturn.Session).Queue), wire.FromInputs)},
+	{"prompt", clients | Plugin, Sends, append(inputFields, "streamingBehavior"), accept(Session.Send)},
+	{"steer", clients | Plugin, Sends, inputFields, accept(Session.Steer)},
+	{"follow_up", clients | Plugin, Sends, inputFields, accept(Session.FollowUp)},
+	{"get_queue", clients, Reads, nil, Shows(current(Session.Queue), wire.FromInputs)},
 	{"get_input", clients, Reads, fields("inputId"), onInput(getInput)},
 	{"edit_input", clients, 0, fields("inputId", "message", "images", "behavior", "before"), onInput(editInput)},
 	{"remove_input", clients, 0, fields("inputId"), onInput(removeInput)},
@@ -114,14 +110,14 @@ var Commands = Table{
 	{"resume", clients, 0, nil, Acts(resume)},
 	{"compact", clients, 0, fields("customInstructions"), Shows(compact, wire.FromCompacted)},
 
-	{"get_calls", clients | Plugin, Reads, nil, Shows(current((*midturn.Session).Calls), wire.FromCalls)},
+	{"get_calls", clients | Plugin, Reads, nil, Shows(current(Session.Calls), wire.FromCalls)},
 	{"background", clients, 0, fields("toolCallId", "detach"), Shows(background, wire.FromCalls)},
 	{"cancel_call", clients, 0, fields("toolCallId"), Acts(cancelCall)},
 	{"answer_call", clients | Plugin, Repeats, fields("toolCallId", "allow", "reason", "content", "details", "isError", "final"), Answers(answerCall)},
 	{"aside", clients, 0, fields("message"), Shows(aside, wire.FromAside)},
 
-	{"set_steering_mode", clients, 0, fields("mode"), setMode((*midturn.Session).SetSteeringMode)},
-	{"set_follow_up_mode", clients, 0, fields("mode"), setMode((*midturn.Session).SetFollowUpMode)},
+	{"set_steering_mode", clients, 0, fields("mode"), setMode(Session.SetSteeringMode)},
+	{"set_follow_up_mode", clients, 0, fields("mode"), setMode(Session.SetFollowUpMode)},
 	{"set_session_name", clients, 0, fields("name"), Acts(setName)},
 	{"get_available_thinking_levels", Stdio, Reads, nil, Answers(getThinkingLevels)},
 	{"set_thinking_level", Stdio, 0, fields("level"), Acts(setThinking)},
@@ -136,13 +132,13 @@ var Commands = Table{
 	{"get_session_stats", clients, Reads, nil, Answers(current(getStats))},
 	{"get_commands", clients, Reads, nil, Refuses(wire.Invalidf("only the coding agent lists its commands"))},
 
-	{Describe, Direct, Reads, nil, Answers(describe)},
+	{Describe, Direct, Reads, nil, Answers(current(Session.Describe))},
 	{Send, Direct, Sends, nil, Shows(send, receiptOf)},
 	{SendAndWait, Direct, Sends | Waits, nil, Shows(sendAndWait, wire.FromSent)},
 	{Wait, Direct, Reads | Waits, nil, Shows(wait, wire.FromSent)},
-	{State, Direct, Reads, nil, Answers(current((*midturn.Session).State))},
-	{History, Direct, Reads, nil, Answers(history)},
-	{Usage, Direct, Reads, nil, Answers(current((*midturn.Session).Usage))},
+	{State, Direct, Reads, nil, Answers(current(Session.State))},
+	{History, Direct, Reads, nil, Answers(inTurn(history))},
+	{Usage, Direct, Reads, nil, Answers(current(Session.Usage))},
 }
 
 // Find returns a command's row, or else an empty one.
@@ -158,18 +154,6 @@ func (t Table) With(name string, do Operation) Table {
 	t = slices.Clone(t)
 	t[slices.IndexFunc(t, func(row Row) bool { return row.Name == name })].Do = do
 	return t
-}
-
-// Do carries out a command that came by this transport.
-func (t Table) Do(ctx context.Context, via Transport, s *midturn.Session, r Request) (Result, error) {
-	row := t.Find(r.Type)
-	if row.Via&via == 0 {
-		return nil, wire.Invalidf("Unknown command: %s", r.Type)
-	}
-	if via&HTTP != 0 && !row.Is(Waits) { // it is carried out in full, also if its client leaves
-		ctx = context.WithoutCancel(ctx)
-	}
-	return row.Do(ctx, s, r)
 }
 
 // Names lists the commands that a transport may use.

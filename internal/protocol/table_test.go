@@ -20,7 +20,7 @@ func TestEveryOperationNeedsOnlyASession(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, name := range protocol.Commands.Names(protocol.Stdio) {
-			_, err := protocol.Commands.Do(t.Context(), protocol.Stdio, s, protocol.Request{Command: &wire.Command{Type: name}})
+			_, err := protocol.NewSession(s, protocol.Commands).Do(t.Context(), protocol.Request{Via: protocol.Stdio, Command: &wire.Command{Type: name}})
 			if err != nil && (wire.CodeOf(err) != wire.Invalid || strings.HasPrefix(err.Error(), "Unknown")) {
 				t.Errorf("%s: %v", name, err)
 			}
@@ -32,7 +32,7 @@ func TestEveryOperationNeedsOnlyASession(t *testing.T) {
 }
 
 func TestATransportGetsOnlyItsOwnRows(t *testing.T) {
-	_, err := protocol.Commands.Do(t.Context(), protocol.Plugin, nil, protocol.Request{Command: &wire.Command{Type: "abort"}})
+	_, err := protocol.NewSession(nil, protocol.Commands).Do(t.Context(), protocol.Request{Via: protocol.Plugin, Command: &wire.Command{Type: "abort"}})
 	if !errors.Is(err, midturn.ErrInvalid) {
 		t.Errorf("a plugin's abort: %v", err)
 	}

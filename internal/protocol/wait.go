@@ -10,12 +10,15 @@ import (
 )
 
 // send does not wait. But only the first receipt of a command knows how that ended, so it passes that on.
-func send(ctx context.Context, s *midturn.Session, r Request) (sent wire.Sent, _ error) {
+func send(ctx context.Context, s Session, r Request) (sent wire.Sent, _ error) {
 	in, err := r.Input()
 	if err != nil {
 		return sent, err
 	}
 	sent.Receipt, err = s.Send(context.WithoutCancel(ctx), in)
+	if errors.Is(err, midturn.ErrBusy) { // whose own words name RPC's field
+		return sent, wire.Refusef(wire.Busy, `the session is busy: say when it should get this, with a "behavior" of "steer", "followUp", "now" or "interrupt"`)
+	}
 	if err == nil && sent.Receipt.Disposition == midturn.Handled {
 		_, sent.Err = sent.Receipt.Wait(ctx)
 	}
@@ -25,21 +28,21 @@ func send(ctx context.Context, s *midturn.Session, r Request) (sent wire.Sent, _
 func receiptOf(sent wire.Sent) wire.Receipt { return wire.FromReceipt(sent.Receipt) }
 
 // sendAndWait has the receipt even if the wait fails, since the input was accepted.
-func sendAndWait(ctx context.Context, s *midturn.Session, r Request) (wire.Sent, error) {
+func sendAndWait(ctx context.Context, s Session, r Request) (wire.Sent, error) {
 	sent, err := send(ctx, s, r)
 	if err != nil {
 		return sent, err
 	}
-	return r.session.await(ctx, sent.Receipt)
+	return s.await(ctx, sent.Receipt)
 }
 
 // wait is for an input that was sent earlier.
-func wait(ctx context.Context, s *midturn.Session, r Request) (wire.Sent, error) {
+func wait(ctx context.Context, s Session, r Request) (wire.Sent, error) {
 	receipt, known := private.Of(s).Receipt(r.InputID)
 	if !known {
 		return wire.Sent{}, NoSuchInput(r.InputID)
 	}
-	sent, err := r.session.await(ctx, receipt)
+	sent, err := s.await(ctx, receipt)
 	if err == nil && sent.Answer == nil && sent.Why() == "" {
 		err = sent.Err
 	}
@@ -59,7 +62,7 @@ func (s Session) await(ctx context.Context, receipt midturn.Receipt) (sent wire.
 	switch {
 	case errors.Is(sent.Err, midturn.ErrDeadlock):
 		return sent, sent.Err
-	case !settled && s.Leaving != nil && s.Leaving():
+	case !settled && s.Leaving():
 		return sent, wire.Refusef(wire.OutcomeUnknown, "the session is moving to another replica: send the input again under its id")
 	case why == wire.Waiting:
 		sent.Calls = s.Calls()

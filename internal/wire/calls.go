@@ -42,7 +42,7 @@ func FromCalls(calls []midturn.RunningCall) (out Calls) {
 }
 
 type callUpdate struct {
-	Type string `json:"type"`
+	Type `json:"type"`
 	Call
 	// A job's outcome may wait long for its notice, so its end tells a client at once.
 	Result  *toolResult `json:"result,omitzero"`

@@ -3,7 +3,6 @@
 package wire
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/base64"
 	"errors"
@@ -11,7 +10,6 @@ import (
 	"reflect"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/llm"
@@ -137,26 +135,14 @@ func Misfit(err error) error {
 // Peek finds the id and type in the start of a record that cannot be decoded,
 // so that its sender can match the refusal.
 func Peek(start []byte) *Command {
-	c := &Command{Type: "parse"}
-	dec := jsontext.NewDecoder(bytes.NewBuffer(start), jsonx.Options)
-	if token, err := dec.ReadToken(); err != nil || token.Kind() != '{' {
-		return c
+	var found struct {
+		ID   jsonx.Raw `json:"id"`
+		Type jsonx.Raw `json:"type"`
 	}
-	for dec.PeekKind() == '"' {
-		token, err := dec.ReadToken()
-		if err != nil {
-			break
-		}
-		key := token.String()
-		value, err := dec.ReadValue()
-		switch {
-		case err != nil:
-			return c
-		case key == "id":
-			c.ID = value.Clone()
-		case key == "type" && value.Kind() == '"':
-			_ = jsonx.Unmarshal(value, &c.Type) // it is a string
-		}
+	_ = jsonx.Unmarshal(start, &found) // which keeps what came before the fault
+	c := &Command{ID: found.ID, Type: "parse"}
+	if found.Type.Kind() == '"' {
+		_ = jsonx.Unmarshal(found.Type, &c.Type) // it is a string
 	}
 	return c
 }

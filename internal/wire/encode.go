@@ -22,13 +22,13 @@ const pieceSize = 24 << 10
 // Encode writes v as one line of JSON, without a line end. It holds only a piece
 // at a time, so a reader that stalls costs little beyond v, whose texts and images
 // are the session's own.
-func Encode(w io.Writer, v any) error {
+func Encode[T any](w io.Writer, v T) error {
 	e := encoders.Get().(*encoder)
 	defer encoders.Put(e)
 	e.output = output{w: w}
 	defer func() { e.output = output{} }()
 
-	if d, ok := v.(delta); ok {
+	if d, ok := any(v).(delta); ok {
 		e.writeDelta(d)
 	} else if err := json.MarshalWrite(e, v, e.options); e.err == nil {
 		return err

@@ -9,6 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/core/transcript/pijson"
@@ -47,16 +50,21 @@ func TestEncodeWritesWhatMarshalDoes(t *testing.T) {
 	}
 }
 
+// data is the data of a response.
+type data[T any] struct{ v T }
+
+func (d data[T]) MarshalJSONTo(enc *jsontext.Encoder) error { return json.MarshalEncode(enc, d.v) }
+
 func TestSharedJSONMayNestToAnyDepth(t *testing.T) {
 	deep := strings.Repeat("[", 50_000) + strings.Repeat("]", 50_000)
-	got := wire.AppendResponse(nil, wire.Respond(&wire.Command{Type: "get_tree"}, wire.Share([]byte(deep)), nil))
+	got := wire.AppendResponse(nil, wire.Respond(&wire.Command{Type: "get_tree"}, data[wire.Shared]{wire.Share([]byte(deep))}, nil))
 	if !bytes.HasSuffix(got, []byte(`"data":`+deep+"}")) {
 		t.Errorf("%.200s", got)
 	}
 }
 
 func TestDataThatCannotBeEncodedIsARefusal(t *testing.T) {
-	got := wire.AppendResponse(nil, wire.Respond(&wire.Command{Type: "get_state"}, jsonx.Raw("{"), nil))
+	got := wire.AppendResponse(nil, wire.Respond(&wire.Command{Type: "get_state"}, data[jsonx.Raw]{jsonx.Raw("{")}, nil))
 	if !bytes.Contains(got, []byte(`"success":false`)) || !jsonx.Valid(got) {
 		t.Errorf("%s", got)
 	}

@@ -22,8 +22,8 @@ func AppendEvent(dst []byte, event midturn.Event) []byte {
 	return dst
 }
 
-// FromEvent returns an event's record for [Encode], or nil if the protocol has none.
-func FromEvent(event midturn.Event) any {
+// FromEvent returns an event's record, or nil if the protocol has none.
+func FromEvent(event midturn.Event) Record {
 	switch e := event.(type) {
 	case midturn.TextDelta:
 		return delta{"text_delta", e.Index, e.Text}
@@ -72,7 +72,7 @@ func FromEvent(event midturn.Event) any {
 }
 
 // fromStatus converts the events that are about the session, and no part of a turn.
-func fromStatus(event midturn.Event) any {
+func fromStatus(event midturn.Event) Record {
 	switch e := event.(type) {
 	case midturn.RetryStart:
 		return retryStart{"auto_retry_start", e.Attempt, e.MaxAttempts, e.Delay.Milliseconds(), errorText(e.Err)}
@@ -113,7 +113,7 @@ func FromSnapshot(s midturn.Snapshot, path string) Snapshot {
 	return out
 }
 
-func fromCall(kind string, call llm.Call, partial *toolResult) toolEvent {
+func fromCall(kind Type, call llm.Call, partial *toolResult) toolEvent {
 	return toolEvent{kind, call.ID, call.Name, jsonx.Raw(call.Arguments), partial}
 }
 
@@ -124,7 +124,7 @@ func AppendBashOutput(dst []byte, id jsonx.Raw, delta string) []byte {
 
 // delta is a blockUpdate that is written out, because nearly every event is one.
 type delta struct {
-	kind  string
+	Type
 	index int
 	text  string
 }
@@ -133,14 +133,14 @@ const deltaPrefix = `{"type":"message_update","usage":{"input":0,"output":0,"cac
 	`"cost":{"input":0,"output":0,"cacheRead":0,"cacheWrite":0,"total":0}},"assistantMessageEvent":{"type":"`
 
 func (e *encoder) writeDelta(d delta) {
-	e.scratch = append(append(append(e.scratch[:0], deltaPrefix...), d.kind...), `","contentIndex":`...)
+	e.scratch = append(append(append(e.scratch[:0], deltaPrefix...), d.Type...), `","contentIndex":`...)
 	e.scratch = append(strconv.AppendInt(e.scratch, int64(d.index), 10), `,"delta":`...)
 	e.write(e.scratch)
 	e.writeString(d.text)
 	e.writeText("}}")
 }
 
-func appendRecord(dst []byte, record any) []byte {
+func appendRecord(dst []byte, record Record) []byte {
 	out := bytes.NewBuffer(dst)
 	if err := Encode(out, record); err != nil {
 		panic(fmt.Sprintf("wire: cannot encode a %T: %v", record, err)) // the session checks all raw JSON on its way in

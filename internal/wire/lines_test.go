@@ -63,7 +63,7 @@ func FuzzCommands(f *testing.F) {
 				if err == nil {
 					_, err = c.Input()
 				}
-				response := wire.AppendResponse(nil, wire.Respond(c, jsonx.Raw("{}"), err))
+				response := wire.AppendResponse(nil, wire.Respond(c, data[jsonx.Raw]{jsonx.Raw("{}")}, err))
 				if !jsonx.IsObject(response) || bytes.ContainsAny(response, "\r\n") || err != nil && wire.CodeOf(err) != wire.Invalid {
 					t.Fatalf("%q is answered with %q", record, response)
 				}

@@ -10,19 +10,27 @@ import (
 	"github.com/midturn/midturn/llm"
 )
 
+// Record is one line of a stream, which [Encode] writes.
+type Record interface{ record() }
+
+// Type names a kind of record. Each shape embeds it, which makes that a [Record].
+type Type string
+
+func (Type) record() {}
+
 // The shapes of the events.
 type (
 	bare struct {
-		Type string `json:"type"`
+		Type `json:"type"`
 	}
 	blockUpdate struct {
-		Type string `json:"type"`
+		Type `json:"type"`
 		// Usage is zero, since providers count tokens at the end of a reply.
 		Usage pijson.Usage `json:"usage"`
 		Event blockEvent   `json:"assistantMessageEvent"`
 	}
 	messageEvent struct {
-		Type    string          `json:"type"`
+		Type    `json:"type"`
 		Message *pijson.Message `json:"message"`
 	}
 	blockEvent struct {
@@ -34,30 +42,30 @@ type (
 		ToolCall     *pijson.Block `json:"toolCall,omitzero"`
 	}
 	agentEnd struct {
-		Type      string      `json:"type"`
+		Type      `json:"type"`
 		Messages  messageList `json:"messages"`
 		WillRetry bool        `json:"willRetry"`
 	}
 	settled struct {
-		Type    string         `json:"type"`
+		Type    `json:"type"`
 		Aborted bool           `json:"aborted"`
 		Reason  midturn.Reason `json:"reason"`
 		Error   string         `json:"error,omitzero"`
 	}
 	turnEnd struct {
-		Type        string          `json:"type"`
+		Type        `json:"type"`
 		Message     *pijson.Message `json:"message"`
 		ToolResults messageList     `json:"toolResults"`
 	}
 	toolEvent struct {
-		Type          string      `json:"type"`
+		Type          `json:"type"`
 		ToolCallID    string      `json:"toolCallId"`
 		ToolName      string      `json:"toolName"`
 		Args          jsonx.Raw   `json:"args"`
 		PartialResult *toolResult `json:"partialResult,omitzero"`
 	}
 	toolEnd struct {
-		Type       string      `json:"type"`
+		Type       `json:"type"`
 		ToolCallID string      `json:"toolCallId"`
 		ToolName   string      `json:"toolName"`
 		Result     *toolResult `json:"result"`
@@ -69,34 +77,34 @@ type (
 		Details jsonx.Raw      `json:"details,omitzero"`
 	}
 	queueUpdate struct {
-		Type     string   `json:"type"`
+		Type     `json:"type"`
 		Steering []string `json:"steering"`
 		FollowUp []string `json:"followUp"`
 	}
 	inputUpdate struct {
-		Type    string             `json:"type"`
+		Type    `json:"type"`
 		InputID string             `json:"inputId"`
 		State   midturn.InputState `json:"state"`
 	}
 	retryStart struct {
-		Type         string `json:"type"`
+		Type         `json:"type"`
 		Attempt      int    `json:"attempt"`
 		MaxAttempts  int    `json:"maxAttempts"`
 		DelayMs      int64  `json:"delayMs"`
 		ErrorMessage string `json:"errorMessage"`
 	}
 	retryEnd struct {
-		Type       string `json:"type"`
+		Type       `json:"type"`
 		Success    bool   `json:"success"`
 		Attempt    int    `json:"attempt"`
 		FinalError string `json:"finalError,omitzero"`
 	}
 	compactionStart struct {
-		Type   string                  `json:"type"`
+		Type   `json:"type"`
 		Reason midturn.CompactionCause `json:"reason"`
 	}
 	compactionEnd struct {
-		Type         string                  `json:"type"`
+		Type         `json:"type"`
 		Reason       midturn.CompactionCause `json:"reason"`
 		Result       *Compacted              `json:"result,omitzero"`
 		Aborted      bool                    `json:"aborted"`
@@ -104,20 +112,20 @@ type (
 		ErrorMessage string                  `json:"errorMessage,omitzero"`
 	}
 	thinkingChanged struct {
-		Type  string       `json:"type"`
+		Type  `json:"type"`
 		Level llm.Thinking `json:"level"`
 	}
 	bashUpdate struct {
-		Type  string    `json:"type"`
+		Type  `json:"type"`
 		ID    jsonx.Raw `json:"id,omitzero"`
 		Delta string    `json:"delta"`
 	}
 	renamed struct {
-		Type string `json:"type"`
+		Type `json:"type"`
 		Name string `json:"name,omitzero"`
 	}
 	notification struct {
-		Type       string `json:"type"`
+		Type       `json:"type"`
 		ID         string `json:"id"`
 		Method     string `json:"method"`
 		Message    string `json:"message"`
@@ -128,7 +136,7 @@ type (
 
 // Snapshot is all that a client needs to know of a session to follow its events.
 type Snapshot struct {
-	Type     string          `json:"type"`
+	Type     `json:"type"`
 	State    State           `json:"state"`
 	Messages messageList     `json:"messages"`
 	Reply    *pijson.Message `json:"reply,omitzero"`

@@ -3,25 +3,28 @@ package wire
 import (
 	"bytes"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/midturn/midturn/internal/base/jsonx"
 )
 
 // Response answers one command.
 type Response struct {
 	ID      jsonx.Raw `json:"id,omitzero"`
-	Type    string    `json:"type"`
-	Command string    `json:"command"`
-	Success bool      `json:"success"`
-	Data    any       `json:"data,omitzero"`
-	Error   string    `json:"error,omitzero"`
-	Code    Code      `json:"code,omitzero"`
+	Type    `json:"type"`
+	Command string           `json:"command"`
+	Success bool             `json:"success"`
+	Data    json.MarshalerTo `json:"data,omitzero"`
+	Error   string           `json:"error,omitzero"`
+	Code    Code             `json:"code,omitzero"`
 }
 
 // Respond returns the response to a command that ended with this data or error.
-func Respond(c *Command, data any, err error) Response {
+func Respond(c *Command, data json.MarshalerTo, err error) Response {
 	r := Response{ID: c.ID, Type: "response", Command: c.Type}
 	if err == nil {
-		r.Success, r.Data = true, data
+		r.Success = true
+		r.Data = data
 		return r
 	}
 	if k := kindOf(err); k.inRPC {

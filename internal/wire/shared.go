@@ -14,6 +14,8 @@ import (
 // Only [Encode] can write it, and it may nest to any depth.
 type Shared struct{ pieces []unique.Handle[string] }
 
+func (Shared) record() {}
+
 // Share copies valid JSON, unless it is in memory already.
 func Share(raw jsonx.Raw) (s Shared) {
 	for len(raw) > 0 {

@@ -44,10 +44,21 @@ var valueOptions = sync.OnceValue(func() json.Options {
 	)
 })
 
-// MarshalValue encodes a Go value for another replica.
-func MarshalValue[T any](v T) (jsonx.Raw, error) { return json.Marshal(v, valueOptions()) }
+// EncodeValue encodes a Go value for another replica.
+func EncodeValue[T any](enc *jsontext.Encoder, v T) error {
+	return json.MarshalEncode(enc, v, valueOptions())
+}
 
-// UnmarshalValue undoes [MarshalValue].
+// ValueOf returns a record that [EncodeValue] writes.
+func ValueOf[T any](v T) Record { return value[T]{v} }
+
+type value[T any] struct{ v T }
+
+func (value[T]) record() {}
+
+func (v value[T]) MarshalJSONTo(enc *jsontext.Encoder) error { return EncodeValue(enc, v.v) }
+
+// UnmarshalValue undoes [EncodeValue].
 func UnmarshalValue[T any](data jsonx.Raw) (v T, err error) {
 	err = json.Unmarshal(data, &v, valueOptions())
 	return v, err
@@ -104,10 +115,10 @@ func (e *remoteError) Unwrap() error {
 }
 
 // eventValue is an event, or else the error that ends a watch.
-type eventValue struct {
+type eventValue[E any] struct {
 	Type   string
 	Seq    uint64
-	Fields jsonx.Raw
+	Fields E
 	Err    error
 }
 
@@ -121,21 +132,17 @@ var events = []midturn.Event{
 	midturn.ConversationReset{}, midturn.ModelChanged{}, midturn.ThinkingChanged{}, midturn.Recorded{}, midturn.Notice{},
 }
 
-// MarshalEvent is [MarshalValue] for what a watch yields.
-func MarshalEvent(event midturn.Event, failure error) (jsonx.Raw, error) {
+// EventValue is [ValueOf] for what a watch yields.
+func EventValue(event midturn.Event, failure error) Record {
 	if failure != nil {
-		return MarshalValue(eventValue{Err: failure})
+		return ValueOf(eventValue[midturn.Event]{Err: failure})
 	}
-	fields, err := MarshalValue(event)
-	if err != nil {
-		return nil, err
-	}
-	return MarshalValue(eventValue{Type: reflect.TypeOf(event).Name(), Seq: event.Seq(), Fields: fields})
+	return ValueOf(eventValue[midturn.Event]{Type: reflect.TypeOf(event).Name(), Seq: event.Seq(), Fields: event})
 }
 
-// UnmarshalEvent undoes [MarshalEvent]. It returns neither for a type of event that only a later release has.
+// UnmarshalEvent undoes [EventValue]. It returns neither for a type of event that only a later release has.
 func UnmarshalEvent(data jsonx.Raw) (midturn.Event, error) {
-	v, err := UnmarshalValue[eventValue](data)
+	v, err := UnmarshalValue[eventValue[jsonx.Raw]](data)
 	i := slices.IndexFunc(events, func(e midturn.Event) bool { return reflect.TypeOf(e).Name() == v.Type })
 	if i < 0 || err != nil {
 		return nil, cmp.Or(err, v.Err)

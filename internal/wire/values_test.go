@@ -19,11 +19,7 @@ import (
 
 func roundTrip(t *testing.T, event midturn.Event, failure error) (midturn.Event, error) {
 	t.Helper()
-	data, err := MarshalEvent(event, failure)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return UnmarshalEvent(data)
+	return UnmarshalEvent(appendRecord(nil, EventValue(event, failure)))
 }
 
 func TestEveryTypeOfEventPassesBetweenReplicas(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/workspace/prompts"
 )
@@ -39,7 +38,7 @@ type sourceInfo struct {
 	Origin string `json:"origin"`
 }
 
-func (w *Workspace) listCommands(context.Context, *midturn.Session, protocol.Request) (out commandList, _ error) {
+func (w *Workspace) listCommands(context.Context, protocol.Session, protocol.Request) (out commandList, _ error) {
 	for _, c := range w.Commands() {
 		out.Commands = append(out.Commands, command{c.Name, c.Description, c.Source, sourceInfo{c.Path, "local", c.Scope, "top-level"}})
 	}

@@ -91,7 +91,7 @@ func (s *server) answer(ctx context.Context, r request, ticket *order.Ticket) {
 		r.dialog.answer(ctx, s.app.Current())
 		return
 	}
-	var data any
+	var data protocol.Result
 	if r.err == nil {
 		data, r.err = s.app.Do(ctx, s.app.Current().ID, protocol.Request{Command: r.command, Via: protocol.Stdio, Ticket: ticket, Emit: s.out.emit})
 	}

@@ -56,6 +56,9 @@ func (p peer) Do(ctx context.Context, id string, r protocol.Request) (protocol.R
 // route returns the request that carries a command.
 func route(id string, c *wire.Command) (request, error) {
 	if !utf8.ValidString(c.InputID) { // JSON would make one id of several
+		if !protocol.Commands.Find(c.Type).Is(protocol.Sends) {
+			return request{}, protocol.NoSuchInput(c.InputID)
+		}
 		return request{}, wire.Invalidf("an input id must be UTF-8 text")
 	}
 	switch c.Type {

@@ -71,16 +71,12 @@ func (rl *Relay) Watch(ctx context.Context, id string, alarm func(error)) (snaps
 // Stream goes on with one owner after another.
 func (rl *Relay) Stream(ctx context.Context, id string, c protocol.Client) error {
 	send := c.Send
-	c.Send = func(recordID string, record any) error {
+	c.Send = func(recordID string, record wire.Record) error {
 		c.After = recordID
 		return send(recordID, record)
 	}
-	return rl.reach(ctx, trip{id: id, repeats: true, waits: true}, func(o owner) error {
-		return cmp.Or(o.Stream(ctx, id, c), errStreamEnded)
-	})
+	return rl.reach(ctx, trip{id: id, repeats: true, waits: true}, func(o owner) error { return o.Stream(ctx, id, c) })
 }
-
-var errStreamEnded = wire.Refusef(wire.OutcomeUnknown, "its events have ended")
 
 // Create gives the session an id if it has none, so that it can be asked for again.
 func (rl *Relay) Create(ctx context.Context, c wire.Creation) (d wire.Description, created bool, err error) {

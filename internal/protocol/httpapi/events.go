@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/wire"
 )
@@ -32,17 +31,12 @@ func (a api) streamValues(out *eventWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	send := func(value jsonx.Raw, err error) error {
-		if err != nil {
-			return err
-		}
-		return cmp.Or(out.send("", value), out.flush(false))
-	}
-	if err := send(wire.MarshalValue(snapshot)); err != nil {
+	send := func(value wire.Record) error { return cmp.Or(out.send("", value), out.flush(false)) }
+	if err := send(wire.ValueOf(snapshot)); err != nil {
 		return err
 	}
 	for event, failure := range events {
-		if err := send(wire.MarshalEvent(event, failure)); err != nil {
+		if err := send(wire.EventValue(event, failure)); err != nil {
 			return err
 		}
 	}
@@ -71,7 +65,7 @@ func (e *eventWriter) write(text string) error {
 	return err
 }
 
-func (e *eventWriter) send(id string, record any) error {
+func (e *eventWriter) send(id string, record wire.Record) error {
 	if err := e.write("id: " + id + "\ndata: "); err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ package httpapi
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"strings"
 
@@ -37,6 +38,9 @@ func Handler(routes []Route) http.Handler {
 			err := route.check(r)
 			if err == nil {
 				err = route.Serve(w, r)
+			}
+			if errors.Is(err, context.Canceled) && ctx.Err() != nil { // which is no failure of ours
+				err = wire.Refusef(wire.TooSlow, "the client left before its answer: keep the connection open")
 			}
 			if err != nil {
 				Refuse(w, err)

@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"errors"
 	"net/http"
 
 	"github.com/midturn/midturn"
@@ -54,10 +53,13 @@ func SessionRoutes(sessions protocol.Sessions) []Route {
 func (a api) does(read reader) Serve {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		result, err := a.do(r, read)
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
+		case result == nil:
+			return Reply(w, http.StatusOK, struct{}{})
 		}
-		return replyResult(w, r, http.StatusOK, result)
+		return Reply(w, http.StatusOK, result)
 	}
 }
 
@@ -66,48 +68,26 @@ func (a api) do(r *http.Request, read reader) (protocol.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	request := protocol.Request{Command: &c, Via: protocol.HTTP | protocol.Direct, Create: peerAsks(r, CreateHeader)}
-	return a.sessions.Do(r.Context(), r.PathValue("id"), request)
-}
-
-func replyResult(w http.ResponseWriter, r *http.Request, status int, result protocol.Result) error {
-	switch {
-	case result == nil:
-		return Reply(w, status, struct{}{})
-	case !peerAsks(r, ValuesHeader):
-		return Reply(w, status, result)
-	}
-	value, err := result.MarshalValue()
-	if err != nil {
-		return err
-	}
-	return Reply(w, status, value)
+	return a.sessions.Do(r.Context(), r.PathValue("id"), protocol.Request{
+		Command: &c, Via: protocol.HTTP | protocol.Direct, Values: peerAsks(r, ValuesHeader), Create: peerAsks(r, CreateHeader),
+	})
 }
 
 func (a api) sendInput(w http.ResponseWriter, r *http.Request) error {
-	wait, err := flag(r.URL.Query(), "wait")
-	if err != nil {
+	switch wait, err := flag(r.URL.Query(), "wait"); {
+	case err != nil:
 		return err
-	}
-	if wait {
-		return adviseBehavior(a.does(readInput(protocol.SendAndWait))(w, r))
+	case wait:
+		return a.does(readInput(protocol.SendAndWait))(w, r)
 	}
 	result, err := a.do(r, readInput(protocol.Send))
 	switch sent, err := protocol.As[wire.Sent](result, err); {
 	case err != nil:
-		return adviseBehavior(err)
+		return err
 	case sent.Receipt.Duplicate:
-		return replyResult(w, r, http.StatusOK, result)
+		return Reply(w, http.StatusOK, result)
 	}
-	return replyResult(w, r, http.StatusAccepted, result)
-}
-
-// adviseBehavior rewords [midturn.ErrBusy], whose own words name RPC's field.
-func adviseBehavior(err error) error {
-	if errors.Is(err, midturn.ErrBusy) {
-		return wire.Refusef(wire.Busy, `the session is busy: say when it should get this, with a "behavior" of "steer", "followUp", "now" or "interrupt"`)
-	}
-	return err
+	return Reply(w, http.StatusAccepted, result)
 }
 
 // ifInputKnown refuses a path with an unknown input as not found, which no command does.

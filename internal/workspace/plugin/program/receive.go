@@ -106,7 +106,7 @@ func (p *program) submit(c *conn, command *wire.Command, sessionID string, size 
 	p.running.Go(m.line.AddInTurn(func(ticket *order.Ticket) {
 		defer p.arriving.Release(weight)
 		ctx := context.WithValue(p.life, ownInput{p}, true)
-		data, err := protocol.Commands.Do(ctx, protocol.Plugin, m.session, protocol.Request{Command: command, Ticket: ticket})
+		data, err := protocol.NewSession(m.session, protocol.Commands).Do(ctx, protocol.Request{Command: command, Via: protocol.Plugin, Ticket: ticket})
 		send(c, wire.Respond(command, data, err))
 	}))
 	return nil
