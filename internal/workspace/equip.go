@@ -35,7 +35,7 @@ func (w *Workspace) newKit(stored transcript.Scope) (k *kit, err error) {
 			return nil, err
 		}
 	}
-	if k.tools, err = tools.Select(tools.Options{Dir: w.Dir, Shell: w.Shell, Secrets: w.secrets, Screen: k.rules.Screen}, builtins); err != nil {
+	if k.tools, err = tools.Select(tools.Place{Dir: w.Dir, Shell: w.Shell, Secrets: w.secrets, Screen: k.rules.Screen}, builtins); err != nil {
 		return nil, err
 	}
 	k.tools = k.offered(k.tools)
@@ -50,7 +50,7 @@ func (k *kit) extensions() []midturn.Extension {
 	for i, ext := range all {
 		all[i] = k.restrict(ext)
 	}
-	return append(k.rules.Extensions(), all...)
+	return slices.Insert(all, 0, k.rules.Extension())
 }
 
 // system returns the system prompt of a session that began at this time, with the user's instructions as they are now.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/workspace/models"
 	"github.com/midturn/midturn/internal/workspace/permissions"
@@ -125,7 +126,7 @@ func (w *Workspace) lastOrDefault(ctx context.Context, provider, id string) (llm
 		return nil, cmp.Or(lastErr, err)
 	}
 	if lastErr != nil {
-		w.options.Warn(fmt.Sprintf("going on with %s/%s, since %v", model.Info().Provider, model.Info().ID, lastErr))
+		w.options.Warn(fmt.Sprintf("going on with %s, since %v", llmx.Name(model.Info()), lastErr))
 	}
 	return model, nil
 }

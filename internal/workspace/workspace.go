@@ -26,6 +26,7 @@ import (
 	"github.com/midturn/midturn/internal/workspace/sessionfiles"
 	"github.com/midturn/midturn/internal/workspace/settings"
 	"github.com/midturn/midturn/internal/workspace/shell"
+	"github.com/midturn/midturn/internal/workspace/tools"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
 	"github.com/midturn/midturn/llm"
 )
@@ -40,7 +41,7 @@ type Options struct {
 	Choice   models.Choice
 	Thinking llm.Thinking
 
-	// Tools selects built-in tools, as config.ApplyTools reads it.
+	// Tools selects built-in tools, as [settings.ApplyTools] reads it.
 	Tools []string
 	// ExcludeTools names tools of any kind to leave out; "*" stands for any text.
 	ExcludeTools []string
@@ -90,7 +91,9 @@ type Workspace struct {
 	Prompts       *prompts.Library
 	Rules         *permissions.Rules
 	Shell         shell.Shell
-	Sessions      sessionfiles.Folder
+	// Files previews what a call of a file tool would do.
+	Files    tools.Place
+	Sessions sessionfiles.Folder
 	// Table is the protocol's commands, with those that need a workspace.
 	Table protocol.Table
 
@@ -113,7 +116,7 @@ func Load(opts Options) (w *Workspace, err error) {
 	}
 	w = &Workspace{options: opts, mcp: &mcp.Pool{}}
 	w.Table = protocol.Commands.With("get_commands", protocol.Answers(w.listCommands))
-	settingWarnings, err := w.loadSettings()
+	settingWarnings, err := w.locate()
 	if err != nil {
 		return nil, err
 	}
@@ -133,9 +136,7 @@ func Load(opts Options) (w *Workspace, err error) {
 		opts.Warn(warning)
 	}
 	w.Shell = shell.Shell{Path: w.Settings.ShellPath, Prefix: w.Settings.ShellCommandPrefix, Dir: w.Dir, Env: opts.ToolEnv, Secrets: w.secrets}
-	if w.Sessions, err = w.locateSessions(); err != nil {
-		return nil, err
-	}
+	w.Files = tools.Place{Dir: w.Dir, Secrets: w.secrets}
 	if w.kit, err = w.newKit(transcript.Scope{}); err != nil {
 		return nil, err
 	}
@@ -151,20 +152,22 @@ func Load(opts Options) (w *Workspace, err error) {
 // SessionsOf returns what [Load] would as Sessions, and starts nothing.
 func SessionsOf(opts Options) (sessionfiles.Folder, error) {
 	w := &Workspace{options: opts}
-	if _, err := w.loadSettings(); err != nil {
-		return sessionfiles.Folder{}, err
-	}
-	return w.locateSessions()
+	_, err := w.locate()
+	return w.Sessions, err
 }
 
-func (w *Workspace) loadSettings() (warnings []string, err error) {
+// locate finds the folders, and reads the settings, which may name one.
+func (w *Workspace) locate() (warnings []string, err error) {
 	if w.Dir, err = workingFolder(w.options.Dir); err != nil {
 		return nil, err
 	}
 	if w.AgentDir, err = userfiles.AgentDir(w.options.AgentDir, os.Getenv); err != nil {
 		return nil, err
 	}
-	w.Settings, warnings, err = settings.Load(w.AgentDir, w.Dir)
+	if w.Settings, warnings, err = settings.Load(w.AgentDir, w.Dir); err != nil {
+		return nil, err
+	}
+	w.Sessions, err = sessionfiles.Locate(w.AgentDir, userfiles.ExpandHome(cmp.Or(w.options.SessionDir, w.Settings.SessionDir)), w.Dir)
 	return warnings, err
 }
 
@@ -174,10 +177,6 @@ func (w *Workspace) loadRules(ask []string) (_ *permissions.Rules, warnings []st
 		Written: w.Settings.Permissions, Ask: ask, AskFirst: w.options.AskFirst,
 		WholeName: func(tool string) string { return w.mcp.WholeName(tool) },
 	})
-}
-
-func (w *Workspace) locateSessions() (sessionfiles.Folder, error) {
-	return sessionfiles.Locate(w.AgentDir, userfiles.ExpandHome(cmp.Or(w.options.SessionDir, w.Settings.SessionDir)), w.Dir)
 }
 
 func workingFolder(dir string) (string, error) {

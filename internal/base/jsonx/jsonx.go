@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -81,4 +82,9 @@ func DeeperThan(data []byte, levels int) bool {
 		}
 	}
 	return false
+}
+
+// FoldKey leaves out of a key what a lenient decoding does not tell apart: letter case, _ and -.
+func FoldKey(key string) string {
+	return strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(key, "_", ""), "-", ""))
 }

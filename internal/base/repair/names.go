@@ -6,7 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
+
+	"github.com/midturn/midturn/internal/base/jsonx"
 )
 
 // ToolName returns the one of names that a model meant.
@@ -33,14 +34,7 @@ func alike(written string, names []string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return fold(name) != written })
 }
 
-func fold(name string) string {
-	return strings.Map(func(r rune) rune {
-		if r == '_' || r == '-' || unicode.IsSpace(r) {
-			return -1
-		}
-		return unicode.ToLower(r)
-	}, name)
-}
+func fold(name string) string { return jsonx.FoldKey(strings.Join(strings.Fields(name), "")) }
 
 // synonyms are the names, folded, that models have learnt for one argument from different agents.
 var synonyms = [][]string{

@@ -12,12 +12,19 @@ func Clip(text string, limit int) string {
 	}
 	const remark = len("\n[9999999999 bytes left out]\n")
 	end := max(limit-remark, 0) / 2
-	head, tail := end, len(text)-end
-	for head > 0 && !utf8.RuneStart(text[head]) {
-		head--
-	}
+	head := RuneStart(text, end)
+	tail := len(text) - end
 	for tail < len(text) && !utf8.RuneStart(text[tail]) {
 		tail++
 	}
 	return fmt.Sprintf("%s\n[%d bytes left out]\n%s", text[:head], tail-head, text[tail:])
+}
+
+// RuneStart moves i back to the start of a character, or to the nearer end of text.
+func RuneStart[Text string | []byte](text Text, i int) int {
+	i = min(max(i, 0), len(text))
+	for i > 0 && i < len(text) && !utf8.RuneStart(text[i]) {
+		i--
+	}
+	return i
 }

@@ -18,7 +18,7 @@ func (s *session) foresee(w *workspace.Workspace, call llm.Call) {
 	if kindOf(call.Name) != "edit" {
 		return
 	}
-	change, err := w.Foresee(call)
+	change, err := w.Files.Foresee(call)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.changes, call.ID) // the file may have changed while the call asked

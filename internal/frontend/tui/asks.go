@@ -123,7 +123,7 @@ func (a *ask) loadForecast() action {
 		s.ticket.Done()
 		f := forecast{ready: true, rule: s.RuleFor(call)}
 		if call.Ask.Kind == midturn.ForApproval {
-			f.diff, f.err = s.Workspace.Preview(call.Call)
+			f.diff, f.err = s.Workspace.Files.Preview(call.Call)
 		}
 		return result{then: func() {
 			if load == a.loads {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -119,7 +118,7 @@ func (p *pathPattern) fence(ruleDir string, call place) fence {
 	dir := cmp.Or(ruleDir, call.dir)
 	base := filepath.Clean(userfiles.Resolve(dir, p.base))
 	realBase := userfiles.RealPath(base)
-	f := fence{bases: slices.Compact([]string{foldCase(base), foldCase(realBase)}), glob: foldCase(p.glob)}
+	f := fence{bases: slices.Compact([]string{userfiles.FoldCase(base), userfiles.FoldCase(realBase)}), glob: userfiles.FoldCase(p.glob)}
 	if p.base == "" && strings.HasPrefix(p.glob, "**") {
 		f.home = realBase
 	}
@@ -130,11 +129,11 @@ func (p *pathPattern) fence(ruleDir string, call place) fence {
 func (f fence) catches(at place) bool {
 	bases := f.bases
 	if _, inside := below(f.home, at.target); f.home != "" && !inside {
-		bases = append(slices.Clip(bases), foldCase(filepath.VolumeName(at.target))+string(filepath.Separator))
+		bases = append(slices.Clip(bases), userfiles.FoldCase(filepath.VolumeName(at.target))+string(filepath.Separator))
 	}
 	for _, base := range bases {
 		for _, full := range slices.Compact([]string{at.given, at.target}) {
-			name, inside := below(base, foldCase(full))
+			name, inside := below(base, userfiles.FoldCase(full))
 			if inside && (f.glob == "" || fits(f.glob, name) || name != "." && fits(f.glob+"/**", name)) {
 				return true
 			}
@@ -155,11 +154,4 @@ func fits(glob, name string) bool {
 		return glob == "" || glob == "**"
 	}
 	return doublestar.MatchUnvalidated(glob, name)
-}
-
-func foldCase(name string) string {
-	if runtime.GOOS == "darwin" || runtime.GOOS == "windows" {
-		return strings.ToLower(name) // their disks usually ignore case
-	}
-	return name
 }

@@ -47,14 +47,12 @@ func (p policy) judge(a action) (verdict, rule) {
 	if i := slices.IndexFunc(p.deny, a.caughtBy); i >= 0 {
 		return denied, p.deny[i]
 	}
+	singlesOut := func(r rule) bool { return r.hasArgument() && a.caughtBy(r) }
+	asksAlways := func(r rule) bool { return !r.hasArgument() }
 	switch {
-	case a.unclear && len(p.deny)+len(p.ask) > 0:
-		return asks, rule{}
-	case slices.ContainsFunc(p.ask, func(r rule) bool { return r.hasArgument() && a.caughtBy(r) }):
-		return asks, rule{}
-	case p.allows(a):
-		return runs, rule{}
-	case slices.ContainsFunc(p.ask, func(r rule) bool { return !r.hasArgument() }):
+	case a.unclear && len(p.deny)+len(p.ask) > 0,
+		slices.ContainsFunc(p.ask, singlesOut),
+		slices.ContainsFunc(p.ask, asksAlways) && !p.allows(a):
 		return asks, rule{}
 	}
 	return runs, rule{}

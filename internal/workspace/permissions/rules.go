@@ -85,9 +85,9 @@ func Load(o Options) (_ *Rules, warnings []string, _ error) {
 // Name is that of the extension.
 const Name = "permissions"
 
-// Extensions returns the extension that holds a session to the rules, also to those that are written later.
-func (r *Rules) Extensions() []midturn.Extension {
-	return []midturn.Extension{{Name: Name, BeforeCall: r.beforeCall}}
+// Extension returns the one that holds a session to the rules, also to those that are written later.
+func (r *Rules) Extension() midturn.Extension {
+	return midturn.Extension{Name: Name, BeforeCall: r.beforeCall}
 }
 
 // Guards returns the tools that the deny and ask rules named at the time of loading.

@@ -37,7 +37,7 @@ func load(t *testing.T, agentDir, dir string, ask ...string) *Rules {
 // wantOutcome compares with "runs", "asks: TITLE", or a part of "blocked: ERROR".
 func wantOutcome(t *testing.T, r *Rules, call llm.Call, want string) {
 	t.Helper()
-	err := r.Extensions()[0].BeforeCall(t.Context(), nil, call)
+	err := r.Extension().BeforeCall(t.Context(), nil, call)
 	got := "runs"
 	if ask, ok := errors.AsType[*coreasks.Ask](err); ok {
 		got = "asks: " + ask.Title

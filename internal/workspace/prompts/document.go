@@ -8,8 +8,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/base/textx"
-	"github.com/midturn/midturn/internal/workspace/userfiles"
 )
 
 // document is a Markdown file with optional front matter.
@@ -45,7 +45,7 @@ func parseDocument(text string) (document, error) {
 		}
 		key, value, _ := strings.Cut(strings.Join(head[:size], "\n"), ":")
 		key = strings.ReplaceAll(strings.ToLower(strings.Trim(textx.OneLine(key), `"'`)), "_", "-")
-		if i := slices.IndexFunc(knownKeys, func(known string) bool { return userfiles.FoldKey(known) == userfiles.FoldKey(key) }); i >= 0 {
+		if i := slices.IndexFunc(knownKeys, func(known string) bool { return jsonx.FoldKey(known) == jsonx.FoldKey(key) }); i >= 0 {
 			key = knownKeys[i]
 		}
 		if _, twice := doc.fields[key]; twice {

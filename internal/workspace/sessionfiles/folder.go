@@ -65,39 +65,34 @@ func (f Folder) List() ([]Info, error) {
 }
 
 func (f Folder) all() (list []Info, _ error) {
-	err := f.each(func(info Info) bool {
+	_, err := f.first(func(info Info) bool {
 		list = append(list, info)
-		return true
+		return false
 	})
 	slices.SortFunc(list, lastUsedFirst)
 	return list, err
 }
 
 // Latest returns the path of the session that was used last, or "" if there is none.
-func (f Folder) Latest() (path string, err error) {
-	err = f.each(func(info Info) bool {
-		if !info.Unused {
-			path = info.Path
-		}
-		return info.Unused
-	})
-	return path, err
+func (f Folder) Latest() (string, error) {
+	return f.first(func(info Info) bool { return !info.Unused })
 }
 
-// each visits the sessions, the last used first, and opens a file only when its turn comes. Those in far folders come last.
-func (f Folder) each(visit func(Info) bool) error {
+// first returns the path of the first session that is wanted, or "". It goes from the last
+// used, and opens a file only when its turn comes. Those in far folders come last.
+func (f Folder) first(wanted func(Info) bool) (string, error) {
 	for _, folders := range []func() []string{f.near, f.far} {
 		files, err := filesIn(folders())
 		if err != nil {
-			return err
+			return "", err
 		}
 		for _, info := range files {
-			if f.describe(&info) && !visit(info) {
-				return nil
+			if f.describe(&info) && wanted(info) {
+				return info.Path, nil
 			}
 		}
 	}
-	return nil
+	return "", nil
 }
 
 func filesIn(folders []string) (files []Info, _ error) {

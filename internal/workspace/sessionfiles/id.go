@@ -9,9 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/midturn/midturn/internal/core/transcript"
+	"github.com/midturn/midturn/internal/workspace/userfiles"
 	"github.com/midturn/midturn/journal"
 )
 
@@ -22,13 +21,8 @@ const (
 )
 
 // WithID returns the path of the session that has exactly this id, or "".
-func (f Folder) WithID(id string) (path string, err error) {
-	err = f.each(func(info Info) bool {
-		if info.ID == id {
-			path = info.Path
-		}
-		return path == ""
-	})
+func (f Folder) WithID(id string) (string, error) {
+	path, err := f.first(func(info Info) bool { return info.ID == id })
 	if path != "" || err != nil {
 		return path, err
 	}
@@ -60,21 +54,10 @@ func (f Folder) OpenID(ctx context.Context, id string) (*journal.File, error) {
 	if path != "" && transcript.HeaderOf(path) != nil { // an empty file goes when its maker quits
 		return journal.OpenFile(path)
 	}
-	lock, err := f.lockIDs(ctx)
+	lock, err := userfiles.Lock(ctx, filepath.Join(f.Path, idLock), idLockWait)
 	if err != nil {
 		return nil, fmt.Errorf("cannot begin the session %s in %s: %w: choose another folder (--session-dir)", id, f.Path, err)
 	}
 	defer lock.Close()
 	return journal.OpenFile(cmp.Or(f.namedFor(id), f.NewPath(id)))
-}
-
-func (f Folder) lockIDs(ctx context.Context) (*flock.Flock, error) {
-	if err := os.MkdirAll(f.Path, 0o700); err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, idLockWait)
-	defer cancel()
-	lock := flock.New(filepath.Join(f.Path, idLock))
-	_, err := lock.TryLockContext(ctx, 2*time.Millisecond)
-	return lock, err
 }

@@ -42,12 +42,8 @@ func (s Served) isFirst() bool {
 	if root := s.firstRoot(); root != "" {
 		return root == s.root
 	}
-	alone := true
-	_ = Folder{Path: s.first}.each(func(info Info) bool { // the server's start says if it cannot be read
-		alone = s.inRoot(info.Dir)
-		return alone
-	})
-	return alone
+	foreign, _ := Folder{Path: s.first}.first(func(info Info) bool { return !s.inRoot(info.Dir) }) // the server's start says if it cannot be read
+	return foreign == ""
 }
 
 // Take makes the folder the root's, with all of its sessions in it. The caller has the folder's lock.

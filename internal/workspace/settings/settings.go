@@ -138,13 +138,13 @@ func (s *Settings) loadUser(path, dir string) (warnings []string, _ error) {
 		return nil, err
 	}
 	notes := slices.Concat(s.applyUser(&f, dir), s.addGuards(&f, path), brokenLink(path))
-	return append(warnings, about(path, notes)...), nil
+	return append(warnings, userfiles.About(path, notes)...), nil
 }
 
 // loadProject reads the file of one folder in the repository at root.
 func (s *Settings) loadProject(path, dir, root string) (warnings []string, _ error) {
 	if err := userfiles.CheckFound(root, path); isMissing(err) {
-		return about(path, brokenLink(path)), nil
+		return userfiles.About(path, brokenLink(path)), nil
 	} else if err != nil {
 		return nil, err
 	}
@@ -157,14 +157,7 @@ func (s *Settings) loadProject(path, dir, root string) (warnings []string, _ err
 	notes := s.applyProject(&f)
 	f.Permissions.Allow = nil
 	notes = append(notes, s.addGuards(&f, path)...)
-	return append(warnings, about(path, notes)...), nil
-}
-
-func about(path string, notes []string) (warnings []string) {
-	for _, note := range notes {
-		warnings = append(warnings, path+": "+note)
-	}
-	return warnings
+	return append(warnings, userfiles.About(path, notes)...), nil
 }
 
 // brokenLink tells of a file that only seems to be missing, and may have held rules.

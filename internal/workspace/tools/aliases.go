@@ -10,7 +10,6 @@ import (
 
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/base/repair"
-	"github.com/midturn/midturn/internal/workspace/userfiles"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -50,7 +49,7 @@ func renameAliases(spec llm.ToolSpec, arguments jsonx.Raw) (jsonx.Raw, error) {
 	}
 	changed, lastLine := false, false
 	for _, key := range slices.Sorted(maps.Keys(members)) {
-		alias := userfiles.FoldKey(key)
+		alias := jsonx.FoldKey(key)
 		name, known := aliases[spec.Name][alias]
 		if !known || members[name] != nil || members[key].Kind() == 'n' {
 			continue

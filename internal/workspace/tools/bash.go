@@ -34,19 +34,16 @@ type commandTool struct {
 
 func (commandTool) CallRole() calls.Role { return calls.Observes }
 
-func bashTool(sh shell.Shell) tool.Tool {
+func (w Place) bashTool() tool.Tool {
 	return commandTool{tool.New("bash", "Runs a command in a new shell in the working directory, and shows what it prints. "+
 		"Long output loses its middle, and is saved whole in a file. "+
-		"Start a server or a watcher with background, and never with &.",
-		func(ctx context.Context, args bashArgs, call tool.Call) (tool.Result, error) {
-			return bash(ctx, sh, args, call)
-		}), sh.Dir}
+		"Start a server or a watcher with background, and never with &.", w.bash), w.Shell.Dir}
 }
 
 // backgroundGrace is how long a background command has to fail at once, as a server does whose port is taken.
 const backgroundGrace = 500 * time.Millisecond
 
-func bash(ctx context.Context, sh shell.Shell, args bashArgs, call tool.Call) (tool.Result, error) {
+func (w Place) bash(ctx context.Context, args bashArgs, call tool.Call) (tool.Result, error) {
 	if args.Timeout < 0 {
 		return tool.Result{}, errors.New("timeout cannot be negative: give seconds, or leave it out")
 	}
@@ -67,6 +64,7 @@ func bash(ctx context.Context, sh shell.Shell, args bashArgs, call tool.Call) (t
 		}).Stop()
 	}
 
+	sh := w.Shell
 	sh.Owner = shell.OwnerIn(ctx)
 	sh.AwaitsChildren = args.Background
 	sh.MaxBytes = MaxBytes(ctx)

@@ -39,7 +39,7 @@ type writeDetails struct {
 
 var errLargeDiff = errors.New("the diff is larger than 1 MB")
 
-func (w workspace) describeEdit(path string, file textFile, after string, seen *transcript.Seen) ([]byte, error) {
+func (w Place) describeEdit(path string, file textFile, after string, seen *transcript.Seen) ([]byte, error) {
 	details, err := w.compare(path, file.text, after)
 	if err != nil && !errors.Is(err, errLargeDiff) {
 		return nil, err
@@ -49,7 +49,7 @@ func (w workspace) describeEdit(path string, file textFile, after string, seen *
 	return jsonx.Marshal(details)
 }
 
-func (w workspace) describeWrite(path string, file textFile, after string, seen *transcript.Seen) ([]byte, error) {
+func (w Place) describeWrite(path string, file textFile, after string, seen *transcript.Seen) ([]byte, error) {
 	details := writeDetails{Undo: w.revision(path, file, after), Seen: seen}
 	if !file.missing && file.partial == nil {
 		compared, err := w.compare(path, file.text, after)
@@ -62,9 +62,9 @@ func (w workspace) describeWrite(path string, file textFile, after string, seen 
 }
 
 // compare gives only the first changed line with [errLargeDiff].
-func (w workspace) compare(path, before, after string) (editDetails, error) {
+func (w Place) compare(path, before, after string) (editDetails, error) {
 	// Secrets are hidden first, since a diff would put a line number inside one of several lines.
-	before, after = plain(w.secrets.Hide(before)), plain(w.secrets.Hide(after))
+	before, after = plain(w.Secrets.Hide(before)), plain(w.Secrets.Hide(after))
 	unified, err := udiff.ToUnifiedDiff(path, path, before, udiff.Lines(before, after), diffContext)
 	if err != nil {
 		return editDetails{}, err

@@ -24,7 +24,7 @@ type replacement struct {
 	NewText string `json:"newText" jsonschema:"What takes its place"`
 }
 
-func (w workspace) editTool() tool.Tool {
+func (w Place) editTool() tool.Tool {
 	return fileTool{lenientEdit{tool.New("edit", "Replaces exact pieces of text in one file. "+
 		"Either all edits are made or none. Keep each oldText as short as it can be while still unique.", w.edit)}, w, calls.Changes}
 }
@@ -71,7 +71,7 @@ func (lenientEdit) RepairArguments(arguments jsonx.Raw) (jsonx.Raw, error) {
 	return jsonx.Marshal(args)
 }
 
-func (w workspace) edit(ctx context.Context, args editArgs, _ tool.Call) (tool.Result, error) {
+func (w Place) edit(ctx context.Context, args editArgs, _ tool.Call) (tool.Result, error) {
 	release, err := reserveForChange(ctx, w.resolve(args.Path))
 	if err != nil {
 		return tool.Result{}, err
@@ -81,10 +81,7 @@ func (w workspace) edit(ctx context.Context, args editArgs, _ tool.Call) (tool.R
 	if err != nil {
 		return tool.Result{}, err
 	}
-	content, err := file.encode(after)
-	if err != nil {
-		return tool.Result{}, err
-	}
+	content := file.encode(after)
 	text := fmt.Sprintf("Made %d edit(s) in %s.", len(args.Edits), args.Path)
 	if loose {
 		text = withNote(text, "[The file differed from oldText in typography or in blanks at line ends. Lines that you changed are now as you wrote them.]")
@@ -108,7 +105,7 @@ func (w workspace) edit(ctx context.Context, args editArgs, _ tool.Call) (tool.R
 }
 
 // planEdit returns the file as it is, its new text, and whether any match was not exact.
-func (w workspace) planEdit(args editArgs) (file textFile, after string, loose bool, _ error) {
+func (w Place) planEdit(args editArgs) (file textFile, after string, loose bool, _ error) {
 	if len(args.Edits) == 0 {
 		return file, "", false, errors.New("edits is empty: give at least one oldText and newText")
 	}
@@ -116,7 +113,7 @@ func (w workspace) planEdit(args editArgs) (file textFile, after string, loose b
 	if err := cmp.Or(err, file.partial); err != nil {
 		return file, "", false, err
 	}
-	after, loose, err = applyEdits(file.text, args.Edits, w.secrets)
+	after, loose, err = applyEdits(file.text, args.Edits, w.Secrets)
 	var unfit error
 	for _, edit := range args.Edits {
 		known := edit.OldText

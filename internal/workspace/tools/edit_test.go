@@ -137,7 +137,7 @@ func FuzzEdit(f *testing.F) {
 		if patched, err := udiff.Apply(before, udiff.Lines(before, after)); err != nil || patched != after {
 			t.Errorf("the diff gives %q, %v", patched, err)
 		}
-		if _, err := (workspace{}).describeEdit("f", textFile{text: before}, after, nil); err != nil {
+		if _, err := (Place{}).describeEdit("f", textFile{text: before}, after, nil); err != nil {
 			t.Error(err)
 		}
 	})

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"unicode/utf8"
 
+	"github.com/midturn/midturn/internal/base/textx"
 	"github.com/midturn/midturn/internal/core/calls"
 	"github.com/midturn/midturn/tool"
 )
@@ -35,12 +36,12 @@ type grepArgs struct {
 	Limit      int    `json:"limit,omitempty" jsonschema:"The most matches to show (default 100)"`
 }
 
-func (w searcher) grepTool() tool.Tool {
+func (w Place) grepTool() tool.Tool {
 	return fileTool{tool.Func("grep", "Searches files, and shows each matching line as path:number: text. "+
-		"Leaves out binary files and what Git ignores.", w.grep), w.workspace, calls.Observes}
+		"Leaves out binary files and what Git ignores.", w.grep), w, calls.Observes}
 }
 
-func (w searcher) grep(ctx context.Context, args grepArgs) (string, error) {
+func (w Place) grep(ctx context.Context, args grepArgs) (string, error) {
 	pattern, err := args.compile()
 	if err != nil {
 		return "", err
@@ -52,7 +53,7 @@ func (w searcher) grep(ctx context.Context, args grepArgs) (string, error) {
 	}
 	s := search{
 		pattern: pattern, context: min(max(args.Context, 0), maxContext),
-		lines: newLineReader(maxSearchedLine, w.secrets.Snapshot()), found: newListing(ctx, args.Limit, 100),
+		lines: newLineReader(maxSearchedLine, w.Secrets.Snapshot()), found: newListing(ctx, args.Limit, 100),
 	}
 	tree.visit = func(name string, entry fs.DirEntry) bool {
 		if entry.Type().IsRegular() {
@@ -124,7 +125,7 @@ func (s *search) file(ctx context.Context, path, name string) error {
 			line = append(overlap, line...)
 		}
 		if s.lines.midLine {
-			overlap = bytes.Clone(line[runeStart(line, len(line)-maxOverlap):])
+			overlap = bytes.Clone(line[textx.RuneStart(line, len(line)-maxOverlap):])
 		}
 		switch {
 		case number != lastMatch && bytes.Contains(line, needle) && s.pattern.Match(line):
@@ -150,8 +151,8 @@ func (s *search) file(ctx context.Context, path, name string) error {
 
 // excerpt shortens a long line to the part around an offset.
 func excerpt(line []byte, at int) string {
-	start := runeStart(line, min(at-maxExcerpt/5, len(line)-maxExcerpt))
-	end := runeStart(line, start+maxExcerpt+utf8.UTFMax)
+	start := textx.RuneStart(line, min(at-maxExcerpt/5, len(line)-maxExcerpt))
+	end := textx.RuneStart(line, start+maxExcerpt+utf8.UTFMax)
 	text := string(line[start:end])
 	if start > 0 {
 		text = "…" + text

@@ -18,11 +18,11 @@ type findArgs struct {
 	Limit   int    `json:"limit,omitempty" jsonschema:"The most paths to show (default 1000)"`
 }
 
-func (w searcher) findTool() tool.Tool {
-	return fileTool{tool.Func("find", "Lists the files and directories that fit a glob, at any depth. Leaves out what Git ignores.", w.find), w.workspace, calls.Observes}
+func (w Place) findTool() tool.Tool {
+	return fileTool{tool.Func("find", "Lists the files and directories that fit a glob, at any depth. Leaves out what Git ignores.", w.find), w, calls.Observes}
 }
 
-func (w searcher) find(ctx context.Context, args findArgs) (string, error) {
+func (w Place) find(ctx context.Context, args findArgs) (string, error) {
 	tree, err := w.walkerFor(Search{Tool: "find", Root: w.resolve(args.Path), Glob: args.Pattern})
 	if err != nil {
 		return "", err
@@ -42,11 +42,11 @@ type lsArgs struct {
 	Limit int    `json:"limit,omitempty" jsonschema:"The most names to show (default 500)"`
 }
 
-func (w searcher) lsTool() tool.Tool {
-	return fileTool{tool.Func("ls", "Lists all names in one directory. Those of directories end in /.", w.ls), w.workspace, calls.Observes}
+func (w Place) lsTool() tool.Tool {
+	return fileTool{tool.Func("ls", "Lists all names in one directory. Those of directories end in /.", w.ls), w, calls.Observes}
 }
 
-func (w searcher) ls(ctx context.Context, args lsArgs) (string, error) {
+func (w Place) ls(ctx context.Context, args lsArgs) (string, error) {
 	dir := w.resolve(args.Path)
 	if err := checkDir(dir); err != nil {
 		return "", err
@@ -55,11 +55,11 @@ func (w searcher) ls(ctx context.Context, args lsArgs) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	sieve, err := w.sieveFor(Search{Tool: "ls", Root: dir})
+	tree, err := w.walkerFor(Search{Tool: "ls", Root: dir})
 	if err != nil {
 		return "", err
 	}
-	entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return !sieve.passes(entry.Name()) })
+	entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return tree.screens(entry.Name()) })
 	slices.SortStableFunc(entries, func(a, b fs.DirEntry) int {
 		return strings.Compare(strings.ToLower(a.Name()), strings.ToLower(b.Name()))
 	})
@@ -70,10 +70,10 @@ func (w searcher) ls(ctx context.Context, args lsArgs) (string, error) {
 			break
 		}
 	}
-	if len(entries) == 0 && sieve.hidden > 0 {
-		return sieve.note(), nil
+	if len(entries) == 0 && tree.hidden > 0 {
+		return tree.withNotes(""), nil
 	}
-	return withNote(names.render("(empty directory)", "search by pattern"), sieve.note()), nil
+	return tree.withNotes(names.render("(empty directory)", "search by pattern")), nil
 }
 
 func markDir(name string, isDir bool) string {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/midturn/midturn/internal/base/textx"
 )
 
 // nearest returns a sentence that quotes the lines of text which are most like old, or "" if none are much like it.
@@ -22,7 +24,7 @@ func nearest(text, old string) string {
 	}
 	quote := strings.Join(lines[first:min(first+min(len(wanted), mostLines), len(lines))], "\n")
 	if len(quote) > mostBytes {
-		quote = quote[:runeStart([]byte(quote), mostBytes)] + "…"
+		quote = quote[:textx.RuneStart(quote, mostBytes)] + "…"
 	}
 	return fmt.Sprintf(". The nearest text is at line %d:\n%s", first+1, strings.ToValidUTF8(quote, "\uFFFD"))
 }

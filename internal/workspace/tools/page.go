@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/workspace/shell"
@@ -87,19 +86,10 @@ func (l *listing) render(empty, narrow string) string {
 	return text
 }
 
-// withNote puts a note, if there is one, below text and a blank line.
+// withNote puts a note below text and a blank line.
 func withNote(text, note string) string {
-	if text == "" || note == "" {
-		return text + note
+	if text == "" {
+		return note
 	}
 	return strings.TrimSuffix(text, "\n") + "\n\n" + note
-}
-
-// runeStart moves i back to the start of a character, or to the nearer end of text.
-func runeStart(text []byte, i int) int {
-	i = min(max(i, 0), len(text))
-	for i > 0 && i < len(text) && !utf8.RuneStart(text[i]) {
-		i--
-	}
-	return i
 }

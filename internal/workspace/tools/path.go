@@ -15,7 +15,7 @@ import (
 
 // repairPath puts the path that is meant in the arguments. The tools themselves
 // take a path as it is, so they use the one that rules and people have judged.
-func (w workspace) repairPath(arguments jsonx.Raw, creates bool) (jsonx.Raw, error) {
+func (w Place) repairPath(arguments jsonx.Raw, creates bool) (jsonx.Raw, error) {
 	var args struct {
 		Path string    `json:"path"`
 		Rest jsonx.Raw `json:",embed"`
@@ -39,7 +39,7 @@ func decodes[T any](arguments jsonx.Raw, args *T) bool {
 	return jsonx.Unmarshal(arguments, args) == nil
 }
 
-func (w workspace) meantPath(written string) (string, error) {
+func (w Place) meantPath(written string) (string, error) {
 	if w.exists(written) {
 		return written, nil
 	}
@@ -69,7 +69,7 @@ func firstName(path string) string {
 	return first
 }
 
-func (w workspace) exists(path string) bool {
+func (w Place) exists(path string) bool {
 	_, err := os.Lstat(w.resolve(path))
 	return !errors.Is(err, fs.ErrNotExist)
 }
@@ -78,7 +78,7 @@ func (w workspace) exists(path string) bool {
 const maxRespelled = 4096
 
 // respell gives each missing name in a path the typography of the one in its directory that differs only in that.
-func (w workspace) respell(path string) (string, error) {
+func (w Place) respell(path string) (string, error) {
 	dir, name := filepath.Split(strings.TrimRight(path, "/"))
 	if name == "" || len(path) > maxRespelled || w.exists(path) {
 		return path, nil

@@ -10,11 +10,10 @@ import (
 
 // Preview returns the diff that a call of edit or write would make, in the form of
 // edit's details.diff, and changes nothing. It is empty for other tools, and if no line would differ.
-func Preview(o Options, call llm.Call) (string, error) {
-	w := workspace{o.Dir, o.Secrets}
+func (w Place) Preview(call llm.Call) (string, error) {
 	before, after, err := w.foresee(call)
 	if err != nil {
-		return "", HideError(o.Secrets, err)
+		return "", HideError(w.Secrets, err)
 	}
 	details, err := w.compare("", before, after)
 	if errors.Is(err, errLargeDiff) {
@@ -24,7 +23,7 @@ func Preview(o Options, call llm.Call) (string, error) {
 }
 
 // foresee returns the text of a call's file as it is, and as it would be.
-func (w workspace) foresee(call llm.Call) (before, after string, _ error) {
+func (w Place) foresee(call llm.Call) (before, after string, _ error) {
 	switch call.Name {
 	case "edit":
 		args, err := decode[editArgs](call)
@@ -48,9 +47,9 @@ func (w workspace) foresee(call llm.Call) (before, after string, _ error) {
 type Change struct{ Before, After string }
 
 // Foresee returns the whole text of the file of a call of edit or write, as it is and as it would be.
-func Foresee(o Options, call llm.Call) (Change, error) {
-	before, after, err := workspace{o.Dir, o.Secrets}.foresee(call)
-	return Change{o.Secrets.Hide(before), o.Secrets.Hide(after)}, HideError(o.Secrets, err)
+func (w Place) Foresee(call llm.Call) (Change, error) {
+	before, after, err := w.foresee(call)
+	return Change{w.Secrets.Hide(before), w.Secrets.Hide(after)}, HideError(w.Secrets, err)
 }
 
 // Changes returns what the arguments of a call of edit or write ask for. It reads no file.

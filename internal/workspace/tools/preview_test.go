@@ -12,7 +12,7 @@ import (
 func TestAPreviewShowsTheDiffAndChangesNothing(t *testing.T) {
 	const key = "sk-0123456789abcdefghijklmn"
 	p := newProject(t, map[string]string{"f": key + "\nold\n"})
-	o := Options{Dir: p.dir, Secrets: new(secret.Set)}
+	o := Place{Dir: p.dir, Secrets: new(secret.Set)}
 	o.Secrets.Add(key)
 	for _, c := range []struct{ tool, arguments, diff, err string }{
 		{"edit", `{"path":"f","oldText":"old","newText":"new"}`, " 1 " + secret.Marker + "\n-2 old\n+2 new", ""},
@@ -23,7 +23,7 @@ func TestAPreviewShowsTheDiffAndChangesNothing(t *testing.T) {
 		{"write", `{"path":".","content":""}`, "", "is a directory"},
 		{"write", `{"path":"f","content":"` + strings.Repeat("a", maxPatchSize) + `"}`, "", "larger than 1 MB"},
 	} {
-		diff, err := Preview(o, llm.Call{Name: c.tool, Arguments: []byte(c.arguments)})
+		diff, err := o.Preview(llm.Call{Name: c.tool, Arguments: []byte(c.arguments)})
 		if diff != c.diff || (err == nil) != (c.err == "") || err != nil && !strings.Contains(err.Error(), c.err) {
 			t.Errorf("%s %.60s: got %q, %v", c.tool, c.arguments, diff, err)
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/base/textx"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/workspace/shell"
 	"github.com/midturn/midturn/llm"
@@ -23,12 +24,12 @@ type readArgs struct {
 	Limit  int    `json:"limit,omitempty" jsonschema:"The most lines to show"`
 }
 
-func (w workspace) readTool() tool.Tool {
+func (w Place) readTool() tool.Tool {
 	return fileTool{tool.New("read", "Shows a text file or an image (PNG, JPEG, GIF, WebP, BMP). "+
 		"Long text is cut; use offset to go on.", w.read), w, ""}
 }
 
-func (w workspace) read(ctx context.Context, args readArgs, _ tool.Call) (tool.Result, error) {
+func (w Place) read(ctx context.Context, args readArgs, _ tool.Call) (tool.Result, error) {
 	if args.Offset < 0 || args.Limit < 0 {
 		return tool.Result{}, errors.New("offset and limit cannot be negative: lines count from 1")
 	}
@@ -67,9 +68,9 @@ type readDetails struct {
 }
 
 // readLines returns a page of a file from line first on, with notes on what it leaves out. Next is the line after the page, or 0 if there is none.
-func (w workspace) readLines(ctx context.Context, file io.Reader, size int64, first, limit int) (text string, next int, _ error) {
+func (w Place) readLines(ctx context.Context, file io.Reader, size int64, first, limit int) (text string, next int, _ error) {
 	shown := page{most: MaxBytes(ctx)}
-	lines := newLineReader(shell.MaxBytes+1, w.secrets)
+	lines := newLineReader(shell.MaxBytes+1, w.Secrets)
 	if err := lines.start(file); err != nil {
 		return "", 0, err
 	}
@@ -86,7 +87,7 @@ func (w workspace) readLines(ctx context.Context, file io.Reader, size int64, fi
 			return "", 0, err
 		case lines.number < first:
 		case shown.lines == 0 && len(line) > shown.most:
-			start := line[:runeStart(line, shown.most)]
+			start := line[:textx.RuneStart(line, shown.most)]
 			note := fmt.Sprintf("[Line %d was cut after %d bytes. For more of it, run: sed -n '%dp' FILE | tail -c +%d | head -c %d. For any lines below it, use offset=%d.]",
 				first, len(start), first, len(start)+1, shown.most, first+1)
 			return withNote(withEncodingNote(string(start)), note), first + 1, nil

@@ -111,9 +111,9 @@ var errMarker = errors.New(secret.Marker + " stands for a secret, and would take
 	"Edit only the text beside it, or have a command copy the value from its file or variable")
 
 // checkMarker refuses a change from a model that took the marker for the secret. A marker that the file really holds may stay.
-func (w workspace) checkMarker(before, after string) error {
+func (w Place) checkMarker(before, after string) error {
 	markers := func(text string) int { return strings.Count(text, secret.Marker) }
-	secrets := func(text string) int { return markers(w.secrets.Hide(text)) - markers(text) }
+	secrets := func(text string) int { return markers(w.Secrets.Hide(text)) - markers(text) }
 	if markers(after) > markers(before) || markers(after) > 0 && secrets(after) < secrets(before) {
 		return errMarker
 	}

@@ -35,7 +35,7 @@ type memory struct {
 	changedSinceNamed bool
 }
 
-func (w workspace) recall(ctx context.Context, path string) (m memory) {
+func (w Place) recall(ctx context.Context, path string) (m memory) {
 	target := userfiles.RealPath(w.resolve(path))
 	if s, _ := midturn.Serving(ctx); s != nil {
 		m = store.Read(private.Of(s).Store, func(s *state.State) memory {
@@ -94,12 +94,8 @@ func (m memory) afterReading(stamp string, first, next int) *transcript.Seen {
 
 // afterWriting returns what the model knows once the file has content of its own making.
 func (m memory) afterWriting(content []byte) *transcript.Seen {
-	return &transcript.Seen{Path: m.last.Path, Stamp: stampOf(content)}
-}
-
-func stampOf(content []byte) string {
 	stamp, _ := hashStamp(bytes.NewReader(content)) // which cannot fail
-	return stamp
+	return &transcript.Seen{Path: m.last.Path, Stamp: stamp}
 }
 
 func hashStamp(content io.Reader) (string, error) {
@@ -126,7 +122,7 @@ func (t fileTool) Basis(arguments json.RawMessage) string {
 	if name != "write" {
 		return ""
 	}
-	path, _ := Subject(t.workspace.dir, llm.Call{Name: name, Arguments: arguments}) // the tool refuses wrong arguments
+	path, _ := Subject(t.place.Dir, llm.Call{Name: name, Arguments: arguments}) // the tool refuses wrong arguments
 	file, _, err := openRegular(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "missing"

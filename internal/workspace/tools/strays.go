@@ -19,7 +19,7 @@ func (t commandTool) RepairArguments(arguments jsonx.Raw) (jsonx.Raw, error) {
 	_ = jsonx.Unmarshal(arguments, &members) // the tool refuses what is no object
 	for _, key := range slices.Sorted(maps.Keys(members)) {
 		var folder string
-		name := userfiles.FoldKey(key)
+		name := jsonx.FoldKey(key)
 		namesFolder := slices.Contains([]string{"cwd", "dir", "directory", "dirpath", "workdir", "workingdir", "workingdirectory"}, name)
 		if namesFolder && decodes(members[key], &folder) && !userfiles.SameFile(t.dir, userfiles.Resolve(t.dir, folder)) {
 			return nil, fmt.Errorf("there is no argument %q: begin the command with cd", key)

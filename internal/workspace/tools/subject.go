@@ -32,7 +32,7 @@ func KindOfSubject(name string) SubjectKind {
 // Subject returns the command that a call would run, or the clean, absolute path
 // that it would use from dir. It fails for arguments that the tool would refuse.
 func Subject(dir string, call llm.Call) (string, error) {
-	w := workspace{dir: dir}
+	w := Place{Dir: dir}
 	switch call.Name {
 	case "bash":
 		args, err := decode[bashArgs](call)

@@ -9,6 +9,8 @@ import (
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/midturn/midturn/internal/base/textx"
 )
 
 const (
@@ -43,7 +45,7 @@ func readTextFile(path string) (textFile, error) {
 		return f, fmt.Errorf("reading %s: %w", path, err)
 	}
 	if size > maxEditSize {
-		data = data[:runeStart(data, maxEditSize)]
+		data = data[:textx.RuneStart(data, maxEditSize)]
 		f.partial = fmt.Errorf("%s is larger than %d MB: change it with a command such as sed", path, maxEditSize>>20)
 	}
 	f.text = string(data)
@@ -82,8 +84,9 @@ func (f textFile) takes(text, known string) error {
 }
 
 // encode returns the bytes that the file holds with this text.
-func (f textFile) encode(text string) ([]byte, error) {
-	return f.charset.NewEncoder().Bytes([]byte(text))
+func (f textFile) encode(text string) []byte {
+	content, _ := f.charset.NewEncoder().Bytes([]byte(text)) // UTF-16 has every character
+	return content
 }
 
 // plain returns text with no byte order mark, and with LF for CRLF.

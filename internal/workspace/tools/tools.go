@@ -5,9 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"path/filepath"
-	"runtime"
-	"slices"
-	"strings"
 
 	"github.com/midturn/midturn/internal/base/asks"
 	"github.com/midturn/midturn/internal/base/jsonx"
@@ -20,8 +17,8 @@ import (
 	"github.com/midturn/midturn/tool"
 )
 
-// Options says where the tools work.
-type Options struct {
+// Place says where the tools work.
+type Place struct {
 	// Dir is where relative paths start, and where commands run unless Shell names another.
 	Dir   string
 	Shell shell.Shell
@@ -33,46 +30,37 @@ type Options struct {
 
 // Select builds the tools that names asks for: nil for read, bash, edit and
 // write, and otherwise a list as [settings.ApplyTools] reads it.
-func Select(o Options, names []string) ([]tool.Tool, error) {
+func Select(w Place, names []string) (selected []tool.Tool, _ error) {
 	names, err := settings.ApplyTools(nil, names)
 	if err != nil {
 		return nil, err
 	}
-	dir, err := filepath.Abs(o.Dir)
-	if err != nil {
+	if w.Dir, err = filepath.Abs(w.Dir); err != nil {
 		return nil, err
 	}
-	o.Shell.Dir = cmp.Or(o.Shell.Dir, dir)
-	w := workspace{dir, o.Secrets}
-	s := searcher{workspace: w, screen: o.Screen}
+	w.Shell.Dir = cmp.Or(w.Shell.Dir, w.Dir)
 	builders := map[string]func() tool.Tool{
 		"read": w.readTool, "edit": w.editTool, "write": w.writeTool,
-		"grep": s.grepTool, "find": s.findTool, "ls": s.lsTool,
-		"bash": func() tool.Tool { return bashTool(o.Shell) }, asks.UserTool: askTool,
+		"grep": w.grepTool, "find": w.findTool, "ls": w.lsTool,
+		"bash": w.bashTool, asks.UserTool: askTool,
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return name == "job" }) // the session has that one
-	selected := make([]tool.Tool, len(names))
-	for i, name := range names {
-		selected[i] = Hiding(o.Secrets, builders[name]())
+	for _, name := range names {
+		if name != "job" { // the session has that one
+			selected = append(selected, Hiding(w.Secrets, builders[name]()))
+		}
 	}
 	return selected, nil
 }
 
-// workspace is what the file tools share.
-type workspace struct {
-	dir     string // absolute: where relative paths start
-	secrets *secret.Set
-}
-
-func (w workspace) resolve(path string) string {
-	return filepath.Clean(userfiles.Resolve(w.dir, path))
+func (w Place) resolve(path string) string {
+	return filepath.Clean(userfiles.Resolve(w.Dir, path))
 }
 
 // fileTool is a tool that takes a path. Its calls on one file keep their order, unless it only searches.
 type fileTool struct {
 	tool.Tool
-	workspace workspace
-	role      calls.Role
+	place Place
+	role  calls.Role
 }
 
 func (t fileTool) CallRole() calls.Role { return t.role }
@@ -91,7 +79,7 @@ func (t fileTool) RepairArguments(arguments jsonx.Raw) (jsonx.Raw, error) {
 			return nil, err
 		}
 	}
-	return t.workspace.repairPath(arguments, writes)
+	return t.place.repairPath(arguments, writes)
 }
 
 func ownRepair(t tool.Tool, arguments jsonx.Raw) (jsonx.Raw, error) {
@@ -108,9 +96,5 @@ func (t fileTool) Resource(arguments json.RawMessage) string {
 	if t.role == calls.Observes || jsonx.Unmarshal(arguments, &args) != nil || args.Path == "" {
 		return ""
 	}
-	path := userfiles.RealPath(t.workspace.resolve(args.Path))
-	if runtime.GOOS == "darwin" || runtime.GOOS == "windows" {
-		return strings.ToLower(path) // their disks usually ignore case
-	}
-	return path
+	return userfiles.FoldCase(userfiles.RealPath(t.place.resolve(args.Path)))
 }

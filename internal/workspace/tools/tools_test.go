@@ -49,7 +49,7 @@ func (p project) content(name string) string {
 
 func (p project) tool(name string) tool.Tool {
 	p.Helper()
-	selected, err := Select(Options{Dir: p.dir}, []string{name})
+	selected, err := Select(Place{Dir: p.dir}, []string{name})
 	must(p.T, err)
 	return selected[0]
 }
@@ -93,7 +93,7 @@ func TestSelect(t *testing.T) {
 		{[]string{"+ls", "read"}, "read ls"},
 		{settings.BuiltinTools(), "read bash edit write grep find ls ask_user"},
 	} {
-		selected, err := Select(Options{}, c.names)
+		selected, err := Select(Place{}, c.names)
 		var got []string
 		for _, s := range selected {
 			got = append(got, s.Spec().Name)
@@ -102,7 +102,7 @@ func TestSelect(t *testing.T) {
 			t.Errorf("%q: got %q, %v", c.names, got, err)
 		}
 	}
-	if _, err := Select(Options{}, []string{"-bsah"}); err == nil || !strings.Contains(err.Error(), `"bsah": the built-in tools are read, bash`) {
+	if _, err := Select(Place{}, []string{"-bsah"}); err == nil || !strings.Contains(err.Error(), `"bsah": the built-in tools are read, bash`) {
 		t.Errorf("error = %v", err)
 	}
 }
@@ -163,7 +163,7 @@ func TestWrite(t *testing.T) {
 
 func BenchmarkSelect(b *testing.B) {
 	for b.Loop() {
-		if _, err := Select(Options{Dir: "/"}, nil); err != nil {
+		if _, err := Select(Place{Dir: "/"}, nil); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -47,7 +47,7 @@ func RevisionIn(details []byte) *Revision {
 func hashOf(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 
 // revision keeps no way back that is large, or that would store any part of a secret.
-func (w workspace) revision(path string, file textFile, after string) *Revision {
+func (w Place) revision(path string, file textFile, after string) *Revision {
 	if file.missing {
 		return &Revision{Path: path, After: hashOf(after)}
 	}
@@ -55,7 +55,7 @@ func (w workspace) revision(path string, file textFile, after string) *Revision 
 		return &Revision{Path: path}
 	}
 	c := &Revision{Path: path, Before: hashOf(file.text), After: hashOf(after)}
-	shown, size := w.secrets.Hide(file.text), 0
+	shown, size := w.Secrets.Hide(file.text), 0
 	hasSecret := shown != file.text
 	for _, e := range udiff.Lines(after, file.text) {
 		for e.Start < e.End && e.New != "" && after[e.Start] == e.New[0] {
@@ -95,7 +95,7 @@ type Undo struct {
 // It changes nothing, and leaves out the files that are as they were.
 func PlanUndo(dir string, changes []Revision) (plan []Undo) {
 	for _, c := range changes {
-		path := userfiles.RealPath(workspace{dir: dir}.resolve(c.Path))
+		path := userfiles.RealPath(Place{Dir: dir}.resolve(c.Path))
 		i := slices.IndexFunc(plan, func(u Undo) bool { return u.Path == path })
 		if i < 0 {
 			i, plan = len(plan), append(plan, Undo{Path: path, Removes: c.Before == "" && c.After != ""})
@@ -120,11 +120,7 @@ func (u Undo) Apply() error {
 	case u.Removes:
 		return os.Remove(u.Path)
 	default:
-		content, err := file.encode(file.text)
-		if err != nil {
-			return err
-		}
-		return overwrite(u.Path, content)
+		return overwrite(u.Path, file.encode(file.text))
 	}
 }
 

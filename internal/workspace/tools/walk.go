@@ -13,25 +13,47 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 )
 
+// Search is a call of grep, find or ls.
+type Search struct {
+	// Root is absolute. Glob says which files below it are sought, as the call does, and may be empty.
+	Tool, Root, Glob string
+}
+
+// Screen returns a test for what a search must leave out, or nil if it may show everything. The
+// test is given a path from the root, with forward slashes, and with no link in its folders.
+type Screen func(Search) (hides func(name string) bool, _ error)
+
 // walker visits what a search seeks, in order of name. It leaves out .git
 // and what Git ignores, and follows no link.
 type walker struct {
 	root  string
 	fits  func(name string) bool
-	sieve *sieve
+	hides func(name string) bool // nil if nothing is hidden
 	// visit gets a path from the root, with forward slashes, and returns whether to go on.
 	visit func(name string, entry fs.DirEntry) bool
-	// unreadable counts what had to be skipped.
-	unreadable int
+	// unreadable counts what had to be skipped, and hidden what the screen left out.
+	unreadable, hidden int
 }
 
-func (s searcher) walkerFor(search Search) (*walker, error) {
+func (w Place) walkerFor(search Search) (*walker, error) {
 	fits, err := globMatcher(search.Root, cmp.Or(search.Glob, "*"))
 	if err != nil {
 		return nil, err
 	}
-	sieve, err := s.sieveFor(search)
-	return &walker{root: search.Root, fits: fits, sieve: sieve}, err
+	tree := &walker{root: search.Root, fits: fits}
+	if w.Screen != nil {
+		tree.hides, err = w.Screen(search)
+	}
+	return tree, err
+}
+
+// screens reports whether a name must be left out, and counts it if so.
+func (w *walker) screens(name string) bool {
+	if w.hides == nil || !w.hides(name) {
+		return false
+	}
+	w.hidden++
+	return true
 }
 
 func (w *walker) walk(ctx context.Context) error {
@@ -54,7 +76,7 @@ func (w *walker) descend(ctx context.Context, dir, prefix string, rules ignoreRu
 			continue
 		}
 		fits := w.fits(name)
-		if (fits || entry.IsDir()) && !w.sieve.passes(name) {
+		if (fits || entry.IsDir()) && w.screens(name) {
 			continue
 		}
 		if ctx.Err() != nil || fits && !w.visit(name, entry) {
@@ -67,12 +89,15 @@ func (w *walker) descend(ctx context.Context, dir, prefix string, rules ignoreRu
 	return true
 }
 
-// withNotes adds to a result what the walk left out.
+// withNotes keeps the model from taking what it was shown for all that there is.
 func (w *walker) withNotes(result string) string {
 	if w.unreadable > 0 {
 		result = withNote(result, fmt.Sprintf("[%d file(s) or directories could not be read.]", w.unreadable))
 	}
-	return withNote(result, w.sieve.note())
+	if w.hidden > 0 {
+		result = withNote(result, fmt.Sprintf("[The user's permission rules left out %d file(s) or directories.]", w.hidden))
+	}
+	return result
 }
 
 func checkDir(path string) error {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/midturn/midturn/internal/base/secret"
 	"github.com/midturn/midturn/internal/core/calls"
+	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
 )
 
@@ -20,11 +21,11 @@ type writeArgs struct {
 	Content string `json:"content" jsonschema:"All that the file is to hold"`
 }
 
-func (w workspace) writeTool() tool.Tool {
+func (w Place) writeTool() tool.Tool {
 	return fileTool{tool.New("write", "Creates a file, and any missing directories above it, or replaces all of its content.", w.write), w, calls.Changes}
 }
 
-func (w workspace) write(ctx context.Context, args writeArgs, _ tool.Call) (tool.Result, error) {
+func (w Place) write(ctx context.Context, args writeArgs, _ tool.Call) (tool.Result, error) {
 	if strings.HasSuffix(filepath.ToSlash(args.Path), "/") {
 		return tool.Result{}, fmt.Errorf("%s names a directory: name a file in it", args.Path)
 	}
@@ -42,10 +43,7 @@ func (w workspace) write(ctx context.Context, args writeArgs, _ tool.Call) (tool
 	if err := known.outdated(file.stamp); err != nil && !file.missing {
 		return tool.Result{}, fmt.Errorf("%s was not written: %w", args.Path, err)
 	}
-	content, err := file.encode(after)
-	if err != nil {
-		return tool.Result{}, err
-	}
+	content := file.encode(after)
 	details, err := w.describeWrite(args.Path, file, after, known.afterWriting(content))
 	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return tool.Result{}, err
@@ -64,13 +62,11 @@ func (w workspace) write(ctx context.Context, args writeArgs, _ tool.Call) (tool
 	if after != args.Content {
 		text = withNote(text, "[The file kept its encoding, byte order mark and line ends. To change those, use a command.]")
 	}
-	result := tool.Text(text)
-	result.Details = details
-	return result, nil
+	return tool.Result{Content: llm.Text(text), Details: details}, nil
 }
 
 // planWrite returns the file as it is, and its new text with the mark and the line ends of the old.
-func (w workspace) planWrite(args writeArgs) (file textFile, after string, _ error) {
+func (w Place) planWrite(args writeArgs) (file textFile, after string, _ error) {
 	file, err := readTextFile(w.resolve(args.Path))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):

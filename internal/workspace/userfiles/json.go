@@ -19,35 +19,24 @@ import (
 // commas, or nothing at all, and may spell v's fields in any letter case. A
 // missing file counts as an empty one.
 func ReadJSON[T any](path string, v *T) error {
-	_, err := decodeFile(path, v)
+	_, err := CheckJSON(path, v)
 	return err
 }
 
 // CheckJSON is [ReadJSON] with a warning for each key that v has no place for. A struct
 // in v can have a method that returns its [OtherKeys].
 func CheckJSON[T any](path string, v *T) (warnings []string, _ error) {
-	tree, err := decodeFile(path, v)
-	if err != nil {
-		return nil, err
-	}
-	for _, note := range unknownKeys[T](tree) {
-		warnings = append(warnings, path+": "+note)
-	}
-	return warnings, nil
-}
-
-func decodeFile[T any](path string, v *T) (tree hujson.Value, _ error) {
 	text, err := ReadText(path)
 	damaged := errors.Is(err, ErrNotUTF8) // which loses nothing in a comment
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return tree, nil
+		return nil, nil
 	case err != nil && !damaged:
-		return tree, err
+		return nil, err
 	}
-	tree, err = parseJSON(path, strings.ToValidUTF8(text, "\uFFFD"))
+	tree, err := parseJSON(path, strings.ToValidUTF8(text, "\uFFFD"))
 	if err != nil {
-		return tree, err
+		return nil, err
 	}
 	tree.Standardize() // keeps every value on its line
 	data := tree.Pack()
@@ -55,16 +44,24 @@ func decodeFile[T any](path string, v *T) (tree hujson.Value, _ error) {
 		return fmt.Errorf("%s: line %d: %s", path, 1+bytes.Count(data[:offset], []byte("\n")), cause)
 	}
 	if at := bytes.Index(data, []byte("\uFFFD")); damaged && at >= 0 {
-		return tree, fail(at, "not UTF-8; save the file as UTF-8")
+		return nil, fail(at, "not UTF-8; save the file as UTF-8")
 	}
 	err = json.Unmarshal(data, v, jsonx.Options, json.MatchCaseInsensitiveNames(true))
 	if wrong, ok := errors.AsType[*json.SemanticError](err); ok {
-		return tree, fail(min(int(wrong.ByteOffset), len(data)), explain(wrong))
+		return nil, fail(min(int(wrong.ByteOffset), len(data)), explain(wrong))
 	}
 	if err != nil {
-		return tree, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return tree, nil
+	return About(path, unknownKeys[T](tree)), nil
+}
+
+// About makes warnings of notes about one file.
+func About(path string, notes []string) (warnings []string) {
+	for _, note := range notes {
+		warnings = append(warnings, path+": "+note)
+	}
+	return warnings
 }
 
 // ParseJSON reads an existing file as [ReadJSON] does, and keeps its comments and layout.

@@ -8,6 +8,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/tailscale/hujson"
+
+	"github.com/midturn/midturn/internal/base/jsonx"
 )
 
 const (
@@ -106,7 +108,7 @@ func (c *keyCheck) object(object *hujson.Object, t reflect.Type, prefix string) 
 			others = knows.OtherKeys()
 		}
 		why, matters := others.Explain(key, keys)
-		id := t.String() + " " + FoldKey(key)
+		id := t.String() + " " + jsonx.FoldKey(key)
 		// Under the key that was meant, an empty list may say "none".
 		isMisspelt := others.advice(key) == "" && nearestKey(key, keys) != ""
 		if matters && (isMisspelt || !isEmpty(member.Value)) && !c.named[id] {
@@ -159,35 +161,30 @@ func (o OtherKeys) Explain(key string, known []string) (why string, matters bool
 
 func (o OtherKeys) advice(key string) string {
 	for other, advice := range o.Advice {
-		if FoldKey(other) == FoldKey(key) {
+		if jsonx.FoldKey(other) == jsonx.FoldKey(key) {
 			return advice
 		}
 	}
 	return ""
 }
 
-// FoldKey leaves out what decoding does not tell apart.
-func FoldKey(key string) string {
-	return strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(key, "_", ""), "-", ""))
-}
-
 func indexOfKey(keys []string, key string) int {
-	key = FoldKey(key)
-	return slices.IndexFunc(keys, func(known string) bool { return FoldKey(known) == key })
+	key = jsonx.FoldKey(key)
+	return slices.IndexFunc(keys, func(known string) bool { return jsonx.FoldKey(known) == key })
 }
 
 // nearestKey returns the known key of which this is a misspelling or the last word, or "".
 func nearestKey(key string, known []string) string {
-	key = FoldKey(key)
+	key = jsonx.FoldKey(key)
 	for slips := 1; slips <= min(len(key)/3, maxSlips); slips++ {
 		for _, candidate := range known {
-			if within(slips, key, FoldKey(candidate)) {
+			if within(slips, key, jsonx.FoldKey(candidate)) {
 				return candidate
 			}
 		}
 	}
 	for _, candidate := range known {
-		if len(key) >= len("url") && strings.HasSuffix(FoldKey(candidate), key) {
+		if len(key) >= len("url") && strings.HasSuffix(jsonx.FoldKey(candidate), key) {
 			return candidate
 		}
 	}

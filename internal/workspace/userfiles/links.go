@@ -1,15 +1,17 @@
 package userfiles
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 )
 
 // maxLinks is more than a system follows in one path.
 const maxLinks = 255
 
-// RealPath returns where an absolute path leads once its links are followed,
+// RealPath returns where a path leads once its links are followed,
 // also if nothing is there yet: writing to a dangling link creates its target.
 func RealPath(path string) string {
 	links := maxLinks
@@ -23,10 +25,10 @@ func realPath(path string, links *int) string {
 	// Nothing is cleaned before it is followed: the ".." after a linked folder is not the folder before it.
 	const separator = string(filepath.Separator)
 	dir, name := filepath.Split(strings.TrimRight(filepath.FromSlash(path), separator))
-	if dir == "" || name == "" {
+	if name == "" {
 		return path
 	}
-	dir = realPath(dir, links)
+	dir = realPath(cmp.Or(dir, "."), links)
 	path = filepath.Join(dir, name)
 	target, err := os.Readlink(path)
 	if err != nil || *links == 0 {
@@ -37,4 +39,12 @@ func realPath(path string, links *int) string {
 		target = dir + separator + target
 	}
 	return realPath(target, links)
+}
+
+// FoldCase leaves out of a path what the disks of this system usually do not tell apart.
+func FoldCase(path string) string {
+	if runtime.GOOS == "darwin" || runtime.GOOS == "windows" {
+		return strings.ToLower(path)
+	}
+	return path
 }

@@ -3,6 +3,7 @@ package userfiles
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"time"
@@ -19,14 +20,9 @@ const (
 // Update runs change, which reads and replaces a file of the agent directory. The
 // lock spans both, or two processes would lose each other's changes. A missing file is made empty first.
 func Update(agentDir, name string, change func(path string) error) error {
-	if err := os.MkdirAll(agentDir, 0o700); err != nil {
+	lock, err := Lock(context.Background(), filepath.Join(agentDir, lockName), lockWait)
+	if err != nil {
 		return err
-	}
-	lock := flock.New(filepath.Join(agentDir, lockName))
-	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
-	defer cancel()
-	if _, err := lock.TryLockContext(ctx, 2*time.Millisecond); err != nil {
-		return fmt.Errorf("locking %s: %w", lock.Path(), err)
 	}
 	defer lock.Close()
 
@@ -38,4 +34,18 @@ func Update(agentDir, name string, change func(path string) error) error {
 	}
 	file.Close()
 	return change(path)
+}
+
+// Lock makes the folder of a lock file, and waits so long for other processes to let go of that.
+func Lock(ctx context.Context, path string, wait time.Duration) (io.Closer, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	lock := flock.New(path)
+	if _, err := lock.TryLockContext(ctx, 2*time.Millisecond); err != nil {
+		return nil, fmt.Errorf("locking %s: %w", path, err)
+	}
+	return lock, nil
 }

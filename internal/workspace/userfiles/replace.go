@@ -21,7 +21,7 @@ func Replace(path string, content []byte) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	err = swap(followLinks(path), old, content)
+	err = swap(RealPath(path), old, content)
 	if errors.Is(err, errNoSwap) {
 		return writeInPlace(path, content)
 	}
@@ -39,22 +39,6 @@ func statWritable(path string) (fs.FileInfo, error) {
 	}
 	defer file.Close()
 	return file.Stat()
-}
-
-// followLinks returns where a link leads, also if nothing is there yet. It cleans
-// no path, because the ".." after a linked folder is not the folder before it.
-func followLinks(path string) string {
-	for range 255 { // more than a system follows
-		target, err := os.Readlink(path)
-		if err != nil {
-			break
-		}
-		if dir, _ := filepath.Split(path); !filepath.IsAbs(target) {
-			target = dir + target
-		}
-		path = target
-	}
-	return path
 }
 
 // swap renames a new file to path. old describes what is there, or is nil.
