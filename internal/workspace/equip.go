@@ -64,11 +64,8 @@ func (k *kit) system(began time.Time) string {
 		}
 	}
 	o := prompts.SystemOptions{
-		Replace: k.options.SystemPrompt, Append: k.options.AppendSystemPrompt,
+		Replace: k.options.SystemPrompt, Append: k.options.AppendSystemPrompt, Tools: namesOf(k.tools),
 		Dir: k.Dir, InRepository: userfiles.InRepository(k.Dir), OS: runtime.GOOS + "/" + runtime.GOARCH, Shell: k.Shell.Name(), Began: began,
-	}
-	for _, t := range k.tools {
-		o.Tools = append(o.Tools, t.Spec().Name)
 	}
 	system := library.System(o)
 	if last := k.lastSystem.Load(); last != nil && *last == system { // a server's thousands of sessions share one copy

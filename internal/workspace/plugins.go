@@ -39,15 +39,12 @@ func (w *Workspace) startPlugins() (err error) {
 	if !o.NoExtensions {
 		run.Folder = filepath.Join(w.AgentDir, "extensions")
 	}
-	tools := slices.Clone(w.kit.tools)
+	run.Tools = namesOf(w.kit.tools)
 	for _, ext := range o.Extensions {
-		tools = append(tools, ext.Tools...)
+		run.Tools = append(run.Tools, namesOf(ext.Tools)...)
 		for _, c := range ext.Commands {
 			run.Commands = append(run.Commands, c.Name)
 		}
-	}
-	for _, t := range tools {
-		run.Tools = append(run.Tools, t.Spec().Name)
 	}
 	if w.host, err = program.Start(run); err != nil {
 		w.mcp.Close()

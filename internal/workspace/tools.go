@@ -16,9 +16,9 @@ import (
 	"github.com/midturn/midturn/tool"
 )
 
-// exclusions returns the patterns of the tools that the options and the settings leave out.
-func (w *Workspace) exclusions() []toolname.Guard {
-	all := slices.Clone(w.Settings.Excluded)
+// guards returns the patterns of the tools that rules hold back, and of those that the settings and the options leave out.
+func (w *Workspace) guards() []toolname.Guard {
+	all := slices.Concat(w.Rules.Guards(), w.Settings.Excluded)
 	for _, pattern := range w.options.ExcludeTools {
 		all = append(all, toolname.Guard{Pattern: pattern, Place: fmt.Sprintf("--exclude-tools: %q", pattern)})
 	}
@@ -36,8 +36,6 @@ func (k *kit) excludes(name string) bool {
 func (k *kit) offered(all []tool.Tool) []tool.Tool {
 	return slices.DeleteFunc(slices.Clone(all), func(t tool.Tool) bool { return k.excludes(t.Spec().Name) })
 }
-
-func (w *Workspace) guards() []toolname.Guard { return slices.Concat(w.Rules.Guards(), w.exclusions()) }
 
 // strayGuards warns of each rule and exclusion that can match no tool. One that names
 // a known MCP server, or spans servers, is checked once those have listed their tools.
@@ -62,9 +60,14 @@ func (w *Workspace) strayGuards() (warnings []string) {
 func (w *Workspace) toolNames() []string {
 	names := settings.BuiltinTools()
 	for _, ext := range slices.Concat(w.options.Extensions, w.host.Extensions()) {
-		for _, t := range ext.Tools {
-			names = append(names, t.Spec().Name)
-		}
+		names = append(names, namesOf(ext.Tools)...)
+	}
+	return names
+}
+
+func namesOf(tools []tool.Tool) (names []string) {
+	for _, t := range tools {
+		names = append(names, t.Spec().Name)
 	}
 	return names
 }

@@ -28,3 +28,11 @@ func RuneStart[Text string | []byte](text Text, i int) int {
 	}
 	return i
 }
+
+// Shorten cuts the end off a text, so that it has at most limit characters.
+func Shorten(text string, limit int) string {
+	if utf8.RuneCountInString(text) <= limit {
+		return text
+	}
+	return string([]rune(text)[:limit-1]) + "…"
+}

@@ -27,15 +27,12 @@ func SplitCommand(text string) (name, args string) {
 // Inert returns text that a terminal only shows: each control character but
 // newline and tab is spelled out, as in JSON.
 func Inert(text string) string {
-	var out strings.Builder
-	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
+	return spellOut(strings.ReplaceAll(text, "\r\n", "\n"), func(r rune) string {
 		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			fmt.Fprintf(&out, `\u%04x`, r)
-		} else {
-			out.WriteRune(r)
+			return fmt.Sprintf(`\u%04x`, r)
 		}
-	}
-	return out.String()
+		return ""
+	})
 }
 
 // ShellWord returns text as one word of a shell command, in quotes if it needs them.

@@ -21,10 +21,13 @@ func Spelling(r rune) string {
 }
 
 // Visible returns text for a person to vouch for, such as a command to approve: what would be invisible is spelled out.
-func Visible(text string) string {
+func Visible(text string) string { return spellOut(text, Spelling) }
+
+// spellOut replaces each character that has a spelling.
+func spellOut(text string, spelling func(rune) string) string {
 	var out strings.Builder
 	for _, r := range text {
-		if name := Spelling(r); name != "" {
+		if name := spelling(r); name != "" {
 			out.WriteString(name)
 		} else {
 			out.WriteRune(r)

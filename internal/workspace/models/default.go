@@ -42,11 +42,11 @@ func (r *Registry) isSetUp(s *source) (bool, error) {
 		inFile := s.login.Key+s.configured.APIKey != ""
 		return key.Text != "" && s.DefaultModel != "" && (inFile || !s.ByName && !rules.Has(s.SpareKeyVars, key.where)), nil
 	}
-	first := unlisted("any")
+	model := unlisted("any")
 	if len(s.configured.Models) > 0 {
-		first = s.configured.Models[0]
+		model = s.configured.Models[0]
 	}
-	d := r.describe(s, first, "")
+	d := r.describe(s, model, "")
 	if err := d.check(); err != nil {
 		return false, r.unfit(s, Choice{}, d, err)
 	}

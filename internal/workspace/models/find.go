@@ -14,17 +14,17 @@ import (
 // models.json, then in the catalog, and then by a word of the name.
 func (r *Registry) search(name string, keyGiven bool) (*source, string) {
 	for _, s := range r.sources {
-		if e, ok := findEntry(s.configured.Models, name); ok {
+		if e := findEntry(s.configured.Models, name); e != nil {
 			return s, e.ID
 		}
 	}
 	if keyGiven { // it is not for whichever provider happens to have a key of its own
 		return nil, ""
 	}
-	for _, find := range finders() {
+	for _, find := range finders {
 		for _, s := range r.sources {
 			if r.ready(s) && !s.ByName {
-				if e, ok := find(r.entries(s), name); ok {
+				if e := find(r.entries(s), name); e != nil {
 					return s, e.ID
 				}
 			}
@@ -42,8 +42,7 @@ func (r *Registry) chooseUnready(name string, c Choice) (*source, string, error)
 		return maker, name, nil
 	}
 	for _, s := range r.sources {
-		_, exact := findEntry(r.entries(s), name)
-		if _, dated := findDated(r.entries(s), name); exact || dated {
+		if list := r.entries(s); findEntry(list, name) != nil || findDated(list, name) != nil {
 			return s, name, nil
 		}
 	}
@@ -59,16 +58,16 @@ func (r *Registry) chooseUnready(name string, c Choice) (*source, string, error)
 }
 
 // maker returns the provider that a bare name of this family means, if any. It prefers one that is ready.
-func (r *Registry) maker(family rules.Family) (first *source) {
+func (r *Registry) maker(family rules.Family) (unready *source) {
 	for _, s := range r.sources {
 		if family.Bare && s.makes(family) && !s.ByName {
 			if r.ready(s) {
 				return s
 			}
-			first = cmp.Or(first, s)
+			unready = cmp.Or(unready, s)
 		}
 	}
-	return first
+	return unready
 }
 
 func (r *Registry) unknownProvider(name string) error {
@@ -77,53 +76,56 @@ func (r *Registry) unknownProvider(name string) error {
 
 // lookUp returns what is known of one of a provider's models.
 func (r *Registry) lookUp(s *source, id string, level llm.Thinking, useCatalog bool) entry {
-	if e, ok := findEntry(s.configured.Models, id); ok {
-		return e
+	e := findEntry(s.configured.Models, id)
+	if e == nil && useCatalog {
+		e = findAny(r.entries(s), id)
 	}
-	if useCatalog {
-		for _, find := range finders() {
-			if e, ok := find(r.entries(s), id); ok {
-				return e
-			}
+	if e == nil {
+		return s.guess(id, level)
+	}
+	return *e
+}
+
+// finders are the ways to find a model by a name, surest first. Each returns nil for none.
+var finders = []func([]entry, string) *entry{findEntry, findDated, findWord}
+
+func findAny(list []entry, name string) *entry {
+	for _, find := range finders {
+		if e := find(list, name); e != nil {
+			return e
 		}
 	}
-	return s.guess(id, level)
+	return nil
 }
 
-// finders lists the ways to find a model by a name, surest first.
-func finders() []func([]entry, string) (entry, bool) {
-	return []func([]entry, string) (entry, bool){findEntry, findDated, findWord}
-}
-
-func findEntry(list []entry, id string) (entry, bool) {
-	i := slices.IndexFunc(list, func(e entry) bool { return e.ID == id })
-	if i < 0 {
-		i = slices.IndexFunc(list, func(e entry) bool { return strings.EqualFold(e.ID, id) })
-	}
-	if i < 0 {
-		return entry{}, false
-	}
-	return list[i], true
+func findEntry(list []entry, id string) *entry {
+	exact := first(list, func(e entry) bool { return e.ID == id })
+	return cmp.Or(exact, first(list, func(e entry) bool { return strings.EqualFold(e.ID, id) }))
 }
 
 // findDated finds "claude-haiku-4-5-20251001" for "claude-haiku-4-5".
-func findDated(list []entry, id string) (entry, bool) {
-	for _, e := range list {
-		if date, ok := strings.CutPrefix(e.ID, id+"-"); ok && len(date) == len("20060102") && strings.Trim(date, "0123456789") == "" {
-			return e, true
-		}
-	}
-	return entry{}, false
+func findDated(list []entry, id string) *entry {
+	return first(list, func(e entry) bool {
+		date, ok := strings.CutPrefix(e.ID, id+"-")
+		return ok && len(date) == len("20060102") && strings.Trim(date, "0123456789") == ""
+	})
 }
 
 // findWord finds a model by a word such as "sonnet": the last by id, which tends
 // to be the newest. A name with more than letters is never stretched to another.
-func findWord(list []entry, word string) (found entry, ok bool) {
-	for _, e := range list {
+func findWord(list []entry, word string) (found *entry) {
+	for i, e := range list {
 		words := strings.FieldsFunc(strings.ToLower(e.ID+" "+e.Name), func(r rune) bool { return r < 'a' || r > 'z' })
-		if slices.Contains(words, strings.ToLower(word)) && e.ID > found.ID {
-			found, ok = e, true
+		if slices.Contains(words, strings.ToLower(word)) && e.ID > value(found).ID {
+			found = &list[i]
 		}
 	}
-	return found, ok
+	return found
+}
+
+func first(list []entry, wanted func(entry) bool) *entry {
+	if i := slices.IndexFunc(list, wanted); i >= 0 {
+		return &list[i]
+	}
+	return nil
 }

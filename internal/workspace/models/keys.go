@@ -54,9 +54,6 @@ func (s *source) keyVars() string { return s.KeyVars + " " + s.TokenVar + " " + 
 
 // customHeaders returns the headers that the provider's variable lists.
 func (s *source) customHeaders(getenv func(string) string) map[string]string {
-	if s.CustomHeadersVar == "" {
-		return nil
-	}
 	headers := map[string]string{}
 	for line := range strings.Lines(getenv(s.CustomHeadersVar)) {
 		if name, text, ok := strings.Cut(line, ":"); ok {

@@ -101,17 +101,14 @@ func (a access) fetch(ctx context.Context) (c credentials, err error) {
 // model is an adapter that is given fresh credentials for each request, since a
 // command may print a token that expires, and that knows where they came from.
 type model struct {
-	info   llm.Info
-	access access
-	build  func(credentials) llm.Model
+	registry    *Registry
+	description description
+	access      access
+	info        llm.Info
 
 	mu      sync.Mutex
 	current credentials
 	adapter llm.Model
-}
-
-func (r *Registry) newModel(d description, a access) *model {
-	return &model{info: d.publicInfo(), access: a, build: func(c credentials) llm.Model { return r.adapter(d, c) }}
 }
 
 func (m *model) Info() llm.Info { return m.info }
@@ -124,10 +121,7 @@ func (m *model) Stream(ctx context.Context, req *llm.Request) iter.Seq2[llm.Chun
 			return
 		}
 		for chunk, err := range m.adapterFor(c).Stream(ctx, req) {
-			if err != nil {
-				err = m.access.withFix(err)
-			}
-			if !yield(chunk, err) {
+			if !yield(chunk, m.access.withFix(err)) {
 				return
 			}
 		}
@@ -138,12 +132,13 @@ func (m *model) adapterFor(c credentials) llm.Model {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.adapter == nil || c.key != m.current.key || !maps.Equal(c.headers, m.current.headers) {
-		m.current, m.adapter = c, m.build(c)
+		m.current = c
+		m.adapter = m.registry.adapter(m.description, c)
 	}
 	return m.adapter
 }
 
-// withFix says where a refused key was set.
+// withFix says where a refused key was set. Any other error, or nil, stays as it is.
 func (a access) withFix(err error) error {
 	refusal, ok := errors.AsType[*llm.Error](err)
 	if !ok || refusal.Kind != llm.Auth {

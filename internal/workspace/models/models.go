@@ -52,22 +52,9 @@ type Registry struct {
 	http                 *http.Client
 }
 
-// Load reads models.json and auth.json. Either may be missing.
+// Load reads models.json and auth.json. Either may be missing. It opens no connection.
 func Load(opts Options) (*Registry, error) {
 	opts.Secrets = cmp.Or(opts.Secrets, new(secret.Set))
-	r, err := read(opts)
-	if err != nil {
-		return nil, err
-	}
-	r.transport = provider.NewTransport()
-	r.transport.Proxy = http.ProxyFromEnvironment
-	r.http = &http.Client{Transport: r.transport, CheckRedirect: provider.SameOrigin}
-	opts.Secrets.Add(r.knownSecrets()...)
-	return r, nil
-}
-
-// read returns a registry that knows the files, and cannot make a request.
-func read(opts Options) (*Registry, error) {
 	if opts.Getenv == nil {
 		opts.Getenv = os.Getenv
 	}
@@ -96,6 +83,10 @@ func read(opts Options) (*Registry, error) {
 	for _, name := range slices.Sorted(maps.Keys(r.logins)) {
 		r.addLogin(name, r.logins[name])
 	}
+	opts.Secrets.Add(r.knownSecrets()...)
+	r.transport = provider.NewTransport()
+	r.transport.Proxy = http.ProxyFromEnvironment
+	r.http = &http.Client{Transport: r.transport, CheckRedirect: provider.SameOrigin}
 	return r, nil
 }
 
@@ -210,7 +201,7 @@ func (r *Registry) entries(s *source) []entry {
 	}
 	s.loadListed.Do(func() { s.listed = s.loadCatalog() })
 	for _, model := range s.listed {
-		if _, replaced := findEntry(s.configured.Models, model.ID); !replaced {
+		if findEntry(s.configured.Models, model.ID) == nil {
 			list = append(list, model)
 		}
 	}

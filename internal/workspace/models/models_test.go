@@ -143,7 +143,7 @@ func TestOwnModelsNeedNoCatalog(t *testing.T) {
 
 func TestDefaultsHaveKnownBounds(t *testing.T) {
 	for s := range rules.Services() {
-		_, listed := findEntry((&source{Service: s}).loadCatalog(), s.DefaultModel)
+		listed := findEntry((&source{Service: s}).loadCatalog(), s.DefaultModel) != nil
 		if !listed && s.DefaultModel != "" && rules.FamilyOf(s.DefaultModel).ContextWindow == 0 {
 			t.Errorf("%s: the catalog %q lacks %q", s.ID, s.Catalog, s.DefaultModel)
 		}

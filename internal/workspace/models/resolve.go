@@ -27,13 +27,11 @@ func (r *Registry) Resolve(ctx context.Context, c Choice) (llm.Model, llm.Thinki
 	c.Provider = strings.TrimSpace(c.Provider)
 	name, level := r.CutLevel(strings.TrimSpace(c.Model))
 	s, id, err := r.choose(c, name)
+	if err == nil && id == "" {
+		id, err = r.defaultModel(ctx, s, c)
+	}
 	if err != nil {
 		return nil, "", err
-	}
-	if id == "" {
-		if id, err = r.defaultModel(ctx, s, c); err != nil {
-			return nil, "", err
-		}
 	}
 	d := r.describe(s, r.lookUp(s, id, level, c.BaseURL == ""), c.BaseURL)
 	if err := d.check(); err != nil {
@@ -43,7 +41,7 @@ func (r *Registry) Resolve(ctx context.Context, c Choice) (llm.Model, llm.Thinki
 	if err != nil {
 		return nil, "", err
 	}
-	return r.newModel(d, a), level, nil
+	return &model{registry: r, description: d, access: a, info: d.publicInfo()}, level, nil
 }
 
 // Switch resolves a model that the user names after choosing with flags. The
@@ -54,8 +52,8 @@ func (r *Registry) Switch(ctx context.Context, flags Choice, provider, name stri
 		return r.Resolve(ctx, c)
 	}
 	flags.Provider = strings.TrimSpace(flags.Provider)
-	first, _ := r.CutLevel(strings.TrimSpace(flags.Model))
-	if own, _, err := r.choose(flags, first); err == nil && r.staysWith(own, c) {
+	flagged, _ := r.CutLevel(strings.TrimSpace(flags.Model))
+	if own, _, err := r.choose(flags, flagged); err == nil && r.staysWith(own, c) {
 		c = Choice{Provider: own.ID, Model: name, APIKey: flags.APIKey, BaseURL: flags.BaseURL}
 	}
 	return r.Resolve(ctx, c)
@@ -68,10 +66,8 @@ func (r *Registry) staysWith(own *source, c Choice) bool {
 		return own.Named(c.Provider)
 	}
 	name, _ := r.CutLevel(strings.TrimSpace(c.Model))
-	for _, find := range finders() {
-		if _, listed := find(r.entries(own), own.idOf(name)); listed {
-			return true
-		}
+	if findAny(r.entries(own), own.idOf(name)) != nil {
+		return true
 	}
 	if prefix, _, ok := strings.Cut(name, "/"); ok && own.Named(prefix) {
 		return true
@@ -98,7 +94,7 @@ func (r *Registry) CutLevel(name string) (string, llm.Thinking) {
 		return name, ""
 	}
 	for _, s := range r.sources {
-		if _, ok := findEntry(s.configured.Models, strings.TrimPrefix(name, s.ID+"/")); ok {
+		if findEntry(s.configured.Models, strings.TrimPrefix(name, s.ID+"/")) != nil {
 			return name, ""
 		}
 	}
@@ -141,7 +137,7 @@ func (r *Registry) choose(c Choice, name string) (*source, string, error) {
 // idOf takes the provider's name off the start of a model's, unless it is part of the id.
 func (s *source) idOf(name string) string {
 	prefix, rest, hasPrefix := strings.Cut(name, "/")
-	_, listed := findEntry(s.configured.Models, name)
+	listed := findEntry(s.configured.Models, name) != nil
 	ownOrg := s.OrgIDs && !strings.Contains(rest, "/")
 	if hasPrefix && s.Named(prefix) && !listed && !ownOrg {
 		return rest

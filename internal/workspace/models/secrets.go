@@ -54,7 +54,7 @@ func (r *Registry) knownSecrets() (values []string) {
 
 // Secrets returns the keys that the files of an agent directory hold or name now, if they can be read.
 func Secrets(agentDir string) []string {
-	r, err := read(Options{AgentDir: agentDir})
+	r, err := Load(Options{AgentDir: agentDir})
 	if err != nil {
 		return nil
 	}

@@ -34,9 +34,6 @@ func (s *source) makes(f rules.Family) bool { return f.Home != "" && f.Home == s
 
 // movedTo returns the base URL that the environment gives the service, if it gives one.
 func (s *source) movedTo(getenv func(string) string) string {
-	if s.BaseURLVar == "" {
-		return ""
-	}
 	url := strings.TrimRight(strings.TrimSpace(getenv(s.BaseURLVar)), "/")
 	switch {
 	case url == "":

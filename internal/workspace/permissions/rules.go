@@ -45,15 +45,11 @@ type Rules struct {
 	// unreadable says that they could not be read for the last call, so the user has been told.
 	unreadable atomic.Bool
 
-	// reading lets one call at a time read the files, and guards last.
+	// reading lets one call at a time read the files, and guards the rest.
 	reading sync.Mutex
-	last    parsed
-}
-
-// parsed is a policy with what it was made of. All calls share it until the files say something else.
-type parsed struct {
+	// last is the policy that was made of written. All calls share it until the files say something else.
 	written []settings.Permissions
-	policy  policy
+	last    policy
 }
 
 // Load fails for a rule that does not parse, and warns of what would guard nothing.
@@ -158,8 +154,8 @@ func (r *Rules) current() (policy, error) {
 		saved.Ask = append(saved.Ask, acting...)
 	}
 	written := append(now.Permissions, saved)
-	if reflect.DeepEqual(written, r.last.written) {
-		return r.last.policy, nil
+	if reflect.DeepEqual(written, r.written) {
+		return r.last, nil
 	}
 	p, err := parsePolicy(written...)
 	if err != nil {
@@ -167,7 +163,8 @@ func (r *Rules) current() (policy, error) {
 	}
 	p.deny = append(p.deny, r.first.deny...)
 	p.ask = append(p.ask, r.first.ask...)
-	r.last = parsed{written, p}
+	r.written = written
+	r.last = p
 	return p, nil
 }
 

@@ -114,9 +114,6 @@ func (p *Process) Explain(cause error, hide func(string) string) error {
 
 // Line makes a plugin's words one short line, free of terminal controls.
 func Line(text string) string {
-	words := []rune(textx.OneLine(text))
-	if len(words) > 2*longestQuote {
-		return string(words[:2*longestQuote]) + "…"
-	}
-	return string(words)
+	const longest = 2*longestQuote + 1 // with its ellipsis
+	return textx.Shorten(textx.OneLine(text), longest)
 }

@@ -41,18 +41,3 @@ func Fit(ctx context.Context, content []llm.Block) []llm.Block {
 	}
 	return append(llm.Text(cmp.Or(text, "(no output)")), images...)
 }
-
-// Head returns as much of the start of text as a model is shown.
-func Head(text string) string {
-	size, lines := 0, 0
-	for line := range strings.Lines(text) {
-		if lines == shell.MaxLines {
-			break
-		}
-		size, lines = size+len(line), lines+1
-	}
-	if size > shell.MaxBytes {
-		return strings.ToValidUTF8(text[:shell.MaxBytes], "")
-	}
-	return text[:size]
-}

@@ -8,6 +8,7 @@ import (
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/base/secret"
 	"github.com/midturn/midturn/internal/core/calls"
+	"github.com/midturn/midturn/internal/workspace/shell"
 	"github.com/midturn/midturn/internal/workspace/tools"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
@@ -44,7 +45,7 @@ func (Tool) CallRole() calls.Role { return calls.Observes }
 func (t Tool) Run(ctx context.Context, call tool.Call) (tool.Result, error) {
 	fitted := call
 	fitted.OnProgress = func(partial tool.Result) {
-		call.Progress(tool.Text(Head((&llm.Message{Content: partial.Content}).Text())))
+		call.Progress(tool.Text(shell.Head((&llm.Message{Content: partial.Content}).Text())))
 	}
 	result, err := tools.RunHiding(ctx, t.Secrets, t.Call, fitted)
 	if err != nil {
@@ -71,7 +72,7 @@ func Declare(name, description string, schema jsonx.Raw) (llm.ToolSpec, error) {
 	if err != nil {
 		return llm.ToolSpec{}, err
 	}
-	return llm.ToolSpec{Name: name, Description: Head(description), Parameters: fitted}, nil
+	return llm.ToolSpec{Name: name, Description: shell.Head(description), Parameters: fitted}, nil
 }
 
 func isName(name, punctuation string) bool {

@@ -21,13 +21,11 @@ const (
 const maxSummary = 60
 
 // contextNames lists the names of context files, best first.
-func contextNames() []string {
-	return []string{"AGENTS.override.md", "AGENTS.md", "CLAUDE.md"}
-}
+var contextNames = []string{"AGENTS.override.md", "AGENTS.md", "CLAUDE.md"}
 
 // bestContext returns the best context file among the paths of one directory, or "".
 func bestContext(paths []string) string {
-	for _, name := range contextNames() {
+	for _, name := range contextNames {
 		if path := named(paths, name); path != "" {
 			return path
 		}
@@ -108,7 +106,7 @@ func (s *scope) addTemplate(path string) {
 	firstLine, _, _ := strings.Cut(doc.body, "\n")
 	s.add(doc, entry{Command: Command{
 		Name:         commandName(stem(path)),
-		Description:  cmp.Or(doc.prose("description"), shorten(textx.OneLine(firstLine), maxSummary)),
+		Description:  cmp.Or(doc.prose("description"), textx.Shorten(textx.OneLine(firstLine), maxSummary)),
 		ArgumentHint: doc.prose("argument-hint"),
 		Source:       sourceTemplate,
 		Path:         path,
@@ -192,7 +190,7 @@ func (s *scope) add(doc document, e entry) {
 		s.warn(fmt.Errorf("%s: its description or hint is cut at %d characters: shorten it", e.Path, maxDescription))
 	}
 	e.Scope, e.body = s.name, doc.body
-	e.Description, e.ArgumentHint = shorten(e.Description, maxDescription), shorten(e.ArgumentHint, maxDescription)
+	e.Description, e.ArgumentHint = textx.Shorten(e.Description, maxDescription), textx.Shorten(e.ArgumentHint, maxDescription)
 	s.lib.entries = append(s.lib.entries, e)
 }
 
@@ -203,11 +201,4 @@ func commandName(name string) string {
 
 func stem(path string) string {
 	return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
-}
-
-func shorten(text string, limit int) string {
-	if utf8.RuneCountInString(text) <= limit {
-		return text
-	}
-	return string([]rune(text)[:limit-1]) + "…"
 }

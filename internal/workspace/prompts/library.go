@@ -56,8 +56,8 @@ type Options struct {
 	NoSkills, NoTemplates, NoContextFiles bool
 }
 
-// Load reads the user's files and the project's. A file that cannot be used is
-// left out, with a warning. Of two commands with one name the first found
+// Load reads the user's files and the project's, whose folder is absolute. A file that
+// cannot be used is left out, with a warning. Of two commands with one name the first found
 // stays, so a project cannot replace the user's.
 func Load(agentDir, projectDir string, o Options) (lib *Library, warnings []string) {
 	l := &loader{Options: o, lib: &Library{agentDir: agentDir, projectDir: projectDir, options: o}, seen: map[string]bool{}}
@@ -73,9 +73,6 @@ func Load(agentDir, projectDir string, o Options) (lib *Library, warnings []stri
 	}
 
 	project := l.newScope("project")
-	if abs, err := filepath.Abs(projectDir); err == nil {
-		projectDir = abs
-	}
 	root := userfiles.ProjectRoot(projectDir)
 	dirs := ancestors(projectDir)
 	for i, path := range slices.Backward(project.findContexts(dirs)) {
@@ -124,10 +121,9 @@ func outermost(a, b string) string {
 }
 
 // Commands returns the templates and skills, in the order found.
-func (l *Library) Commands() []Command {
-	commands := make([]Command, len(l.entries))
-	for i, e := range l.entries {
-		commands[i] = e.Command
+func (l *Library) Commands() (commands []Command) {
+	for _, e := range l.entries {
+		commands = append(commands, e.Command)
 	}
 	return commands
 }

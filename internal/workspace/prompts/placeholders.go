@@ -38,10 +38,7 @@ func (p placeholder) isEscaped() bool { return len(p.backslashes)%2 == 1 }
 
 // isAmount tells $5,000, $1M, $0 or $20 from an argument's number, which is at most last.
 func (p placeholder) isAmount(last int) bool {
-	if p.bare == "" {
-		return false
-	}
-	return p.bare[0] == '0' || strings.Trim(p.bare, "0123456789") != "" || number(p.bare) > last
+	return strings.HasPrefix(p.bare, "0") || strings.Trim(p.bare, "0123456789") != "" || number(p.bare) > last
 }
 
 // lastPosition returns the highest number that names an argument in a template, of which so many are given.

@@ -100,7 +100,7 @@ func (s *scope) list(dir string) []string {
 func (s *scope) listContext(dir string) []string {
 	paths, err := readPaths(dir, maxListed)
 	if err != nil || len(paths) == maxListed {
-		for _, name := range contextNames() {
+		for _, name := range contextNames {
 			for _, spelling := range []string{name, strings.ToUpper(name), strings.ToLower(name), name[:1] + strings.ToLower(name[1:])} {
 				if _, err := os.Lstat(filepath.Join(dir, spelling)); err == nil {
 					paths = append(paths, filepath.Join(dir, spelling))

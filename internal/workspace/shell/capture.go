@@ -2,7 +2,6 @@ package shell
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -46,9 +45,9 @@ func (c *capture) Write(text []byte) (int, error) {
 		_, c.saveErr = c.file.Write(text)
 	}
 	c.head = append(c.head, text[:min(len(text), c.most-len(c.head))]...)
-	c.tail.Add(text)
 	c.size += len(text)
 	c.lineEnds += bytes.Count(text, newline)
+	c.tail.Add(text)
 	return len(text), nil
 }
 
@@ -110,17 +109,12 @@ func (c *capture) whereIsTheRest() string {
 }
 
 func (c *capture) finish() Result {
-	result := Result{Truncated: c.isCutWith(nil)}
+	var path string
 	if c.file != nil {
-		result.FullOutputPath, c.saveErr = closeSaved(c.file, c.saveErr)
+		path, c.saveErr = closeSaved(c.file, c.saveErr)
 	}
-	if !result.Truncated { // any lines that made it long were erased
+	if !c.isCutWith(nil) { // any lines that made it long were erased
 		return Result{Output: c.excerpt(nil)}
 	}
-	result.Output = c.excerpt(nil)
-	result.SaveErr = c.saveErr
-	return result
+	return Result{Output: c.excerpt(nil), Truncated: true, FullOutputPath: path, SaveErr: c.saveErr}
 }
-
-// mostOr returns a bound in bytes, where 0 is the default.
-func mostOr(most int) int { return min(cmp.Or(most, MaxBytes), MaxBytes) }

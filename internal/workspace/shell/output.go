@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"sync"
 
 	"golang.org/x/text/encoding/unicode"
@@ -25,11 +26,12 @@ type output struct {
 }
 
 func (s Shell) newOutput(onChunk func(string)) *output {
-	o := &output{secrets: s.Secrets, onChunk: onChunk, capture: capture{owner: s.Owner, most: mostOr(s.MaxBytes)}}
+	most := min(cmp.Or(s.MaxBytes, MaxBytes), MaxBytes)
+	o := &output{secrets: s.Secrets, onChunk: onChunk, capture: capture{owner: s.Owner, most: most}}
 	o.decoded = transform.NewWriter(writerFunc(o.show), transform.Chain(s.Secrets.Stream(), unicode.UTF8.NewDecoder()))
 	o.binary.out = o.decoded
 	o.shown = transform.NewWriter(&o.capture, s.Secrets.Stream())
-	o.screen = screen{out: o.shown, most: o.capture.most / 4}
+	o.screen = screen{out: o.shown, most: most / 4}
 	return o
 }
 

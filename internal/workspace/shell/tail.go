@@ -35,6 +35,9 @@ func lastLines(text []byte, mostLines, mostBytes int) []byte {
 	return bytes.ToValidUTF8(text[len(text)-mostBytes:], nil)
 }
 
+// Head returns as much of the start of text as MaxLines and MaxBytes allow.
+func Head(text string) string { return string(firstLines([]byte(text), MaxLines, MaxBytes)) }
+
 // firstLines is lastLines for the start.
 func firstLines(text []byte, mostLines, mostBytes int) []byte {
 	end, lines := 0, 0

@@ -53,7 +53,7 @@ func CheckJSON[T any](path string, v *T) (warnings []string, _ error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return About(path, unknownKeys[T](tree)), nil
+	return About(path, UnknownKeys[T](data)), nil
 }
 
 // About makes warnings of notes about one file.

@@ -36,10 +36,6 @@ func UnknownKeys[T any](data []byte) (notes []string) {
 	if err != nil {
 		return nil // decoding says what is wrong
 	}
-	return unknownKeys[T](tree)
-}
-
-func unknownKeys[T any](tree hujson.Value) (notes []string) {
 	check := keyCheck{named: map[string]bool{}}
 	check.value(tree, reflect.TypeFor[T](), "")
 	if len(check.notes) > maxNamedKeys {

@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
-	"github.com/midturn/midturn/internal/base/secret"
 	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/internal/workspace/plugin"
 )
@@ -21,16 +20,11 @@ type refusal string
 
 func (r refusal) Error() string { return string(r) }
 
-// listener is told, in order, of the records that answer nothing. It must not block.
-type listener interface {
-	receive(c *conn, command *wire.Command, record []byte)
-	garbled(problem error)
-}
-
 // conn is one process of an extension. Sending never blocks.
 type conn struct {
+	// program is told, in order, of the records that answer nothing. It does not block.
+	program *program
 	process *plugin.Process
-	secrets *secret.Set
 	ended   chan struct{} // the process is gone, and err says why
 
 	mu      sync.Mutex
@@ -42,12 +36,6 @@ type conn struct {
 type waiter struct {
 	answered   chan<- answer
 	onProgress func(jsonx.Raw)
-}
-
-func newConn(process *plugin.Process, secrets *secret.Set, l listener) *conn {
-	c := &conn{process: process, secrets: secrets, ended: make(chan struct{}), waiting: map[string]waiter{}}
-	go c.read(l)
-	return c
 }
 
 func send[T request | event | wire.Response](c *conn, record T) {
@@ -82,55 +70,55 @@ func (c *conn) failure() error {
 	return c.err
 }
 
-func (c *conn) read(l listener) {
+func (c *conn) read() {
 	defer close(c.ended)
-	c.hangUp(c.readRecords(l))
+	c.hangUp(c.readRecords())
 	c.process.Stdout.Close()
 	c.process.Stop(plugin.Grace)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.err = c.process.Explain(c.err, c.secrets.Hide)
+	c.err = c.process.Explain(c.err, c.program.hide)
 }
 
 // readRecords returns at the end of the output, or with the reason to read no further.
-func (c *conn) readRecords(l listener) error {
+func (c *conn) readRecords() error {
 	for record, err := range wire.Lines(c.process.Stdout) {
 		switch {
 		case err == nil:
-			c.dispatch(record, l)
+			c.dispatch(record)
 		case errors.Is(err, wire.ErrTooLarge):
 			command := wire.Peek(record)
 			// It may answer any request, and one for a tool would wait for ever.
 			if command.Type == "parse" || command.Type == "response" && command.ID == nil {
 				return err
 			}
-			c.reject(command, err, l)
+			c.reject(command, err)
 		}
 	}
 	return nil
 }
 
-func (c *conn) dispatch(record []byte, l listener) {
+func (c *conn) dispatch(record []byte) {
 	command, err := wire.Parse(record)
 	switch {
 	case command.Type == "parse":
-		l.garbled(fmt.Errorf(`it printed %.80q, which is not a JSON object with a "type": print such text to standard error`, c.secrets.Hide(string(record))))
+		c.program.garbled(fmt.Errorf(`it printed %.80q, which is not a JSON object with a "type": print such text to standard error`, c.program.hide(string(record))))
 	case err != nil:
-		c.reject(command, err, l)
+		c.reject(command, err)
 	case command.Type == "response" || command.Type == "progress":
 		var a answer
 		if err := jsonx.Unmarshal(record, &a); err != nil {
-			c.reject(command, wire.Misfit(err), l)
+			c.reject(command, wire.Misfit(err))
 		} else {
 			c.deliver(command.Type, a)
 		}
 	default:
-		l.receive(c, command, record)
+		c.program.receive(c, command, record)
 	}
 }
 
 // reject deals with a record that cannot be used, so that nobody waits for it in vain.
-func (c *conn) reject(command *wire.Command, problem error, l listener) {
+func (c *conn) reject(command *wire.Command, problem error) {
 	var id string
 	switch {
 	case command.Type == "response" && jsonx.Unmarshal(command.ID, &id) == nil:
@@ -138,13 +126,13 @@ func (c *conn) reject(command *wire.Command, problem error, l listener) {
 	case command.IsInput():
 		send(c, wire.Respond(command, nil, problem))
 	default:
-		l.garbled(fmt.Errorf("ignored a record: %w", problem))
+		c.program.garbled(fmt.Errorf("ignored a record: %w", problem))
 	}
 }
 
 // deliver drops an answer that comes too late.
 func (c *conn) deliver(kind string, a answer) {
-	a.Error = c.secrets.Hide(a.Error)
+	a.Error = c.program.hide(a.Error)
 	c.mu.Lock()
 	w, wanted := c.waiting[a.ID]
 	if kind == "response" {

@@ -17,6 +17,7 @@ import (
 	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/internal/workspace/plugin"
+	"github.com/midturn/midturn/internal/workspace/shell"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
 )
@@ -86,9 +87,9 @@ func (m *member) beforeCall(ctx context.Context, session *midturn.Session, call 
 	case v.Action == "allow":
 		return nil
 	case v.Action == "ask":
-		return midturn.NeedApproval(plugin.Head(m.program.options.Secrets.Hide(cmp.Or(v.Title, v.Reason))))
+		return midturn.NeedApproval(shell.Head(m.program.hide(cmp.Or(v.Title, v.Reason))))
 	case v.Action == "block":
-		return errors.New(cmp.Or(plugin.Head(m.program.options.Secrets.Hide(v.Reason)), "it gave no reason"))
+		return errors.New(cmp.Or(shell.Head(m.program.hide(v.Reason)), "it gave no reason"))
 	default:
 		err = malformed(fmt.Errorf(`the action is %q, not "allow", "ask" or "block"`, v.Action))
 	}
@@ -118,10 +119,10 @@ func (m *member) beforeRequest(ctx context.Context, session *midturn.Session, re
 		return errors.New(plugin.Line(err.Error()))
 	}
 	if change.System != nil {
-		req.System = m.program.options.Secrets.Hide(*change.System)
+		req.System = m.program.hide(*change.System)
 	}
 	if strings.TrimSpace(change.Context) != "" {
-		req.Messages = append(req.Messages, &llm.Message{Role: llm.User, Content: llm.Text(m.program.options.Secrets.Hide(change.Context)), Time: time.Now()})
+		req.Messages = append(req.Messages, &llm.Message{Role: llm.User, Content: llm.Text(m.program.hide(change.Context)), Time: time.Now()})
 	}
 	return nil
 }

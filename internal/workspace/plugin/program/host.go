@@ -44,9 +44,7 @@ type Options struct {
 // limits are how long an extension may take, and how soon it is started again.
 type limits struct{ hello, input, beforeCall, command, restart time.Duration }
 
-func defaultLimits() limits {
-	return limits{hello: 10 * time.Second, input: 5 * time.Second, beforeCall: time.Minute, command: time.Minute, restart: 5 * time.Second}
-}
+var defaultLimits = limits{hello: 10 * time.Second, input: 5 * time.Second, beforeCall: time.Minute, command: time.Minute, restart: 5 * time.Second}
 
 // Host runs an agent's extensions. The zero value has none.
 type Host struct {
@@ -57,7 +55,7 @@ type Host struct {
 func Start(o Options) (*Host, error) {
 	warn := o.Warn
 	o.Warn = func(line string) { warn(plugin.Line(line)) }
-	o.limits = cmp.Or(o.limits, defaultLimits())
+	o.limits = cmp.Or(o.limits, defaultLimits)
 	files, err := find(o)
 	if err != nil {
 		return nil, err
@@ -66,14 +64,15 @@ func Start(o Options) (*Host, error) {
 	var starts []*attempt
 	for _, f := range files {
 		p := newProgram(f, o)
-		programs, starts = append(programs, p), append(starts, p.currentAttempt())
+		programs = append(programs, p)
+		starts = append(starts, p.currentAttempt())
 	}
 
 	h := &Host{}
 	taken := names{slices.Clone(o.Commands), slices.Clone(o.Tools)}
 	for i, p := range programs {
-		_, err := starts[i].await(context.Background())
-		switch {
+		<-starts[i].settled
+		switch err := starts[i].err; {
 		case err == nil:
 			for _, line := range slices.Concat(p.release(), p.adopt(starts[i].manifest, &taken)) {
 				o.Warn(fmt.Sprintf("extension %s: %s", p.name(), line))
@@ -91,13 +90,6 @@ func Start(o Options) (*Host, error) {
 }
 
 type names struct{ commands, tools []string }
-
-// offer is what an extension adds to each session. It never changes.
-type offer struct {
-	hooks    []string
-	commands []prompts.Command
-	tools    []llm.ToolSpec
-}
 
 // adopt takes from a manifest what a session would accept, and says what it leaves out.
 func (p *program) adopt(m manifest, taken *names) (problems []string) {

@@ -10,19 +10,26 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/base/wait"
 	"github.com/midturn/midturn/internal/workspace/plugin"
+	"github.com/midturn/midturn/internal/workspace/prompts"
+	"github.com/midturn/midturn/llm"
 )
 
 // program is one extension, through all the processes that it takes.
 type program struct {
 	file
-	offer
 	options Options
+	// What it adds to each session. That never changes once the host has started.
+	hooks    []string
+	commands []prompts.Command
+	tools    []llm.ToolSpec
 	// life ends when the host closes.
 	life    context.Context
 	end     context.CancelCauseFunc
@@ -42,8 +49,10 @@ type program struct {
 
 // attempt is one start of a program. Its results may be read once settled is closed.
 type attempt struct {
-	began         time.Time
-	settled, over chan struct{}
+	began   time.Time
+	settled chan struct{}
+	// over says that it failed, or that its process has ended.
+	over atomic.Bool
 
 	conn     *conn
 	manifest manifest
@@ -60,45 +69,30 @@ func newProgram(f file, o Options) *program {
 func (p *program) currentAttempt() *attempt {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if a := p.attempt; a != nil && (p.life.Err() != nil || !a.isOver() || time.Since(a.began) < p.options.limits.restart) {
+	if a := p.attempt; a != nil && (p.life.Err() != nil || !a.over.Load() || time.Since(a.began) < p.options.limits.restart) {
 		return a
 	}
-	a := &attempt{began: time.Now(), settled: make(chan struct{}), over: make(chan struct{})}
+	a := &attempt{began: time.Now(), settled: make(chan struct{})}
 	p.attempt, p.complained = a, false
 	p.running.Go(func() { p.run(a) })
 	return a
 }
 
-func (a *attempt) isOver() bool {
-	select {
-	case <-a.over:
-		return true
-	default:
-		return false
-	}
-}
-
-func (a *attempt) await(ctx context.Context) (*conn, error) {
-	select {
-	case <-a.settled:
-		return a.conn, a.err
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
-}
-
 func (p *program) ask(ctx context.Context, r request, onProgress func(jsonx.Raw)) (jsonx.Raw, error) {
-	c, err := p.currentAttempt().await(ctx)
-	if err != nil {
+	a := p.currentAttempt()
+	if err := wait.For(ctx, a.settled); err != nil {
 		return nil, err
 	}
-	return c.ask(ctx, r, onProgress)
+	if a.err != nil {
+		return nil, a.err
+	}
+	return a.conn.ask(ctx, r, onProgress)
 }
 
 // run sees one process through from its start to its end.
 func (p *program) run(a *attempt) {
 	if a.conn, a.manifest, a.err = p.launch(); a.err != nil {
-		close(a.over)
+		a.over.Store(true)
 		close(a.settled)
 		return
 	}
@@ -110,7 +104,7 @@ func (p *program) run(a *attempt) {
 	}
 	err := a.conn.stop(errStopped)
 	p.announce(nil)
-	close(a.over)
+	a.over.Store(true)
 	if p.life.Err() == nil {
 		p.notifyAll(slog.LevelError, plugin.Line(err.Error()))
 	}
@@ -124,7 +118,8 @@ func (p *program) launch() (*conn, manifest, error) {
 	if err != nil {
 		return nil, manifest{}, err
 	}
-	c := newConn(process, p.options.Secrets, p)
+	c := &conn{program: p, process: process, ended: make(chan struct{}), waiting: map[string]waiter{}}
+	go c.read()
 	ctx, cancel := within(p.life, p.options.limits.hello)
 	defer cancel()
 	m, err := readManifest(c.ask(ctx, request{Type: "hello", Protocol: version, Cwd: p.options.Dir}, nil))
@@ -133,6 +128,8 @@ func (p *program) launch() (*conn, manifest, error) {
 	}
 	return c, m, nil
 }
+
+func (p *program) hide(text string) string { return p.options.Secrets.Hide(text) }
 
 func within(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
 	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("it did not answer within %v", limit))

@@ -15,6 +15,7 @@ import (
 	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/internal/workspace/plugin"
+	"github.com/midturn/midturn/internal/workspace/shell"
 )
 
 // The bounds of the inputs that an extension has sent and had no response to.
@@ -66,7 +67,7 @@ func (p *program) notify(to address, text string) {
 			return -1
 		}
 		return r
-	}, plugin.Head(p.options.Secrets.Hide(text)))
+	}, shell.Head(p.hide(text)))
 	if to.SessionID == "" {
 		p.notifyAll(level, text)
 	} else if m, err := p.member(to.SessionID); err == nil {
