@@ -148,7 +148,7 @@ type shellRun struct {
 func (r *shellRun) write(chunk string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.output.Add([]byte(chunk))
+	_, _ = r.output.Write([]byte(chunk)) // it takes everything
 }
 
 func (r *shellRun) show() {

@@ -8,6 +8,7 @@ import (
 	"image"
 	"image/png"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -133,5 +134,18 @@ func TestDetailsAndProgressAreBounded(t *testing.T) {
 	}
 	if progress.Details != nil || len(progress.Content[0].Text) != shell.MaxBytes {
 		t.Error("the progress was not cut")
+	}
+}
+
+func TestLastOutputKeepsACharacterThatCameInTwoPieces(t *testing.T) {
+	p := &Process{cmd: &exec.Cmd{}, input: &outbox{}, exited: make(chan struct{})}
+	close(p.exited)
+	for _, piece := range []string{"5 \xe2\x82", "\xac \xff"} {
+		if _, err := p.stderr.Write([]byte(piece)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got := p.Explain(nil, strings.Clone).Error(); !strings.HasSuffix(got, "its last output: 5 € \uFFFD") {
+		t.Errorf("got %q", got)
 	}
 }

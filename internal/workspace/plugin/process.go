@@ -33,15 +33,8 @@ type Process struct {
 
 	cmd    *exec.Cmd
 	input  *outbox
-	stderr tail
+	stderr shell.Tail
 	exited chan struct{}
-}
-
-type tail struct{ shell.Tail }
-
-func (t *tail) Write(text []byte) (int, error) {
-	t.Add([]byte(strings.ToValidUTF8(string(text), "\uFFFD")))
-	return len(text), nil
 }
 
 // Start starts cmd away from the terminal, and keeps the end of its standard error.
@@ -102,7 +95,7 @@ func (p *Process) exitsWithin(limit time.Duration) bool {
 func (p *Process) Explain(cause error, hide func(string) string) error {
 	<-p.exited
 	cause = cmp.Or(p.input.failure(), cause, fmt.Errorf("it ended (%v)", p.cmd.ProcessState))
-	words := []rune(textx.OneLine(hide(p.stderr.String())))
+	words := []rune(textx.OneLine(hide(strings.ToValidUTF8(p.stderr.String(), "\uFFFD"))))
 	if len(words) == 0 {
 		return cause
 	}

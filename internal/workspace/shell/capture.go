@@ -47,8 +47,7 @@ func (c *capture) Write(text []byte) (int, error) {
 	c.head = append(c.head, text[:min(len(text), c.most-len(c.head))]...)
 	c.size += len(text)
 	c.lineEnds += bytes.Count(text, newline)
-	c.tail.Add(text)
-	return len(text), nil
+	return c.tail.Write(text)
 }
 
 var newline = []byte("\n")

@@ -8,12 +8,13 @@ type Tail struct {
 	end []byte
 }
 
-// Add appends to the text.
-func (t *Tail) Add(text []byte) {
+// Write appends to the text, and never fails.
+func (t *Tail) Write(text []byte) (int, error) {
 	if len(t.end) > 2*MaxBytes {
 		t.end = append(t.end[:0], t.end[len(t.end)-MaxBytes-1:]...)
 	}
 	t.end = append(t.end, text...)
+	return len(text), nil
 }
 
 // String returns as much of the end as MaxLines and MaxBytes allow.
