@@ -33,7 +33,7 @@ func (h *Host) Send(ctx context.Context, id string, in midturn.Input) (midturn.R
 	in.ID = cmp.Or(in.ID, transcript.NewID())
 	sent, err := do[wire.Sent](ctx, h, id, wire.Command{
 		Type: protocol.Send, Message: &in.Text, Images: new(wire.FromImages(in.Images)), StreamingBehavior: string(in.Behavior),
-		InputID: in.ID, Source: in.Source, Meta: jsonx.Raw(in.Meta), FromAgent: in.FromAgent,
+		InputID: in.ID, Source: in.Source, Meta: copyOf(in.Meta), FromAgent: in.FromAgent,
 	})
 	if err != nil {
 		return midturn.Receipt{ID: in.ID}, err
@@ -43,6 +43,9 @@ func (h *Host) Send(ctx context.Context, id string, in midturn.Input) (midturn.R
 	*private.Of(&receipt) = waiter{h, id, sent.Err}
 	return receipt, nil
 }
+
+// copyOf returns nil for empty JSON, which a session takes for none and no replica could be sent.
+func copyOf(data []byte) jsonx.Raw { return append(jsonx.Raw(nil), data...) }
 
 // waiter waits for the answers of a session's inputs.
 type waiter struct {
@@ -150,7 +153,7 @@ func (h *Host) Deny(ctx context.Context, id, callID, reason string) (duplicate b
 // Answer is [midturn.Session.Answer].
 func (h *Host) Answer(ctx context.Context, id, callID string, result tool.Result) (duplicate bool, _ error) {
 	return h.answer(ctx, id, callID, wire.Answer{
-		Content: new(pijson.FromBlocks(result.Content)), Details: jsonx.Raw(result.Details), IsError: result.IsError, Final: result.Final,
+		Content: new(pijson.FromBlocks(result.Content)), Details: copyOf(result.Details), IsError: result.IsError, Final: result.Final,
 	})
 }
 

@@ -353,6 +353,8 @@ func TestARefusalIsTheSameOnAnyReplica(t *testing.T) {
 			contains(t, r.http(line, ""), `404 {"code":"not_found"`)
 		}
 		is(t, errOf(r.Send(t.Context(), "a", midturn.Input{ID: "\xff", Text: "x"})), midturn.ErrInvalid)
+		testkit.Must(t, errOf(r.Send(t.Context(), "a", midturn.Input{Text: "x", Behavior: midturn.AsSteer, Meta: []byte{}})))
+		is(t, errOf(r.Answer(t.Context(), "a", "c", tool.Result{Details: []byte{}})), midturn.ErrNotOpen)
 	})
 }
 
@@ -381,4 +383,11 @@ func TestAWatchThatEndsFreesItsSessionOnAnyReplica(t *testing.T) {
 		cancel()
 		testkit.Eventually(t, "room", func() bool { return errOf(owner.Create(t.Context(), "b", host.Spec{})) == nil })
 	}, func(r *rig) { r.config.MaxSessions = 1 })
+}
+
+func TestASecondHostOnAFolderIsToldWhatToChangeInGo(t *testing.T) {
+	at := onFiles(t)
+	second := start(t, at).config
+	second.Store = at(t, "")
+	contains(t, fmt.Sprint(errOf(host.New(t.Context(), second))), "host.Files")
 }

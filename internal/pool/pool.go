@@ -183,17 +183,29 @@ func (p *Pool) open(s *slot, v visit) (_ *slot, created bool, _ error) {
 	return s, created, nil
 }
 
-func (p *Pool) release(s *slot) {
+// release ends a visit. If the slot is on trial still, and the last of its commands was refused too, its session is removed.
+func (p *Pool) release(s *slot, refused bool) {
 	p.mu.Lock()
-	defer p.mu.Unlock()
-	s.leave()
-}
-
-// leave ends a visit. The lock is held.
-func (s *slot) leave() {
+	s.onTrial = s.onTrial && refused && s.isBlank()
 	s.users--
 	s.visits++
 	s.used = time.Now()
+	remove := s.onTrial && s.users == 0 && s.busy == nil && p.slots[s.id] == s
+	if remove {
+		p.reserve(s.id)
+	}
+	p.mu.Unlock()
+	if remove {
+		defer p.drop(s)
+		_ = s.Close() // an input that came meanwhile is stored already, and keeps it
+		p.report("removing a session whose first input was refused", s.id, s.claim.Release(p.ctx, s.isBlank()))
+	}
+}
+
+// isBlank reports whether a session has no input. The host's Open and its hooks send theirs past the pool.
+func (o *opened) isBlank() bool {
+	state := o.State()
+	return state.Messages == 0 && state.Queued == 0
 }
 
 // drop frees a reserved slot whose session is closed.

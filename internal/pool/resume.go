@@ -94,7 +94,7 @@ func (p *Pool) openToResume(id string) error {
 	if err != nil {
 		return err
 	}
-	defer p.release(s)
+	defer p.release(s, false)
 	if s.claim.Lease != nil {
 		return s.claim.Lease.Check()
 	}

@@ -19,7 +19,7 @@ func (p *Pool) reach(id string) (protocol.Session, func(), error) {
 	if err != nil {
 		return protocol.Session{}, nil, err
 	}
-	return s.Session, func() { p.release(s) }, nil
+	return s.Session, func() { p.release(s, false) }, nil
 }
 
 // Do implements [protocol.Sessions].
@@ -38,31 +38,8 @@ func (p *Pool) Do(ctx context.Context, id string, r protocol.Request) (_ protoco
 	if err != nil {
 		return nil, err
 	}
-	defer func() { p.endTrial(s, err == nil || errors.Is(err, midturn.ErrOutcomeUnknown)) }()
+	defer func() { p.release(s, err != nil && !errors.Is(err, midturn.ErrOutcomeUnknown)) }()
 	return s.Do(ctx, r)
-}
-
-// endTrial releases a slot. If it is on trial still, and the last of its commands was refused too, its session is removed.
-func (p *Pool) endTrial(s *slot, accepted bool) {
-	p.mu.Lock()
-	s.onTrial = s.onTrial && !accepted && s.isBlank()
-	s.leave()
-	remove := s.onTrial && s.users == 0 && s.busy == nil && p.slots[s.id] == s
-	if remove {
-		p.reserve(s.id)
-	}
-	p.mu.Unlock()
-	if remove {
-		defer p.drop(s)
-		_ = s.Close() // an input that came meanwhile is stored already, and keeps it
-		p.report("removing a session whose first input was refused", s.id, s.claim.Release(p.ctx, s.isBlank()))
-	}
-}
-
-// isBlank reports whether a session has no input. The host's Open and its hooks send theirs past the pool.
-func (o *opened) isBlank() bool {
-	state := o.State()
-	return state.Messages == 0 && state.Queued == 0
 }
 
 // List takes a session's own word over the store's, to which a run under way looks like a crash.
@@ -106,7 +83,7 @@ func (p *Pool) Create(_ context.Context, c wire.Creation) (d wire.Description, c
 	if err != nil {
 		return d, false, err
 	}
-	defer p.release(s)
+	defer p.release(s, false)
 	d = s.Describe()
 	if created {
 		return d, true, nil

@@ -115,21 +115,11 @@ func Misfit(err error) error {
 	if !ok || misfit.GoType == nil || misfit.JSONPointer == "" {
 		return Invalidf("the command is not a JSON object (%v)", err)
 	}
-	wanted := "an object"
-	switch misfit.GoType.Kind() {
-	case reflect.String:
-		wanted = "a string"
-	case reflect.Bool:
-		wanted = "true or false"
-	case reflect.Slice:
-		wanted = "a list"
-	case reflect.Int:
-		wanted = "a whole number"
-	case reflect.Float64:
-		wanted = "a number"
-	default:
-	}
-	return Invalidf("%q must be %s", misfit.JSONPointer[1:], wanted)
+	wanted := map[reflect.Kind]string{
+		reflect.String: "a string", reflect.Bool: "true or false", reflect.Slice: "a list",
+		reflect.Int: "a whole number", reflect.Float64: "a number",
+	}[misfit.GoType.Kind()]
+	return Invalidf("%q must be %s", misfit.JSONPointer[1:], cmp.Or(wanted, "an object"))
 }
 
 // Peek finds the id and type in the start of a record that cannot be decoded,

@@ -12,18 +12,13 @@ import (
 // Code sorts refusals for programs.
 type Code string
 
-// The codes.
+// The codes that are made or tested for by name. [kinds] has them all.
 const (
 	Invalid         Code = "invalid"
 	Busy            Code = "busy"
 	Conflict        Code = "conflict"
-	NotQueued       Code = "not_queued"
 	TooLarge        Code = "too_large"
-	NotQueueable    Code = "not_queueable"
 	QueueFull       Code = "queue_full"
-	Storage         Code = "storage"
-	NotOpen         Code = "not_open"
-	TooManyJobs     Code = "too_many_jobs"
 	Limit           Code = "limit"
 	OutcomeUnknown  Code = "outcome_unknown"
 	Handled         Code = "handled"
@@ -32,7 +27,6 @@ const (
 	NotFound        Code = "not_found"
 	WrongMethod     Code = "wrong_method"
 	TooSlow         Code = "too_slow"
-	Locked          Code = "locked"
 	TooManySessions Code = "too_many_sessions"
 	Closed          Code = "closed"
 	Failed          Code = "failed"
@@ -58,13 +52,13 @@ var kinds = []kind{
 	{Invalid, midturn.ErrInvalid, http.StatusBadRequest, true},
 	{Busy, midturn.ErrBusy, http.StatusConflict, true},
 	{Conflict, midturn.ErrConflict, http.StatusConflict, true},
-	{NotQueued, midturn.ErrNotQueued, http.StatusConflict, true},
+	{"not_queued", midturn.ErrNotQueued, http.StatusConflict, true},
 	{TooLarge, ErrTooLarge, http.StatusRequestEntityTooLarge, true},
-	{NotQueueable, midturn.ErrNotQueueable, http.StatusUnprocessableEntity, true},
+	{"not_queueable", midturn.ErrNotQueueable, http.StatusUnprocessableEntity, true},
 	{QueueFull, midturn.ErrQueueFull, http.StatusTooManyRequests, true},
-	{Storage, midturn.ErrStorage, http.StatusInsufficientStorage, true},
-	{NotOpen, midturn.ErrNotOpen, http.StatusConflict, true},
-	{TooManyJobs, midturn.ErrTooManyJobs, http.StatusTooManyRequests, true},
+	{"storage", midturn.ErrStorage, http.StatusInsufficientStorage, true},
+	{"not_open", midturn.ErrNotOpen, http.StatusConflict, true},
+	{"too_many_jobs", midturn.ErrTooManyJobs, http.StatusTooManyRequests, true},
 	{Limit, midturn.ErrLimit, http.StatusTooManyRequests, true},
 	{OutcomeUnknown, midturn.ErrOutcomeUnknown, http.StatusServiceUnavailable, true},
 	{Handled, midturn.ErrHandled, http.StatusUnprocessableEntity, true},
@@ -73,7 +67,7 @@ var kinds = []kind{
 	{NotFound, ErrNotFound, http.StatusNotFound, false},
 	{WrongMethod, nil, http.StatusMethodNotAllowed, false},
 	{TooSlow, nil, http.StatusRequestTimeout, false},
-	{Locked, journal.ErrLocked, http.StatusConflict, false},
+	{"locked", journal.ErrLocked, http.StatusConflict, false},
 	{TooManySessions, ErrNoRoom, http.StatusServiceUnavailable, false},
 	{Moved, nil, http.StatusMisdirectedRequest, false},
 	{Closed, midturn.ErrClosed, http.StatusServiceUnavailable, false},

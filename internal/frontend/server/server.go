@@ -106,18 +106,15 @@ func Serve(ctx context.Context, listener net.Listener, opts Options) error {
 
 // routes lets replicas past the token, since they show a secret of their own.
 func routes(h *host.Host, m *metrics, token string) http.Handler {
-	own := httpapi.Handler([]httpapi.Route{m.route(private.Of(h).Pool)})
-	clients := guarded(token, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == metricsPath {
-			own.ServeHTTP(w, r)
-		} else {
-			h.Handler().ServeHTTP(w, r)
-		}
-	}))
+	scrapers := guarded(token, httpapi.Handler([]httpapi.Route{m.route(private.Of(h).Pool)}))
+	clients := guarded(token, h.Handler())
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if private.Of(h).Relay != nil && strings.HasPrefix(r.URL.Path, relay.PeerPath) {
+		switch {
+		case private.Of(h).Relay != nil && strings.HasPrefix(r.URL.Path, relay.PeerPath):
 			h.PeerHandler().ServeHTTP(w, r)
-		} else {
+		case r.URL.Path == metricsPath:
+			scrapers.ServeHTTP(w, r)
+		default:
 			clients.ServeHTTP(w, r)
 		}
 	})

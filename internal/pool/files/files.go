@@ -70,7 +70,7 @@ func (s *Store) Start(context.Context) error {
 	case err != nil:
 		return err
 	case !ours:
-		return fmt.Errorf("another midturn serve or host has the sessions in %s: stop it, or give this one a folder of its own (--session-dir)", s.dir)
+		return fmt.Errorf("another midturn serve or host has the sessions in %s: stop it, or give this one a folder of its own (--session-dir; in Go, host.Files)", s.dir)
 	case s.owner.Take == nil:
 		return nil
 	}
@@ -81,7 +81,7 @@ func (s *Store) Start(context.Context) error {
 }
 
 func cannotKeep(err error) error {
-	return fmt.Errorf("cannot keep sessions: %w: choose another folder (--session-dir)", err)
+	return fmt.Errorf("cannot keep sessions: %w: choose another folder (--session-dir; in Go, host.Files)", err)
 }
 
 // Close lets another process have the folder, and so forgets what it has read there.

@@ -82,7 +82,7 @@ func (p peer) open(ctx context.Context, req request) (response, error) {
 		return resp, err
 	}
 	if !isReplica || jsonx.Unmarshal(resp.body.Raw(), &refusal) != nil || refusal.Code == "" {
-		return response{}, wire.Refusef(wire.OutcomeUnknown, "%s answered %q, and not as a replica does: check its --advertise, and that a Go host mounts PeerHandler outside its authentication", p.URL, raw.Status)
+		return response{}, wire.Refusef(wire.OutcomeUnknown, "%s answered %q, and not as a replica does: check its --advertise (in Go, Config.Advertise), and that a Go host mounts PeerHandler outside its authentication", p.URL, raw.Status)
 	}
 	return resp, &refusal
 }
@@ -102,7 +102,7 @@ func (p peer) send(ctx context.Context, req request) (*http.Response, error) {
 	case err == nil:
 		return resp, nil
 	case client.NeverSent(err):
-		return nil, wire.Refusef(wire.Moved, "%s is down, or its --advertise is an address that other replicas cannot reach: %v", p.URL, err)
+		return nil, wire.Refusef(wire.Moved, "%s is down, or its --advertise (in Go, Config.Advertise) is an address that other replicas cannot reach: %v", p.URL, err)
 	default:
 		return nil, wire.Refusef(wire.OutcomeUnknown, "%s did not answer: %v", p.URL, err)
 	}

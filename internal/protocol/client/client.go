@@ -32,21 +32,16 @@ type Client struct {
 
 // ForServer returns a client of the server at base, such as http://127.0.0.1:7433.
 func ForServer(base, token string) *Client {
-	return newClient(strings.TrimRight(base, "/"), token, &http.Transport{
+	return &Client{strings.TrimRight(base, "/"), token, &http.Transport{
 		Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
-	})
+	}}
 }
 
 // ForSocket returns a client of the agent that listens at path.
 func ForSocket(path string) *Client {
-	return newClient("http://agent", "", &http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+	return &Client{"http://agent", "", &http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, "unix", path)
-	}})
-}
-
-func newClient(base, token string, transport *http.Transport) *Client {
-	transport.DisableKeepAlives = true // an idle connection would hold up an agent's exit
-	return &Client{base, token, transport}
+	}}}
 }
 
 // List describes the sessions.
@@ -102,6 +97,7 @@ func call[T any](ctx context.Context, c *Client, method, path string, body []byt
 	if err != nil {
 		return answer, err
 	}
+	req.Close = true // an idle connection would hold up an agent's exit
 	req.Header.Set("Content-Type", "application/json")
 	if c.token != "" {
 		req.Header.Set("Authorization", "Bearer "+c.token)

@@ -18,10 +18,17 @@ import (
 // reader makes a command of a request.
 type reader func(*http.Request) (wire.Command, error)
 
-// named reads a command that has at most the input of its path.
+// named reads a command that has only what its path and its query say. Its route has refused the parameters that it does not take.
 func named(name string) reader {
 	return func(r *http.Request) (wire.Command, error) {
-		return wire.Command{Type: name, InputID: r.PathValue("inputId")}, nil
+		query := r.URL.Query()
+		first, badFirst := count(query, "first")
+		last, badLast := count(query, "last")
+		since, badSince := text(query, "since", "an entry's id, or leave it out")
+		before, badBefore := text(query, "before", "an entry's id, or leave it out")
+		queue, badQueue := text(query, "queue", "steering or followUp, or leave it out to clear both")
+		c := wire.Command{Type: name, InputID: r.PathValue("inputId"), First: first, Last: last, Since: since, Before: before, Queue: queue}
+		return c, cmp.Or(badFirst, badLast, badSince, badBefore, badQueue)
 	}
 }
 
@@ -72,25 +79,9 @@ func readChange(r *http.Request) (wire.Command, error) {
 	return wire.Command{Type: "edit_input", InputID: r.PathValue("inputId"), Message: c.Message, Images: c.Images, Behavior: c.Behavior, Before: c.Before}, err
 }
 
-func readClear(r *http.Request) (wire.Command, error) {
-	queue, err := text(r.URL.Query(), "queue", "steering or followUp")
-	return wire.Command{Type: "clear_queue", Queue: queue}, err
-}
-
 func readAnswer(r *http.Request) (wire.Command, error) {
 	answer, err := decode[wire.Answer](r)
 	return wire.Command{Type: "answer_call", ToolCallID: r.PathValue("toolCallId"), Answer: answer}, err
-}
-
-func readPage(name string) reader {
-	return func(r *http.Request) (wire.Command, error) {
-		query := r.URL.Query()
-		first, badFirst := count(query, "first")
-		last, badLast := count(query, "last")
-		since, badSince := text(query, "since", "an entry's id")
-		before, badBefore := text(query, "before", "an entry's id")
-		return wire.Command{Type: name, First: first, Last: last, Since: since, Before: before}, cmp.Or(badFirst, badLast, badSince, badBefore)
-	}
 }
 
 // readCommand reads an RPC command. It refuses a field that the command does not read, but for RPC's id, which asks for nothing.
@@ -122,9 +113,9 @@ func readCommand(r *http.Request) (none wire.Command, _ error) {
 }
 
 // text reads a parameter that may be left out, but not empty.
-func text(query url.Values, name, wanted string) (string, error) {
+func text(query url.Values, name, fix string) (string, error) {
 	if query.Has(name) && query.Get(name) == "" {
-		return "", wire.Invalidf("%s is empty: give %s, or leave it out", name, wanted)
+		return "", wire.Invalidf("%s is empty: give %s", name, fix)
 	}
 	return query.Get(name), nil
 }

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/wire"
 )
 
@@ -70,16 +69,4 @@ func Refuse(w http.ResponseWriter, err error) {
 		log.Refused(err)
 	}
 	_ = Reply(w, status, wire.RefusalOf(err)) // two strings always encode
-}
-
-// HealthPath answers whether requests are taken.
-const HealthPath = "/health"
-
-func healthRoute(check func() error) Route {
-	return Route{Method: "GET", Path: HealthPath, Serve: func(w http.ResponseWriter, _ *http.Request) error {
-		if err := check(); err != nil {
-			return err
-		}
-		return Reply(w, http.StatusOK, jsonx.Raw(`{"status":"ok"}`))
-	}}
 }

@@ -3,7 +3,6 @@ package httpapi
 import (
 	"bytes"
 	"context"
-	"errors"
 	"io"
 	"sync"
 	"time"
@@ -32,41 +31,28 @@ var (
 
 // receive reads a body. The context must end with the request.
 func receive(ctx context.Context, body io.Reader) ([]byte, error) {
-	piece, err := io.ReadAll(io.LimitReader(body, smallBody))
-	if err != nil || len(piece) < smallBody {
-		return piece, err
+	var pieces [][]byte
+	var counted int64
+	release := sync.OnceFunc(func() { arriving.Release(counted) })
+	defer release()
+	for more := true; more; {
+		piece, err := io.ReadAll(io.LimitReader(body, smallBody))
+		more = len(piece) == smallBody
+		if err != nil || !more && counted == 0 {
+			return piece, err
+		}
+		if !arriving.TryAcquire(int64(len(piece))) {
+			release()
+			_, _ = io.Copy(io.Discard, body) // or the sender may see a broken connection, and no refusal
+			return nil, errCrowded
+		}
+		pieces = append(pieces, piece)
+		counted += int64(len(piece))
 	}
-	pieces, size, err := gather(io.MultiReader(bytes.NewReader(piece), body))
-	if errors.Is(err, errCrowded) {
-		_, _ = io.Copy(io.Discard, body) // or the sender may see a broken connection, and no refusal
-	}
-	if err != nil {
-		return nil, err
-	}
-	defer arriving.Release(size)
-	if err := takeTurn(ctx, min(size, wire.MaxRecord)); err != nil {
+	if err := takeTurn(ctx, min(counted, wire.MaxRecord)); err != nil {
 		return nil, err
 	}
 	return bytes.Join(pieces, nil), nil
-}
-
-// gather counts what it reads as arriving, until it fails or the caller releases that.
-func gather(body io.Reader) (pieces [][]byte, size int64, _ error) {
-	for {
-		piece, err := io.ReadAll(io.LimitReader(body, smallBody))
-		if err == nil && !arriving.TryAcquire(int64(len(piece))) {
-			err = errCrowded
-		}
-		if err != nil {
-			arriving.Release(size)
-			return nil, 0, err
-		}
-		pieces = append(pieces, piece)
-		size += int64(len(piece))
-		if len(piece) < smallBody {
-			return pieces, size, nil
-		}
-	}
 }
 
 // takeTurn waits until a body may be handled. Its turn ends with the context, or after [handlingTime].
@@ -74,11 +60,10 @@ func takeTurn(ctx context.Context, size int64) error {
 	if err := handling.Acquire(ctx, size); err != nil {
 		return err
 	}
-	release := sync.OnceFunc(func() { handling.Release(size) })
-	timer := time.AfterFunc(handlingTime, release)
-	context.AfterFunc(ctx, func() {
-		timer.Stop()
-		release()
+	turn, end := context.WithTimeout(ctx, handlingTime)
+	context.AfterFunc(turn, func() {
+		end()
+		handling.Release(size)
 	})
 	return nil
 }

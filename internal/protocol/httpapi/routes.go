@@ -10,6 +10,7 @@ import (
 
 // The paths that the routes begin with.
 const (
+	HealthPath   = "/health"
 	SessionsPath = "/v1/sessions"
 	sessionPath  = SessionsPath + "/{id}"
 	inputsPath   = sessionPath + "/inputs"
@@ -27,15 +28,15 @@ func SessionRoutes(sessions protocol.Sessions) []Route {
 		{Method: "GET", Path: SessionsPath, Query: []string{"limit", "after", "waiting"}, Serve: a.list},
 		{Method: "GET", Path: sessionPath, Serve: a.does(named(protocol.Describe))},
 		{Method: "GET", Path: sessionPath + "/state", Serve: a.does(named("get_state"))},
-		{Method: "GET", Path: sessionPath + "/messages", Query: page, Serve: a.does(readPage("get_messages"))},
-		{Method: "GET", Path: sessionPath + "/entries", Query: page, Serve: a.does(readPage("get_entries"))},
+		{Method: "GET", Path: sessionPath + "/messages", Query: page, Serve: a.does(named("get_messages"))},
+		{Method: "GET", Path: sessionPath + "/entries", Query: page, Serve: a.does(named("get_entries"))},
 		{Method: "GET", Path: sessionPath + "/events", Query: []string{"last"}, Serve: a.streamEvents},
 
 		{Method: "GET", Path: sessionPath + "/calls", Serve: a.does(named("get_calls"))},
 		{Method: "POST", Path: sessionPath + "/calls/{toolCallId}/answer", Body: true, Serve: a.does(readAnswer)},
 		{Method: "POST", Path: inputsPath, Query: []string{"wait"}, Body: true, Serve: a.sendInput},
 		{Method: "GET", Path: inputsPath, Serve: a.does(named("get_queue"))},
-		{Method: "DELETE", Path: inputsPath, Query: []string{"queue"}, Serve: a.does(readClear)},
+		{Method: "DELETE", Path: inputsPath, Query: []string{"queue"}, Serve: a.does(named("clear_queue"))},
 		{Method: "GET", Path: inputPath, Serve: a.ifInputKnown(a.does(named("get_input")))},
 		{Method: "GET", Path: inputPath + "/answer", Serve: a.does(named(protocol.Wait))},
 		{Method: "PATCH", Path: inputPath, Body: true, Serve: a.ifInputKnown(a.does(readChange))},

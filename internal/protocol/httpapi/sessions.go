@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/wire"
 )
@@ -20,7 +21,12 @@ func Routes(sessions protocol.Sessions, health func() error) []Route {
 	return append(SessionRoutes(sessions),
 		Route{Method: "POST", Path: SessionsPath, Body: true, Serve: a.create},
 		Route{Method: "DELETE", Path: sessionPath, Serve: a.delete},
-		healthRoute(health),
+		Route{Method: "GET", Path: HealthPath, Serve: func(w http.ResponseWriter, _ *http.Request) error {
+			if err := health(); err != nil {
+				return err
+			}
+			return Reply(w, http.StatusOK, jsonx.Raw(`{"status":"ok"}`))
+		}},
 	)
 }
 
