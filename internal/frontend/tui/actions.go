@@ -38,6 +38,8 @@ type result struct {
 	err      error
 	// note goes into the transcript.
 	note string
+	// arrival is the first news of a session that takes the screen.
+	arrival *news
 	// then runs on the UI's loop.
 	then func()
 

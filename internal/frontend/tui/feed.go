@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	tea "charm.land/bubbletea/v2"
-
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/frontend/tui/chat"
 	"github.com/midturn/midturn/llm"
@@ -19,7 +17,7 @@ const frameTime = 16 * time.Millisecond
 // feed watches one session. Its batches are made off the loop, one at a time: first, and then next after each.
 type feed struct {
 	link    link
-	ctx     context.Context
+	ctx     context.Context // ends once the loop has taken the last batch, or wants no more
 	stop    context.CancelFunc
 	events  chan midturn.Event
 	behind  bool // the watch was too slow; set before events is closed
@@ -41,12 +39,14 @@ type news struct {
 
 func newFeed(l link) *feed {
 	ctx, stop := context.WithCancel(context.Background())
-	return &feed{link: l, ctx: ctx, stop: stop, events: make(chan midturn.Event, 1024), refresh: make(chan struct{}, 1)}
+	return &feed{link: l, ctx: ctx, stop: stop, refresh: make(chan struct{}, 1)}
 }
 
-// first begins the watch, and brings its snapshot.
-func (f *feed) first() tea.Msg {
+// first begins the watch, or begins it again, and brings its snapshot.
+func (f *feed) first() news {
 	snapshot, events := f.link.Watch(f.ctx)
+	f.events = make(chan midturn.Event, 1024)
+	f.behind = false
 	go func() {
 		defer close(f.events)
 		for event, err := range events {
@@ -70,7 +70,7 @@ func (f *feed) first() tea.Msg {
 }
 
 // next waits for events, or for a refresh.
-func (f *feed) next() tea.Msg {
+func (f *feed) next() news {
 	n := news{feed: f, inputs: chat.Inputs{}}
 	select {
 	case event, ok := <-f.events:

@@ -29,16 +29,10 @@ type link struct {
 
 func linkTo(a *app.App) link { return link{Session: a.Current(), app: a} }
 
-// to returns the link to the open session that has an id.
-func (s link) to(id string) (link, error) {
-	other, err := s.app.Find(id)
-	return link{Session: other, app: s.app}, err
-}
-
 // successor returns this link while its session is open, and else the one to the app's current session.
 func (s link) successor() link {
-	if open, err := s.to(s.ID); err == nil {
-		return open
+	if open, err := s.app.Find(s.ID); err == nil {
+		return link{Session: open, app: s.app}
 	}
 	return linkTo(s.app)
 }

@@ -24,9 +24,8 @@ type model struct {
 	keyboard *keyboard.Reader
 	screen   screen
 	clock    clock
-	keeper   *keeper    // nil if the session is not saved
-	unkept   chan error // has room for the one failure that the keeper tells
-	away     bool       // the terminal has said that the window lost the focus
+	keeper   *keeper // nil if the session is not saved
+	away     bool    // the terminal has said that the window lost the focus
 }
 
 // onLoop is a message that says what to do with it.
@@ -37,9 +36,7 @@ func after(d time.Duration, f onLoop) tea.Cmd {
 }
 
 func newModel(ctx context.Context, a *app.App, opts Options) *model {
-	m := &model{ui: newUI(ctx, linkTo(a)), options: opts, unkept: make(chan error, 1), keyboard: keyboard.NewReader(os.Stdin), screen: screen{terminal: os.Stdout, measure: ansi.WcWidth}}
-	m.ui.afterArrival(m.begin)
-	return m
+	return &model{ui: newUI(ctx, linkTo(a)), options: opts, keyboard: keyboard.NewReader(os.Stdin), screen: screen{terminal: os.Stdout, measure: ansi.WcWidth}}
 }
 
 // Init implements tea.Model.
@@ -113,13 +110,17 @@ func (m *model) resize(width, height int) {
 	m.ui.run(m.screen.resize(width, height))
 	if first {
 		s.log.Print(greeting(s.workspace, m.options.Hint, s.log.Width-2))
-		m.keeper = restoreUnsent(m.ui, m.unkept)
-		m.ui.run(s.feed.first, m.nextWarning)
+		m.keeper = restoreUnsent(m.ui)
+		m.ui.run(m.nextWarning, func() tea.Msg {
+			first := s.feed.first()
+			return onLoop(func() { m.begin(first) })
+		})
 	}
 }
 
-// begin does what the command line asked for.
-func (m *model) begin() {
+// begin shows the conversation, and does what the command line asked for.
+func (m *model) begin(first news) {
+	m.ui.takeNews(first)
 	if m.options.Choose {
 		for _, in := range slices.Backward(m.options.Inputs) {
 			m.ui.composer.editor.Prepend(editor.Draft{Text: in.Text, Images: in.Images})
@@ -135,16 +136,13 @@ func (m *model) begin() {
 
 // nextWarning waits off the loop.
 func (m *model) nextWarning() tea.Msg {
-	var line string
 	select {
-	case line = <-m.options.Warnings:
-	case err := <-m.unkept:
-		line = "The draft and the history are not being saved: " + err.Error()
+	case line := <-m.options.Warnings:
+		return onLoop(func() {
+			m.ui.session.log.Note(slog.LevelWarn, line)
+			m.ui.run(m.nextWarning)
+		})
 	case <-m.ui.actions.ctx.Done():
 		return nil
 	}
-	return onLoop(func() {
-		m.ui.session.log.Note(slog.LevelWarn, line)
-		m.ui.run(m.nextWarning)
-	})
 }

@@ -244,9 +244,9 @@ func BenchmarkDeltaAndFrame(b *testing.B) {
 func TestSessionsStandSideBySide(t *testing.T) {
 	m := shown(t, busyApp(t, 0))
 	busy := m.ui.session
-	idle := newSession(linkTo(openApp(t)), m.ui.actions, chat.Log{Width: busy.log.Width, Fold: busy.log.Fold})
+	idle := newSession(newFeed(linkTo(openApp(t))), m.ui.actions, chat.Log{Width: busy.log.Width, Fold: busy.log.Fold})
 	t.Cleanup(idle.close)
-	idle.take(idle.feed.first().(news))
+	idle.take(idle.feed.first())
 	for _, s := range []*session{idle, busy} {
 		m.ui.session = s
 		m.Update(letter('a'))
@@ -270,11 +270,10 @@ func TestAnotherSessionIsShownWhileTheFirstRuns(t *testing.T) {
 	testkit.Must(t, err)
 	m := shown(t, a)
 	stepInto := func(id string) {
-		l, err := m.ui.session.link.to(id)
+		s, err := a.Find(id)
 		testkit.Must(t, err)
-		m.ui.show(l)
+		m.ui.show(newFeed(link{Session: s, app: a}).first())
 		t.Cleanup(m.ui.session.feed.stop)
-		m.Update(m.ui.session.feed.first())
 	}
 
 	stepInto("other")

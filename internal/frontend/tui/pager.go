@@ -40,15 +40,8 @@ func openPager(u *ui, title string, live bool, all func(width int) []string) {
 }
 
 func showTranscript(u *ui) {
-	var of *session
-	var whole func(time.Time) []string
-	openPager(u, "Transcript", true, func(int) []string {
-		if of != u.session {
-			of = u.session
-			whole = of.log.Whole()
-		}
-		return whole(time.Now())
-	})
+	whole := u.session.log.Whole()
+	openPager(u, "Transcript", true, func(int) []string { return whole(time.Now()) })
 }
 
 func (p *pager) fill(width int) {

@@ -80,10 +80,7 @@ func rewind(u *ui, p app.Point, plan []tools.Undo) {
 			return r
 		}
 		r.returned = append([]midturn.Accepted{in}, r.returned...)
-		r.then = func() {
-			u.followSwitch()
-			u.afterArrival(func() { reportRewind(u.session, old.Path != "", plan) })
-		}
+		r.then = func() { reportRewind(u.session, old.Path != "", plan) }
 		return r
 	})
 }

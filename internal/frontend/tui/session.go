@@ -25,7 +25,6 @@ type session struct {
 	workspace *workspace.Workspace
 	actions   *actions
 	feed      *feed
-	loaded    bool // the feed's snapshot is in the log
 
 	// What the session has told.
 	status
@@ -43,8 +42,8 @@ type session struct {
 }
 
 // newSession returns an empty session. Its feed's first batch fills it, once the log has a width.
-func newSession(l link, a *actions, log chat.Log) *session {
-	return &session{link: l, workspace: l.Workspace, actions: a, feed: newFeed(l), log: log}
+func newSession(f *feed, a *actions, log chat.Log) *session {
+	return &session{link: f.link, workspace: f.link.Workspace, actions: a, feed: f, log: log}
 }
 
 // close ends the watch, and what the user has begun. The session itself stays open.
@@ -81,7 +80,6 @@ func (s *session) take(n news) tea.Cmd {
 		for _, in := range n.snapshot.Queue {
 			s.queue.add(&in)
 		}
-		s.loaded = true
 	}
 	for _, event := range n.events {
 		s.log.Apply(event, n.inputs)
@@ -98,12 +96,11 @@ func (s *session) take(n news) tea.Cmd {
 	s.log.SetRunning(n.state.Running)
 	switch {
 	case !n.ended:
-		return s.feed.next
+		return func() tea.Msg { return s.feed.next() }
 	case s.feed.behind:
-		s.feed.stop()
-		s.feed = newFeed(s.link)
-		return s.feed.first
+		return func() tea.Msg { return s.feed.first() }
 	}
+	s.feed.stop()
 	return nil
 }
 

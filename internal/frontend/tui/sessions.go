@@ -72,11 +72,17 @@ func leaveSession(u *ui, change action) {
 		return
 	}
 	warnOfWork(warning{ui: u, doing: "Leaving this session", verb: "leave", goOn: func() {
+		feed := u.session.feed
 		u.session.doFirst(func(ctx context.Context, old link) result {
 			if state := old.State(); wire.Working(state) && !state.Waiting { // it may have begun since the UI last looked
 				return result{err: errors.New("the agent is working: wait, or stop it with esc")}
 			}
-			return change(ctx, old)
+			r := change(ctx, old)
+			if next := old.successor(); next.Session != old.Session {
+				<-feed.ctx.Done() // the old session's last events are printed first
+				r.arrival = new(newFeed(next).first())
+			}
+			return r
 		})
 	}})
 }

@@ -15,14 +15,13 @@ import (
 // ui is what modes and commands act on. They cannot reach the screen: they only say what it is to show.
 type ui struct {
 	ctx      context.Context
-	session  *session // on screen. It may be another after any message, so no mode keeps it.
+	session  *session // on screen. It changes only by an action that keys wait for.
 	actions  *actions
 	modes    modes
 	composer *composer // the lowest mode
 	history  editor.History
 	keys     keys
 	problem  string    // shown until the next key
-	arrivals []func()  // wait for the session's snapshot
 	cmds     []tea.Cmd // for Bubble Tea, once the message is handled
 	muted    bool      // notifications are off
 	warned   bool      // that quitting would lose something
@@ -34,7 +33,7 @@ func newUI(ctx context.Context, l link) *ui {
 	u := &ui{ctx: ctx, actions: newActions(ctx), muted: settings.MuteNotifications}
 	u.composer = &composer{writing: newWriting(u, new(editor.Editor))}
 	u.modes.push(u.composer)
-	u.session = newSession(l, u.actions, chat.Log{HideThinking: settings.HideThinkingBlock, Fold: u.composer.editor.Spans})
+	u.session = newSession(newFeed(l), u.actions, chat.Log{HideThinking: settings.HideThinkingBlock, Fold: u.composer.editor.Spans})
 	return u
 }
 
@@ -93,13 +92,15 @@ func (u *ui) takeResults() {
 		if r.note != "" {
 			u.session.log.Note(slog.LevelInfo, r.note)
 		}
+		if r.arrival != nil {
+			u.show(*r.arrival)
+		}
 		if r.then != nil {
 			r.then()
 		}
 	}
 	u.session.refresh() // not every change of state has an event
 	u.run(u.actions.wait)
-	u.followSwitch() // first, so that the keys that have waited go to the session that the user asked for
 	waiting := u.keys.waiting
 	u.keys.waiting = nil
 	for _, k := range waiting {
@@ -118,39 +119,16 @@ func (u *ui) takeNews(n news) {
 				u.history.Recall(chat.Typed(in))
 			}
 		}
-		for _, arrived := range u.arrivals {
-			arrived()
-		}
-		u.arrivals = nil
 	}
 	u.modes.refresh()
-	if n.ended {
-		u.followSwitch()
-	}
 }
 
-// followSwitch shows the session that has taken the place of the one on screen, if any has.
-func (u *ui) followSwitch() { u.show(u.session.link.successor()) }
-
-// show puts a session on screen. The one that was there goes on.
-func (u *ui) show(l link) {
+// show puts a session on screen, given its first news. The one that was there goes on, if it is open.
+func (u *ui) show(first news) {
 	old := u.session
-	if l.Session == old.link.Session {
-		return
-	}
 	old.close()
 	old.log.Clear()
-	u.session = newSession(l, u.actions, chat.Log{Width: old.log.Width, HideThinking: old.log.HideThinking, Fold: old.log.Fold})
-	u.session.status = old.status // so that the footer does not flicker
+	u.session = newSession(first.feed, u.actions, chat.Log{Width: old.log.Width, HideThinking: old.log.HideThinking, Fold: old.log.Fold})
 	u.session.log.Print(append(old.log.Final(), rule("Another session", old.log.Width)))
-	u.run(u.session.feed.first)
-}
-
-// afterArrival calls f once the session's conversation is on screen, which may be so already.
-func (u *ui) afterArrival(f func()) {
-	if u.session.loaded {
-		f()
-	} else {
-		u.arrivals = append(u.arrivals, f)
-	}
+	u.takeNews(first)
 }

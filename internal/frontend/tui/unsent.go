@@ -17,7 +17,6 @@ type keeper struct {
 	changed chan struct{}
 	urgent  chan struct{} // ends the pause between two writes, lest a crash bring back what was sent
 	closing chan struct{}
-	failed  chan<- error // is told the first failure
 	writing sync.WaitGroup
 
 	mu     sync.Mutex // guards the rest
@@ -26,12 +25,12 @@ type keeper struct {
 }
 
 // restoreUnsent brings back the project's history and abandoned drafts, and returns what keeps them from here on.
-func restoreUnsent(u *ui, failed chan<- error) *keeper {
+func restoreUnsent(u *ui) *keeper {
 	s := u.session
 	if s.link.Path == "" {
 		return nil
 	}
-	k := &keeper{stash: stash.New(s.workspace.AgentDir, s.workspace.Dir), changed: make(chan struct{}, 1), urgent: make(chan struct{}, 1), closing: make(chan struct{}), failed: failed}
+	k := &keeper{stash: stash.New(s.workspace.AgentDir, s.workspace.Dir), changed: make(chan struct{}, 1), urgent: make(chan struct{}, 1), closing: make(chan struct{})}
 	k.drafts = u.drafts()
 	texts, historyErr := k.stash.History(editor.MaxHistory)
 	for _, text := range texts {
@@ -47,7 +46,7 @@ func restoreUnsent(u *ui, failed chan<- error) *keeper {
 		s.log.Note(slog.LevelWarn, "What was typed here before cannot be read: "+err.Error())
 	}
 	u.history.Added = k.remember
-	k.writing.Go(k.write)
+	k.writing.Go(func() { k.write(s.workspace.Warn) })
 	return k
 }
 
@@ -74,7 +73,8 @@ func (k *keeper) remember(d editor.Draft) {
 	wake(k.changed)
 }
 
-func (k *keeper) write() {
+// write warns only of the first failure.
+func (k *keeper) write(warn func(string)) {
 	const leastPause = 50 * time.Millisecond
 	for warned := false; ; {
 		select {
@@ -90,7 +90,7 @@ func (k *keeper) write() {
 		began := time.Now()
 		// The history comes first, since a draft that has left the editor may be only there.
 		if err := errors.Join(k.stash.Remember(texts), k.stash.SetDrafts(draftsOf(snapshots))); err != nil && !warned {
-			k.failed <- err
+			warn("The draft and the history are not being saved: " + err.Error())
 			warned = true
 		}
 		select {
