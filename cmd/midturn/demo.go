@@ -29,12 +29,8 @@ const demoPace = 220 * time.Millisecond
 const demoSlowStep = 20 * time.Second
 
 func runDemo(ctx context.Context, args []string) error {
-	flags := newFlagSet(demoHelp)
-	if err := flags.parse(args); err != nil {
+	if err := newFlagSet(demoHelp).parseBare("demo", args); err != nil {
 		return err
-	}
-	if flags.NArg() > 0 {
-		return usage("demo takes no arguments; for a prompt that begins with this word, put it in quotes")
 	}
 	// An empty agent directory keeps the user's settings and extensions out of it.
 	empty, err := os.MkdirTemp("", "midturn-demo-")

@@ -52,6 +52,15 @@ func (f flagSet) parse(args []string) error {
 	return err
 }
 
+// parseBare is parse for a subcommand that takes only flags.
+func (f flagSet) parseBare(name string, args []string) error {
+	err := f.parse(args)
+	if err == nil && f.NArg() > 0 {
+		return usage("%s takes no arguments; for a prompt that begins with this word, put it in quotes", name)
+	}
+	return err
+}
+
 // spellOut replaces Pi's short forms of several letters, which would be read as -n or -x with a value.
 func (f flagSet) spellOut(args []string) []string {
 	long := map[string]string{

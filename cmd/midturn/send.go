@@ -118,11 +118,8 @@ func runStop(ctx context.Context, args []string) error {
 func runBare(ctx context.Context, args []string, name, help string, do func(send.Output, context.Context, client.Session) error) error {
 	flags := newFlagSet(help)
 	asJSON, to := flags.Bool("json", false, "print JSON"), flags.recipientFlags()
-	if err := flags.parse(args); err != nil {
+	if err := flags.parseBare(name, args); err != nil {
 		return err
-	}
-	if flags.NArg() > 0 {
-		return usage("%s takes no arguments; for a prompt that begins with this word, put it in quotes", name)
 	}
 	s, err := to.find(ctx)
 	if err != nil {

@@ -48,7 +48,7 @@ func runServe(ctx context.Context, args []string) error {
 	scope := flags.String("models", "", "the models that clients may choose beside the server's own, as a `list` of patterns")
 	scripted := flags.Bool("demo", false, "use the scripted model of midturn demo, which needs no key and only reads")
 	db, opts := flags.databaseFlags(), flags.agentFlags()
-	if err := flags.parse(args); err != nil {
+	if err := flags.parseBare("serve", args); err != nil {
 		return err
 	}
 	if err := cmp.Or(checkServeFlags(flags, *listen, serving), db.check(flags)); err != nil {
@@ -85,8 +85,6 @@ func runServe(ctx context.Context, args []string) error {
 func checkServeFlags(flags flagSet, listen string, serving server.Options) error {
 	host, _, err := net.SplitHostPort(listen)
 	switch {
-	case flags.NArg() > 0:
-		return usage("serve takes no arguments; for a prompt that begins with this word, put it in quotes")
 	case err != nil || host == "": // an empty host would mean every network, which takes saying so
 		return usage("--listen needs a host and a port, such as %s, or 0.0.0.0:7433 for every network", defaultListen)
 	case serving.MaxSessions < 1 || serving.IdleTimeout <= 0 || serving.ShutdownTimeout < 0:

@@ -114,12 +114,10 @@ func (a *App) replace(old, next *Session) {
 	}
 }
 
-// remove reports whether s was the last session of its workspace.
-func (a *App) remove(s *Session) (last bool) {
+func (a *App) remove(s *Session) {
 	a.mu.Lock()
+	defer a.mu.Unlock()
 	delete(a.sessions, s.ID)
-	a.mu.Unlock()
-	return !slices.ContainsFunc(a.all(), func(other *Session) bool { return other.launch == s.launch })
 }
 
 // Close closes every session, and so every workspace.

@@ -3,7 +3,6 @@ package app_test
 import (
 	"context"
 	"errors"
-	"os"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -23,7 +22,7 @@ type pair struct {
 	*app.App
 	t         *testing.T
 	finish    chan struct{}
-	listening bool
+	listening int
 }
 
 func withPair(t *testing.T, test func(*pair)) {
@@ -37,16 +36,16 @@ func withPair(t *testing.T, test func(*pair)) {
 			return llmtest.Reply{Text: "at last", Until: p.finish}
 		}}
 		listen := func(*app.App, *workspace.Workspace) (func(), error) {
-			p.listening = true
-			return func() { p.listening = false }, nil
+			p.listening++
+			return func() { p.listening-- }, nil
 		}
 		var err error
-		p.App, err = app.Launch(t.Context(), workspace.Options{Dir: t.TempDir(), AgentDir: t.TempDir(), Model: model}, app.Target{ID: "first", Listen: listen})
+		opts := workspace.Options{Dir: t.TempDir(), AgentDir: t.TempDir(), Model: model}
+		p.App, err = app.Launch(t.Context(), opts, app.Target{ID: "first", Listen: listen})
 		testkit.Must(t, err)
 		defer func() { testkit.Must(t, p.Close()) }()
-		if _, created, err := p.Create(t.Context(), wire.Creation{ID: "second"}); !created {
-			t.Fatalf("not created: %v", err)
-		}
+		_, err = p.Open(t.Context(), opts, app.Target{ID: "second", Listen: listen})
+		testkit.Must(t, err)
 		test(p)
 	})
 }
@@ -137,37 +136,14 @@ func TestASwitchToACopyOfAnOpenSessionIsRefused(t *testing.T) {
 	})
 }
 
-func TestDeleteHandsBackTheQueueAndRemovesTheFile(t *testing.T) {
+func TestNoSessionIsMadeOrDeletedByID(t *testing.T) {
 	withPair(t, func(p *pair) {
-		p.send("second", "prompt", "slow")
-		p.send("second", "follow_up", "later")
-		path := p.find("second").Path
-		returned, err := p.Delete(p.t.Context(), "second")
-		testkit.Must(p.t, err)
-		if _, err := os.Stat(path); err == nil || len(returned) != 1 || returned[0].Text != "later" {
-			p.t.Errorf("handed back %v, and the file is there: %t", returned, err == nil)
+		_, _, notMade := p.Create(p.t.Context(), wire.Creation{ID: "third"})
+		_, notDeleted := p.Delete(p.t.Context(), "second")
+		if wire.CodeOf(notMade) != wire.Forbidden || wire.CodeOf(notDeleted) != wire.Forbidden {
+			p.t.Errorf("the errors are %v and %v", notMade, notDeleted)
 		}
-		if _, err := p.Delete(p.t.Context(), "first"); wire.CodeOf(err) != wire.CodeOf(midturn.ErrInvalid) {
-			p.t.Errorf("the current session was deleted with %v", err)
-		}
-		p.wantOpen("first")
-	})
-}
-
-func TestCreateDescribesASessionThatThereIs(t *testing.T) {
-	withPair(t, func(p *pair) {
-		p.send("second", "prompt", "hello")
-		for _, where := range []string{"open", "saved"} {
-			if d, created, err := p.Create(p.t.Context(), wire.Creation{ID: "second"}); created || d.Stopped != midturn.Done {
-				p.t.Errorf("%s: %+v, created %t, %v", where, d, created, err)
-			}
-			testkit.Must(p.t, p.find("second").Close())
-		}
-		for _, c := range []wire.Creation{{ID: "../third"}, {Cwd: p.t.TempDir()}} {
-			if _, _, err := p.Create(p.t.Context(), c); err == nil {
-				p.t.Errorf("%+v was created", c)
-			}
-		}
+		p.wantOpen("first", "second")
 	})
 }
 
@@ -181,16 +157,17 @@ func TestAListingHasPages(t *testing.T) {
 	})
 }
 
-func TestAWorkspaceLastsUntilItsLastSessionCloses(t *testing.T) {
+func TestAWorkspaceOutlastsASwitchAndEndsWithItsSession(t *testing.T) {
 	withPair(t, func(p *pair) {
-		for _, id := range []string{"first", "second"} {
-			if !p.listening {
-				p.t.Fatalf("it ended before %s", id)
+		p.send("first", "new_session", "")
+		for closed, s := range []*app.Session{p.Current(), p.find("second")} {
+			if p.listening != 2-closed {
+				p.t.Fatalf("%d listen after %d were closed", p.listening, closed)
 			}
-			testkit.Must(p.t, p.find(id).Close())
+			testkit.Must(p.t, s.Close())
 		}
-		if p.listening {
-			p.t.Error("it is still there")
+		if p.listening > 0 {
+			p.t.Error("one is still there")
 		}
 	})
 }

@@ -38,7 +38,7 @@ type Target struct {
 	Models []string
 	// Flags are those that a later launch needs to go on in the same way.
 	Flags []string
-	// Listen, if not nil, lets other programs reach the sessions of a workspace. Stop is called once the last has closed.
+	// Listen, if not nil, lets other programs reach the session of a workspace. Stop is called once that has closed.
 	Listen func(*App, *workspace.Workspace) (stop func(), _ error)
 }
 
@@ -73,11 +73,7 @@ func (a *App) Open(ctx context.Context, opts workspace.Options, target Target) (
 	l := &launch{Workspace: w, app: a, target: target, stopListening: func() {}}
 	l.changing.Lock() // so that it is not closed before it listens
 	defer l.changing.Unlock()
-	var s *Session
-	opening, err := firstInScope(ctx, w, opts, target)
-	if err == nil {
-		s, err = l.openTarget(ctx, target, opening)
-	}
+	s, err := l.openTarget(ctx, opts)
 	if err != nil {
 		return nil, errors.Join(err, w.Close())
 	}
@@ -92,8 +88,13 @@ func (a *App) Open(ctx context.Context, opts workspace.Options, target Target) (
 	return s, nil
 }
 
-// openTarget opens a session, and adds it to the app.
-func (l *launch) openTarget(ctx context.Context, target Target, o workspace.Opening) (_ *Session, err error) {
+// openTarget opens the first session, and adds it to the app.
+func (l *launch) openTarget(ctx context.Context, opts workspace.Options) (*Session, error) {
+	target := l.target
+	o, err := firstInScope(ctx, l.Workspace, opts, target)
+	if err != nil {
+		return nil, err
+	}
 	o.ID = cmp.Or(target.ID, transcript.NewID())
 	var records [][]byte
 	if target.Fork != "" {

@@ -1,64 +1,23 @@
 package app
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"io/fs"
-	"os"
-	"reflect"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/wire"
-	"github.com/midturn/midturn/internal/workspace"
-	"github.com/midturn/midturn/internal/workspace/sessionfiles"
 )
 
 var _ protocol.Sessions = (*App)(nil)
 
-// Create opens a session beside the current one, in its workspace. If one is saved
-// under the id, that is opened, and counts as created unless something was said in it.
-func (a *App) Create(ctx context.Context, c wire.Creation) (d wire.Description, created bool, err error) {
-	beside := a.Current()
-	if beside == nil || !reflect.DeepEqual(c, wire.Creation{ID: c.ID}) {
-		return d, false, wire.Invalidf("a new session is like the one that the user is in, and takes only an id")
-	}
-	if err := sessionfiles.CheckID(c.ID); c.ID != "" && err != nil {
-		return d, false, wire.Invalidf("%v", err)
-	}
-	err = beside.change(func() (err error) {
-		s, _ := a.Find(c.ID)
-		if s == nil {
-			if s, err = beside.openTarget(ctx, Target{Unsaved: beside.Path == "", ID: c.ID, ByID: c.ID != ""}, workspace.Opening{}); err != nil {
-				return err
-			}
-			created = len(s.Snapshot().Messages) == 0
-		}
-		d = s.served.Describe()
-		return nil
-	})
-	return d, created, err
+// Create refuses: a user's session needs a workspace, which [App.Open] is given.
+func (a *App) Create(context.Context, wire.Creation) (wire.Description, bool, error) {
+	return wire.Description{}, false, wire.Refusef(wire.Forbidden, "only its user opens a session in a running agent: use midturn serve")
 }
 
-// Delete stops an open session, closes it and removes its file.
-func (a *App) Delete(ctx context.Context, id string) ([]midturn.Accepted, error) {
-	s, err := a.Find(id)
-	if err != nil {
-		return nil, err
-	}
-	if s == a.Current() {
-		return nil, wire.Invalidf("the user is in the session %q: switch to another first", id)
-	}
-	returned, err := s.Stop(ctx)
-	if err != nil {
-		return returned, err
-	}
-	closeErr := s.Close()
-	if err = os.Remove(s.Path); errors.Is(err, fs.ErrNotExist) { // it is unsaved, or was never used
-		err = nil
-	}
-	return append(returned, s.handBackLate()...), cmp.Or(err, closeErr)
+// Delete refuses, since the files are the user's.
+func (a *App) Delete(context.Context, string) ([]midturn.Accepted, error) {
+	return nil, wire.Refusef(wire.Forbidden, "a running agent deletes no session: remove its file once it is closed")
 }
 
 // List describes the sessions that are open.

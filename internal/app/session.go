@@ -25,14 +25,14 @@ type Session struct {
 	shells []shellRun // guarded by changing
 }
 
-// launch is a workspace, with what was said when it was loaded. It lasts until its last session closes.
+// launch is a workspace, with what was said when it was loaded. It has one session at a time: a switch hands it on.
 type launch struct {
 	Workspace *workspace.Workspace
 
 	app           *App
 	target        Target
 	stopListening func()
-	// changing is held for the whole of a change to one of its sessions: a switch, a close, a model or a setting.
+	// changing is held for the whole of a change to its session: a switch, a close, a model or a setting.
 	changing sync.Mutex
 }
 
@@ -51,19 +51,17 @@ func (s *Session) isOpen() bool {
 	return open == s
 }
 
-// Close closes the session, and its workspace if no other session is in that.
+// Close closes the session and its workspace.
 func (s *Session) Close() error {
 	s.changing.Lock()
 	defer s.changing.Unlock()
 	if !s.isOpen() {
 		return nil
 	}
+	defer s.stopListening() // last, so that senders who wait are told the outcome
 	err := s.end()
-	if s.app.remove(s) {
-		defer s.stopListening() // last, so that senders who wait are told the outcome
-		return errors.Join(err, s.Workspace.Close())
-	}
-	return err
+	s.app.remove(s)
+	return errors.Join(err, s.Workspace.Close())
 }
 
 // end ends the user's shell commands and the session itself. The app still lists it. The caller holds changing.

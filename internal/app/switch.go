@@ -162,17 +162,11 @@ func (s *Session) leave(ctx context.Context, next *Session, beforeClose func(nex
 	if closeErr != nil {
 		next.Warn("closing the last session: " + closeErr.Error())
 	}
+	late := s.Queue() // a file keeps these; with none, they came between the stop and the close
 	if s.Path == "" {
-		return append(left, s.handBackLate()...), nil
+		for i := range late {
+			late[i].State = midturn.InputReturned
+		}
 	}
-	return s.Queue(), nil
-}
-
-// handBackLate returns the inputs that came between the stop and the close of a session that no file keeps.
-func (s *Session) handBackLate() []midturn.Accepted {
-	late := s.Queue()
-	for i := range late {
-		late[i].State = midturn.InputReturned
-	}
-	return late
+	return append(left, late...), nil
 }

@@ -17,37 +17,33 @@ func (s *session) steer(ctx context.Context, r request) error {
 	if err != nil {
 		return err
 	}
-	var only midturn.Behavior // if it must not start a run
-	if idle := p.Meta.Steering.IdleBehavior; idle != nil {
-		if *idle != "promptRequired" {
-			return errorf(invalidParams, `"idleBehavior" must be "promptRequired", or left out`)
-		}
-		only = midturn.AsSteer
+	idleBehavior := p.Meta.Steering.IdleBehavior
+	if idleBehavior != nil && *idleBehavior != "promptRequired" {
+		return errorf(invalidParams, `"idleBehavior" must be "promptRequired", or left out`)
 	}
 	if own, _ := builtin(in.Text); own != "" {
 		return errorf(invalidParams, "/%s is a command, which cannot steer: send it as a prompt", own)
 	}
-	outcome, err := s.sendSteer(ctx, r, in, only)
+	outcome, err := s.sendSteer(ctx, r, in, idleBehavior == nil)
 	s.conn.respond(r.id, outcome, err)
 	return nil
 }
 
-func (s *session) sendSteer(ctx context.Context, r request, in midturn.Input, only midturn.Behavior) (steered, error) {
+func (s *session) sendSteer(ctx context.Context, r request, in midturn.Input, mayStart bool) (steered, error) {
 	notTaken := steered{"promptRequired", "noRunningTurn"}
 	idle := !s.State().Running && !r.ticket.Waiting() // a prompt before it may still be on its way in
-	if only != "" && idle {
+	send := s.Steer
+	if mayStart {
+		send = s.Send
+	} else if idle {
 		return notTaken, nil
-	}
-	send := s.Send
-	if only != "" {
-		send = s.Steer
 	}
 	switch receipt, err := send(r.ticket.In(ctx), in); {
 	case err != nil:
 		return steered{}, err
 	case receipt.State == midturn.InputReturned: // a cancel has passed it, and shown it
 		return steered{Outcome: "failed"}, nil
-	case receipt.Held && only != "": // the run has just ended
+	case receipt.Held && !mayStart: // the run has just ended
 		if _, err := s.Remove(ctx, in.ID); err != nil && !errors.Is(err, midturn.ErrNotQueued) {
 			return steered{}, err
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/wait"
 	"github.com/midturn/midturn/tool"
 )
 
@@ -19,12 +20,8 @@ const (
 // SlowStep returns the extension with the demo's slow tool, which takes about this long.
 func SlowStep(dir string, takes time.Duration) midturn.Extension {
 	return midturn.Extension{Name: "demo", Tools: []tool.Tool{counter(dir, func(ctx context.Context, _ int) error {
-		select {
-		case <-time.After(takes / countSteps):
-			return nil
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
+		wait.Sleep(ctx, takes/countSteps)
+		return context.Cause(ctx)
 	})}}
 }
 

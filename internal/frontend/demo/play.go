@@ -6,10 +6,9 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strings"
-	"unicode"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/textx"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
 )
@@ -102,10 +101,5 @@ func (p *Player) show(s *midturn.Session, event midturn.Event) {
 }
 
 func (p *Player) row(label, text string) {
-	fmt.Fprintf(p.Out, "%9s  %s\n", label, strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) { // a file's name can hold anything
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text))
+	fmt.Fprintf(p.Out, "%9s  %s\n", label, textx.Inert(textx.OneLine(text))) // a file's name can hold anything
 }

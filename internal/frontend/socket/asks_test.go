@@ -114,9 +114,7 @@ func TestNoOtherCommandOnTheSocketRunsAnUnapprovedCall(t *testing.T) {
 
 func TestTheSocketMakesAndDeletesNoSession(t *testing.T) {
 	w := newWaiter(t)
-	_, _, err := w.Create(t.Context(), wire.Creation{ID: "side"})
-	testkit.Must(t, err)
-	for method, path := range map[string]string{"POST": "/v1/sessions", "DELETE": "/v1/sessions/side"} {
+	for method, path := range map[string]string{"POST": "/v1/sessions", "DELETE": "/v1/sessions/" + w.Current().ID} {
 		req, err := http.NewRequestWithContext(t.Context(), method, "http://agent"+path, nil)
 		testkit.Must(t, err)
 		resp, err := w.client.Do(req)

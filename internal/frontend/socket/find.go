@@ -31,7 +31,7 @@ type Agent struct {
 	// Session is empty if the agent does not answer, as when it is suspended.
 	Session wire.Description
 
-	path, key string
+	key string
 }
 
 // All returns every running agent with a socket in dir.
@@ -75,12 +75,15 @@ func sockets(ctx context.Context, dir string) ([]Agent, error) {
 		key, rest, _ := strings.Cut(entry.Name(), "-")
 		number, _, _ := strings.Cut(rest, "-")
 		if pid, err := strconv.Atoi(number); err == nil && filepath.Ext(rest) == extension {
-			path := filepath.Join(dir, entry.Name())
-			agents = append(agents, Agent{PID: pid, Client: client.ForSocket(path), path: path, key: key})
+			if path := filepath.Join(dir, entry.Name()); leftBehind(ctx, path, pid) {
+				_ = os.Remove(path) // the next agent or sender tries again
+			} else {
+				agents = append(agents, Agent{PID: pid, Client: client.ForSocket(path), key: key})
+			}
 		}
 	}
 	slices.SortFunc(agents, func(a, b Agent) int { return cmp.Compare(a.PID, b.PID) })
-	return sweep(ctx, agents), nil
+	return agents, nil
 }
 
 // living asks each agent for its sessions, and returns it once for each. It leaves out those that are gone.

@@ -40,8 +40,8 @@ func Dir() string {
 	return defaultDir()
 }
 
-// Listen serves the app's sessions in a workspace on a socket in dir, until stop is called.
-// Close them first, so that those who wait for an answer are told the outcome.
+// Listen serves the app's session in a workspace on a socket in dir, until stop is called.
+// Close that first, so that those who wait for an answer are told the outcome.
 func Listen(dir string, a *app.App, w *workspace.Workspace) (stop func(), err error) {
 	key, err := folderKey(w.Dir)
 	if err != nil {

@@ -13,7 +13,6 @@ import (
 	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/frontend/socket"
 	"github.com/midturn/midturn/internal/testkit"
-	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/llm/llmtest"
 )
@@ -81,16 +80,14 @@ func TestACommandStaysWithTheSessionThatItNamed(t *testing.T) {
 	}
 }
 
-func TestASocketListsEachSessionOfItsWorkspaceAndNoOther(t *testing.T) {
+func TestASocketListsTheSessionOfItsWorkspaceAndNoOther(t *testing.T) {
 	folder := t.TempDir()
 	a, sockets := listen(t, folder)
-	_, _, err := a.Create(t.Context(), wire.Creation{ID: "side"})
-	testkit.Must(t, err)
-	_, err = a.Open(t.Context(), workspace.Options{Dir: t.TempDir(), AgentDir: t.TempDir(), Model: llmtest.Script()}, app.Target{Unsaved: true})
+	_, err := a.Open(t.Context(), workspace.Options{Dir: t.TempDir(), AgentDir: t.TempDir(), Model: llmtest.Script()}, app.Target{Unsaved: true})
 	testkit.Must(t, err)
 	near, err := socket.Near(t.Context(), sockets, folder)
 	testkit.Must(t, err)
-	if len(near) != 2 || near[0].Session.ID != a.Current().ID || near[1].Session.ID != "side" {
+	if len(near) != 1 || near[0].Session.ID != a.Current().ID {
 		t.Errorf("found %+v", near)
 	}
 }

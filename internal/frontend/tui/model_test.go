@@ -16,23 +16,26 @@ import (
 	"github.com/midturn/midturn/internal/frontend/tui/chat"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
 	"github.com/midturn/midturn/internal/testkit"
-	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/llm/llmtest"
 	"github.com/midturn/midturn/tool"
 )
 
-// openApp returns an unsaved session whose model answers at once, or never if told to wait.
-func openApp(tb testing.TB) *app.App {
+// optionsFor has a model that answers at once, or never if told to wait.
+func optionsFor(tb testing.TB) workspace.Options {
 	model := &llmtest.Model{Respond: func(_ context.Context, req *llm.Request) llmtest.Reply {
 		if slices.Contains(llmtest.Heard(req), "wait") {
 			return llmtest.Reply{Until: make(chan struct{})}
 		}
 		return llmtest.Say("Some **Markdown**:\n\n- with `code`\n- and 日本語")
 	}}
-	opts := workspace.Options{Dir: tb.TempDir(), AgentDir: tb.TempDir(), Model: model, NoContextFiles: true, NoSkills: true}
-	a, err := app.Launch(tb.Context(), opts, app.Target{Unsaved: true})
+	return workspace.Options{Dir: tb.TempDir(), AgentDir: tb.TempDir(), Model: model, NoContextFiles: true, NoSkills: true}
+}
+
+// openApp returns an unsaved session.
+func openApp(tb testing.TB) *app.App {
+	a, err := app.Launch(tb.Context(), optionsFor(tb), app.Target{Unsaved: true})
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -266,7 +269,7 @@ func TestSessionsStandSideBySide(t *testing.T) {
 
 func TestAnotherSessionIsShownWhileTheFirstRuns(t *testing.T) {
 	a := busyApp(t, 0)
-	_, _, err := a.Create(t.Context(), wire.Creation{ID: "other"})
+	_, err := a.Open(t.Context(), optionsFor(t), app.Target{Unsaved: true, ID: "other"})
 	testkit.Must(t, err)
 	m := shown(t, a)
 	stepInto := func(id string) {
