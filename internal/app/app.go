@@ -23,9 +23,10 @@ const maxSessions = 256
 type App struct {
 	protocol.Local
 
+	launched *launch // nil unless [Launch] made the app
+
 	mu       sync.Mutex
 	sessions map[string]*Session
-	current  *Session
 	closed   bool
 }
 
@@ -49,18 +50,12 @@ func Launch(ctx context.Context, opts workspace.Options, target Target) (*App, e
 	if err != nil {
 		return nil, err
 	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.current = s
+	a.launched = s.launch
 	return a, nil
 }
 
 // Current returns the session that the user is in: the one that was launched, or that has taken its place.
-func (a *App) Current() *Session {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.current
-}
+func (a *App) Current() *Session { return a.launched.Latest() }
 
 // Find returns the open session that has an id.
 func (a *App) Find(id string) (*Session, error) {
@@ -101,6 +96,7 @@ func (a *App) add(s *Session) error {
 		return fmt.Errorf("%d sessions are open: close one", maxSessions)
 	}
 	a.sessions[s.ID] = s
+	s.latest.Store(s)
 	return nil
 }
 
@@ -109,9 +105,7 @@ func (a *App) replace(old, next *Session) {
 	defer a.mu.Unlock()
 	delete(a.sessions, old.ID)
 	a.sessions[next.ID] = next
-	if a.current == old {
-		a.current = next
-	}
+	next.latest.Store(next)
 }
 
 func (a *App) remove(s *Session) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/core/private"
@@ -32,9 +33,13 @@ type launch struct {
 	app           *App
 	target        Target
 	stopListening func()
+	latest        atomic.Pointer[Session]
 	// changing is held for the whole of a change to its session: a switch, a close, a model or a setting.
 	changing sync.Mutex
 }
+
+// Latest returns the workspace's session: the one that was opened, or that has taken its place.
+func (l *launch) Latest() *Session { return l.latest.Load() }
 
 // change runs f while nothing else changes the session, if that is still open.
 func (s *Session) change(f func() error) error {

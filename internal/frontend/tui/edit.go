@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/frontend/tui/chat"
 	"github.com/midturn/midturn/internal/frontend/tui/editor"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
@@ -20,7 +21,7 @@ type edit struct {
 
 func openEdit(u *ui, id string) {
 	u.session.doFirst(func(ctx context.Context, s link) result {
-		in, err := s.beginEdit(ctx, id)
+		in, err := private.Of(s).BeginEdit(ctx, id)
 		if err != nil {
 			return result{err: tooLate(err)}
 		}
@@ -39,7 +40,10 @@ func (e *edit) press(k key) bool {
 	case k.closes():
 		u.history.Add(e.editor.Draft())
 		u.modes.pop()
-		u.session.do(cancelEdit(e.original.ID))
+		u.session.do(func(_ context.Context, s link) result {
+			private.Of(s).EndEdit(e.original.ID)
+			return result{}
+		})
 	case directions[k.name] != 0:
 		e.editor.Move(directions[k.name])
 	default:

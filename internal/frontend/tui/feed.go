@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/frontend/tui/chat"
 	"github.com/midturn/midturn/llm"
 )
@@ -16,7 +17,7 @@ const frameTime = 16 * time.Millisecond
 
 // feed watches one session. Its batches are made off the loop, one at a time: first, and then next after each.
 type feed struct {
-	link    link
+	session *app.Session
 	ctx     context.Context // ends once the loop has taken the last batch, or wants no more
 	stop    context.CancelFunc
 	events  chan midturn.Event
@@ -37,14 +38,14 @@ type news struct {
 	ended bool
 }
 
-func newFeed(l link) *feed {
+func newFeed(s *app.Session) *feed {
 	ctx, stop := context.WithCancel(context.Background())
-	return &feed{link: l, ctx: ctx, stop: stop, refresh: make(chan struct{}, 1)}
+	return &feed{session: s, ctx: ctx, stop: stop, refresh: make(chan struct{}, 1)}
 }
 
 // first begins the watch, or begins it again, and brings its snapshot.
 func (f *feed) first() news {
-	snapshot, events := f.link.Watch(f.ctx)
+	snapshot, events := f.session.Watch(f.ctx)
 	f.events = make(chan midturn.Event, 1024)
 	f.behind = false
 	go func() {
@@ -61,8 +62,8 @@ func (f *feed) first() news {
 			}
 		}
 	}()
-	f.branch = gitBranch(f.link.Workspace.Dir)
-	n := news{feed: f, snapshot: &snapshot, status: status{snapshot.State, f.link.Cost(), f.branch}, calls: snapshot.Calls, inputs: chat.Inputs{}}
+	f.branch = gitBranch(f.session.Workspace.Dir)
+	n := news{feed: f, snapshot: &snapshot, status: status{snapshot.State, f.session.Cost(), f.branch}, calls: snapshot.Calls, inputs: chat.Inputs{}}
 	for _, m := range snapshot.Messages {
 		n.lookUp(m)
 	}
@@ -89,10 +90,10 @@ func (f *feed) next() news {
 		}
 	}
 	if len(n.events) == 0 || slices.ContainsFunc(n.events, mayCheckOut) {
-		f.branch = gitBranch(f.link.Workspace.Dir)
+		f.branch = gitBranch(f.session.Workspace.Dir)
 	}
-	n.status = status{f.link.State(), f.link.Cost(), f.branch}
-	n.calls = f.link.Calls()
+	n.status = status{f.session.State(), f.session.Cost(), f.branch}
+	n.calls = f.session.Calls()
 	f.last = time.Now()
 	return n
 }
@@ -110,7 +111,7 @@ func (n *news) lookUp(m *llm.Message) {
 	if m.InputID == "" {
 		return
 	}
-	if in, known := n.feed.link.Lookup(m.InputID); known {
+	if in, known := n.feed.session.Lookup(m.InputID); known {
 		n.inputs[m.InputID] = in
 	}
 }

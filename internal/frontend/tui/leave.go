@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/app"
+	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/frontend/tui/chat"
 	"github.com/midturn/midturn/internal/frontend/tui/editor"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
@@ -17,7 +19,7 @@ import (
 // askToQuit quits, unless that would kill work, or lose what a full disk has not taken. Each takes a second try.
 func askToQuit(u *ui) {
 	warnOfWork(warning{ui: u, doing: "Quitting", verb: "quit", again: "ctrl+d", goOn: func() {
-		err := u.session.link.unsaved()
+		err := private.Of(u.session.link).Store.Unsaved()
 		if u.quit = err == nil || u.warned; !u.quit {
 			u.problem = err.Error() + "; or quit again, and lose the end of the conversation"
 			u.warned = true
@@ -35,15 +37,14 @@ func (m *model) leave(out io.Writer) error {
 	s.close()
 	unsent := m.ui.finish()
 	_ = m.keeper.close(unsent) // the drafts are printed below, and a failure was shown when it first came
-	last := s.link.successor() // an action may have switched since
-	err := last.app.Close()
+	err := m.app.Close()
 
 	printRows := func(rows []string) {
 		for _, row := range rows {
 			fmt.Fprintln(out, row) // the terminal may be gone, and then there is nobody to tell
 		}
 	}
-	defer printRows(parting(last, len(s.asks.all), unsent)) // if drawing has panicked, it may do so again
+	defer printRows(parting(s.link.Latest(), len(s.asks.all), unsent)) // an action may have switched; if drawing has panicked, it may do so again
 	printRows(slices.Concat(m.screen.unprinted, s.log.Final(), s.log.Live(time.Now(), math.MaxInt), killed))
 	return err
 }
@@ -63,7 +64,7 @@ func (u *ui) finish() []editor.Draft {
 }
 
 // parting says where the queue is kept, and spells out what is kept nowhere.
-func parting(s link, asks int, unsent []editor.Draft) []string {
+func parting(s *app.Session, asks int, unsent []editor.Draft) []string {
 	queue := s.Queue()
 	rows := listDrafts("Not sent:", unsent)
 	if s.Path == "" {

@@ -15,29 +15,16 @@ import (
 	"github.com/midturn/midturn/tool"
 )
 
-// link is the only way to a session and to its app. A [session] has one, and gives each action a copy.
+// link is the only way to a session. A [session] has one, and gives each action a copy.
 // It stays with its session: what the user meant for one never reaches another.
 //
-// This file has all that the UI needs beyond the session's public methods, and the actions that need nothing of the UI.
+// This file has the actions that need nothing of the UI.
 type link struct {
 	*app.Session
-	app *app.App
 	// ticket is an action's place in line. Later actions wait until
 	// this one returns, unless it hands its ticket to the session or gives it up.
 	ticket *order.Ticket
 }
-
-func linkTo(a *app.App) link { return link{Session: a.Current(), app: a} }
-
-// successor returns this link while its session is open, and else the one to the app's current session.
-func (s link) successor() link {
-	if open, err := s.app.Find(s.ID); err == nil {
-		return link{Session: open, app: s.app}
-	}
-	return linkTo(s.app)
-}
-
-func (s link) unsaved() error { return private.Of(s).Store.Unsaved() }
 
 func (s link) answer(ctx context.Context, id string, v verdict, text string) (err error) {
 	switch v {
@@ -51,10 +38,6 @@ func (s link) answer(ctx context.Context, id string, v verdict, text string) (er
 		err = s.CancelCall(s.ticket.In(ctx), id)
 	}
 	return err
-}
-
-func (s link) beginEdit(ctx context.Context, id string) (midturn.Accepted, error) {
-	return private.Of(s).BeginEdit(ctx, id)
 }
 
 // accept relies on the behavior, not on what the UI last saw: it starts a run or joins one.
@@ -138,13 +121,6 @@ func saveEdit(id string, d editor.Draft, behavior midturn.Behavior) action {
 		if urgent(behavior) {
 			return result{err: s.Resume(ctx)}
 		}
-		return result{}
-	}
-}
-
-func cancelEdit(id string) action {
-	return func(_ context.Context, s link) result {
-		private.Of(s).EndEdit(id)
 		return result{}
 	}
 }

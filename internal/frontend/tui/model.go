@@ -19,6 +19,7 @@ import (
 // model is Bubble Tea's loop. It hands each message to the part that it is for, and then draws.
 // All state of this package belongs to that loop, unless its comment says otherwise.
 type model struct {
+	app      *app.App
 	ui       *ui
 	options  Options
 	keyboard *keyboard.Reader
@@ -36,7 +37,7 @@ func after(d time.Duration, f onLoop) tea.Cmd {
 }
 
 func newModel(ctx context.Context, a *app.App, opts Options) *model {
-	return &model{ui: newUI(ctx, linkTo(a)), options: opts, keyboard: keyboard.NewReader(os.Stdin), screen: screen{terminal: os.Stdout, measure: ansi.WcWidth}}
+	return &model{app: a, ui: newUI(ctx, a.Current()), options: opts, keyboard: keyboard.NewReader(os.Stdin), screen: screen{terminal: os.Stdout, measure: ansi.WcWidth}}
 }
 
 // Init implements tea.Model.

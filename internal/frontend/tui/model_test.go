@@ -247,7 +247,7 @@ func BenchmarkDeltaAndFrame(b *testing.B) {
 func TestSessionsStandSideBySide(t *testing.T) {
 	m := shown(t, busyApp(t, 0))
 	busy := m.ui.session
-	idle := newSession(newFeed(linkTo(openApp(t))), m.ui.actions, chat.Log{Width: busy.log.Width, Fold: busy.log.Fold})
+	idle := newSession(newFeed(openApp(t).Current()), m.ui.actions, chat.Log{Width: busy.log.Width, Fold: busy.log.Fold})
 	t.Cleanup(idle.close)
 	idle.take(idle.feed.first())
 	for _, s := range []*session{idle, busy} {
@@ -275,7 +275,7 @@ func TestAnotherSessionIsShownWhileTheFirstRuns(t *testing.T) {
 	stepInto := func(id string) {
 		s, err := a.Find(id)
 		testkit.Must(t, err)
-		m.ui.show(newFeed(link{Session: s, app: a}).first())
+		m.ui.show(newFeed(s).first())
 		t.Cleanup(m.ui.session.feed.stop)
 	}
 

@@ -43,7 +43,7 @@ type session struct {
 
 // newSession returns an empty session. Its feed's first batch fills it, once the log has a width.
 func newSession(f *feed, a *actions, log chat.Log) *session {
-	return &session{link: f.link, workspace: f.link.Workspace, actions: a, feed: f, log: log}
+	return &session{link: link{Session: f.session}, workspace: f.session.Workspace, actions: a, feed: f, log: log}
 }
 
 // close ends the watch, and what the user has begun. The session itself stays open.

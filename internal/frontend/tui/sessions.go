@@ -78,7 +78,7 @@ func leaveSession(u *ui, change action) {
 				return result{err: errors.New("the agent is working: wait, or stop it with esc")}
 			}
 			r := change(ctx, old)
-			if next := old.successor(); next.Session != old.Session {
+			if next := old.Latest(); next != old.Session {
 				<-feed.ctx.Done() // the old session's last events are printed first
 				r.arrival = new(newFeed(next).first())
 			}

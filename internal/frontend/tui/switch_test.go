@@ -64,3 +64,16 @@ func TestKeysTypedDuringASwitchGoByTheNextSessionsState(t *testing.T) {
 		}
 	})
 }
+
+func TestASwitchInASecondSessionShowsItsSuccessor(t *testing.T) {
+	atAnApproval(t, func(t *testing.T, m *model) {
+		first := m.ui.session.link
+		second, err := m.app.Open(t.Context(), optionsFor(t), app.Target{Unsaved: true})
+		testkit.Must(t, err)
+		m.ui.show(newFeed(second).first())
+		enter(m, "/new", "hello")
+		if shown := m.ui.session.link; shown.Workspace != second.Workspace || len(first.Queue()) > 0 {
+			t.Errorf("the first session has got %v", first.Queue())
+		}
+	})
+}

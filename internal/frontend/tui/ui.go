@@ -8,6 +8,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/frontend/tui/chat"
 	"github.com/midturn/midturn/internal/frontend/tui/editor"
 )
@@ -28,12 +29,12 @@ type ui struct {
 	quit     bool
 }
 
-func newUI(ctx context.Context, l link) *ui {
-	settings := l.Workspace.Settings
+func newUI(ctx context.Context, s *app.Session) *ui {
+	settings := s.Workspace.Settings
 	u := &ui{ctx: ctx, actions: newActions(ctx), muted: settings.MuteNotifications}
 	u.composer = &composer{writing: newWriting(u, new(editor.Editor))}
 	u.modes.push(u.composer)
-	u.session = newSession(newFeed(l), u.actions, chat.Log{HideThinking: settings.HideThinkingBlock, Fold: u.composer.editor.Spans})
+	u.session = newSession(newFeed(s), u.actions, chat.Log{HideThinking: settings.HideThinkingBlock, Fold: u.composer.editor.Spans})
 	return u
 }
 
