@@ -119,7 +119,7 @@ func (a *ask) loadForecast() action {
 	a.loads++
 	load := a.loads
 	call := a.RunningCall
-	return func(ctx context.Context, s link) result {
+	return func(_ context.Context, s link) result {
 		s.ticket.Done()
 		f := forecast{ready: true, rule: s.RuleFor(call)}
 		if call.Ask.Kind == midturn.ForApproval {
