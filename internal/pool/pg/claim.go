@@ -14,47 +14,40 @@ import (
 	"github.com/midturn/midturn/journal"
 )
 
-// unowned is the condition on which replica $2 may claim session s.
-const unowned = `EXISTS (SELECT FROM midturn_replicas WHERE id = $2 AND expires > now())
-	AND NOT EXISTS (SELECT FROM midturn_replicas WHERE id = s.owner AND id <> $2 AND expires > now())`
-
-// A claim names the epoch that it begins, $3. So a second try finds the first one's work, and
-// one that arrives late can neither fence its own journal off nor take a released session back.
 const (
-	claimable = `(s.epoch = $3 - 1 OR s.epoch = $3 AND s.owner = $2) AND ` + unowned +
-		` RETURNING key, count, running, waiting, stopped, error`
-	claimOld = `UPDATE midturn_sessions s SET owner = $2, epoch = $3::bigint, due = false WHERE id = $1 AND ` + claimable
-	claimAny = `INSERT INTO midturn_sessions AS s (id, owner, epoch) VALUES ($1, $2, $3)
-		ON CONFLICT (id) DO UPDATE SET owner = $2, epoch = $3, due = false WHERE ` + claimable
+	// claimNew makes session $1 for replica $2, if $3 allows it. It returns the new key, or the next epoch of a session that was there.
+	// Being a write, it is never answered by a standby, which may know neither.
+	claimNew = `WITH made AS (INSERT INTO midturn_sessions (id, owner) SELECT $1, $2 WHERE $3 ON CONFLICT DO NOTHING RETURNING key)
+		SELECT coalesce((SELECT key FROM made), 0), coalesce((SELECT epoch + 1 FROM midturn_sessions WHERE id = $1), 0)`
+	// claimOld names the epoch that it begins, $3. So a second try finds the first one's work, and
+	// one that arrives late can neither fence its own journal off nor take a released session back.
+	claimOld = `UPDATE midturn_sessions s SET owner = $2, epoch = $3::bigint, due = false
+		WHERE id = $1 AND (epoch = $3 - 1 OR epoch = $3 AND owner = $2)
+			AND EXISTS (SELECT FROM midturn_replicas WHERE id = $2 AND expires > now())
+			AND NOT EXISTS (SELECT FROM midturn_replicas WHERE id = s.owner AND id <> $2 AND expires > now())
+		RETURNING key, count, running, waiting, stopped, error`
 )
 
 // Claim takes a session that no other live replica owns.
 func (s *Store) Claim(ctx context.Context, id string, create bool) (*pool.Claim, error) {
 	j := &sessionJournal{store: s, lease: s.lease.Load(), id: id}
-	var exists bool
-	err := s.ask(ctx, j.lease, func(ctx context.Context, c *pgx.Conn) error {
-		return c.QueryRow(ctx, `SELECT count(*) > 0, coalesce(max(epoch) + 1, 0) FROM midturn_sessions WHERE id = $1`, id).Scan(&exists, &j.epoch)
-	})
+	err := s.ask(ctx, j.lease, scan(claimNew, []any{id, j.lease.id, create}, &j.key, &j.epoch))
 	if err != nil {
 		return nil, err
 	}
-	claim := claimOld // also of one that is missing, since a standby may not know it yet, and refuses this
-	if create {
-		claim = claimAny
-	}
 	var runError []byte
-	err = s.ask(ctx, j.lease, func(ctx context.Context, c *pgx.Conn) error {
-		return c.QueryRow(ctx, claim, id, j.lease.id, j.epoch).Scan(&j.key, &j.count, &j.run.Running, &j.run.Waiting, &j.run.Stopped, &runError)
-	})
-	unclaimed := errors.Is(err, pgx.ErrNoRows)
-	j.lease.strays.set(id, exists && err != nil && !unclaimed)
+	if j.epoch > 0 {
+		err = s.ask(ctx, j.lease, scan(claimOld, []any{id, j.lease.id, j.epoch}, &j.key, &j.count, &j.run.Running, &j.run.Waiting, &j.run.Stopped, &runError))
+	}
+	failed := err != nil && !errors.Is(err, pgx.ErrNoRows)
+	j.lease.strays.set(id, failed)
 	switch {
-	case unclaimed && !exists && !create:
-		return nil, pool.NoSuchSession(id)
-	case unclaimed:
-		return nil, wire.Refusef(wire.Moved, "another replica has the session")
-	case err != nil:
+	case failed:
 		return nil, err
+	case j.key == 0 && j.epoch == 0 && !create:
+		return nil, pool.NoSuchSession(id)
+	case j.key == 0:
+		return nil, wire.Refusef(wire.Moved, "another replica has the session")
 	}
 	j.stored = j.count
 	j.run.Error = string(runError)
@@ -70,12 +63,11 @@ func (j *sessionJournal) release(ctx context.Context, remove bool) error {
 		UPDATE midturn_sessions SET owner = NULL, epoch = epoch + 1, due = CASE WHEN running THEN NOT (waiting AND $3) ELSE `+cutOff+` END
 		WHERE key = $1 AND epoch = $2`, j.key, j.epoch, j.whole())
 	if remove {
-		run = func(ctx context.Context, c *pgx.Conn) error {
-			return c.QueryRow(ctx, `
-				WITH session AS (DELETE FROM midturn_sessions WHERE key = $1 AND epoch = $2 RETURNING key),
-				records AS (DELETE FROM midturn_records WHERE key = (SELECT key FROM session))
-				SELECT NOT EXISTS (SELECT FROM session) AND EXISTS (SELECT FROM midturn_sessions WHERE key = $1)`, j.key, j.epoch).Scan(&taken)
-		}
+		// FOR SHARE sees the outcome of a write for which the deletion has waited, such as its own first try.
+		run = scan(`
+			WITH session AS (DELETE FROM midturn_sessions WHERE key = $1 AND epoch = $2 RETURNING key),
+			records AS (DELETE FROM midturn_records WHERE key = (SELECT key FROM session))
+			SELECT NOT EXISTS (SELECT FROM session) AND EXISTS (SELECT FROM midturn_sessions WHERE key = $1 FOR SHARE)`, []any{j.key, j.epoch}, &taken)
 	}
 	l := j.store.lease.Load()
 	err := j.store.ask(ctx, l, run)

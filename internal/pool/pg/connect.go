@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
@@ -62,9 +61,8 @@ func (s *source) connect(ctx context.Context, access Access, log *slog.Logger) (
 // warnOfLosses says what the server's settings take from the promise.
 func warnOfLosses(ctx context.Context, db *DB, log *slog.Logger) error {
 	var commit, fsync, standbys string
-	err := db.do(ctx, func(ctx context.Context, c *pgx.Conn) error {
-		return c.QueryRow(ctx, `SELECT current_setting('synchronous_commit'), current_setting('fsync'), current_setting('synchronous_standby_names')`).Scan(&commit, &fsync, &standbys)
-	})
+	err := db.do(ctx, scan(`SELECT current_setting('synchronous_commit'), current_setting('fsync'), current_setting('synchronous_standby_names')`,
+		nil, &commit, &fsync, &standbys))
 	if err == nil && (commit == "off" || fsync == "off") {
 		log.Warn("the database acknowledges before it has written, so its crash loses acknowledged inputs: turn synchronous_commit and fsync on")
 	}

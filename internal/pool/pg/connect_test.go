@@ -17,6 +17,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -197,10 +198,7 @@ func TestTheSchemaOfVersion1IsMigratedUnderARunningReplica(t *testing.T) {
 	db := pgtest.Start(t)
 	db.Exec(testkit.ReadFile(t, "../../../testdata/released/500d30c/database.sql"))
 	db.Exec(`CREATE PUBLICATION everything FOR ALL TABLES`)
-	from, err := newSource(db.URL())
-	testkit.Must(t, err)
-	// It has not migrated, and appends with the function of version 1.
-	old := started(t, newStore(Config{Advertise: "http://127.0.0.1:1", Lease: time.Hour, Log: slog.New(slog.DiscardHandler)}, from))
+	old := unmigrated(t, db) // it appends with the function of version 1
 	j := claim(t, old, "done").Journal
 	before, records := read(t, j), count(t, old, `SELECT count FROM midturn_sessions WHERE id = 'done'`)
 	equal(t, reach(t, db.URL(), ReadOnly, "application_name"), "midturn")
@@ -237,4 +235,29 @@ func TestAReplicaWorksBehindPgBouncer(t *testing.T) {
 	db.Restart()
 	testkit.Must(t, add(t, j, 0, "1"))
 	equal(t, read(t, j), "1|")
+}
+
+func TestTwoReplicasMigrateAtOnce(t *testing.T) {
+	t.Parallel()
+	for _, isolation := range []string{"read committed", "serializable"} {
+		db := pgtest.Start(t, "default_transaction_isolation="+isolation)
+		db.Exec(testkit.ReadFile(t, "../../../testdata/released/500d30c/database.sql"))
+		old := unmigrated(t, db)
+		letGo := db.Begin(fmt.Sprintf(`SELECT pg_advisory_xact_lock(%d)`, schemaLock))
+		var both sync.WaitGroup
+		for range 2 {
+			both.Go(func() { has(t, isolation, reach(t, db.URL(), ReadWrite, "transaction_isolation"), isolation) })
+		}
+		awaitWaiting(t, old, 2)
+		letGo()
+		both.Wait()
+		equal(t, count(t, old, `SELECT current FROM midturn_version`), 2)
+	}
+}
+
+// unmigrated starts a replica that leaves the schema as it is.
+func unmigrated(t *testing.T, db *pgtest.Server) *Store {
+	from, err := newSource(db.URL())
+	testkit.Must(t, err)
+	return started(t, newStore(Config{Advertise: "http://127.0.0.1:1", Lease: time.Hour, Log: slog.New(slog.DiscardHandler)}, from))
 }

@@ -143,11 +143,7 @@ func Export(ctx context.Context, db *DB, dir string) (copied int, _ error) {
 	}
 	defer folder.Close()
 	var ids []string
-	err := db.do(ctx, func(ctx context.Context, c *pgx.Conn) (err error) {
-		rows, _ := c.Query(ctx, `SELECT id FROM midturn_sessions WHERE count > 0 ORDER BY id`)
-		ids, err = pgx.CollectRows(rows, pgx.RowTo[string])
-		return err
-	})
+	err := db.do(ctx, collect(`SELECT id FROM midturn_sessions WHERE count > 0 ORDER BY id`, nil, &ids, pgx.RowTo[string]))
 	failures := []error{err}
 	for _, id := range ids {
 		switch data, err := exportSession(ctx, db, id); {

@@ -12,6 +12,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/puddle/v2"
+
+	"github.com/midturn/midturn/internal/base/wait"
 )
 
 // retryPause is the least time before a statement is sent again.
@@ -29,7 +31,7 @@ type DB struct {
 
 // timing bounds a statement.
 type timing struct {
-	// silence is how long its connection may move no byte. That doubles with each try, so that a slow statement gets through.
+	// silence is how long its connection may move no byte. The next try is on a new one, so it is only slow, and gets the rest of the time.
 	silence time.Duration
 	// retryFor is how long it is tried again.
 	retryFor time.Duration
@@ -64,6 +66,20 @@ func exec(sql string, args ...any) statement {
 	}
 }
 
+// scan is a statement that has one row.
+func scan(sql string, args []any, into ...any) statement {
+	return func(ctx context.Context, c *pgx.Conn) error { return c.QueryRow(ctx, sql, args...).Scan(into...) }
+}
+
+// collect is a statement that has any number of rows.
+func collect[T any](sql string, args []any, into *[]T, read pgx.RowToFunc[T]) statement {
+	return func(ctx context.Context, c *pgx.Conn) (err error) {
+		rows, _ := c.Query(ctx, sql, args...)
+		*into, err = pgx.CollectRows(rows, read)
+		return err
+	}
+}
+
 // failure is why a statement has no result.
 type failure struct {
 	error
@@ -86,7 +102,7 @@ func (db *DB) do(ctx context.Context, run statement) error {
 	end := time.Now().Add(db.retryFor)
 	silence := db.silence
 	var last *failure
-	for wait := retryPause; ; wait = max(retryPause, min(2*wait, db.silence/4)) {
+	for pause := retryPause; ; pause = max(retryPause, min(2*pause, db.silence/4)) {
 		err := db.try(ctx, silence, run)
 		f, failed := errors.AsType[*failure](err)
 		if !failed {
@@ -99,21 +115,13 @@ func (db *DB) do(ctx context.Context, run statement) error {
 			}
 		}
 		last = f
-		if f.refused && !f.inDoubt || time.Now().After(end) || !pause(ctx, wait) {
+		if f.refused && !f.inDoubt || time.Now().After(end) || !wait.Sleep(ctx, pause) {
 			return f
 		}
 		if errors.Is(f, errSilent) {
-			silence = max(db.silence, min(2*silence, time.Until(end)))
+			silence = max(db.silence, time.Until(end))
 		}
 	}
-}
-
-// pause waits, and reports whether ctx still lasts.
-func pause(ctx context.Context, d time.Duration) bool {
-	brief, cancel := context.WithTimeout(ctx, d)
-	defer cancel()
-	<-brief.Done()
-	return ctx.Err() == nil
 }
 
 // try makes a statement once.

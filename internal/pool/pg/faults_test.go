@@ -54,7 +54,7 @@ func hasty(t *testing.T, url string, log io.Writer) *Store {
 }
 
 func count(t *testing.T, s *Store, sql string) (n int) {
-	testkit.Must(t, s.db.do(t.Context(), func(ctx context.Context, c *pgx.Conn) error { return c.QueryRow(ctx, sql).Scan(&n) }))
+	testkit.Must(t, s.db.do(t.Context(), scan(sql, nil, &n)))
 	return n
 }
 
@@ -126,13 +126,24 @@ func TestATransferThatOutlastsTheSilenceIsNotBrokenOff(t *testing.T) {
 	equal(t, tries, 1)
 }
 
+func TestACreationWithNoReplyIsClaimed(t *testing.T) {
+	t.Parallel()
+	link := pgtest.NewLink(t, pgtest.Start(t).Address)
+	s := start(t, link)
+	onNext(link, "WITH made", link.LoseAnswers)
+	j := claim(t, s, "a").Journal
+	testkit.Must(t, s.db.do(t.Context(), exec(claimNew, "a", s.lease.Load().id, true))) // as if the first try came late
+	testkit.Must(t, add(t, j, 0, "1"))
+	equal(t, read(t, j), "1|")
+}
+
 func TestAClaimThatArrivesLateChangesNothing(t *testing.T) {
 	t.Parallel()
 	db := pgtest.Start(t)
 	s := start(t, db)
 	testkit.Must(t, claim(t, s, "a").Release(t.Context(), false))
 	c := claim(t, s, "a")
-	late := exec(claimAny, "a", s.lease.Load().id, c.Journal.(*sessionJournal).epoch)
+	late := exec(claimOld, "a", s.lease.Load().id, c.Journal.(*sessionJournal).epoch)
 	testkit.Must(t, s.db.do(t.Context(), late))
 	testkit.Must(t, add(t, c.Journal, 0, "1"))
 	testkit.Must(t, c.Release(t.Context(), false))
@@ -257,4 +268,54 @@ func TestWhatEachErrorMeans(t *testing.T) {
 	}
 	equal(t, kindOf(&pgconn.PgError{Severity: "PANIC", Code: "53100"}, true), lost)
 	equal(t, kindOf(pgx.ErrNoRows, false), answered)
+}
+
+// awaitWaiting returns once so many statements wait for a lock.
+func awaitWaiting(t *testing.T, s *Store, statements int) {
+	testkit.Eventually(t, "the wait for a lock", func() bool { return count(t, s, `SELECT count(*) FROM pg_locks WHERE NOT granted`) == statements })
+}
+
+func TestADeletionThatWaitsForAnotherWriteTellsWhatBecameOfTheSession(t *testing.T) {
+	t.Parallel()
+	db := pgtest.Start(t)
+	s := start(t, db)
+	for write, want := range map[string]error{
+		`DELETE FROM midturn_sessions`:                  nil, // as its own first try does, if the commit is slow
+		`UPDATE midturn_sessions SET epoch = epoch + 1`: journal.ErrStale,
+	} {
+		c := claim(t, s, "a")
+		commit := db.Begin(write)
+		deleted := make(chan error)
+		go func() { deleted <- c.Release(t.Context(), true) }()
+		awaitWaiting(t, s, 1)
+		commit()
+		if err := testkit.Receive(t, "the deletion", deleted); !errors.Is(err, want) {
+			t.Errorf("after %s: %v", write, err)
+		}
+	}
+}
+
+func TestASlowStatementIsBrokenOffOnlyOnce(t *testing.T) {
+	t.Parallel()
+	s := openAt(t, pgtest.Start(t).URL(), time.Hour, io.Discard)
+	s.timing.silence = 200 * time.Millisecond
+	tries := 0
+	testkit.Must(t, started(t, s).db.do(t.Context(), func(ctx context.Context, c *pgx.Conn) error {
+		tries++
+		return exec(`SELECT pg_sleep(1)`)(ctx, c)
+	}))
+	equal(t, tries, 2)
+}
+
+func TestASlowRenewalIsNotTakenForSilence(t *testing.T) {
+	t.Parallel()
+	db := pgtest.Start(t)
+	s := openAt(t, db.URL(), time.Hour, io.Discard)
+	s.timing.silence = 200 * time.Millisecond
+	l := started(t, s).lease.Load()
+	db.Exec(`CREATE SEQUENCE tries;
+		CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM pg_sleep(0.5) WHERE nextval('tries') < 3; RETURN NEW; END $$;
+		CREATE TRIGGER slow BEFORE UPDATE ON midturn_replicas FOR EACH ROW EXECUTE FUNCTION slow()`)
+	testkit.Must(t, s.renew(l))
+	equal(t, count(t, s, `SELECT last_value FROM tries`), 1)
 }

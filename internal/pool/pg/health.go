@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/midturn/midturn/internal/base/wait"
 	"github.com/midturn/midturn/internal/wire"
 )
 
@@ -38,7 +39,7 @@ func (s *Store) Health() error {
 
 // watchWrites probes the database until ctx ends.
 func (s *Store) watchWrites(ctx context.Context) {
-	for pause(ctx, min(s.db.silence, probePause)) {
+	for wait.Sleep(ctx, min(s.db.silence, probePause)) {
 		l, err := s.current()
 		if err != nil {
 			continue

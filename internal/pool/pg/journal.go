@@ -246,11 +246,8 @@ func (j *sessionJournal) Read(ctx context.Context, _ journal.ReadRequest) iter.S
 func (j *sessionJournal) readStored(ctx context.Context, count int, yield func([]byte, error) bool) bool {
 	for at, size := 0, 2; at < count; size = pageRows {
 		var rows []row
-		err := j.store.ask(ctx, j.lease, func(ctx context.Context, c *pgx.Conn) (err error) {
-			found, _ := c.Query(ctx, `SELECT at, n, data FROM midturn_records WHERE key = $1 AND at >= $2 ORDER BY at LIMIT $3`, j.key, at, size)
-			rows, err = pgx.CollectRows(found, pgx.RowToStructByPos[row])
-			return err
-		})
+		err := j.store.ask(ctx, j.lease, collect(`SELECT at, n, data FROM midturn_records WHERE key = $1 AND at >= $2 ORDER BY at LIMIT $3`,
+			[]any{j.key, at, size}, &rows, pgx.RowToStructByPos[row]))
 		if err == nil && (len(rows) == 0 || rows[0].At != at || rows[0].N == 0) {
 			err = fmt.Errorf("the database lacks record %d of session %s: it was deleted, or must be restored from a backup", at+1, j.id)
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/midturn/midturn/internal/base/wait"
 	"github.com/midturn/midturn/internal/wire"
 )
 
@@ -95,7 +96,7 @@ func (s *Store) live(ctx context.Context) {
 		s.cfg.Log.Error("the lease has ended, and with it this replica's sessions and their calls", "error", err)
 		s.db.conns.Reset() // they may lead to a server that is gone
 		for err := s.join(ctx); err != nil; err = s.join(ctx) {
-			if !pause(ctx, s.renewals.silence) {
+			if !wait.Sleep(ctx, s.timing.silence) {
 				return
 			}
 			s.cfg.Log.Error("cannot join the replicas", "error", err)
@@ -108,16 +109,16 @@ func (s *Store) live(ctx context.Context) {
 func (s *Store) keep(l *lease) error {
 	defer l.end(errLapsed)
 	cause := errStalled
-	for wait := s.untilRenewal(l); pause(l.ctx, wait) && l.check() == nil; {
+	for pause := s.untilRenewal(l); wait.Sleep(l.ctx, pause) && l.check() == nil; {
 		switch err := s.renew(l); {
 		case errors.Is(err, pgx.ErrNoRows):
 			return errors.New("it had lapsed by the database's clock, or the database has lost it in a failover")
 		case err != nil: // even a refusal may pass before the lease does
 			cause = err
-			wait = s.renewals.silence / 4
+			pause = s.timing.silence / 4
 		default:
 			cause = errStalled
-			wait = s.untilRenewal(l)
+			pause = s.untilRenewal(l)
 		}
 	}
 	return cause

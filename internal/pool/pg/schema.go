@@ -66,8 +66,8 @@ var changes = []string{`
 		SELECT ARRAY(SELECT key FROM taken ORDER BY key) INTO keys;
 		RETURN keys;
 	END $f$;`,
-	// A table that is published takes no UPDATE without an identity. FULL also serves a subscriber whose copy has no key.
-	`ALTER TABLE midturn_version ADD PRIMARY KEY (current), REPLICA IDENTITY FULL;`,
+	// A table that is published takes no UPDATE without an identity.
+	`ALTER TABLE midturn_version REPLICA IDENTITY FULL;`,
 }
 
 // schemaLock is any number, the same for all replicas.
@@ -76,9 +76,7 @@ const schemaLock = 0x6d69647475726e
 // migrate brings the schema up to date. If it is, no right to change it is needed.
 func migrate(ctx context.Context, db *DB, access Access) error {
 	var current, oldestReader int
-	err := db.do(ctx, func(ctx context.Context, c *pgx.Conn) error {
-		return c.QueryRow(ctx, `SELECT current, oldest_reader FROM midturn_version`).Scan(&current, &oldestReader)
-	})
+	err := db.do(ctx, scan(`SELECT current, oldest_reader FROM midturn_version`, nil, &current, &oldestReader))
 	refusal, refused := errors.AsType[*pgconn.PgError](err)
 	switch empty := refused && refusal.Code == "42P01"; { // no such table
 	case empty && access == ReadOnly:

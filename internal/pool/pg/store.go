@@ -81,7 +81,6 @@ func Open(ctx context.Context, cfg Config) (*Store, error) {
 }
 
 func newStore(cfg Config, from *source) *Store {
-	// A renewal has three fifths of the lease, so a silent connection leaves it time for a second try.
 	t := timing{silence: min(cfg.Lease/5, longestSilence), retryFor: cfg.Lease}
 	return &Store{cfg: cfg, source: from, timing: t, queue: queue{ready: make(chan struct{}, 1)}}
 }
@@ -105,7 +104,9 @@ func (s *Store) Start(ctx context.Context) error {
 		return errors.New("the store has a host already: open another for this one")
 	}
 	s.db = newDB(s.source, ReadWrite, s.source.connections, s.timing, s.cfg.Log)
-	s.renewals = newDB(s.source, ReadWrite, 3, s.timing, s.cfg.Log) // the others are made only while the first is slow to connect
+	// A renewal has three fifths of the lease, of which a silent connection leaves half for a second try.
+	patient := timing{silence: s.cfg.Lease * 3 / 10, retryFor: s.cfg.Lease}
+	s.renewals = newDB(s.source, ReadWrite, 3, patient, s.cfg.Log) // the others are made only while the first is slow to connect
 	ctx, s.stop = context.WithCancelCause(ctx)
 	if err := s.join(ctx); err != nil {
 		return errors.Join(fmt.Errorf("cannot join the replicas: %w", err), s.Close())
@@ -172,25 +173,20 @@ func (s *Store) ask(ctx context.Context, l *lease, run statement) error {
 }
 
 // Locate returns a session's owner, if that is another replica that lives.
-func (s *Store) Locate(ctx context.Context, id string) (peer *pool.Peer, err error) {
+func (s *Store) Locate(ctx context.Context, id string) (*pool.Peer, error) {
 	retired := s.retired.Load()
 	l := s.lease.Load()
-	err = s.ask(ctx, l, func(ctx context.Context, c *pgx.Conn) error {
-		var found pool.Peer
-		var replica string
-		err := c.QueryRow(ctx, `
-			SELECT r.id, url, secret FROM midturn_replicas r LEFT JOIN midturn_sessions s ON s.id = $1 AND s.owner = r.id
-			WHERE expires > now() AND r.id <> $2 AND (s.owner IS NOT NULL OR $3 AND NOT retired)
-			ORDER BY s.owner NULLS LAST, random() LIMIT 1`, asText(id), l.id, retired).Scan(&replica, &found.URL, &found.Secret)
-		if err == nil {
-			found.Alive = l.watch(replica)
-			peer = &found
-		}
-		return err
-	})
-	switch {
+	var peer pool.Peer
+	var replica string
+	switch err := s.ask(ctx, l, scan(`
+		SELECT r.id, url, secret FROM midturn_replicas r LEFT JOIN midturn_sessions s ON s.id = $1 AND s.owner = r.id
+		WHERE expires > now() AND r.id <> $2 AND (s.owner IS NOT NULL OR $3 AND NOT retired)
+		ORDER BY s.owner NULLS LAST, random() LIMIT 1`, []any{asText(id), l.id, retired}, &replica, &peer.URL, &peer.Secret)); {
+	case err == nil:
+		peer.Alive = l.watch(replica)
+		return &peer, nil
 	case !errors.Is(err, pgx.ErrNoRows):
-		return peer, err
+		return nil, err
 	case retired:
 		return nil, pool.ErrNoReplica
 	}
@@ -206,20 +202,18 @@ func (s *Store) Due(ctx context.Context, except []string) (ids []string, more bo
 		return nil, true, nil
 	}
 	l := s.lease.Load()
-	err = s.ask(ctx, l, func(ctx context.Context, c *pgx.Conn) error {
-		// One that was waiting is opened too, since its answer may have been the last thing stored.
-		return c.QueryRow(ctx, `
-			WITH freed AS (
-				UPDATE midturn_sessions SET owner = NULL, epoch = epoch + 1, due = running OR `+cutOff+`
-				WHERE key IN (
-					SELECT key FROM midturn_sessions WHERE owner = ANY (ARRAY(SELECT id FROM midturn_replicas WHERE expires <= now()))
-					FOR UPDATE SKIP LOCKED)
-				RETURNING id, due
-			)
-			SELECT ARRAY(
-				SELECT id FROM (SELECT id FROM freed WHERE due UNION ALL SELECT id FROM midturn_sessions WHERE due) found
-				WHERE id <> ALL (coalesce($1::text[], '{}')) LIMIT $2)`, except, mostDue).Scan(&ids)
-	})
+	// One that was waiting is opened too, since its answer may have been the last thing stored.
+	err = s.ask(ctx, l, scan(`
+		WITH freed AS (
+			UPDATE midturn_sessions SET owner = NULL, epoch = epoch + 1, due = running OR `+cutOff+`
+			WHERE key IN (
+				SELECT key FROM midturn_sessions WHERE owner = ANY (ARRAY(SELECT id FROM midturn_replicas WHERE expires <= now()))
+				FOR UPDATE SKIP LOCKED)
+			RETURNING id, due
+		)
+		SELECT ARRAY(
+			SELECT id FROM (SELECT id FROM freed WHERE due UNION ALL SELECT id FROM midturn_sessions WHERE due) found
+			WHERE id <> ALL (coalesce($1::text[], '{}')) LIMIT $2)`, []any{except, mostDue}, &ids))
 	ids = append(ids, l.strays.except(except)...)
 	rand.Shuffle(len(ids), func(i, j int) { ids[i], ids[j] = ids[j], ids[i] })
 	return ids, true, err
@@ -230,14 +224,11 @@ const cutOff = `stopped IN ('crashed', 'closed')`
 
 // List shows a run as running for as long as its owner lives.
 func (s *Store) List(ctx context.Context, page wire.Page) (list []wire.Description, err error) {
-	err = s.ask(ctx, s.lease.Load(), func(ctx context.Context, c *pgx.Conn) (err error) {
-		rows, _ := c.Query(ctx, `
-			SELECT s.id, cwd, meta, running, waiting, stopped, error, modified, r.id IS NOT NULL
-			FROM midturn_sessions s LEFT JOIN midturn_replicas r ON r.id = owner AND expires > now()
-			WHERE s.id > $1 AND count > 1 AND (waiting OR NOT $2) ORDER BY s.id LIMIT nullif($3, 0)`, asText(page.After), page.Waiting, page.Limit)
-		list, err = pgx.CollectRows(rows, describe)
-		return err
-	})
+	err = s.ask(ctx, s.lease.Load(), collect(`
+		SELECT s.id, cwd, meta, running, waiting, stopped, error, modified, r.id IS NOT NULL
+		FROM midturn_sessions s LEFT JOIN midturn_replicas r ON r.id = owner AND expires > now()
+		WHERE s.id > $1 AND count > 1 AND (waiting OR NOT $2) ORDER BY s.id LIMIT nullif($3, 0)`,
+		[]any{asText(page.After), page.Waiting, page.Limit}, &list, describe))
 	return list, err
 }
 

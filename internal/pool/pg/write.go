@@ -9,8 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/midturn/midturn/internal/core/transcript"
 )
 
@@ -135,10 +133,8 @@ func (s *Store) write(ctx context.Context) {
 func (s *Store) send(b *batch) {
 	var taken []int64
 	l := b.journals[len(b.journals)-1].lease // the newest, should one have ended while the batch was filled
-	err := s.db.do(l.ctx, func(ctx context.Context, c *pgx.Conn) error {
-		return c.QueryRow(ctx, `SELECT midturn_append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) FROM set_config('lock_timeout', $12, true)`,
-			b.key, b.epoch, b.at, b.n, b.data, b.cwd, b.meta, b.failure, b.running, b.waiting, b.stopped, fmt.Sprint(s.db.lockTimeout())).Scan(&taken)
-	})
+	err := s.db.do(l.ctx, scan(`SELECT midturn_append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) FROM set_config('lock_timeout', $12, true)`,
+		[]any{b.key, b.epoch, b.at, b.n, b.data, b.cwd, b.meta, b.failure, b.running, b.waiting, b.stopped, fmt.Sprint(s.db.lockTimeout())}, &taken))
 	if err != nil {
 		f, known := errors.AsType[*failure](err)
 		s.noteFailure(l, err)

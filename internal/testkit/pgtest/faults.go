@@ -2,6 +2,7 @@ package pgtest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -22,12 +23,21 @@ func (s *Server) Refuse(condition string) (mend func()) {
 // Lock keeps everyone from writing to a table, until mend is called.
 func (s *Server) Lock(table string) (mend func()) {
 	s.t.Helper()
+	return s.Begin("LOCK " + table + " IN EXCLUSIVE MODE")
+}
+
+// Begin runs statements in a transaction that stays open.
+func (s *Server) Begin(sql string) (commit func()) {
+	s.t.Helper()
 	ctx := context.Background()
 	conn, err := pgx.Connect(ctx, s.URL())
 	testkit.Must(s.t, err)
-	_, err = conn.Exec(ctx, "BEGIN; LOCK "+table+" IN EXCLUSIVE MODE")
+	_, err = conn.Exec(ctx, "BEGIN; "+sql)
 	testkit.Must(s.t, err)
-	return func() { testkit.Must(s.t, conn.Close(ctx)) }
+	return func() {
+		_, err := conn.Exec(ctx, "COMMIT")
+		testkit.Must(s.t, errors.Join(err, conn.Close(ctx)))
+	}
 }
 
 // AddUser adds one who has all rights, and must give a password.
