@@ -25,17 +25,14 @@ const (
 
 // Connect opens a database for work that holds no lease, and so can wait longer than a replica.
 func Connect(ctx context.Context, url string, access Access, log *slog.Logger) (*DB, error) {
-	from, err := newSource(url)
+	from, _, err := newSource(url, log)
 	if err != nil {
 		return nil, err
 	}
 	return from.connect(ctx, access, log)
 }
 
-func (s *source) connect(ctx context.Context, access Access, log *slog.Logger) (*DB, error) {
-	if len(s.unused) > 0 {
-		log.Warn("some parameters of the database's URL have no effect on midturn", "parameters", s.unused)
-	}
+func (s source) connect(ctx context.Context, access Access, log *slog.Logger) (*DB, error) {
 	db := newDB(s, access, 1, timing{silence: 15 * time.Second, retryFor: time.Minute}, log)
 	err := db.conns.CreateResource(ctx)
 	refusal, refused := errors.AsType[*pgconn.PgError](err)

@@ -84,10 +84,11 @@ func TestTheStringsThatPsqlTakes(t *testing.T) {
 		"host=ABSTRACT port=PORT user=postgres":                                        "midturn",
 		"service=main servicefile=SERVICES":                                            "midturn",
 
-		base + "?requiressl=1":                                     "server refused TLS",
+		base + "?requiressl=1": "server refused TLS",
+		base + "?sslmode=require&sslnegotiation=direct&sslcertmode=require&channel_binding=require": "cannot reach",
+		base + "?sslrootcert=system":                               "server refused TLS",
 		base + "?gssencmode=require":                               "no GSSAPI encryption",
 		base + "?oauth_issuer=x":                                   "cannot log in with oauth_issuer",
-		base + "?keepalives_idle=long":                             "keepalives_idle is no whole number",
 		base + "?ssl_max_protocol_version=SSLv3":                   "no version of TLS",
 		base + "?hostaddr=127.0.0.1,127.0.0.1":                     "1 values of host, and 2 of hostaddr",
 		base + "?pool_max_conns=0":                                 "pool_max_conns",
@@ -141,12 +142,19 @@ func TestThePrimaryIsFoundAmongTheHostsWithItsOwnPassword(t *testing.T) {
 
 func TestAPasswordOfTheEnvironmentOutlivesItsVariable(t *testing.T) {
 	t.Setenv("PGPASSWORD", "word")
-	from, err := newSource("host=127.0.0.1")
+	from, _, err := newSource("host=127.0.0.1", slog.Default())
 	testkit.Must(t, err)
 	t.Setenv("PGPASSWORD", "")
 	hosts, err := from.hosts()
 	testkit.Must(t, err)
 	equal(t, hosts[0].Password, "word")
+}
+
+func TestAParameterWithoutEffectIsWarnedOf(t *testing.T) {
+	log := new(logBook)
+	_, _, err := newSource("host=127.0.0.1 keepalives_idle=30", slog.New(slog.NewTextHandler(log, nil)))
+	testkit.Must(t, err)
+	log.await(t, "no effect", "keepalives_idle")
 }
 
 func TestTLSIsAsStrictAsTheURLSays(t *testing.T) {
@@ -257,7 +265,5 @@ func TestTwoReplicasMigrateAtOnce(t *testing.T) {
 
 // unmigrated starts a replica that leaves the schema as it is.
 func unmigrated(t *testing.T, db *pgtest.Server) *Store {
-	from, err := newSource(db.URL())
-	testkit.Must(t, err)
-	return started(t, newStore(Config{Advertise: "http://127.0.0.1:1", Lease: time.Hour, Log: slog.New(slog.DiscardHandler)}, from))
+	return started(t, newStore(Config{Advertise: "http://127.0.0.1:1", Lease: time.Hour, Log: slog.New(slog.DiscardHandler)}, source(db.URL()), leastConnections))
 }

@@ -40,7 +40,7 @@ type timing struct {
 // lockTimeout, in milliseconds, has the server give up on a lock before we give up on the server. Then we know that nothing was stored.
 func (t timing) lockTimeout() int64 { return t.silence.Milliseconds() / 2 }
 
-func newDB(from *source, access Access, size int32, t timing, log *slog.Logger) *DB {
+func newDB(from source, access Access, size int32, t timing, log *slog.Logger) *DB {
 	conns, err := puddle.NewPool(&puddle.Config[*conn]{
 		Constructor: func(ctx context.Context) (*conn, error) { return from.dial(ctx, access) },
 		Destructor:  (*conn).close,

@@ -23,7 +23,7 @@ type conn struct {
 }
 
 // dial connects to the first of the hosts that lets us in and, if we are to write, takes writes.
-func (s *source) dial(ctx context.Context, access Access) (*conn, error) {
+func (s source) dial(ctx context.Context, access Access) (*conn, error) {
 	hosts, err := s.hosts()
 	if err != nil {
 		return nil, err
@@ -37,10 +37,11 @@ func (s *source) dial(ctx context.Context, access Access) (*conn, error) {
 	outcomes := make(chan outcome)
 	var failures []error
 	for tried := 0; len(failures) < len(hosts); {
-		var next <-chan time.Time
+		var passed <-chan time.Time
 		if tried < len(hosts) {
-			go func(host *pgx.ConnConfig) {
-				c, err := dialHost(ctx, host, access)
+			next := hosts[tried]
+			go func() {
+				c, err := next.dial(ctx, access)
 				select {
 				case outcomes <- outcome{c, err}:
 				case <-ctx.Done():
@@ -48,9 +49,9 @@ func (s *source) dial(ctx context.Context, access Access) (*conn, error) {
 						c.close()
 					}
 				}
-			}(hosts[tried])
+			}()
 			tried++
-			next = time.After(headStart)
+			passed = time.After(headStart)
 		}
 		select {
 		case o := <-outcomes:
@@ -58,7 +59,7 @@ func (s *source) dial(ctx context.Context, access Access) (*conn, error) {
 				return o.conn, nil
 			}
 			failures = append(failures, o.err)
-		case <-next:
+		case <-passed:
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		}
@@ -68,18 +69,18 @@ func (s *source) dial(ctx context.Context, access Access) (*conn, error) {
 
 var errReadOnly = errors.New("the server takes no writes, since it is a standby, or set to be read-only as some are when they are full")
 
-func dialHost(ctx context.Context, host *pgx.ConnConfig, access Access) (_ *conn, err error) {
+func (h host) dial(ctx context.Context, access Access) (_ *conn, err error) {
 	c := new(conn)
-	dial := host.DialFunc
-	host.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
+	dial := h.DialFunc
+	h.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
 		socket, err := dial(ctx, network, address)
 		if err != nil {
 			return nil, err
 		}
 		return watchedSocket{socket, c}, nil
 	}
-	if wanted := host.ValidateConnect; access == ReadWrite { // wanted is target_session_attrs
-		host.ValidateConnect = func(ctx context.Context, server *pgconn.PgConn) error {
+	if wanted := h.ValidateConnect; access == ReadWrite { // wanted is target_session_attrs
+		h.ValidateConnect = func(ctx context.Context, server *pgconn.PgConn) error {
 			switch err := pgconn.ValidateConnectTargetSessionAttrsReadWrite(ctx, server); {
 			case errors.Is(err, pgconn.ErrReadOnlyConnection):
 				return errReadOnly
@@ -89,7 +90,7 @@ func dialHost(ctx context.Context, host *pgx.ConnConfig, access Access) (_ *conn
 			return wanted(ctx, server)
 		}
 	}
-	c.Conn, err = pgx.ConnectConfig(ctx, host)
+	c.Conn, err = pgx.ConnectConfig(ctx, h.ConnConfig)
 	return c, err
 }
 

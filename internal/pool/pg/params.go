@@ -14,11 +14,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5"
 )
 
 // params are the parameters of a connection that pgx does not know. It would send them
@@ -32,10 +31,11 @@ var (
 		"hostaddr", "load_balance_hosts", "requiressl", "requirepeer", "gssencmode",
 		"sslcrl", "sslcrldir", "ssl_min_protocol_version", "ssl_max_protocol_version",
 	}
-	alsoApplied = []string{"fallback_application_name", "keepalives", "keepalives_idle", "keepalives_interval", "keepalives_count", "pool_max_conns"}
+	alsoApplied = []string{"fallback_application_name", "pool_max_conns"}
 	// withoutEffect promise no safety, and tune what midturn does in its own way or not at all.
 	withoutEffect = []string{
-		"tcp_user_timeout", "client_encoding", "sslcompression", "sslkeylogfile", "gsslib", "gssdelegation",
+		"keepalives", "keepalives_idle", "keepalives_interval", "keepalives_count", "tcp_user_timeout",
+		"client_encoding", "sslcompression", "sslkeylogfile", "gsslib", "gssdelegation",
 		"pool_min_conns", "pool_min_idle_conns", "pool_max_conn_lifetime", "pool_max_conn_lifetime_jitter",
 		"pool_max_conn_idle_time", "pool_health_check_period", "pool_ping_timeout",
 	}
@@ -63,63 +63,45 @@ func (p params) among(keys []string) []string {
 	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return p[key] == "" })
 }
 
-// apply completes the configuration of one host. Address is its hostaddr, if it has one.
-func (p params) apply(cfg *pgconn.Config, address string) error {
-	network, _ := pgconn.NetworkAddress(cfg.Host, cfg.Port)
-	abstract := strings.HasPrefix(cfg.Host, "@") && address == "" // a socket in Linux's abstract namespace
-	local := network == "unix" || abstract
-	switch logins := p.among(otherLogins); {
+// isLocal reports whether the host is a socket: in a folder, or in Linux's abstract namespace.
+func (h host) isLocal() bool { return filepath.IsAbs(h.Host) || strings.HasPrefix(h.Host, "@") }
+
+// connectTimeout is how long one address gets to let us in, unless the URL says.
+const connectTimeout = 5 * time.Second
+
+// apply completes the host's configuration.
+func (h host) apply() error {
+	address := h.params["hostaddr"]
+	switch logins := h.among(otherLogins); {
 	case len(logins) > 0:
 		return fmt.Errorf("midturn cannot log in with %s: give a password or a client certificate", logins[0])
-	case p["gssencmode"] == "require" && !local:
+	case h.params["gssencmode"] == "require" && !h.isLocal():
 		return errors.New("midturn has no GSSAPI encryption: give sslmode=verify-full in place of gssencmode=require")
-	case p["requirepeer"] != "" && local:
+	case h.params["requirepeer"] != "" && h.isLocal():
 		return errors.New("midturn cannot check requirepeer: leave it out, and keep the socket in a folder that only the server may write")
 	case address != "" && net.ParseIP(address) == nil:
 		return errors.New("hostaddr is no IP address: give a name as host")
 	}
-	cfg.RuntimeParams["application_name"] = cmp.Or(cfg.RuntimeParams["application_name"], p["fallback_application_name"], "midturn")
-	dialer, err := p.dialer()
-	if err != nil {
-		return err
-	}
-	cfg.DialFunc = dialer.DialContext
-	if abstract {
-		address = cfg.Host
-		cfg.TLSConfig = nil
-		cfg.Fallbacks = nil
-		cfg.DialFunc = func(ctx context.Context, _, _ string) (net.Conn, error) {
-			return dialer.DialContext(ctx, "unix", fmt.Sprintf("%s/.s.PGSQL.%d", cfg.Host, cfg.Port))
+	h.RuntimeParams["application_name"] = cmp.Or(h.RuntimeParams["application_name"], h.params["fallback_application_name"], "midturn")
+	h.ConnectTimeout = cmp.Or(h.ConnectTimeout, connectTimeout)
+	// Named statements belong to one server connection, and a pooler may give us another each time.
+	h.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+	if strings.HasPrefix(h.Host, "@") {
+		address = h.Host
+		h.TLSConfig = nil
+		h.Fallbacks = nil
+		h.DialFunc = func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "unix", fmt.Sprintf("%s/.s.PGSQL.%d", h.Host, h.Port))
 		}
 	}
 	if address != "" {
-		cfg.LookupFunc = func(context.Context, string) ([]string, error) { return []string{address}, nil }
+		h.LookupFunc = func(context.Context, string) ([]string, error) { return []string{address}, nil }
 	}
-	err = p.restrict(cfg.TLSConfig)
-	for _, fallback := range cfg.Fallbacks {
-		err = cmp.Or(err, p.restrict(fallback.TLSConfig))
+	err := h.restrict(h.TLSConfig)
+	for _, fallback := range h.Fallbacks {
+		err = cmp.Or(err, h.restrict(fallback.TLSConfig))
 	}
 	return err
-}
-
-func (p params) dialer() (*net.Dialer, error) {
-	numbers := map[string]int{"keepalives": 1}
-	for _, key := range p.among([]string{"keepalives", "keepalives_idle", "keepalives_interval", "keepalives_count"}) {
-		n, err := strconv.Atoi(strings.TrimSpace(p[key]))
-		if err != nil {
-			return nil, fmt.Errorf("%s is no whole number: correct it, or leave it out", key)
-		}
-		numbers[key] = n
-	}
-	if numbers["keepalives"] == 0 {
-		return &net.Dialer{KeepAlive: -1}, nil
-	}
-	return &net.Dialer{KeepAliveConfig: net.KeepAliveConfig{
-		Enable:   true,
-		Idle:     time.Duration(numbers["keepalives_idle"]) * time.Second,
-		Interval: time.Duration(numbers["keepalives_interval"]) * time.Second,
-		Count:    numbers["keepalives_count"],
-	}}, nil
 }
 
 // restrict narrows what TLS accepts. Without TLS, cfg is nil.

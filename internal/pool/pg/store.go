@@ -45,8 +45,10 @@ const longestSilence = 2 * time.Second
 // Store is one replica's hold on the database.
 type Store struct {
 	cfg    Config
-	source *source
-	timing timing
+	source source
+	// connections is the size of db.
+	connections int32
+	timing      timing
 	// renewals has a connection of its own, so that no load costs the lease.
 	db, renewals *DB
 	queue        queue
@@ -65,7 +67,7 @@ func Open(ctx context.Context, cfg Config) (*Store, error) {
 		return nil, err
 	}
 	cfg.Advertise = strings.TrimRight(cfg.Advertise, "/")
-	from, err := newSource(cfg.URL)
+	from, connections, err := newSource(cfg.URL, cfg.Log)
 	if err != nil {
 		return nil, err
 	}
@@ -77,12 +79,12 @@ func Open(ctx context.Context, cfg Config) (*Store, error) {
 	if err := warnOfLosses(ctx, db, cfg.Log); err != nil {
 		return nil, err
 	}
-	return newStore(cfg, from), nil
+	return newStore(cfg, from, connections), nil
 }
 
-func newStore(cfg Config, from *source) *Store {
+func newStore(cfg Config, from source, connections int32) *Store {
 	t := timing{silence: min(cfg.Lease/5, longestSilence), retryFor: cfg.Lease}
-	return &Store{cfg: cfg, source: from, timing: t, queue: queue{ready: make(chan struct{}, 1)}}
+	return &Store{cfg: cfg, source: from, connections: connections, timing: t, queue: queue{ready: make(chan struct{}, 1)}}
 }
 
 func (cfg Config) check() error {
@@ -103,7 +105,7 @@ func (s *Store) Start(ctx context.Context) error {
 	if s.stop != nil {
 		return errors.New("the store has a host already: open another for this one")
 	}
-	s.db = newDB(s.source, ReadWrite, s.source.connections, s.timing, s.cfg.Log)
+	s.db = newDB(s.source, ReadWrite, s.connections, s.timing, s.cfg.Log)
 	// A renewal has three fifths of the lease, of which a silent connection leaves half for a second try.
 	patient := timing{silence: s.cfg.Lease * 3 / 10, retryFor: s.cfg.Lease}
 	s.renewals = newDB(s.source, ReadWrite, 3, patient, s.cfg.Log) // the others are made only while the first is slow to connect

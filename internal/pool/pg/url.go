@@ -4,133 +4,116 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
 	"net/url"
 	"os"
 	"regexp"
 	"strconv"
 	"strings"
-	"time"
+	"sync"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// connectTimeout is how long one address gets to let us in, unless the URL says.
-const connectTimeout = 5 * time.Second
+// danglingKey is an empty value at the end of keywords, which would swallow what follows.
+var danglingKey = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|\s)\w+\s*=\s*$`) })
 
 // source is how to reach a database: a URL or keyword/value string as libpq takes it. It is read
 // anew for each connection, and with it the files of passwords, services and certificates.
-type source struct {
-	text string
-	// password is set if PGPASSWORD was, which a server then takes out of its environment.
-	password string
-	// connections is pool_max_conns.
-	connections int32
-	// unused names the parameters that have no effect.
-	unused []string
+type source string
+
+// host is how to reach one of its servers.
+type host struct {
+	*pgx.ConnConfig
+	params
 }
 
-func newSource(text string) (*source, error) {
+// newSource checks a source, and also returns its pool_max_conns.
+func newSource(text string, log *slog.Logger) (_ source, connections int32, _ error) {
 	if strings.TrimSpace(text) == "" {
-		return nil, unreadable(errors.New("it is empty"))
+		return "", 0, unreadable(errors.New("it is empty"))
 	}
-	s := &source{text: text, connections: leastConnections}
-	cfg, err := connString(text).with("port", "").parse()
+	s := source(text)
+	hosts, err := s.hosts()
 	if err != nil {
-		return nil, err
+		return "", 0, err
 	}
-	if os.Getenv("PGPASSWORD") != "" {
-		s.password = cfg.Password
+	first := hosts[0]
+	most, err := strconv.ParseInt(cmp.Or(first.params["pool_max_conns"], fmt.Sprint(leastConnections)), 10, 32)
+	if err != nil || most < 1 {
+		return "", 0, unreadable(errors.New("pool_max_conns is no number above 0"))
 	}
-	given := takeParams(cfg.RuntimeParams)
-	s.unused = given.among(withoutEffect)
-	if most := given["pool_max_conns"]; most != "" {
-		n, err := strconv.ParseInt(most, 10, 32)
-		if err != nil || n < 1 {
-			return nil, unreadable(errors.New("pool_max_conns is no number above 0"))
-		}
-		s.connections = int32(n)
+	if unused := first.among(withoutEffect); len(unused) > 0 {
+		log.Warn("some parameters of the database's URL have no effect on midturn", "parameters", unused)
 	}
-	_, err = s.hosts()
-	return s, err
+	if os.Getenv("PGPASSWORD") != "" { // which a server then takes out of its environment
+		s = s.with("password", first.Password)
+	}
+	return s, int32(most), nil
 }
 
 // Passwords returns those that a database's URL, the environment or the password file give now.
 func Passwords(url string) (passwords []string) {
-	hosts, _ := (&source{text: url}).hosts() // Open says what is wrong with it
+	plain := source(url).with("sslmode", "disable").with("sslrootcert", "") // so that no certificate is read
+	hosts, _ := plain.hosts()                                               // Open says what is wrong with it
 	for _, host := range hosts {
 		passwords = append(passwords, host.Password)
 	}
 	return passwords
 }
 
-// hosts returns a configuration for each host, in the order in which to try them.
-// Pgx would give all of them the first one's password.
-func (s *source) hosts() ([]*pgx.ConnConfig, error) {
-	text := connString(s.text)
-	cfg, err := text.with("port", "").parse() // the ports may be those of hostaddr, which pgx does not know
+// hosts reads the source once for each host, since pgx would give all of them the first one's password.
+func (s source) hosts() (hosts []host, _ error) {
+	first, err := s.with("port", "").parse() // the ports may be those of hostaddr, which pgx does not know
 	if err != nil {
 		return nil, err
 	}
-	given := takeParams(cfg.RuntimeParams)
-	if cfg.Database == "" {
-		text = text.with("dbname", cfg.User) // as the password file names it
+	if first.Database == "" {
+		s = s.with("dbname", first.User) // as the password file names it
 	}
-	if strings.HasPrefix(given["requiressl"], "1") && (cfg.TLSConfig == nil || allowsPlain(cfg)) {
-		text = text.with("sslmode", "require")
+	mayBePlain := first.TLSConfig == nil || len(first.Fallbacks) > 0 && first.Fallbacks[0].TLSConfig == nil
+	if strings.HasPrefix(first.params["requiressl"], "1") && mayBePlain {
+		s = s.with("sslmode", "require")
 	}
-	addresses := strings.Split(given["hostaddr"], ",")
-	if network, _ := pgconn.NetworkAddress(cfg.Host, cfg.Port); given["hostaddr"] != "" && network == "unix" { // so no host is named
-		text = text.with("host", given["hostaddr"])
+	addresses := first.params["hostaddr"]
+	if addresses != "" && first.isLocal() { // so no host is named
+		s = s.with("host", addresses)
 	}
-	if cfg, err = text.with("sslmode", "disable").parse(); err != nil { // which lists each host once
+	all, err := s.with("sslmode", "disable").parse() // which lists each host once
+	if err != nil {
 		return nil, err
 	}
-	listed := append([]*pgconn.FallbackConfig{{Host: cfg.Host, Port: cfg.Port}}, cfg.Fallbacks...)
-	if given["hostaddr"] == "" {
-		addresses = make([]string, len(listed))
+	listed := append([]*pgconn.FallbackConfig{{Host: all.Host, Port: all.Port}}, all.Fallbacks...)
+	if n := strings.Count(addresses, ",") + 1; addresses != "" && n != len(listed) {
+		return nil, unreadable(fmt.Errorf("it has %d values of host, and %d of hostaddr", len(listed), n))
 	}
-	if len(addresses) != len(listed) {
-		return nil, unreadable(fmt.Errorf("it has %d values of host, and %d of hostaddr", len(listed), len(addresses)))
-	}
-	hosts := make([]*pgx.ConnConfig, len(listed))
-	for i, at := range listed {
-		host, err := text.with("host", at.Host).with("port", fmt.Sprint(at.Port)).parse()
+	for _, at := range listed {
+		h, err := s.with("host", at.Host).with("port", fmt.Sprint(at.Port)).parse()
 		if err != nil {
 			return nil, err
 		}
-		if err := takeParams(host.RuntimeParams).apply(&host.Config, addresses[i]); err != nil {
+		h.params["hostaddr"], addresses, _ = strings.Cut(addresses, ",")
+		if err := h.apply(); err != nil {
 			return nil, fmt.Errorf("the database's URL cannot be used: %w", err)
 		}
-		host.Password = cmp.Or(s.password, host.Password)
-		host.ConnectTimeout = cmp.Or(host.ConnectTimeout, connectTimeout)
-		// Named statements belong to one server connection, and a pooler may give us another each time.
-		host.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
-		hosts[i] = host
+		hosts = append(hosts, h)
 	}
-	if given["load_balance_hosts"] == "random" {
+	if first.params["load_balance_hosts"] == "random" {
 		rand.Shuffle(len(hosts), func(i, j int) { hosts[i], hosts[j] = hosts[j], hosts[i] })
 	}
 	return hosts, nil
 }
 
-// allowsPlain reports whether a connection may do without TLS once that has failed.
-func allowsPlain(cfg *pgx.ConnConfig) bool {
-	return len(cfg.Fallbacks) > 0 && cfg.Fallbacks[0].TLSConfig == nil
-}
-
-// connString is a URL, or keywords with their values.
-type connString string
-
 // with overrides a parameter, since the last mention of one counts.
-func (c connString) with(key, value string) connString {
-	text := string(c)
+func (s source) with(key, value string) source {
+	text := string(s)
 	if !strings.HasPrefix(text, "postgres://") && !strings.HasPrefix(text, "postgresql://") {
-		if regexp.MustCompile(`(^|\s)\w+\s*=\s*$`).MatchString(text) { // an empty value, which would swallow what follows
+		if danglingKey().MatchString(text) {
 			text += "''"
 		}
-		return connString(fmt.Sprintf("%s %s='%s'", text, key, strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(value)))
+		return source(fmt.Sprintf("%s %s='%s'", text, key, strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(value)))
 	}
 	_, rest, _ := strings.Cut(text, "://")
 	if i := strings.IndexAny(rest, "@/"); i >= 0 && rest[i] == '@' { // a password may hold a question mark
@@ -142,22 +125,23 @@ func (c connString) with(key, value string) connString {
 	case !strings.HasSuffix(rest, "?") && !strings.HasSuffix(rest, "&"):
 		text += "&"
 	}
-	return connString(text + key + "=" + strings.ReplaceAll(url.QueryEscape(value), "+", "%20"))
+	return source(text + key + "=" + strings.ReplaceAll(url.QueryEscape(value), "+", "%20"))
 }
 
-func (c connString) parse() (*pgx.ConnConfig, error) {
-	cfg, err := pgx.ParseConfig(string(c))
-	failure, failed := errors.AsType[*pgconn.ParseConfigError](err)
-	if !failed {
-		return cfg, err
+func (s source) parse() (host, error) {
+	cfg, err := pgx.ParseConfig(string(s))
+	if err == nil {
+		return host{cfg, takeParams(cfg.RuntimeParams)}, nil
 	}
 	// Pgx quotes the string, and of bad syntax a part of it. Either may hold the password.
-	failure.ConnString = ""
-	why := strings.TrimPrefix(failure.Error(), "cannot parse ``: ")
+	if failure, quotes := errors.AsType[*pgconn.ParseConfigError](err); quotes {
+		failure.ConnString = ""
+	}
+	why := strings.TrimPrefix(err.Error(), "cannot parse ``: ")
 	if strings.HasPrefix(why, "failed to parse as") {
 		why = "its syntax is wrong"
 	}
-	return nil, unreadable(errors.New(why))
+	return host{}, unreadable(errors.New(why))
 }
 
 func unreadable(why error) error {
