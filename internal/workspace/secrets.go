@@ -30,7 +30,11 @@ func (w *Workspace) newSecrets() *secret.Set {
 		values = append(values, strings.TrimSpace(database))
 		values = append(values, secret.InText(database)...)
 	}
-	secrets := &secret.Set{Find: watchSecrets(w.AgentDir)}
+	inFiles := watchSecrets(w.AgentDir)
+	secrets := &secret.Set{Find: inFiles}
+	if more := w.options.FindSecrets; more != nil {
+		secrets.Find = func() []string { return slices.Concat(inFiles(), more()) }
+	}
 	secrets.Add(values...)
 	return secrets
 }

@@ -75,6 +75,8 @@ type Options struct {
 	KeepSettings bool
 	// Secrets are hidden in the output of tools and commands, as the providers' keys are.
 	Secrets []string
+	// FindSecrets, if not nil, returns more of them, which may change. It is called often, also from several goroutines.
+	FindSecrets func() []string
 
 	// Warn is told of what is left out or ignored, one line at a time, by Load
 	// and Open. What goes wrong later is a notice in the session.

@@ -67,6 +67,20 @@ func TestAReplicaThatCannotWorkSaysWhy(t *testing.T) {
 	}
 }
 
+func TestAReplicaHidesAPasswordThatWasRotatedIn(t *testing.T) {
+	t.Parallel()
+	passfile, model := filepath.Join(t.TempDir(), "pgpass"), testkit.NewModel(t, nil)
+	testkit.WriteFile(t, passfile, "*:*:*:*:the-first-of-the-passwords\n")
+	m := newMachine(t).with("PGPASSFILE=" + passfile)
+	s := m.launch(m.replicaCommand(pgtest.Start(t).URL(), append(model.Flags(), "--shared-root")...))
+	s.must("POST", "", `{"id":"a"}`)
+	s.must("POST", "/a/inputs", `{"message":"x"}`)
+	request := model.Next()
+	testkit.WriteFile(t, passfile, "*:*:*:*:the-second-of-the-passwords\n")
+	request.Bash(`cat "$PGPASSFILE"`)
+	contains(t, model.Next().Chat().Last().Content.Text, "*:*:*:*:[hidden secret]")
+}
+
 func TestAReplicaHasToolsOnlyWithASharedRootAndHidesItsDatabase(t *testing.T) {
 	t.Parallel()
 	m, db := newMachine(t), strings.Replace(pgtest.Start(t).URL(), "postgres@", "postgres:a-long-password@", 1)
