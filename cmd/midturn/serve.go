@@ -131,7 +131,7 @@ func openStore(ctx context.Context, serving *server.Options, opts workspace.Opti
 	}
 	opts.Secrets = slices.Concat(opts.Secrets, []string{db.URL}, pg.Passwords(db.URL))
 	opts.FindSecrets = func() []string { return pg.Passwords(db.URL) } // for those that are rotated in
-	if serving.Store, err = db.open(ctx); err != nil { // before the agent starts any program
+	if serving.Store, err = db.open(ctx); err != nil {                 // before the agent starts any program
 		return err
 	}
 	if serving.Agent, err = server.NewAgent(ctx, opts, scope); err != nil {
