@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 
@@ -22,7 +23,7 @@ type pair struct {
 	*app.App
 	t         *testing.T
 	finish    chan struct{}
-	listening int
+	listening atomic.Int64
 }
 
 func withPair(t *testing.T, test func(*pair)) {
@@ -36,8 +37,8 @@ func withPair(t *testing.T, test func(*pair)) {
 			return llmtest.Reply{Text: "at last", Until: p.finish}
 		}}
 		listen := func(*app.App, *workspace.Workspace) (func(), error) {
-			p.listening++
-			return func() { p.listening-- }, nil
+			p.listening.Add(1)
+			return func() { p.listening.Add(-1) }, nil
 		}
 		var err error
 		opts := workspace.Options{Dir: t.TempDir(), AgentDir: t.TempDir(), Model: model}
@@ -161,12 +162,12 @@ func TestAWorkspaceOutlastsASwitchAndEndsWithItsSession(t *testing.T) {
 	withPair(t, func(p *pair) {
 		p.send("first", "new_session", "")
 		for closed, s := range []*app.Session{p.Current(), p.find("second")} {
-			if p.listening != 2-closed {
-				p.t.Fatalf("%d listen after %d were closed", p.listening, closed)
+			if n := int(p.listening.Load()); n != 2-closed {
+				p.t.Fatalf("%d listen after %d were closed", n, closed)
 			}
 			testkit.Must(p.t, s.Close())
 		}
-		if p.listening > 0 {
+		if p.listening.Load() > 0 {
 			p.t.Error("one is still there")
 		}
 	})
