@@ -376,7 +376,8 @@ func TestAWatchThatEndsFreesItsSessionOnAnyReplica(t *testing.T) {
 		_, _, err = r.Watch(unread, "a")
 		testkit.Must(t, err)
 		r.answer("a", r.send("a", "x", "").ID)
-		for range events {
+		for _, err := range events {
+			testkit.Must(t, err)
 			break
 		}
 		is(t, errOf(owner.Create(t.Context(), "b", host.Spec{})), host.ErrNoRoom)
