@@ -89,6 +89,6 @@ func (d *database) copy(ctx context.Context) error {
 // open tries the database, and then takes what leads to the database out of the environment.
 func (d *database) open(ctx context.Context) (pool.Store, error) {
 	store, err := pg.Open(ctx, d.Config)
-	hideFromChildren(d.URL, workspace.DatabaseVariable, "PGPASSWORD")
+	hideFromChildren(d.URL, workspace.DatabaseVariable, "PGPASSWORD", "PGSSLPASSWORD")
 	return store, err
 }

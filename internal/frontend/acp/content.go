@@ -2,6 +2,7 @@ package acp
 
 import (
 	"cmp"
+	"encoding/base64"
 	"fmt"
 	"net/url"
 	"path/filepath"
@@ -19,7 +20,7 @@ import (
 type block struct {
 	Type     string    `json:"type"`
 	Text     *string   `json:"text,omitzero"`
-	Data     []byte    `json:"data,omitzero"`
+	Data     *string   `json:"data,omitzero"`
 	MIMEType string    `json:"mimeType,omitzero"`
 	URI      string    `json:"uri,omitzero"`
 	Resource *resource `json:"resource,omitzero"`
@@ -28,13 +29,13 @@ type block struct {
 type resource struct {
 	URI  string  `json:"uri"`
 	Text *string `json:"text"`
-	Blob []byte  `json:"blob"`
+	Blob *string `json:"blob"`
 }
 
 func textBlock(text string) block { return block{Type: "text", Text: &text} }
 
 func imageBlock(image llm.Image) block {
-	return block{Type: "image", Data: image.Data, MIMEType: image.MIMEType}
+	return block{Type: "image", Data: new(base64.StdEncoding.EncodeToString(image.Data)), MIMEType: image.MIMEType}
 }
 
 // draft is a prompt while its blocks are read. The name of each link and resource goes where it stands
@@ -53,16 +54,16 @@ func toInput(blocks []block) (_ midturn.Input, warnings []string, _ error) {
 		switch {
 		case b.Type == "text" && b.Text != nil:
 			d.addWords(*b.Text)
-		case b.Type == "resource_link" && b.URI != "":
+		case b.URI != "" && (b.Type == "resource_link" || b.Data != nil && *b.Data == ""):
 			d.addWords(nameOf(b.URI))
 		case (b.Type == "image" || b.Type == "audio") && b.Data != nil:
-			d.addData(cmp.Or(nameOf(b.URI), fmt.Sprintf("%s %d", b.Type, i+1)), b.Data)
+			d.addData(cmp.Or(nameOf(b.URI), fmt.Sprintf("%s %d", b.Type, i+1)), *b.Data)
 		case b.Type == "resource" && b.Resource != nil && b.Resource.Text != nil:
 			d.addWords(nameOf(b.Resource.URI))
 			d.addFile(nameOf(b.Resource.URI), *b.Resource.Text)
 		case b.Type == "resource" && b.Resource != nil && b.Resource.Blob != nil:
 			d.addWords(nameOf(b.Resource.URI))
-			d.addData(nameOf(b.Resource.URI), b.Resource.Blob)
+			d.addData(nameOf(b.Resource.URI), *b.Resource.Blob)
 		default:
 			return midturn.Input{}, nil, errorf(invalidParams, "block %d of the prompt, of the type %.40q, cannot be used: send a text, an image, a resource_link or a resource, with its content", i+1, b.Type)
 		}
@@ -80,7 +81,12 @@ func (d *draft) addWords(words string) {
 func (d *draft) addFile(name, text string) { d.files.WriteString("\n\n" + llmx.Attached(name, text)) }
 
 // addData goes by the content, since editors label it by a file's ending, or not at all.
-func (d *draft) addData(name string, data []byte) {
+func (d *draft) addData(name, encoded string) {
+	data, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(encoded, "=\r\n")) // some editors wrap it, or leave its padding out
+	if err != nil {
+		d.leaveOut(name, len(encoded), "it is not base64")
+		return
+	}
 	image, unfit := tools.FitImage(data)
 	if unfit == nil {
 		d.images = append(d.images, image)
@@ -90,8 +96,11 @@ func (d *draft) addData(name string, data []byte) {
 		d.addFile(name, text)
 		return
 	}
-	why := fmt.Sprintf("it is no UTF-8 text, and %v", unfit)
-	d.addFile(name, fmt.Sprintf("(Its %d bytes were left out: %s.)", len(data), why))
+	d.leaveOut(name, len(data), fmt.Sprintf("it is no UTF-8 text, and %v", unfit))
+}
+
+func (d *draft) leaveOut(name string, size int, why string) {
+	d.addFile(name, fmt.Sprintf("(Its %d bytes were left out: %s.)", size, why))
 	d.warnings = append(d.warnings, fmt.Sprintf("The model gets only the name of %.200q: %s.", name, why))
 }
 

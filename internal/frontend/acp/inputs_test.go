@@ -319,3 +319,11 @@ func TestContinueSaysIfThereIsNothingToDo(t *testing.T) {
 	e.ends(e.prompt("/continue"), "end_turn")
 	has(t, e.all(), "nothing to go on with")
 }
+
+func TestAnAttachmentInLooseBase64SparesThePrompt(t *testing.T) {
+	e := newWorld(t).open()
+	id := e.send("session/prompt", e.about(`"prompt":[{"type":"resource","resource":{"uri":"file:///a","blob":"YWJj\nZGU"}},`+
+		`{"type":"resource","resource":{"uri":"file:///b","blob":"?!"}},{"type":"image","uri":"file:///c.png","data":""}]`))
+	e.asked("/a /b /c.png\n\n<file name=\"/a\">\nabcde\n</file>\n\n<file name=\"/b\">\n(Its 2 bytes were left out: it is not base64.)\n</file>").Finish("ok")
+	e.ends(id, "end_turn")
+}

@@ -16,6 +16,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -148,6 +149,14 @@ func TestAPasswordOfTheEnvironmentOutlivesItsVariable(t *testing.T) {
 	hosts, err := from.hosts()
 	testkit.Must(t, err)
 	equal(t, hosts[0].Password, "word")
+}
+
+func TestThePassphraseOfAKeyIsASecretThatOutlivesItsVariable(t *testing.T) {
+	t.Setenv("PGSSLPASSWORD", "phrase")
+	from, _, err := newSource("host=127.0.0.1", slog.Default())
+	testkit.Must(t, err)
+	has(t, "the source", string(from), "sslpassword='phrase'")
+	equal(t, slices.Contains(Passwords("host=127.0.0.1"), "phrase"), true)
 }
 
 func TestAParameterWithoutEffectIsWarnedOf(t *testing.T) {

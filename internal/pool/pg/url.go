@@ -48,8 +48,11 @@ func newSource(text string, log *slog.Logger) (_ source, connections int32, _ er
 	if unused := first.among(withoutEffect); len(unused) > 0 {
 		log.Warn("some parameters of the database's URL have no effect on midturn", "parameters", unused)
 	}
-	if os.Getenv("PGPASSWORD") != "" { // which a server then takes out of its environment
+	if os.Getenv("PGPASSWORD") != "" { // a server then takes both out of its environment
 		s = s.with("password", first.Password)
+	}
+	if phrase := os.Getenv("PGSSLPASSWORD"); phrase != "" && !strings.Contains(text, "sslpassword") {
+		s = s.with("sslpassword", phrase)
 	}
 	return s, int32(most), nil
 }
@@ -61,7 +64,7 @@ func Passwords(url string) (passwords []string) {
 	for _, host := range hosts {
 		passwords = append(passwords, host.Password)
 	}
-	return passwords
+	return append(passwords, os.Getenv("PGSSLPASSWORD"))
 }
 
 // hosts reads the source once for each host, since pgx would give all of them the first one's password.

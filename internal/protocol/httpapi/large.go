@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"os"
 	"sync"
 	"time"
 
@@ -15,8 +16,9 @@ import (
 // Large bodies share the process's memory, however many senders there are. A small one, such as an abort, is never held up.
 const (
 	smallBody = 256 << 10
-	// maxArriving counts only bytes that have come, so a slow sender keeps nobody out.
+	// maxArriving counts only bytes that have come, and a sender loses them if a further piece takes stallTime.
 	maxArriving = 4 * wire.MaxRecord
+	stallTime   = 10 * time.Second
 	// handlingTime is enough to decode and store a body. A request that lasts longer
 	// waits for something, such as its answer, and gives up its turn.
 	handlingTime = 2 * time.Second
@@ -33,10 +35,20 @@ var (
 func receive(ctx context.Context, body io.Reader) ([]byte, error) {
 	var pieces [][]byte
 	var counted int64
-	release := sync.OnceFunc(func() { arriving.Release(counted) })
+	release := sync.OnceFunc(func() {
+		pieces = nil
+		arriving.Release(counted)
+	})
 	defer release()
 	for more := true; more; {
+		inTime := func() bool { return true }
+		if counted > 0 {
+			inTime = time.AfterFunc(stallTime, release).Stop
+		}
 		piece, err := io.ReadAll(io.LimitReader(body, smallBody))
+		if !inTime() {
+			return nil, os.ErrDeadlineExceeded
+		}
 		more = len(piece) == smallBody
 		if err != nil || !more && counted == 0 {
 			return piece, err

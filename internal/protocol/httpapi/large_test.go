@@ -8,6 +8,7 @@ import (
 	"testing"
 	"testing/iotest"
 	"testing/synctest"
+	"time"
 
 	"github.com/midturn/midturn/internal/wire"
 )
@@ -51,6 +52,30 @@ func TestARequestThatLastsGivesUpItsTurn(t *testing.T) {
 		}
 		if err := takeTurn(t.Context(), wire.MaxRecord); err != nil {
 			t.Error(err)
+		}
+	})
+}
+
+func TestASenderThatStallsKeepsNobodyOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const room = 2 * smallBody
+		arriving.TryAcquire(maxArriving - room)
+		defer arriving.Release(maxArriving - room)
+		text := strings.Repeat("x", room)
+		rest, sender := io.Pipe()
+		stalled := make(chan error)
+		go func() {
+			_, err := receive(t.Context(), io.MultiReader(strings.NewReader(text), rest))
+			stalled <- err
+		}()
+		time.Sleep(stallTime)
+		synctest.Wait()
+		if _, err := receive(t.Context(), strings.NewReader(text)); err != nil {
+			t.Errorf("beside it: %v", err)
+		}
+		sender.Close()
+		if err := <-stalled; wire.CodeOf(cutOff(err)) != wire.TooSlow {
+			t.Errorf("the one that stalled: %v", err)
 		}
 	})
 }
