@@ -41,10 +41,12 @@ func (s *Session) Aside(ctx context.Context, question string) (*llm.Message, err
 	q := s.requests
 	var spending sync.WaitGroup
 	s.store.Lock()
-	closed, limit := s.store.CheckOpen(), q.limits.costReached(s.state.Summary.Spent)
+	closed := s.store.CheckOpen()
+	limit := q.limits.costReached(s.state.Summary.Spent)
 	conversation, jobs := s.calls.MidwayLocked()
 	req := q.requestLocked(asideMessages(conversation, jobs, question))
-	info, size := q.window.Model(), s.state.Conversation.Size()
+	info := q.window.Model()
+	size := s.state.Conversation.Size()
 	size.Guessed += compact.SizeOf(req.Messages[len(s.state.Conversation.Request()):]).Guessed
 	ask := q.askerLocked(ForAside, func(expense *transcript.Expense) { spending.Go(func() { q.spend(expense) }) })
 	q.asides++

@@ -67,7 +67,8 @@ func (s *Session) Compact(ctx context.Context, instructions string) (Compacted, 
 		beginCompactionLocked(s.runner.active.work, s.requests, plan, Manual, func(w store.Writer, compacted Compacted, err error) {
 			defer close(done)
 			forget()
-			result, failure = compacted, err
+			result = compacted
+			failure = err
 			s.runner.endCompactionAlone(w)
 		})
 		return nil

@@ -26,7 +26,7 @@ type Event interface {
 // stamp has an event's number, which the replica that decodes an event sets through [private.Of].
 type stamp struct{ number }
 
-type number = private.Cell[uint64]
+type number = private.Var[uint64]
 
 func stampOf(seq uint64) (s stamp) {
 	s.setSeq(seq)

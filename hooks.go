@@ -153,7 +153,8 @@ func (x *hooks) handle(ctx context.Context, in Input) (_ Input, consumed bool, _
 		var decision Decision
 		err := panics.Catch(x.session.ctx, "its input handler", func() (err error) {
 			if decision, err = ext.OnInput(ctx, x.session, in); err == nil && decision.rewrite != nil {
-				in.Text, in.Images = decision.rewrite.Text, decision.rewrite.Images
+				in.Text = decision.rewrite.Text
+				in.Images = decision.rewrite.Images
 				in, err = in.normalized()
 			}
 			return err
@@ -174,7 +175,8 @@ func (x *hooks) screen(ctx context.Context, in Accepted) (_ Accepted, consumed b
 		return in, consumed, err
 	}
 	if x.redact {
-		in.Typed, in.TypedImages = in.Text, in.Images
+		in.Typed = in.Text
+		in.TypedImages = in.Images
 	}
 	if !x.expands(in.Input) {
 		return in, false, nil
@@ -190,7 +192,8 @@ func (x *hooks) screen(ctx context.Context, in Accepted) (_ Accepted, consumed b
 
 func (x *hooks) beforeRequest(ctx context.Context, req *Request) error {
 	if x.changeRequests {
-		req.Messages, req.Tools = slices.Clone(req.Messages), slices.Clone(req.Tools)
+		req.Messages = slices.Clone(req.Messages)
+		req.Tools = slices.Clone(req.Tools)
 	}
 	for _, ext := range x.list {
 		if ext.BeforeRequest == nil {

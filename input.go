@@ -120,7 +120,8 @@ func (in Input) normalized() (Input, error) {
 	if in.ID == "" {
 		in.ID = strings.ToLower(rand.Text()[:16])
 	}
-	in.Text, in.Source = strings.ToValidUTF8(in.Text, "\uFFFD"), strings.ToValidUTF8(in.Source, "\uFFFD")
+	in.Text = strings.ToValidUTF8(in.Text, "\uFFFD")
+	in.Source = strings.ToValidUTF8(in.Source, "\uFFFD")
 	in.Meta = append(json.RawMessage(nil), in.Meta...)
 	return in, nil
 }

@@ -2,6 +2,8 @@ package midturn
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	"github.com/midturn/midturn/internal/core/calls"
 	"github.com/midturn/midturn/internal/core/observe"
@@ -20,7 +22,7 @@ type internals struct {
 	Observers *observe.Tracker
 }
 
-type door = private.Door[internals]
+type hidden = private.Value[internals]
 
 // Dir returns the working folder.
 func (s internals) Dir() string { return s.dir }
@@ -53,9 +55,16 @@ func (s internals) AtRest(butDetached bool) bool {
 // A host goes on with the runs that a crash or a shutdown cut off. So what a user
 // has stopped must be stored as stopped, or a restart would undo that.
 
-// TakeOver is Resume for a run that a restart has cut off, whose limits count on.
+// mostTakeovers keeps a run that kills its process from doing so for ever, at each restart or on one replica after another.
+const mostTakeovers = 3
+
+// TakeOver is Resume for a run that a restart has cut off, whose limits count on. It fails a run that keeps crashing.
 func (s internals) TakeOver(ctx context.Context) error {
 	return s.store.Change(ctx, func(w store.Writer) error {
+		if s.state.Summary.Crashes() >= mostTakeovers {
+			why := fmt.Errorf("the run lost its process %d times without finishing a turn, and may be the cause: see the logs, then resume it", mostTakeovers)
+			return errors.Join(why, w.Commit(store.Synced, &transcript.Op{Kind: transcript.OpStop, Reason: string(Failed), Error: why.Error()}))
+		}
 		if err := s.runner.goOn(w); err != nil {
 			return err
 		}
@@ -63,15 +72,8 @@ func (s internals) TakeOver(ctx context.Context) error {
 	})
 }
 
-// GiveUp ends a run that was cut off with an error, where a host will not go on with it.
-func (s internals) GiveUp(ctx context.Context, why error) error {
-	return s.store.Change(ctx, func(w store.Writer) error {
-		return w.Commit(store.Synced, &transcript.Op{Kind: transcript.OpStop, Reason: string(Failed), Error: why.Error()})
-	})
-}
-
-// Hold stores a pause or an abort that has been made, so that no restart goes on with the run.
-func (s internals) Hold(ctx context.Context, reason Reason) error {
+// StoreHalt stores a pause or an abort that has been made, so that no restart goes on with the run.
+func (s internals) StoreHalt(ctx context.Context, reason Reason) error {
 	return s.store.Change(ctx, func(w store.Writer) error {
 		if summary := &s.state.Summary; reason == Paused && summary.Running && !summary.Pausing && s.runner.Pausing != "" {
 			return w.Keep(store.Synced, &transcript.Op{Kind: transcript.OpPause})

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/core/refusal"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/llm"
@@ -40,7 +41,7 @@ func (l Limits) check(model llm.Info) error {
 	case l.Turns < 0 || l.Cost < 0 || math.IsNaN(l.Cost):
 		return refusal.Newf(ErrInvalid, "the limits of %d turns and %v dollars must be 0, for none, or more", l.Turns, l.Cost)
 	case l.Cost > 0 && model.Price == llm.Cost{}:
-		return refusal.Newf(ErrInvalid, "%s/%s has no price, so a limit on cost cannot hold: give the model one, or limit the turns", model.Provider, model.ID)
+		return refusal.Newf(ErrInvalid, "%s has no price, so a limit on cost cannot hold: give the model one, or limit the turns", llmx.Name(model))
 	}
 	return nil
 }

@@ -80,7 +80,7 @@ func load(ctx context.Context, cfg Config) (*Session, error) {
 	if cfg.JobTool {
 		p.hooks.job = s.calls.JobTool()
 	}
-	s.door = private.NewDoor(internals{s, p.store, &p.observers})
+	s.hidden = private.New(internals{s, p.store, &p.observers})
 	s.close = sync.OnceValue(s.shutDown)
 	return s, nil
 }

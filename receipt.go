@@ -43,7 +43,7 @@ type Receipt struct {
 }
 
 // waiter has the wait of a receipt that no session of this process has made, such as a host's.
-type waiter = private.Cell[interface {
+type waiter = private.Var[interface {
 	Wait(ctx context.Context, inputID string) (*llm.Message, error)
 }]
 

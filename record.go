@@ -27,7 +27,7 @@ func (s *Session) Record(ctx context.Context, entry json.RawMessage) error {
 	}
 	return s.store.Change(ctx, func(w store.Writer) error {
 		if note.Message != nil && (s.runner.Phase == run.Replying || s.calls.TallyLocked().TurnOpen()) {
-			return hold(w, s.state.Held, note)
+			return deferNote(w, s.state.Deferred, note)
 		}
 		if err := w.Commit(store.Synced, note.Body); err != nil {
 			return err
@@ -37,13 +37,13 @@ func (s *Session) Record(ctx context.Context, entry json.RawMessage) error {
 	})
 }
 
-func hold(w store.Writer, held []state.Note, note state.Note) error {
+func deferNote(w store.Writer, deferred []state.Note, note state.Note) error {
 	size := len(note.Entry)
-	for _, other := range held {
+	for _, other := range deferred {
 		size += len(other.Entry)
 	}
-	if len(held) >= defaultMaxInputs || size > defaultMaxBytes {
-		return refusal.Newf(ErrQueueFull, "%d entries wait for the turn to end, and there is no room for this one: record it later", len(held))
+	if len(deferred) >= defaultMaxInputs || size > defaultMaxBytes {
+		return refusal.Newf(ErrQueueFull, "%d entries wait for the turn to end, and there is no room for this one: record it later", len(deferred))
 	}
 	return w.Commit(store.Synced, &transcript.Op{Kind: transcript.OpHold, Entry: note.Entry})
 }

@@ -56,7 +56,8 @@ func (r *reply) stream(ctx context.Context) (err error) {
 
 // prepare gives the request its tools, the hooks' changes and the bound of its reply.
 func (r *reply) prepare(ctx context.Context) (err error) {
-	q, req := r.requests, r.request
+	q := r.requests
+	req := r.request
 	r.tools, req.Tools, err = q.hooks.Tools(ctx)
 	r.preamble = compact.Preamble(req.System, req.Tools)
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil {

@@ -23,7 +23,8 @@ func (r *reports) add(doing string, err error) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	previous, written := r.last, make(chan struct{})
+	previous := r.last
+	written := make(chan struct{})
 	r.last = written
 	go func() {
 		defer close(written)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/base/panics"
 	"github.com/midturn/midturn/internal/base/wait"
 	"github.com/midturn/midturn/internal/core/compact"
@@ -95,7 +96,7 @@ func (q *requester) record(w store.Writer, info llm.Info, level llm.Thinking) er
 // checkImagesLocked keeps an image from a model that could only pretend to have seen it.
 func (q *requester) checkImagesLocked(in *state.Input, fix string) error {
 	if model := q.window.Model(); model.TextOnly && len(in.Content.Images) > 0 {
-		return refusal.Newf(ErrInvalid, "%s/%s takes no images: choose a model that does, or %s", model.Provider, model.ID, fix)
+		return refusal.Newf(ErrInvalid, "%s takes no images: choose a model that does, or %s", llmx.Name(model), fix)
 	}
 	return nil
 }
@@ -134,7 +135,9 @@ func (q *requester) send(ctx context.Context, req *Request, serves []string, rep
 // askerLocked returns a function that gets whole replies apart from the conversation, with the session's model
 // and retries as they are now. Spend is given what each request cost that a provider took.
 func (q *requester) askerLocked(purpose Purpose, spend func(*transcript.Expense)) func(context.Context, *llm.Request) (*llm.Message, error) {
-	model, retry, serves := q.model, q.retry, q.state.Conversation.Unanswered()
+	model := q.model
+	retry := q.retry
+	serves := q.state.Conversation.Unanswered()
 	once := func(ctx context.Context, req *Request) (*llm.Message, error) {
 		info, err := q.prepare(ctx, req)
 		if err != nil {

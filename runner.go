@@ -185,6 +185,67 @@ func (r *runner) enterLocked(forQueue bool) {
 	r.ForQueue = forQueue
 }
 
+// goOn resumes, and stores these entries with that.
+func (r *runner) goOn(w store.Writer, entries ...transcript.Body) error {
+	if !r.Phase.Busy() {
+		return r.resume(w, false, entries...)
+	}
+	if entries = append(r.dueAfterCompactionLocked(), entries...); len(entries) > 0 {
+		if err := w.Commit(store.Synced, entries...); err != nil {
+			return err
+		}
+	}
+	if r.store.CheckOpen() == nil { // else the pause is Shutdown's
+		r.Pausing = ""
+		r.active.resumed = true
+	}
+	r.TryAgain()
+	if r.leaving {
+		r.pauseLocked(run.Closed)
+	}
+	return nil
+}
+
+// resume begins a run with no new input, if there is anything to do.
+func (r *runner) resume(w store.Writer, forQueue bool, entries ...transcript.Body) error {
+	if !r.factsLocked().HasWork() {
+		return nil
+	}
+	if err := r.begin(w, entries...); err != nil {
+		return err
+	}
+	r.enterLocked(forQueue)
+	r.advance(w)
+	return nil
+}
+
+// dueAfterCompactionLocked returns the entries to store with a prompt or a resume that comes during a compaction
+// alone. The run that is due counts as started from then on, so that a host resumes it after a crash or a shutdown.
+func (r *runner) dueAfterCompactionLocked() []transcript.Body {
+	if r.Phase != run.CompactingAlone || r.state.Summary.Running {
+		return nil
+	}
+	return r.requests.openingLocked()
+}
+
+// endCompactionAlone starts the run that is due, or stores that none follows after all.
+func (r *runner) endCompactionAlone(w store.Writer) {
+	facts := r.factsLocked()
+	forQueue := !r.active.resumed
+	goOn := r.willTakeInputLocked() && !facts.HandsOver && facts.HasWork()
+	if summary := &r.state.Summary; !goOn && summary.Running {
+		stop := &transcript.Op{Kind: transcript.OpStop, Reason: summary.Stopped, Error: summary.Error}
+		if cmp.Or(r.Ending, r.Pausing) == run.Closed {
+			stop = &transcript.Op{Kind: transcript.OpStop, Reason: string(run.Closed)}
+		}
+		r.reports.add("recording that no run follows a compaction", w.Keep(store.Synced, stop))
+	}
+	r.releaseLocked()
+	if goOn {
+		r.reports.add("starting the run after a compaction", r.resume(w, forQueue))
+	}
+}
+
 // stop ends a run.
 func (r *runner) stop(w store.Writer, reason run.Reason) {
 	reason = r.unlessPausedLocked(reason)
@@ -217,7 +278,7 @@ func (r *runner) stop(w store.Writer, reason run.Reason) {
 
 // unlessPausedLocked returns why a run has stopped. One that was pausing was not cut off.
 func (r *runner) unlessPausedLocked(reason run.Reason) run.Reason {
-	if r.state.Summary.Pausing && transcript.CutOff(string(reason)) {
+	if r.state.Summary.Pausing && transcript.CutOff(reason) {
 		return run.Paused
 	}
 	return reason

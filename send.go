@@ -137,7 +137,9 @@ func (s *Session) recognize(w store.Writer, first *state.Input, sent state.Conte
 
 // admit applies the scheduling table to an input.
 func (s *Session) admit(w store.Writer, a *arrival) (Receipt, error) {
-	r, in, facts := s.runner, a.stored(), s.runner.factsLocked()
+	r := s.runner
+	in := a.stored()
+	facts := s.runner.factsLocked()
 	mayStart := a.prompt && !a.aborted
 	midTurn := !r.Phase.Busy() && facts.TurnOpen() // so the run that a prompt starts is as busy as the one that stopped
 	// A follow-up waits for jobs, but those that the user has aborted are over.
@@ -176,7 +178,8 @@ func (s *Session) admit(w store.Writer, a *arrival) (Receipt, error) {
 // startWith begins a run with a prompt that never waits in a queue.
 func (s *Session) startWith(w store.Writer, a *arrival) error {
 	a.Behavior = ""
-	r, prompt := s.runner, a.stored().Delivery()
+	r := s.runner
+	prompt := a.stored().Delivery()
 	notices := s.calls.NoticesLocked() // they are older than the prompt
 	if err := r.begin(w, append(notices, prompt)...); err != nil {
 		return err
@@ -197,7 +200,8 @@ func (s *Session) startWith(w store.Writer, a *arrival) error {
 
 // enqueue stores an input in its queue, and with starts also the start of a run.
 func (s *Session) enqueue(w store.Writer, a *arrival, starts, forQueue bool) error {
-	r, entry := s.runner, a.stored().Op(transcript.OpAccept, state.Queued)
+	r := s.runner
+	entry := a.stored().Op(transcript.OpAccept, state.Queued)
 	var err error
 	switch {
 	case starts:

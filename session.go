@@ -12,7 +12,7 @@ import (
 
 // Session is one conversation with an agent, and the inputs that wait to join it.
 type Session struct {
-	door
+	hidden
 	*parts
 	close func() error
 

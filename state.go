@@ -111,7 +111,9 @@ func (s *Session) Snapshot() Snapshot {
 }
 
 func (s *Session) stateLocked() State {
-	q, r, folded := s.requests, s.runner, &s.state
+	q := s.requests
+	r := s.runner
+	folded := &s.state
 	facts := r.factsLocked()
 	mode := func(queue inbox.Queue) Mode {
 		if folded.Inputs.TakeAll[queue] {

@@ -13,7 +13,6 @@ import (
 	"github.com/midturn/midturn/internal/core/inbox"
 	"github.com/midturn/midturn/internal/core/run"
 	"github.com/midturn/midturn/internal/core/store"
-	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/core/window"
 	"github.com/midturn/midturn/llm"
 )
@@ -86,7 +85,8 @@ func (r *runner) edit(w store.Writer, change window.Change) {
 
 // endReply stores the reply, whose stream has ended with err.
 func (r *runner) endReply(w store.Writer, err error) {
-	reply, window := r.active.reply, &r.requests.window
+	reply := r.active.reply
+	window := &r.requests.window
 	window.Preamble = reply.preamble
 	entry, list, err := reply.finishLocked(r.active.step, r.endingLocked(), err)
 	gotThrough := !llmx.Failed(entry.Message)
@@ -153,7 +153,7 @@ func (r *runner) endCalls(w store.Writer) {
 		return
 	}
 	r.narrator.messagesLocked(results...) // no run starts before they are stored
-	_ = r.addHeldNotes(w)
+	_ = r.addDeferredNotes(w)
 }
 
 // endTurn announces the results, which are stored by now, and adds the notes that waited for them.
@@ -162,11 +162,11 @@ func (r *runner) endTurn(w store.Writer, results []*llm.Message) {
 	r.Phase = run.Deciding
 	r.Grace = run.NoGrace
 	r.narrator.closeTurnLocked(r.state.Conversation.LastReply(), results)
-	r.Err = cmp.Or(r.Err, r.addHeldNotes(w))
+	r.Err = cmp.Or(r.Err, r.addDeferredNotes(w))
 }
 
-func (r *runner) addHeldNotes(w store.Writer) error {
-	notes := r.state.Held
+func (r *runner) addDeferredNotes(w store.Writer) error {
+	notes := r.state.Deferred
 	if len(notes) == 0 || r.calls.TallyLocked().TurnOpen() {
 		return nil
 	}
@@ -243,64 +243,4 @@ func (r *runner) compactLocked(plan *window.Plan, overflow error) {
 			r.mend(w, r.requests.window.WithoutCompaction(err), err)
 		}
 	})
-}
-
-// goOn resumes, and stores these entries with that.
-func (r *runner) goOn(w store.Writer, entries ...transcript.Body) error {
-	if !r.Phase.Busy() {
-		return r.resume(w, false, entries...)
-	}
-	if entries = append(r.dueAfterCompactionLocked(), entries...); len(entries) > 0 {
-		if err := w.Commit(store.Synced, entries...); err != nil {
-			return err
-		}
-	}
-	if r.store.CheckOpen() == nil { // else the pause is Shutdown's
-		r.Pausing = ""
-		r.active.resumed = true
-	}
-	r.TryAgain()
-	if r.leaving {
-		r.pauseLocked(run.Closed)
-	}
-	return nil
-}
-
-// resume begins a run with no new input, if there is anything to do.
-func (r *runner) resume(w store.Writer, forQueue bool, entries ...transcript.Body) error {
-	if !r.factsLocked().HasWork() {
-		return nil
-	}
-	if err := r.begin(w, entries...); err != nil {
-		return err
-	}
-	r.enterLocked(forQueue)
-	r.advance(w)
-	return nil
-}
-
-// dueAfterCompactionLocked returns the entries to store with a prompt or a resume that comes during a compaction
-// alone. The run that is due counts as started from then on, so that a host resumes it after a crash or a shutdown.
-func (r *runner) dueAfterCompactionLocked() []transcript.Body {
-	if r.Phase != run.CompactingAlone || r.state.Summary.Running {
-		return nil
-	}
-	return r.requests.openingLocked()
-}
-
-// endCompactionAlone starts the run that is due, or stores that none follows after all.
-func (r *runner) endCompactionAlone(w store.Writer) {
-	facts, forQueue := r.factsLocked(), !r.active.resumed
-	goOn := r.willTakeInputLocked() && !facts.HandsOver && facts.HasWork()
-	if summary := &r.state.Summary; !goOn && summary.Running {
-		stop := &transcript.Op{Kind: transcript.OpStop, Reason: summary.Stopped, Error: summary.Error}
-		if cmp.Or(r.Ending, r.Pausing) == run.Closed {
-			stop = &transcript.Op{Kind: transcript.OpStop, Reason: string(run.Closed)}
-		}
-		r.reports.add("recording that no run follows a compaction", w.Keep(store.Synced, stop))
-	}
-	r.releaseLocked()
-	if goOn {
-		r.reports.add("starting the run after a compaction", r.resume(w, forQueue))
-	}
 }

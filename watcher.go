@@ -68,7 +68,8 @@ func (w *watcher) pushDelta(seq uint64, block llm.BlockType, index int, text str
 	defer w.mu.Unlock()
 	if n := len(w.backlog); n > 0 && w.backlog[n-1].event == nil && w.backlog[n-1].index == index {
 		if last := &w.backlog[n-1]; w.makeRoom(len(text)) {
-			last.seq, last.text = seq, append(last.text, text...)
+			last.seq = seq
+			last.text = append(last.text, text...)
 		}
 	} else if w.makeRoom(eventWeight + len(text)) {
 		w.backlog = append(w.backlog, unread{seq: seq, block: block, index: index, text: []byte(text)})
@@ -116,7 +117,8 @@ func (w *watcher) makeRoom(weight int) bool {
 	}
 	w.weight += weight
 	if w.weight > maxBacklog && !w.ended {
-		w.ended, w.err = true, ErrTooSlow
+		w.ended = true
+		w.err = ErrTooSlow
 		if w.alarm != nil {
 			go w.alarm(w.err)
 		}
@@ -145,8 +147,10 @@ func (w *watcher) drain(yield func(Event, error) bool) {
 	for {
 		clear(batch)
 		w.mu.Lock()
-		batch, w.backlog, w.weight = w.backlog, batch[:0], 0
-		ended, err := w.ended, w.err
+		batch, w.backlog = w.backlog, batch[:0]
+		w.weight = 0
+		ended := w.ended
+		err := w.err
 		w.mu.Unlock()
 		for _, u := range batch {
 			if !yield(u.toEvent(), nil) {

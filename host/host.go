@@ -51,10 +51,10 @@ type Config struct {
 
 // Store is where sessions are kept: see [Files], and package postgres for many replicas.
 // Only midturn's own packages make one.
-type Store interface{ private.Behind[pool.Store] }
+type Store interface{ private.Has[pool.Store] }
 
 // Files keeps each session in a file in dir, which one host has at a time.
-func Files(dir string) Store { return private.NewDoor[pool.Store](files.New(dir, files.Owner{})) }
+func Files(dir string) Store { return private.New[pool.Store](files.New(dir, files.Owner{})) }
 
 // Host is the sessions of one [Store]. Its methods may be called concurrently.
 type Host struct {
@@ -68,7 +68,7 @@ type Host struct {
 	shutdownErr    error
 }
 
-type hostInternals = private.Door[*parts]
+type hostInternals = private.Value[*parts]
 
 // parts are what midturn serve needs beyond a host's methods.
 type parts struct {
@@ -92,7 +92,7 @@ func New(ctx context.Context, cfg Config) (*Host, error) {
 		Store: private.Of(cfg.Store), Open: h.open, Folder: cfg.Allow.folder, Resume: !cfg.HoldInterrupted, Log: cfg.Logger,
 		MaxSessions: cmp.Or(cfg.MaxSessions, pool.DefaultMaxSessions()), IdleTimeout: cmp.Or(cfg.IdleTimeout, pool.DefaultIdleTimeout),
 	})
-	h.hostInternals = private.NewDoor(&parts{Pool: p})
+	h.hostInternals = private.New(&parts{Pool: p})
 	h.sessions = p
 	if cluster, ok := p.Store.(pool.Cluster); ok {
 		rl := relay.New(p, cluster)

@@ -28,7 +28,7 @@ type OpenRequest struct {
 	opening pool.Opening
 }
 
-type openInternals = private.Door[*opening]
+type openInternals = private.Value[*opening]
 
 // opening has the session once it is open, and the commands that it takes over HTTP.
 type opening struct {
@@ -41,7 +41,7 @@ type opening struct {
 func (h *Host) open(ctx context.Context, o pool.Opening) (protocol.Session, error) {
 	inside := &opening{Commands: protocol.Commands, Began: o.Began}
 	err := panics.Catch(panics.With(ctx, panics.Log{Logger: h.cfg.Logger, Session: o.ID}), "the host's Open", func() error {
-		returned, err := h.cfg.Open(ctx, OpenRequest{ID: o.ID, Spec: specOf(o), Host: h, openInternals: private.NewDoor(inside), opening: o})
+		returned, err := h.cfg.Open(ctx, OpenRequest{ID: o.ID, Spec: specOf(o), Host: h, openInternals: private.New(inside), opening: o})
 		if err == nil && (returned == nil || returned != inside.session) {
 			return errors.New("the host's Open must return the session of OpenRequest.Open")
 		}

@@ -133,7 +133,7 @@ func (f *File) Read(_ context.Context, _ ReadRequest) iter.Seq2[[]byte, error] {
 			return
 		}
 		for line, err := range lines(d, end) {
-			if !yield(bytes.TrimLeft(bytes.TrimRight(line, "\r\n\x00"), "\x00"), err) {
+			if !yield(jsonx.TrimRecord(line), err) {
 				return
 			}
 		}

@@ -42,7 +42,7 @@ func Open(ctx context.Context, cfg Config) (host.Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return private.NewDoor[pool.Store](traced{store}), nil
+	return private.New[pool.Store](traced{store}), nil
 }
 
 // traced is a store whose replicas pass the sender's span on with each request.

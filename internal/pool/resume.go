@@ -3,7 +3,6 @@ package pool
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -26,8 +25,6 @@ const (
 	storePause = time.Second
 	// retryPause is how long a session that did not open is left alone.
 	retryPause = time.Minute
-	// mostTakeovers keeps a run that kills its process from doing so for ever, at each restart or on one replica after another.
-	mostTakeovers = 3
 )
 
 // startResuming goes on with the runs that a shutdown or a crash cut off, as room comes free, until ctx ends.
@@ -104,18 +101,14 @@ func (p *Pool) openToResume(id string) error {
 // resume goes on with a session's run, if that was cut off. It reports whether only the store was in the way.
 func (p *Pool) resume(o *opened) (again bool) {
 	state := o.State()
-	if state.Running || !transcript.CutOff(string(state.Stopped)) {
+	if state.Running || !transcript.CutOff(state.Stopped) {
 		return false
 	}
-	if summary := private.Of(o).Store.Summary(); summary.Crashes() >= mostTakeovers {
-		why := fmt.Errorf("the run lost its process %d times without finishing a turn, and may be the cause: see the logs, then resume it", mostTakeovers)
-		p.report("cannot resume", state.ID, errors.Join(why, private.Of(o).GiveUp(p.ctx, why)))
-	} else if err := private.Of(o).TakeOver(p.ctx); err != nil {
+	if err := private.Of(o).TakeOver(p.ctx); err != nil {
 		p.report("cannot resume", state.ID, err)
 		return errors.Is(err, midturn.ErrStorage) && !o.lost()
-	} else {
-		p.Log.Info("resumed", "session", state.ID, "stopped", state.Stopped)
 	}
+	p.Log.Info("resumed", "session", state.ID, "stopped", state.Stopped)
 	return false
 }
 

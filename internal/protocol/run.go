@@ -57,7 +57,7 @@ func lasting(do Operation, reason midturn.Reason) Operation {
 			return data, err
 		}
 		// A full disk refuses no abort. But if the session has another writer, that one has heard nothing.
-		if err := private.Of(s).Hold(ctx, reason); private.Of(s).Store.Fenced() {
+		if err := private.Of(s).StoreHalt(ctx, reason); private.Of(s).Store.Fenced() {
 			return nil, wire.Refusef(wire.OutcomeUnknown, "the session has moved (%v): look at its state, and send the command again", cmp.Or(err, private.Of(s).Store.Unsaved()))
 		}
 		return nil, nil

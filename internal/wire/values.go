@@ -148,7 +148,7 @@ func UnmarshalEvent(data jsonx.Raw) (midturn.Event, error) {
 		return nil, cmp.Or(err, v.Err)
 	}
 	event := reflect.New(reflect.TypeOf(events[i]))
-	*private.Of(event.Interface().(private.Behind[*uint64])) = v.Seq
+	*private.Of(event.Interface().(private.Has[*uint64])) = v.Seq
 	if err := json.Unmarshal(v.Fields, event.Interface(), valueOptions()); err != nil {
 		return nil, err
 	}

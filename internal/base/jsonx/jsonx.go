@@ -88,3 +88,6 @@ func DeeperThan(data []byte, levels int) bool {
 func FoldKey(key string) string {
 	return strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(key, "_", ""), "-", ""))
 }
+
+// TrimRecord returns a line of a file without its end, and without the zeros that a power cut may leave around it.
+func TrimRecord(line []byte) []byte { return bytes.TrimLeft(bytes.TrimRight(line, "\r\n\x00"), "\x00") }

@@ -145,7 +145,8 @@ func (t *Table) Behind(id string) (ids []string, roles map[string]Role) {
 	for _, c := range t.calls[i+1:] {
 		shares := c.Resource != "" && c.Resource == t.calls[i].Resource
 		if c.State == InLine && !c.Parked && (shares || slices.ContainsFunc(stuck, c.observes)) {
-			ids, stuck = append(ids, c.ID), append(stuck, c)
+			ids = append(ids, c.ID)
+			stuck = append(stuck, c)
 		}
 	}
 	roles = map[string]Role{}
@@ -161,7 +162,9 @@ func (t *Table) Behind(id string) (ids []string, roles map[string]Role) {
 func (t *Table) Ask(id, resource string, behind []string, roles map[string]Role) {
 	for _, id := range append(slices.Clip(behind), id) {
 		t.change(id, func(c *Call) {
-			c.Role, c.claimed, c.Parked = roles[id], true, true
+			c.Role = roles[id]
+			c.claimed = true
+			c.Parked = true
 			if c.Role != Observes {
 				c.Resource = resource
 			}

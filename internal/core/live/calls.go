@@ -239,7 +239,8 @@ func (l *Calls) Start(w store.Writer, ready []calls.Call) {
 }
 
 func (l *Calls) hooksLocked(c *Call) turn.Hooks {
-	call, approved := c.Call.Call, c.Ask
+	call := c.Call.Call
+	approved := c.Ask
 	hooks := turn.Hooks{
 		Approved: approved,
 		Observe: func(ctx context.Context) (context.Context, []func(tool.Result, bool)) {

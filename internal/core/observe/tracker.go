@@ -132,7 +132,8 @@ func (t *Tracker) Call(ctx context.Context, inputs []string, call llm.Call) (_ c
 // scopes says for each observer what some work is part of. Each gets back only the contexts that it made.
 func (t *Tracker) scopes(inputs []string, inRun bool) ([]Observer, []Scope) {
 	t.mu.Lock()
-	observers, r := t.observers, t.run
+	observers := t.observers
+	r := t.run
 	scopes := make([]Scope, len(observers))
 	for _, id := range inputs {
 		if in := t.sent[id]; in != nil {

@@ -1,23 +1,23 @@
-// Package private lets midturn's own packages call what a Session does not
+// Package private lets midturn's own packages reach what a public type does not
 // export. An exported name is promised for good, and these must stay free to change.
 package private
 
-// Door is embedded in the type that has something to keep from its users. Its
-// one method is unexported, so only [Of] can open it.
-type Door[T any] struct{ inside T }
+// Value is embedded in the type that has something to keep from its users. Its
+// one method is unexported, so only [Of] can call it.
+type Value[T any] struct{ inside T }
 
-// NewDoor returns a door to inside.
-func NewDoor[T any](inside T) Door[T] { return Door[T]{inside} }
+// New returns the value to embed.
+func New[T any](inside T) Value[T] { return Value[T]{inside} }
 
-func (d Door[T]) open() T { return d.inside }
+func (v Value[T]) open() T { return v.inside }
 
-// Behind is whatever has a [Door] to a T.
-type Behind[T any] interface{ open() T }
+// Var is a [Value] that can be replaced.
+type Var[T any] struct{ inside T }
 
-// Of returns what is behind a door. For a session's, see internals.go in the root package.
-func Of[T any](door Behind[T]) T { return door.open() }
+func (v *Var[T]) open() *T { return &v.inside }
 
-// Cell is a [Door] to a value that can be replaced.
-type Cell[T any] struct{ inside T }
+// Has is whatever embeds a private T.
+type Has[T any] interface{ open() T }
 
-func (c *Cell[T]) open() *T { return &c.inside }
+// Of returns what is private. For a session's, see internals.go in the root package.
+func Of[T any](public Has[T]) T { return public.open() }

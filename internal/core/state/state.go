@@ -26,8 +26,8 @@ type State struct {
 	// These follow the active branch.
 	Conversation transcript.Conversation
 	Calls        Calls
-	// Held are the notes that wait for the turn's end, so that none parts a call from its result.
-	Held []Note
+	// Deferred are the notes that wait for the turn's end, so that none parts a call from its result.
+	Deferred []Note
 
 	// These count the entries of every branch.
 	Inputs  Inputs
@@ -61,10 +61,10 @@ func (s *State) applyToBranch(e *transcript.Entry) {
 	switch op, _ := e.Body.(*transcript.Op); {
 	case op == nil:
 	case op.Kind == transcript.OpFlush, op.Kind == transcript.OpReset:
-		s.Held = nil
+		s.Deferred = nil
 	case op.Kind == transcript.OpHold:
 		if note, err := ParseNote(op.Entry); err == nil {
-			s.Held = append(s.Held, note)
+			s.Deferred = append(s.Deferred, note)
 		}
 	}
 }
@@ -123,12 +123,12 @@ func ParseNote(entry []byte) (Note, error) {
 	return note, nil
 }
 
-// Flush returns the entries that add the held notes.
+// Flush returns the entries that add the deferred notes.
 func (s *State) Flush() (entries []transcript.Body) {
-	if len(s.Held) == 0 {
+	if len(s.Deferred) == 0 {
 		return nil
 	}
-	for _, note := range s.Held {
+	for _, note := range s.Deferred {
 		entries = append(entries, note.Body)
 	}
 	return append(entries, &transcript.Op{Kind: transcript.OpFlush})

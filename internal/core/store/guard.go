@@ -64,7 +64,8 @@ func (g *guard) close() error {
 
 // call gives f a goroutine of its own, which can be left behind.
 func (g *guard) call(f func() error) error {
-	err, returned := errors.New("the journal ended its goroutine"), make(chan struct{})
+	err := errors.New("the journal ended its goroutine")
+	returned := make(chan struct{})
 	g.returned = returned
 	go func() {
 		defer close(returned)

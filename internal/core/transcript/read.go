@@ -61,7 +61,7 @@ func ReadFile(path string) (*File, error) {
 	}
 	f, err := Read(func(yield func([]byte, error) bool) {
 		for line := range bytes.Lines(data) {
-			record := bytes.TrimLeft(bytes.TrimRight(line, "\r\n\x00"), "\x00")
+			record := jsonx.TrimRecord(line)
 			torn := line[len(line)-1] != '\n' && jsonx.CutShort(record)
 			if torn || !yield(record, nil) {
 				return

@@ -166,7 +166,7 @@ func (s *Skim) foldLast(mark string, wanted func(Body) bool) error {
 // DecodeAlone returns what a line says without the entries that it refers to.
 func DecodeAlone(record []byte) (Body, error) {
 	var l line
-	if err := decodeLine(bytes.Trim(record, "\x00"), &l); err != nil {
+	if err := decodeLine(jsonx.TrimRecord(record), &l); err != nil {
 		return nil, err
 	}
 	return l.body(func(string) *Entry { return nil })

@@ -116,7 +116,7 @@ func (s *Summary) addMessage(it Item) {
 }
 
 // CutOff reports whether a run that stopped for this reason was ended by a crash or a shutdown.
-func CutOff(reason string) bool { return reason == "crashed" || reason == "closed" }
+func CutOff[R ~string](reason R) bool { return reason == "crashed" || reason == "closed" }
 
 // Err returns the last run's error, if it failed.
 func (s *Summary) Err() error {

@@ -95,7 +95,8 @@ func (w *Window) estimate() int { return compact.SizeOf(w.Conversation.Request()
 
 // threshold returns the size past which the window is too full.
 func (w *Window) threshold() int {
-	window, reserve := w.model.ContextWindow, w.Settings.ReserveTokens
+	window := w.model.ContextWindow
+	reserve := w.Settings.ReserveTokens
 	if reserve > window*3/4 || reserve == defaultReserve && defaultReserve > window/2 {
 		return window * 3 / 4
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/app"
+	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/internal/workspace"
@@ -141,7 +142,7 @@ func (s *session) greet() {
 		s.notice(slog.LevelWarn, line)
 	}
 	state := s.start.State
-	if !wire.Working(state) && (state.Stopped == midturn.Closed || state.Stopped == midturn.Crashed) {
+	if !wire.Working(state) && transcript.CutOff(state.Stopped) {
 		s.notice(slog.LevelInfo, "The last run was cut off. /continue goes on with it.")
 	}
 	if wire.Working(state) {

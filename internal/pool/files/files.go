@@ -178,7 +178,7 @@ func (s *Store) Due(ctx context.Context, _ []string) (ids []string, more bool, e
 	found := map[string]bool{}
 	if first {
 		err = s.each(ctx, "", true, func(d wire.Description) bool {
-			if transcript.CutOff(string(d.Stopped)) {
+			if transcript.CutOff(d.Stopped) {
 				found[d.ID] = true
 			}
 			return true
@@ -210,7 +210,7 @@ func (s *Store) each(ctx context.Context, after string, skipAtRest bool, yield f
 				unread = cmp.Or(unread, err)
 				continue
 			}
-			atRest.Store(!d.Waiting && !transcript.CutOff(string(d.Stopped)))
+			atRest.Store(!d.Waiting && !transcript.CutOff(d.Stopped))
 			ours := err == nil && d.ID == id && s.owner.holds(d.Cwd)
 			if ours && !yield(d) {
 				return unread

@@ -91,8 +91,8 @@ func TestAnswersToAFloodOfPingsAreBounded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		req := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "http://server/mcp", nil)
 		e := &endpoint{life: t.Context(), base: silent{}}
-		failures := make(chan error, maxChores+1)
-		for range maxChores + 1 {
+		failures := make(chan error, maxOwnRequests+1)
+		for range maxOwnRequests + 1 {
 			go func() {
 				_, err := e.RoundTrip(req) //nolint:bodyclose // there is no response
 				failures <- err

@@ -60,19 +60,19 @@ type endpoint struct {
 	life   context.Context
 	base   http.RoundTripper
 	filter *filter
-	// chores counts the requests under way that belong to no call.
-	chores atomic.Int32
+	// ownRequests counts the requests under way that belong to no call.
+	ownRequests atomic.Int32
 }
 
-// maxChores keeps a server that floods us with pings from taking a connection for each answer.
-const maxChores = 100
+// maxOwnRequests keeps a server that floods us with pings from taking a connection for each answer.
+const maxOwnRequests = 100
 
 func (e *endpoint) RoundTrip(req *http.Request) (*http.Response, error) {
 	f, ofACall := req.Context().Value(farewellKey{}).(*farewell)
 	if !ofACall {
-		defer e.chores.Add(-1)
-		if e.chores.Add(1) > maxChores {
-			return nil, fmt.Errorf("it leaves %d requests unanswered", maxChores)
+		defer e.ownRequests.Add(-1)
+		if e.ownRequests.Add(1) > maxOwnRequests {
+			return nil, fmt.Errorf("it leaves %d requests unanswered", maxOwnRequests)
 		}
 	}
 	ctx, cancel := context.WithCancel(req.Context())
