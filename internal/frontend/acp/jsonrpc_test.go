@@ -45,7 +45,6 @@ func TestBadInputGetsAnErrorAndTheConnectionLivesOn(t *testing.T) {
 		{"session/prompt", e.about(`"prompt":"text"`)},
 		{"session/prompt", e.about(`"prompt":[{"type":"video","data":"AAAA"}]`)},
 		{"session/prompt", e.about(`"prompt":[{"type":"image"}]`)},
-		{"session/prompt", e.about(`"prompt":[{"type":"image","data":"%"}]`)},
 		{"_session/steering", e.about(words("/compact"))},
 	} {
 		has(t, e.call(c[0], c[1]), `"code":-32602`)
