@@ -24,9 +24,9 @@ type Event interface {
 }
 
 // stamp has an event's number, which the replica that decodes an event sets through [private.Of].
-type stamp struct{ number }
+type stamp struct{ number } //nolint:unused // private.Of reads it
 
-type number = private.Var[uint64]
+type number = private.Var[uint64] //nolint:unused // see stamp
 
 func stampOf(seq uint64) (s stamp) {
 	s.setSeq(seq)

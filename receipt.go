@@ -36,13 +36,15 @@ type Receipt struct {
 	// Duplicate says that the session knew the input already, and did nothing.
 	Duplicate bool
 
-	waiter
+	waiter  //nolint:unused // private.Of reads it
 	session *Session
 	started *activity // the run that sending it began, if any
 	failure error     // of the command that it ran
 }
 
 // waiter has the wait of a receipt that no session of this process has made, such as a host's.
+//
+//nolint:unused // see Receipt
 type waiter = private.Var[interface {
 	Wait(ctx context.Context, inputID string) (*llm.Message, error)
 }]
