@@ -67,10 +67,11 @@ func (w Place) bash(ctx context.Context, args bashArgs, call tool.Call) (tool.Re
 	sh := w.Shell
 	sh.Owner = shell.OwnerIn(ctx)
 	sh.AwaitsChildren = args.Background
-	sh.MaxBytes = MaxBytes(ctx)
 	sh.OnStart = live.start
 	if s, _ := midturn.Serving(ctx); s != nil {
-		sh.Caller = s.State().ID
+		state := s.State()
+		sh.Caller = state.ID
+		sh.MaxBytes = MaxBytesIn(state.Model.ContextWindow)
 	}
 	ran, err := sh.Run(running, args.Command, live.changed)
 	if err != nil {

@@ -19,13 +19,22 @@ import (
 // commas, or nothing at all, and may spell v's fields in any letter case. A
 // missing file counts as an empty one.
 func ReadJSON[T any](path string, v *T) error {
-	_, err := CheckJSON(path, v)
+	_, err := readJSON(path, v)
 	return err
 }
 
 // CheckJSON is [ReadJSON] with a warning for each key that v has no place for. A struct
 // in v can have a method that returns its [OtherKeys].
 func CheckJSON[T any](path string, v *T) (warnings []string, _ error) {
+	data, err := readJSON(path, v)
+	if data == nil {
+		return nil, err
+	}
+	return About(path, UnknownKeys[T](data)), nil
+}
+
+// readJSON also returns the file as standard JSON, unless it is missing or has a fault.
+func readJSON[T any](path string, v *T) ([]byte, error) {
 	text, err := ReadText(path)
 	damaged := errors.Is(err, ErrNotUTF8) // which loses nothing in a comment
 	switch {
@@ -53,7 +62,7 @@ func CheckJSON[T any](path string, v *T) (warnings []string, _ error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return About(path, UnknownKeys[T](data)), nil
+	return data, nil
 }
 
 // About makes warnings of notes about one file.
