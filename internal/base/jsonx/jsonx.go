@@ -89,5 +89,10 @@ func FoldKey(key string) string {
 	return strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(key, "_", ""), "-", ""))
 }
 
+// PointerKey returns the key that one step of a JSON Pointer names.
+func PointerKey(step string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~")
+}
+
 // TrimRecord returns a line of a file without its end, and without the zeros that a power cut may leave around it.
 func TrimRecord(line []byte) []byte { return bytes.TrimLeft(bytes.TrimRight(line, "\r\n\x00"), "\x00") }

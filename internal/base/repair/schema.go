@@ -75,7 +75,7 @@ func follow(root jsonx.Raw, ref string) jsonx.Raw {
 	for _, step := range steps[1:] {
 		var members map[string]jsonx.Raw
 		_ = jsonx.Unmarshal(root, &members) // any other value has no members
-		root = members[strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~")]
+		root = members[jsonx.PointerKey(step)]
 	}
 	return root
 }

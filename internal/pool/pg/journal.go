@@ -12,6 +12,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/journal"
 )
@@ -261,7 +262,7 @@ func (j *sessionJournal) readStored(ctx context.Context, count int, yield func([
 					break
 				}
 				at++
-				if !yield(bytes.Trim(line, "\r\n\x00"), nil) {
+				if !yield(jsonx.TrimRecord(line), nil) {
 					return false
 				}
 			}

@@ -151,7 +151,7 @@ func follow(root schema, ref string) any {
 	for _, step := range steps[1:] {
 		list, _ := value.([]any)
 		members, _ := value.(schema)
-		value = members[strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~")]
+		value = members[jsonx.PointerKey(step)]
 		if i, err := strconv.Atoi(step); err == nil && step == strconv.Itoa(i) && i >= 0 && i < len(list) {
 			value = list[i]
 		}
@@ -175,7 +175,7 @@ func keepReferences(root schema) {
 			name := strings.ReplaceAll(path, "/", ".")
 			s["$ref"] = "#/$defs/" + name
 			name, _ = url.PathUnescape(name) // as follow has done
-			moved[strings.ReplaceAll(strings.ReplaceAll(name, "~1", "/"), "~0", "~")] = target
+			moved[jsonx.PointerKey(name)] = target
 		}
 	})
 	if len(moved) > 0 {

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"github.com/midturn/midturn/internal/base/wait"
 )
 
 // The pause before the optional stream is opened again doubles from the first to the last, until a stream outlasts it.
@@ -58,9 +60,7 @@ func (l *listener) run() {
 			pause = firstPause
 		}
 		asked, _ := strconv.ParseUint(l.last.retry, 10, 31) // no number asks for nothing
-		select {
-		case <-time.After(max(pause, time.Duration(asked)*time.Millisecond)):
-		case <-l.request.Context().Done():
+		if !wait.Sleep(l.request.Context(), max(pause, time.Duration(asked)*time.Millisecond)) {
 			return
 		}
 	}

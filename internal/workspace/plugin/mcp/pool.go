@@ -14,6 +14,7 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/secret"
+	"github.com/midturn/midturn/internal/base/wait"
 	"github.com/midturn/midturn/internal/workspace/plugin"
 	"github.com/midturn/midturn/internal/workspace/toolname"
 	"github.com/midturn/midturn/tool"
@@ -150,13 +151,13 @@ type view struct {
 }
 
 func (v *view) tools(ctx context.Context) (all []tool.Tool) {
-	wait, cancel := context.WithDeadline(ctx, v.pool.deadline)
+	brief, cancel := context.WithDeadline(ctx, v.pool.deadline)
 	defer cancel()
 	for i, s := range v.pool.servers {
-		s.awaitFirst(wait)
+		_ = wait.For(brief, s.first.settled)
 		if v.pool.options.Await && !isClosed(s.first.settled) && ctx.Err() == nil {
 			v.tell(slog.LevelInfo, plugin.Line(fmt.Sprintf("waiting for the server %q to connect", s.name)))
-			s.awaitFirst(ctx)
+			_ = wait.For(ctx, s.first.settled)
 		}
 		if ctx.Err() != nil {
 			return nil

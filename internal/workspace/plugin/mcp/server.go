@@ -78,14 +78,6 @@ func (s *server) connect(pause time.Duration) *attempt {
 	return s.attempt
 }
 
-// awaitFirst waits until the first connection is made or has failed, or ctx ends.
-func (s *server) awaitFirst(ctx context.Context) {
-	select {
-	case <-s.first.settled:
-	case <-ctx.Done():
-	}
-}
-
 // run sees one connection through from its start to its end.
 func (s *server) run(a *attempt) {
 	ctx, cancel := s.timed()
