@@ -27,9 +27,10 @@ type arrivals struct {
 
 type arrival struct {
 	Accepted
-	prompt  bool
-	command *invocation // or nil
-	ticket  *order.Ticket
+	prompt     bool
+	fromParent bool
+	command    *invocation // or nil
+	ticket     *order.Ticket
 	// fingerprint is set if the input must not be stored as it was typed.
 	fingerprint string
 	senders     observe.Senders
@@ -42,6 +43,7 @@ type arrival struct {
 func (a *arrival) stored() *state.Input {
 	in := a.Accepted.stored()
 	in.Fingerprint = a.fingerprint
+	in.FromParent = a.fromParent
 	return in
 }
 

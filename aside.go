@@ -42,7 +42,7 @@ func (s *Session) Aside(ctx context.Context, question string) (*llm.Message, err
 	var spending sync.WaitGroup
 	s.store.Lock()
 	closed := s.store.CheckOpen()
-	limit := q.limits.costReached(s.state.Summary.Spent)
+	limit := s.reachedLocked(Limits.costReached)
 	conversation, jobs := s.calls.MidwayLocked()
 	req := q.requestLocked(asideMessages(conversation, jobs, question))
 	info := q.window.Model()

@@ -58,6 +58,12 @@ func (s *Session) Answer(ctx context.Context, id string, result tool.Result) (du
 
 // answer settles an ask with the call's result, or with nil lets it run.
 func (s *Session) answer(ctx context.Context, id, kind string, result *tool.Result) (duplicate bool, _ error) {
+	ctx, unpin := context.WithCancel(ctx)
+	defer unpin()
+	s, id, err := s.caller(ctx, id)
+	if err != nil {
+		return false, err
+	}
 	leave, err := s.arrivals.letIn(int64(resultSize(*cmp.Or(result, &tool.Result{}))))
 	if err != nil {
 		return false, err

@@ -28,6 +28,12 @@ func (s *Session) Detach(ctx context.Context, id string) ([]RunningCall, error) 
 }
 
 func (s *Session) makeJobs(ctx context.Context, id string, detached bool) ([]RunningCall, error) {
+	ctx, unpin := context.WithCancel(ctx)
+	defer unpin()
+	s, id, err := s.caller(ctx, id)
+	if err != nil {
+		return nil, err
+	}
 	return store.Change(ctx, s.store, func(w store.Writer) ([]RunningCall, error) {
 		jobs, err := s.calls.MakeJobs(w, id, detached)
 		if err == nil {
@@ -40,10 +46,16 @@ func (s *Session) makeJobs(ctx context.Context, id string, detached bool) ([]Run
 // CancelCall ends one call or job with an error outcome, and waits for that. The run goes on.
 func (s *Session) CancelCall(ctx context.Context, id string) error {
 	ctx, ticket := order.Take(ctx)
+	ctx, unpin := context.WithCancel(ctx)
+	defer unpin()
+	s, id, err := s.caller(ctx, id)
+	if err != nil {
+		return err
+	}
 	s.store.Lock()
-	err := s.store.CheckOpen()
-	if err == nil {
+	if err = s.store.CheckOpen(); err == nil {
 		err = s.calls.CancelOneLocked(id) // which does not wait for the store
+		s.children.passDownLocked()
 	}
 	s.store.Unlock()
 	if err != nil {
@@ -74,19 +86,45 @@ func runningCalls(list []live.Status) (calls []RunningCall) {
 	return calls
 }
 
-// callEvents is the session's [live.Events].
-type callEvents struct{ *watchers }
+// surfaced returns a call of a child's as the sessions above it show it.
+func (p *parts) surfaced(c live.Status) RunningCall {
+	call := runningCall(c)
+	call.SessionID = p.state.ID
+	call.Call.ID = p.treeCallID(call.Call.ID)
+	return call
+}
 
-func (e callEvents) CallStarted(call llm.Call) { emit(e.watchers, ToolStart{Call: call}) }
+// callsLocked returns the session's open calls, and those below it that have asked.
+func (s *Session) callsLocked() []RunningCall {
+	list := runningCalls(s.calls.ListLocked())
+	for _, below := range s.treeLocked()[1:] {
+		for _, c := range below.calls.ListLocked() {
+			if c.HasAsked {
+				list = append(list, below.surfaced(c))
+			}
+		}
+	}
+	return list
+}
+
+// callEvents is the session's [live.Events].
+type callEvents struct{ *parts }
+
+func (e callEvents) CallStarted(call llm.Call) { emit(&e.watchers, ToolStart{Call: call}) }
 
 func (e callEvents) CallProgressed(call llm.Call, partial tool.Result) {
-	emit(e.watchers, ToolUpdate{Call: call, Partial: partial})
+	emit(&e.watchers, ToolUpdate{Call: call, Partial: partial})
 }
 
 func (e callEvents) CallEnded(call llm.Call, result tool.Result, took time.Duration) {
-	emit(e.watchers, ToolEnd{Call: call, Result: result, Duration: took})
+	emit(&e.watchers, ToolEnd{Call: call, Result: result, Duration: took})
 }
 
 func (e callEvents) CallChanged(call live.Status, outcome *tool.Result) {
-	emit(e.watchers, CallUpdate{RunningCall: runningCall(call), Outcome: outcome})
+	emit(&e.watchers, CallUpdate{RunningCall: runningCall(call), Outcome: outcome})
+	if e.ward != nil && call.HasAsked {
+		for above := range e.ward.parent.lineage {
+			emit(&above.watchers, CallUpdate{RunningCall: e.surfaced(call), Outcome: outcome})
+		}
+	}
 }

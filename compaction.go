@@ -53,6 +53,9 @@ func (s *Session) Compact(ctx context.Context, instructions string) (Compacted, 
 		done    = make(chan struct{})
 	)
 	err := s.store.Change(ctx, func(store.Writer) error {
+		if err := s.onlyAtTheTop("compacted"); err != nil {
+			return err
+		}
 		if s.stateLocked().Busy() || s.arrivals.stops > 0 {
 			return refusal.Newf(ErrBusy, "the session cannot be compacted while it is busy: wait, or abort first")
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/midturn/midturn/internal/base/llmx"
@@ -142,6 +143,22 @@ type Compaction struct {
 func (cfg Config) check() error {
 	if cfg.Model == nil && cfg.FindModel == nil {
 		return refusal.Newf(ErrInvalid, "Config.Model is nil: give the session a model")
+	}
+	return cfg.checkChoices()
+}
+
+// allTools returns those that do not come and go.
+func (cfg Config) allTools() []tool.Tool {
+	tools := slices.Clone(cfg.Tools)
+	for _, ext := range cfg.Extensions {
+		tools = append(tools, ext.Tools...)
+	}
+	return tools
+}
+
+func (cfg Config) checkChoices() error {
+	if l := cfg.Limits; min(l.Depth, l.Working, l.Children) < 0 {
+		return refusal.Newf(ErrInvalid, "the limits on sub-agents must be 0, for the default, or more")
 	}
 	for _, mode := range []Mode{cfg.SteeringMode, cfg.FollowUpMode, cfg.Settings.SteeringMode, cfg.Settings.FollowUpMode} {
 		if err := cmp.Or(mode, OneAtATime).check(); err != nil {

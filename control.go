@@ -3,6 +3,7 @@ package midturn
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -12,7 +13,7 @@ import (
 	"github.com/midturn/midturn/internal/core/transcript"
 )
 
-// Cancel aborts the run or compaction under way, with the jobs that are not
+// Cancel aborts the run or compaction under way, with the jobs and sub-agents that are not
 // detached, and does not wait for them to end. The queues are held: nothing more is taken from them.
 func (s *Session) Cancel() {
 	s.store.Lock()
@@ -38,12 +39,17 @@ func (s *Session) Abort(ctx context.Context) error {
 }
 
 // Stop clears both queues and aborts in one step. A reply that it cuts short is left out of later requests.
-// It returns the inputs in delivery order, and then any that were still in a handler.
+// It returns the inputs in delivery order, then any that were still in a handler, and then those of its sub-agents.
 // A run that a crash or Close had cut off counts as [Aborted] from then on.
 //
-// If the journal cannot store that, the run is still aborted, and the inputs
-// stay queued. If ctx ends during the wait, they come with its error.
-func (s *Session) Stop(ctx context.Context) ([]Accepted, error) {
+// If a journal cannot store that, the run is still aborted, and its inputs stay queued.
+// Those that were handed back come with the error, also that of a ctx which ends during the wait.
+func (s *Session) Stop(ctx context.Context) ([]Accepted, error) { return s.stop(ctx, false) }
+
+// StopAll is Stop for a session that is to be deleted, so it spares no detached child.
+func (s internals) StopAll(ctx context.Context) ([]Accepted, error) { return s.stop(ctx, true) }
+
+func (s *Session) stop(ctx context.Context, detachedToo bool) ([]Accepted, error) {
 	ctx, ticket := order.Take(ctx)
 	s.store.Lock()
 	defer s.store.Unlock()
@@ -52,22 +58,44 @@ func (s *Session) Stop(ctx context.Context) ([]Accepted, error) {
 	}
 	// If the store is slow, the cancel goes ahead alone. No run starts until the rest is done, so the two are still one step.
 	s.arrivals.stops++
+	below := s.children.stopLocked(detachedToo)
 	s.store.Unlock()
 	early := time.AfterFunc(20*time.Millisecond, s.Cancel)
+	theirs, theirErr := handBackFrom(ctx, below)
 	returned, err := store.Do(ctx, s.store, func(w store.Writer) ([]Accepted, error) {
 		early.Stop()
-		s.runner.endLocked(run.Aborted)
 		return s.handBackAll(ctx, w)
 	})
 	s.store.Lock()
 	s.arrivals.stops--
 	s.store.SignalLocked()
 	ticket.Done()
-	return returned, cmp.Or(err, s.awaitAbortedLocked(ctx))
+	return append(returned, theirs...), cmp.Or(err, theirErr, s.awaitAbortedLocked(ctx))
 }
 
-// handBackAll is the part of a stop that is stored.
+// handBackFrom stops these sub-agents, and returns their inputs. One that has been closed had none.
+func handBackFrom(ctx context.Context, sessions []*Session) (all []Accepted, failure error) {
+	for _, s := range sessions {
+		returned, err := store.Do(ctx, s.store, func(w store.Writer) ([]Accepted, error) { return s.handBackAll(ctx, w) })
+		for _, in := range returned {
+			in.SessionID = s.state.ID
+			all = append(all, in)
+		}
+		if !errors.Is(err, ErrClosed) {
+			failure = cmp.Or(failure, err)
+		}
+	}
+	return all, failure
+}
+
+// stoppingLocked reports whether the session's queue is about to be handed back, by a stop or a deletion at or above it.
+func (s *Session) stoppingLocked() bool {
+	return s.arrivals.stops > 0 || s.ward != nil && (s.ward.doomed || s.ward.parent.stoppingLocked())
+}
+
+// handBackAll is the writer's part of a stop.
 func (s *Session) handBackAll(ctx context.Context, w store.Writer) (returned []Accepted, err error) {
+	s.runner.endLocked(run.Aborted)
 	// A handler that calls Stop is not asking for its own input back.
 	arriving := slices.DeleteFunc(slices.Clone(s.arrivals.waiting), func(a *arrival) bool {
 		return a.State == InputReturned || ctx.Value(arrivalKey{a}) != nil
@@ -99,7 +127,7 @@ func (s *Session) awaitAbortedLocked(ctx context.Context) error {
 		aborted = s.runner.active
 	}
 	return s.store.AwaitLocked(ctx, func() bool {
-		return aborted != nil && aborted == s.runner.active || s.calls.TallyLocked().Aborting()
+		return aborted != nil && aborted == s.runner.active || s.calls.TallyLocked().Aborting() || s.runner.abandoned && s.life.Err() == nil
 	})
 }
 
@@ -122,7 +150,7 @@ func (s *Session) awaitWindDown(ctx context.Context, w store.Writer, ticket *ord
 
 // Pause lets the turn under way finish, tools included, and then stops the run
 // with the queues held. It waits for no answer to an ask: one that comes is stored,
-// and acted on at the resume. It returns at once, and does nothing to an idle session.
+// and acted on at the resume. Its sub-agents pause too. It returns at once, and does nothing to an idle session.
 func (s *Session) Pause() {
 	s.store.Lock()
 	defer s.store.Unlock()
@@ -139,8 +167,11 @@ func (s *Session) Resume(ctx context.Context) error {
 		if err := s.awaitWindDown(ctx, w, ticket); err != nil {
 			return err
 		}
-		limits := s.requests.limits
-		if limits.Turns == 0 && limits.Cost == 0 && !s.state.Summary.Pausing && !s.state.Conversation.Stopped() {
+		if err := s.runner.checkTaskLocked(); err != nil {
+			return err
+		}
+		s.children.resumeLocked()
+		if s.limits.Turns == 0 && s.limits.Cost == 0 && s.ward == nil && !s.state.Summary.Pausing && !s.state.Conversation.Stopped() {
 			return s.runner.goOn(w)
 		}
 		return s.runner.goOn(w, &transcript.Op{Kind: transcript.OpResume})

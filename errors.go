@@ -24,8 +24,10 @@ var (
 	ErrQueueFull = errors.New("the queue is full")
 	// ErrNotQueueable refuses to queue an extension's command.
 	ErrNotQueueable = errors.New("a command cannot be queued")
-	// ErrNotOpen refuses a change to a call that has ended, or never was, and an answer to one that asks nothing.
+	// ErrNotOpen refuses a change to a call that has ended, or never was, an answer to one that asks nothing, and an input to a sub-agent that has ended.
 	ErrNotOpen = refusal.ErrNotOpen
+	// ErrNoChild refuses an id that none of the session's sub-agents has.
+	ErrNoChild = errors.New("there is no such sub-agent")
 	// ErrTooManyJobs refuses a job past the [Limits].
 	ErrTooManyJobs = refusal.ErrTooManyJobs
 	// ErrLimit refuses a side question once the run has reached [Limits.Cost].

@@ -147,6 +147,14 @@ type CallUpdate struct {
 	Outcome *tool.Result
 }
 
+// ChildUpdate holds one of the session's own sub-agents after any change.
+type ChildUpdate struct {
+	stamp
+	Child
+	// StateChanged says that the last had another State, or that this is the first.
+	StateChanged bool
+}
+
 // QueueUpdate holds both queues after a change, oldest first. The lists and
 // their inputs are shared, and must not be changed.
 type QueueUpdate struct {

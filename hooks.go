@@ -24,17 +24,19 @@ type hooks struct {
 	list    []Extension
 	tools   []tool.Tool
 	job     tool.Tool // or nil
-	names   []string  // of the tools
-	expand  func(string) (string, error)
+	// delegators has the tools that start sub-agents, by name. Those that are not from [Delegate] are in spare, and yield to any other of their name.
+	delegators map[string]delegator
+	spare      []tool.Tool
+	names      []string // of the tools
+	expand     func(string) (string, error)
 	// What any of the extensions does.
 	handleInput, redact, changeRequests, reviewResults bool
 }
 
-func newHooks(s *Session, cfg Config) (hooks, error) {
-	x := hooks{session: s, list: slices.Clone(cfg.Extensions), tools: slices.Clone(cfg.Tools), expand: cfg.Expand}
+func newHooks(s *Session, cfg Config, mayDelegate bool) (hooks, error) {
+	x := hooks{session: s, list: slices.Clone(cfg.Extensions), expand: cfg.Expand, delegators: map[string]delegator{}}
 	commands := map[string]bool{}
 	for _, ext := range x.list {
-		x.tools = append(x.tools, ext.Tools...)
 		x.handleInput = x.handleInput || ext.OnInput != nil
 		x.redact = x.redact || ext.Redacts
 		x.changeRequests = x.changeRequests || ext.BeforeRequest != nil
@@ -46,14 +48,49 @@ func newHooks(s *Session, cfg Config) (hooks, error) {
 			commands[c.Name] = true
 		}
 	}
-	for _, t := range x.tools {
-		name := t.Spec().Name
-		if x.declares(name) {
-			return x, refusal.Newf(ErrInvalid, "two tools are named %q: rename one", name)
+	for _, t := range cfg.allTools() {
+		if err := x.addTool(t, mayDelegate); err != nil {
+			return x, err
 		}
-		x.names = append(x.names, name)
 	}
 	return x, nil
+}
+
+func (x *hooks) addTool(t tool.Tool, mayDelegate bool) error {
+	name := t.Spec().Name
+	d, delegates := t.(delegator)
+	_, declared := t.(*delegate)
+	switch {
+	case delegates && !declared:
+		if mayDelegate && x.delegators[name] == nil {
+			x.delegators[name] = d
+			x.spare = append(x.spare, t)
+		}
+		return nil
+	case x.declares(name):
+		return refusal.Newf(ErrInvalid, "two tools are named %q: rename one", name)
+	case delegates && !mayDelegate:
+		return refusal.Newf(ErrInvalid, "tool %s starts sub-agents, whose journals the session's cannot keep: let it implement journal.Parent", name)
+	case delegates:
+		x.delegators[name] = d
+	}
+	x.tools = append(x.tools, t)
+	x.names = append(x.names, name)
+	return nil
+}
+
+// delegating returns the ids of the calls that these tools will hand to sub-agents.
+func (x *hooks) delegating(list []turn.Call, tools []tool.Tool) (ids []string) {
+	for _, call := range list {
+		isIts := func(t tool.Tool) bool {
+			_, delegates := t.(delegator)
+			return delegates && t.Spec().Name == call.Name
+		}
+		if x.delegators[call.Name] != nil && slices.ContainsFunc(tools, isIts) {
+			ids = append(ids, call.ID)
+		}
+	}
+	return ids
 }
 
 func (x *hooks) start(ctx context.Context) error {
@@ -95,8 +132,10 @@ func (x *hooks) Tools(ctx context.Context) (tools []tool.Tool, specs []llm.ToolS
 				}
 			}
 		}
-		if x.job != nil && !hasTool(tools, x.job) {
-			tools = append(tools, x.job)
+		for _, t := range append(slices.Clip(x.spare), x.job) {
+			if t != nil && !hasTool(tools, t) {
+				tools = append(tools, t)
+			}
 		}
 		for _, t := range tools {
 			specs = append(specs, t.Spec())

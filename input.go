@@ -81,6 +81,8 @@ type Accepted struct {
 	TypedImages []llm.Image
 	// Answer is what [Receipt.Wait] returns, or nil while there is none.
 	Answer *llm.Message
+	// SessionID is set if a session hands the input back from a sub-agent, which it names.
+	SessionID string
 }
 
 // The bounds of an input's fields. [Limits] has that of the whole.
@@ -144,7 +146,7 @@ func (a Accepted) stored() *state.Input {
 func accepted(in *state.Input) Accepted {
 	return Accepted{
 		Input{in.ID, in.Content.Text, in.Content.Images, Behavior(in.Behavior), in.Source, in.Meta, in.FromAgent},
-		InputState(in.Place), in.Typed.Text, in.Typed.Images, in.Answer,
+		InputState(in.Place), in.Typed.Text, in.Typed.Images, in.Answer, "",
 	}
 }
 

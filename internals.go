@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/midturn/midturn/internal/core/calls"
 	"github.com/midturn/midturn/internal/core/observe"
@@ -48,8 +49,22 @@ func (s internals) Escape(ctx context.Context) ([]Accepted, error) {
 func (s internals) AtRest(butDetached bool) bool {
 	s.store.Lock()
 	defer s.store.Unlock()
+	return s.atRestLocked(butDetached)
+}
+
+func (s *Session) atRestLocked(butDetached bool) bool {
 	runs := func(c calls.Call) bool { return c.Unfinished() && !c.Parked && (!c.Detached || !butDetached) }
-	return (s.runner.Phase == run.Idle || s.runner.waitingLocked()) && s.state.Calls.Count(runs) == 0
+	stirs := func(wd *ward) bool {
+		list := wd.callsLocked()
+		switch {
+		case len(list) > 0 && butDetached && !s.calls.AwaitedLocked(list[0]):
+			return false
+		case len(list) > 0 && wd.standingLocked() == run.ChildMoves:
+			return true
+		}
+		return wd.session != nil && (!wd.session.atRestLocked(butDetached) || wd.session.store.UnsavedLocked() != nil)
+	}
+	return (s.runner.Phase == run.Idle || s.runner.waitingLocked()) && s.state.Calls.Count(runs) == 0 && !slices.ContainsFunc(s.children.wards, stirs)
 }
 
 // A host goes on with the runs that a crash or a shutdown cut off. So what a user
@@ -59,17 +74,17 @@ func (s internals) AtRest(butDetached bool) bool {
 const mostTakeovers = 3
 
 // TakeOver is Resume for a run that a restart has cut off, whose limits count on. It fails a run that keeps crashing.
-func (s internals) TakeOver(ctx context.Context) error {
-	return s.store.Change(ctx, func(w store.Writer) error {
-		if s.state.Summary.Crashes() >= mostTakeovers {
-			why := fmt.Errorf("the run lost its process %d times without finishing a turn, and may be the cause: see the logs, then resume it", mostTakeovers)
-			return errors.Join(why, w.Commit(store.Synced, &transcript.Op{Kind: transcript.OpStop, Reason: string(Failed), Error: why.Error()}))
-		}
-		if err := s.runner.goOn(w); err != nil {
-			return err
-		}
-		return s.giveUpCutOffRun(w, run.Done) // if it had nothing left to do
-	})
+func (s internals) TakeOver(ctx context.Context) error { return s.store.Change(ctx, s.takeOver) }
+
+func (s *Session) takeOver(w store.Writer) error {
+	if s.state.Summary.Crashes() >= mostTakeovers {
+		why := fmt.Errorf("the run lost its process %d times without finishing a turn, and may be the cause: see the logs, then resume it", mostTakeovers)
+		return errors.Join(why, w.Commit(store.Synced, &transcript.Op{Kind: transcript.OpStop, Reason: string(Failed), Error: why.Error()}))
+	}
+	if err := s.runner.goOn(w); err != nil {
+		return err
+	}
+	return s.giveUpCutOffRun(w, run.Done) // if it had nothing left to do
 }
 
 // StoreHalt stores a pause or an abort that has been made, so that no restart goes on with the run.

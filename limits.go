@@ -1,12 +1,14 @@
 package midturn
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
 
 	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/core/refusal"
+	"github.com/midturn/midturn/internal/core/run"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/llm"
 )
@@ -15,11 +17,14 @@ const (
 	defaultMaxInputs = 1000
 	defaultMaxBytes  = 64 << 20
 	defaultMaxJobs   = 32
+	defaultDepth     = 1
+	defaultWorking   = 8
+	defaultChildren  = 1000
 	// maxRunningCalls keeps one reply from using up the files and processes that other sessions need.
 	maxRunningCalls = 64
 )
 
-// Limits bound both queues together, the jobs and the runs. A zero field takes its default.
+// Limits bound both queues together, the jobs, the sub-agents and the runs. A zero field takes its default.
 type Limits struct {
 	// Inputs is 1,000 by default.
 	Inputs int
@@ -28,12 +33,62 @@ type Limits struct {
 	// Jobs counts those that have yet to end. It is 32 by default.
 	Jobs int
 
+	// These three bound the sub-agents of a whole tree, and count only at its top. Depth is 1 by default, so that
+	// no child has children. Working is how many work at once, by default 8: the others wait their turn.
+	// Children is how many there are until a reset, by default 1,000.
+	Depth, Working, Children int
+
 	// Turns and Cost, in dollars, count from the last delivered input that is not [Input.FromAgent], or [Session.Resume],
 	// and by default have no limit. Once either is reached no request starts, so the last
 	// may pass Cost, and the run stops as [Limited]. Cost needs a model with a price,
 	// and counts as reached after a whole reply of which the provider reports no usage. A stream that was cut counts by an estimate.
+	// Both count a session's sub-agents with it, and anew from the user's input to any of them.
 	Turns int
 	Cost  float64
+}
+
+func (l Limits) depth() int    { return cmp.Or(l.Depth, defaultDepth) }
+func (l Limits) working() int  { return cmp.Or(l.Working, defaultWorking) }
+func (l Limits) children() int { return cmp.Or(l.Children, defaultChildren) }
+
+// checkModel refuses one for which a limit of the session, or of one above it, could not hold.
+func (p *parts) checkModel(model llm.Info) error {
+	for above := range p.lineage {
+		if err := above.limits.check(model); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// summaryLocked returns the session's, with what its children have used and it has yet to store.
+func (p *parts) summaryLocked() transcript.Summary {
+	summary := p.state.Summary
+	for _, wd := range p.children.wards {
+		if wd.session != nil {
+			summary.Count(wd.unchargedLocked())
+		}
+	}
+	return summary
+}
+
+// reachedLocked returns the error of the first limit that the session, or one above it, has reached.
+func (p *parts) reachedLocked(reached func(Limits, transcript.Spent) error) error {
+	for above := range p.lineage {
+		if above.limits.Turns == 0 && above.limits.Cost == 0 {
+			continue
+		}
+		spent := above.summaryLocked().Spent
+		for _, s := range above.children.treeLocked() {
+			if s.runner.Phase == run.Replying {
+				spent.Turns++
+			}
+		}
+		if err := reached(above.limits, spent); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (l Limits) check(model llm.Info) error {

@@ -21,39 +21,69 @@ import (
 // keep their results, and the others get "outcome unknown". But one that was
 // waiting for an answer opens waiting again. Runs see the values of ctx, but outlive it.
 func Open(ctx context.Context, cfg Config) (*Session, error) {
-	s, err := load(ctx, cfg)
+	s, err := restored(ctx, cfg, nil)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.start(ctx); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// restored returns a session as its journal leaves it, with its unfinished children. A ward makes it a child itself.
+func restored(ctx context.Context, cfg Config, wd *ward) (*Session, error) {
+	s, err := load(ctx, cfg, wd)
 	if err != nil {
 		if cfg.Journal != nil {
 			err = errors.Join(err, cfg.Journal.Close())
 		}
 		return nil, err
 	}
-	if err := s.store.Change(ctx, s.runner.restore); err != nil {
-		go s.Close() // the store hangs, and the caller's time is up
+	s.children.reopen(ctx)
+	if _, err := store.Do(ctx, s.store, func(w store.Writer) (none struct{}, _ error) {
+		s.runner.restore(w)
+		return none, nil
+	}); err != nil {
+		go s.end() //nolint:errcheck // the store hangs, and the caller's time is up
 		return nil, err
-	}
-	if err := s.hooks.start(ctx); err != nil {
-		return nil, errors.Join(err, s.Close())
-	}
-	s.store.Lock()
-	defer s.store.Unlock()
-	if s.runner.Phase.Running() && !s.runner.waitingLocked() { // a call was allowed, and had yet to start
-		s.runner.Restored = false
-		s.store.WakeLocked()
 	}
 	return s, nil
 }
 
-func load(ctx context.Context, cfg Config) (*Session, error) {
-	p := &parts{}
+// start starts the extensions, and then whatever was only waiting for a process.
+func (s *Session) start(ctx context.Context) error {
+	if err := s.hooks.start(ctx); err != nil {
+		return err
+	}
+	if err := s.children.start(ctx); err != nil {
+		return err
+	}
+	s.store.Lock()
+	defer s.store.Unlock()
+	s.children.following = true
+	if s.runner.Phase.Running() && !s.runner.waitingLocked() { // a call was allowed, and had yet to start
+		s.runner.Restored = false
+		s.store.WakeLocked()
+	} else if len(s.children.wards) > 0 {
+		s.store.WakeLocked()
+	}
+	return nil
+}
+
+func load(ctx context.Context, cfg Config, wd *ward) (*Session, error) {
+	p := &parts{ward: wd, limits: cfg.Limits}
 	s := &Session{parts: p, dir: cfg.Dir, saveMode: cfg.Settings.SaveMode}
-	var err error
-	p.hooks, err = newHooks(s, cfg)
-	if err = cmp.Or(err, cfg.check()); err != nil {
+	levels := p.root().limits.depth() - p.depth()
+	if err := cmp.Or(cfg.check(), cfg.checkDelegates(levels)); err != nil {
 		return nil, err
 	}
 	loaded, err := transcript.Load(ctx, cfg.Journal)
 	if err != nil {
+		return nil, err
+	}
+	p.children = &children{Session: s, journals: childJournals(loaded.Journal), byID: map[*state.Child]*ward{}}
+	if p.hooks, err = newHooks(s, cfg, levels > 0 && p.children.journals != nil); err != nil {
 		return nil, err
 	}
 	header := cmp.Or(loaded.File.Header, transcript.NewHeader(cmp.Or(cfg.ID, transcript.NewID()), cfg.Dir))
@@ -64,18 +94,13 @@ func load(ctx context.Context, cfg Config) (*Session, error) {
 	p.queues.relist(&p.state.Inputs, "")
 
 	p.reports.Log = panics.Log{Logger: cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler)), Session: header.ID}
-	// The run of whoever opens a session is not that session's own.
-	p.ctx = context.WithValue(context.WithValue(context.WithoutCancel(ctx), live.WorkKey{}, nil), sessionKey{}, s)
-	p.ctx = memo.With(panics.With(p.ctx, p.reports.Log), &memo.Slot{})
-	p.life, p.endLife = context.WithCancel(context.Background())
-
 	if s.requests, err = newRequester(ctx, p, cfg); err != nil {
 		return nil, err
 	}
 	s.runner = &runner{parts: p, requests: s.requests, narrator: narrator{watchers: &p.watchers}}
 	s.arrivals = &arrivals{parts: p}
-	p.store = store.New(p.ctx, loaded, header, &p.state, s.runner)
-	s.calls = live.New(p.ctx, p.store, &p.hooks, callEvents{&p.watchers}, &p.observers)
+	s.connect(ctx, loaded, header)
+	s.calls = live.New(p.ctx, p.store, &p.hooks, callEvents{p}, p.children, &p.observers)
 	s.runner.calls = s.calls
 	if cfg.JobTool {
 		p.hooks.job = s.calls.JobTool()
@@ -83,6 +108,24 @@ func load(ctx context.Context, cfg Config) (*Session, error) {
 	s.hidden = private.New(internals{s, p.store, &p.observers})
 	s.close = sync.OnceValue(s.shutDown)
 	return s, nil
+}
+
+// connect gives the session its contexts and its store. A child's follow from its parent's.
+func (s *Session) connect(ctx context.Context, loaded *transcript.Loaded, header *transcript.Header) {
+	var parentStore *store.Store
+	if parent := s.Parent(); parent != nil {
+		ctx = parent.life
+		parentStore = parent.store
+		s.children.places = parent.children.places
+	} else {
+		ctx = context.WithoutCancel(ctx)
+		s.children.places = &places{most: s.limits.working()}
+	}
+	// The run of whoever opens a session is not that session's own.
+	ctx = context.WithValue(context.WithValue(ctx, live.WorkKey{}, nil), sessionKey{}, s)
+	s.life, s.endLife = context.WithCancel(memo.With(panics.With(ctx, s.reports.Log), &memo.Slot{}))
+	s.ctx = context.WithoutCancel(s.life)
+	s.store = store.New(s.life, loaded, header, &s.state, s.runner, parentStore)
 }
 
 // fold loads a file into an empty state, with the config's bounds and modes.

@@ -1,7 +1,9 @@
 package midturn
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"github.com/midturn/midturn/internal/core/inbox"
 	"github.com/midturn/midturn/internal/core/private"
@@ -69,10 +71,42 @@ func (s *Session) Remove(ctx context.Context, id string) (Accepted, error) {
 
 // Reset empties the conversation and hands back both queues. It is refused
 // during a run or a compaction. It kills the jobs, with no notice. The journal keeps what came before.
+//
+// Its sub-agents are stopped and deleted first. Their inputs come last, also with an error.
 func (s *Session) Reset(ctx context.Context) ([]Accepted, error) {
+	s.store.Lock()
+	err := cmp.Or(s.onlyAtTheTop("reset"), s.store.CheckOpen(), s.checkResetLocked())
+	list := slices.Clone(s.state.Children.All())
+	s.arrivals.stops++
+	s.store.Unlock()
+	defer func() {
+		s.store.Lock()
+		defer s.store.Unlock()
+		s.arrivals.stops--
+		s.store.SignalLocked()
+	}()
+	var theirs []Accepted
+	if err == nil && len(list) > 0 {
+		theirs, err = s.children.disown(ctx, list...)
+	}
+	if err != nil {
+		return theirs, err
+	}
+	returned, err := s.reset(ctx)
+	return append(returned, theirs...), err
+}
+
+func (s *Session) checkResetLocked() error {
+	if s.runner.Phase.Busy() {
+		return refusal.Newf(ErrBusy, "the session cannot be reset while it is busy: abort first")
+	}
+	return nil
+}
+
+func (s *Session) reset(ctx context.Context) ([]Accepted, error) {
 	return store.Change(ctx, s.store, func(w store.Writer) ([]Accepted, error) {
-		if s.runner.Phase.Busy() {
-			return nil, refusal.Newf(ErrBusy, "the session cannot be reset while it is busy: abort first")
+		if err := s.checkResetLocked(); err != nil {
+			return nil, err
 		}
 		jobs := s.calls.ListLocked()
 		returned, err := s.handBack(w, transcript.OpReset, s.state.Inputs.Waiting(), nil)

@@ -125,7 +125,7 @@ func (r Receipt) outcomeLocked(ctx context.Context, waiting error) (over bool, _
 	case in.Place == state.Delivered && !slices.Contains(s.state.Conversation.Unanswered(), r.ID):
 		return true, ErrUnanswered
 	case idle && Reason(s.state.Summary.Stopped) == Limited:
-		return true, because(ErrHeld, s.requests.limits.reached(s.state.Summary.Spent))
+		return true, because(ErrHeld, s.reachedLocked(Limits.reached))
 	case idle:
 		return true, because(ErrHeld, s.runner.errLocked())
 	case s.runner.waitsForLocked(ctx):

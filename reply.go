@@ -125,9 +125,9 @@ func (r *reply) finishLocked(ctx context.Context, ending, err error) (_ *transcr
 	r.startLocked()
 	if ending != nil || errors.Is(context.Cause(ctx), errInterrupted) {
 		if read := r.Interrupted(); ending == nil || r.keepsText && !llmx.Failed(read) {
-			return transcript.Reply(read, r.bill, r.Tools()), nil, nil
+			return transcript.Reply(read, transcript.Origin{Bill: r.bill, Unrun: r.Tools()}), nil, nil
 		}
-		return transcript.Reply(r.Failed(llm.StopAborted, ending), r.bill, nil), nil, nil
+		return transcript.Reply(r.Failed(llm.StopAborted, ending), transcript.Origin{Bill: r.bill}), nil, nil
 	}
 	var message *llm.Message
 	if err == nil {
@@ -135,7 +135,7 @@ func (r *reply) finishLocked(ctx context.Context, ending, err error) (_ *transcr
 		err = r.requests.window.CheckWhole(r.Model(), message)
 	}
 	if err != nil {
-		return transcript.Reply(r.Failed(llm.StopError, err), r.bill, nil), nil, err
+		return transcript.Reply(r.Failed(llm.StopError, err), transcript.Origin{Bill: r.bill}), nil, err
 	}
 	if len(list) == 0 {
 		message.InReplyTo = r.requests.state.Conversation.Answerable()
@@ -143,5 +143,5 @@ func (r *reply) finishLocked(ctx context.Context, ending, err error) (_ *transcr
 	for index, block := range message.Content {
 		emit(&r.requests.watchers, BlockEnd{Index: index, Block: block})
 	}
-	return transcript.Reply(message, r.bill, nil), list, nil
+	return transcript.Reply(message, transcript.Origin{Bill: r.bill, Delegating: r.requests.hooks.delegating(list, r.tools)}), list, nil
 }

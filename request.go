@@ -44,7 +44,6 @@ const (
 type requester struct {
 	*parts
 	system string
-	limits Limits
 
 	model    llm.Model
 	thinking llm.Thinking
@@ -56,7 +55,7 @@ type requester struct {
 func newRequester(ctx context.Context, p *parts, cfg Config) (_ *requester, err error) {
 	recorded := &p.state.Summary
 	q := &requester{
-		parts: p, system: cfg.System, limits: cfg.Limits, model: cfg.Model, retry: cfg.Retry.withDefaults(),
+		parts: p, system: cfg.System, model: cfg.Model, retry: cfg.Retry.withDefaults(),
 		thinking: cmp.Or(cfg.Thinking, recorded.Thinking, cfg.Settings.Thinking),
 		window:   window.Window{Conversation: &p.state.Conversation, Settings: window.Settings(cfg.Compaction).WithDefaults(), Preamble: compact.Preamble(cfg.System, nil)},
 	}
@@ -66,7 +65,7 @@ func newRequester(ctx context.Context, p *parts, cfg Config) (_ *requester, err 
 		}
 	}
 	q.window.SetModel(q.model.Info())
-	return q, q.limits.check(q.window.Model())
+	return q, q.checkModel(q.window.Model())
 }
 
 // unrecordedLocked returns the entries that bring the journal up to this model and level.
@@ -112,7 +111,7 @@ func (q *requester) prepare(ctx context.Context, req *Request) (info llm.Info, e
 	}
 	err = panics.Catch(ctx, "the model", func() error {
 		info = req.Model.Info()
-		return q.limits.check(info)
+		return q.checkModel(info)
 	})
 	return info, cmp.Or(context.Cause(ctx), err)
 }

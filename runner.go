@@ -27,8 +27,9 @@ type runner struct {
 	run.Run
 	active *activity // nil when idle
 
-	leaving bool  // for another host: see HandOver
-	failure error // the last run's error itself, of which the journal has only the text
+	leaving   bool  // for another host: see HandOver
+	abandoned bool  // a child's task is to end as aborted
+	failure   error // the last run's error itself, of which the journal has only the text
 }
 
 // activity is what a run, or a compaction alone, has beside its phase.
@@ -43,6 +44,8 @@ type activity struct {
 	cut     context.CancelCauseFunc
 	reply   *reply // nil unless Replying
 	retries int
+	// withParent says that a child pauses only because its parent does.
+	withParent bool
 
 	// A compaction alone is followed by a run if a resume came during it, or a prompt that still waits.
 	resumed bool
@@ -52,14 +55,20 @@ type activity struct {
 // AfterChange is for the store.
 func (r *runner) AfterChange(w store.Writer) {
 	r.markWaiting(w, r.advance(w))
+	r.children.follow(w)
 	r.calls.ForgetClosedLocked()
+	if r.ward != nil {
+		r.ward.wakeParentLocked()
+	}
 }
 
 // advance takes steps until it must wait, and returns the facts then. A writer calls it early if its caller is to see the steps taken.
 // Only a writer advances, so finding the queues empty and going idle is one step.
 func (r *runner) advance(w store.Writer) run.Facts {
 	for {
+		r.dismissLocked()
 		facts := r.factsLocked()
+		facts.Placeless = !r.claimPlaceLocked(facts)
 		facts.Ready = r.state.Calls.Ready(func(call calls.Call) bool { return run.MayStart(r.Run, facts, call) })
 		step, reason := run.Next(r.Run, facts)
 		r.Restored = r.Restored && step == run.Wait
@@ -90,13 +99,15 @@ func (r *runner) advance(w store.Writer) run.Facts {
 			r.beginTurn(w)
 		case run.Stop:
 			r.stop(w, reason)
+		case run.EndTask:
+			r.reports.add("recording the end of a task", w.Keep(store.Synced, &transcript.Op{Kind: transcript.OpStop, Reason: string(reason)}))
 		}
 	}
 }
 
 func (r *runner) factsLocked() run.Facts {
 	summary := &r.state.Summary
-	f := run.Facts{Calls: r.calls.TallyLocked(), Closing: r.life.Err() != nil, Stopped: run.Reason(summary.Stopped)}
+	f := run.Facts{Calls: r.calls.TallyLocked(), Closing: r.life.Err() != nil, Stopped: run.Reason(summary.Stopped), Task: r.taskLocked()}
 	f.Owed = !r.ForQueue && r.state.Conversation.OwesReply()
 	f.Cut = r.active != nil && r.active.step != nil && r.active.step.Err() != nil
 	f.HandsOver = r.leaving && r.Pausing == run.Closed && !summary.Pausing
@@ -104,7 +115,7 @@ func (r *runner) factsLocked() run.Facts {
 	f.Input = run.InputOf(&r.state.Inputs.Inbox, due)
 	if r.Phase == run.Deciding {
 		f.Crowded = r.requests.window.Crowded()
-		f.Limited = r.requests.limits.reached(summary.Spent) != nil && !r.userIsDueLocked(due)
+		f.Limited = r.reachedLocked(Limits.reached) != nil && !r.userIsDueLocked(due)
 	}
 	return f
 }
@@ -129,7 +140,7 @@ func (r *runner) markWaiting(w store.Writer, facts run.Facts) {
 }
 
 // restore finishes the record of a run that was cut off, or goes on with it if it was waiting for an answer.
-func (r *runner) restore(w store.Writer) error {
+func (r *runner) restore(w store.Writer) {
 	err := w.Keep(store.Unsynced, r.state.Repairs()...)
 	switch summary := &r.state.Summary; {
 	case !summary.Running:
@@ -141,7 +152,6 @@ func (r *runner) restore(w store.Writer) error {
 	}
 	r.Restored = true
 	r.reports.add("recording a crash", err)
-	return nil
 }
 
 func (r *runner) occupyLocked(phase run.Phase) {
@@ -162,9 +172,9 @@ func (r *runner) releaseLocked() {
 }
 
 // begin stores the start of a run together with these entries. The caller announces what came before the run, and enters it.
-func (r *runner) begin(w store.Writer, entries ...transcript.Body) error {
+func (r *runner) begin(w store.Writer, sync bool, entries ...transcript.Body) error {
 	r.occupyLocked(run.Starting)
-	err := w.Commit(store.Synced, append(r.requests.openingLocked(), entries...)...)
+	err := w.Commit(sync, append(r.requests.openingLocked(), entries...)...)
 	if err != nil {
 		r.releaseLocked()
 	}
@@ -197,6 +207,7 @@ func (r *runner) goOn(w store.Writer, entries ...transcript.Body) error {
 	}
 	if r.store.CheckOpen() == nil { // else the pause is Shutdown's
 		r.Pausing = ""
+		r.active.withParent = false
 		r.active.resumed = true
 	}
 	r.TryAgain()
@@ -211,7 +222,7 @@ func (r *runner) resume(w store.Writer, forQueue bool, entries ...transcript.Bod
 	if !r.factsLocked().HasWork() {
 		return nil
 	}
-	if err := r.begin(w, entries...); err != nil {
+	if err := r.begin(w, store.Synced, entries...); err != nil {
 		return err
 	}
 	r.enterLocked(forQueue)
@@ -256,7 +267,9 @@ func (r *runner) stop(w store.Writer, reason run.Reason) {
 		entry.Error = r.active.err.Error()
 		r.reports.add("the run failed", r.active.err)
 	case run.Limited:
-		r.watchers.warn("Stopped: " + r.requests.limits.reached(r.state.Summary.Spent).Error() + ".")
+		r.watchers.warn("Stopped: " + r.reachedLocked(Limits.reached).Error() + ".")
+	case run.Paused:
+		entry.WithParent = r.active.withParent && !r.state.Summary.Pausing
 	default:
 	}
 	r.narrator.closeAgentLocked(false)
@@ -310,8 +323,10 @@ func (r *runner) endLocked(reason run.Reason) {
 		r.Ending = reason
 		r.active.cancel(cause)
 	}
+	r.abandoned = r.abandoned || r.ward != nil && reason == run.Aborted
 	closing := r.life.Err() != nil
 	r.calls.CancelLocked(func(c calls.Call) bool { return !c.Detached && (!c.Parked || !closing) }, cause)
+	r.children.passDownLocked()
 	r.store.WakeLocked()
 }
 
@@ -320,6 +335,7 @@ func (r *runner) pauseLocked(reason run.Reason) {
 		r.Pausing = reason
 		r.store.WakeLocked()
 	}
+	r.children.passDownLocked()
 }
 
 // finishTurnLocked lets the turn under way finish, also that of a run which is just starting, and then waits for as long as more holds.
@@ -330,13 +346,17 @@ func (r *runner) finishTurnLocked(ctx context.Context, more func() bool) error {
 	})
 }
 
-// FencedLocked is for the store. It ends all work, since none could be recorded.
+// FencedLocked is for the store. It ends all work of the tree, since none could be recorded.
 func (r *runner) FencedLocked(err error) {
+	if r.ward != nil {
+		r.ward.parent.runner.FencedLocked(err)
+	}
 	if r.active != nil {
 		r.Err = err
 		r.active.cancel(errFenced)
 	}
 	r.calls.CancelLocked(calls.Call.Unfinished, errFenced)
+	r.children.passDownLocked()
 }
 
 // willTakeInputLocked reports whether what is queued will be delivered without a further prompt or resume.
@@ -354,9 +374,17 @@ func (r *runner) willTakeInputLocked() bool {
 func (r *runner) waitsForLocked(ctx context.Context) bool {
 	switch caller := ctx.Value(live.WorkKey{}).(type) {
 	case *activity:
-		return caller == r.active
+		if caller == r.active {
+			return true
+		}
 	case *live.Call:
-		return r.calls.AwaitedLocked(caller)
+		if r.calls.AwaitedLocked(caller) {
+			return true
+		}
+	default:
+		return false
 	}
-	return false
+	return slices.ContainsFunc(r.children.wards, func(wd *ward) bool {
+		return wd.session != nil && slices.ContainsFunc(wd.callsLocked(), r.calls.AwaitedLocked) && wd.session.runner.waitsForLocked(ctx)
+	})
 }

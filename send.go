@@ -98,6 +98,9 @@ func (s *Session) accept(ctx context.Context, w store.Writer, a *arrival) (Recei
 	if first := s.state.Inputs.Get(a.ID); first != nil {
 		return s.recognize(w, first, a.content())
 	}
+	if err := s.runner.checkTaskLocked(); err != nil {
+		return Receipt{}, err
+	}
 	if a.command != nil && !a.prompt {
 		return Receipt{}, a.command.cannotWait()
 	}
@@ -138,6 +141,9 @@ func (s *Session) recognize(w store.Writer, first *state.Input, sent state.Conte
 // admit applies the scheduling table to an input.
 func (s *Session) admit(w store.Writer, a *arrival) (Receipt, error) {
 	r := s.runner
+	if err := r.checkTaskLocked(); err != nil && !a.fromParent {
+		return Receipt{}, err
+	}
 	in := a.stored()
 	facts := s.runner.factsLocked()
 	mayStart := a.prompt && !a.aborted
@@ -181,7 +187,8 @@ func (s *Session) startWith(w store.Writer, a *arrival) error {
 	r := s.runner
 	prompt := a.stored().Delivery()
 	notices := s.calls.NoticesLocked() // they are older than the prompt
-	if err := r.begin(w, append(notices, prompt)...); err != nil {
+	// A parent sends its prompt again if that is lost.
+	if err := r.begin(w, !a.fromParent, append(notices, prompt)...); err != nil {
 		return err
 	}
 	s.observers.Accepted(&s.state, a.ID, a.senders)
@@ -205,7 +212,7 @@ func (s *Session) enqueue(w store.Writer, a *arrival, starts, forQueue bool) err
 	var err error
 	switch {
 	case starts:
-		err = r.begin(w, entry)
+		err = r.begin(w, store.Synced, entry)
 	case a.prompt && !a.aborted && r.Phase == run.CompactingAlone:
 		if err = w.Commit(store.Synced, append(r.dueAfterCompactionLocked(), entry)...); err == nil {
 			r.active.prompts = append(r.active.prompts, a.ID)

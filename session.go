@@ -33,9 +33,13 @@ type Session struct {
 // store's lock. Any other takes that itself, or needs none.
 type parts struct {
 	ctx context.Context // Open's values, without its deadline
-	// life ends when the session is closed, and its work cancelled.
+	// life has them too, and ends when the session is closed and its work cancelled.
 	life    context.Context
 	endLife context.CancelFunc
+
+	ward     *ward // nil unless it is a sub-agent
+	children *children
+	limits   Limits
 
 	state     state.State // the store's to change
 	store     *store.Store

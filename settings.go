@@ -51,7 +51,7 @@ func (s *Session) SetModel(ctx context.Context, model llm.Model) error {
 		return refusal.Newf(ErrInvalid, "the model is nil")
 	}
 	info := model.Info()
-	if err := s.requests.limits.check(info); err != nil {
+	if err := s.checkModel(info); err != nil {
 		return err
 	}
 	return s.store.Change(ctx, func(w store.Writer) error {

@@ -87,6 +87,8 @@ type RunningCall struct {
 	Background, Detached bool
 	// Ask is set while the call waits for an answer.
 	Ask *Ask
+	// SessionID is set if it is a sub-agent's. Call.ID is then one that no other call of the tree has.
+	SessionID string
 }
 
 // State returns the session's state.
@@ -96,11 +98,11 @@ func (s *Session) State() State {
 	return s.stateLocked()
 }
 
-// Calls returns the calls and jobs that have yet to end, in call order.
+// Calls returns the calls and jobs that have yet to end, in call order, and then those of its sub-agents that ask or have asked.
 func (s *Session) Calls() []RunningCall {
 	s.store.Lock()
 	defer s.store.Unlock()
-	return runningCalls(s.calls.ListLocked())
+	return s.callsLocked()
 }
 
 // Snapshot returns the session's state with its conversation and its queue.
@@ -115,16 +117,10 @@ func (s *Session) stateLocked() State {
 	r := s.runner
 	folded := &s.state
 	facts := r.factsLocked()
-	mode := func(queue inbox.Queue) Mode {
-		if folded.Inputs.TakeAll[queue] {
-			return All
-		}
-		return OneAtATime
-	}
 	return State{
 		ID: folded.ID, Name: folded.Summary.Name, Seq: s.watchers.last(),
 		Model: q.window.Model(), Thinking: q.thinking, Retry: q.retry, Compaction: Compaction(q.window.Settings),
-		SteeringMode: mode(inbox.Steering), FollowUpMode: mode(inbox.FollowUps),
+		SteeringMode: s.modeLocked(inbox.Steering), FollowUpMode: s.modeLocked(inbox.FollowUps),
 		Running: r.Phase.Running(), Retrying: r.Phase == run.Retrying, Compacting: r.Phase == run.Compacting || r.Phase == run.CompactingAlone,
 		Waiting: r.Waiting(facts), Pausing: r.Phase.Busy() && r.Pausing != "", MidTurn: !r.Phase.Busy() && facts.TurnOpen(),
 		Stopped: Reason(facts.Stopped), Err: r.errLocked(),
@@ -132,10 +128,17 @@ func (s *Session) stateLocked() State {
 	}
 }
 
+func (s *Session) modeLocked(queue inbox.Queue) Mode {
+	if s.state.Inputs.TakeAll[queue] {
+		return All
+	}
+	return OneAtATime
+}
+
 func (s *Session) snapshotLocked() Snapshot {
 	snapshot := Snapshot{
 		State: s.stateLocked(), Messages: transcript.MessagesOf(s.state.Conversation.Items()),
-		Calls: runningCalls(s.calls.ListLocked()), Queue: s.acceptedLocked(s.state.Inputs.Waiting()),
+		Calls: s.callsLocked(), Queue: s.acceptedLocked(s.state.Inputs.Waiting()),
 	}
 	if r := s.runner; r.Phase == run.Replying && r.active.reply.started {
 		snapshot.Reply = r.active.reply.Partial()
@@ -164,8 +167,10 @@ type Totals struct {
 	Unreported, Unpriced int
 }
 
-// Usage returns the session's totals, which outlive a restart.
+// Usage returns the session's totals with its sub-agents', which outlive a restart.
 func (s *Session) Usage() Totals {
-	summary := s.store.Summary()
+	s.store.Lock()
+	defer s.store.Unlock()
+	summary := s.summaryLocked()
 	return Totals{summary.Usage, summary.Requests, summary.Unreported, summary.Unpriced}
 }

@@ -11,6 +11,8 @@ import (
 type Memory struct {
 	mu      sync.Mutex
 	records [][]byte
+
+	children sync.Map // of *Memory, by name
 }
 
 // Read yields the records that the journal holds when it is called.

@@ -28,6 +28,7 @@ var checks = []struct {
 	{"EarlyStop", earlyStop},
 	{"CancelledRead", cancelledRead},
 	{"ReadWhileAppending", readWhileAppending},
+	{"Children", children},
 }
 
 const (

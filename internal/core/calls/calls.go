@@ -20,7 +20,8 @@ type State int
 const (
 	InLine State = iota
 	Running
-	Waiting // for an answer
+	Waiting   // for an answer
+	Delegated // to a child, whose report is its outcome
 	Done
 )
 
@@ -48,7 +49,7 @@ type Call struct {
 	// Resource is what it works on, or "". Calls on one resource run in call order.
 	Resource string
 	Role     Role
-	// Parked says that it has asked, or is in line behind one that has, and has not started since. So it can outlive the process.
+	// Parked says that it is delegated, or has asked or is in line behind one that has and has not started since. So it can outlive the process.
 	Parked  bool
 	claimed bool
 	turn    int
@@ -67,6 +68,9 @@ func (c Call) Awaited() bool { return !c.Job && c.State != Done }
 
 // Asks reports whether the call waits for an answer.
 func (c Call) Asks() bool { return c.State == Waiting }
+
+// IsDelegated reports whether the call waits for a child.
+func (c Call) IsDelegated() bool { return c.State == Delegated }
 
 // Unfinished reports whether the call has no outcome yet.
 func (c Call) Unfinished() bool { return c.State != Done }
@@ -176,16 +180,30 @@ func (t *Table) Ask(id, resource string, behind []string, roles map[string]Role)
 // Allow puts a call that was waiting in line again.
 func (t *Table) Allow(id string) { t.change(id, func(c *Call) { c.State = InLine }) }
 
+// Park lets a call that has done nothing outlive the process.
+func (t *Table) Park(id string) {
+	t.change(id, func(c *Call) {
+		c.claimed = true
+		c.Parked = true
+	})
+}
+
+// Delegate parks a call until its child reports.
+func (t *Table) Delegate(id string) {
+	t.Park(id)
+	t.change(id, func(c *Call) { c.State = Delegated })
+}
+
 // Unpark notes that a call may have started.
 func (t *Table) Unpark(id string) { t.change(id, func(c *Call) { c.Parked = false }) }
 
-// Stalled reports whether calls wait for answers, and no other can move before one comes. Detached ones do not count.
+// Stalled reports whether calls wait for answers or children, and no other can move before one of those. Detached ones do not count.
 func (t *Table) Stalled() bool {
 	asked := map[string]bool{} // by resource
 	for i, c := range t.calls {
 		switch {
 		case c.Detached || c.State == Done:
-		case c.Asks():
+		case c.Asks() || c.IsDelegated():
 			asked[c.Resource] = true
 		case c.Parked && slices.ContainsFunc(t.calls[:i], func(ahead Call) bool { return c.observes(ahead) && c.waitsFor(ahead) }):
 		case !c.Parked || c.Resource == "" || !asked[c.Resource]:

@@ -7,6 +7,7 @@ import (
 
 	"github.com/midturn/midturn/internal/base/asks"
 	"github.com/midturn/midturn/internal/core/refusal"
+	"github.com/midturn/midturn/internal/core/run"
 	"github.com/midturn/midturn/internal/core/state"
 	"github.com/midturn/midturn/internal/core/store"
 	"github.com/midturn/midturn/internal/core/transcript"
@@ -101,7 +102,7 @@ func (l *Calls) storeAsk(w store.Writer, c *Call, ask *asks.Ask) {
 	listed, _ := l.state.Calls.Find(c.ID)
 	behind, roles := l.state.Calls.Behind(c.ID)
 	entries := []transcript.Body{&transcript.Op{Kind: transcript.OpAsk, CallID: c.ID, Ask: ask, Resource: listed.Resource, CallIDs: behind, Roles: roles}}
-	if listed.Awaited() && !l.state.Summary.Waiting {
+	if listed.Awaited() && !l.state.Summary.Waiting && l.TallyLocked().Children <= run.ChildWaits {
 		entries = append(entries, &transcript.Op{Kind: transcript.OpWait, Waiting: true})
 	}
 	err := context.Cause(c.ctx)

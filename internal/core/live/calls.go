@@ -52,6 +52,7 @@ type Status struct {
 	Partial              tool.Result
 	Background, Detached bool
 	Ask                  *asks.Ask // while it waits for an answer
+	HasAsked             bool
 }
 
 // WorkKey marks the context of a call with its [*Call]. A session marks that of a run too.
@@ -64,6 +65,7 @@ type Calls struct {
 	state     *state.State
 	hooks     Hooks
 	events    Events
+	children  Children
 	observers *observe.Tracker
 
 	byID map[string]*Call
@@ -92,8 +94,8 @@ type Call struct {
 }
 
 // New returns the calls of a session, whose contexts have the values of ctx.
-func New(ctx context.Context, store *store.Store, hooks Hooks, events Events, observers *observe.Tracker) *Calls {
-	l := &Calls{ctx: ctx, store: store, state: store.State, hooks: hooks, events: events, observers: observers, byID: map[string]*Call{}}
+func New(ctx context.Context, store *store.Store, hooks Hooks, events Events, children Children, observers *observe.Tracker) *Calls {
+	l := &Calls{ctx: ctx, store: store, state: store.State, hooks: hooks, events: events, children: children, observers: observers, byID: map[string]*Call{}}
 	l.trackLocked() // nobody else has the store yet
 	return l
 }
@@ -141,7 +143,11 @@ func (l *Calls) viewLocked(listed calls.Call) run.Call {
 		return run.Call{Call: listed}
 	}
 	c := l.byID[listed.ID]
-	return run.Call{Call: listed, Cancelled: c.ctx.Err() != nil, HasAsked: c.Ask != nil}
+	view := run.Call{Call: listed, Cancelled: c.ctx.Err() != nil, HasAsked: c.Ask != nil}
+	if listed.IsDelegated() {
+		view.Child = l.children.StandingLocked(c.Child)
+	}
+	return view
 }
 
 // reporterLocked returns the call of the job tool that has taken a job's outcome, or "".
@@ -173,7 +179,7 @@ func (l *Calls) ListLocked() (list []Status) {
 func (l *Calls) describeLocked(id string) Status {
 	c := l.byID[id]
 	listed, _ := l.state.Calls.Find(id)
-	call := Status{Call: c.Call.Call, Started: c.began, Partial: c.partial, Background: listed.Job, Detached: listed.Detached}
+	call := Status{Call: c.Call.Call, Started: c.began, Partial: c.partial, Background: listed.Job, Detached: listed.Detached, HasAsked: c.Ask != nil}
 	if listed.Asks() {
 		call.Ask = c.Ask
 	}
@@ -254,16 +260,13 @@ func (l *Calls) hooksLocked(c *Call) turn.Hooks {
 		OnProgress: func(partial tool.Result) {
 			l.store.Lock()
 			defer l.store.Unlock()
-			if c.Outcome == nil && l.isOpenLocked(c) {
-				c.partial = partial
-				l.events.CallProgressed(call, partial)
-			}
+			l.ProgressLocked(c, partial)
 		},
 		OnJob: func(detached bool) error {
 			_, err := store.Change(c.ctx, l.store, func(w store.Writer) ([]Status, error) { return l.MakeJobs(w, call.ID, detached) })
 			return err
 		},
-		OnEnd: func(result tool.Result, ask *asks.Ask) { l.returned(c, result, ask) },
+		OnEnd: func(end turn.End) { l.returned(c, end) },
 	}
 	if l.hooks.Reviews() {
 		hooks.Review = func(ctx context.Context, result tool.Result) tool.Result { return l.hooks.Review(ctx, call, result) }
@@ -271,8 +274,16 @@ func (l *Calls) hooksLocked(c *Call) turn.Hooks {
 	return hooks
 }
 
-func (l *Calls) returned(c *Call, result tool.Result, ask *asks.Ask) {
-	if ask == nil {
+// ProgressLocked replaces the result so far of a call that has yet to end.
+func (l *Calls) ProgressLocked(c *Call, partial tool.Result) {
+	if c.Outcome == nil && l.isOpenLocked(c) {
+		c.partial = partial
+		l.events.CallProgressed(c.Call.Call, partial)
+	}
+}
+
+func (l *Calls) returned(c *Call, end turn.End) {
+	if !end.Parks() {
 		c.cancel(nil)
 	}
 	l.store.Write(func(w store.Writer) {
@@ -280,10 +291,12 @@ func (l *Calls) returned(c *Call, result tool.Result, ask *asks.Ask) {
 		l.store.SignalLocked()
 		switch {
 		case !l.isOpenLocked(c): // a reset has closed it
-		case ask != nil:
-			l.storeAsk(w, c, ask)
+		case end.Ask != nil:
+			l.storeAsk(w, c, end.Ask)
+		case end.Task != nil:
+			l.storeTask(w, c, end.Task)
 		default:
-			l.end(w, c, result)
+			l.end(w, c, end.Result)
 		}
 	})
 }
@@ -337,7 +350,7 @@ func (l *Calls) StoreResults(w store.Writer) ([]*llm.Message, error) {
 
 // Withdraw is [run.Withdraw].
 func (l *Calls) Withdraw(w store.Writer) {
-	for _, call := range l.state.Calls.Select(func(c calls.Call) bool { return c.Parked && l.viewLocked(c).Cancelled }) {
+	for _, call := range l.state.Calls.Select(func(c calls.Call) bool { return c.Parked && !c.IsDelegated() && l.viewLocked(c).Cancelled }) {
 		c := l.byID[call.ID]
 		l.storeOutcome(w, c, c.unstarted())
 	}

@@ -81,6 +81,8 @@ func (t jobTool) act(ctx context.Context, w store.Writer, args jobArgs, asker st
 			return tool.Text(standing + job.output(math.MaxInt)), nil
 		case t.state.Calls.NeedsAnswer(job.ID): // a call that waited for it would keep the session from showing as waiting
 			return tool.Text(standing + " Only a person can move it on, so end your reply: a notice tells its outcome."), nil
+		case listed.IsDelegated() && !t.children.MayAwaitLocked(job.Child):
+			return tool.Text(standing + " It cannot be waited for here, so end your reply: a notice brings its report."), nil
 		case len(t.state.Inputs.Next(true)) > 0:
 			return tool.Text(standing + " The wait has ended, since a new message has come." + job.output(glimpse)), nil
 		case time.Since(began) >= patience:

@@ -26,7 +26,22 @@ type Facts struct {
 	Closing, HandsOver bool
 	// Stopped is why the last run did.
 	Stopped Reason
+
+	// Task is a child's, and Placeless says that it must let others work first.
+	Task      Task
+	Placeless bool
 }
+
+// Task is how far a child is with what its parent has asked of it.
+type Task int
+
+// A root has none, and nor has a child that has given its report.
+const (
+	NoTask Task = iota
+	TaskOpen
+	// TaskAborted means that it is to end now.
+	TaskAborted
+)
 
 // HasWork reports whether a run has anything to do or to wait for.
 func (f Facts) HasWork() bool { return f.Owed || f.Input > NoInput || f.Jobs > NoJobs || f.TurnOpen() }
@@ -69,8 +84,12 @@ type Calls struct {
 	Turn      Turn
 	Jobs      Jobs
 	Cancelled Cancelled
-	// TurnAsks says that a call of the turn waits for an answer, and Stalled that no call can move before one comes.
-	TurnAsks, Stalled bool
+	// Children leaves out those of detached calls.
+	Children Child
+	// TurnAsks says that a call of the turn waits for an answer, or its child does.
+	TurnAsks bool
+	// Blocked says that no call can move before an answer or a report comes, and Stalled that it must be an answer.
+	Blocked, Stalled bool
 	// NoticeDue says that the model must be told of a job, and not only with its next request.
 	NoticeDue bool
 	// RoomForJobs says that all of the turn's calls that [Call.BecomesJob] can.
@@ -86,7 +105,7 @@ const (
 	NoTurn Turn = iota
 	TurnDone
 	TurnParked
-	// TurnMoves means that a call is in line, or is being withdrawn.
+	// TurnMoves means that a call is in line or is being withdrawn, or that its child moves.
 	TurnMoves
 	TurnRuns
 )
@@ -105,6 +124,19 @@ const (
 	JobsParked
 	// JobsMove means that one will end by itself, and that the session must see that before it does.
 	JobsMove
+)
+
+// Child is how the child of a delegated call stands.
+type Child int
+
+// From the stillest to the busiest.
+const (
+	NoChild Child = iota
+	// ChildWaits means that only an answer can move it on.
+	ChildWaits
+	// ChildHeld means that it was paused or cut off.
+	ChildHeld
+	ChildMoves
 )
 
 // Cancelled is the kind of call that was told to end, and has yet to.
@@ -128,30 +160,40 @@ type Call struct {
 	// HasAsked says that it has made an ask, which may be answered by now.
 	HasAsked bool
 	// Told says that the job tool is telling the model its outcome, so that it needs no notice.
-	Told bool
+	Told  bool
+	Child Child
 }
 
+// rests reports whether the call is parked, and will not end by itself.
+func (c Call) rests() bool { return c.Parked && !c.Cancelled && c.Child != ChildMoves }
+
 // BecomesJob reports whether [MakeWay] lets the call go on.
-func (c Call) BecomesJob() bool { return c.Awaited() && (c.State == calls.Running || c.HasAsked) }
+func (c Call) BecomesJob() bool {
+	return c.Awaited() && (c.State == calls.Running || c.HasAsked || c.IsDelegated())
+}
 
 // NeedsNotice reports whether the call is a job whose outcome goes with the next request.
 func (c Call) NeedsNotice() bool { return c.Job && !c.Unfinished() && !c.Told }
 
 // Tally sums up the calls of a table, of each of which live gives the rest.
 func Tally(table *calls.Table, live func(calls.Call) Call) Calls {
-	sum := Calls{Stalled: table.Stalled()}
+	sum := Calls{Blocked: table.Stalled()}
 	jobs := 0
 	for listed := range table.All() {
 		c := live(listed)
 		sum.Turn = max(sum.Turn, c.turn())
 		sum.Jobs = max(sum.Jobs, c.jobs())
 		sum.Cancelled = max(sum.Cancelled, c.cancelled())
-		sum.TurnAsks = sum.TurnAsks || c.Awaited() && c.Asks()
+		sum.TurnAsks = sum.TurnAsks || c.Awaited() && (c.Asks() || c.Child == ChildWaits)
 		sum.NoticeDue = sum.NoticeDue || c.Work() && c.NeedsNotice()
 		if c.BecomesJob() {
 			jobs++
 		}
+		if !c.Detached {
+			sum.Children = max(sum.Children, c.Child)
+		}
 	}
+	sum.Stalled = sum.Blocked && sum.Children <= ChildWaits
 	sum.RoomForJobs = table.HasRoom(jobs)
 	return sum
 }
@@ -164,7 +206,7 @@ func (c Call) turn() Turn {
 		return TurnDone
 	case c.State == calls.Running:
 		return TurnRuns
-	case c.Parked && !c.Cancelled:
+	case c.rests():
 		return TurnParked
 	}
 	return TurnMoves
@@ -176,7 +218,7 @@ func (c Call) jobs() Jobs {
 		return NoJobs
 	case !c.Unfinished():
 		return JobsEnded
-	case c.Parked && !c.Cancelled:
+	case c.rests():
 		return JobsParked
 	}
 	return JobsMove
@@ -186,9 +228,9 @@ func (c Call) cancelled() Cancelled {
 	switch {
 	case !c.Cancelled || !c.Unfinished():
 		return NoCall
-	case c.Parked:
+	case c.Parked && !c.IsDelegated():
 		return ParkedCall
-	case c.Work():
+	case c.Work() || c.IsDelegated() && !c.Detached: // a child's abort needs no run of its parent's, as a job's needs none
 		return RunningJob
 	}
 	return RunningCall

@@ -100,14 +100,20 @@ const (
 	// BeginTurn delivers what is due, and asks the model.
 	BeginTurn
 	Stop
+	// EndTask stores the stop that is a child's report, though no run is under way.
+	EndTask
 )
 
-// Next says what happens next. The reason is for [Stop] and [LeaveTurn].
+// Next says what happens next. The reason is for [Stop], [LeaveTurn] and [EndTask].
 func Next(r Run, f Facts) (Step, Reason) {
 	switch {
 	// The calls come first in every phase, since jobs and asks outlive their turns and their runs.
 	case f.Cancelled == ParkedCall:
 		return Withdraw, ""
+	case r.Phase == Idle && f.Task == TaskAborted:
+		return EndTask, Aborted
+	case r.Phase == Idle && f.Task == TaskOpen && f.Turn == NoTurn && !f.HasWork(): // it was cut off after its last reply, or its queue was emptied
+		return EndTask, Done
 	case r.Restored && r.Waiting(f): // also with an urgent input in its queue
 		return Wait, ""
 	case r.mustCut(f):
@@ -132,11 +138,13 @@ func Next(r Run, f Facts) (Step, Reason) {
 		return Stop, r.Ending
 	case r.Err != nil:
 		return Stop, Failed
-	case f.Crowded && r.Pausing == "" && !f.Limited && !r.NeedsAnswer(f):
+	case f.Crowded && r.Pausing == "" && !f.Limited && !f.Placeless && !r.NeedsAnswer(f):
 		return Compact, ""
 	case !f.HasWork():
 		return Stop, Done
 	case f.HandsOver && f.Jobs == JobsMove: // the next host could not go on with them
+		return Wait, ""
+	case r.Pausing != "" && f.Children == ChildMoves: // they pause first
 		return Wait, ""
 	case r.Pausing != "":
 		return Stop, r.Pausing
@@ -144,6 +152,8 @@ func Next(r Run, f Facts) (Step, Reason) {
 		return Wait, ""
 	case f.Limited:
 		return Stop, Limited
+	case f.Placeless:
+		return Wait, ""
 	}
 	return BeginTurn, ""
 }
@@ -158,7 +168,7 @@ func MayStart(r Run, f Facts, call calls.Call) bool {
 	case f.Closing, r.Restored: // it stays parked for the next process, or until a run or an answer
 		return false
 	case r.Phase.Running() || call.Detached:
-		return true
+		return !f.Placeless
 	}
 	// With no run, a turn is left to the next, and a job goes on unless the user has paused the work.
 	return !call.InTurn && f.Stopped != Paused
@@ -190,9 +200,18 @@ func (r Run) makesWay(f Facts) bool {
 	return r.Phase == Calling && f.TurnOpen() && f.Input == InputNow && !f.Cut && f.RoomForJobs && r.Grace != NoWay
 }
 
-// NeedsAnswer reports whether the run makes no request until an ask is answered, or an input hurries it.
+// NeedsAnswer reports whether the run makes no request until an ask is answered, or an input hurries it, and no child has work to go on with.
 func (r Run) NeedsAnswer(f Facts) bool {
-	return f.TurnAsks || r.Phase == Deciding && f.Stalled && !f.Owed && !f.NoticeDue && f.Input <= FollowUpWaits
+	return f.Children <= ChildWaits && (f.TurnAsks || f.Stalled && r.awaitsJobs(f))
+}
+
+func (r Run) awaitsJobs(f Facts) bool {
+	return r.Phase == Deciding && !f.Owed && !f.NoticeDue && f.Input <= FollowUpWaits
+}
+
+// NeedsPlace reports whether a child counts among those at work. One that waits for a person, or for its own children, does not.
+func (r Run) NeedsPlace(f Facts) bool {
+	return r.Phase.Running() && (!f.Blocked || !f.TurnOpen() && !r.awaitsJobs(f))
 }
 
 // Waiting reports whether, besides that, nothing else moves.

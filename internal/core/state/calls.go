@@ -3,8 +3,11 @@ package state
 import (
 	"fmt"
 	"hash/maphash"
+	"slices"
+	"strings"
 
 	"github.com/midturn/midturn/internal/base/asks"
+	"github.com/midturn/midturn/internal/base/child"
 	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/core/calls"
 	"github.com/midturn/midturn/internal/core/transcript"
@@ -16,8 +19,8 @@ import (
 type Calls struct {
 	calls.Table
 	byID map[string]*Call
-	// used has a hash of each id that the session has ever had, so that none names two calls.
-	used map[uint64]struct{}
+	// used has a hash of each id that the session has ever had, so that none names two calls, and the call's ordinal.
+	used map[uint64]int
 	// answers has a hash of each answer that an ask has had, so that a resend is known.
 	answers map[askKey]uint64
 }
@@ -31,6 +34,11 @@ type Call struct {
 	Ask *asks.Ask
 	// Serves has the ids of the inputs that were unanswered when the model made the call.
 	Serves []string
+
+	// Delegates says that its tool does nothing but hand it to a Child, with a Prompt. Remark goes with its outcome.
+	Delegates      bool
+	Child          *Child
+	Prompt, Remark string
 }
 
 // askKey names an ask. A call makes at most one of each kind.
@@ -39,10 +47,22 @@ type askKey struct{ call, kind string }
 // Get returns the open call with this id, or nil.
 func (s *Calls) Get(id string) *Call { return s.byID[id] }
 
-// Taken reports whether any call of the session has had this id.
-func (s *Calls) Taken(id string) bool {
-	_, used := s.used[maphash.String(hashSeed, id)]
-	return used
+// Ordinal numbers the session's calls from 1. It is 0 for an id that none has had.
+func (s *Calls) Ordinal(id string) int { return s.used[maphash.String(hashSeed, id)] }
+
+// Taken reports whether any call of the session has had this id, or a sub-agent's could be shown under it.
+func (s *Calls) Taken(id string) bool { return s.Ordinal(id) > 0 || strings.Contains(id, child.Mark) }
+
+// Reline parks the calls that a crash has cut off before they were handed to their children. They have done nothing.
+func (s *Calls) Reline() {
+	for id, c := range s.byID {
+		switch {
+		case c.Prompt != "" && c.Child == nil: // the file is damaged
+			s.Unpark(id)
+		case c.Delegates && c.Outcome == nil:
+			s.Park(id)
+		}
+	}
 }
 
 // Answered reports whether a call's ask of this kind has had its answer.
@@ -88,7 +108,7 @@ func (s *Calls) remember(e *transcript.Entry, sessionID string) {
 	case *transcript.Message:
 		for _, block := range body.Content {
 			if block.Call != nil {
-				put(&s.used, maphash.String(hashSeed, block.Call.ID), struct{}{})
+				put(&s.used, maphash.String(hashSeed, block.Call.ID), len(s.used)+1)
 			}
 		}
 	case *transcript.Op:
@@ -104,6 +124,8 @@ func (s *Calls) apply(e *transcript.Entry, sessionID string, conversation *trans
 		s.applyOp(body)
 		if body.SessionID == sessionID { // else Pi has copied it into a fork, where the call must not run too
 			s.applyAsk(body)
+		} else if c := s.byID[body.CallID]; c != nil {
+			c.Delegates = false
 		}
 	case *transcript.Note:
 		if body.Job != nil {
@@ -111,6 +133,7 @@ func (s *Calls) apply(e *transcript.Entry, sessionID string, conversation *trans
 		}
 		for _, call := range s.Select(calls.Call.Awaited) { // another program went on without it
 			s.Unpark(call.ID)
+			s.byID[call.ID].Delegates = false
 		}
 	case *transcript.Message:
 		if body.Role == llm.ToolResult {
@@ -126,7 +149,8 @@ func (s *Calls) apply(e *transcript.Entry, sessionID string, conversation *trans
 		for _, call := range body.Calls() {
 			if s.byID[call.ID] == nil { // other programs may repeat an id
 				s.Add(call.ID)
-				put(&s.byID, call.ID, &Call{Call: call, Serves: conversation.Unanswered()})
+				delegates := body.Origin != nil && slices.Contains(body.Origin.Delegating, call.ID)
+				put(&s.byID, call.ID, &Call{Call: call, Serves: conversation.Unanswered(), Delegates: delegates})
 			}
 		}
 	}
@@ -163,6 +187,10 @@ func (s *Calls) applyAsk(op *transcript.Op) {
 		s.Ask(c.ID, op.Resource, op.CallIDs, op.Roles)
 	case op.Kind == transcript.OpAnswer && op.Result == nil:
 		s.Allow(c.ID)
+	case op.Kind == transcript.OpDelegate && op.Text != nil:
+		c.Prompt = *op.Text
+		c.Remark = op.Remark
+		s.Delegate(c.ID)
 	}
 }
 

@@ -36,7 +36,8 @@ type Input struct {
 	Content, Typed Content
 	Source         string
 	Meta           []byte
-	FromAgent      bool
+	// FromParent says which agent, and outlives no edit of the content.
+	FromAgent, FromParent bool
 	// Fingerprint is set on the way in, if what was typed must not be stored. See [Content.Fingerprint].
 	Fingerprint string
 	Answer      *llm.Message
@@ -138,7 +139,7 @@ func (in *Input) Delivery() *transcript.Message {
 }
 
 func (in *Input) origin() transcript.Origin {
-	origin := transcript.Origin{Behavior: string(in.Behavior), Source: in.Source, Meta: in.Meta, FromAgent: in.FromAgent, Fingerprint: in.Fingerprint}
+	origin := transcript.Origin{Behavior: string(in.Behavior), Source: in.Source, Meta: in.Meta, FromAgent: in.FromAgent, FromParent: in.FromParent, Fingerprint: in.Fingerprint}
 	if in.Typed.Text != in.Content.Text {
 		origin.Typed = new(in.Typed.Text)
 	}
@@ -153,6 +154,7 @@ func (in *Input) setContent(content Content, origin *transcript.Origin) {
 	in.Content = content
 	in.Typed = content
 	in.FromAgent = origin.FromAgent
+	in.FromParent = origin.FromParent
 	if origin.Typed != nil {
 		in.Typed.Text = *origin.Typed
 	}

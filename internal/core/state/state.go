@@ -30,8 +30,11 @@ type State struct {
 	Deferred []Note
 
 	// These count the entries of every branch.
-	Inputs  Inputs
-	Summary transcript.Summary
+	Inputs   Inputs
+	Summary  transcript.Summary
+	Children Children
+	// Task matters only in a sub-agent.
+	Task transcript.Task
 }
 
 // Load folds a whole file into an empty state.
@@ -53,6 +56,10 @@ func (s *State) applyToSession(e *transcript.Entry) {
 	s.Summary.Add(e, s.ID)
 	s.Inputs.apply(e, s.ID)
 	s.Calls.remember(e, s.ID)
+	s.Task.Add(e, s.ID)
+	if op, ok := e.Body.(*transcript.Op); ok && op.SessionID == s.ID {
+		s.Children.apply(op, &s.Calls)
+	}
 }
 
 // applyToBranch follows the conversation, which has the entry by now.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/midturn/midturn/internal/base/panics"
@@ -18,41 +19,42 @@ type guard struct {
 	journal journal.Journal
 	ctx     context.Context
 	giveUp  context.CancelFunc
-	closing chan struct{}
-	// lost is why nothing more can be appended, ever.
-	lost error
+	closing <-chan struct{}
+	// With either of these nothing more can be appended, ever.
+	stale *atomic.Pointer[error]
+	hung  bool
 	// returned is closed once the journal's last call has returned.
 	returned chan struct{}
 }
 
-// newGuard guards j, whose appends will see the values of ctx.
-func newGuard(ctx context.Context, j journal.Journal) *guard {
-	g := &guard{journal: j, closing: make(chan struct{})}
-	g.ctx, g.giveUp = context.WithCancel(ctx)
+// newGuard guards j, whose appends will see the values of ctx. Its end limits each call, the one under way too, to [Patience].
+func newGuard(ctx context.Context, j journal.Journal, stale *atomic.Pointer[error]) *guard {
+	g := &guard{journal: j, closing: ctx.Done(), stale: stale}
+	g.ctx, g.giveUp = context.WithCancel(context.WithoutCancel(ctx))
 	return g
 }
-
-// hurry limits each call from now on, the one under way too, to [Patience].
-// Any goroutine may call it, once.
-func (g *guard) hurry() { close(g.closing) }
 
 var errHung = fmt.Errorf("the store did not answer within %v, so its last records may be missing", Patience)
 
 // append fails without asking once another writer has fenced this one off.
 func (g *guard) append(req journal.AppendRequest) error {
-	if g.lost != nil {
-		return g.lost
+	if stale := g.stale.Load(); stale != nil {
+		return *stale
+	}
+	if g.hung {
+		return errHung
 	}
 	err := g.call(func() error { return g.journal.Append(g.ctx, req) })
-	if errors.Is(err, journal.ErrStale) || errors.Is(err, errHung) {
-		g.lost = err
+	if errors.Is(err, journal.ErrStale) {
+		g.stale.Store(new(err))
 	}
+	g.hung = errors.Is(err, errHung)
 	return err
 }
 
 // close closes the journal: if an append hangs, then once that has returned.
 func (g *guard) close() error {
-	if !errors.Is(g.lost, errHung) {
+	if !g.hung {
 		return g.call(g.journal.Close)
 	}
 	go func() {

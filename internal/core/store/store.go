@@ -6,6 +6,8 @@
 // hangs holds up other changes, but no reading and no cancelling, and those are all that can happen
 // in the middle of a change.
 //
+// The stores of a session and its sub-agents share the first lock, so that each can read how the others stand. Each has a writer of its own.
+//
 // A method whose name ends in Locked needs the lock. The others of a Store take it themselves.
 package store
 
@@ -14,6 +16,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/midturn/midturn/internal/base/wait"
@@ -47,7 +50,7 @@ type Store struct {
 	log     *transcript.Log
 	guard   *guard // nil with no journal
 
-	sync.Mutex
+	*tree
 	// State is for the writer to change, and for whoever holds the lock to read.
 	State   *state.State
 	changed chan struct{} // nil unless someone waits
@@ -59,13 +62,24 @@ type Store struct {
 	ended   bool
 }
 
-// New goes on from a journal that is folded into s. Its appends see the values of ctx.
-func New(ctx context.Context, from *transcript.Loaded, header *transcript.Header, s *state.State, owner Owner) *Store {
-	store := &Store{Header: header, ctx: ctx, owner: owner, journal: from.Journal, writing: make(chan struct{}, 1), State: s}
-	store.Open, store.refuse = context.WithCancelCause(context.Background())
+// tree is what the stores of a session and its sub-agents share.
+type tree struct {
+	sync.Mutex
+	// stale is set once any of their journals has another writer. That one has them all.
+	stale atomic.Pointer[error]
+}
+
+// New goes on from a journal that is folded into s. Its appends see the values of ctx. Once that has
+// ended, each is given up after [Patience]. A store with a parent refuses changes when that does.
+func New(ctx context.Context, from *transcript.Loaded, header *transcript.Header, s *state.State, owner Owner, parent *Store) *Store {
+	if parent == nil {
+		parent = &Store{tree: &tree{}, Open: context.Background()}
+	}
+	store := &Store{Header: header, ctx: context.WithoutCancel(ctx), owner: owner, journal: from.Journal, writing: make(chan struct{}, 1), tree: parent.tree, State: s}
+	store.Open, store.refuse = context.WithCancelCause(parent.Open)
 	var appendTo func(journal.AppendRequest) error
 	if from.Journal != nil {
-		store.guard = newGuard(ctx, from.Journal)
+		store.guard = newGuard(ctx, from.Journal, &store.stale)
 		appendTo = store.guard.append
 	}
 	store.log = transcript.NewLog(appendTo, from, header)
@@ -113,13 +127,6 @@ func (s *Store) RefuseLocked() { s.refuse(refusal.ErrClosed) }
 // CheckOpen returns [refusal.ErrClosed] once the session refuses changes. That begins only under the lock.
 func (s *Store) CheckOpen() error { return context.Cause(s.Open) }
 
-// Hurry gives up on a journal that does not answer within [Patience], from now on. It may be called once.
-func (s *Store) Hurry() {
-	if s.guard != nil {
-		s.guard.hurry()
-	}
-}
-
 // Close stores what is left, and closes the journal. Nothing changes after it.
 func (s *Store) Close() (err error) {
 	s.Write(func(w Writer) {
@@ -166,12 +173,11 @@ func (s *Store) Unsaved() error {
 	return s.unsaved
 }
 
-// Fenced reports whether another writer has taken the session over.
-func (s *Store) Fenced() bool {
-	s.Lock()
-	defer s.Unlock()
-	return s.fenced
-}
+// UnsavedLocked is [Store.Unsaved].
+func (s *Store) UnsavedLocked() error { return s.unsaved }
+
+// Fenced reports whether another writer has taken the session over. It needs no lock.
+func (s *Store) Fenced() bool { return s.stale.Load() != nil }
 
 func storageError(err error) error {
 	switch {

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/midturn/midturn/internal/base/asks"
+	"github.com/midturn/midturn/internal/base/child"
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/core/calls"
 	"github.com/midturn/midturn/internal/core/transcript/pijson"
@@ -19,7 +20,7 @@ import (
 
 const (
 	fileVersion = 3 // Pi's
-	opVersion   = 2 // the newest of midturn's own entries: see [Op.version]
+	opVersion   = 3 // the newest of midturn's own entries: see [Op.version]
 	customType  = "midturn"
 )
 
@@ -55,12 +56,17 @@ type Body interface{ isBody() }
 // One with an InputID delivers that input.
 type Message struct {
 	*llm.Message
-	// Origin describes the input, which may have no earlier entry. Of a reply it has only the Bill and Unrun.
+	// Origin describes the input, which may have no earlier entry. Of a reply it has only the Bill, Unrun and Delegating.
 	Origin *Origin
 }
 
 // FromAgent reports whether the message is an input that one of the agent's own commands sent.
 func (m *Message) FromAgent() bool { return m.Origin != nil && m.Origin.FromAgent }
+
+// BeginsTask reports whether the message is a parent's prompt to a sub-agent that was not at work.
+func (m *Message) BeginsTask() bool {
+	return m.Origin != nil && m.Origin.FromParent && m.Origin.Behavior == ""
+}
 
 // Typed returns the text of an input before a template or a handler changed it.
 func (m *Message) Typed() string {
@@ -159,16 +165,28 @@ type Op struct {
 	Answers string `json:"answers,omitzero"`
 	Waiting bool   `json:"waiting,omitzero"`
 
+	// Child is a sub-agent's session id. Spec comes with its first task.
+	Child  string      `json:"child,omitzero"`
+	Spec   *child.Spec `json:"spec,omitzero"`
+	Remark string      `json:"remark,omitzero"`
+	Charge *Charge     `json:"charge,omitzero"`
+	Left   int         `json:"left,omitzero"`
+
 	Entry jsonx.Raw `json:"entry,omitzero"`
 
 	Scope *Scope `json:"scope,omitzero"`
 
 	Reason string `json:"reason,omitzero"`
 	Error  string `json:"error,omitzero"`
+	// WithParent says that a sub-agent has paused only because its parent has.
+	WithParent bool `json:"withParent,omitzero"`
 }
 
-// version is 1 for what the first release reads rightly, or may pass over.
+// version is that of the first release that reads the entry rightly, or may pass over it.
 func (op *Op) version() int {
+	if op.Child != "" {
+		return 3
+	}
 	if slices.Contains([]OpKind{OpJob, OpAsk, OpAnswer, OpBegin, OpWait}, op.Kind) || op.Behavior == "now" {
 		return 2
 	}
@@ -197,7 +215,11 @@ const (
 	OpPause  OpKind = "pause"  // the run stops after this turn, also if a restart comes first
 	OpResume OpKind = "resume" // a run's limits count anew, and a pause or an abort is called off
 	OpStart  OpKind = "start"  // a run begins; one that never stops has crashed
-	OpStop   OpKind = "stop"   // it ends: Reason, Error
+	OpStop   OpKind = "stop"   // it ends: Reason, Error, WithParent
+
+	OpDelegate OpKind = "delegate" // CallID is handed to Child, with the prompt Text: Spec, Remark
+	OpCharge   OpKind = "charge"   // Child has used Charge since the last, and has ended with Left inputs
+	OpDisown   OpKind = "disown"   // Child is deleted
 )
 
 // Origin is what is kept of an input beside what the model is sent.
@@ -209,11 +231,15 @@ type Origin struct {
 	Source      string          `json:"source,omitzero"`
 	Meta        jsonx.Raw       `json:"meta,omitzero"`
 	FromAgent   bool            `json:"fromAgent,omitzero"`
+	// FromParent says that the agent is a sub-agent's parent.
+	FromParent bool `json:"fromParent,omitzero"`
 	// Fingerprint stands for content that was not stored as it came.
 	Fingerprint string `json:"fingerprint,omitzero"`
 	Bill
 	// Unrun names the tools whose calls a reply lost when it was cut short.
 	Unrun []string `json:"unrun,omitempty"`
+	// Delegating names a reply's calls whose tools do nothing but hand them to sub-agents, and so can be run again.
+	Delegating []string `json:"delegating,omitempty"`
 }
 
 // Foreign is an entry that a host wrote in the file's own format. See [ParseForeign].

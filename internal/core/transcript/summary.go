@@ -12,9 +12,7 @@ type Summary struct {
 	Name     string
 	Model    ModelChange
 	Thinking llm.Thinking
-	// Usage counts every request, also those that were compacted away.
-	Usage                          llm.Usage
-	Requests, Unreported, Unpriced int
+	Tally
 	// Messages counts those of other roles too.
 	Messages, UserMessages, Replies, Calls, Results int
 	// JustCompacted says that the provider has not counted the context since it was compacted.
@@ -23,11 +21,13 @@ type Summary struct {
 	// Running says that a run has started and not stopped. Stopped and Error are of the last that did.
 	Running        bool
 	Stopped, Error string
+	// WithParent is that stop's: see [Op].
+	WithParent bool
 	// Waiting says that the run makes no request before an ask is answered.
 	Waiting bool
 	// Pausing says that a restart must not go on with the run.
 	Pausing bool
-	// Spent counts from the user's last delivered input or resume.
+	// Spent counts from the user's last delivered input or resume, or a parent's last task.
 	Spent Spent
 
 	crashes crashes
@@ -54,6 +54,8 @@ func (s *Summary) Add(e *Entry, sessionID string) {
 			s.spend(body.Usage, body.Origin.bill())
 		}
 		if body.Role == llm.User && !body.FromAgent() {
+			s.Count(renewal)
+		} else if body.BeginsTask() { // only the sub-agent's own limits count anew
 			s.Spent = Spent{}
 		}
 		s.addMessage(Item{Entry: e, Message: body.Message})
@@ -71,20 +73,43 @@ func (s *Summary) Add(e *Entry, sessionID string) {
 	case *Rename:
 		s.Name = body.Name
 	case *Op:
-		switch {
-		case body.SessionID != sessionID: // it came with a fork
-		case body.Kind == OpStart, body.Kind == OpWait:
-			s.Running, s.Waiting = true, body.Waiting
-		case body.Kind == OpStop:
-			s.Running, s.Waiting, s.Pausing, s.Stopped, s.Error = false, false, false, body.Reason, body.Error
-			s.crashes.count++
-			if body.Reason != "crashed" {
-				s.crashes = crashes{}
-			}
-		case body.Kind == OpPause:
-			s.Pausing = s.Running
-		case body.Kind == OpResume:
-			s.Spent, s.Pausing = Spent{}, false
+		if body.SessionID == sessionID { // else it came with a fork
+			s.addOp(body)
+		}
+	}
+}
+
+var renewal = Tally{Counts: Counts{Renewals: 1}}
+
+func (s *Summary) addOp(op *Op) {
+	switch {
+	case op.Kind == OpStart, op.Kind == OpWait:
+		s.Running = true
+		s.Waiting = op.Waiting
+	case op.Kind == OpStop:
+		s.Running = false
+		s.Waiting = false
+		s.Pausing = false
+		s.Stopped = op.Reason
+		s.Error = op.Error
+		s.WithParent = op.WithParent
+		s.crashes.count++
+		if op.Reason != "crashed" {
+			s.crashes = crashes{}
+		}
+	case op.Kind == OpPause:
+		s.Pausing = s.Running
+	case op.Kind == OpResume:
+		s.Count(renewal)
+		s.Pausing = false
+	case op.Kind == OpReset:
+		s.Children = 0
+	case op.Kind == OpDelegate && op.Spec != nil:
+		s.Children++
+	case op.Kind == OpCharge && op.Charge != nil:
+		s.Count(op.Charge.Tally())
+		if op.Charge.Turns > 0 { // the work moves on, and the sub-agent counts its own crashes
+			s.crashes = crashes{}
 		}
 	}
 }
@@ -96,7 +121,7 @@ func (s *Summary) addMessage(it Item) {
 	case llm.Assistant:
 		s.Replies++
 		if !it.Failed() {
-			s.Spent.Turns++
+			s.Count(Tally{Counts: Counts{Turns: 1}})
 		}
 		calls := len(it.Message.Calls())
 		s.Calls += calls

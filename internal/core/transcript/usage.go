@@ -1,7 +1,10 @@
 package transcript
 
 import (
+	"slices"
+
 	"github.com/midturn/midturn/internal/base/llmx"
+	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -25,12 +28,12 @@ const (
 	Refused Coverage = "refused"
 )
 
-// Reply returns the entry of a reply.
-func Reply(m *llm.Message, bill Bill, unrun []string) *Message {
-	if len(unrun) > 0 {
-		return &Message{m, &Origin{Bill: bill, Unrun: unrun}}
+// Reply returns the entry of a reply, with what [Origin] says of one.
+func Reply(m *llm.Message, origin Origin) *Message {
+	if len(origin.Unrun) > 0 || len(origin.Delegating) > 0 {
+		return &Message{m, &origin}
 	}
-	return &Message{m, bill.origin()}
+	return &Message{m, origin.origin()}
 }
 
 func (b Bill) origin() *Origin {
@@ -52,6 +55,72 @@ func Unreported(usage llm.Usage, coverage Coverage) bool {
 	return coverage == Partial || coverage == Whole && usage == llm.Usage{}
 }
 
+// Tally is what a session has used, with its sub-agents.
+type Tally struct {
+	// Usage counts every request, also those that were compacted away.
+	Usage llm.Usage
+	Counts
+}
+
+// Counts is a [Tally] without its usage.
+type Counts struct {
+	Requests   int `json:"requests,omitzero"`
+	Unreported int `json:"unreported,omitzero"`
+	Unpriced   int `json:"unpriced,omitzero"`
+	// Turns counts the replies that did not fail, and Blind the whole ones with no usage. Estimate sums that of each [Bill].
+	Turns    int     `json:"turns,omitzero"`
+	Blind    int     `json:"blind,omitzero"`
+	Estimate float64 `json:"estimate,omitzero"`
+	// Renewals counts the user's delivered inputs and resumes, from each of which limits count anew.
+	Renewals int `json:"renewals,omitzero"`
+	// Children counts the sub-agents since the last reset.
+	Children int `json:"children,omitzero"`
+}
+
+// Plus returns two tallies together.
+func (t Tally) Plus(other Tally) Tally { return t.add(other, 1) }
+
+// Since returns what has been added to an earlier tally, if anything has.
+func (t Tally) Since(earlier Tally) (_ Tally, grown bool) {
+	added := t.add(earlier, -1)
+	// A power cut may have taken the end of a sub-agent's journal, and left what its parent had counted.
+	counts := []int{added.Requests, added.Renewals, added.Children}
+	if slices.Min(counts) < 0 || slices.Max(counts) == 0 {
+		return Tally{}, false
+	}
+	return added, true
+}
+
+func (t Tally) add(other Tally, sign int) Tally {
+	times := float64(sign)
+	u, c := other.Usage, other.Usage.Cost
+	t.Usage = llmx.Sum(t.Usage, llm.Usage{
+		Input: sign * u.Input, Output: sign * u.Output, CacheRead: sign * u.CacheRead, CacheWrite: sign * u.CacheWrite,
+		Cost: llm.Cost{Input: times * c.Input, Output: times * c.Output, CacheRead: times * c.CacheRead, CacheWrite: times * c.CacheWrite},
+	})
+	t.Requests += sign * other.Requests
+	t.Unreported += sign * other.Unreported
+	t.Unpriced += sign * other.Unpriced
+	t.Turns += sign * other.Turns
+	t.Blind += sign * other.Blind
+	t.Estimate += times * other.Estimate
+	t.Renewals += sign * other.Renewals
+	t.Children += sign * other.Children
+	return t
+}
+
+// Charge is a [Tally] as a parent stores it.
+type Charge struct {
+	Usage pijson.Usage `json:"usage"`
+	Counts
+}
+
+// Charge returns the tally's stored form.
+func (t Tally) Charge() *Charge { return &Charge{pijson.FromUsage(t.Usage), t.Counts} }
+
+// Tally converts it back.
+func (c *Charge) Tally() Tally { return Tally{c.Usage.Usage(), c.Counts} }
+
 // Spent is what a run's limits count.
 type Spent struct {
 	Turns int
@@ -60,19 +129,31 @@ type Spent struct {
 	Unknown bool
 }
 
+// Count adds what the session has used, or one of its sub-agents.
+func (s *Summary) Count(used Tally) {
+	s.Tally = s.Plus(used)
+	if used.Renewals > 0 {
+		s.Spent = Spent{}
+	}
+	s.Spent.Turns += used.Turns
+	s.Spent.Cost += used.Usage.Cost.Total() + used.Estimate
+	s.Spent.Unknown = s.Spent.Unknown || used.Blind > 0
+}
+
 func (s *Summary) spend(usage llm.Usage, bill Bill) {
-	if bill.Coverage == Refused {
+	used := Tally{usage, Counts{Requests: 1, Estimate: bill.Estimate}}
+	switch {
+	case bill.Coverage == Refused:
 		return
+	case bill.Coverage == Partial:
+		used.Unreported = 1
+	case Unreported(usage, bill.Coverage):
+		used.Unreported = 1
+		used.Blind = 1
+	case usage.Cost.Total() == 0:
+		used.Unpriced = 1
 	}
-	s.Requests++
-	s.Usage = llmx.Sum(s.Usage, usage)
-	s.Spent.Cost += usage.Cost.Total() + bill.Estimate
-	if Unreported(usage, bill.Coverage) {
-		s.Unreported++
-		s.Spent.Unknown = s.Spent.Unknown || bill.Coverage == Whole
-	} else if usage.Cost.Total() == 0 {
-		s.Unpriced++
-	}
+	s.Count(used)
 }
 
 // spendIfAny is for an entry that need not come from a request.

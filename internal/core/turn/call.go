@@ -11,9 +11,11 @@ import (
 	"time"
 
 	"github.com/midturn/midturn/internal/base/asks"
+	"github.com/midturn/midturn/internal/base/child"
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/base/panics"
 	"github.com/midturn/midturn/internal/base/repair"
+	"github.com/midturn/midturn/internal/base/wait"
 	"github.com/midturn/midturn/internal/core/calls"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
@@ -74,9 +76,19 @@ type Hooks struct {
 	// OnProgress may still be called by a call that was given up.
 	OnProgress func(tool.Result)
 	OnJob      func(detached bool) error
-	// OnEnd is called exactly once: with the result, or with what the call must wait for.
-	OnEnd func(tool.Result, *asks.Ask)
+	// OnEnd is called exactly once.
+	OnEnd func(End)
 }
+
+// End is how a call's goroutine ends: with its result, or else with what the call must wait for.
+type End struct {
+	Result tool.Result
+	Ask    *asks.Ask
+	Task   *child.Task
+}
+
+// Parks reports whether the call goes on.
+func (e End) Parks() bool { return e.Ask != nil || e.Task != nil }
 
 // Start runs a call on a goroutine of its own. If ctx ends, the result tells the model its cause.
 func (c Call) Start(ctx context.Context, hooks Hooks) {
@@ -88,46 +100,70 @@ func (c Call) Start(ctx context.Context, hooks Hooks) {
 		}
 		lasting, giveUp := context.WithCancel(context.WithoutCancel(ctx))
 		var ended atomic.Bool
-		end := func(result tool.Result, ask *asks.Ask) {
+		finish := func(end End) {
 			giveUp()
 			if !ended.Swap(true) {
 				for _, observed := range observers {
-					observed(result, ask != nil)
+					observed(end.Result, end.Parks())
 				}
-				hooks.OnEnd(result, ask)
+				hooks.OnEnd(end)
 			}
 		}
 		forget := context.AfterFunc(ctx, func() {
 			select {
 			case <-lasting.Done():
 			case <-time.After(Grace):
-				end(failure(fmt.Sprintf("Given up: %v. The call did not stop when asked: outcome unknown.", context.Cause(ctx))), nil)
+				finish(End{Result: givenUp(ctx)})
 			}
 		})
-		result := failure("The tool ended its goroutine without a result.")
-		var ask *asks.Ask
+		end := End{Result: failure(noResult)}
 		defer func() {
 			forget()
-			end(result, ask)
+			finish(end)
 		}()
-		outcome, asked := c.run(ctx, hooks)
-		if asked == nil && hooks.Review != nil {
-			outcome = hooks.Review(lasting, outcome)
+		outcome := c.run(ctx, hooks)
+		if !outcome.Parks() && hooks.Review != nil {
+			outcome.Result = hooks.Review(lasting, outcome.Result)
 		}
-		result, ask = outcome, asked
+		end = outcome
 	}()
 }
 
-func (c Call) run(ctx context.Context, hooks Hooks) (tool.Result, *asks.Ask) {
+const noResult = "The tool ended its goroutine without a result."
+
+func givenUp(ctx context.Context) tool.Result {
+	return failure(fmt.Sprintf("Given up: %v. The call did not stop when asked: outcome unknown.", context.Cause(ctx)))
+}
+
+// Conclude returns what f does, whose context outlasts ctx by [Grace]. After that f is given up.
+func Conclude(ctx context.Context, f func(context.Context) tool.Result) (_ tool.Result, inTime bool) {
+	lasting, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer giveUp()
+	result := failure(noResult)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		result = f(lasting)
+	}()
+	_ = wait.For(ctx, done)
+	select {
+	case <-done:
+		return result, true
+	case <-time.After(Grace):
+		return givenUp(ctx), false
+	}
+}
+
+func (c Call) run(ctx context.Context, hooks Hooks) End {
 	if c.tool == nil && c.Fault == "" {
 		tools, err := hooks.Tools(ctx)
 		if why := cmp.Or(context.Cause(ctx), err); why != nil {
-			return NotRun(why), nil
+			return End{Result: NotRun(why)}
 		}
 		c.Bind(tools)
 	}
 	if c.Fault != "" {
-		return failure(c.Fault), nil
+		return End{Result: failure(c.Fault)}
 	}
 	var blocked error
 	if ctx.Err() == nil {
@@ -138,10 +174,10 @@ func (c Call) run(ctx context.Context, hooks Hooks) (tool.Result, *asks.Ask) {
 		if ask != nil {
 			ask.Basis = c.basis()
 		}
-		return NotRun(why), ask
+		return End{Result: NotRun(why), Ask: ask}
 	}
 	if ask := hooks.Approved; ask != nil && ask.Basis != "" && ask.Basis != c.basis() {
-		return NotRun(errBasisChanged), nil
+		return End{Result: NotRun(errBasisChanged)}
 	}
 	return c.enter(ctx, hooks)
 }
@@ -155,7 +191,8 @@ func (c Call) basis() string {
 	return ""
 }
 
-func (c Call) enter(ctx context.Context, hooks Hooks) (result tool.Result, _ *asks.Ask) {
+func (c Call) enter(ctx context.Context, hooks Hooks) End {
+	var result tool.Result
 	err := panics.Catch(ctx, "the tool", func() (err error) {
 		progress := func(partial tool.Result) { hooks.OnProgress(Storable(partial)) }
 		result, err = c.tool.Run(ctx, tool.Call{ID: c.ID, Arguments: c.Arguments, OnProgress: progress, OnJob: hooks.OnJob})
@@ -163,20 +200,31 @@ func (c Call) enter(ctx context.Context, hooks Hooks) (result tool.Result, _ *as
 	})
 	result = Storable(result)
 	ask, _ := errors.AsType[*asks.Ask](err)
+	task, _ := errors.AsType[*child.Task](err)
 	switch cause := context.Cause(ctx); {
+	case task != nil:
+		task.Remark = c.remark()
+		return End{Task: task}
 	case cause != nil:
-		return withError(result, fmt.Sprintf("Cut short: %v. The call may have done some or all of its work.", cause)), nil
+		return End{Result: withError(result, fmt.Sprintf("Cut short: %v. The call may have done some or all of its work.", cause))}
 	case ask != nil && ask.Kind == asks.Result: // an approval would enter the tool a second time
-		return result, ask
+		return End{Result: result, Ask: ask}
 	case err != nil:
 		result = withError(result, err.Error())
 	}
 	if c.strays != nil && (!result.Final || result.IsError) { // a final result is its host's answer, and no model's to read
-		const most = 500
-		note := fmt.Sprintf("[%s has no such argument, so it may have had no effect: %.*s]", c.Name, most, strings.Join(c.strays, ", "))
-		result.Content = append(result.Content, llm.Text(note)...)
+		result.Content = append(result.Content, llm.Text(c.remark())...)
 	}
-	return result, nil
+	return End{Result: result}
+}
+
+// remark names the arguments that the tool does not declare, or is "".
+func (c Call) remark() string {
+	if c.strays == nil {
+		return ""
+	}
+	const most = 500
+	return fmt.Sprintf("[%s has no such argument, so it may have had no effect: %.*s]", c.Name, most, strings.Join(c.strays, ", "))
 }
 
 // NotRun returns the result of a call that never started.

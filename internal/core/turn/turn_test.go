@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/midturn/midturn/internal/base/asks"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
 )
@@ -21,7 +20,7 @@ func TestAToolCannotBreakTheTurn(t *testing.T) {
 		odd := tool.New("write", "", func(context.Context, struct{}, tool.Call) (tool.Result, error) { return run(), nil })
 		call, ended := Call{Call: llm.Call{Name: "write", Arguments: []byte("{}")}}, make(chan tool.Result)
 		call.Bind([]tool.Tool{odd})
-		call.Start(t.Context(), Hooks{Allow: func(context.Context) error { return nil }, OnEnd: func(result tool.Result, _ *asks.Ask) { ended <- result }})
+		call.Start(t.Context(), Hooks{Allow: func(context.Context) error { return nil }, OnEnd: func(end End) { ended <- end.Result }})
 		result := <-ended
 		if len(result.Content) != 1 || !strings.Contains(result.Content[0].Text, want) || result.Details != nil {
 			t.Errorf("result = %+v, want %q", result, want)

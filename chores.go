@@ -1,0 +1,213 @@
+package midturn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/midturn/midturn/internal/base/child"
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/base/panics"
+	"github.com/midturn/midturn/internal/base/wait"
+	"github.com/midturn/midturn/internal/core/live"
+	"github.com/midturn/midturn/internal/core/run"
+	"github.com/midturn/midturn/internal/core/store"
+	"github.com/midturn/midturn/internal/core/turn"
+	"github.com/midturn/midturn/llm"
+	"github.com/midturn/midturn/tool"
+)
+
+// This file carries out a child's chores. Each may be repeated, and none holds the writers of two sessions at once.
+
+func (wd *ward) beginChoreLocked() {
+	if wd.chore != noChore {
+		return
+	}
+	var do func()
+	s := wd.session
+	next, call := wd.nextLocked()
+	switch {
+	case next == opening:
+		do = wd.openPatiently
+	case next == giving:
+		steers := s.state.Task.Open
+		do = func() { wd.give(s, call, steers) }
+	case next == resuming && wd.parent.children.places.seatedLocked(wd): // else each crash would count against a child that only stood in line
+		do = func() { wd.resume(s) }
+	case next == concluding:
+		result, finishes := wd.outcomeLocked(call)
+		do = func() { wd.conclude(call, result, finishes) }
+	case next == closing:
+		wd.session = nil
+		do = func() { wd.parent.reports.add("closing a sub-agent", s.end()) }
+	default:
+		return
+	}
+	wd.chore = next
+	go func() {
+		defer wd.endChore()
+		do()
+	}()
+}
+
+func (wd *ward) endChore() {
+	wd.parent.store.Lock()
+	defer wd.parent.store.Unlock()
+	wd.chore = noChore
+	wd.wakeParentLocked()
+}
+
+// openPatiently outlasts a store's short failure, which would otherwise end the child's work.
+func (wd *ward) openPatiently() {
+	const tries = 5
+	ctx := wd.parent.life
+	s, err := wd.open(ctx)
+	for try := 1; errors.Is(err, ErrStorage) && try < tries && wait.Sleep(ctx, store.SyncDelay); try++ {
+		s, err = wd.open(ctx)
+	}
+	if err == nil {
+		wd.parent.store.Lock()
+		wd.passDownLocked()
+		wd.parent.store.Unlock()
+		if err = s.start(ctx); err == nil {
+			return
+		}
+		err = errors.Join(err, s.end())
+	}
+	wd.parent.store.Lock()
+	defer wd.parent.store.Unlock()
+	wd.session = nil
+	wd.failure = err
+}
+
+// open loads the child and restores it. It has yet to be started.
+func (wd *ward) open(ctx context.Context) (*Session, error) {
+	parent := wd.parent
+	cfg := parent.equip(ctx, wd.Spec)
+	err := panics.Catch(ctx, "the journal", func() (err error) {
+		if parent.children.journals == nil {
+			return errors.New("it keeps no sub-agents")
+		}
+		cfg.Journal, err = parent.children.journals.Child(ctx, child.Name(wd.ID))
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%w (%w)", ErrStorage, err)
+	}
+	s, err := restored(ctx, cfg, wd)
+	if err != nil {
+		return nil, err
+	}
+	parent.store.Lock()
+	gone := s.state.Task.CallID == "" && wd.Tally.Turns > 0 // to start it again would repeat its work
+	if !gone {
+		wd.session = s
+	}
+	parent.store.Unlock()
+	if gone {
+		return nil, errors.Join(errors.New("its history is missing from the store"), s.end())
+	}
+	return s, nil
+}
+
+// lasting returns a call's context, which also ends when the parent is closed.
+func (wd *ward) lasting(call *live.Call) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(call.Context())
+	forget := context.AfterFunc(wd.parent.life, func() { cancel(errClosing) })
+	return ctx, func() {
+		forget()
+		cancel(nil)
+	}
+}
+
+// give sends the child a call's prompt, under the call's id: as a steer, or as its next task.
+func (wd *ward) give(s *Session, call *live.Call, steers bool) {
+	ctx, release := wd.lasting(call)
+	defer release()
+	err := wd.parent.store.Flush(ctx) // the call, and the report of the task before
+	if k, ok := wd.parent.hooks.delegators[wd.Tool].(keeper); ok && err == nil && !steers {
+		err = panics.Catch(ctx, "the tool", func() error { return k.Begin(ctx, wd.Spec) })
+	}
+	if err == nil {
+		a := &arrival{Accepted: Input{ID: call.ID, Text: call.Prompt, FromAgent: true}.unchanged(), fromParent: true, prompt: !steers}
+		if steers {
+			a.Behavior = AsSteer
+		}
+		s.store.Write(func(w store.Writer) {
+			takes := steers && s.runner.checkTaskLocked() == nil || !steers && s.runner.overLocked()
+			if takes && ctx.Err() == nil && wd.parent.children.goingLocked() { // else something else is due by now
+				_, err = s.admit(w, a)
+			}
+		})
+	}
+	if err != nil && ctx.Err() == nil {
+		wd.conclude(call, turn.NotRun(err), !steers)
+	}
+}
+
+func (wd *ward) resume(s *Session) {
+	var err error
+	s.store.Write(func(w store.Writer) {
+		if wd.resumableLocked() && wd.parent.children.goingLocked() {
+			err = s.takeOver(w)
+		}
+	})
+	if err != nil {
+		s.reports.add("resuming a sub-agent", err)
+		wait.Sleep(s.life, store.SyncDelay)
+	}
+}
+
+// outcomeLocked returns the result of a call that is over, and whether that ends a task.
+func (wd *ward) outcomeLocked(call *live.Call) (_ tool.Result, finishes bool) {
+	s := wd.session
+	cause := context.Cause(call.Context())
+	switch {
+	case s == nil:
+		return tool.Result{Content: llm.Text(fmt.Sprintf("The sub-agent cannot be opened: %v. It may have done some of its work.", wd.failure)), IsError: true}, false
+	case s.state.Inputs.Get(call.ID) == nil:
+		return turn.NotRun(cause), !s.state.Task.Open && wd.callsLocked()[0] == call
+	case s.state.Task.CallID != call.ID:
+		return tool.Text(fmt.Sprintf("The sub-agent was at work, so the prompt is queued to steer it. Its report is the outcome of the call %s.", s.state.Task.CallID)), false
+	}
+	var unfinished string
+	switch summary := &s.state.Summary; run.Reason(summary.Stopped) {
+	case run.Done:
+	case run.Limited:
+		unfinished = "it has reached a limit on turns or cost"
+	case run.Failed:
+		unfinished = "it failed (" + summary.Error + ")"
+	default:
+		unfinished = cmp.Or(cause, errChildStopped).Error()
+	}
+	if left := s.state.Inputs.Len(); left > 0 && !s.stoppingLocked() {
+		wd.parent.watchers.warn(fmt.Sprintf("The sub-agent %q has ended, and has not heard what is queued for it (%d). That stays in its queue.", wd.Description, left))
+	}
+	return tool.Result{Content: llm.Text(s.state.Task.Report(unfinished)), IsError: unfinished != ""}, true
+}
+
+var errChildStopped = errors.New("the user stopped it, and may not want it to go on")
+
+// conclude lets the tool finish the task, and the parent's hooks review the result, and stores that.
+func (wd *ward) conclude(call *live.Call, result tool.Result, finishes bool) {
+	parent := wd.parent
+	ctx, release := wd.lasting(call)
+	defer release()
+	outcome, inTime := turn.Conclude(ctx, func(ctx context.Context) tool.Result {
+		if k, ok := parent.hooks.delegators[wd.Tool].(keeper); ok && finishes && !parent.store.Fenced() {
+			result.Content = append(result.Content, llm.Text(k.Finish(ctx, wd.Spec))...)
+		}
+		result.Content = append(result.Content, llm.Text(call.Remark)...)
+		result.Details = fmt.Appendf(nil, `{"sessionId":%s}`, jsonx.AppendString(nil, wd.ID))
+		return parent.hooks.Review(ctx, call.Call.Call, turn.Storable(result))
+	})
+	if !inTime && !cancelled(call) { // the parent is closing, and the next process tries again
+		return
+	}
+	parent.store.Write(func(w store.Writer) {
+		wd.charge(w)
+		parent.calls.EndDelegated(w, call, outcome)
+		wd.announceLocked()
+	})
+}

@@ -1,0 +1,93 @@
+package midturn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/midturn/midturn/internal/base/child"
+	"github.com/midturn/midturn/internal/base/panics"
+	"github.com/midturn/midturn/internal/core/calls"
+	"github.com/midturn/midturn/internal/core/live"
+	"github.com/midturn/midturn/internal/core/state"
+	"github.com/midturn/midturn/internal/core/store"
+	"github.com/midturn/midturn/internal/core/transcript"
+)
+
+var errDeleted = errors.New("the user deleted it")
+
+// disown stops these children, hands back their queues, and deletes them. Their journals go
+// first: a crash may leave a child that is listed and cannot be opened, but none that is kept unseen.
+func (cs *children) disown(ctx context.Context, list ...*state.Child) ([]Accepted, error) {
+	cs.store.Lock()
+	if cs.runner.waitsForLocked(ctx) {
+		cs.store.Unlock()
+		return nil, ErrDeadlock
+	}
+	var wards []*ward
+	var open []*Session
+	for _, c := range list {
+		wd := cs.wardLocked(c)
+		wards = append(wards, wd)
+		wd.doomed = true
+		defer wd.spare()
+		wd.cancelLocked(errDeleted)
+		if wd.session != nil {
+			open = append(open, wd.session.treeLocked()...)
+		}
+	}
+	cs.store.Unlock()
+	returned, err := handBackFrom(ctx, open)
+	for _, wd := range wards {
+		if err == nil {
+			err = wd.erase(ctx)
+		}
+	}
+	return returned, err
+}
+
+// spare lets a child go on as before, if it is still there.
+func (wd *ward) spare() {
+	wd.parent.store.Lock()
+	defer wd.parent.store.Unlock()
+	wd.doomed = false
+	wd.wakeParentLocked()
+}
+
+func (wd *ward) cancelLocked(cause error) {
+	wd.parent.calls.CancelLocked(func(c calls.Call) bool { return wd.parent.state.Calls.Get(c.ID).Child == wd.Child }, cause)
+	wd.passDownLocked()
+	wd.wakeParentLocked()
+}
+
+func (wd *ward) erase(ctx context.Context) error {
+	parent := wd.parent
+	parent.store.Lock()
+	err := parent.store.AwaitLocked(ctx, func() bool {
+		if slices.ContainsFunc(wd.callsLocked(), func(call *live.Call) bool { return !cancelled(call) }) { // the model has gone on with it meanwhile
+			wd.cancelLocked(errDeleted)
+		}
+		return parent.store.CheckOpen() == nil && (wd.chore != noChore || len(wd.callsLocked()) > 0)
+	})
+	if err = cmp.Or(err, parent.store.CheckOpen()); err != nil {
+		parent.store.Unlock()
+		return err
+	}
+	s := wd.session
+	wd.session = nil
+	wd.chore = erasing
+	wd.failure = ErrNoChild
+	parent.store.Unlock()
+	defer wd.endChore()
+	if s != nil {
+		_ = s.end() // what it could not store would be deleted anyway
+	}
+	err = panics.Catch(ctx, "the journal", func() error { return parent.children.journals.RemoveChild(ctx, child.Name(wd.ID)) })
+	if err != nil {
+		return because(ErrStorage, err)
+	}
+	return parent.store.Change(ctx, func(w store.Writer) error {
+		return w.Commit(store.Synced, &transcript.Op{Kind: transcript.OpDisown, Child: wd.ID})
+	})
+}

@@ -1,0 +1,70 @@
+package midturn
+
+import (
+	"errors"
+
+	"github.com/midturn/midturn/internal/core/calls"
+	"github.com/midturn/midturn/internal/core/refusal"
+	"github.com/midturn/midturn/internal/core/run"
+)
+
+// This file has what a child's run minds beside an ordinary one's: its task, and its place among those at work.
+
+func (r *runner) taskLocked() run.Task {
+	switch {
+	case r.ward == nil || !r.state.Task.Open:
+		return run.NoTask
+	case r.abandoned:
+		return run.TaskAborted
+	}
+	return run.TaskOpen
+}
+
+// checkTaskLocked refuses an input or a resume that a child would never act on.
+func (r *runner) checkTaskLocked() error {
+	switch {
+	case r.ward == nil || r.taskLocked() == run.TaskOpen:
+		return nil
+	case r.state.Task.CallID == "":
+		return errNoTaskYet
+	}
+	return errTaskOver
+}
+
+var (
+	errNoTaskYet = refusal.Newf(ErrNotOpen, "the sub-agent has not been given its task: resume its parent, or write to that")
+	errTaskOver  = refusal.Newf(ErrNotOpen, "the sub-agent has ended, and hears no more: write to its parent, which can go on with it")
+	errDismissed = errors.New("the sub-agent's task ended")
+)
+
+// dismissLocked ends the jobs and asks that a child has left at its report, since nobody would hear of them.
+func (r *runner) dismissLocked() {
+	if r.ward != nil && r.Phase == run.Idle && !r.state.Task.Open {
+		r.abandoned = false
+		r.calls.CancelLocked(calls.Call.Unfinished, errDismissed)
+	}
+}
+
+// overLocked reports whether a child has no task, and nothing left of the last.
+func (r *runner) overLocked() bool {
+	open := func(c calls.Call) bool { return c.Unfinished() || c.InTurn }
+	return r.Phase == run.Idle && !r.state.Task.Open && !r.abandoned && r.state.Calls.Count(open) == 0
+}
+
+// claimPlaceLocked takes or gives up a child's place, and reports whether the run may work.
+func (r *runner) claimPlaceLocked(facts run.Facts) bool {
+	wd := r.ward
+	if wd == nil {
+		return true
+	}
+	wd.needsPlace = r.NeedsPlace(facts)
+	wd.seatLocked()
+	return !wd.needsPlace || r.children.places.seatedLocked(wd)
+}
+
+func (r *runner) pauseWithParentLocked(reason run.Reason) {
+	if r.Phase.Busy() && r.Pausing == "" {
+		r.active.withParent = true
+		r.pauseLocked(reason)
+	}
+}
