@@ -303,7 +303,7 @@ func TestDeletingAChildGivesItsParentAnError(t *testing.T) {
 		}
 		for _, c := range list {
 			j, _ := m.journal.Child(ctx, child.Name(c.SessionID))
-			for range j.Read(ctx, journal.ReadRequest{}) {
+			if len(m.records(j)) > 0 {
 				t.Fatalf("the journal of %s is left", c.Description)
 			}
 			if _, err := m.Child(t.Context(), c.SessionID); !errors.Is(err, midturn.ErrNoChild) {
@@ -358,11 +358,7 @@ func TestAFencedChildFencesItsTree(t *testing.T) {
 	inTeam(t, midturn.Config{}, func(t *testing.T, m *team) {
 		m.delegate(agent("a"), agent("b"))
 		j, _ := m.journal.Child(ctx, child.Name(m.Children()[0].SessionID))
-		at := 0
-		for range j.Read(ctx, journal.ReadRequest{}) {
-			at++
-		}
-		m.must(j.Append(ctx, journal.AppendRequest{At: at, Records: [][]byte{{}}}))
+		m.must(j.Append(ctx, journal.AppendRequest{At: len(m.records(j)), Records: [][]byte{{}}}))
 		fenced := m.Session
 		m.say("a", "LOST")
 		m.want("requests", m.asking(), "")

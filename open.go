@@ -19,7 +19,7 @@ import (
 // Open begins a session, or goes on with the one in [Config.Journal]. A session
 // that was cut off opens idle, with its queues held. Its calls that had ended
 // keep their results, and the others get "outcome unknown". But one that was
-// waiting for an answer opens waiting again. Runs see the values of ctx, but outlive it.
+// waiting for an answer opens waiting again, and sub-agents go on when it does. Runs see the values of ctx, but outlive it.
 func Open(ctx context.Context, cfg Config) (*Session, error) {
 	s, err := restored(ctx, cfg, nil)
 	if err != nil {

@@ -110,16 +110,20 @@ func (m *team) crash() {
 }
 
 func (m *team) copyTree(s *midturn.Session, from, to *journal.Memory) {
-	var records [][]byte
-	for record := range from.Read(ctx, journal.ReadRequest{}) {
-		records = append(records, record)
-	}
-	m.must(to.Append(ctx, journal.AppendRequest{Records: records}))
+	m.must(to.Append(ctx, journal.AppendRequest{Records: m.records(from)}))
 	for _, c := range s.Children() {
 		source, _ := from.Child(ctx, child.Name(c.SessionID))
 		target, _ := to.Child(ctx, child.Name(c.SessionID))
 		m.copyTree(m.below(s, c), source.(*journal.Memory), target.(*journal.Memory))
 	}
+}
+
+func (m *team) records(j journal.Journal) (records [][]byte) {
+	for record, err := range j.Read(ctx, journal.ReadRequest{}) {
+		m.must(err)
+		records = append(records, record)
+	}
+	return records
 }
 
 func (m *team) gate(id string) chan struct{} {
