@@ -13,6 +13,7 @@ import (
 	"github.com/midturn/midturn/internal/core/store"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/llm"
+	"github.com/midturn/midturn/tool"
 )
 
 // internals is a Session as midturn's own packages get it from [private.Of]:
@@ -27,6 +28,9 @@ type hidden = private.Value[internals]
 
 // Dir returns the working folder.
 func (s internals) Dir() string { return s.dir }
+
+// Tools returns those of its config, without any that come and go or yield to another.
+func (s internals) Tools() []tool.Tool { return slices.Clone(s.hooks.tools) }
 
 // Model returns the model of the next request.
 func (s internals) Model() llm.Model {

@@ -40,7 +40,7 @@ func toolsOf(req *llm.Request) string {
 }
 
 func TestASessionStaysNarrowedUntilItIsWidened(t *testing.T) {
-	const all = "read bash edit write mcp__s__t job"
+	const all = "read bash edit write mcp__s__t agent job"
 	plain := func(*Options) {}
 	for flag, c := range map[string]struct {
 		narrow       func(*Options)
@@ -48,8 +48,8 @@ func TestASessionStaysNarrowedUntilItIsWidened(t *testing.T) {
 	}{
 		"--tools 'read,grep'":       {func(o *Options) { o.Tools = []string{"read", "grep"} }, "read grep mcp__s__t", "read grep ls mcp__s__t"},
 		"--no-tools":                {func(o *Options) { o.NoTools = true }, "", "ls mcp__s__t"},
-		"--exclude-tools 'bash,w*'": {func(o *Options) { o.ExcludeTools = []string{"bash", "w*"} }, "read edit mcp__s__t", "read edit ls mcp__s__t"},
-		"--exclude-tools 'mcp__*'":  {func(o *Options) { o.NoMCP = true }, "read bash edit write job", "read bash edit write ls job"},
+		"--exclude-tools 'bash,w*'": {func(o *Options) { o.ExcludeTools = []string{"bash", "w*"} }, "read edit mcp__s__t agent", "read edit ls mcp__s__t agent"},
+		"--exclude-tools 'mcp__*'":  {func(o *Options) { o.NoMCP = true }, "read bash edit write agent job", "read bash edit write ls agent job"},
 	} {
 		t.Run(flag, func(t *testing.T) {
 			d := newDesk(t)

@@ -39,6 +39,8 @@ type Opening struct {
 	// Such a host's options are its own affair, and the session does not keep them.
 	Open  func(context.Context, midturn.Config) (*midturn.Session, error)
 	Began time.Time
+	// Instructions are those with which Open replaces the system prompt. In a child's they replace midturn's own text.
+	Instructions string
 }
 
 // Session is an open session, with what is its own.
@@ -93,6 +95,10 @@ func (w *Workspace) prepare(ctx context.Context, o Opening) (k *kit, cfg midturn
 			w.options.Warn("the session keeps " + kept + " from an earlier launch: give --widen to drop that")
 		}
 	}
+	if o.Instructions != "" {
+		k = new(*k)
+		k.replacement = o.Instructions
+	}
 	cfg = k.config(cmp.Or(o.Began, loaded.File.Header.Began()))
 	cfg.ID = o.ID
 	if o.Journal != nil {
@@ -134,7 +140,7 @@ func (w *Workspace) lastOrDefault(ctx context.Context, provider, id string) (llm
 func (k *kit) config(began time.Time) midturn.Config {
 	w, settings := k.Workspace, k.Settings
 	return midturn.Config{
-		Dir: userfiles.RealPath(w.Dir), System: k.system(began), Tools: k.tools, JobTool: k.jobTool, Extensions: k.extensions(),
+		Dir: userfiles.RealPath(w.Dir), System: k.system(began), Tools: k.allTools(), JobTool: k.jobTool(), Extensions: k.extensions(),
 		Expand: w.Prompts.Expand, FindModel: w.lastOrDefault,
 		SteeringMode: w.options.SteeringMode, FollowUpMode: w.options.FollowUpMode,
 		Settings: midturn.Settings{
@@ -151,6 +157,15 @@ func (k *kit) config(began time.Time) midturn.Config {
 			Off:           !settings.Compaction.Enabled,
 			ReserveTokens: max(settings.Compaction.ReserveTokens, 1), KeepRecentTokens: max(settings.Compaction.KeepRecentTokens, 1),
 		},
-		Limits: w.options.Limits, Logger: w.options.Logger,
+		Limits: w.limits(), Logger: w.options.Logger,
 	}
+}
+
+// limits returns those of the options, with the settings' bounds on sub-agents where they have none.
+func (w *Workspace) limits() midturn.Limits {
+	l := w.options.Limits
+	l.Depth = cmp.Or(l.Depth, w.Settings.Agents.MaxDepth)
+	l.Working = cmp.Or(l.Working, w.Settings.Agents.MaxWorking)
+	l.Children = cmp.Or(l.Children, w.Settings.Agents.MaxChildren)
+	return l
 }

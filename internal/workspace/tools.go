@@ -9,6 +9,7 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/workspace/plugin/mcp"
+	"github.com/midturn/midturn/internal/workspace/prompts"
 	"github.com/midturn/midturn/internal/workspace/settings"
 	"github.com/midturn/midturn/internal/workspace/toolname"
 	"github.com/midturn/midturn/internal/workspace/tools"
@@ -32,9 +33,18 @@ func (k *kit) excludes(name string) bool {
 		slices.ContainsFunc(k.Settings.Excluded, func(g toolname.Guard) bool { return matches(g.Pattern) })
 }
 
-// offered returns the tools that are not left out.
+// offered returns the tools that neither the user nor a child's type leaves out.
 func (k *kit) offered(all []tool.Tool) []tool.Tool {
-	return slices.DeleteFunc(slices.Clone(all), func(t tool.Tool) bool { return k.excludes(t.Spec().Name) })
+	return slices.DeleteFunc(k.kept(all), func(t tool.Tool) bool { return k.excludes(t.Spec().Name) })
+}
+
+// kept returns the tools that a child's type keeps, and those of its ancestors.
+func (k *kit) kept(all []tool.Tool) []tool.Tool {
+	return slices.DeleteFunc(slices.Clone(all), func(t tool.Tool) bool {
+		name := t.Spec().Name
+		whole := cmp.Or(k.mcp.WholeName(name), name)
+		return slices.ContainsFunc(k.choices, func(c prompts.ToolChoice) bool { return !c.Keeps(name, whole) })
+	})
 }
 
 // strayGuards warns of each rule and exclusion that can match no tool. One that names
@@ -89,7 +99,9 @@ func (k *kit) restrict(ext midturn.Extension) midturn.Extension {
 func (k *kit) restrictTools(all []tool.Tool) []tool.Tool {
 	offered := k.offered(all)
 	for i, t := range offered {
-		offered[i] = tools.Hiding(k.secrets, t)
+		if !delegates(t) { // the session must find that one as it was made
+			offered[i] = tools.Hiding(k.secrets, t)
+		}
 	}
 	return offered
 }

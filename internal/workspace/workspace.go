@@ -28,6 +28,7 @@ import (
 	"github.com/midturn/midturn/internal/workspace/shell"
 	"github.com/midturn/midturn/internal/workspace/tools"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
+	"github.com/midturn/midturn/internal/workspace/worktree"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -106,8 +107,14 @@ type Workspace struct {
 	mcp     *mcp.Pool
 	routes  sync.Map // of llm.Model by name
 
-	promptsUsed atomic.Bool
-	lastSystem  atomic.Pointer[string]
+	agents      prompts.Agents
+	agentTool   tools.Agent
+	worktrees   worktree.Set
+	toldOfModel sync.Map // the types of agent that did not get their model
+
+	// instructions are those that the last session was opened with.
+	instructions atomic.Pointer[prompts.Library]
+	lastSystem   atomic.Pointer[string]
 }
 
 // Load reads the user's and the project's files, and starts the user's
@@ -123,6 +130,7 @@ func Load(opts Options) (w *Workspace, err error) {
 		return nil, err
 	}
 	w.secrets = w.newSecrets()
+	w.worktrees = worktree.Of(w.AgentDir, w.Dir)
 	var ruleWarnings []string
 	if w.Rules, ruleWarnings, err = w.loadRules(opts.Ask); err != nil {
 		return nil, err
@@ -145,7 +153,7 @@ func Load(opts Options) (w *Workspace, err error) {
 	if err := w.startPlugins(); err != nil {
 		return nil, err
 	}
-	for _, warning := range w.strayGuards() {
+	for _, warning := range slices.Concat(w.strayGuards(), w.loadAgents()) {
 		opts.Warn(warning)
 	}
 	return w, nil
@@ -177,7 +185,8 @@ func (w *Workspace) loadRules(ask []string) (_ *permissions.Rules, warnings []st
 	return permissions.Load(permissions.Options{
 		Dir: w.Dir, AgentDir: w.AgentDir, Secrets: w.secrets,
 		Written: w.Settings.Permissions, Ask: ask, AskFirst: w.options.AskFirst,
-		WholeName: func(tool string) string { return w.mcp.WholeName(tool) },
+		InCheckout: w.worktrees.InCheckout,
+		WholeName:  func(tool string) string { return w.mcp.WholeName(tool) },
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/host"
@@ -16,8 +17,10 @@ import (
 	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/internal/workspace/models"
+	"github.com/midturn/midturn/internal/workspace/tools"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
 	"github.com/midturn/midturn/llm"
+	"github.com/midturn/midturn/tool"
 )
 
 // Agent opens the coding agent in any working folder below a root.
@@ -150,10 +153,16 @@ func (a *Agent) Open(ctx context.Context, r host.OpenRequest) (_ *midturn.Sessio
 		return nil, err
 	}
 	opts := a.workspaces.options
+	opening := workspace.Opening{Instructions: r.Spec.Instructions, Began: private.Of(r).Began, Closed: release}
 	if r.Spec.Instructions != "" && opts.AppendSystemPrompt != "" {
 		r.Spec.Instructions += "\n\n" + opts.AppendSystemPrompt
 	}
-	opening := workspace.Opening{Open: r.Open, Began: private.Of(r).Began, Closed: release}
+	opening.Open = func(ctx context.Context, cfg midturn.Config) (*midturn.Session, error) {
+		if slices.ContainsFunc(r.Spec.Tools, func(t llm.ToolSpec) bool { return t.Name == tools.AgentName }) { // the client's wins
+			cfg.Tools = slices.DeleteFunc(slices.Clone(cfg.Tools), func(t tool.Tool) bool { return t.Spec().Name == tools.AgentName })
+		}
+		return r.Open(ctx, cfg)
+	}
 	if r.Spec.Model != "" {
 		opening.Model, opening.Thinking, err = a.model(ctx, w, r.Spec.Model)
 		opening.Thinking = cmp.Or(opts.Thinking, opening.Thinking)

@@ -178,6 +178,15 @@ func (r *Registry) List() []llm.Info {
 	return list
 }
 
+// Lookup returns the id of the model that one provider lists under a name, or under a word of that such as "haiku". It is "" if there is none.
+func (r *Registry) Lookup(provider, name string) string {
+	s := r.source(provider)
+	if s == nil {
+		return ""
+	}
+	return value(findAny(r.entries(s), s.idOf(name))).ID
+}
+
 // source returns the provider with this name, or nil.
 func (r *Registry) source(name string) *source {
 	for _, s := range r.sources {

@@ -37,6 +37,10 @@ func (p place) child(name string) place {
 	return p
 }
 
+func (p place) moved(move func(path string) string) place {
+	return place{given: move(p.given), target: move(p.target), dir: move(p.dir), realDir: move(p.realDir)}
+}
+
 // pattern returns the argument of a rule that matches this path and no other.
 func (p place) pattern() string {
 	name, inside := below(p.realDir, p.target)

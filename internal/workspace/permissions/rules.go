@@ -11,6 +11,7 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/secret"
+	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/workspace/settings"
 	"github.com/midturn/midturn/internal/workspace/toolname"
 	"github.com/midturn/midturn/internal/workspace/tools"
@@ -28,6 +29,8 @@ type Options struct {
 	AskFirst func() bool
 	// WholeName, if not nil, returns the name that an MCP tool has without its hash, or else "".
 	WholeName func(tool string) string
+	// InCheckout, if not nil, returns the path in the user's checkout that matches one in a worktree. Rules judge that in its place.
+	InCheckout func(path string) string
 	// Secrets are hidden in titles, and never suggested as part of a rule.
 	Secrets *secret.Set
 }
@@ -100,11 +103,24 @@ func (r *Rules) Screen(search tools.Search) (hides func(name string) bool, _ err
 	if err != nil && r.inUse.Load() {
 		return nil, err
 	}
-	return p.screen(pathAction(r.options.Dir, search.Tool, search.Root, search.Glob)), nil
+	return p.screen(r.inCheckout(pathAction(r.options.Dir, search.Tool, search.Root, search.Glob))), nil
 }
 
-func (r *Rules) actionOf(call llm.Call) action {
-	a := readAction(r.options.Dir, call)
+func (r *Rules) inCheckout(a action) action {
+	if move := r.options.InCheckout; move != nil {
+		a.place = a.place.moved(move)
+		a.sought = a.sought.moved(move)
+	}
+	return a
+}
+
+// actionOf reads a call from the folder of its session, if that is in a worktree.
+func (r *Rules) actionOf(s *midturn.Session, call llm.Call) action {
+	dir := r.options.Dir
+	if move := r.options.InCheckout; move != nil && move(private.Of(s).Dir()) != private.Of(s).Dir() {
+		dir = private.Of(s).Dir()
+	}
+	a := readAction(dir, call)
 	if r.options.WholeName != nil {
 		a.wholeName = r.options.WholeName(call.Name)
 	}
@@ -123,8 +139,8 @@ func (r *Rules) beforeCall(_ context.Context, s *midturn.Session, call llm.Call)
 	if err != nil {
 		return tools.HideError(r.options.Secrets, fmt.Errorf("no call runs until the user has corrected the rules: %w", err))
 	}
-	a := r.actionOf(call)
-	switch fate, by := p.judge(a); fate {
+	a := r.actionOf(s, call)
+	switch fate, by := p.judge(r.inCheckout(a)); fate {
 	case denied:
 		return tools.HideError(r.options.Secrets, fmt.Errorf("the rule %s in %s denies this call", by.text, by.source))
 	case asks:

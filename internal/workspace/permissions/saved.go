@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/workspace/settings"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
@@ -22,14 +23,14 @@ const savedName = "permissions.json"
 // savedRules holds the allow rules of each project, by the real path of its working folder.
 type savedRules map[string][]string
 
-// Suggest returns the narrowest rule that allows a call. ok is false unless
+// Suggest returns the narrowest rule that allows a call of this session. ok is false unless
 // the rules make the call ask now, and would let it run once that one is saved.
-func (r *Rules) Suggest(call llm.Call) (rule string, ok bool) {
+func (r *Rules) Suggest(s *midturn.Session, call llm.Call) (rule string, ok bool) {
 	p, err := r.current()
 	if err != nil {
 		return "", false
 	}
-	rule, ok = p.suggest(r.actionOf(call))
+	rule, ok = p.suggest(r.inCheckout(r.actionOf(s, call)))
 	if !ok || r.options.Secrets.In(rule) {
 		return "", false
 	}

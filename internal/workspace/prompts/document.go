@@ -3,8 +3,10 @@ package prompts
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 
@@ -39,10 +41,7 @@ func parseDocument(text string) (document, error) {
 		return strings.TrimSpace(line) == "" || line[0] == '#'
 	})
 	for len(head) > 0 {
-		size := 1
-		for size < len(head) && (indent(head[size]) > indent(head[0]) || !hasKey(head[size])) {
-			size++
-		}
+		size := fieldSize(head)
 		key, value, _ := strings.Cut(strings.Join(head[:size], "\n"), ":")
 		key = strings.ReplaceAll(strings.ToLower(strings.Trim(textx.OneLine(key), `"'`)), "_", "-")
 		if i := slices.IndexFunc(knownKeys, func(known string) bool { return jsonx.FoldKey(known) == jsonx.FoldKey(key) }); i >= 0 {
@@ -56,6 +55,20 @@ func parseDocument(text string) (document, error) {
 		doc.fields[key], head = value, head[size:]
 	}
 	return doc, nil
+}
+
+// fieldSize returns how many lines the first field has. In an <example>, a line such as "user: hello" is no new field.
+func fieldSize(lines []string) int {
+	examples := 0
+	for i, line := range lines {
+		speaker, _, _ := strings.Cut(strings.ToLower(line), ":")
+		speaks := examples > 0 && slices.Contains([]string{"context", "user", "assistant"}, speaker)
+		if i > 0 && indent(line) <= indent(lines[0]) && hasKey(line) && !speaks {
+			return i
+		}
+		examples += strings.Count(line, "<example>") - strings.Count(line, "</example>")
+	}
+	return len(lines)
 }
 
 // hasKey tells "name: x" from a line of prose, such as "Use when: asked" or an address.
@@ -94,6 +107,25 @@ func (d document) prose(key string) string {
 		return d.field(key)
 	}
 	return written
+}
+
+// listItem matches up to a comma that is not in parentheses.
+var listItem = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\([^)]*\)|[^,;，、])+`) })
+
+// list returns the items of a YAML list, or of a text with commas between them. It is nil if the value is blank.
+func (d document) list(key string) (items []string) {
+	var parsed struct{ Value []string }
+	if yaml.Unmarshal([]byte("value: "+d.fields[key]), &parsed) != nil {
+		parsed.Value = []string{d.field(key)}
+	} else if parsed.Value != nil {
+		items = []string{}
+	}
+	for _, item := range listItem().FindAllString(strings.Join(parsed.Value, ","), -1) {
+		if item = strings.Trim(strings.TrimSpace(item), `"'`); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
 }
 
 func (d document) flag(key string) bool {

@@ -12,7 +12,12 @@ import (
 // knownKeys are those of front matter that do something.
 var knownKeys = []string{"name", "description", "argument-hint", "disable-model-invocation"}
 
-// ignoredKey is a key of front matter that does nothing. Skills come by the dozen, so it is named once for all files.
+// describingKeys only describe a file, so nobody expects anything of them.
+const describingKeys = "license compatibility metadata author version tags"
+
+const hooksAdvice = "midturn does not run these hooks, so they guard nothing"
+
+// ignoredKey is a key of front matter, or an item of its list, that does nothing. Skills come by the dozen, so it is named once for all files.
 type ignoredKey struct {
 	key, why, firstPath string
 	otherFiles          int
@@ -21,25 +26,28 @@ type ignoredKey struct {
 func (l *loader) noteIgnoredKeys(doc document, path string) {
 	const toolsAdvice = "a template or skill neither limits nor allows tools; use --tools or permission rules"
 	others := userfiles.OtherKeys{
-		Quiet: "license compatibility metadata author version tags", // these only describe it
+		Quiet: describingKeys,
 		Advice: map[string]string{
 			"allowed-tools":    toolsAdvice,
 			"disallowed-tools": toolsAdvice,
 			"tools":            toolsAdvice,
-			"hooks":            "midturn does not run these hooks, so they guard nothing",
+			"hooks":            hooksAdvice,
 			"model":            "it runs with the session's model",
 		},
 	}
 	for _, key := range slices.Sorted(maps.Keys(doc.fields)) {
 		why, matters := others.Explain(key, knownKeys)
-		if !matters || strings.TrimSpace(doc.fields[key]) == "" {
-			continue
+		if matters && strings.TrimSpace(doc.fields[key]) != "" {
+			l.noteIgnored(key, why, path)
 		}
-		if i := slices.IndexFunc(l.ignored, func(k ignoredKey) bool { return k.key == key }); i >= 0 {
-			l.ignored[i].otherFiles++
-		} else if len(l.ignored) <= maxWarnings {
-			l.ignored = append(l.ignored, ignoredKey{key: key, why: why, firstPath: path})
-		}
+	}
+}
+
+func (l *loader) noteIgnored(key, why, path string) {
+	if i := slices.IndexFunc(l.ignored, func(k ignoredKey) bool { return k.key == key }); i >= 0 {
+		l.ignored[i].otherFiles++
+	} else if len(l.ignored) <= maxWarnings {
+		l.ignored = append(l.ignored, ignoredKey{key: key, why: why, firstPath: path})
 	}
 }
 

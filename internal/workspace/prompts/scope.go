@@ -90,7 +90,7 @@ func (s *scope) list(dir string) []string {
 	}
 	s.entriesLeft -= len(paths)
 	if s.entriesLeft <= 0 {
-		s.warn(fmt.Errorf("%s: stopped looking for templates and skills after %d files; move other files away", dir, maxEntries))
+		s.warn(fmt.Errorf("%s: stopped looking for templates, skills and agents after %d files; move other files away", dir, maxEntries))
 	}
 	return paths
 }

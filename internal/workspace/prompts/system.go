@@ -20,6 +20,8 @@ type SystemOptions struct {
 	Tools []string
 	// Replace and Append, if not empty, stand in for SYSTEM.md and APPEND_SYSTEM.md.
 	Replace, Append string
+	// Role has the instructions of a sub-agent's type, and Branch is that of its worktree, if it has one.
+	Role, Branch string
 }
 
 const introduction = `You are midturn, a coding agent that works in the user's project, from their terminal or their program.
@@ -37,6 +39,7 @@ func (l *Library) System(o SystemOptions) string {
 	sections := []string{
 		cmp.Or(o.Replace, l.system, introduction+toolAdvice(o.Tools)),
 		cmp.Or(o.Append, l.appendix),
+		o.Role,
 		l.contextSection(),
 		l.skillSection(o.Tools),
 		o.place(),
@@ -57,7 +60,12 @@ func (o SystemOptions) place() string {
 	if o.Shell != "" && slices.Contains(o.Tools, "bash") {
 		lines = append(lines, "Shell: "+o.Shell)
 	}
-	return strings.Join(append(lines, "Git repository: "+repository, "Working directory: "+o.Dir), "\n")
+	lines = append(lines, "Git repository: "+repository, "Working directory: "+o.Dir)
+	if o.Branch != "" {
+		lines = append(lines, "That is in a Git worktree of your own, on the branch "+o.Branch+". Change nothing in any other checkout: "+
+			"if your task names a path in one, use the same path in yours. Commit your work, and stay on this branch.")
+	}
+	return strings.Join(lines, "\n")
 }
 
 func toolAdvice(tools []string) string {

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/midturn/midturn/internal/base/child"
 )
 
 // rootName is the file in served/ that says whose that folder is.
@@ -63,8 +65,16 @@ func (s Served) gather() error {
 	for _, info := range list {
 		to := filepath.Join(s.Path, filepath.Base(info.Path))
 		if _, taken := os.Lstat(to); s.inRoot(info.Dir) && errors.Is(taken, fs.ErrNotExist) {
-			err = errors.Join(err, os.Rename(info.Path, to))
+			err = errors.Join(err, move(info.Path, to))
 		}
 	}
 	return err
+}
+
+// move takes a session's children first, so that it is moved again if a crash comes between.
+func move(from, to string) error {
+	if err := os.Rename(child.Folder(from), child.Folder(to)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return os.Rename(from, to)
 }

@@ -5,12 +5,14 @@ import (
 	"bytes"
 	"cmp"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/midturn/midturn/internal/base/child"
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/core/calls"
 	"github.com/midturn/midturn/internal/core/state"
@@ -29,7 +31,7 @@ const (
 // Listed is a session as a user would look for it.
 type Listed struct {
 	Info
-	// Queued counts the inputs that wait, and Asks the calls that wait for an answer.
+	// Queued counts the inputs that wait, and Asks the calls that wait for an answer, also in its children.
 	Queued, Asks int
 	// Written is what the user wrote, in lower case.
 	Written string
@@ -72,16 +74,26 @@ func read(info Info) Listed {
 		s.skim(lines.Bytes())
 	}
 	info.Title = cmp.Or(s.Summary.Name, info.Title)
-	return Listed{info, s.Inputs.Len(), s.Calls.Count(calls.Call.Asks), s.written.String()}
+	listed := Listed{info, s.Inputs.Len(), s.Calls.Count(calls.Call.Asks), s.written.String()}
+	for _, c := range s.Children.All() {
+		if len(s.Calls.HandedTo(c)) == 0 {
+			listed.Queued += c.Left
+			continue
+		}
+		below := read(Info{ID: c.ID, Path: filepath.Join(child.Folder(info.Path), filepath.Base(child.Name(c.ID))+extension)})
+		listed.Queued += below.Queued
+		listed.Asks += below.Asks
+	}
+	return listed
 }
 
-// skim saves decoding the replies and results, which are most of a file. They matter only around a call that asks, or may do so as a job.
+// skim saves decoding the replies and results, which are most of a file. They matter only around a call that asks, or may do so as a job or through a child.
 func (s *survey) skim(line []byte) {
 	has := func(mark string) bool { return bytes.Contains(line, []byte(mark)) }
 	switch {
-	case has(`"customType"`) && (has(`"op":"ask"`) || has(`"op":"job"`)):
+	case has(`"customType"`) && (has(`"op":"ask"`) || has(`"op":"job"`) || has(`"op":"delegate"`)):
 		s.add(s.reply)
-	case s.Calls.Count(calls.Call.Asks) > 0, has(`"customType"`), has(`"user"`), has(`"session_info"`), has(`"bashExecution"`):
+	case s.Calls.Count(calls.Call.Asks)+s.Calls.Count(calls.Call.IsDelegated) > 0, has(`"customType"`), has(`"user"`), has(`"session_info"`), has(`"bashExecution"`):
 	case has(`"assistant"`):
 		s.reply = append(s.reply[:0], line...)
 		return

@@ -45,6 +45,8 @@ type Settings struct {
 		Enabled                         bool
 		ReserveTokens, KeepRecentTokens int
 	}
+	// Agents bounds a session's sub-agents. A zero is unset.
+	Agents struct{ MaxDepth, MaxWorking, MaxChildren int }
 	// Permissions has the rules of each file that holds any.
 	Permissions []Permissions
 }
@@ -68,12 +70,13 @@ type settingsFile struct {
 	DisallowedTools []string `json:"disallowedTools"`
 
 	// Only the user may set these.
-	DefaultProvider    string `json:"defaultProvider"`
-	DefaultModel       string `json:"defaultModel"`
-	SessionDir         string `json:"sessionDir"`
-	ShellPath          string `json:"shellPath"`
-	ShellCommandPrefix string `json:"shellCommandPrefix"`
-	ExternalEditor     string `json:"externalEditor"`
+	DefaultProvider    string     `json:"defaultProvider"`
+	DefaultModel       string     `json:"defaultModel"`
+	SessionDir         string     `json:"sessionDir"`
+	ShellPath          string     `json:"shellPath"`
+	ShellCommandPrefix string     `json:"shellCommandPrefix"`
+	ExternalEditor     string     `json:"externalEditor"`
+	Agents             agentsFile `json:"agents"`
 	// MCPServers is for the package mcp to read.
 	MCPServers jsonx.Raw `json:"mcpServers"`
 
@@ -91,6 +94,12 @@ type compactionFile struct {
 	Enabled          *bool  `json:"enabled"`
 	ReserveTokens    *count `json:"reserveTokens"`
 	KeepRecentTokens *count `json:"keepRecentTokens"`
+}
+
+type agentsFile struct {
+	MaxDepth    *bound `json:"maxDepth"`
+	MaxWorking  *bound `json:"maxWorking"`
+	MaxChildren *bound `json:"maxChildren"`
 }
 
 // Load reads the user's settings, then a project's over them, from its repository's root
@@ -180,6 +189,9 @@ func (s *Settings) applyUser(f *settingsFile, projectDir string) (notes []string
 	s.DefaultProvider, s.DefaultModel = f.DefaultProvider, f.DefaultModel
 	s.ShellPath, s.ShellCommandPrefix = userfiles.ExpandHome(f.ShellPath), f.ShellCommandPrefix
 	s.ExternalEditor = f.ExternalEditor
+	override((*bound)(&s.Agents.MaxDepth), f.Agents.MaxDepth)
+	override((*bound)(&s.Agents.MaxWorking), f.Agents.MaxWorking)
+	override((*bound)(&s.Agents.MaxChildren), f.Agents.MaxChildren)
 	if f.SessionDir != "" {
 		s.SessionDir = userfiles.Resolve(projectDir, f.SessionDir)
 	}
@@ -204,6 +216,7 @@ func (s *Settings) applyProject(f *settingsFile) (notes []string) {
 		{"shellPath", f.ShellPath != ""},
 		{"shellCommandPrefix", f.ShellCommandPrefix != ""},
 		{"externalEditor", f.ExternalEditor != ""},
+		{"agents", f.Agents != agentsFile{}},
 		{"mcpServers", len(f.MCPServers) > 0},
 		{"permissions.allow", len(f.Permissions.Allow) > 0},
 	} {

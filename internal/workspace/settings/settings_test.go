@@ -134,12 +134,12 @@ func TestProjectCanOnlyNarrowTools(t *testing.T) {
 		user, project, want string
 		warnings            int
 	}{
-		{`["+grep", "-write"]`, `null`, "read bash edit job grep", 0},
-		{`["+codemode"]`, `null`, "read bash edit write job", 1},
-		{`null`, `["-Bash"]`, "read edit write job", 0},
+		{`["+grep", "-write"]`, `null`, "read bash edit job agent grep", 0},
+		{`["+codemode"]`, `null`, "read bash edit write job agent", 1},
+		{`null`, `["-Bash"]`, "read edit write job agent", 0},
 		{`null`, `[]`, "", 0},
 		{`["read"]`, `["read", "bash"]`, "read", 1},
-		{`["-bash"]`, `["+bash"]`, "read edit write job", 1},
+		{`["-bash"]`, `["+bash"]`, "read edit write job agent", 1},
 		{`[]`, `["+bash"]`, "", 1},
 	} {
 		s, warnings, err := load(t, `{"defaultTools": `+c.user+`}`, `{"defaultTools": `+c.project+`}`)
@@ -287,7 +287,7 @@ func TestARepositorysSettingsHoldInItsSubfolders(t *testing.T) {
 	for _, start := range []string{dir, link} {
 		s, warnings, err := Load(t.TempDir(), start)
 		got := fmt.Sprint(s.SteeringMode, " ", s.FollowUpMode, s.DefaultTools, s.MuteNotifications, warnings, err)
-		if want := "all one-at-a-time[read write job] false [] <nil>"; got != want {
+		if want := "all one-at-a-time[read write job agent] false [] <nil>"; got != want {
 			t.Errorf("from %s: got %s, want %s", start, got, want)
 		}
 	}

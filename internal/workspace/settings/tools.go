@@ -12,7 +12,7 @@ func BuiltinTools() []string {
 }
 
 func defaultTools() []string {
-	return []string{"read", "bash", "edit", "write", "job"}
+	return []string{"read", "bash", "edit", "write", "job", "agent"}
 }
 
 // ApplyTools returns the tools that list selects. Its plain names replace the

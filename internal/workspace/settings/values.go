@@ -18,6 +18,7 @@ type (
 	queueMode    string
 	thinking     llm.Thinking
 	count        int
+	bound        int
 	milliseconds time.Duration
 	idleTimeout  time.Duration
 )
@@ -46,6 +47,13 @@ func (c *count) UnmarshalJSON(data []byte) error {
 		return fmt.Errorf("%.40s must be a whole number, 0 or more, without quotes", data)
 	}
 	*c = count(min(n, math.MaxInt32))
+	return nil
+}
+
+func (b *bound) UnmarshalJSON(data []byte) error {
+	if (*count)(b).UnmarshalJSON(data) != nil || *b == 0 {
+		return fmt.Errorf("%.40s must be a whole number, 1 or more, without quotes", data)
+	}
 	return nil
 }
 

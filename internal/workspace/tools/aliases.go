@@ -28,6 +28,10 @@ var aliases = map[string]map[string]string{
 		"i": "ignoreCase", "caseinsensitive": "ignoreCase", "include": "glob", "c": "context", "fixedstrings": "literal",
 		"headlimit": "limit", "maxresults": "limit", "dirpath": "path", "directory": "path",
 	},
+	AgentName: {
+		"subagenttype": "type", "agenttype": "type", "runinbackground": "background", "isbackground": "background", "inbackground": "background",
+		"resume": "id", "taskid": "id", "agentid": "id", "task": "prompt", "message": "prompt",
+	},
 	"find": {"glob": "pattern", "maxresults": "limit", "dirpath": "path", "directory": "path"},
 	"ls":   {"dirpath": "path", "directory": "path"},
 }

@@ -109,7 +109,7 @@ func (w Place) planEdit(args editArgs) (file textFile, after string, loose bool,
 	if len(args.Edits) == 0 {
 		return file, "", false, errors.New("edits is empty: give at least one oldText and newText")
 	}
-	file, err := readTextFile(w.resolve(args.Path))
+	file, err := w.readToChange(args.Path)
 	if err := cmp.Or(err, file.partial); err != nil {
 		return file, "", false, err
 	}

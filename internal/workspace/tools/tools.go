@@ -1,4 +1,4 @@
-// Package tools holds the built-in tools: read, bash, edit, write, grep, find, ls and ask_user.
+// Package tools holds the built-in tools: read, bash, edit, write, grep, find, ls, ask_user and agent.
 package tools
 
 import (
@@ -26,6 +26,8 @@ type Place struct {
 	Secrets *secret.Set
 	// Screen, if not nil, keeps files out of what grep, find and ls show.
 	Screen Screen
+	// Barred, if not nil, says why edit and write may not change the file at an absolute path, or returns nil.
+	Barred func(path string) error
 }
 
 // Select builds the tools that names asks for: nil for read, bash, edit and
@@ -45,8 +47,8 @@ func Select(w Place, names []string) (selected []tool.Tool, _ error) {
 		"bash": w.bashTool, asks.UserTool: askTool,
 	}
 	for _, name := range names {
-		if name != "job" { // the session has that one
-			selected = append(selected, Hiding(w.Secrets, builders[name]()))
+		if build := builders[name]; build != nil { // the session has job, and the workspace has agent
+			selected = append(selected, Hiding(w.Secrets, build()))
 		}
 	}
 	return selected, nil
@@ -54,6 +56,17 @@ func Select(w Place, names []string) (selected []tool.Tool, _ error) {
 
 func (w Place) resolve(path string) string {
 	return filepath.Clean(userfiles.Resolve(w.Dir, path))
+}
+
+// readToChange is how edit and write, and their previews, read a file.
+func (w Place) readToChange(path string) (textFile, error) {
+	path = w.resolve(path)
+	if w.Barred != nil {
+		if err := w.Barred(path); err != nil {
+			return textFile{}, err
+		}
+	}
+	return readTextFile(path)
 }
 
 // fileTool is a tool that takes a path. Its calls on one file keep their order, unless it only searches.

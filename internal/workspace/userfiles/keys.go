@@ -106,7 +106,7 @@ func (c *keyCheck) object(object *hujson.Object, t reflect.Type, prefix string) 
 		why, matters := others.Explain(key, keys)
 		id := t.String() + " " + jsonx.FoldKey(key)
 		// Under the key that was meant, an empty list may say "none".
-		isMisspelt := others.advice(key) == "" && nearestKey(key, keys) != ""
+		isMisspelt := others.advice(key) == "" && NearestKey(key, keys) != ""
 		if matters && (isMisspelt || !isEmpty(member.Value)) && !c.named[id] {
 			c.named[id] = true
 			c.notes = append(c.notes, fmt.Sprintf("ignored %.200q: %s", prefix+key, why))
@@ -149,7 +149,7 @@ func (o OtherKeys) Explain(key string, known []string) (why string, matters bool
 	if advice := o.advice(key); advice != "" {
 		return advice, true
 	}
-	if near := nearestKey(key, known); near != "" {
+	if near := NearestKey(key, known); near != "" {
 		return fmt.Sprintf("midturn has no such key; did you mean %q?", near), true
 	}
 	return "midturn has no such key, so it does nothing", true
@@ -169,8 +169,8 @@ func indexOfKey(keys []string, key string) int {
 	return slices.IndexFunc(keys, func(known string) bool { return jsonx.FoldKey(known) == key })
 }
 
-// nearestKey returns the known key of which this is a misspelling or the last word, or "".
-func nearestKey(key string, known []string) string {
+// NearestKey returns the known key of which this is a misspelling or the last word, or "".
+func NearestKey(key string, known []string) string {
 	key = jsonx.FoldKey(key)
 	for slips := 1; slips <= min(len(key)/3, maxSlips); slips++ {
 		for _, candidate := range known {

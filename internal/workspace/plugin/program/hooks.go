@@ -24,7 +24,7 @@ import (
 
 // onInput lets the input pass unless the program says otherwise in time.
 func (m *member) onInput(ctx context.Context, session *midturn.Session, in midturn.Input) (midturn.Decision, error) {
-	m.join(session)
+	m = m.in(session)
 	if ctx.Value(ownInput{m.program}) != nil { // a program that waits for its response could not answer
 		return midturn.Pass(), nil
 	}
@@ -75,7 +75,7 @@ func (v verdict) decide(in midturn.Input) (_ midturn.Decision, err error) {
 
 // beforeCall blocks the call unless the program allows it, or asks for approval, in time.
 func (m *member) beforeCall(ctx context.Context, session *midturn.Session, call llm.Call) error {
-	m.join(session)
+	m = m.in(session)
 	if !slices.Contains(m.program.hooks, hookBeforeCall) {
 		return nil
 	}
@@ -102,7 +102,7 @@ func (m *member) beforeCall(ctx context.Context, session *midturn.Session, call 
 
 // beforeRequest fails the request unless the program answers in time: it may be what keeps the request from the wrong model.
 func (m *member) beforeRequest(ctx context.Context, session *midturn.Session, req *midturn.Request) error {
-	m.join(session)
+	m = m.in(session)
 	ctx, cancel := within(ctx, m.program.options.limits.beforeCall)
 	defer cancel()
 	info, news := req.Model.Info(), len(req.Messages)
@@ -129,7 +129,7 @@ func (m *member) beforeRequest(ctx context.Context, session *midturn.Session, re
 
 // afterCall withholds the result unless the program answers in time.
 func (m *member) afterCall(ctx context.Context, session *midturn.Session, call llm.Call, result tool.Result) (tool.Result, error) {
-	m.join(session)
+	m = m.in(session)
 	ctx, cancel := within(ctx, m.program.options.limits.beforeCall)
 	defer cancel()
 	change, err := decode[resultChange](m.ask(ctx, request{

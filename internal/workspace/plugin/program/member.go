@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/child"
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/core/order"
 	"github.com/midturn/midturn/internal/wire"
@@ -26,6 +27,8 @@ type member struct {
 	joined  sync.Once
 	session *midturn.Session
 	id      string
+	// parentID is empty unless the session is a sub-agent.
+	parentID string
 }
 
 func (m *member) extension() midturn.Extension {
@@ -56,11 +59,25 @@ func (m *member) extension() midturn.Extension {
 	return ext
 }
 
+// in returns the member that a hook or a call is about. A sub-agent has its parent's hooks and tools, and the
+// coding agent's also has a member of its own. Any other counts as a part of its parent.
+func (m *member) in(session *midturn.Session) *member {
+	for ; session.Parent() != nil; session = session.Parent() {
+		if own, err := m.program.member(session.State().ID); err == nil {
+			return own
+		}
+	}
+	m.join(session)
+	return m
+}
+
 // join tells the program of the session. Every hook calls it, because an
 // extension that starts earlier may put the session to work before our Start.
 func (m *member) join(session *midturn.Session) {
 	m.joined.Do(func() {
-		m.session, m.id = session, session.State().ID
+		m.session = session
+		m.id = session.State().ID
+		m.parentID = child.Parent(m.id)
 		m.program.join(m)
 		if slices.Contains(m.program.hooks, hookCallUpdate) {
 			session.Subscribe(m.onEvent) // until the session closes
@@ -69,9 +86,17 @@ func (m *member) join(session *midturn.Session) {
 }
 
 func (m *member) onEvent(e midturn.Event) {
-	if _, wanted := e.(midturn.CallUpdate); wanted {
-		m.program.publish(m, wire.AppendEvent(nil, e))
+	update, wanted := e.(midturn.CallUpdate)
+	if !wanted {
+		return
 	}
+	if update.SessionID != "" { // a sub-agent's ask, which is announced once
+		if _, err := m.program.member(update.SessionID); err == nil || m.parentID != "" {
+			return
+		}
+		update.SessionID = ""
+	}
+	m.program.publish(m, wire.AppendEvent(nil, update))
 }
 
 func (m *member) start(_ context.Context, session *midturn.Session) error {
@@ -116,6 +141,9 @@ func (m *member) command(ctx context.Context, name, args string) error {
 }
 
 func (m *member) tool(ctx context.Context, name string, call tool.Call) (tool.Result, error) {
+	if session, _ := midturn.Serving(ctx); session != nil {
+		m = m.in(session)
+	}
 	onProgress := func(data jsonx.Raw) {
 		if partial, err := decode[toolResult](data, nil); err == nil {
 			call.Progress(tool.Result{Content: partial.Content.Blocks()})

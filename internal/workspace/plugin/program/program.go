@@ -164,15 +164,15 @@ func (p *program) announce(c *conn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.announced = c
-	for id := range p.members {
-		p.tell("session_start", id)
+	for _, id := range slices.Sorted(maps.Keys(p.members)) { // so a parent comes before its children
+		p.tell("session_start", p.members[id])
 	}
 }
 
 // tell needs the lock.
-func (p *program) tell(kind, sessionID string) {
+func (p *program) tell(kind string, m *member) {
 	if p.announced != nil {
-		send(p.announced, request{Type: kind, SessionID: sessionID})
+		send(p.announced, request{Type: kind, SessionID: m.id, ParentID: m.parentID})
 	}
 }
 
@@ -189,7 +189,7 @@ func (p *program) join(m *member) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.members[m.id] = m
-	p.tell("session_start", m.id)
+	p.tell("session_start", m)
 }
 
 func (p *program) leave(m *member) {
@@ -197,7 +197,7 @@ func (p *program) leave(m *member) {
 	defer p.mu.Unlock()
 	if p.members[m.id] == m { // a copy of a session, with its id, may have opened first
 		delete(p.members, m.id)
-		p.tell("session_end", m.id)
+		p.tell("session_end", m)
 	}
 }
 
@@ -209,13 +209,18 @@ func (p *program) release() (notices []string) {
 	return notices
 }
 
+// rootsLocked returns the members that are no sub-agents.
+func (p *program) rootsLocked() []*member {
+	return slices.DeleteFunc(slices.Collect(maps.Values(p.members)), func(m *member) bool { return m.parentID != "" })
+}
+
 func (p *program) notifyAll(level slog.Level, text string) {
 	const maxEarly = 20
 	p.mu.Lock()
 	if p.early != nil && len(p.early) < maxEarly {
 		p.early = append(p.early, text)
 	}
-	members := slices.Collect(maps.Values(p.members))
+	members := p.rootsLocked()
 	p.mu.Unlock()
 	for _, m := range members {
 		m.notify(level, text)

@@ -75,7 +75,7 @@ func (p *program) notify(to address, text string) {
 	}
 }
 
-// member finds an open session. With no id, there must be just one.
+// member finds an open session. With no id, there must be just one beside its sub-agents.
 func (p *program) member(id string) (*member, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -85,12 +85,11 @@ func (p *program) member(id string) (*member, error) {
 	if id != "" {
 		return nil, wire.Invalidf("the session %q is not open", id)
 	}
-	if len(p.members) == 1 {
-		for _, m := range p.members {
-			return m, nil
-		}
+	roots := p.rootsLocked()
+	if len(roots) != 1 {
+		return nil, wire.Invalidf(`%d sessions are open: give the "sessionId" of a session_start record`, len(roots))
 	}
-	return nil, wire.Invalidf(`%d sessions are open: give the "sessionId" of a session_start record`, len(p.members))
+	return roots[0], nil
 }
 
 // submit sends an input on its way, behind the program's earlier ones to that session.

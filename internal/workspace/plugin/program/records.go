@@ -26,6 +26,7 @@ type request struct {
 	Type      string `json:"type"`
 	ID        string `json:"id,omitzero"`
 	SessionID string `json:"sessionId,omitzero"`
+	ParentID  string `json:"parentSessionId,omitzero"`
 
 	Protocol int    `json:"protocol,omitzero"`
 	Cwd      string `json:"cwd,omitzero"`
