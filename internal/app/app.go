@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/child"
 	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/internal/workspace"
@@ -34,11 +35,11 @@ type App struct {
 func New() *App {
 	a := &App{sessions: map[string]*Session{}}
 	a.Local = func(id string) (protocol.Session, func(), error) {
-		s, err := a.Find(id)
+		root, err := a.Find(child.Root(id))
 		if err != nil {
 			return protocol.Session{}, nil, err
 		}
-		return s.served, func() {}, nil
+		return root.served.Reach(id)
 	}
 	return a
 }

@@ -29,7 +29,7 @@ func (s *Session) commands() protocol.Table {
 		"clone":                protocol.Answers(s.clone),
 		"export_html":          protocol.Refuses(wire.Invalidf("export_html is not supported: read get_messages, or give the session's file to `pi --export`")),
 	} {
-		table = append(table, protocol.Row{Name: name, Via: protocol.Stdio, Do: do})
+		table = append(table, protocol.Row{Name: name, Via: protocol.Stdio, Traits: protocol.RootOnly, Do: do})
 	}
 	return table
 }

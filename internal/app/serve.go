@@ -20,8 +20,16 @@ func (a *App) Delete(context.Context, string) ([]midturn.Accepted, error) {
 	return nil, wire.Refusef(wire.Forbidden, "a running agent deletes no session: remove its file once it is closed")
 }
 
-// List describes the sessions that are open.
+// List describes the sessions that are open, or the children of one.
 func (a *App) List(_ context.Context, page wire.Page) (listing wire.Listing, _ error) {
+	if page.Parent != "" {
+		parent, release, err := a.Local(page.Parent)
+		if err != nil {
+			return listing, err
+		}
+		defer release()
+		return parent.ListChildren(page)
+	}
 	for _, s := range a.all() {
 		d := s.served.Describe()
 		if d.ID <= page.After || page.Waiting && !d.Waiting {

@@ -45,6 +45,8 @@ type Session struct {
 	feed func() *feed
 	// reader is full while a command reads the journal.
 	reader chan struct{}
+	// reached is shared by the whole tree.
+	reached *descendants
 }
 
 // NewSession has a session take these commands. Make only one for a session whose events or history are asked for.
@@ -52,14 +54,26 @@ func NewSession(s *midturn.Session, commands Table) Session {
 	return Session{
 		Session: s, Commands: commands, Leaving: func() bool { return false },
 		feed: sync.OnceValue(func() *feed { return newFeed(s) }), reader: make(chan struct{}, 1),
+		reached: &descendants{open: map[*midturn.Session]Session{}},
 	}
 }
 
-// Do carries out a command.
+// Do carries out a command, on the descendant that it names if it names one.
 func (s Session) Do(ctx context.Context, r Request) (Result, error) {
 	row := s.Commands.Find(r.Type)
 	if row.Via&r.Via == 0 {
 		return nil, wire.Invalidf("Unknown command: %s", r.Type)
+	}
+	if r.SessionID != nil {
+		named, release, err := s.Reach(*r.SessionID)
+		if err != nil {
+			return nil, err
+		}
+		defer release()
+		s = named
+	}
+	if row.Is(RootOnly) && s.Parent() != nil {
+		return nil, wire.Invalidf("%s is not for a sub-agent: send it to the main session", r.Type)
 	}
 	if r.Via&HTTP != 0 && !row.Is(Reads|Waits) { // a change is carried out in full, also if its client leaves
 		ctx = context.WithoutCancel(ctx)

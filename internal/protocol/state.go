@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/child"
 	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/llm"
@@ -18,7 +19,7 @@ func getState(s Session) wire.State {
 // Describe describes a session as it is now.
 func (s Session) Describe() wire.Description {
 	state := s.State()
-	d := wire.Description{ID: state.ID, Cwd: private.Of(s).Dir(), Running: wire.Working(state), Waiting: state.Waiting, Meta: s.Meta}
+	d := wire.Description{ID: state.ID, Parent: child.Parent(state.ID), Cwd: private.Of(s).Dir(), Running: wire.Working(state), Waiting: state.Waiting, Meta: s.Meta}
 	if !d.Running {
 		summary := private.Of(s).Store.Summary()
 		d.Stopped = midturn.Reason(summary.Stopped)

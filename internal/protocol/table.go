@@ -66,6 +66,8 @@ const (
 	Halts
 	// Waits may take any time, and so ends when its sender leaves.
 	Waits
+	// RootOnly is refused on a sub-agent.
+	RootOnly
 )
 
 // Row is one command.
@@ -108,17 +110,18 @@ var Commands = Table{
 	{"abort_retry", clients, 0, nil, Acts(abortRetry)},
 	{"pause", clients, Halts, nil, Acts(pause)},
 	{"resume", clients, 0, nil, Acts(resume)},
-	{"compact", clients, 0, fields("customInstructions"), Shows(compact, wire.FromCompacted)},
+	{"compact", clients, RootOnly, fields("customInstructions"), Shows(compact, wire.FromCompacted)},
 
 	{"get_calls", clients | Plugin, Reads, nil, Shows(current(Session.Calls), wire.FromCalls)},
 	{"background", clients, 0, fields("toolCallId", "detach"), Shows(background, wire.FromCalls)},
 	{"cancel_call", clients, 0, fields("toolCallId"), Acts(cancelCall)},
 	{"answer_call", clients | Plugin, Repeats, fields("toolCallId", "allow", "reason", "content", "details", "isError", "final"), Answers(answerCall)},
+	{"get_children", clients, Reads, nil, Shows(current(Session.Children), wire.FromChildren)},
 	{"aside", clients, 0, fields("message"), Shows(aside, wire.FromAside)},
 
 	{"set_steering_mode", clients, 0, fields("mode"), setMode(Session.SetSteeringMode)},
 	{"set_follow_up_mode", clients, 0, fields("mode"), setMode(Session.SetFollowUpMode)},
-	{"set_session_name", clients, 0, fields("name"), Acts(setName)},
+	{"set_session_name", clients, RootOnly, fields("name"), Acts(setName)},
 	{"get_available_thinking_levels", Stdio, Reads, nil, Answers(getThinkingLevels)},
 	{"set_thinking_level", Stdio, 0, fields("level"), Acts(setThinking)},
 	{"cycle_thinking_level", Stdio, 0, nil, Answers(cycleThinking)},
@@ -126,7 +129,7 @@ var Commands = Table{
 	{"get_state", clients, Reads, nil, Answers(current(getState))},
 	{"get_messages", clients, Reads, pageFields, fromHistory(getMessages)},
 	{"get_last_assistant_text", clients, Reads, nil, Answers(current(lastAssistantText))},
-	{"get_fork_messages", Stdio, Reads, nil, fromHistory(getForkMessages)},
+	{"get_fork_messages", Stdio, Reads | RootOnly, nil, fromHistory(getForkMessages)},
 	{"get_entries", clients, Reads, pageFields, fromHistory(getEntries)},
 	{"get_tree", clients, Reads, nil, fromHistory(getTree)},
 	{"get_session_stats", clients, Reads, nil, Answers(current(getStats))},

@@ -18,10 +18,12 @@ type Call struct {
 	Background bool      `json:"background,omitzero"`
 	Detached   bool      `json:"detached,omitzero"`
 	Ask        *asks.Ask `json:"ask,omitzero"`
+	// SessionID names the descendant whose call it is.
+	SessionID string `json:"sessionId,omitzero"`
 }
 
 func describeCall(c midturn.RunningCall) Call {
-	call := Call{c.Call.ID, c.Call.Name, jsonx.Raw(c.Call.Arguments), "running", c.Background, c.Detached, nil}
+	call := Call{c.Call.ID, c.Call.Name, jsonx.Raw(c.Call.Arguments), "running", c.Background, c.Detached, nil, c.SessionID}
 	if c.Ask != nil {
 		call.State, call.Ask = "waiting", &asks.Ask{Kind: string(c.Ask.Kind), Title: c.Ask.Title, Options: c.Ask.Options}
 	}

@@ -23,6 +23,8 @@ type Command struct {
 	// ID is any JSON value, which the response repeats.
 	ID   jsonx.Raw `json:"id,omitzero"`
 	Type string    `json:"type"`
+	// SessionID sends the command to a descendant of the session that reads it.
+	SessionID *string `json:"sessionId,omitzero"`
 
 	Message           *string   `json:"message,omitzero"`
 	Images            *[]Image  `json:"images,omitzero"`

@@ -51,14 +51,14 @@ func (list Inputs) Accepted() (inputs []midturn.Accepted) {
 		if in.Behavior != "prompt" {
 			input.Behavior = in.Behavior
 		}
-		inputs = append(inputs, midturn.Accepted{Input: input, State: in.State, Typed: *cmp.Or(in.Typed, &in.Text), TypedImages: input.Images})
+		inputs = append(inputs, midturn.Accepted{Input: input, State: in.State, Typed: *cmp.Or(in.Typed, &in.Text), TypedImages: input.Images, SessionID: in.SessionID})
 	}
 	return inputs
 }
 
 func (list Calls) running() (calls []midturn.RunningCall) {
 	for _, c := range list.Calls {
-		call := midturn.RunningCall{Call: llm.Call{ID: c.ToolCallID, Name: c.ToolName, Arguments: json.RawMessage(c.Args)}, Background: c.Background, Detached: c.Detached}
+		call := midturn.RunningCall{Call: llm.Call{ID: c.ToolCallID, Name: c.ToolName, Arguments: json.RawMessage(c.Args)}, Background: c.Background, Detached: c.Detached, SessionID: c.SessionID}
 		if c.Ask != nil {
 			call.Ask = &midturn.Ask{Kind: midturn.AskKind(c.Ask.Kind), Title: c.Ask.Title, Options: c.Ask.Options}
 		}

@@ -74,6 +74,10 @@ func FromEvent(event midturn.Event) Record {
 // fromStatus converts the events that are about the session, and no part of a turn.
 func fromStatus(event midturn.Event) Record {
 	switch e := event.(type) {
+	case midturn.ChildUpdate:
+		if e.StateChanged {
+			return childUpdate{"child_update", fromChild(e.Child)}
+		}
 	case midturn.RetryStart:
 		return retryStart{"auto_retry_start", e.Attempt, e.MaxAttempts, e.Delay.Milliseconds(), errorText(e.Err)}
 	case midturn.RetryEnd:

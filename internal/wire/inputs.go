@@ -34,6 +34,8 @@ type Input struct {
 	Source    string             `json:"source,omitzero"`
 	Meta      jsonx.Raw          `json:"meta,omitzero"`
 	FromAgent bool               `json:"fromAgent,omitzero"`
+	// SessionID names the descendant that it was sent to, in a list that is of a whole tree.
+	SessionID string `json:"sessionId,omitzero"`
 }
 
 // Inputs is a list of inputs in delivery order.
@@ -45,7 +47,7 @@ type Inputs struct {
 func FromInputs(inputs []midturn.Accepted) Inputs {
 	out := make([]Input, len(inputs))
 	for i, in := range inputs {
-		out[i] = Input{in.ID, in.State, cmp.Or(in.Behavior, "prompt"), in.Text, nil, pijson.FromImages(in.Images), in.Source, jsonx.Raw(in.Meta), in.FromAgent}
+		out[i] = Input{in.ID, in.State, cmp.Or(in.Behavior, "prompt"), in.Text, nil, pijson.FromImages(in.Images), in.Source, jsonx.Raw(in.Meta), in.FromAgent, in.SessionID}
 		if in.Typed != in.Text {
 			out[i].Typed = new(in.Typed)
 		}

@@ -119,6 +119,8 @@ type Page struct {
 	Limit int
 	// Waiting leaves out the sessions that wait for no answer.
 	Waiting bool
+	// Parent, if not empty, lists that session's children. No other page has a child.
+	Parent string
 }
 
 // Listing answers GET /v1/sessions.

@@ -55,7 +55,9 @@ func FromState(s midturn.State, path string) State {
 
 // Description is a session as a listing shows it.
 type Description struct {
-	ID      string `json:"id"`
+	ID string `json:"id"`
+	// Parent is the id of the session whose sub-agent this is.
+	Parent  string `json:"parent,omitzero"`
 	Cwd     string `json:"cwd"`
 	Running bool   `json:"running"`
 	// Waiting says that only an answer to an ask moves the run on.

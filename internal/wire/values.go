@@ -83,7 +83,7 @@ var causes = sync.OnceValue(func() map[Code]error {
 		Held: midturn.ErrHeld, Returned: midturn.ErrReturned, Unanswered: midturn.ErrUnanswered, Waiting: ErrWaiting,
 		"too_far_behind": midturn.ErrTooSlow, "canceled": context.Canceled,
 	}
-	for _, k := range kinds {
+	for _, k := range slices.Backward(kinds) { // a code stands for the error of its first row
 		all[k.code] = k.err
 	}
 	return all
@@ -130,6 +130,7 @@ var events = []midturn.Event{
 	midturn.ToolStart{}, midturn.ToolUpdate{}, midturn.ToolEnd{}, midturn.CallUpdate{}, midturn.QueueUpdate{}, midturn.InputUpdate{},
 	midturn.RetryStart{}, midturn.RetryEnd{}, midturn.CompactionStart{}, midturn.CompactionEnd{},
 	midturn.ConversationReset{}, midturn.ModelChanged{}, midturn.ThinkingChanged{}, midturn.Recorded{}, midturn.Notice{},
+	midturn.ChildUpdate{},
 }
 
 // EventValue is [ValueOf] for what a watch yields.
