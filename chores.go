@@ -205,6 +205,7 @@ func (wd *ward) conclude(call *live.Call, result tool.Result, finishes bool) {
 	if !inTime && !cancelled(call) { // the parent is closing, and the next process tries again
 		return
 	}
+	parent.observers.EndTask(call.ID, outcome) // while its context still says whether it was cancelled
 	parent.store.Write(func(w store.Writer) {
 		wd.charge(w)
 		parent.calls.EndDelegated(w, call, outcome)

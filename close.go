@@ -71,6 +71,6 @@ func (s *Session) shutDown() error {
 		})
 	})
 	err := s.children.close()
-	s.observers.Wait()
+	s.observers.Close()
 	return errors.Join(err, s.hooks.close(), s.store.Close())
 }

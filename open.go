@@ -88,6 +88,7 @@ func load(ctx context.Context, cfg Config, wd *ward) (*Session, error) {
 	}
 	header := cmp.Or(loaded.File.Header, transcript.NewHeader(cmp.Or(cfg.ID, transcript.NewID()), cfg.Dir))
 	p.state.ID = header.ID
+	p.observers.SessionID = header.ID
 	p.state.Conversation.Declared = p.hooks.declares
 	cfg.fold(&p.state, loaded.File)
 	p.queues.watchers = &p.watchers
@@ -116,6 +117,7 @@ func (s *Session) connect(ctx context.Context, loaded *transcript.Loaded, header
 	if parent := s.Parent(); parent != nil {
 		ctx = parent.life
 		parentStore = parent.store
+		s.observers.Parent = &parent.observers
 		s.children.places = parent.children.places
 	} else {
 		ctx = context.WithoutCancel(ctx)

@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/midturn/midturn/internal/core/calls"
 	"github.com/midturn/midturn/internal/core/inbox"
 	"github.com/midturn/midturn/internal/core/live"
+	"github.com/midturn/midturn/internal/core/observe"
 	"github.com/midturn/midturn/internal/core/run"
 	"github.com/midturn/midturn/internal/core/state"
 	"github.com/midturn/midturn/internal/core/store"
@@ -185,7 +187,7 @@ func (r *runner) begin(w store.Writer, sync bool, entries ...transcript.Body) er
 func (r *runner) enterLocked(forQueue bool) {
 	r.Phase = run.Deciding
 	r.requests.window.BeginRun()
-	r.observers.BeginRun()
+	r.observeRunLocked()
 	r.narrator.openAgentLocked()
 	if r.calls.TallyLocked().TurnOpen() {
 		r.beginStepLocked(run.Calling)
@@ -193,6 +195,21 @@ func (r *runner) enterLocked(forQueue bool) {
 		return
 	}
 	r.ForQueue = forQueue
+}
+
+// observeRunLocked tells the observers that a run begins. A child's is part of the call that waits for its report.
+func (r *runner) observeRunLocked() {
+	observed := observe.Run{Began: time.Now(), Model: r.requests.window.Model()}
+	var task *observe.Call
+	if wd := r.ward; wd != nil {
+		observed.Agent = cmp.Or(wd.Type, wd.Tool)
+		for _, call := range wd.callsLocked() {
+			if call.ID == r.state.Task.CallID {
+				task = wd.parent.observers.Task(call.Context(), call.Serves, call.Call.Call)
+			}
+		}
+	}
+	r.observers.BeginRun(observed, task)
 }
 
 // goOn resumes, and stores these entries with that.

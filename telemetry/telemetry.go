@@ -33,46 +33,58 @@ type Options struct {
 
 const scope = "github.com/midturn/midturn/telemetry"
 
-// instruments are those that all sessions share.
-type instruments struct {
+// observer follows any number of sessions.
+type observer struct {
+	options        Options // with both providers
 	tracer         trace.Tracer
 	duration, wait metric.Float64Histogram
 	tokens         metric.Int64Histogram
-	content        bool
 }
 
-// Extension returns one that any number of sessions may have. Put it first among their extensions.
+// Extension returns one that any number of sessions may have. Put it first among their extensions. It follows their sub-agents too.
 //
 // A run's span is a child of the span in the context with which its latest input was sent. Requests and calls are its
 // children, and link to the span of each input that they serve. A model and a tool find their own in their context.
-func Extension(o Options) midturn.Extension {
-	meter := cmp.Or(o.MeterProvider, otel.GetMeterProvider()).Meter(scope)
+// A sub-agent's run is a child of the call that waits for its report.
+func Extension(options Options) midturn.Extension {
+	options.TracerProvider = cmp.Or(options.TracerProvider, otel.GetTracerProvider())
+	options.MeterProvider = cmp.Or(options.MeterProvider, otel.GetMeterProvider())
+	meter := options.MeterProvider.Meter(scope)
 	seconds := metric.WithExplicitBucketBoundaries(0.01, 0.02, 0.04, 0.08, 0.16, 0.32, 0.64, 1.28, 2.56, 5.12, 10.24, 20.48, 40.96, 81.92)
-	in := &instruments{tracer: cmp.Or(o.TracerProvider, otel.GetTracerProvider()).Tracer(scope), content: o.Content}
+	o := &observer{options: options, tracer: options.TracerProvider.Tracer(scope)}
 	var errs [3]error
-	in.duration, errs[0] = meter.Float64Histogram("gen_ai.client.operation.duration", metric.WithUnit("s"), seconds)
-	in.wait, errs[1] = meter.Float64Histogram("midturn.input.wait.duration", metric.WithUnit("s"), seconds, metric.WithDescription("The time from an input's acceptance to its delivery."))
-	in.tokens, errs[2] = meter.Int64Histogram("gen_ai.client.token.usage", metric.WithUnit("{token}"),
+	o.duration, errs[0] = meter.Float64Histogram("gen_ai.client.operation.duration", metric.WithUnit("s"), seconds)
+	o.wait, errs[1] = meter.Float64Histogram("midturn.input.wait.duration", metric.WithUnit("s"), seconds, metric.WithDescription("The time from an input's acceptance to its delivery."))
+	o.tokens, errs[2] = meter.Int64Histogram("gen_ai.client.token.usage", metric.WithUnit("{token}"),
 		metric.WithExplicitBucketBoundaries(1, 4, 16, 64, 256, 1024, 4096, 16384, 65536, 262144, 1048576, 4194304, 16777216, 67108864))
 	return midturn.Extension{Name: "telemetry", Start: func(_ context.Context, s *midturn.Session) error {
-		private.Of(s).Observers.Add(observer{in, s})
-		return errors.Join(errs[:]...)
+		return errors.Join(o.follow(private.Of(s).Observers), errors.Join(errs[:]...))
 	}}
 }
 
-// observer follows one session.
-type observer struct {
-	*instruments
-	session *midturn.Session
+// follow joins a session, unless that is a sub-agent whose parent reports to the same providers: all would count twice.
+func (o *observer) follow(session *observe.Tracker) error {
+	for _, inherited := range session.Parent.All() {
+		other, ok := inherited.(*observer)
+		switch {
+		case !ok || other.options.TracerProvider != o.options.TracerProvider || other.options.MeterProvider != o.options.MeterProvider:
+		case other.options.Content != o.options.Content:
+			return errors.New("a sub-agent is traced by its parent's extension, whose Content differs: leave out its own")
+		default:
+			return nil
+		}
+	}
+	session.Add(o)
+	return nil
 }
 
-func (observer) Sender(ctx context.Context) context.Context {
+func (*observer) Sender(ctx context.Context) context.Context {
 	return trace.ContextWithSpanContext(context.Background(), trace.SpanContextFromContext(ctx))
 }
 
 // operation is a span, and what its metrics need.
 type operation struct {
-	observer
+	*observer
 	span  trace.Span
 	began time.Time
 	// labels have few values, so metrics take them too.
@@ -80,7 +92,7 @@ type operation struct {
 }
 
 // begin starts an operation on a subject, and returns ctx with its span.
-func (o observer) begin(ctx context.Context, in observe.Scope, began time.Time, kind trace.SpanKind, name, subject string, labels ...attribute.KeyValue) (context.Context, *operation) {
+func (o *observer) begin(ctx context.Context, in observe.Scope, began time.Time, kind trace.SpanKind, name, subject string, labels ...attribute.KeyValue) (context.Context, *operation) {
 	parent, links := context.Background(), []trace.Link(nil)
 	for _, input := range in.Inputs {
 		if link := trace.LinkFromContext(input.Sender); link.SpanContext.IsValid() {
@@ -88,9 +100,9 @@ func (o observer) begin(ctx context.Context, in observe.Scope, began time.Time, 
 		}
 	}
 	op := &operation{observer: o, began: began, labels: append(labels, attribute.String("gen_ai.operation.name", name))}
-	_, op.span = o.tracer.Start(cmp.Or(in.Run, parent), strings.TrimSpace(name+" "+subject),
+	_, op.span = o.tracer.Start(cmp.Or(in.Within, parent), strings.TrimSpace(name+" "+subject),
 		trace.WithSpanKind(kind), trace.WithTimestamp(began), trace.WithLinks(links...),
-		trace.WithAttributes(op.labels...), trace.WithAttributes(attribute.String("gen_ai.conversation.id", private.Of(o.session).Store.Header.ID)))
+		trace.WithAttributes(op.labels...), trace.WithAttributes(attribute.String("gen_ai.conversation.id", in.SessionID)))
 	return trace.ContextWithSpan(ctx, op.span), op
 }
 
@@ -100,7 +112,7 @@ func (op *operation) end(ctx context.Context, kind string, err error) {
 		op.labels = append(op.labels, attribute.String("error.type", kind))
 		op.span.SetAttributes(op.labels...)
 		op.span.SetStatus(codes.Error, "")
-		if op.content && err != nil {
+		if op.options.Content && err != nil {
 			op.span.SetStatus(codes.Error, err.Error())
 		}
 	}
@@ -128,15 +140,19 @@ func modelLabels(model llm.Info) []attribute.KeyValue {
 	}
 }
 
-func (o observer) Run(began time.Time, inputs []observe.Input) (context.Context, func(string, error)) {
-	ctx, op := o.begin(context.Background(), observe.Scope{Inputs: inputs}, began, trace.SpanKindInternal, "invoke_agent", "", modelLabels(o.session.State().Model)...)
+func (o *observer) Run(in observe.Scope, run observe.Run) (context.Context, func(string, error)) {
+	labels := modelLabels(run.Model)
+	if run.Agent != "" {
+		labels = append(labels, attribute.String("gen_ai.agent.name", run.Agent))
+	}
+	ctx, op := o.begin(context.Background(), in, run.Began, trace.SpanKindInternal, "invoke_agent", run.Agent, labels...)
 	return ctx, func(reason string, err error) {
 		op.span.SetAttributes(attribute.String("midturn.run.stopped", reason))
 		op.end(ctx, kindOf(ctx, err), err)
 	}
 }
 
-func (o observer) Request(ctx context.Context, in observe.Scope, req observe.Request) (context.Context, func(observe.Reply)) {
+func (o *observer) Request(ctx context.Context, in observe.Scope, req observe.Request) (context.Context, func(observe.Reply)) {
 	ctx, op := o.begin(ctx, in, time.Now(), trace.SpanKindClient, "chat", req.Model.ID, modelLabels(req.Model)...)
 	op.span.SetAttributes(attribute.String("midturn.request.purpose", req.Purpose))
 	for _, input := range in.Inputs {
@@ -149,7 +165,7 @@ func (o observer) Request(ctx context.Context, in observe.Scope, req observe.Req
 		if reply.Err == nil {
 			op.span.SetAttributes(attribute.StringSlice("gen_ai.response.finish_reasons", []string{finishReason(reply.Message)}))
 		}
-		if o.content && op.span.IsRecording() {
+		if o.options.Content && op.span.IsRecording() {
 			op.span.SetAttributes(exchange(req.Request, reply.Message)...)
 		}
 		op.end(ctx, kindOf(ctx, reply.Err), reply.Err)
@@ -175,21 +191,21 @@ func (op *operation) count(ctx context.Context, reply observe.Reply) {
 	}
 }
 
-func (o observer) Call(ctx context.Context, in observe.Scope, call llm.Call) (context.Context, func(tool.Result, bool)) {
+func (o *observer) Call(ctx context.Context, in observe.Scope, call llm.Call) (context.Context, func(tool.Result, bool)) {
 	ctx, op := o.begin(ctx, in, time.Now(), trace.SpanKindInternal, "execute_tool", call.Name)
 	op.span.SetAttributes(attribute.String("gen_ai.tool.name", call.Name), attribute.String("gen_ai.tool.call.id", call.ID))
-	if o.content {
+	if o.options.Content {
 		op.span.SetAttributes(attribute.String("gen_ai.tool.call.arguments", string(call.Arguments)))
 	}
-	return ctx, func(result tool.Result, asks bool) {
+	return ctx, func(result tool.Result, waits bool) {
 		kind := ""
 		switch {
-		case asks:
+		case waits:
 			op.span.SetAttributes(attribute.Bool("midturn.call.waits", true))
 		case result.IsError:
 			kind = "tool_error"
 		}
-		if o.content && !asks {
+		if o.options.Content && !waits {
 			op.span.SetAttributes(attribute.String("gen_ai.tool.call.result", (&llm.Message{Content: result.Content}).Text()))
 		}
 		op.end(ctx, kind, nil)

@@ -249,8 +249,15 @@ func (l *Calls) hooksLocked(c *Call) turn.Hooks {
 	approved := c.Ask
 	hooks := turn.Hooks{
 		Approved: approved,
-		Observe: func(ctx context.Context) (context.Context, []func(tool.Result, bool)) {
-			return l.observers.Call(ctx, c.Serves, call)
+		Observe: func(ctx context.Context) (context.Context, func(turn.End)) {
+			ctx, observed := l.observers.Call(ctx, c.Serves, call)
+			return ctx, func(end turn.End) {
+				if end.Task != nil {
+					observed.Delegate()
+				} else {
+					observed.End(end.Result, end.Ask != nil)
+				}
+			}
 		},
 		Tools: func(ctx context.Context) ([]tool.Tool, error) {
 			tools, _, err := l.hooks.Tools(ctx)
@@ -291,6 +298,7 @@ func (l *Calls) returned(c *Call, end turn.End) {
 		l.store.SignalLocked()
 		switch {
 		case !l.isOpenLocked(c): // a reset has closed it
+			l.observers.EndTaskSoon(c.ID, turn.NotRun(errReset))
 		case end.Ask != nil:
 			l.storeAsk(w, c, end.Ask)
 		case end.Task != nil:
@@ -308,11 +316,13 @@ func (l *Calls) end(w store.Writer, c *Call, result tool.Result) {
 		l.storeOutcome(w, c, result)
 		return
 	}
+	l.observers.EndTaskSoon(c.ID, result)
 	l.last = c
 	l.lastResult = result
 }
 
 func (l *Calls) storeOutcome(w store.Writer, c *Call, result tool.Result) {
+	l.observers.EndTaskSoon(c.ID, result)
 	w.Note(&transcript.Op{Kind: transcript.OpResult, Result: pijson.FromMessage(turn.Message(c.Call.Call, result)), Reports: c.reports})
 	l.emitOutcomeLocked(c, result)
 }

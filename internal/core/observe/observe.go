@@ -9,22 +9,33 @@ import (
 	"github.com/midturn/midturn/tool"
 )
 
-// Observer is told of a session's work, never under its lock. Each method
-// that begins something returns the context for it, and the function that ends it.
+// Observer is told of the work of a session and its sub-agents, never under their lock. Each
+// method that begins something returns the context for it, and the function that ends it.
 type Observer interface {
 	// Sender returns what is to be kept of the context with which an input is sent.
 	Sender(ctx context.Context) context.Context
 	// Run is called ahead of a run's first request or call.
-	Run(began time.Time, inputs []Input) (context.Context, func(reason string, err error))
+	Run(in Scope, run Run) (context.Context, func(reason string, err error))
 	Request(ctx context.Context, in Scope, req Request) (context.Context, func(Reply))
-	Call(ctx context.Context, in Scope, call llm.Call) (context.Context, func(result tool.Result, asks bool))
+	// Call lasts until the call has its result, or else waits: for an answer, or for its sub-agent while the session closes.
+	Call(ctx context.Context, in Scope, call llm.Call) (context.Context, func(result tool.Result, waits bool))
 }
 
-// Scope is what a request or a call is for.
+// Scope is what some work is for.
 type Scope struct {
-	// Run is the context that [Observer.Run] returned, or nil outside a run.
-	Run    context.Context
+	SessionID string
+	// Within is the context that the observer returned for what the work is part of, or nil.
+	// That is its run, or for a sub-agent's run the parent's call.
+	Within context.Context
 	Inputs []Input
+}
+
+// Run is one as it begins.
+type Run struct {
+	Began time.Time
+	Model llm.Info
+	// Agent is a sub-agent's type, or else its tool. It is empty at the top.
+	Agent string
 }
 
 // Input is one that is being served, and that was sent to this process.

@@ -72,7 +72,7 @@ type Hooks struct {
 	// Review, if not nil, changes the result. Its context lasts until the call is given up.
 	Review func(context.Context, tool.Result) tool.Result
 	// Observe, if not nil, is told that the call begins, and returns its context and what to tell of its end.
-	Observe func(context.Context) (context.Context, []func(result tool.Result, asks bool))
+	Observe func(context.Context) (context.Context, func(End))
 	// OnProgress may still be called by a call that was given up.
 	OnProgress func(tool.Result)
 	OnJob      func(detached bool) error
@@ -94,18 +94,16 @@ func (e End) Parks() bool { return e.Ask != nil || e.Task != nil }
 func (c Call) Start(ctx context.Context, hooks Hooks) {
 	go func() {
 		ctx := ctx
-		var observers []func(tool.Result, bool)
+		observed := func(End) {}
 		if hooks.Observe != nil {
-			ctx, observers = hooks.Observe(ctx)
+			ctx, observed = hooks.Observe(ctx)
 		}
 		lasting, giveUp := context.WithCancel(context.WithoutCancel(ctx))
 		var ended atomic.Bool
 		finish := func(end End) {
 			giveUp()
 			if !ended.Swap(true) {
-				for _, observed := range observers {
-					observed(end.Result, end.Parks())
-				}
+				observed(end)
 				hooks.OnEnd(end)
 			}
 		}

@@ -45,7 +45,7 @@ func (m *metrics) route(p *pool.Pool) httpapi.Route {
 
 func (*metrics) Sender(context.Context) context.Context { return context.Background() }
 
-func (m *metrics) Run(time.Time, []observe.Input) (context.Context, func(string, error)) {
+func (m *metrics) Run(observe.Scope, observe.Run) (context.Context, func(string, error)) {
 	return context.Background(), func(reason string, _ error) { m.add(runs, 1, reason) }
 }
 
@@ -72,9 +72,9 @@ func (m *metrics) Request(ctx context.Context, in observe.Scope, req observe.Req
 
 func (m *metrics) Call(ctx context.Context, _ observe.Scope, _ llm.Call) (context.Context, func(tool.Result, bool)) {
 	began := time.Now()
-	return ctx, func(result tool.Result, asks bool) {
+	return ctx, func(result tool.Result, waits bool) {
 		how := outcome(ctx, result.IsError)
-		if asks {
+		if waits {
 			how = "waiting"
 		}
 		m.add(toolCalls, time.Since(began).Seconds(), how)
