@@ -1,6 +1,6 @@
 // Package coding opens the coding agent that the midturn command runs: the
 // built-in tools and system prompt, with the user's settings, models, templates,
-// skills, AGENTS.md, executable extensions and MCP servers.
+// skills, types of sub-agent, AGENTS.md, executable extensions and MCP servers.
 package coding
 
 import (
@@ -40,7 +40,7 @@ type Options struct {
 	Ask []string
 	// Widen drops what Tools, ExcludeTools, Ask, NoMCP and NoExtensions have taken from a saved session before, as --widen does.
 	Widen bool
-	// Extensions run before the executable ones.
+	// Extensions run before the executable ones. A child of the tool agent has their hooks, and their tools but those from [midturn.Delegate].
 	Extensions []midturn.Extension
 	// ExtensionPaths, NoExtensions and NoMCP are -e, --no-extensions and --no-mcp.
 	ExtensionPaths      []string

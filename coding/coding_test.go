@@ -14,6 +14,7 @@ import (
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/coding"
 	"github.com/midturn/midturn/llm/llmtest"
+	"github.com/midturn/midturn/tool"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -55,11 +56,29 @@ func TestSessionHasTheUsersFilesAndGoesOn(t *testing.T) {
 	opts.Continue = true
 	say(t, opts, "more")
 	req := model.Requests()[1]
-	if len(req.Messages) != 3 || req.Messages[0].Text() != "Fix it." || !strings.Contains(req.System, "Use tabs.") || len(req.Tools) != 3 {
+	if len(req.Messages) != 3 || req.Messages[0].Text() != "Fix it." || !strings.Contains(req.System, "Use tabs.") || len(req.Tools) != 4 {
 		t.Errorf("the request is %+v", req)
 	}
 	if !strings.Contains(log.String(), "pi.ts") {
 		t.Errorf("the log is %q", log.String())
+	}
+}
+
+func TestAHostsOwnDelegateWorksBesideTheToolAgent(t *testing.T) {
+	opts, _ := setUp(t, nil)
+	const task = `{"description":"job","prompt":"task"}`
+	opts.Model = llmtest.Script(llmtest.Use("agent", task), llmtest.Say("the agent's"), llmtest.Use("research", task), llmtest.Say("done"))
+	research := midturn.Delegate("research", "", midturn.Config{Model: llmtest.Script(llmtest.Say("the researcher's"))})
+	opts.Extensions = []midturn.Extension{{Name: "mine", Tools: []tool.Tool{research}}}
+	opts.NoSession = true
+	s, err := coding.Open(t.Context(), opts)
+	check(t, err)
+	defer s.Close()
+	_, err = s.Prompt(t.Context(), midturn.Input{Text: "go"})
+	check(t, err)
+	messages := s.Snapshot().Messages
+	if first, second := messages[2].Text(), messages[4].Text(); !strings.Contains(first, "the agent's") || !strings.Contains(second, "the researcher's") {
+		t.Errorf("the results are %q and %q", first, second)
 	}
 }
 

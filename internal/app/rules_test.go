@@ -3,6 +3,7 @@ package app_test
 import (
 	"context"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/midturn/midturn"
@@ -36,4 +37,22 @@ func TestARuleIsOfferedOnlyIfNoHookAsksToo(t *testing.T) {
 			testkit.Must(t, a.Close())
 		}
 	}
+}
+
+func TestARuleFromAChildsAskHoldsForTheTree(t *testing.T) {
+	run := llmtest.Use("bash", `{"command":"uname"}`)
+	model := llmtest.Script(llmtest.Use("agent", `{"description":"job","prompt":"task"}`), run, run, llmtest.Say("report"), run, llmtest.Say("done"))
+	a, err := app.Launch(t.Context(), workspace.Options{Dir: t.TempDir(), AgentDir: t.TempDir(), Model: model, Ask: []string{"bash"}}, app.Target{Unsaved: true})
+	testkit.Must(t, err)
+	defer a.Close()
+	s := a.Current()
+	_, err = s.Send(t.Context(), midturn.Input{Text: "go"})
+	testkit.Must(t, err)
+	testkit.Eventually(t, "the ask", func() bool { return s.State().Waiting })
+	calls := s.Calls()
+	ask := calls[slices.IndexFunc(calls, func(c midturn.RunningCall) bool { return c.Ask != nil })]
+	testkit.Must(t, s.Rules.Save(s.RuleFor(ask)))
+	_, err = s.Allow(t.Context(), ask.Call.ID)
+	testkit.Must(t, err)
+	testkit.Eventually(t, "the last request, with no other ask", func() bool { return len(model.Requests()) == 6 })
 }

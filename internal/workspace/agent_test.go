@@ -411,3 +411,75 @@ func TestADefinitionsModel(t *testing.T) {
 		}
 	}
 }
+
+// approver has the tool work, and asks before each call of that. It allows each ask that it hears of, and logs all that it is sent.
+const approver = `#!/bin/sh
+answer() { echo "{\"type\":\"response\",\"id\":\"$(field id)\",\"success\":true,\"data\":$1}"; }
+field() { echo "$line" | sed "s/.*\"$1\":\"\([^\"]*\)\".*/\1/"; }
+while read -r line; do
+	echo "$line" >>log
+	line=${line%%,\"inputs\"*}
+	case $line in
+	*'"hello"'*) answer '{"protocol":1,"hooks":["before_call","call_update"],"tools":[{"name":"work"}]}';;
+	*'"before_call"'*'"work"'*) answer '{"action":"ask"}';;
+	*'"before_call"'*) answer '{"action":"allow"}';;
+	*'"call_update"'*'"waiting"'*)
+		echo '{"type":"follow_up","message":"to no session"}'
+		echo "{\"type\":\"answer_call\",\"sessionId\":\"$(field sessionId)\",\"toolCallId\":\"$(field toolCallId)\",\"allow\":true}";;
+	*'"type":"tool"'*) answer "{\"content\":\"worked for $(field sessionId).\"}";;
+	esac
+done
+`
+
+func TestToAnExtensionAChildIsASessionOfItsOwn(t *testing.T) {
+	m := newTeam(t)
+	m.options.ExtensionPaths = []string{testkit.WriteFile(t, filepath.Join(t.TempDir(), "a.sh"), approver)}
+	m.plans("a", use("work", "{}"))
+	m.start(delegate("a", ""))
+	testkit.Eventually(t, "the parent's follow-up", func() bool { return m.result("go") == "to no session" })
+	id := m.Children()[0].SessionID
+	wantAll(t, m.result("a"), "worked for "+id+".")
+	check(t, m.Close())
+
+	log := testkit.ReadFile(t, filepath.Join(m.options.Dir, "log"))
+	ids := fmt.Sprintf(`"sessionId":%q,"parentSessionId":%q}`, id, m.State().ID)
+	for _, once := range []string{`"hello"`, `"session_start",` + ids, `"session_end",` + ids, `"state":"waiting"`} {
+		if strings.Count(log, once) != 1 {
+			t.Errorf("%s is not there once:\n%s", once, log)
+		}
+	}
+}
+
+func TestTheListOfSessionsCountsWhatWaitsInChildren(t *testing.T) {
+	m := newTeam(t)
+	m.options.Ask = []string{"write"}
+	m.options.SessionDir = filepath.Dir(m.path)
+	m.plans("b", write("f"))
+	m.start(delegate("a", ""), delegate("b", ""))
+	child, err := m.Child(t.Context(), m.asked().SessionID)
+	check(t, err)
+	_, err = child.FollowUp(t.Context(), midturn.Input{Text: "more"})
+	check(t, err)
+	check(t, m.Close())
+	if list, err := m.workspace.Sessions.Survey(); err != nil || len(list) != 1 || list[0].Asks != 1 || list[0].Queued != 1 || list[0].Written != "go\n" {
+		t.Errorf("the list is %+v, %v", list, err)
+	}
+}
+
+func TestAChildHasWhatAHostGaveItsParent(t *testing.T) {
+	m := newTeam(t)
+	w, err := Load(m.options)
+	check(t, err)
+	m.Session, err = w.Open(t.Context(), Opening{Model: m.model, Closed: w.Close, Instructions: "You work for a shop.",
+		Open: func(ctx context.Context, cfg midturn.Config) (*midturn.Session, error) {
+			cfg.Tools = append(cfg.Tools, named("refund"), named("grep"))
+			return midturn.Open(ctx, cfg)
+		}})
+	check(t, err)
+	defer m.Close()
+	m.run(delegate("a", ""), delegate("b", `,"type":"explore"`))
+	wantAll(t, m.last("a").System, "You work for a shop.")
+	if a, b := toolsOf(m.last("a")), toolsOf(m.last("b")); a != "read bash edit write refund grep job" || b != "read find ls grep" {
+		t.Errorf("the tools are %q and %q", a, b)
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/midturn/midturn/internal/base/child"
 	"github.com/midturn/midturn/internal/testkit"
 )
 
@@ -63,6 +64,7 @@ func TestRootsWhoseSessionsLieInOneFolderFindTheirOwn(t *testing.T) {
 		r := newRig(t, in, storedIn(served))
 		r.create(id)
 		r.stop()
+		testkit.WriteFile(t, filepath.Join(child.Folder(r.files.Path(id)), "child.jsonl"), "")
 	}
 	for range 2 {
 		for id, in := range roots {
@@ -70,6 +72,11 @@ func TestRootsWhoseSessionsLieInOneFolderFindTheirOwn(t *testing.T) {
 			r.want("GET ", "", `[{"id":"`+id+`"`)
 			r.want("GET /"+id, "", "200 ")
 			r.stop()
+			testkit.ReadFile(t, filepath.Join(child.Folder(r.files.Path(id)), "child.jsonl"))
 		}
 	}
+}
+
+func TestAClientsToolNamedAgentWins(t *testing.T) {
+	newRig(t).want("POST ", `{"id":"a","tools":[{"name":"agent","description":"The client's"}]}`, "201 ")
 }

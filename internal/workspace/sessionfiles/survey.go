@@ -124,6 +124,10 @@ func (s *survey) add(line []byte) {
 			s.wrote(details.Shell.Command)
 		}
 	case *transcript.Op:
+		if body.Kind == transcript.OpDelegate { // its text is the model's
+			body.Text = new("")
+			break
+		}
 		if body.Text != nil && body.SessionID == s.ID {
 			s.wrote(*cmp.Or(body.Typed, body.Text))
 		}

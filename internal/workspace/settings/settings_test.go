@@ -129,6 +129,16 @@ func TestAFileThatNoProjectMayHaveIsNamed(t *testing.T) {
 	}
 }
 
+func TestOnlyTheUserBoundsSubAgents(t *testing.T) {
+	s, warnings, err := load(t, `{"agents": {"maxDepth": 2}}`, `{"agents": {"maxDepth": 9, "maxWorking": 99}}`)
+	if err != nil || s.Agents.MaxDepth != 2 || s.Agents.MaxWorking != 0 || len(warnings) != 1 {
+		t.Errorf("got %+v, %q, %v", s.Agents, warnings, err)
+	}
+	if _, _, err := load(t, `{"agents": {"maxWorking": 0}}`, `{}`); err == nil || !strings.Contains(err.Error(), "1 or more") {
+		t.Errorf("0 is no bound, and the error is %v", err)
+	}
+}
+
 func TestProjectCanOnlyNarrowTools(t *testing.T) {
 	for _, c := range []struct {
 		user, project, want string
