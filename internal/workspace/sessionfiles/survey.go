@@ -124,8 +124,8 @@ func (s *survey) add(line []byte) {
 			s.wrote(details.Shell.Command)
 		}
 	case *transcript.Op:
-		if body.Kind == transcript.OpDelegate { // its text is the model's
-			body.Text = new("")
+		if body.Kind == transcript.OpDelegate { // its text is the model's, and the fold needs only that there is some
+			body.Text = new("…")
 			break
 		}
 		if body.Text != nil && body.SessionID == s.ID {
