@@ -71,6 +71,19 @@ func (s *Session) atRestLocked(butDetached bool) bool {
 	return (s.runner.Phase == run.Idle || s.runner.waitingLocked()) && s.state.Calls.Count(runs) == 0 && !slices.ContainsFunc(s.children.wards, stirs)
 }
 
+// CheckClose is [store.Store.CheckClose] for the whole tree.
+func (s internals) CheckClose(ctx context.Context) error {
+	s.store.Lock()
+	tree := s.treeLocked()
+	s.store.Unlock()
+	for _, member := range tree {
+		if err := member.store.CheckClose(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // A host goes on with the runs that a crash or a shutdown cut off. So what a user
 // has stopped must be stored as stopped, or a restart would undo that.
 

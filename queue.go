@@ -20,6 +20,21 @@ func (s *Session) Queue() []Accepted {
 	return s.acceptedLocked(s.state.Inputs.Waiting())
 }
 
+// TreeQueue is Queue, and then the inputs that wait in each descendant, with its SessionID.
+// A child stays open for as long as it has any.
+func (s internals) TreeQueue() []Accepted {
+	s.store.Lock()
+	defer s.store.Unlock()
+	inputs := s.acceptedLocked(s.state.Inputs.Waiting())
+	for _, below := range s.treeLocked()[1:] {
+		for _, in := range below.acceptedLocked(below.state.Inputs.Waiting()) {
+			in.SessionID = below.state.ID
+			inputs = append(inputs, in)
+		}
+	}
+	return inputs
+}
+
 // Lookup returns the input with this id, in whatever state, also after a restart.
 //
 // One that has left the queues and the conversation is read from the journal. If

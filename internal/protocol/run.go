@@ -3,6 +3,8 @@ package protocol
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"strings"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/core/private"
@@ -16,8 +18,17 @@ func abort(ctx context.Context, s Session, r Request) (Result, error) {
 	return nil, s.Abort(r.Ticket.In(ctx))
 }
 
+// stop can succeed for only part of a tree. A failure has no data, so its words then say which inputs have left their queues.
 func stop(ctx context.Context, s Session, r Request) ([]midturn.Accepted, error) {
-	return s.Stop(r.Ticket.In(ctx))
+	returned, err := s.Stop(r.Ticket.In(ctx))
+	if err == nil || len(returned) == 0 {
+		return returned, err
+	}
+	var list strings.Builder
+	for _, in := range returned {
+		fmt.Fprintf(&list, "\n%s of %s: %.200q", in.ID, cmp.Or(in.SessionID, s.State().ID), in.Typed)
+	}
+	return nil, fmt.Errorf("%w. These inputs were handed back even so, and get_input has each whole:%s", err, list.String())
 }
 
 // abortRetry holds the queues, as any abort does: they are not spent on a provider that fails.
