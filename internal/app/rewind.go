@@ -22,7 +22,7 @@ type Point struct {
 	Message *llm.Message
 	// Typed is its text before a template or a handler changed that.
 	Typed string
-	// Changes are the edits and writes made since, oldest first.
+	// Changes are the edits and writes made since, also by sub-agents, oldest first.
 	Changes []tools.Revision
 }
 
@@ -36,7 +36,7 @@ func (s *Session) Points(ctx context.Context) ([]Point, error) {
 	var starts []int
 	var changes []tools.Revision
 	story, _ := state.Story(file.Leaf())
-	for _, m := range story {
+	for _, m := range merged(story, s.outcomesBelow(ctx, s.Children())) {
 		switch {
 		case m.Call != nil:
 			changes = append(changes, revisionsOf(*m.Call, m.Message.Message)...)
@@ -49,6 +49,49 @@ func (s *Session) Points(ctx context.Context) ([]Point, error) {
 		points[i].Changes = slices.Clip(changes[start:])
 	}
 	return points, nil
+}
+
+// outcomesBelow returns the outcomes of edit and write in these children and their descendants.
+func (s *Session) outcomesBelow(ctx context.Context, children []midturn.Child) (outcomes []state.Moment) {
+	for _, c := range children {
+		more, err := s.outcomesOf(ctx, c.SessionID)
+		if err != nil {
+			s.Warn(fmt.Sprintf("the edits of the sub-agent %q cannot be undone: %v", c.Description, err))
+		}
+		outcomes = append(outcomes, more...)
+	}
+	return outcomes
+}
+
+func (s *Session) outcomesOf(ctx context.Context, id string) ([]state.Moment, error) {
+	child, release, err := s.Reach(id)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	if private.Of(child).Dir() != private.Of(s).Dir() { // what it did in a worktree stays there
+		return nil, nil
+	}
+	file, err := private.Of(child).Store.File(ctx)
+	if err != nil {
+		return nil, err
+	}
+	story, _ := state.Story(file.Leaf())
+	story = slices.DeleteFunc(story, func(m state.Moment) bool { return m.Call == nil || !changesAFile(*m.Call) })
+	return append(story, s.outcomesBelow(ctx, child.Children())...), nil
+}
+
+// merged puts the moments of other sessions into a story by their times. The story keeps its own order.
+func merged(story, others []state.Moment) (all []state.Moment) {
+	slices.SortStableFunc(others, func(a, b state.Moment) int { return a.Time.Compare(b.Time) })
+	for _, m := range story {
+		for len(others) > 0 && others[0].Time.Before(m.Time) {
+			all = append(all, others[0])
+			others = others[1:]
+		}
+		all = append(all, m)
+	}
+	return append(all, others...)
 }
 
 // Rewind goes on in a fork that ends before a point. Once that is sure to succeed and the jobs have ended, it undoes what
@@ -98,9 +141,11 @@ func (s *Session) noteUndo(ctx context.Context, p Point, paths []string) error {
 	return s.Record(ctx, entry)
 }
 
+func changesAFile(call llm.Call) bool { return call.Name == "edit" || call.Name == "write" }
+
 // revisionsOf returns what a call of edit or write did.
 func revisionsOf(call llm.Call, outcome *llm.Message) []tools.Revision {
-	if call.Name != "edit" && call.Name != "write" {
+	if !changesAFile(call) {
 		return nil
 	}
 	if change := tools.RevisionIn(outcome.Details); change != nil {

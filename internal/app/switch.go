@@ -17,7 +17,7 @@ import (
 )
 
 // Each of these leaves a session for another, which takes its place in the app. It aborts the
-// run, and returns what stays held in the file being left, or is handed back if there is none.
+// run, and returns what stays held in the files being left, its sub-agents' too, or is handed back if there is none.
 // If the other session does not open, this one goes on.
 
 // New leaves for an empty session with the same model, modes and tools, whose header names parent, if that is not empty.
@@ -112,7 +112,7 @@ func (s *Session) successor(ctx context.Context, parent string, leaf *transcript
 // Its abort gets no ticket, so the command keeps its place: later ones are for the next session.
 func (s *Session) replace(ctx context.Context, beforeClose func(next *Session), openNext func() (*Session, error)) (left []midturn.Accepted, err error) {
 	err = s.change(func() error {
-		if err := private.Of(s).Store.CheckClose(ctx); err != nil {
+		if err := private.Of(s).CheckClose(ctx); err != nil {
 			return err
 		}
 		next, err := openNext()
@@ -120,7 +120,7 @@ func (s *Session) replace(ctx context.Context, beforeClose func(next *Session), 
 		case err != nil:
 		case next == s:
 			err = s.abortUnlessAsking(ctx)
-			left = s.Queue()
+			left = s.Queues()
 		default:
 			if left, err = s.leave(ctx, next, beforeClose); err != nil {
 				err = errors.Join(err, next.end())
@@ -144,9 +144,9 @@ func (s *Session) leave(ctx context.Context, next *Session, beforeClose func(nex
 		return nil, errSameID(next.ID)
 	}
 	if s.Path == "" {
-		left, err = s.Stop(ctx)
+		left, err = private.Of(s).StopAll(ctx)
 	} else {
-		err = cmp.Or(s.abortUnlessAsking(ctx), private.Of(s).Store.CheckClose(ctx))
+		err = cmp.Or(s.abortUnlessAsking(ctx), private.Of(s).CheckClose(ctx))
 	}
 	if err != nil && !errors.Is(err, midturn.ErrClosed) {
 		return left, err
@@ -162,7 +162,7 @@ func (s *Session) leave(ctx context.Context, next *Session, beforeClose func(nex
 	if closeErr != nil {
 		next.Warn("closing the last session: " + closeErr.Error())
 	}
-	late := s.Queue() // a file keeps these; with none, they came between the stop and the close
+	late := s.Queues() // a file keeps these; with none, they came between the stop and the close
 	if s.Path == "" {
 		for i := range late {
 			late[i].State = midturn.InputReturned
