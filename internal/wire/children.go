@@ -1,6 +1,9 @@
 package wire
 
-import "github.com/midturn/midturn"
+import (
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/jsonx"
+)
 
 // Child is a sub-agent, as its parent sees it.
 type Child struct {
@@ -34,4 +37,14 @@ func FromChildren(children []midturn.Child) (out Children) {
 type childUpdate struct {
 	Type  `json:"type"`
 	Child Child `json:"child"`
+}
+
+// AppendOfChild appends a record with the id of the descendant that it is of, without a line end. For nil it appends nothing.
+func AppendOfChild(dst []byte, sessionID string, record Record) []byte {
+	if record == nil {
+		return dst
+	}
+	dst = appendRecord(dst, record)
+	dst = append(dst[:len(dst)-len("}")], `,"sessionId":`...)
+	return append(jsonx.AppendString(dst, sessionID), '}')
 }

@@ -3,6 +3,7 @@ package rpc
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/midturn/midturn"
@@ -28,7 +29,7 @@ type dialog struct {
 
 // dialogs remembers, by call, the ask that a session's client was last shown.
 type dialogs struct {
-	session string
+	session *app.Session
 	shown   map[string]midturn.AskKind
 }
 
@@ -48,7 +49,7 @@ func (d dialogs) open(c midturn.RunningCall) []byte {
 	}
 	d.shown[c.Call.ID] = c.Ask.Kind
 	title := textx.Visible(c.Ask.Title)
-	out := dialog{Type: "extension_ui_request", ID: dialogPrefix(d.session, c.Ask.Kind) + c.Call.ID, Title: title, Options: textx.VisibleOptions(c.Ask.Options)}
+	out := dialog{Type: "extension_ui_request", ID: dialogPrefix(d.session.ID, c.Ask.Kind) + c.Call.ID, Title: title, Options: textx.VisibleOptions(c.Ask.Options)}
 	switch {
 	case c.Ask.Kind == midturn.ForApproval:
 		out.Method = "confirm"
@@ -60,6 +61,9 @@ func (d dialogs) open(c midturn.RunningCall) []byte {
 		out.Method = "select"
 	default:
 		out.Method = "input"
+	}
+	if c.SessionID != "" {
+		out.Title = fmt.Sprintf("Sub-agent %q: %s", d.session.ChildName(c.SessionID), out.Title)
 	}
 	record, _ := jsonx.Marshal(out) // strings always encode
 	return record

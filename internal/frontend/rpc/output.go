@@ -1,15 +1,11 @@
 package rpc
 
 import (
-	"context"
 	"fmt"
 	"io"
-	"iter"
 	"sync"
 
-	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/app"
-	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/wire"
 )
 
@@ -33,14 +29,12 @@ type output struct {
 	drained bool
 	err     error
 
-	session  *app.Session
-	relaying bool
-	relayed  uint64 // the number of the session's last event in the backlog, or written
-	wanted   uint64 // that of the last event that a response must follow
+	current *app.Session
+	sources map[string]*source // by session id, until the last event of each
 }
 
 func newOutput(w io.Writer, stop func(error)) *output {
-	o := &output{stop: stop}
+	o := &output{stop: stop, sources: map[string]*source{}}
 	o.moved.L = &o.mu
 	go o.drain(w)
 	return o
@@ -77,59 +71,6 @@ func (o *output) drain(w io.Writer) {
 	}
 }
 
-// follow relays the events of the app's session, if that has changed, after the last of the one before.
-func (o *output) follow(a *app.App) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.session != nil && o.session != a.Current() {
-		o.want(o.session.State().Seq)
-	}
-	o.await(func() bool { return !o.relaying || o.session == a.Current() })
-	if s := a.Current(); o.session != s && o.err == nil {
-		snapshot, events := private.Of(s).WatchWithAlarm(context.Background(), o.fellBehind)
-		o.session = s
-		o.relaying = true
-		o.relayed = snapshot.State.Seq
-		o.wanted = 0
-		shown := dialogs{s.ID, map[string]midturn.AskKind{}}
-		for _, call := range snapshot.Calls {
-			if call.Ask != nil {
-				o.add(wire.AppendEvent(o.backlog, midturn.CallUpdate{RunningCall: call}))
-				o.add(append(o.backlog, shown.open(call)...))
-			}
-		}
-		go o.relay(events, shown)
-	}
-}
-
-func (o *output) want(seq uint64) {
-	o.wanted = max(o.wanted, seq)
-	o.moved.Broadcast()
-}
-
-func (o *output) relay(events iter.Seq2[midturn.Event, error], shown dialogs) {
-	for event, err := range events {
-		if err != nil {
-			o.fellBehind(err)
-			break
-		}
-		o.mu.Lock()
-		o.await(func() bool {
-			return len(o.backlog) < eventBacklog || o.relayed < o.wanted && len(o.backlog) < responseBacklog
-		})
-		o.add(wire.AppendEvent(o.backlog, event))
-		if update, ok := event.(midturn.CallUpdate); ok {
-			o.add(append(o.backlog, shown.open(update.RunningCall)...))
-		}
-		o.relayed = event.Seq()
-		o.mu.Unlock()
-	}
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.relaying = false
-	o.moved.Broadcast()
-}
-
 // emit writes a command's own event. A client that reads slowly slows that command.
 func (o *output) emit(record []byte) {
 	o.mu.Lock()
@@ -142,10 +83,7 @@ func (o *output) respond(response wire.Response) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.await(func() bool { return len(o.backlog) < responseBacklog })
-	s := o.session
-	caused := s.State().Seq
-	o.want(caused)
-	o.await(func() bool { return !o.relaying || o.session != s || o.relayed >= caused })
+	o.catchUp(o.allSources()...)
 	o.add(wire.AppendResponse(o.backlog, response))
 }
 
@@ -180,7 +118,7 @@ func (o *output) fellBehind(err error) {
 func (o *output) finish() error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.await(func() bool { return !o.relaying })
+	o.await(func() bool { return len(o.sources) == 0 })
 	o.ended = true
 	o.moved.Broadcast()
 	o.await(func() bool { return o.drained })

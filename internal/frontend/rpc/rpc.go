@@ -79,7 +79,7 @@ func (s *server) read(ctx context.Context, in io.Reader) {
 		case r.command.IsInput():
 			go s.line.Add(answer)()
 		case r.command.Type == "abort" && r.err == nil:
-			go s.line.AddAbort(s.app.Current().Cancel, answer)()
+			go s.line.AddAbort(s.canceller(r.command), answer)()
 		default:
 			go s.line.AddInTurn(answer)()
 		}
@@ -93,8 +93,36 @@ func (s *server) answer(ctx context.Context, r request, ticket *order.Ticket) {
 	}
 	var data protocol.Result
 	if r.err == nil {
-		data, r.err = s.app.Do(ctx, s.app.Current().ID, protocol.Request{Command: r.command, Via: protocol.Stdio, Ticket: ticket, Emit: s.out.emit})
+		data, r.err = s.do(ctx, r.command, ticket)
 	}
 	s.out.follow(s.app)
 	s.out.respond(wire.Respond(r.command, data, r.err))
+}
+
+// do carries out a command. Watch and unwatch are about this client, and so are in no session's table.
+func (s *server) do(ctx context.Context, c *wire.Command, ticket *order.Ticket) (protocol.Result, error) {
+	root := s.app.Current()
+	switch {
+	case c.Type != "watch" && c.Type != "unwatch":
+		return s.app.Do(ctx, root.ID, protocol.Request{Command: c, Via: protocol.Stdio, Ticket: ticket, Emit: s.out.emit})
+	case c.SessionID == nil || *c.SessionID == root.ID:
+		return nil, wire.Invalidf(`%s needs the "sessionId" of a sub-agent: the main session's events always come`, c.Type)
+	case c.Type == "watch":
+		return nil, s.out.watch(root, *c.SessionID)
+	}
+	return nil, s.out.unwatch(root, *c.SessionID)
+}
+
+// canceller returns what cancels the run that an abort is meant for, and no other.
+func (s *server) canceller(abort *wire.Command) func() {
+	root := s.app.Current()
+	if abort.SessionID == nil {
+		return root.Cancel
+	}
+	return func() {
+		if named, release, err := root.Reach(*abort.SessionID); err == nil { // else the abort itself is refused
+			defer release()
+			named.Cancel()
+		}
+	}
 }
