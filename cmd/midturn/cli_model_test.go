@@ -13,6 +13,7 @@ import (
 //
 //	run COMMAND     calls bash, and then says "ran: " and the output
 //	ask QUESTION    calls ask_user, and then says "ran: " and the answer
+//	delegate TASK   calls agent, and then says "ran: " and the result
 //	fail STATUS TEXT
 //	ramble          stops at the length limit
 //	show WHAT       says its model, system, tools, or the conversation
@@ -41,6 +42,8 @@ func obey(r *testkit.Request) {
 		r.Bash(rest)
 	case verb == "ask":
 		r.Call("ask_user", `{"question":`+strconv.Quote(rest)+`}`)
+	case verb == "delegate":
+		r.Call("agent", `{"description":"helper","prompt":`+strconv.Quote(rest)+`}`)
 	case verb == "fail":
 		code, reason, _ := strings.Cut(rest, " ")
 		status, _ := strconv.Atoi(code)

@@ -26,7 +26,7 @@ type recipient struct {
 func (f flagSet) recipientFlags() *recipient {
 	r := &recipient{flags: f}
 	f.IntVar(&r.pid, "pid", 0, "the process `id` of the agent, in whichever folder it runs")
-	f.StringVar(&r.session, "session", "", "the `id` of a running agent's session, as for one of several in an editor")
+	f.StringVar(&r.session, "session", "", "the `id` of a running agent's session, or of one of its sub-agents")
 	f.StringVar(&r.url, "url", "", "the `URL` of a server's session, such as http://"+defaultListen+httpapi.SessionsPath+"/ID")
 	r.tokenFile = f.tokenFileFlag()
 	f.StringVar(&r.agentDir, "agent-dir", "", "the agent `folder` (default $MIDTURN_DIR or ~/.midturn)")

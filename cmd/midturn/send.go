@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/child"
 	"github.com/midturn/midturn/internal/frontend/send"
 	"github.com/midturn/midturn/internal/protocol/client"
 	"github.com/midturn/midturn/internal/protocol/httpapi"
@@ -24,17 +25,20 @@ and prints the receipt. An idle agent starts on it. A busy one needs to be told
 when to deliver it. Standard input is sent if there is no text, or after it with "-":
 
   go test ./... 2>&1 | midturn send --steer
-  go test ./... 2>&1 | midturn send --follow-up "Fix these next." -`
+  go test ./... 2>&1 | midturn send --follow-up "Fix these next." -
+
+To reach one sub-agent, give --session the id that midturn queue shows.`
 
 const queueHelp = `Usage: midturn queue [flags]
 
 Lists the inputs that wait for the agent in this folder, or for a server's
-session, in the order in which they will be delivered.`
+session, in the order in which they will be delivered. Its sub-agents follow,
+each with its id, its state and its own inputs.`
 
 const stopHelp = `Usage: midturn stop [flags]
 
-Stops the run of the agent in this folder, or of a server's session.
-The inputs that were waiting are handed back, and printed whole.`
+Stops the run of the agent in this folder, or of a server's session, with its
+sub-agents. The inputs that were waiting are handed back, and printed whole.`
 
 func runSend(ctx context.Context, args []string) (err error) {
 	flags, in := newFlagSet(sendHelp), httpapi.NewInput{}
@@ -72,7 +76,7 @@ func runSend(ctx context.Context, args []string) (err error) {
 	if err != nil {
 		return err
 	}
-	in.FromAgent = os.Getenv(shell.CallerVariable) == s.ID
+	in.FromAgent = child.Root(os.Getenv(shell.CallerVariable)) == child.Root(s.ID) // no agent of a tree is the user of another
 	if *aside && in.FromAgent {
 		return errors.New("a side question is the user's to ask, and this command is the agent's own: leave out --aside")
 	}

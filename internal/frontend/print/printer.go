@@ -63,7 +63,7 @@ func (p *printer) show(event midturn.Event) {
 		}
 	case midturn.CallUpdate:
 		p.jobs[e.Call.ID] = true
-		if !e.Background || e.Detached || e.Outcome != nil {
+		if e.SessionID != "" || !e.Background || e.Detached || e.Outcome != nil {
 			delete(p.jobs, e.Call.ID)
 		}
 	case midturn.TurnStart:
@@ -95,7 +95,7 @@ func (p *printer) refuse(ctx context.Context, s *app.Session, call midturn.Runni
 	default:
 		_, err = s.Answer(ctx, call.Call.ID, tool.Result{Content: llm.Text("No answer: " + why), IsError: true})
 	}
-	p.tell("denied, since print mode has nobody to ask: %s: %.500s", textx.Visible(call.Call.Name), textx.Visible(call.Ask.Title))
+	p.tell("denied, since print mode has nobody to ask: %s%s: %.500s", textx.Visible(call.Call.Name), ofChild(s, "of", call.SessionID), textx.Visible(call.Ask.Title))
 	if errors.Is(err, midturn.ErrStorage) {
 		s.Cancel() // else the run would wait for ever
 	}
@@ -151,13 +151,25 @@ func (p *printer) reportKilled(s *app.Session, failed bool) {
 }
 
 // reportHeld says where the inputs that were not delivered are, or else prints them.
+// Those of a sub-agent are always printed, since going on may not go on with it.
 func (p *printer) reportHeld(s *app.Session) {
-	held := s.Queue()
-	if len(held) > 0 && s.Path != "" {
-		p.tell("%d input(s) are held in the session; go on with: midturn -p %s", len(held), s.WayBack())
-		return
+	kept := 0
+	for _, in := range s.Queues() {
+		if s.Path != "" && in.SessionID == "" {
+			kept++
+		} else {
+			p.tell("not delivered%s (%s): %s", ofChild(s, "to", in.SessionID), in.Behavior, in.Typed)
+		}
 	}
-	for _, in := range held {
-		p.tell("not delivered (%s): %s", in.Behavior, in.Typed)
+	if kept > 0 {
+		p.tell("%d input(s) are held in the session; go on with: midturn -p %s", kept, s.WayBack())
 	}
+}
+
+// ofChild names a sub-agent after a preposition. It is empty for no id.
+func ofChild(s *app.Session, preposition, id string) string {
+	if id == "" {
+		return ""
+	}
+	return fmt.Sprintf(" %s the sub-agent %q", preposition, s.ChildName(id))
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/midturn/midturn/internal/base/child"
 	"github.com/midturn/midturn/internal/base/textx"
 	"github.com/midturn/midturn/internal/frontend/socket"
 	"github.com/midturn/midturn/internal/protocol/client"
@@ -38,9 +39,12 @@ func FindByPID(ctx context.Context, pid int) (client.Session, error) {
 	return findAnywhere(ctx, fmt.Sprintf("no agent has the process id %d", pid), func(a socket.Agent) bool { return a.PID == pid })
 }
 
-// FindBySession finds the agent that has a session open. An editor's process may have several.
+// FindBySession finds a session that an agent has open, or a sub-agent of that. An editor's process may have several.
 func FindBySession(ctx context.Context, id string) (client.Session, error) {
-	return findAnywhere(ctx, fmt.Sprintf("no agent has the session %q open", id), func(a socket.Agent) bool { return id != "" && a.Session.ID == id })
+	root := child.Root(id)
+	s, err := findAnywhere(ctx, fmt.Sprintf("no agent has the session %q open", root), func(a socket.Agent) bool { return root != "" && a.Session.ID == root })
+	s.ID = id
+	return s, err
 }
 
 func findAnywhere(ctx context.Context, missing string, wanted func(socket.Agent) bool) (client.Session, error) {

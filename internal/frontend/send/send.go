@@ -62,34 +62,29 @@ func (o Output) Aside(ctx context.Context, s client.Session, question string) er
 	return err
 }
 
-// Queue prints the inputs that wait, one on each line.
-func (o Output) Queue(ctx context.Context, s client.Session) error {
-	inputs, err := s.Queue(ctx)
-	return o.printInputs(inputs, err, "no input is waiting", func(in wire.Input) string {
-		return inputLabel(in) + "  " + ansi.Truncate(oneLine(in.Text), width, "…")
-	})
-}
-
 // Stop stops the run, and prints the inputs that come back, whole.
 func (o Output) Stop(ctx context.Context, s client.Session) error {
-	inputs, err := s.Stop(ctx)
-	return o.printInputs(inputs, err, "stopped; no input was waiting", func(in wire.Input) string {
-		return fmt.Sprintf("returned %s\n%s", inputLabel(in), *cmp.Or(in.Typed, &in.Text))
-	})
-}
-
-// printInputs tells a person that there are none, and a script nothing.
-func (o Output) printInputs(inputs wire.Inputs, err error, none string, show func(wire.Input) string) error {
+	returned, err := s.Stop(ctx)
 	switch {
 	case err != nil:
 		return explainFailure(err)
 	case o.JSON:
-		return printJSON(o, inputs)
-	case len(inputs.Inputs) == 0 && o.Terminal:
+		return printJSON(o, returned)
+	}
+	var texts []string
+	for _, in := range returned.Inputs {
+		texts = append(texts, fmt.Sprintf("returned %s\n%s", inputLabel(in), *cmp.Or(in.Typed, &in.Text)))
+	}
+	return o.printAll(texts, "stopped; no input was waiting")
+}
+
+// printAll tells a person that there is nothing to print, and a script nothing.
+func (o Output) printAll(texts []string, none string) (err error) {
+	if len(texts) == 0 && o.Terminal {
 		return o.println(none)
 	}
-	for _, in := range inputs.Inputs {
-		err = cmp.Or(err, o.println(show(in)))
+	for _, text := range texts {
+		err = cmp.Or(err, o.println(text))
 	}
 	return err
 }
@@ -147,7 +142,7 @@ func flawOf(answer *llm.Message) error {
 func askLines(calls []wire.Call) (lines string) {
 	for _, c := range calls {
 		if c.Ask != nil {
-			lines += fmt.Sprintf("\n  %s  %s: %s", oneLine(c.ToolCallID), oneLine(c.ToolName), ansi.Truncate(oneLine(c.Ask.Title), width, "…"))
+			lines += fmt.Sprintf("\n  %s  %s: %s", oneLine(c.ToolCallID), oneLine(c.ToolName), short(c.Ask.Title))
 		}
 	}
 	return lines
@@ -168,6 +163,9 @@ func inputLabel(in wire.Input) string {
 	label := fmt.Sprintf("%s  %s", oneLine(in.InputID), in.Behavior)
 	if in.Source != "" {
 		label += "  from " + oneLine(in.Source)
+	}
+	if in.SessionID != "" {
+		label += "  for " + oneLine(in.SessionID)
 	}
 	if len(in.Images) > 0 {
 		label += fmt.Sprintf("  with %d image(s)", len(in.Images))
@@ -201,3 +199,5 @@ func printJSON[T any](o Output, v T) error {
 func oneLine(text string) string {
 	return textx.OneLine(textx.Visible(strings.ReplaceAll(text, "\r\n", "\n")))
 }
+
+func short(text string) string { return ansi.Truncate(oneLine(text), width, "…") }

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/midturn/midturn/internal/app"
+	"github.com/midturn/midturn/internal/base/child"
 	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/protocol/httpapi"
 	"github.com/midturn/midturn/internal/wire"
@@ -93,7 +94,7 @@ type offer struct {
 func (o offer) List(ctx context.Context, page wire.Page) (wire.Listing, error) {
 	listing, err := o.App.List(ctx, page)
 	listing.Sessions = slices.DeleteFunc(listing.Sessions, func(d wire.Description) bool {
-		s, _ := o.Find(d.ID)
+		s, _ := o.Find(child.Root(d.ID))
 		return s == nil || s.Workspace != o.workspace
 	})
 	return listing, err

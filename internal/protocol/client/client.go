@@ -83,6 +83,12 @@ func (s Session) Queue(ctx context.Context) (wire.Inputs, error) {
 	return call[wire.Inputs](ctx, s.Client, http.MethodGet, s.path("/inputs"), nil)
 }
 
+// Children returns the session's own sub-agents, in call order.
+func (s Session) Children(ctx context.Context) ([]wire.Child, error) {
+	list, err := call[wire.Children](ctx, s.Client, http.MethodPost, s.path("/commands"), []byte(`{"type":"get_children"}`))
+	return list.Children, err
+}
+
 // Stop aborts the run, and returns the inputs that it handed back.
 func (s Session) Stop(ctx context.Context) (wire.Inputs, error) {
 	return call[wire.Inputs](ctx, s.Client, http.MethodPost, s.path("/stop"), nil)
