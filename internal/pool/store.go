@@ -2,6 +2,7 @@ package pool
 
 import (
 	"context"
+	"errors"
 	"regexp"
 	"sync"
 	"time"
@@ -12,6 +13,7 @@ import (
 
 // Store keeps the sessions that are not in memory. A pool never makes two
 // calls about one id at once, and claims a session again only after releasing it.
+// It names only roots: their children are reached through their journals.
 type Store interface {
 	// Start comes first, and Close last.
 	Start(ctx context.Context) error
@@ -26,13 +28,16 @@ type Store interface {
 
 // Claim is the right to one session. Close its journal, and then call Release.
 type Claim struct {
-	// Journal is empty if the session is yet to be created.
+	// Journal is a [journal.Parent]. It is empty if the session is yet to be created.
 	Journal journal.Journal
-	// Release gives the session up, and with remove deletes it.
+	// Release gives the session up, and with remove deletes it and its descendants.
 	Release func(ctx context.Context, remove bool) error
 	// Lease is nil if nobody can take the session away.
 	Lease Lease
 }
+
+// ErrChildrenRemain is the failure of a removal that has deleted the session itself.
+var ErrChildrenRemain = errors.New("the session is deleted, but the files of its sub-agents are not")
 
 // Lease is for how long a claim holds.
 type Lease interface {
@@ -72,8 +77,8 @@ func NoSuchSession(id string) error {
 	return wire.Refusef(wire.NotFound, "no session has the id %q: create it first", id)
 }
 
-// IDPattern is what a session's id must look like.
-const IDPattern = `^[A-Za-z0-9][A-Za-z0-9._:@-]{0,127}$`
+// IDPattern is what a session's id must look like. Only a child's has the last part.
+const IDPattern = `^[A-Za-z0-9][A-Za-z0-9._:@-]{0,127}(~[0-9a-f]{12})*$`
 
 var idPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(IDPattern) })
 

@@ -18,6 +18,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/child"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/pool"
 	"github.com/midturn/midturn/internal/wire"
@@ -94,7 +95,12 @@ func (s *Store) Close() error {
 }
 
 // Path returns that of a session's file.
-func (s *Store) Path(id string) string { return filepath.Join(s.dir, Name(id)) }
+func (s *Store) Path(id string) string {
+	if parent := child.Parent(id); parent != "" {
+		return filepath.Join(child.Folder(s.Path(parent)), child.Name(id)+extension)
+	}
+	return filepath.Join(s.dir, Name(id))
+}
 
 // Claim opens a session's file.
 func (s *Store) Claim(_ context.Context, id string, create bool) (*pool.Claim, error) {
@@ -112,13 +118,32 @@ func (s *Store) Claim(_ context.Context, id string, create bool) (*pool.Claim, e
 		if err := os.Remove(file.Path()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("%w: %w", midturn.ErrStorage, err)
 		}
-		return nil
+		return s.removeChildren(id)
 	}}, nil
 }
 
+// removeChildren comes after the removal of their root, which would else start them again.
+func (s *Store) removeChildren(id string) error {
+	if err := os.RemoveAll(child.Folder(s.Path(id))); err != nil {
+		return fmt.Errorf("%w: %w (%w): fix the permissions, and delete it again", midturn.ErrStorage, pool.ErrChildrenRemain, err)
+	}
+	return nil
+}
+
+// hasChildren also says so if it cannot tell.
+func (s *Store) hasChildren(id string) bool {
+	_, err := os.Stat(child.Folder(s.Path(id)))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
 func (s *Store) open(id string, create bool) (*journal.File, error) {
-	if _, err := os.Stat(s.Path(id)); errors.Is(err, fs.ErrNotExist) && !create {
-		return nil, pool.NoSuchSession(id)
+	if _, err := os.Stat(s.Path(id)); errors.Is(err, fs.ErrNotExist) {
+		if err := s.removeChildren(id); err != nil { // those that a crash has left must not become a new session's
+			return nil, err
+		}
+		if !create {
+			return nil, pool.NoSuchSession(id)
+		}
 	}
 	if err := s.checkOwner(id); err != nil {
 		return nil, err
@@ -178,7 +203,7 @@ func (s *Store) Due(ctx context.Context, _ []string) (ids []string, more bool, e
 	found := map[string]bool{}
 	if first {
 		err = s.each(ctx, "", true, func(d wire.Description) bool {
-			if transcript.CutOff(d.Stopped) {
+			if transcript.CutOff(d.Stopped) || d.Waiting && s.hasChildren(d.ID) { // a child may have had its answer
 				found[d.ID] = true
 			}
 			return true

@@ -38,3 +38,16 @@ func TestAListingHasEachIDAndMetaAsTheyWereStored(t *testing.T) {
 		}
 	}
 }
+
+func TestChildrenThatACrashHasLeftAreNoNewSessions(t *testing.T) {
+	s := New(t.TempDir(), Owner{})
+	for _, create := range []bool{false, true} {
+		testkit.WriteFile(t, s.Path("a~00000000000a"), "{}\n")
+		if claim, err := s.Claim(t.Context(), "a", create); err == nil {
+			testkit.Must(t, claim.Journal.Close())
+		}
+		if s.hasChildren("a") {
+			t.Errorf("they stay after a claim with create %v", create)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package pg
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,53 +26,96 @@ const (
 		WHERE id = $1 AND (epoch = $3 - 1 OR epoch = $3 AND owner = $2)
 			AND EXISTS (SELECT FROM midturn_replicas WHERE id = $2 AND expires > now())
 			AND NOT EXISTS (SELECT FROM midturn_replicas WHERE id = s.owner AND id <> $2 AND expires > now())
-		RETURNING key, count, running, waiting, stopped, error`
+		RETURNING ` + standing
+	// standing is what [sessionJournal.load] reads.
+	standing = `key, count, running, waiting, stopped, error`
 )
+
+// tree is one claim of a session with its descendants, and the [pool.Lease] on them. Whatever ends it for one ends it for all.
+type tree struct {
+	store *Store
+	lease *lease
+	epoch int64
+	ctx   context.Context
+	end   context.CancelCauseFunc
+	root  *sessionJournal
+
+	childrenMu sync.Mutex
+	// children has the descendants that have been opened, by id.
+	children map[string]*sessionJournal
+}
+
+func (t *tree) Context() context.Context { return t.ctx }
+
+func (t *tree) Check() error {
+	if err := cmp.Or(t.lease.check(), context.Cause(t.ctx)); err != nil {
+		return fmt.Errorf("%w: %v", journal.ErrStale, err) //nolint:errorlint // the cause's code would say that nothing was stored
+	}
+	return nil
+}
 
 // Claim takes a session that no other live replica owns.
 func (s *Store) Claim(ctx context.Context, id string, create bool) (*pool.Claim, error) {
-	j := &sessionJournal{store: s, lease: s.lease.Load(), id: id}
-	err := s.ask(ctx, j.lease, scan(claimNew, []any{id, j.lease.id, create}, &j.key, &j.epoch))
+	t := &tree{store: s, lease: s.lease.Load(), children: map[string]*sessionJournal{}}
+	j := &sessionJournal{tree: t, id: id}
+	t.root = j
+	err := s.ask(ctx, t.lease, scan(claimNew, []any{id, t.lease.id, create}, &j.key, &t.epoch))
 	if err != nil {
 		return nil, err
 	}
-	var runError []byte
-	if j.epoch > 0 {
-		err = s.ask(ctx, j.lease, scan(claimOld, []any{id, j.lease.id, j.epoch}, &j.key, &j.count, &j.run.Running, &j.run.Waiting, &j.run.Stopped, &runError))
+	if t.epoch > 0 {
+		err = j.load(ctx, claimOld, id, t.lease.id, t.epoch)
 	}
 	failed := err != nil && !errors.Is(err, pgx.ErrNoRows)
-	j.lease.strays.set(id, failed)
+	t.lease.strays.set(id, failed)
 	switch {
 	case failed:
 		return nil, err
-	case j.key == 0 && j.epoch == 0 && !create:
+	case j.key == 0 && t.epoch == 0 && !create:
 		return nil, pool.NoSuchSession(id)
 	case j.key == 0:
 		return nil, wire.Refusef(wire.Moved, "another replica has the session")
 	}
+	t.ctx, t.end = context.WithCancelCause(t.lease.ctx)
+	return &pool.Claim{Journal: j, Lease: t, Release: t.release}, nil
+}
+
+// load makes a statement that returns how the session stands.
+func (j *sessionJournal) load(ctx context.Context, statement string, args ...any) error {
+	var runError []byte
+	err := j.store.ask(ctx, j.lease, scan(statement, args, &j.key, &j.count, &j.run.Running, &j.run.Waiting, &j.run.Stopped, &runError))
 	j.stored = j.count
 	j.run.Error = string(runError)
-	j.ctx, j.end = context.WithCancelCause(j.lease.ctx)
-	return &pool.Claim{Journal: j, Lease: j, Release: j.release}, nil
+	return err
+}
+
+// clean reports whether the database has all of the tree, as after no crash. Only then is it sure that a root which waits has had no answer.
+func (t *tree) clean() bool {
+	for _, c := range t.below(t.root.id) {
+		if !c.whole() {
+			return false
+		}
+	}
+	return t.root.whole() && t.Check() == nil
 }
 
 // release lets others claim the session at once.
-func (j *sessionJournal) release(ctx context.Context, remove bool) error {
-	defer j.end(errReleased)
+func (t *tree) release(ctx context.Context, remove bool) error {
+	defer t.end(errReleased)
 	var taken bool
 	run := exec(`
 		UPDATE midturn_sessions SET owner = NULL, epoch = epoch + 1, due = CASE WHEN running THEN NOT (waiting AND $3) ELSE `+cutOff+` END
-		WHERE key = $1 AND epoch = $2`, j.key, j.epoch, j.whole())
+		WHERE key = $1 AND epoch = $2`, t.root.key, t.epoch, t.clean())
 	if remove {
 		// FOR SHARE sees the outcome of a write for which the deletion has waited, such as its own first try.
 		run = scan(`
 			WITH session AS (DELETE FROM midturn_sessions WHERE key = $1 AND epoch = $2 RETURNING key),
 			records AS (DELETE FROM midturn_records WHERE key = (SELECT key FROM session))
-			SELECT NOT EXISTS (SELECT FROM session) AND EXISTS (SELECT FROM midturn_sessions WHERE key = $1 FOR SHARE)`, []any{j.key, j.epoch}, &taken)
+			SELECT NOT EXISTS (SELECT FROM session) AND EXISTS (SELECT FROM midturn_sessions WHERE key = $1 FOR SHARE)`, []any{t.root.key, t.epoch}, &taken)
 	}
-	l := j.store.lease.Load()
-	err := j.store.ask(ctx, l, run)
-	l.strays.set(j.id, err != nil)
+	l := t.store.lease.Load()
+	err := t.store.ask(ctx, l, run)
+	l.strays.set(t.root.id, err != nil)
 	if taken || remove && wire.CodeOf(err) == wire.Closed {
 		return fmt.Errorf("%w: the replica lost the session or the database while it deleted it", journal.ErrStale)
 	}

@@ -222,12 +222,16 @@ func TestTheSchemaOfVersion1IsMigratedUnderARunningReplica(t *testing.T) {
 	const version = `SELECT 10 * current + oldest_reader FROM midturn_version`
 	equal(t, count(t, old, version), 11)
 
+	equal(t, fmt.Sprint(Export(t.Context(), old.db, t.TempDir())), "3 <nil>")
+
 	s := start(t, db)
-	equal(t, count(t, old, version), 21)
+	equal(t, count(t, old, version), 31)
 	testkit.Must(t, add(t, j, records, "{}"))
 	testkit.Must(t, old.Close())
-	equal(t, read(t, claim(t, s, "done").Journal), before+"{}|")
+	j = claim(t, s, "done").Journal
+	equal(t, read(t, j), before+"{}|")
 	equal(t, count(t, s, `SELECT count(*) FROM midturn_sessions`), 3)
+	testkit.Must(t, add(t, childOf(t, j, elder), 0, "{}"))
 }
 
 func TestTheTablesAreMadeInADatabaseThatPublishesAll(t *testing.T) {
@@ -256,9 +260,10 @@ func TestAReplicaWorksBehindPgBouncer(t *testing.T) {
 
 func TestTwoReplicasMigrateAtOnce(t *testing.T) {
 	t.Parallel()
-	for _, isolation := range []string{"read committed", "serializable"} {
+	for isolation, since := range map[string]string{"read committed": changes[1] + `UPDATE midturn_version SET current = 2`, "serializable": ""} {
 		db := pgtest.Start(t, "default_transaction_isolation="+isolation)
 		db.Exec(testkit.ReadFile(t, "../../../testdata/released/500d30c/database.sql"))
+		db.Exec(since)
 		old := unmigrated(t, db)
 		letGo := db.Begin(fmt.Sprintf(`SELECT pg_advisory_xact_lock(%d)`, schemaLock))
 		var both sync.WaitGroup
@@ -268,7 +273,7 @@ func TestTwoReplicasMigrateAtOnce(t *testing.T) {
 		awaitWaiting(t, old, 2)
 		letGo()
 		both.Wait()
-		equal(t, count(t, old, `SELECT current FROM midturn_version`), 2)
+		equal(t, count(t, old, `SELECT current FROM midturn_version`), 3)
 	}
 }
 

@@ -20,17 +20,14 @@ import (
 // mostUnsent is how many bytes may wait for the database before an append that asks for no sync waits too.
 const mostUnsent = 1 << 20
 
-// sessionJournal is a session's records, and the [pool.Lease] on them, for the time of one claim.
+// sessionJournal is a session's records, for the time of one claim.
 //
 // No position is ever written in two ways. So records are taken back only if the database surely lacks
-// them, and a piece that is in doubt is sent again as it was. An append that can do neither ends the journal.
+// them, and a piece that is in doubt is sent again as it was. An append that can do neither ends the claim.
 type sessionJournal struct {
-	store      *Store
-	lease      *lease
-	id         string
-	key, epoch int64
-	ctx        context.Context
-	end        context.CancelCauseFunc
+	*tree
+	id  string
+	key int64
 
 	// appending is held through an append or a close, also while that waits.
 	appending sync.Mutex
@@ -73,15 +70,6 @@ func (p *piece) add(record []byte, run *transcript.Summary, sessionID string) {
 	}
 	p.n++
 	run.AddRun(record, sessionID)
-}
-
-func (j *sessionJournal) Context() context.Context { return j.ctx }
-
-func (j *sessionJournal) Check() error {
-	if err := cmp.Or(j.lease.check(), context.Cause(j.ctx)); err != nil {
-		return fmt.Errorf("%w: %v", journal.ErrStale, err) //nolint:errorlint // the cause's code would say that nothing was stored
-	}
-	return nil
 }
 
 // Append returns at once unless it is to sync, or the database refuses records. They follow within [sendDelay].
@@ -207,11 +195,11 @@ func (j *sessionJournal) tell(outcome error) {
 	}
 }
 
-// whole reports whether the database has all the records, as after no crash.
+// whole reports whether the database has all the records that it was offered.
 func (j *sessionJournal) whole() bool {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return j.Check() == nil && len(j.unstored) == 0
+	return len(j.unstored) == 0 && !j.refused
 }
 
 // Close waits for the last records.

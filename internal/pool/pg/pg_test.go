@@ -84,7 +84,7 @@ func TestTheOldOwnerIsFencedOffEvenIfItWritesFirst(t *testing.T) {
 	old := claim(t, first, "a")
 	_, err := second.Claim(t.Context(), "a", true)
 	equal(t, wire.CodeOf(err), wire.Moved)
-	db.Exec(fmt.Sprintf(`UPDATE midturn_replicas SET expires = now() WHERE id = '%s'`, first.lease.Load().id))
+	lapse(db, first)
 	heir := claim(t, second, "a")
 
 	equal(t, errors.Is(add(t, old.Journal, 0, `"late"`), journal.ErrStale), true)

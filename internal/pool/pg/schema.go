@@ -68,6 +68,33 @@ var changes = []string{`
 	END $f$;`,
 	// A table that is published takes no UPDATE without an identity.
 	`ALTER TABLE midturn_version REPLICA IDENTITY FULL;`,
+	// Children: see children.go. The database deletes them, so that they also go when an older replica deletes their root.
+	`ALTER TABLE midturn_sessions ADD parent bigint REFERENCES midturn_sessions ON DELETE CASCADE;
+	CREATE INDEX ON midturn_sessions (parent) WHERE parent IS NOT NULL;
+	CREATE FUNCTION midturn_forget() RETURNS trigger LANGUAGE plpgsql AS $f$
+	BEGIN
+		DELETE FROM midturn_records WHERE key = OLD.key;
+		RETURN NULL;
+	END $f$;
+	CREATE TRIGGER midturn_forget AFTER DELETE ON midturn_sessions FOR EACH ROW WHEN (OLD.parent IS NOT NULL) EXECUTE FUNCTION midturn_forget();
+	CREATE OR REPLACE FUNCTION midturn_append(bigint[], bigint[], bigint[], integer[], bytea[], bytea[], bytea[], bytea[], boolean[], boolean[], text[])
+	RETURNS bigint[] LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $f$
+	DECLARE keys bigint[];
+	BEGIN
+		WITH taken AS (
+			UPDATE midturn_sessions s SET count = b.at + b.n, cwd = coalesce(b.cwd, s.cwd), meta = coalesce(b.meta, s.meta),
+				running = b.running, waiting = b.waiting, stopped = b.stopped, error = b.error, modified = now()
+			FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) AS b(key, epoch, at, n, data, cwd, meta, error, running, waiting, stopped)
+			WHERE s.key = ANY ($1) AND s.key = b.key AND s.epoch = b.epoch AND s.count IN (b.at, b.at + b.n)
+				AND (s.parent IS NULL OR b.epoch = (SELECT epoch FROM midturn_sessions WHERE id = split_part(s.id, '~', 1))) -- the root's fence
+			RETURNING s.key, b.at, b.n, b.data
+		), added AS (
+			INSERT INTO midturn_records AS r SELECT * FROM taken
+			ON CONFLICT (key, at) DO UPDATE SET n = excluded.n, data = excluded.data WHERE r.n = 0
+		)
+		SELECT ARRAY(SELECT key FROM taken ORDER BY key) INTO keys;
+		RETURN keys;
+	END $f$;`,
 }
 
 // schemaLock is any number, the same for all replicas.
@@ -88,8 +115,9 @@ func migrate(ctx context.Context, db *DB, access Access) error {
 	case current >= len(changes) || access == ReadOnly:
 		return nil
 	}
-	// One message is one transaction, in the middle of which no replica can freeze.
-	script := fmt.Appendf(nil, `SELECT pg_advisory_xact_lock(%d);
+	// One message is one transaction, in the middle of which no replica can freeze. It must see what was done while it waited for the lock.
+	script := fmt.Appendf(nil, `SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+		SELECT pg_advisory_xact_lock(%d);
 		CREATE TABLE IF NOT EXISTS midturn_version AS SELECT 0 AS current, 1 AS oldest_reader;`, schemaLock)
 	for i, change := range changes {
 		script = fmt.Appendf(script, "DO $$ BEGIN IF (SELECT current FROM midturn_version) <= %d THEN %s END IF; END $$;", i, change)

@@ -1,6 +1,6 @@
 // Package pg is a [pool.Cluster] on PostgreSQL, which does all the coordination.
 //
-// A replica holds one lease, and a session has one owner. Each claim raises the
+// A replica holds one lease, and a session with its children has one owner. Each claim raises the
 // session's epoch, which each append checks. Every write is one statement, so a
 // replica that freezes holds no lock.
 package pg
@@ -204,7 +204,7 @@ func (s *Store) Due(ctx context.Context, except []string) (ids []string, more bo
 		return nil, true, nil
 	}
 	l := s.lease.Load()
-	// One that was waiting is opened too, since its answer may have been the last thing stored.
+	// One that was waiting is opened too, since its answer, or a child's, may have been the last thing stored.
 	err = s.ask(ctx, l, scan(`
 		WITH freed AS (
 			UPDATE midturn_sessions SET owner = NULL, epoch = epoch + 1, due = running OR `+cutOff+`
@@ -229,7 +229,7 @@ func (s *Store) List(ctx context.Context, page wire.Page) (list []wire.Descripti
 	err = s.ask(ctx, s.lease.Load(), collect(`
 		SELECT s.id, cwd, meta, running, waiting, stopped, error, modified, r.id IS NOT NULL
 		FROM midturn_sessions s LEFT JOIN midturn_replicas r ON r.id = owner AND expires > now()
-		WHERE s.id > $1 AND count > 1 AND (waiting OR NOT $2) ORDER BY s.id LIMIT nullif($3, 0)`,
+		WHERE s.id > $1 AND parent IS NULL AND count > 1 AND (waiting OR NOT $2) ORDER BY s.id LIMIT nullif($3, 0)`,
 		[]any{asText(page.After), page.Waiting, page.Limit}, &list, describe))
 	return list, err
 }
