@@ -39,11 +39,12 @@ paths:
   /v1/sessions:
     get:
       operationId: listSessions
-      summary: List the sessions by id, without opening any
+      summary: List the sessions by id, or the sub-agents of one
       parameters:
         - { name: limit, in: query, description: "The most sessions in the page: 100 by default, and at most 1,000.", schema: { type: integer, minimum: 1 } }
         - { name: after, in: query, description: The `next` of the page before., schema: { type: string } }
         - { name: waiting, in: query, description: List only the sessions that wait for an answer., schema: { type: boolean } }
+        - { name: parent, in: query, description: "List this session's own sub-agents, which no other listing has. It opens that session.", schema: { $ref: "#/components/schemas/SessionId" } }
       responses:
         "200":
           description: A page, or with no parameter every session.
@@ -73,7 +74,7 @@ paths:
         default: { $ref: "#/components/responses/Refused" }
     delete:
       operationId: deleteSession
-      summary: Stop a session, hand back its queues and delete its file
+      summary: Stop a session and its sub-agents, hand back their queues and delete them
       responses:
         "200": { $ref: "#/components/responses/Inputs" }
         default: { $ref: "#/components/responses/Refused" }
@@ -336,7 +337,10 @@ components:
       required: [status]
       properties:
         status: { type: string, enum: [ok] }
-    SessionId: { type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9._:@-]{0,127}$" }
+    SessionId:
+      description: A sub-agent's is its parent's, a tilde and 12 hex digits. A creation's has no tilde.
+      type: string
+      pattern: "^[A-Za-z0-9][A-Za-z0-9._:@-]{0,127}(~[0-9a-f]{12})*$"
     Creation:
       type: object
       additionalProperties: false
@@ -363,13 +367,14 @@ components:
       required: [id, cwd, running]
       properties:
         id: { $ref: "#/components/schemas/SessionId" }
+        parent: { $ref: "#/components/schemas/SessionId", description: The session whose sub-agent this is. }
         cwd: { type: string }
         running: { type: boolean }
         waiting: { type: boolean, description: "It is running, and needs an answer to one of its calls." }
         stopped: { $ref: "#/components/schemas/RunEnd", description: "It is absent during a run, and before the first." }
         error: { type: string, description: The last run's error. }
         modified: { type: string, format: date-time }
-        meta: { description: What the session was created with. }
+        meta: { description: "What the session was created with, or a sub-agent's root." }
     Listing:
       type: object
       required: [sessions]
@@ -572,6 +577,7 @@ components:
         source: { type: string }
         meta: { description: Any JSON value. }
         fromAgent: { type: boolean, description: "One of the session's own calls sent it, so it is only text and resets no limit." }
+        sessionId: { type: string, description: "The sub-agent that it was sent to, if a stop or a deletion above that has handed it back." }
     Inputs:
       type: object
       required: [inputs]
@@ -598,6 +604,27 @@ components:
         background: { type: boolean, description: It is a job. }
         detached: { type: boolean, description: Nothing waits for it. }
         partialResult: { $ref: "#/components/schemas/ToolResult", description: "In a snapshot, its output so far." }
+        sessionId: { type: string, description: The sub-agent whose call it is. It can be answered here or there. }
+    Children:
+      type: object
+      required: [children]
+      properties:
+        children: { type: array, items: { $ref: "#/components/schemas/Child" }, description: In call order. }
+    Child:
+      description: A sub-agent, as its parent sees it.
+      type: object
+      required: [sessionId, toolCallId, description, type, state, cost]
+      properties:
+        sessionId: { $ref: "#/components/schemas/SessionId" }
+        toolCallId: { type: string, description: The call that started it. }
+        description: { type: string }
+        type: { type: string }
+        state: { $ref: "#/components/schemas/ChildState" }
+        cost: { type: number, format: double, description: "In US dollars, with that of its own sub-agents." }
+        pendingMessageCount: { type: integer, description: The inputs that wait in it. }
+    ChildState:
+      type: string
+      enum: [queued, running, waiting, held, ended]
     CallState:
       description: Only a call_update has done.
       type: string
@@ -837,6 +864,7 @@ components:
         - $ref: "#/components/schemas/ToolUpdateEvent"
         - $ref: "#/components/schemas/ToolEndEvent"
         - $ref: "#/components/schemas/CallUpdateEvent"
+        - $ref: "#/components/schemas/ChildUpdateEvent"
         - $ref: "#/components/schemas/QueueUpdateEvent"
         - $ref: "#/components/schemas/InputUpdateEvent"
         - $ref: "#/components/schemas/RetryStartEvent"
@@ -862,6 +890,7 @@ components:
           tool_execution_update: "#/components/schemas/ToolUpdateEvent"
           tool_execution_end: "#/components/schemas/ToolEndEvent"
           call_update: "#/components/schemas/CallUpdateEvent"
+          child_update: "#/components/schemas/ChildUpdateEvent"
           queue_update: "#/components/schemas/QueueUpdateEvent"
           input_update: "#/components/schemas/InputUpdateEvent"
           auto_retry_start: "#/components/schemas/RetryStartEvent"
@@ -968,6 +997,7 @@ components:
       required: [type, toolCallId, toolName, args, state]
       properties:
         type: { type: string, enum: [call_update] }
+        sessionId: { type: string, description: The sub-agent whose call it is. }
         toolCallId: { type: string }
         toolName: { type: string }
         args: { $ref: "#/components/schemas/Arguments" }
@@ -977,6 +1007,13 @@ components:
         detached: { type: boolean }
         result: { $ref: "#/components/schemas/ToolResult" }
         isError: { type: boolean }
+    ChildUpdateEvent:
+      description: A sub-agent's state has changed.
+      type: object
+      required: [type, child]
+      properties:
+        type: { type: string, enum: [child_update] }
+        child: { $ref: "#/components/schemas/Child" }
     QueueUpdateEvent:
       description: The texts in both queues.
       type: object
@@ -1151,6 +1188,7 @@ components:
           resume: "#/components/schemas/PlainCommand"
           get_queue: "#/components/schemas/PlainCommand"
           get_calls: "#/components/schemas/PlainCommand"
+          get_children: "#/components/schemas/PlainCommand"
           get_state: "#/components/schemas/PlainCommand"
           get_messages: "#/components/schemas/EntriesCommand"
           get_last_assistant_text: "#/components/schemas/PlainCommand"
@@ -1272,7 +1310,7 @@ components:
       type: object
       required: [type]
       properties:
-        type: { type: string, enum: [abort_retry, pause, resume, get_queue, get_calls, get_state, get_last_assistant_text, get_tree, get_session_stats, get_commands] }
+        type: { type: string, enum: [abort_retry, pause, resume, get_queue, get_calls, get_children, get_state, get_last_assistant_text, get_tree, get_session_stats, get_commands] }
     CommandResult:
       description: The command decides which it is. x-commands lists those that each answers.
       anyOf:
@@ -1281,6 +1319,7 @@ components:
         - { $ref: "#/components/schemas/Cleared" }
         - { $ref: "#/components/schemas/Compacted" }
         - { $ref: "#/components/schemas/Calls" }
+        - { $ref: "#/components/schemas/Children" }
         - { $ref: "#/components/schemas/Answered" }
         - { $ref: "#/components/schemas/Aside" }
         - { $ref: "#/components/schemas/State" }
@@ -1297,6 +1336,7 @@ components:
         Cleared: [clear_queue, abort]
         Compacted: [compact]
         Calls: [get_calls, background]
+        Children: [get_children]
         Answered: [answer_call]
         Aside: [aside]
         State: [get_state]
@@ -1423,6 +1463,10 @@ components:
         typedImages: { $ref: "#/components/schemas/Blocks" }
         source: { type: string }
         meta: { description: Any JSON value. }
+        fromAgent: { type: boolean }
+        fromParent: { type: boolean, description: A sub-agent's parent sent it. }
+        unrun: { type: array, items: { type: string }, description: "Of a reply that was cut short, the tools whose calls it lost." }
+        delegating: { type: array, items: { type: string }, description: "Of a reply, the calls that go to sub-agents." }
     Replacement:
       type: object
       required: [content]

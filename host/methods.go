@@ -27,7 +27,7 @@ var (
 	ErrWaiting = wire.ErrWaiting
 )
 
-// Send is [midturn.Session.Send]. It creates a session that is missing, with an empty [Spec], unless the input is refused.
+// Send is [midturn.Session.Send]. It creates a session that is missing, with an empty [Spec], unless it is a child or the input is refused.
 // The receipt has the input's id even with an error, so that the input can be sent again. Its Wait is [Host.Wait].
 func (h *Host) Send(ctx context.Context, id string, in midturn.Input) (midturn.Receipt, error) {
 	in.ID = cmp.Or(in.ID, transcript.NewID())
@@ -138,6 +138,11 @@ func only(inputs []midturn.Accepted, err error) (midturn.Accepted, error) {
 // Calls is [midturn.Session.Calls].
 func (h *Host) Calls(ctx context.Context, id string) (calls []midturn.RunningCall, _ error) {
 	return do[[]midturn.RunningCall](ctx, h, id, wire.Command{Type: "get_calls"})
+}
+
+// Children is [midturn.Session.Children]. Each method of a host takes the id of a child too.
+func (h *Host) Children(ctx context.Context, id string) ([]midturn.Child, error) {
+	return do[[]midturn.Child](ctx, h, id, wire.Command{Type: "get_children"})
 }
 
 // Allow is [midturn.Session.Allow].

@@ -24,7 +24,7 @@ func (h *Host) Create(ctx context.Context, id string, spec Spec) (created bool, 
 	})
 }
 
-// Delete is [Host.Stop], and removes the session for good. If it fails, it still returns the inputs that it has handed back.
+// Delete is [Host.Stop], and removes the session and its descendants for good. If it fails, it still returns the inputs that it has handed back.
 func (h *Host) Delete(ctx context.Context, id string) (returned []midturn.Accepted, _ error) {
 	if err := context.Cause(ctx); err != nil {
 		return nil, err
@@ -45,7 +45,9 @@ type Page struct {
 // Description is a session as [Host.List] shows it.
 type Description struct {
 	ID string
-	// Dir is the working folder, and Meta that of the [Spec].
+	// Parent is the id of the session whose sub-agent this is, or empty.
+	Parent string
+	// Dir is the working folder, and Meta that of the [Spec]: for a child, its root's.
 	Dir  string
 	Meta json.RawMessage
 	// Running is true during a run, and Waiting if only the answer to an ask can move that on.
@@ -56,7 +58,7 @@ type Description struct {
 	Modified time.Time
 }
 
-// List describes sessions without opening any. Next is the After of the next page, or empty on the last.
+// List describes sessions, and opens none but for a [Page.Parent]. Next is the After of the next page, or empty on the last.
 func (h *Host) List(ctx context.Context, page Page) (sessions []Description, next string, _ error) {
 	if page.Limit < 0 {
 		return nil, "", wire.Invalidf("a page's limit must be above zero, or left out")
@@ -64,7 +66,7 @@ func (h *Host) List(ctx context.Context, page Page) (sessions []Description, nex
 	page.Limit = min(cmp.Or(page.Limit, wire.DefaultPage), wire.LongestPage)
 	listing, err := within(ctx, false, func() (wire.Listing, error) { return h.sessions.List(ctx, wire.Page{After: page.After, Limit: page.Limit, Waiting: page.Waiting}) })
 	for _, d := range listing.Sessions {
-		sessions = append(sessions, Description{d.ID, d.Cwd, json.RawMessage(d.Meta), d.Running, d.Waiting, d.Stopped, d.Error, d.Modified})
+		sessions = append(sessions, Description{d.ID, d.Parent, d.Cwd, json.RawMessage(d.Meta), d.Running, d.Waiting, d.Stopped, d.Error, d.Modified})
 	}
 	return sessions, listing.Next, err
 }

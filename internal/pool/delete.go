@@ -1,19 +1,25 @@
 package pool
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/child"
+	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/core/state"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/journal"
 )
 
-// Delete removes a session and hands back its queues. If it fails, it has handed
-// back only those that it returns, and the others are still stored.
+// Delete removes a session with its descendants, and hands back their queues. If it fails,
+// it has handed back only those that it returns, and the others are still stored.
 func (p *Pool) Delete(ctx context.Context, id string) (returned []midturn.Accepted, err error) {
+	if child.Parent(id) != "" {
+		return p.deleteChild(ctx, id)
+	}
 	if err := CheckID(id); err != nil {
 		return nil, err
 	}
@@ -27,39 +33,87 @@ func (p *Pool) Delete(ctx context.Context, id string) (returned []midturn.Accept
 	var claim *Claim
 	var queued []midturn.Accepted
 	if s.opened != nil {
-		returned, _ = s.Stop(ctx) // a full disk is a good reason to delete a session
-		_ = s.Close()             // that it cannot be saved no longer matters
 		claim = s.claim
-		queued = s.Queue()
-	} else if claim, queued, err = p.claimQueue(id); err != nil {
+		returned, queued, err = s.stopForGood(ctx)
+	} else if claim, err = p.Store.Claim(p.ctx, id, false); err != nil {
 		return nil, err
+	} else {
+		queued, err = storedQueues(p.ctx, claim.Journal, id)
 	}
-	if err := claim.Release(ctx, true); err != nil {
+	if err != nil {
+		err = fmt.Errorf("the inputs that wait in session %s cannot be read, and so not handed back: %w", id, err)
+		return returned, errors.Join(err, claim.Release(p.ctx, false))
+	}
+	if err = claim.Release(ctx, true); err != nil && !errors.Is(err, ErrChildrenRemain) {
 		return returned, err
 	}
 	for _, in := range queued {
 		in.State = midturn.InputReturned
 		returned = append(returned, in)
 	}
-	return returned, nil
+	return returned, err
 }
 
-// claimQueue claims a session, and reads only its inputs. That needs no model, working folder or sound conversation.
-func (p *Pool) claimQueue(id string) (_ *Claim, queued []midturn.Accepted, _ error) {
-	claim, err := p.Store.Claim(p.ctx, id, false)
+// deleteChild opens the tree, since the child's parent must hear of it.
+func (p *Pool) deleteChild(ctx context.Context, id string) ([]midturn.Accepted, error) {
+	s, _, err := p.acquire(visit{id: id})
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	inputs, err := state.FoldInputs(transcript.Mentions(p.ctx, claim.Journal.Read(p.ctx, journal.ReadRequest{}), []byte(`"inputId`)), id)
-	_ = claim.Journal.Close() // nothing was written
+	defer p.release(s, false)
+	return private.Of(s).DeleteChild(ctx, id)
+}
+
+// stopForGood closes a tree. It also returns the inputs that could not be handed back: a full disk is a good reason to delete a session.
+func (o *opened) stopForGood(ctx context.Context) (returned, queued []midturn.Accepted, err error) {
+	returned, unfinished := private.Of(o).StopAll(ctx)
+	_ = o.Close() // that it cannot be saved no longer matters
+	if unfinished == nil {
+		return returned, o.Queue(), nil
+	}
+	var ids []string
+	for _, c := range o.Children() {
+		ids = append(ids, c.SessionID)
+	}
+	below, err := storedQueuesBelow(ctx, o.claim.Journal, ids)
+	return returned, append(o.Queue(), below...), err
+}
+
+// storedQueues reads only the inputs of a session and its descendants, and closes its journal.
+// That needs no model, working folder or sound conversation.
+func storedQueues(ctx context.Context, j journal.Journal, id string) (queued []midturn.Accepted, _ error) {
+	defer j.Close() // nothing is written
+	inputs, err := state.FoldInputs(transcript.Mentions(ctx, j.Read(ctx, journal.ReadRequest{}), []byte(`"inputId`)), id)
 	if err != nil {
-		err = fmt.Errorf("the inputs that wait in session %s cannot be read, and so not handed back: %w", id, err)
-		return nil, nil, errors.Join(err, claim.Release(p.ctx, false))
+		return nil, err
 	}
-	for _, id := range inputs.Waiting() {
-		in := inputs.Get(id)
-		sent := midturn.Input{ID: id, Text: in.Content.Text, Images: in.Content.Images, Behavior: midturn.Behavior(in.Behavior), Source: in.Source, Meta: in.Meta, FromAgent: in.FromAgent}
+	for _, inputID := range inputs.Waiting() {
+		in := inputs.Get(inputID)
+		sent := midturn.Input{ID: inputID, Text: in.Content.Text, Images: in.Content.Images, Behavior: midturn.Behavior(in.Behavior), Source: in.Source, Meta: in.Meta, FromAgent: in.FromAgent}
 		queued = append(queued, midturn.Accepted{Input: sent, Typed: in.Typed.Text, TypedImages: in.Typed.Images})
 	}
-	return claim, queued, nil
+	children, err := state.FoldChildIDs(transcript.Mentions(ctx, j.Read(ctx, journal.ReadRequest{}), []byte(`"spec"`)), id)
+	if err != nil {
+		return nil, err
+	}
+	below, err := storedQueuesBelow(ctx, j, children)
+	return append(queued, below...), err
+}
+
+func storedQueuesBelow(ctx context.Context, parent journal.Journal, children []string) (all []midturn.Accepted, _ error) {
+	for _, id := range children {
+		j, err := parent.(journal.Parent).Child(ctx, child.Name(id))
+		if err != nil {
+			return nil, err
+		}
+		queued, err := storedQueues(ctx, j, id)
+		if err != nil {
+			return nil, fmt.Errorf("its sub-agent %s: %w", id, err)
+		}
+		for _, in := range queued {
+			in.SessionID = cmp.Or(in.SessionID, id)
+			all = append(all, in)
+		}
+	}
+	return all, nil
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/midturn/midturn/internal/base/child"
 	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/wire"
 )
@@ -71,7 +72,7 @@ func (p *Pool) Start() error {
 	return nil
 }
 
-// slot is a session's place in memory. A session that is opened again gets a new one.
+// slot is the place in memory of a session with all its descendants. A session that is opened again gets a new one.
 type slot struct {
 	id      string
 	*opened // nil until it is open
@@ -92,10 +93,13 @@ const DefaultIdleTimeout = 5 * time.Minute
 
 const mostSessions = 10_000 // see DefaultMaxSessions
 
-// acquire returns an open session, which stays in memory until it is released.
+// acquire returns an open session, which stays in memory until it is released. For a child that is its root.
 func (p *Pool) acquire(v visit) (_ *slot, created bool, _ error) {
 	if err := CheckID(v.id); err != nil {
 		return nil, false, err
+	}
+	if child.Parent(v.id) != "" { // which creates nothing, and halts no other part of the tree
+		v = visit{id: child.Root(v.id)}
 	}
 	for {
 		s, err := p.lockSlot(v.id)

@@ -7,6 +7,7 @@ import (
 	"maps"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/child"
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/protocol"
@@ -19,11 +20,22 @@ func (p *Pool) reach(id string) (protocol.Session, func(), error) {
 	if err != nil {
 		return protocol.Session{}, nil, err
 	}
-	return s.Session, func() { p.release(s, false) }, nil
+	named, leave, err := s.Reach(id)
+	if err != nil {
+		p.release(s, false)
+		return protocol.Session{}, nil, err
+	}
+	return named, func() {
+		leave()
+		p.release(s, false)
+	}, nil
 }
 
 // Do implements [protocol.Sessions].
 func (p *Pool) Do(ctx context.Context, id string, r protocol.Request) (_ protocol.Result, err error) {
+	if child.Parent(id) != "" {
+		return p.Local.Do(ctx, id, r)
+	}
 	v := visit{id: id, onTrial: r.Create, halts: protocol.Commands.Find(r.Type).Is(protocol.Halts)}
 	if r.Create {
 		v.begin = func() ([][]byte, error) {
@@ -44,6 +56,9 @@ func (p *Pool) Do(ctx context.Context, id string, r protocol.Request) (_ protoco
 
 // List takes a session's own word over the store's, to which a run under way looks like a crash.
 func (p *Pool) List(ctx context.Context, page wire.Page) (listing wire.Listing, _ error) {
+	if page.Parent != "" {
+		return p.ListChildren(page)
+	}
 	open := p.sessions()
 	oneMore := page
 	if page.Limit > 0 {
@@ -71,6 +86,9 @@ func (p *Pool) List(ctx context.Context, page wire.Page) (listing wire.Listing, 
 // Create refuses a known id only if a field that is given is not the session's.
 func (p *Pool) Create(_ context.Context, c wire.Creation) (d wire.Description, created bool, _ error) {
 	data, err := c.Encode()
+	if child.Parent(c.ID) != "" {
+		err = badID(c.ID)
+	}
 	if err != nil {
 		return d, false, err
 	}

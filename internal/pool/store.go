@@ -85,7 +85,11 @@ var idPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile
 // CheckID refuses what does not match [IDPattern].
 func CheckID(id string) error {
 	if !idPattern().MatchString(id) {
-		return wire.Invalidf("%.140q cannot be a session's id: use a letter or digit, then up to 127 letters, digits and . _ : @ -", id)
+		return badID(id)
 	}
 	return nil
+}
+
+func badID(id string) error {
+	return wire.Invalidf("%.140q cannot be a session's id: use a letter or digit, then up to 127 letters, digits and . _ : @ -", id)
 }

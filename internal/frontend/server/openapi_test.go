@@ -289,7 +289,7 @@ func TestOpenAPIHasEveryEventWithAllItsFields(t *testing.T) {
 	reply := &llm.Message{Role: llm.Assistant, Content: []llm.Block{text, thought, calling}, API: "a", Provider: "p", Model: "m", Error: "no", Interrupted: true, InReplyTo: []string{"i"}}
 	outcome := &llm.Message{Role: llm.ToolResult, CallID: "c", ToolName: "read", Details: details}
 	result := tool.Result{Content: []llm.Block{text, image}, Details: details}
-	running := midturn.RunningCall{Call: call, Background: true, Detached: true, Ask: &midturn.Ask{Kind: "result", Title: "?", Options: []string{"a"}}}
+	running := midturn.RunningCall{Call: call, Background: true, Detached: true, SessionID: "a~00000000000a", Ask: &midturn.Ask{Kind: "result", Title: "?", Options: []string{"a"}}}
 
 	seen := map[string]bool{}
 	check := func(record []byte) {
@@ -318,6 +318,7 @@ func TestOpenAPIHasEveryEventWithAllItsFields(t *testing.T) {
 		midturn.BlockStart{Block: calling}, midturn.CallDelta{}, midturn.BlockEnd{Block: calling},
 		midturn.ToolStart{Call: call}, midturn.ToolUpdate{Call: call, Partial: result}, midturn.ToolEnd{Call: call, Result: result},
 		midturn.CallUpdate{RunningCall: running, Outcome: &result},
+		midturn.ChildUpdate{Child: midturn.Child{SessionID: running.SessionID, State: midturn.ChildHeld, Queued: 1}, StateChanged: true},
 		midturn.QueueUpdate{}, midturn.InputUpdate{State: midturn.InputHandled},
 		midturn.RetryStart{Err: failure}, midturn.RetryEnd{Err: failure},
 		midturn.CompactionStart{Cause: midturn.NearLimit},
@@ -345,7 +346,7 @@ func TestOpenAPIHasEveryCommandsResult(t *testing.T) {
 	for _, command := range []string{
 		`"steer","message":"b","inputId":"b"`, `"follow_up","message":"c","source":"test","meta":1`, `"get_queue"`, `"get_input","inputId":"b"`,
 		`"edit_input","inputId":"b","message":"d","behavior":"followUp"`, `"remove_input","inputId":"b"`, `"clear_queue","queue":"followUp"`,
-		`"get_calls"`, `"background","detach":true`, `"aside","message":"why?"`, `"abort_retry"`, `"pause"`, `"abort"`, `"abort","clearQueue":true`,
+		`"get_calls"`, `"get_children"`, `"background","detach":true`, `"aside","message":"why?"`, `"abort_retry"`, `"pause"`, `"abort"`, `"abort","clearQueue":true`,
 		`"set_steering_mode","mode":"all"`, `"set_follow_up_mode","mode":"all"`, `"set_session_name","name":"a"`,
 		`"compact","customInstructions":"Be brief."`, `"get_state"`, `"get_messages"`, `"get_last_assistant_text"`,
 		`"get_entries"`, `"get_tree"`, `"get_session_stats"`, `"resume"`,

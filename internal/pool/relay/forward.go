@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"unicode/utf8"
 
@@ -19,7 +20,7 @@ import (
 
 // peer is the sessions of another replica. It calls the routes that clients call, which an older release has too.
 type peer struct {
-	*Relay // whose List serves for all
+	*Relay
 	*pool.Peer
 }
 
@@ -91,6 +92,15 @@ func (p peer) Delete(ctx context.Context, id string) ([]midturn.Accepted, error)
 	resp, err := p.call(ctx, request{method: http.MethodDelete, path: pathOf(id)})
 	returned, undecoded := wire.Decode[[]midturn.Accepted](resp.body.Raw()) // a refusal may have some too
 	return returned, cmp.Or(err, undecoded)
+}
+
+func (p peer) List(ctx context.Context, page wire.Page) (listing wire.Listing, _ error) {
+	query := url.Values{"parent": {page.Parent}, "after": {page.After}, "limit": {fmt.Sprint(page.Limit)}, "waiting": {fmt.Sprint(page.Waiting)}}
+	resp, err := p.call(ctx, request{method: http.MethodGet, path: httpapi.SessionsPath + "?" + query.Encode()})
+	if err == nil {
+		err = jsonx.Unmarshal(resp.body.Raw(), &listing)
+	}
+	return listing, err
 }
 
 func (p peer) Stream(ctx context.Context, id string, c protocol.Client) error {

@@ -101,7 +101,14 @@ func (rl *Relay) Delete(ctx context.Context, id string) (returned []midturn.Acce
 	return returned, cmp.Or(partly, err)
 }
 
-// List needs no owner.
-func (rl *Relay) List(ctx context.Context, page wire.Page) (wire.Listing, error) {
-	return rl.pool.List(ctx, page)
+// List needs an owner only for a session's children.
+func (rl *Relay) List(ctx context.Context, page wire.Page) (listing wire.Listing, err error) {
+	if page.Parent == "" {
+		return rl.pool.List(ctx, page)
+	}
+	err = rl.reach(ctx, trip{id: page.Parent, repeats: true}, func(o owner) (err error) {
+		listing, err = o.List(ctx, page)
+		return err
+	})
+	return listing, err
 }

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/midturn/midturn/internal/base/child"
 	"github.com/midturn/midturn/internal/base/wait"
 	"github.com/midturn/midturn/internal/pool"
 	"github.com/midturn/midturn/internal/protocol"
@@ -23,7 +24,7 @@ const (
 // owner is this replica's pool, or a [peer].
 type owner = protocol.Sessions
 
-// trip is a call on its way to the owner of a session.
+// trip is a call on its way to the owner of a session, which for a child is that of its root.
 type trip struct {
 	id string
 	// repeats says that a second time does no harm, and advice how a client keeps it so.
@@ -43,7 +44,7 @@ func (rl *Relay) reach(ctx context.Context, t trip, call func(owner) error) erro
 	deadline := time.Now().Add(patience)
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		began := time.Now()
-		err := rl.attempt(ctx, t.id, call)
+		err := rl.attempt(ctx, child.Root(t.id), call)
 		verdict := judge(err)
 		if verdict == cutOff {
 			unknown = err

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 
@@ -59,17 +60,18 @@ func (a api) delete(w http.ResponseWriter, r *http.Request) error {
 
 func (a api) list(w http.ResponseWriter, r *http.Request) error {
 	query := r.URL.Query()
-	waiting, err := flag(query, "waiting")
-	if err != nil {
+	waiting, badWaiting := flag(query, "waiting")
+	parent, badParent := text(query, "parent", "a session's id, or leave it out")
+	if err := cmp.Or(badWaiting, badParent); err != nil {
 		return err
 	}
-	page := wire.Page{After: query.Get("after"), Waiting: waiting}
+	page := wire.Page{After: query.Get("after"), Waiting: waiting, Parent: parent}
 	switch limit, err := count(query, "limit"); {
 	case err != nil || limit != nil && *limit == 0:
 		return wire.Invalidf("limit must be a whole number above zero; a page has at most %d sessions", wire.LongestPage)
 	case limit != nil:
 		page.Limit = min(*limit, wire.LongestPage)
-	case waiting || query.Has("after"):
+	case waiting || query.Has("after") || parent != "":
 		page.Limit = wire.DefaultPage
 	}
 	listing, err := a.sessions.List(r.Context(), page)
