@@ -43,6 +43,8 @@ type chaos struct {
 	// program is what a replica is started from.
 	program  string
 	replicas [3]*replica
+	// kinds are the first words of the clients' inputs: see respondInChaos.
+	kinds []string
 	// permits has a value for each input that may be sent.
 	permits chan struct{}
 }
@@ -53,15 +55,16 @@ type replica struct {
 	link    *pgtest.Link
 }
 
-// TestChaos has clients send inputs, with calls, jobs and asks, while replicas are killed,
+// TestChaos has clients send inputs, with calls, jobs, asks and sub-agents, while replicas are killed,
 // frozen, cut off and drained, their connections fall silent, and the database crashes, fills up,
 // fails over and changes its password. The clients' ledgers must then add up.
 func TestChaos(t *testing.T) {
 	c := newChaos(t, testkit.Binary())
-	kinds := []func(*replica){
+	c.kinds = append(c.kinds, "team ")
+	faults := []func(*replica){
 		c.kill, c.fill, c.freeze, c.silence, c.cutOff, c.leadToStandby, c.failOver, c.drain, c.rotatePassword, c.crashDatabase,
 	}
-	c.run(*chaosFaults, func(i int) { kinds[i%len(kinds)](pick(c.replicas[:]...)) })
+	c.run(*chaosFaults, func(i int) { faults[i%len(faults)](pick(c.replicas[:]...)) })
 }
 
 // TestUpgrade replaces the replicas of a release one by one under the same clients. One of them starts again on the new schema first.
@@ -80,6 +83,7 @@ func TestUpgrade(t *testing.T) {
 func newChaos(t *testing.T, program string) *chaos {
 	c := &chaos{program: program, database: pgtest.Start(t), passfile: filepath.Join(t.TempDir(), "pgpass"), permits: make(chan struct{})}
 	c.machine = newMachine(t).with("MIDTURN_TOKEN="+chaosToken, "PGPASSFILE="+c.passfile)
+	c.kinds = []string{"say ", "say ", "run ", "ask "}
 	c.model = testkit.NewModel(t, respondInChaos)
 	c.database.AddUser("replica", "the-first-password")
 	c.storePassword("the-first-password")
@@ -242,6 +246,8 @@ func respondInChaos(r *testkit.Request) {
 		r.Bash(fmt.Sprintf("echo %x >> ran; sleep 0.0%d; echo finished", rand.Uint64(), rand.N(10)))
 	case last.Role == "user" && kind == "ask":
 		r.Call("lookup", "{}")
+	case last.Role == "user" && kind == "team":
+		r.Call("agent", fmt.Sprintf(`{"description":"help","prompt":"%s task","background":%t}`, pick("run", "ask"), pick(true, false)))
 	default:
 		r.Finish("ok")
 	}

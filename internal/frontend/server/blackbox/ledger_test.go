@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/child"
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/internal/protocol/httpapi"
@@ -28,6 +29,10 @@ import (
 const (
 	chaosToken       = "a-token-for-the-replicas"
 	inputsPerSession = 20
+
+	// The errors with which a run may stop.
+	fullDatabase = "the database did not take the records"
+	lostProcess  = "lost its process"
 )
 
 // ledger is what a client was told of one session.
@@ -38,7 +43,12 @@ type ledger struct {
 	answers []string
 	// resumes counts the runs that stopped after three takeovers, or on a full database.
 	resumes int
+	// children has the ledgers of its sub-agents, and failed says that this is one whose run stopped so.
+	children map[string]*ledger
+	failed   bool
 }
+
+var errNotOpen = errors.New("it has ended")
 
 // request sends the same to one replica after another, until one answers with anything but 503 or 507.
 func (c *chaos) request(ctx context.Context, method, path, body string) ([]byte, error) {
@@ -49,6 +59,8 @@ func (c *chaos) request(ctx context.Context, method, path, body string) ([]byte,
 		switch {
 		case err == nil && status/100 == 2:
 			return data, nil
+		case status == http.StatusConflict && strings.Contains(string(data), `"not_open"`) && strings.Contains(path, child.Mark):
+			return nil, errNotOpen
 		case err == nil && status != http.StatusServiceUnavailable && status != http.StatusInsufficientStorage || ctx.Err() != nil:
 			return nil, fmt.Errorf("%s %s %s: %d %s (%w)", method, path, body, status, data, cmp.Or(err, errRefused))
 		}
@@ -91,13 +103,18 @@ func (c *chaos) talk(ctx context.Context, client int) (ledgers []*ledger, _ erro
 	var l *ledger
 	for range c.permits {
 		if l == nil || len(l.inputs) == inputsPerSession {
-			l = &ledger{id: fmt.Sprintf("c%d-%d", client, len(ledgers))}
+			l = &ledger{id: fmt.Sprintf("c%d-%d", client, len(ledgers)), children: map[string]*ledger{}}
 			ledgers = append(ledgers, l)
 			if err := c.post(ctx, "", fmt.Sprintf(`{"id":%q,"tools":[{"name":"lookup"}]}`, l.id)); err != nil {
 				return nil, err
 			}
 		}
-		err := c.send(ctx, l)
+		kind := pick(c.kinds...)
+		err := c.send(ctx, l, kind)
+		if err == nil && kind == "team " {
+			time.Sleep(rand.N(80 * time.Millisecond)) // so that it may find the child at any point
+			err = c.steerChildren(ctx, l)
+		}
 		if err == nil && (rand.N(3) == 0 || len(l.inputs) == inputsPerSession) {
 			err = c.settle(ctx, l)
 		}
@@ -113,9 +130,9 @@ func (c *chaos) talk(ctx context.Context, client int) (ledgers []*ledger, _ erro
 
 func pick[T any](from ...T) T { return from[rand.N(len(from))] }
 
-func (c *chaos) send(ctx context.Context, l *ledger) error {
+func (c *chaos) send(ctx context.Context, l *ledger, kind string) error {
 	id := fmt.Sprint("i", len(l.inputs))
-	in := httpapi.NewInput{InputID: id, Message: pick("say ", "say ", "run ", "ask ") + id, Behavior: pick(midturn.AsSteer, midturn.AsFollowUp, midturn.AsNow)}
+	in := httpapi.NewInput{InputID: id, Message: kind + id, Behavior: pick(midturn.AsSteer, midturn.AsFollowUp, midturn.AsNow)}
 	body, err := json.Marshal(in)
 	l.inputs = append(l.inputs, in)
 	time.Sleep(rand.N(40 * time.Millisecond)) // so that it may find a command running
@@ -129,7 +146,7 @@ func (c *chaos) settle(ctx context.Context, l *ledger) error {
 		_, waitErr := get[wire.Outcome](ctx, c, "/"+l.id+"/inputs/"+l.inputs[len(l.inputs)-1].InputID+"/answer")
 		d, err := get[wire.Description](ctx, c, "/"+l.id)
 		err = cmp.Or(waitErr, err)
-		full := strings.Contains(d.Error, "the database did not take the records")
+		full := strings.Contains(d.Error, fullDatabase)
 		if !full {
 			inVain = 0
 		}
@@ -141,7 +158,7 @@ func (c *chaos) settle(ctx context.Context, l *ledger) error {
 			return nil
 		case inVain == 2: // it was the last reply that met a full database, so nothing is left to do
 			return nil
-		case full, strings.Contains(d.Error, "lost its process"):
+		case full, strings.Contains(d.Error, lostProcess):
 			l.resumes++
 			inVain++
 			err = c.post(ctx, "/"+l.id+"/resume", "")
@@ -154,19 +171,38 @@ func (c *chaos) settle(ctx context.Context, l *ledger) error {
 	return errors.Join(fmt.Errorf("the run of %s never ended: %s", l.id, last), err)
 }
 
-func (c *chaos) answer(ctx context.Context, l *ledger) error {
-	open, err := get[wire.Calls](ctx, c, "/"+l.id+"/calls")
+// answer answers the asks in a tree: a child's there or at the root, and sometimes only after an input to that child.
+func (c *chaos) answer(ctx context.Context, root *ledger) error {
+	open, err := get[wire.Calls](ctx, c, "/"+root.id+"/calls")
 	for _, call := range open.Calls {
-		if call.Ask != nil && err == nil {
-			err = c.post(ctx, "/"+l.id+"/calls/"+call.ToolCallID+"/answer", `{"content":"answer to `+call.ToolCallID+`."}`)
-			l.answers = append(l.answers, call.ToolCallID)
+		if call.Ask == nil || err != nil {
+			continue
 		}
+		l := root.of(call.SessionID)
+		if l != root && rand.N(2) == 0 {
+			if err := c.sendToChild(ctx, l); err != nil {
+				return err
+			}
+		}
+		own, _, _ := strings.Cut(call.ToolCallID, child.Mark)
+		err = c.post(ctx, "/"+pick(root, l).id+"/calls/"+call.ToolCallID+"/answer", `{"content":"answer to `+own+`."}`)
+		if errors.Is(err, errNotOpen) {
+			return nil
+		}
+		l.answers = append(l.answers, own)
 	}
 	return err
 }
 
+func (c *chaos) messages(id string) ([]*pijson.Message, error) {
+	conversation, err := get[struct {
+		Messages []*pijson.Message `json:"messages"`
+	}](c.t.Context(), c, "/"+id+"/messages")
+	return conversation.Messages, err
+}
+
 // tally counts what the conversations hold.
-type tally struct{ inputs, commands, cutOff, asks, jobs, resumes int }
+type tally struct{ inputs, commands, cutOff, asks, jobs, resumes, children, childInputs, failedChildren int }
 
 // audit holds the ledgers and the file of commands against what the database has, through replicas that were started anew.
 func (c *chaos) audit(faults int, ledgers []*ledger) {
@@ -179,12 +215,10 @@ func (c *chaos) audit(faults int, ledgers []*ledger) {
 	}
 	var sum tally
 	for _, l := range ledgers {
-		var conversation struct {
-			Messages []*pijson.Message `json:"messages"`
-		}
-		body, err := c.request(c.t.Context(), "GET", "/"+l.id+"/messages", "")
-		testkit.Must(c.t, cmp.Or(err, jsonx.Unmarshal(body, &conversation)))
-		if err := cmp.Or(l.auditInputs(conversation.Messages), l.auditCalls(conversation.Messages, ran, &sum)); err != nil {
+		messages, err := c.messages(l.id)
+		testkit.Must(c.t, err)
+		if err := cmp.Or(l.auditInputs(messages), c.auditCalls(l, messages, ran, &sum)); err != nil {
+			body, _ := jsonx.Marshal(messages) // they came as JSON
 			c.t.Errorf("session %s: %v\n%s", l.id, err, body)
 		}
 		sum.inputs, sum.resumes = sum.inputs+len(l.inputs), sum.resumes+l.resumes
@@ -208,7 +242,8 @@ func (l *ledger) auditInputs(messages []*pijson.Message) error {
 	last := map[midturn.Behavior]int{}
 	for _, in := range l.inputs {
 		at := slices.Index(delivered, in.InputID)
-		if at < last[in.Behavior] || !slices.Contains(answered, in.InputID) || len(delivered) != len(l.inputs) || len(answered) != len(l.inputs) {
+		unanswered := !slices.Contains(answered, in.InputID) || len(answered) != len(l.inputs)
+		if at < last[in.Behavior] || len(delivered) != len(l.inputs) || unanswered && !l.failed {
 			return fmt.Errorf("of %d inputs, it delivered %q and answered %q", len(l.inputs), delivered, answered)
 		}
 		last[in.Behavior] = at
@@ -218,7 +253,7 @@ func (l *ledger) auditInputs(messages []*pijson.Message) error {
 
 // auditCalls finds one outcome for each call: for an ask its answer, and for a command one that
 // fits how often it ran. It takes the commands out of ran.
-func (l *ledger) auditCalls(messages []*pijson.Message, ran map[string]int, sum *tally) error {
+func (c *chaos) auditCalls(l *ledger, messages []*pijson.Message, ran map[string]int, sum *tally) error {
 	var calls []llm.Call
 	told := map[string][]string{} // a result, and for a job then a notice
 	for _, m := range messages {
@@ -235,8 +270,16 @@ func (l *ledger) auditCalls(messages []*pijson.Message, ran map[string]int, sum 
 		if len(texts) == 0 || len(texts) > 2 {
 			return fmt.Errorf("of call %s the model was told %q", call.ID, texts)
 		}
+		if call.Name == "agent" {
+			if err := c.auditChild(l, call, texts, ran, sum); err != nil {
+				return err
+			}
+			continue
+		}
 		outcome := texts[len(texts)-1]
-		unknown, skipped, fine := strings.Contains(outcome, "outcome unknown"), strings.HasPrefix(strings.ToLower(outcome), "not run: "), false
+		unknown := strings.Contains(outcome, "outcome unknown") || l.failed && strings.Contains(outcome, "task ended")
+		skipped := notRun(outcome)
+		var fine bool
 		if call.Name == "bash" {
 			word := strings.Fields(string(call.Arguments))[1]
 			fine = unknown && ran[word] <= 1 || skipped && ran[word] == 0 || strings.Contains(outcome, "finished") && ran[word] == 1
@@ -254,5 +297,10 @@ func (l *ledger) auditCalls(messages []*pijson.Message, ran map[string]int, sum 
 			sum.cutOff++
 		}
 	}
+	for id := range l.children {
+		return fmt.Errorf("no call has started its child %s", id)
+	}
 	return nil
 }
+
+func notRun(outcome string) bool { return strings.HasPrefix(strings.ToLower(outcome), "not run: ") }
