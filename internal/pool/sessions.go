@@ -57,7 +57,7 @@ func (p *Pool) Do(ctx context.Context, id string, r protocol.Request) (_ protoco
 // List takes a session's own word over the store's, to which a run under way looks like a crash.
 func (p *Pool) List(ctx context.Context, page wire.Page) (listing wire.Listing, _ error) {
 	if page.Parent != "" {
-		return p.ListChildren(page)
+		return p.listChildren(page)
 	}
 	open := p.sessions()
 	oneMore := page
@@ -81,6 +81,15 @@ func (p *Pool) List(ctx context.Context, page wire.Page) (listing wire.Listing, 
 		}
 	}
 	return listing, err
+}
+
+func (p *Pool) listChildren(page wire.Page) (wire.Listing, error) {
+	parent, release, err := p.reach(page.Parent)
+	if err != nil {
+		return wire.Listing{}, err
+	}
+	defer release()
+	return parent.ListChildren(page)
 }
 
 // Create refuses a known id only if a field that is given is not the session's.

@@ -2,6 +2,7 @@ package state
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"github.com/midturn/midturn/internal/base/child"
@@ -79,4 +80,17 @@ func (s *Calls) HandedTo(c *Child) (open []*Call) {
 		}
 	}
 	return open
+}
+
+// FoldChildIDs returns the id of each child that a session has ever had, from those of its entries that have a Spec.
+func FoldChildIDs(entries iter.Seq2[*transcript.Entry, error], sessionID string) (ids []string, _ error) {
+	for e, err := range entries {
+		if err != nil {
+			return nil, err
+		}
+		if op, ok := e.Body.(*transcript.Op); ok && op.SessionID == sessionID && op.Kind == transcript.OpDelegate && op.Spec != nil {
+			ids = append(ids, op.Child)
+		}
+	}
+	return ids, nil
 }
