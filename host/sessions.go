@@ -40,6 +40,8 @@ type Page struct {
 	Limit int
 	// Waiting leaves out the sessions that wait for no answer.
 	Waiting bool
+	// Parent, if not empty, lists that session's own children. No other page has a child.
+	Parent string
 }
 
 // Description is a session as [Host.List] shows it.
@@ -64,7 +66,7 @@ func (h *Host) List(ctx context.Context, page Page) (sessions []Description, nex
 		return nil, "", wire.Invalidf("a page's limit must be above zero, or left out")
 	}
 	page.Limit = min(cmp.Or(page.Limit, wire.DefaultPage), wire.LongestPage)
-	listing, err := within(ctx, false, func() (wire.Listing, error) { return h.sessions.List(ctx, wire.Page{After: page.After, Limit: page.Limit, Waiting: page.Waiting}) })
+	listing, err := within(ctx, false, func() (wire.Listing, error) { return h.sessions.List(ctx, wire.Page(page)) })
 	for _, d := range listing.Sessions {
 		sessions = append(sessions, Description{d.ID, d.Parent, d.Cwd, json.RawMessage(d.Meta), d.Running, d.Waiting, d.Stopped, d.Error, d.Modified})
 	}
