@@ -11,6 +11,7 @@ import (
 	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/core/state"
 	"github.com/midturn/midturn/internal/core/transcript"
+	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/journal"
 )
 
@@ -61,7 +62,11 @@ func (p *Pool) deleteChild(ctx context.Context, id string) ([]midturn.Accepted, 
 		return nil, err
 	}
 	defer p.release(s, false)
-	return private.Of(s).DeleteChild(ctx, id)
+	returned, err := private.Of(s).DeleteChild(ctx, id)
+	if errors.Is(err, midturn.ErrNoChild) {
+		err = wire.Refusef(wire.NotFound, "%v", err)
+	}
+	return returned, err
 }
 
 // stopForGood closes a tree. It also returns the inputs that could not be handed back: a full disk is a good reason to delete a session.
