@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 	"testing"
@@ -378,11 +379,29 @@ func TestOpenRefusesADelegateThatCannotWork(t *testing.T) {
 		"journal.Parent": {Tools: delegating(midturn.Config{}), Journal: plain{&journal.Memory{}}},
 		"Limits.Depth":   {Tools: delegating(midturn.Config{Tools: delegating(midturn.Config{})})},
 		"no Journal":     {Tools: delegating(midturn.Config{Journal: &journal.Memory{}})},
+		"set them there": {Tools: delegating(midturn.Config{Limits: midturn.Limits{Working: 2}})},
+		"-1 turns":       {Tools: delegating(midturn.Config{Limits: midturn.Limits{Turns: -1}})},
+		"has no price":   {Tools: delegating(midturn.Config{Limits: midturn.Limits{Cost: 1}})},
 		"two tools":      {Tools: delegating(midturn.Config{Tools: []tool.Tool{tool.External[struct{}]("x", ""), tool.External[struct{}]("x", "")}})},
 	} {
 		cfg.Model = llmtest.Script()
 		if _, err := midturn.Open(ctx, cfg); !errors.Is(err, midturn.ErrInvalid) || !strings.Contains(err.Error(), want) {
 			t.Errorf("Open = %v, want a word on %s", err, want)
 		}
+	}
+}
+
+func TestAChildThatCannotStartIsLogged(t *testing.T) {
+	var logged strings.Builder
+	broken := midturn.Extension{Name: "db", Start: func(context.Context, *midturn.Session) error { return errors.New("no database") }}
+	s := must(midturn.Open(ctx, midturn.Config{
+		Model:  llmtest.Script(llmtest.Use("agent", `{"description":"d","prompt":"p"}`), llmtest.Say("done")),
+		Tools:  []tool.Tool{midturn.Delegate("agent", "", midturn.Config{Extensions: []midturn.Extension{broken}})},
+		Logger: slog.New(slog.NewTextHandler(&logged, nil)),
+	}))
+	must(s.Prompt(ctx, midturn.Input{Text: "go"}))
+	check(t, s.Close())
+	if !strings.Contains(logged.String(), "no database") {
+		t.Errorf("the log is %q", logged.String())
 	}
 }

@@ -75,6 +75,9 @@ func (wd *ward) openPatiently() {
 		}
 		err = errors.Join(err, s.end())
 	}
+	if ctx.Err() == nil {
+		wd.parent.reports.add("opening a sub-agent", err)
+	}
 	wd.parent.store.Lock()
 	defer wd.parent.store.Unlock()
 	wd.session = nil

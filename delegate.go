@@ -80,15 +80,29 @@ func (cfg Config) checkDelegates(depth int) error {
 			err = errors.New("its sub-agents would be too deep: raise Limits.Depth of the session at the top")
 		case d.cfg.Journal != nil || d.cfg.ID != "" || d.cfg.FindModel != nil:
 			err = errors.New("a sub-agent has no Journal, ID or FindModel of its own: leave them out")
+		case max(d.cfg.Limits.Depth, d.cfg.Limits.Working, d.cfg.Limits.Children) > 0:
+			err = errors.New("the limits Depth, Working and Children count only in the session at the top: set them there")
 		default:
-			_, err = newHooks(nil, d.cfg, true)
-			err = cmp.Or(err, d.cfg.checkChoices(), d.cfg.checkDelegates(depth-1))
+			err = cfg.checkChild(d.cfg, depth)
 		}
 		if err != nil {
 			return refusal.Newf(ErrInvalid, "tool %s: %v", t.Spec().Name, err)
 		}
 	}
 	return nil
+}
+
+func (cfg Config) checkChild(sub Config, depth int) error {
+	_, err := newHooks(nil, sub, true)
+	if sub.Model != nil {
+		err = cmp.Or(err, cfg.Limits.check(sub.Model.Info()))
+	} else if cfg.FindModel == nil { // else the model is not known yet
+		sub.Model = cfg.Model
+	}
+	if sub.Model != nil {
+		err = cmp.Or(err, sub.Limits.check(sub.Model.Info()))
+	}
+	return cmp.Or(err, sub.checkChoices(), sub.checkDelegates(depth-1))
 }
 
 // delegator is a tool whose calls end in a [child.Task]. Its Run has no effect, since a crash may repeat it.
