@@ -10,6 +10,7 @@ import (
 	"github.com/midturn/midturn/journal"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/llm/llmtest"
+	"github.com/midturn/midturn/tool"
 )
 
 // echo returns a model that says what it heard. Its replies stay open until proceed is closed.
@@ -154,4 +155,43 @@ func ExampleExtension() {
 	answer, _ := receipt.Wait(ctx)
 	fmt.Println(answer.Text())
 	// Output: heard [Fix the build, please]
+}
+
+// The lead hands a question to a sub-agent, which the user steers while it works.
+func ExampleDelegate() {
+	ctx := context.Background()
+	working, proceed := make(chan struct{}), make(chan struct{})
+	search := tool.Func("search", "Searches the web.", func(context.Context, struct{}) (string, error) {
+		close(working)
+		<-proceed
+		return "Lyon, Nice, Turin", nil
+	})
+	research := midturn.Delegate("research", "Has a researcher answer one question.", midturn.Config{
+		System: "Answer in one line.",
+		Tools:  []tool.Tool{search},
+		Model:  llmtest.Script(llmtest.Use("search", "{}"), llmtest.Say("Turin.")),
+	})
+	lead := llmtest.Script(llmtest.Use("research", `{"description":"Cities","prompt":"Find a city near the Alps."}`), llmtest.Say("Go to Turin."))
+	s, _ := midturn.Open(ctx, midturn.Config{Model: lead, Tools: []tool.Tool{research}})
+	defer s.Close()
+
+	receipt, _ := s.Send(ctx, midturn.Input{Text: "Plan a trip."})
+	<-working
+	listed := s.Children()[0]
+	fmt.Println(listed.Description, "is", listed.State)
+
+	inUse, release := context.WithCancel(ctx)
+	defer release()
+	child, _ := s.Child(inUse, listed.SessionID)
+	steer, _ := child.Steer(ctx, midturn.Input{Text: "Only in Italy."})
+	close(proceed)
+
+	report, _ := steer.Wait(ctx)
+	answer, _ := receipt.Wait(ctx)
+	fmt.Println(report.Text())
+	fmt.Println(answer.Text())
+	// Output:
+	// Cities is running
+	// Turin.
+	// Go to Turin.
 }
