@@ -91,10 +91,12 @@ func (r *Request) Finish(text string) {
 	r.Stop("stop")
 }
 
-// Call ends the reply with a tool call.
-func (r *Request) Call(tool, arguments string) {
-	r.Stream(chunk(fmt.Sprintf(`"tool_calls":[{"index":0,"id":"call_%d","type":"function","function":{"name":%q,"arguments":%s}}]`,
-		r.model.calls.Add(1), tool, quote(arguments))))
+// Call ends the reply with calls of a tool, one for each object of arguments.
+func (r *Request) Call(tool string, arguments ...string) {
+	for i, object := range arguments {
+		r.Stream(chunk(fmt.Sprintf(`"tool_calls":[{"index":%d,"id":"call_%d","type":"function","function":{"name":%q,"arguments":%s}}]`,
+			i, r.model.calls.Add(1), tool, quote(object))))
+	}
 	r.Stop("tool_calls")
 }
 

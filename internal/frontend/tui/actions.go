@@ -31,9 +31,9 @@ const (
 
 // result is what came of an action.
 type result struct {
-	// back goes into the editor, or is printed if the UI has ended by then.
+	// back goes into the editor of the session that it was for, or is printed if the UI has ended by then.
 	back []editor.Draft
-	// returned follows it there.
+	// returned follows it there, but for what was queued in a descendant, which goes to the editor of that.
 	returned []midturn.Accepted
 	err      error
 	// note goes into the transcript.
@@ -43,7 +43,8 @@ type result struct {
 	// then runs on the UI's loop.
 	then func()
 
-	kind actionKind
+	kind  actionKind
+	child string // of the action's link
 }
 
 // actions take effect in the order in which the user did them, yet one that waits,
@@ -78,6 +79,7 @@ func (a *actions) start(s link, work action, kind actionKind) {
 			a.mu.Lock()
 			defer a.mu.Unlock()
 			r.kind = kind
+			r.child = s.child
 			a.results = append(a.results, r)
 			wake(a.ready)
 		}()

@@ -24,21 +24,21 @@ type answering struct {
 
 // turnToAsk gives the keys to the ask in view. Nothing is selected, so a stray Tab and Enter answer nothing.
 func turnToAsk(u *ui) {
-	o := &u.session.asks
+	o := u.session.asks
 	if o.shown == nil {
 		u.problem = "nothing waits for an answer"
 		return
 	}
 	u.modes.push(&answering{ui: u, ask: cmp.Or(o.lost, o.shown), at: -1})
 	if o.lost == nil {
-		u.session.doFirst(o.shown.loadForecast()) // files and rules may have changed while it waited
+		u.session.root().doFirst(o.shown.loadForecast()) // files and rules may have changed while it waited
 	}
 }
 
 // press uses no letter, unless the field is open: typing goes on in the editor.
 func (a *answering) press(k key) bool {
 	u := a.ui
-	o := &u.session.asks
+	o := u.session.asks
 	switch options := a.ask.options(); {
 	case o.scroll(k):
 	case a.field != nil:
@@ -54,7 +54,7 @@ func (a *answering) press(k key) bool {
 		u.modes.pop()
 		turnToAsk(u)
 	case k.name == "ctrl+o":
-		openPager(u, "Waits for your answer", false, a.ask.whole)
+		openPager(u, a.pagerTitle(), false, a.ask.whole)
 	case k.name == "down":
 		a.at = (a.at + 1) % len(options)
 		a.reveal = true
@@ -69,6 +69,13 @@ func (a *answering) press(k key) bool {
 		a.give(editor.Draft{})
 	}
 	return true
+}
+
+func (a *answering) pagerTitle() string {
+	if !a.ask.named(a.ui.session) {
+		return "Waits for your answer"
+	}
+	return a.ask.asker.name() + " waits for your answer"
 }
 
 func (a *answering) pressInField(k key) {
@@ -90,22 +97,22 @@ func (a *answering) pressInField(k key) {
 
 var errSettled = errors.New("too late: that was answered or withdrawn meanwhile")
 
-// give answers with the selected option, and ends the mode. What was written for an answer that fails goes to the editor.
+// give answers with the selected option, and ends the mode. What was written for an answer that fails goes to the editor of the agent that asked.
 func (a *answering) give(written editor.Draft) {
 	u := a.ui
 	u.modes.pop()
 	if !u.session.asks.waits(a.ask) {
-		u.composer.editor.Prepend(written)
+		u.handBack(a.ask.SessionID, []editor.Draft{written}, nil)
 		u.problem = errSettled.Error()
 		return
 	}
 	chosen := a.ask.options()[a.at]
 	id := a.ask.Call.ID
 	a.ask.answered = true
-	u.session.do(func(ctx context.Context, s link) (r result) {
+	u.session.root().do(func(ctx context.Context, s link) (r result) {
 		var err error
 		if chosen.rule != "" { // first, so that the calls that follow this one find it
-			if err = s.Rules.Save(chosen.rule); err == nil {
+			if err = s.root.Rules.Save(chosen.rule); err == nil {
 				r.note = "Allowed from now on in this project: " + chosen.rule
 			}
 		}
@@ -120,14 +127,14 @@ func (a *answering) give(written editor.Draft) {
 		default:
 			r.err = fmt.Errorf("not answered: %w", err)
 		}
-		r.back = []editor.Draft{written}
+		r.returned = []midturn.Accepted{{SessionID: a.ask.SessionID, Typed: written.Text}}
 		r.then = func() { a.ask.answered = false }
 		return r
 	})
 }
 
 func (a *answering) hints(time.Time) []hint {
-	o := &a.ui.session.asks
+	o := a.ui.session.asks
 	switch {
 	case a.field != nil && a.ask.Ask.Kind == midturn.ForApproval:
 		return []hint{{"enter", "deny"}, {"esc", "back"}}
@@ -152,13 +159,17 @@ func (a *answering) show(v *scene) {
 	v.answering = a
 	if v.dim = a.field == nil; !v.dim {
 		v.editor = a.field
+		v.addressee = ""
 		v.label = text.Bold.Paint(a.ask.options()[a.at].prompt)
+		if a.ask.named(a.ui.session) {
+			v.addressee = a.ask.asker.short()
+		}
 	}
 }
 
-func (a *answering) unsent() editor.Snapshot {
+func (a *answering) unsent() unsent {
 	if a.field == nil {
-		return editor.Snapshot{}
+		return unsent{}
 	}
-	return a.field.Snapshot()
+	return unsent{a.field.Snapshot(), a.ask.asker}
 }

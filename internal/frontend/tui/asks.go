@@ -11,12 +11,14 @@ import (
 	"github.com/midturn/midturn/internal/base/textx"
 	"github.com/midturn/midturn/internal/frontend/tui/chat"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
+	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/internal/workspace/tools"
 )
 
 // ask is a call that waits for the user.
 type ask struct {
 	midturn.RunningCall
+	asker    agent
 	forecast forecast
 	loads    int  // of the forecast, begun so far
 	answered bool // from here, though the session may not have said so yet
@@ -67,7 +69,7 @@ func (a *ask) options() (options []option) {
 	return append(options, option{label: "Deny", verdict: deny}, option{label: "Deny, and say why", verdict: deny, prompt: "Why not?"})
 }
 
-// openAsks is the session's asks, and the user's place among them.
+// openAsks is a tree's asks, and the user's place among them.
 type openAsks struct {
 	all   []*ask
 	shown *ask
@@ -77,9 +79,11 @@ type openAsks struct {
 
 func (o *openAsks) waits(a *ask) bool { return !a.answered && slices.Contains(o.all, a) }
 
-// blockTurn reports whether the turn under way cannot end without an answer.
-func (o *openAsks) blockTurn() bool {
-	return slices.ContainsFunc(o.all, func(a *ask) bool { return !a.Background })
+// prefer brings the first ask of a child, or with "" of the root, into view.
+func (o *openAsks) prefer(child string) {
+	if i := slices.IndexFunc(o.all, func(a *ask) bool { return a.SessionID == child }); i >= 0 {
+		o.shown = o.all[i]
+	}
 }
 
 func (o *openAsks) scroll(k key) bool { return o.shown != nil && o.shown.scroll(k.name) }
@@ -119,11 +123,11 @@ func (a *ask) loadForecast() action {
 	a.loads++
 	load := a.loads
 	call := a.RunningCall
-	return func(_ context.Context, s link) result {
+	return func(ctx context.Context, s link) result {
 		s.ticket.Done()
-		f := forecast{ready: true, rule: s.RuleFor(call)}
+		f := forecast{ready: true, rule: s.root.RuleFor(call)}
 		if call.Ask.Kind == midturn.ForApproval {
-			f.diff, f.err = s.Workspace.Files.Preview(call.Call)
+			f.diff, f.err = s.preview(ctx, call)
 		}
 		return result{then: func() {
 			if load == a.loads {
@@ -134,8 +138,21 @@ func (a *ask) loadForecast() action {
 	}
 }
 
-// draw draws the ask in view in about room rows. What does not fit is counted, and scrolls.
-func (o *openAsks) draw(place *answering, busy bool, width, room int) []string {
+// preview returns the diff that a call would make, in the folder of the agent that asks.
+func (s link) preview(ctx context.Context, call midturn.RunningCall) (string, error) {
+	ctx, release := context.WithCancel(ctx)
+	defer release()
+	asker, err := s.to(ctx, call.SessionID)
+	if err != nil {
+		return "", err
+	}
+	files := s.root.Workspace.Files
+	files.Dir = asker.dir
+	return files.Preview(call.Call)
+}
+
+// draw draws the ask in view, above the editor of s, in about room rows. What does not fit is counted, and scrolls.
+func (o *openAsks) draw(s *session, place *answering, width, room int) []string {
 	a := o.shown
 	if a == nil {
 		return nil
@@ -167,10 +184,10 @@ func (o *openAsks) draw(place *answering, busy bool, width, room int) []string {
 	if below > 0 {
 		more = append(more, "pgdn "+text.Amber.Paint(text.Count(below, "more line")))
 	}
-	return boxed(text.Amber, text.Cut(o.heading(a, busy), width), rows, strings.Join(more, "  "))
+	return boxed(text.Amber, text.Cut(o.heading(s, a, width), width), rows, strings.Join(more, "  "))
 }
 
-func (o *openAsks) heading(a *ask, busy bool) string {
+func (o *openAsks) heading(s *session, a *ask, width int) string {
 	heading := "Allow this?"
 	switch {
 	case a.isQuestion():
@@ -182,11 +199,25 @@ func (o *openAsks) heading(a *ask, busy bool) string {
 	if len(o.all) > 1 {
 		heading += text.Grey.Paint(fmt.Sprintf(" · %d of %d", slices.Index(o.all, a)+1, len(o.all)))
 	}
-	if !busy && !a.Detached {
+	if s.root().holds(a) {
 		heading += text.Grey.Paint(" · takes effect on resume")
+	}
+	if a.named(s) {
+		heading = a.asker.title(max(width-text.Width(heading)-3, width/3)) + text.Grey.Paint(" · ") + heading
 	}
 	return heading
 }
+
+// holds reports whether the root would only store the answer to an ask.
+func (s *session) holds(a *ask) bool {
+	if a.SessionID == "" {
+		return !wire.Working(s.state) && !a.Detached
+	}
+	return slices.ContainsFunc(s.children, func(c midturn.Child) bool { return within(a.SessionID, c.SessionID) && c.State == midturn.ChildHeld })
+}
+
+// named reports whether the screen of s has to say who asks.
+func (a *ask) named(s *session) bool { return a.SessionID != "" || s.parent != nil }
 
 func (a *ask) isQuestion() bool {
 	return a.Ask.Kind == midturn.ForResult && a.Call.Name == asks.UserTool

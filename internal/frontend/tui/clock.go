@@ -39,8 +39,9 @@ func (c *clock) start(u *ui) tea.Cmd {
 
 // spinning reports whether time shows. A wait for the user may take a week, and costs nothing.
 func spinning(u *ui) bool {
-	rests := u.session.state.Waiting && !u.keys.guard.up(time.Now()) // the hints change when the guard falls
-	return wire.Working(u.session.state) && !rests || u.actions.busy()
+	guarded := u.keys.guard.up(time.Now()) // the hints change when the guard falls
+	works := func(s *session) bool { return wire.Working(s.state) && (!s.state.Waiting || guarded) }
+	return u.actions.busy() || slices.ContainsFunc(u.session.path(), works)
 }
 
 func tick() tea.Cmd { return tea.Tick(tickTime, func(time.Time) tea.Msg { return tickMsg{} }) }

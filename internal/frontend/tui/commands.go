@@ -27,6 +27,8 @@ type command struct {
 	idle bool
 	// leaves lets it run all the same while the session only waits for an answer, which it does in its file too.
 	leaves bool
+	// main refuses it inside a sub-agent.
+	main bool
 
 	// offers completes its argument, where that is no path.
 	offers offers
@@ -51,22 +53,24 @@ func builtins() []command {
 		{name: "answer", about: "Turn to an approval or a question", run: plain(turnToAsk)},
 		{name: "background", about: "Let the running tools go on as jobs", run: does(background)},
 		{name: "jobs", about: "Show, stop or detach a job", run: plain(chooseJob)},
+		{name: "agents", about: "Step into a sub-agent, also one that has ended", run: plain(chooseAgent)},
+		{name: "back", about: "Step back out of a sub-agent, which goes on", run: plain(stepBack)},
 		{name: "queue", about: "Select a queued input", run: plain(selectLast)},
 		{name: "take", about: "Take the queue back into the editor", run: does(takeBack)},
 		{name: "stop", about: "Stop the run and its jobs, and take the queue back", run: plain(func(u *ui) { u.session.stop(stopRun) })},
 		{name: "pause", about: "Stop after this turn and hold the queue", run: does(pauseRun)},
 		{name: "continue", about: "Resume a held queue", run: does(resumeRun)},
-		{name: "model", takes: "[NAME]", about: "Choose the model", offers: modelNames, run: chooseModel},
-		{name: "settings", about: "Change the queue modes, thinking and more", run: plain(openSettings)},
+		{name: "model", takes: "[NAME]", about: "Choose the model", main: true, offers: modelNames, run: chooseModel},
+		{name: "settings", about: "Change the queue modes, thinking and more", main: true, run: plain(openSettings)},
 		{name: "image", takes: "PATH", about: "Attach an image", run: func(u *ui, path string) { attach(u.session, u.composer.editor, unquote(path), "") }},
 		{name: "editor", about: "Write in $EDITOR", run: plain(func(u *ui) { editOutside(u, u.composer.editor) })},
 		{name: "transcript", about: "Read the whole conversation", run: plain(showTranscript)},
 		{name: "copy", about: "Copy the last reply", run: plain(copyAnswer)},
-		{name: "compact", takes: "[FOCUS]", about: "Summarize the start of the conversation", idle: true, run: func(u *ui, focus string) { u.session.do(compact(focus)) }},
-		{name: "name", takes: "NAME", about: "Name this session", run: func(u *ui, name string) { u.session.do(rename(name)) }},
-		{name: "rewind", about: "Go back to before an earlier input, and undo edits", idle: true, leaves: true, run: plain(choosePoint)},
-		{name: "new", about: "Begin a new session", idle: true, leaves: true, run: plain(func(u *ui) { switchTo(u, "") })},
-		{name: "resume", takes: "[ID]", about: "Open a saved session", idle: true, leaves: true, offers: sessionIDs, run: chooseSession},
+		{name: "compact", takes: "[FOCUS]", about: "Summarize the start of the conversation", main: true, idle: true, run: func(u *ui, focus string) { u.session.do(compact(focus)) }},
+		{name: "name", takes: "NAME", about: "Name this session", main: true, run: func(u *ui, name string) { u.session.do(rename(name)) }},
+		{name: "rewind", about: "Go back to before an earlier input, and undo edits", main: true, idle: true, leaves: true, run: plain(choosePoint)},
+		{name: "new", about: "Begin a new session", main: true, idle: true, leaves: true, run: plain(func(u *ui) { switchTo(u, "") })},
+		{name: "resume", takes: "[ID]", about: "Open a saved session", main: true, idle: true, leaves: true, offers: sessionIDs, run: chooseSession},
 		{name: "quit", about: "Quit; a saved session keeps its queue", run: plain(askToQuit)},
 	}
 }
@@ -103,6 +107,18 @@ func errUnknownCommand(s string) error {
 	return fmt.Errorf("there is no command %s: see /help, or put a space before it to send it as text", firstWord(s))
 }
 
+func errOnlyMain(what string) error {
+	return fmt.Errorf("%s is only for the main agent: step back with shift+←", what)
+}
+
+func (u *ui) onlyInMain(what string, do func()) {
+	if u.session.parent == nil {
+		do()
+	} else {
+		u.problem = errOnlyMain(what).Error()
+	}
+}
+
 func firstWord(s string) string {
 	for word := range strings.FieldsSeq(s) {
 		return word
@@ -114,6 +130,8 @@ func (c command) needsArguments() bool { return c.takes != "" && c.takes[0] != '
 
 func (c command) call(u *ui, args string) error {
 	switch state := u.session.state; {
+	case c.main && u.session.parent != nil:
+		return errOnlyMain("/" + c.name)
 	case c.idle && wire.Working(state) && (!c.leaves || !state.Waiting):
 		return fmt.Errorf("/%s needs an idle agent: wait, /pause it, or stop it with esc", c.name)
 	case args != "" && c.takes == "":
@@ -169,7 +187,9 @@ func keyHelp() []hint {
 		{"alt+↑, ctrl+t", "Take the queue back into the editor; the run goes on"},
 		{"esc", "Stop the run and its jobs, and take the queue back. Twice when idle: rewind"},
 		{"ctrl+c", "Clear the editor; if it is empty, stop the run. Twice when idle: quit"},
-		{"↑", "Select in the queue, or with none go through the history"},
+		{"↑", "Select in the queue, then among the sub-agents; with neither, go through the history"},
+		{"shift+←", "Step back out of a sub-agent; ← too, in an empty editor"},
+		{"shift+↑", "Move what you wrote for a sub-agent to the main agent's editor"},
 		{"ctrl+p, ctrl+n", "Go through the history"},
 		{"ctrl+r", "Search the history; while the line under the editor offers it, resume"},
 		{`ctrl+j, \ enter`, "New line"},

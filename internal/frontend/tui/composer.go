@@ -3,6 +3,7 @@ package tui
 import (
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -15,8 +16,10 @@ import (
 )
 
 // composer is the lowest mode: the editor in which the user writes to the session on screen.
+// Each agent has its own, so text changes its addressee only when the user moves it.
 type composer struct {
 	writing
+	agent     agent
 	takenBack takenBack
 }
 
@@ -34,8 +37,15 @@ func (c *composer) press(k key) bool {
 	case u.keys.guard.blocks(k):
 	case k.name == "ctrl+c" && !c.editor.Empty():
 		u.history.Take(c.editor)
+	case k.name == "esc" && s.ended():
+		stepBack(u)
+		u.keys.guard.raise()
 	case k.closes():
 		c.stop(k)
+	case s.parent != nil && (k.name == "shift+left" || k.name == "left" && c.editor.Empty()):
+		stepBack(u)
+	case s.parent != nil && k.name == "shift+up" && !c.editor.Empty():
+		moveToMain(u)
 	case sendKeys[k.name] != "":
 		c.submit(sendKeys[k.name])
 	case k.name == resume:
@@ -61,7 +71,7 @@ func (c *composer) stop(k key) {
 	case s.shell != nil:
 		s.shell.cancel()
 	case k.name == "esc":
-		idle := !u.actions.busy() && s.atRest()
+		idle := !u.actions.busy() && s.atRest() && s.parent == nil
 		s.stop(escapeRun)
 		if idle && k.alt { // two presses that came as one
 			choosePoint(u)
@@ -75,12 +85,14 @@ func (c *composer) stop(k key) {
 	}
 }
 
-// vertical moves the caret, and past the editor's edge goes into the queue or the history.
+// vertical moves the caret, and past the editor's edge goes into the queue, the agents or the history.
 func (c *composer) vertical(k key) {
 	switch u := c.ui; {
 	case c.editor.Move(directions[k.name]):
 	case k.name == "up" && len(u.session.queue) > 0 && !u.history.Browsing():
 		selectLast(u)
+	case k.name == "up" && len(u.roster) > 0 && !u.history.Browsing():
+		pointAtAgent(u)
 	default:
 		u.history.Step(c.editor, directions[k.name])
 		c.menu.dismiss()
@@ -153,6 +165,8 @@ func (c *composer) send(d editor.Draft, behavior midturn.Behavior) error {
 func (c *composer) receive(drafts []editor.Draft, inputs []midturn.Accepted) {
 	for _, in := range inputs {
 		switch {
+		case in.FromAgent && !c.agent.isMain():
+			c.ui.session.log.Note(slog.LevelInfo, "Not delivered to "+c.agent.name()+", from an agent: "+in.Typed)
 		case in.FromAgent:
 			c.ui.session.log.Note(slog.LevelInfo, "Not delivered, from the agent's own command: "+in.Typed)
 		case in.Text != in.Typed && strings.HasPrefix(in.Typed, "/"):
@@ -162,13 +176,16 @@ func (c *composer) receive(drafts []editor.Draft, inputs []midturn.Accepted) {
 	c.editor.Prepend(append(drafts, typed(inputs)...)...)
 }
 
-func (c *composer) unsent() editor.Snapshot { return c.editor.Snapshot() }
+func (c *composer) unsent() unsent { return unsent{c.editor.Snapshot(), c.agent} }
 
 var queueHints = []hint{{"↑", "select"}, {"alt+↑/ctrl+t", "take back"}}
 
 func (c *composer) show(v *scene) {
 	c.writing.show(v)
 	v.queueHints = queueHints
+	if len(v.agents) > 0 {
+		v.addressee = c.agent.short()
+	}
 }
 
 func (c *composer) hints(now time.Time) []hint {
@@ -177,13 +194,14 @@ func (c *composer) hints(now time.Time) []hint {
 		return []hint{{"ctrl+c", "again to quit"}}
 	case c.menu.open():
 		return menuHints
+	case c.ui.session.parent != nil: // it has no shell
 	case strings.HasPrefix(opening, "!!"):
 		return []hint{{"enter", "run in the shell, hidden from the model"}}
 	case strings.HasPrefix(opening, "!"):
 		return []hint{{"enter", "run in the shell"}, {"!!", "hides it from the model"}}
 	}
 	s := c.ui.session
-	hints := append(c.sendHints(), c.escapeHints(now)...)
+	hints := slices.Concat(c.sendHints(), c.escapeHints(now), c.agentHints())
 	if s.asks.shown != nil {
 		hints = append([]hint{{text.Amber.With(text.Bold).Paint("tab"), "answer"}}, hints...)
 	}
@@ -199,9 +217,15 @@ func (c *composer) hints(now time.Time) []hint {
 
 func (c *composer) sendHints() []hint {
 	switch s := c.ui.session; {
+	case s.ended() && c.editor.Empty():
+		return nil
+	case s.ended():
+		return []hint{{"shift+↑", "move this text to the main agent"}}
+	case s.agent.State == midturn.ChildQueued:
+		return []hint{{"enter", "steer"}, {"alt+enter/ctrl+q", "follow-up"}}
 	case s.onlyJobs():
 		return []hint{{"enter", "send now"}, {"alt+enter/ctrl+q", "follow-up"}}
-	case wire.Working(s.state) && s.asks.blockTurn():
+	case wire.Working(s.state) && s.blocked():
 		return []hint{{"enter", "steer"}, {"ctrl+q", "follow-up"}, {"ctrl+s", "talk meanwhile"}}
 	case wire.Working(s.state):
 		return []hint{{"enter", "steer"}, {"alt+enter/ctrl+q", "follow-up"}, {"ctrl+s", "send now"}}
@@ -218,10 +242,27 @@ func (c *composer) escapeHints(now time.Time) []hint {
 		return []hint{{"esc", "again to rewind"}}
 	case s.shell != nil:
 		return []hint{{"esc", "stop your command"}}
+	case s.ended():
+	case s.parent != nil:
+		return []hint{{"esc", "stop " + s.agent.short()}}
+	case s.awaitedAgents() > 0:
+		return []hint{{"esc", "stop all"}}
 	case !s.state.Waiting && s.jobs.awaited() > 0 && (s.onlyJobs() || !wire.Working(s.state)):
 		return []hint{{"esc", "kill " + text.Count(s.jobs.awaited(), "job")}}
 	case s.state.Waiting || wire.Working(s.state):
 		return []hint{{"esc", "stop"}}
+	}
+	return nil
+}
+
+func (c *composer) agentHints() []hint {
+	switch s := c.ui.session; {
+	case s.parent != nil && c.editor.Empty():
+		return []hint{{"←", "back"}}
+	case s.parent != nil:
+		return []hint{{"shift+←", "back"}}
+	case len(c.ui.roster) > 0 && len(s.queue) == 0:
+		return []hint{{"↑", "agents"}}
 	}
 	return nil
 }

@@ -82,9 +82,9 @@ func (e *edit) show(v *scene) {
 	v.edited = e.original.ID
 }
 
-func (e *edit) unsent() editor.Snapshot {
+func (e *edit) unsent() unsent {
 	if now := e.editor.Snapshot(); !now.Same(e.opened) {
-		return now
+		return unsent{now, e.ui.composer.agent}
 	}
-	return editor.Snapshot{} // the queue has that
+	return unsent{} // the queue has that
 }

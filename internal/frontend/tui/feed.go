@@ -17,7 +17,7 @@ const frameTime = 16 * time.Millisecond
 
 // feed watches one session. Its batches are made off the loop, one at a time: first, and then next after each.
 type feed struct {
-	session *app.Session
+	link    link
 	ctx     context.Context // ends once the loop has taken the last batch, or wants no more
 	stop    context.CancelFunc
 	events  chan midturn.Event
@@ -34,18 +34,28 @@ type news struct {
 	events   []midturn.Event
 	inputs   chat.Inputs
 	status
-	calls []midturn.RunningCall
+	calls []midturn.RunningCall // with the asks of its descendants
 	ended bool
 }
 
 func newFeed(s *app.Session) *feed {
 	ctx, stop := context.WithCancel(context.Background())
-	return &feed{session: s, ctx: ctx, stop: stop, refresh: make(chan struct{}, 1)}
+	return &feed{link: linkTo(s), ctx: ctx, stop: stop, refresh: make(chan struct{}, 1)}
+}
+
+// childFeed keeps its child open until it is stopped.
+func childFeed(tree link, id string) (_ *feed, err error) {
+	f := newFeed(tree.root)
+	if f.link, err = tree.to(f.ctx, id); err != nil {
+		f.stop()
+		return nil, err
+	}
+	return f, nil
 }
 
 // first begins the watch, or begins it again, and brings its snapshot.
 func (f *feed) first() news {
-	snapshot, events := f.session.Watch(f.ctx)
+	snapshot, events := f.link.Watch(f.ctx)
 	f.events = make(chan midturn.Event, 1024)
 	f.behind = false
 	go func() {
@@ -62,8 +72,8 @@ func (f *feed) first() news {
 			}
 		}
 	}()
-	f.branch = gitBranch(f.session.Workspace.Dir)
-	n := news{feed: f, snapshot: &snapshot, status: status{snapshot.State, f.session.Cost(), f.branch}, calls: snapshot.Calls, inputs: chat.Inputs{}}
+	f.branch = gitBranch(f.link.dir)
+	n := news{feed: f, snapshot: &snapshot, status: f.status(snapshot.State), calls: snapshot.Calls, inputs: chat.Inputs{}}
 	for _, m := range snapshot.Messages {
 		n.lookUp(m)
 	}
@@ -90,12 +100,16 @@ func (f *feed) next() news {
 		}
 	}
 	if len(n.events) == 0 || slices.ContainsFunc(n.events, mayCheckOut) {
-		f.branch = gitBranch(f.session.Workspace.Dir)
+		f.branch = gitBranch(f.link.dir)
 	}
-	n.status = status{f.session.State(), f.session.Cost(), f.branch}
-	n.calls = f.session.Calls()
+	n.status = f.status(f.link.State())
+	n.calls = f.link.Calls()
 	f.last = time.Now()
 	return n
+}
+
+func (f *feed) status(state midturn.State) status {
+	return status{state: state, cost: f.link.cost(), branch: f.branch, children: f.link.Children()}
 }
 
 // mayCheckOut reports whether the Git branch may be another after an event.
@@ -111,7 +125,7 @@ func (n *news) lookUp(m *llm.Message) {
 	if m.InputID == "" {
 		return
 	}
-	if in, known := n.feed.session.Lookup(m.InputID); known {
+	if in, known := n.feed.link.Lookup(m.InputID); known {
 		n.inputs[m.InputID] = in
 	}
 }

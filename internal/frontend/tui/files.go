@@ -85,7 +85,7 @@ func paths(forShell, first bool) offers {
 		}
 		typedDir, base := path.Split(word[len(bang):])
 		dir := cmp.Or(strings.ReplaceAll(typedDir, `\`, ""), "./")
-		for _, file := range findFiles(ctx, s.Workspace.Dir, dir) {
+		for _, file := range findFiles(ctx, s.dir, dir) {
 			name := file[len(dir):]
 			if name[0] == '.' && !strings.HasPrefix(base, ".") || strings.ContainsFunc(name, unicode.IsControl) {
 				continue
@@ -132,7 +132,7 @@ func unquote(name string) string {
 // attach puts an image into an editor. If there is none by that name, otherwise
 // goes there instead; with no otherwise, that is a problem.
 func attach(s *session, e *editor.Editor, name, otherwise string) {
-	file := userfiles.Resolve(s.workspace.Dir, name)
+	file := userfiles.Resolve(s.link.dir, name)
 	s.doFirst(func(context.Context, link) result {
 		image, isImage, err := tools.LoadImage(file)
 		switch {

@@ -9,7 +9,6 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/midturn/midturn/internal/frontend/tui/text"
-	"github.com/midturn/midturn/internal/wire"
 )
 
 // frame is all that is drawn again when something changes. Its size depends on
@@ -21,10 +20,21 @@ type frame struct {
 	printable   bool // rows may be printed above it
 }
 
-// drawnJobs is good until news or a clock's tick, so a key does not draw the jobs again.
-type drawnJobs struct {
+// drawnWork is the agents and the jobs. It is good until news or a clock's tick, so typing does not draw them again.
+type drawnWork struct {
 	rows        []string
 	width, room int
+	pointed     *agent
+}
+
+// draw gives the agents up to half of the room, and the jobs a third of the rest.
+func (w *drawnWork) draw(s *session, v *scene, now time.Time, width, room int) []string {
+	if w.width != width || w.room != room || w.pointed != v.pointed {
+		agents := v.agents.draw(v.pointed, width, max(room/2, 1))
+		jobs := s.plainJobs().draw(now, width, max((room-len(agents))/3, 1))
+		*w = drawnWork{append(agents, jobs...), width, room, v.pointed}
+	}
+	return w.rows
 }
 
 // compose shares out the screen: first to the editor and what is under it, and last to the conversation.
@@ -34,16 +44,14 @@ func (sc *screen) compose(s *session, v *scene, now time.Time) frame {
 	box, caret := sc.box(v, width, max(room/3, 1))
 	below := append(v.below(width, max(room/3, 2)), "  "+s.footer(width-2))
 	left := room - len(box) - len(below)
-	if room := max(left/3, 1); sc.jobs.width != width || sc.jobs.room != room {
-		sc.jobs = drawnJobs{s.jobs.draw(now, width, room), width, room}
-	}
-	left -= len(sc.jobs.rows)
+	work := sc.work.draw(s, v, now, width, left)
+	left -= len(work)
 	queue := queueView{s, v, now}.draw(width, max(min(left, room/2), 1))
 	left -= len(queue)
 	aside := s.aside.draw(width-2, min(left, room/2))
 	left -= len(aside)
-	ask := s.asks.draw(v.answering, wire.Working(s.state), width-2, left)
-	above := slices.Concat(s.log.Live(now, left-len(ask)), aside, ask, sc.jobs.rows, queue)
+	ask := s.asks.draw(s, v.answering, width-2, left)
+	above := slices.Concat(s.log.Live(now, left-len(ask)), aside, ask, work, queue)
 
 	rows := slices.Concat(above, box, below)
 	caret.Y += len(above)
@@ -60,7 +68,7 @@ func (sc *screen) compose(s *session, v *scene, now time.Time) frame {
 
 // box draws the editor that has the caret, between two rules.
 func (sc *screen) box(v *scene, width, height int) ([]string, tea.Position) {
-	const mark = "› "
+	mark := strings.TrimPrefix(v.addressee+" › ", " ")
 	v.editor.SetWidth(width - text.Width(mark))
 	e := v.editor.View(height)
 	markStyle := text.Blue

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"math"
@@ -19,7 +20,7 @@ import (
 // askToQuit quits, unless that would kill work, or lose what a full disk has not taken. Each takes a second try.
 func askToQuit(u *ui) {
 	warnOfWork(warning{ui: u, doing: "Quitting", verb: "quit", again: "ctrl+d", goOn: func() {
-		err := private.Of(u.session.link).Store.Unsaved()
+		err := private.Of(u.session.link.root).Store.Unsaved()
 		if u.quit = err == nil || u.warned; !u.quit {
 			u.problem = err.Error() + "; or quit again, and lose the end of the conversation"
 			u.warned = true
@@ -31,11 +32,15 @@ func askToQuit(u *ui) {
 func (m *model) leave(out io.Writer) error {
 	s := m.ui.session
 	var killed []string
-	for _, d := range s.doomedWork() {
-		killed = append(killed, text.Amber.Paint("Killed the "+d.kind+": ")+d.title)
+	for _, d := range s.root().doomedWork() {
+		killed = append(killed, d.ended())
 	}
-	s.close()
+	for _, open := range s.path() {
+		open.close()
+	}
 	unsent := m.ui.finish()
+	root := s.link.root.Latest() // an action may have switched
+	below := queuedBelow(linkTo(root))
 	_ = m.keeper.close(unsent) // the drafts are printed below, and a failure was shown when it first came
 	err := m.app.Close()
 
@@ -44,7 +49,7 @@ func (m *model) leave(out io.Writer) error {
 			fmt.Fprintln(out, row) // the terminal may be gone, and then there is nobody to tell
 		}
 	}
-	defer printRows(parting(s.link.Latest(), len(s.asks.all), unsent)) // an action may have switched; if drawing has panicked, it may do so again
+	defer printRows(parting(root, below, len(s.asks.all), unsent)) // if drawing has panicked, it may do so again
 	printRows(slices.Concat(m.screen.unprinted, s.log.Final(), s.log.Live(time.Now(), math.MaxInt), killed))
 	return err
 }
@@ -56,22 +61,46 @@ func (u *ui) finish() []editor.Draft {
 	for _, k := range u.keys.waiting {
 		waiting.WriteString(k.text)
 	}
-	drafts := append(draftsOf(u.drafts()), editor.Draft{Text: waiting.String()})
+	drafts := append(draftsOf(u.drafts()), u.composer.agent.address(editor.Draft{Text: waiting.String()}))
+	tree := u.session.link
 	for _, r := range u.actions.finish() {
-		drafts = slices.Concat(drafts, r.back, typed(r.returned))
+		for _, d := range r.back {
+			drafts = append(drafts, tree.find(r.child).address(d))
+		}
+		for _, in := range r.returned {
+			if !in.FromAgent {
+				drafts = append(drafts, tree.find(cmp.Or(in.SessionID, r.child)).address(chat.Typed(in)))
+			}
+		}
+	}
+	return drafts
+}
+
+// queuedBelow returns what the user has queued in the root's descendants.
+func queuedBelow(root link) (drafts []editor.Draft) {
+	matters := func(a agent) bool { return a.Queued > 0 || a.works() }
+	for _, a := range slices.DeleteFunc(root.descendants(agent{}, matters), func(a agent) bool { return a.Queued == 0 }) {
+		root.visit(a, func(s link) {
+			for _, d := range typed(s.Queue()) {
+				drafts = append(drafts, a.address(d))
+			}
+		})
 	}
 	return drafts
 }
 
 // parting says where the queue is kept, and spells out what is kept nowhere.
-func parting(s *app.Session, asks int, unsent []editor.Draft) []string {
+func parting(s *app.Session, below []editor.Draft, asks int, unsent []editor.Draft) []string {
 	queue := s.Queue()
 	rows := listDrafts("Not sent:", unsent)
 	if s.Path == "" {
-		return append(listDrafts("This session was not saved. Still queued:", typed(queue)), rows...)
+		return append(listDrafts("This session was not saved. Still queued:", append(typed(queue), below...)), rows...)
 	}
 	if len(queue) > 0 {
 		rows = append(rows, text.Amber.Paint(keptIn(len(queue), s.Path)))
+	}
+	if len(below) > 0 {
+		rows = append(rows, text.Amber.Paint("Still queued for sub-agents: "+text.Count(len(below), "input")))
 	}
 	if asks > 0 {
 		rows = append(rows, text.Amber.Paint("Still waiting for your answer: "+text.Count(asks, "call")))

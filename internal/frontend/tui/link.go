@@ -20,11 +20,33 @@ import (
 //
 // This file has the actions that need nothing of the UI.
 type link struct {
-	*app.Session
+	*midturn.Session
+	root  *app.Session // the main session of its tree, which may be this one
+	child string       // its id, unless it is the root
+	dir   string       // a child may have a worktree
 	// ticket is an action's place in line. Later actions wait until
 	// this one returns, unless it hands its ticket to the session or gives it up.
 	ticket *order.Ticket
 }
+
+func linkTo(root *app.Session) link {
+	return link{Session: root.Session.Session, root: root, dir: root.Workspace.Dir}
+}
+
+// to returns the link to a child anywhere in the tree, or with "" to the root. It is good until ctx ends.
+func (s link) to(ctx context.Context, id string) (link, error) {
+	root := linkTo(s.root)
+	if id == "" {
+		return root, nil
+	}
+	session, err := root.Child(ctx, id)
+	if err != nil {
+		return link{}, err
+	}
+	return link{Session: session, root: s.root, child: id, dir: private.Of(session).Dir()}, nil
+}
+
+func (s link) cost() float64 { return private.Of(s).Store.Summary().Usage.Cost.Total() }
 
 func (s link) answer(ctx context.Context, id string, v verdict, text string) (err error) {
 	switch v {
@@ -84,7 +106,7 @@ func background(ctx context.Context, s link) result {
 }
 
 func nextThinking(ctx context.Context, s link) result {
-	level, err := s.NextThinking(ctx)
+	level, err := s.root.NextThinking(ctx)
 	if level == "" {
 		err = errors.New("this model has no thinking levels")
 	}
@@ -103,7 +125,7 @@ func compact(focus string) action {
 
 func rename(name string) action {
 	return func(ctx context.Context, s link) result {
-		return result{err: s.Rename(ctx, name)}
+		return result{err: s.root.Rename(ctx, name)}
 	}
 }
 

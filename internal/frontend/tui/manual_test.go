@@ -18,7 +18,7 @@ func TestTheManualHasAllThatHelpLists(t *testing.T) {
 		}
 	}
 	for _, h := range keyHelp() {
-		for key := range strings.SplitSeq(strings.ReplaceAll(h.key, "↑", "up"), ", ") {
+		for key := range strings.SplitSeq(strings.NewReplacer("↑", "up", "←", "left").Replace(h.key), ", ") {
 			if strings.Contains(key, "+") && !strings.Contains(strings.ToLower(manual), key) {
 				t.Errorf("the manual lacks %s", key)
 			}

@@ -76,7 +76,7 @@ func (n *menu) mentions(listing string) bool {
 func (n *menu) listFiles(listing string) {
 	n.ui.session.do(func(ctx context.Context, s link) result {
 		s.ticket.Done()
-		files := findFiles(ctx, s.Workspace.Dir, listing)
+		files := findFiles(ctx, s.dir, listing)
 		return result{then: func() {
 			if n.mentions(listing) {
 				n.files = files

@@ -47,7 +47,7 @@ func (m *model) Init() tea.Cmd { return m.ui.actions.wait }
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	u := m.ui
 	if _, isKey := msg.(tea.KeyPressMsg); !isKey {
-		m.screen.jobs = drawnJobs{}
+		m.screen.work = drawnWork{}
 	}
 	m.handle(msg)
 	if u.quit {
@@ -57,9 +57,9 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	if m.screen.width > 0 {
 		m.keeper.keep(u.drafts())
 		u.run(m.clock.start(u))
-		u.run(u.session.notify(m.away && !u.muted))
+		u.run(u.session.root().notify(m.away && !u.muted))
 		now := time.Now()
-		v := u.modes.draw(scene{label: u.session.label(now, m.clock.busySince), problem: u.problem}, now)
+		v := u.modes.draw(scene{label: u.session.label(now, m.clock.busySince), problem: u.problem, agents: u.roster}, now)
 		u.run(m.screen.draw(u.session, v, now))
 	}
 	cmd := tea.Batch(u.cmds...)
@@ -100,14 +100,16 @@ func (m *model) handle(msg tea.Msg) {
 }
 
 // View implements tea.Model.
-func (m *model) View() tea.View { return m.screen.view(m.ui.session.title()) }
+func (m *model) View() tea.View { return m.screen.view(m.ui.session.root().title()) }
 
 // resize also starts all that prints, which has to wait until a width is known.
 func (m *model) resize(width, height int) {
 	const narrowest = 20
 	s := m.ui.session
 	first := s.log.Width == 0
-	s.log.Width = max(width, narrowest) - 1
+	for _, open := range s.path() {
+		open.log.Width = max(width, narrowest) - 1
+	}
 	m.ui.run(m.screen.resize(width, height))
 	if first {
 		s.log.Print(greeting(s.workspace, m.options.Hint, s.log.Width-2))

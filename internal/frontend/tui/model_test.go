@@ -117,10 +117,11 @@ func TestTheFrameFitsAnyWindow(t *testing.T) {
 		"a long draft": {tea.PasteMsg{Content: strings.Repeat("長い下書き and more\n", 9)}},
 		"the menu":     {letter('/')},
 		"a selection":  {special(tea.KeyUp)},
+		"an agent":     {special(tea.KeyUp), special(tea.KeyUp), special(tea.KeyUp), special(tea.KeyUp)},
 		"a picker":     {tea.PasteMsg{Content: "/settings"}, special(tea.KeyEnter)},
 		"a problem":    {tea.PasteMsg{Content: "/new"}, special(tea.KeyEnter)},
 	} {
-		m := shown(t, busyApp(t, 2))
+		m := withAgents(shown(t, busyApp(t, 2)), 30)
 		for _, key := range keys {
 			m.Update(key)
 		}
@@ -170,6 +171,7 @@ var burdens = []struct {
 	{"2000 messages", func(tb testing.TB) *model { return shown(tb, busyApp(tb, 2000)) }},
 	{"5000-line diff", func(tb testing.TB) *model { return withDiff(tb, 5000) }},
 	{"5000-line approval", func(tb testing.TB) *model { return withApproval(tb, 5000) }},
+	{"1000 agents", func(tb testing.TB) *model { return withAgents(shown(tb, busyApp(tb, 0)), 1000) }},
 	{"32 jobs", func(tb testing.TB) *model {
 		m := shown(tb, busyApp(tb, 0))
 		job := midturn.RunningCall{Background: true, Started: time.Now(), Partial: tool.Text(strings.Repeat("some output\n", 2000))}
@@ -177,6 +179,41 @@ var burdens = []struct {
 		m.Update(news{feed: m.ui.session.feed, status: m.ui.session.status, calls: slices.Repeat([]midturn.RunningCall{job}, 32)})
 		return m
 	}},
+}
+
+// withAgents has eight that work, and the rest in line.
+func withAgents(m *model, agents int) *model {
+	status := m.ui.session.status
+	for i := range agents {
+		c := midturn.Child{SessionID: fmt.Sprint("s~", i), Description: strings.Repeat("長い説明 ", 20), State: midturn.ChildQueued, Queued: 1}
+		if i < 8 {
+			c.State = midturn.ChildRunning
+			c.Cost = 0.25
+			c.LastCall = &llm.Call{Name: "bash", Arguments: []byte(`{"command": "go test ./..."}`)}
+		}
+		status.children = append(status.children, c)
+	}
+	m.Update(news{feed: m.ui.session.feed, status: status})
+	return m
+}
+
+func TestManyAgentsTakeFewRowsAndTheRestAreCounted(t *testing.T) {
+	m := withAgents(shown(t, openApp(t)), 1000)
+	for _, size := range []struct {
+		width, height int
+		want          []string
+	}{
+		{100, 60, []string{"◇ agent 1 長い説明", "running · $ go test ./... 1 queued · $0.250", "◇ agent 9", "in line", "… 991 more: 991 in line"}},
+		{50, 14, []string{"◇ 1 長い説明", "1 queued · running · $0.250", "◇ 2", "… 998 more: 6 running"}},
+	} {
+		m.Update(tea.WindowSizeMsg{Width: size.width, Height: size.height})
+		view := strings.Join(strings.Fields(ansi.Strip(m.View().Content)), " ")
+		for _, want := range size.want {
+			if !strings.Contains(view, want) {
+				t.Errorf("%d×%d lacks %q:\n%s", size.width, size.height, want, ansi.Strip(m.View().Content))
+			}
+		}
+	}
 }
 
 // withDiff has an edit that has ended, and stays in the frame until the rest of its turn has.
@@ -285,8 +322,8 @@ func TestAnotherSessionIsShownWhileTheFirstRuns(t *testing.T) {
 	m.Update(m.ui.actions.wait())
 	other := m.ui.session.link
 	testkit.Must(t, other.WaitIdle(t.Context()))
-	if said := other.Snapshot().Messages; other.ID != "other" || len(said) != 2 || said[0].Text() != "x" {
-		t.Fatalf("%s is on screen, with %v", other.ID, said)
+	if said := other.Snapshot().Messages; other.root.ID != "other" || len(said) != 2 || said[0].Text() != "x" {
+		t.Fatalf("%s is on screen, with %v", other.root.ID, said)
 	}
 
 	stepInto(a.Current().ID)

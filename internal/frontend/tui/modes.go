@@ -7,7 +7,7 @@ import (
 	"github.com/midturn/midturn/internal/frontend/tui/editor"
 )
 
-// A mode is something that takes keys: [composer], [edit], [selection], [answering], [picker], [pager] or [warning].
+// A mode is something that takes keys: [composer], [edit], [selection], [pointing], [answering], [picker], [pager] or [warning].
 type mode interface {
 	// press reports whether the mode has used the key up. If not, it has left the stack as it was.
 	press(k key) bool
@@ -22,7 +22,7 @@ type (
 	// A refresher shows something that changes with the session.
 	refresher interface{ refresh() }
 	// A drafter holds text that must outlive the process.
-	drafter interface{ unsent() editor.Snapshot }
+	drafter interface{ unsent() unsent }
 	// A completer is told after each key whether another mode covers it.
 	completer interface{ complete(covered bool) }
 )
@@ -54,11 +54,13 @@ func (s modes) refresh() {
 
 // scene is all that the frame takes from the modes.
 type scene struct {
-	editor  *editor.Editor // has the caret
-	label   string         // of the rule above it
-	edited  string         // the id of the queued input that is being edited
-	folds   *editor.Editor // knows the user's pastes
-	problem string
+	editor    *editor.Editor // has the caret
+	addressee string         // stands before it, if more than one agent could get its text
+	label     string         // of the rule above it
+	edited    string         // the id of the queued input that is being edited
+	folds     *editor.Editor // knows the user's pastes
+	problem   string
+	agents    roster
 	foreground
 }
 
@@ -69,6 +71,7 @@ type foreground struct {
 	list       func(width, height int) []string // under the editor
 	queueHints []hint
 	selected   string     // the id of a queued input
+	pointed    *agent     // among the agents
 	answering  *answering // the user's place in an ask
 	pager      *pager     // takes the whole screen
 }

@@ -154,6 +154,7 @@ func (p *picker) hints(time.Time) []hint {
 
 func (p *picker) show(v *scene) {
 	v.editor = &p.filter
+	v.addressee = ""
 	v.label = text.Bold.Paint(p.title)
 	v.list = p.draw
 }

@@ -114,6 +114,10 @@ func (q queueView) when(i int) string {
 		return "held: being edited"
 	case edited >= 0 && i > edited:
 		return "held: behind the edit"
+	case q.s.ended():
+		return "held: this agent has ended"
+	case q.s.agent.State == midturn.ChildQueued:
+		return "once it has its turn"
 	case !wire.Working(s):
 		return "held: " + whyHeld(s.Stopped)
 	case s.Pausing:
@@ -151,8 +155,10 @@ func (q queueView) nextRequest() string {
 		return "with the retry, in " + q.s.retry.left(q.now)
 	case q.s.onlyJobs():
 		return "now"
-	case q.s.asks.blockTurn():
+	case q.s.blocked():
 		return "after your answer; ctrl+s sends now"
+	case q.s.onlyAgents():
+		return "after " + text.Count(q.s.awaitedAgents(), "agent") + "; ctrl+s sends now"
 	case len(calls) == 1:
 		return fmt.Sprintf("after `%s`, running %s", text.Cut(calls[0].Title(), 24), text.Duration(q.now.Sub(calls[0].Started)))
 	case len(calls) > 1:

@@ -18,7 +18,7 @@ const commandsStay = "The effects of commands stay."
 
 func choosePoint(u *ui) {
 	loadPicker(u, "Go back to before", "choose", "there is no earlier input to go back to", func(ctx context.Context, s link) (choices []choice, _ error) {
-		points, err := s.Points(ctx)
+		points, err := s.root.Points(ctx)
 		for _, p := range slices.Backward(points) {
 			c := choice{label: cmp.Or(p.Typed, "(an image)"), hidden: strings.ToLower(p.Typed), pick: func() { offerUndo(u, p) }}
 			if len(p.Changes) > 0 {
@@ -33,7 +33,7 @@ func choosePoint(u *ui) {
 // offerUndo rewinds at once if no file has changed since. Otherwise the choice that touches none comes first.
 func offerUndo(u *ui, p app.Point) {
 	u.session.doFirst(func(_ context.Context, s link) result {
-		dir := s.Workspace.Dir
+		dir := s.root.Workspace.Dir
 		plan := tools.PlanUndo(dir, p.Changes)
 		if len(plan) == 0 {
 			return result{then: func() { rewind(u, p, nil) }}
@@ -74,13 +74,13 @@ func rewind(u *ui, p app.Point, plan []tools.Undo) {
 		if !known {
 			in = midturn.Accepted{Input: midturn.Input{Text: p.Message.Text()}, Typed: p.Typed, TypedImages: llmx.Images(p.Message)}
 		}
-		left, err := old.Rewind(ctx, p, plan)
+		left, err := old.root.Rewind(ctx, p, plan)
 		r := leftBehind(old, left, err)
 		if err != nil {
 			return r
 		}
 		r.returned = append([]midturn.Accepted{in}, r.returned...)
-		r.then = func() { reportRewind(u.session, old.Path != "", plan) }
+		r.then = func() { reportRewind(u.session, old.root.Path != "", plan) }
 		return r
 	})
 }

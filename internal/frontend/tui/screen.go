@@ -23,7 +23,7 @@ type screen struct {
 	width, height int
 	measure       ansi.Method // how the renderer counts columns
 	frame         frame
-	jobs          drawnJobs
+	work          drawnWork
 	resizing      resizing
 	unprinted     []string
 	asked         bool // a printTurnMsg is on its way

@@ -27,6 +27,11 @@ func (p *selection) press(k key) bool {
 	s := u.session
 	switch at := s.queue.index(p.id); k.name {
 	case "up":
+		if at == 0 && len(u.roster) > 0 {
+			u.modes.pop()
+			pointAtAgent(u)
+			break
+		}
 		p.moveTo(max(at-1, 0), len(s.queue) > 0)
 	case "down":
 		p.moveTo(at+1, at >= 0 && at+1 < len(s.queue))

@@ -17,21 +17,23 @@ import (
 	"github.com/midturn/midturn/internal/workspace/shell"
 )
 
-// session is all that the UI has of one session. It knows nothing of the modes, the screen
-// or any other session, so several can exist side by side. Its feed tells it what happens, and it
+// session is all that the UI has of one session. It knows nothing of the modes or the screen,
+// so several can exist side by side: the one on screen, and its ancestors. Its feed tells it what happens, and it
 // changes the session only by actions: it never guesses what one of those will do.
 type session struct {
 	link      link
 	workspace *workspace.Workspace
 	actions   *actions
 	feed      *feed
+	parent    *session // nil for the root
+	agent     agent    // what its parent has last told of it
 
 	// What the session has told.
 	status
 	log     chat.Log
 	queue   queue
 	jobs    jobs
-	asks    openAsks
+	asks    *openAsks // of the whole tree, as the root has told them
 	retry   retry
 	outcome string // of the last run that ended here
 	alert   string // for a user who looks elsewhere; it waits to be sent
@@ -43,7 +45,30 @@ type session struct {
 
 // newSession returns an empty session. Its feed's first batch fills it, once the log has a width.
 func newSession(f *feed, a *actions, log chat.Log) *session {
-	return &session{link: link{Session: f.session}, workspace: f.session.Workspace, actions: a, feed: f, log: log}
+	return &session{link: f.link, workspace: f.link.root.Workspace, actions: a, feed: f, log: log, asks: new(openAsks)}
+}
+
+// path returns the sessions from the root down to this one.
+func (s *session) path() []*session {
+	if s.parent == nil {
+		return []*session{s}
+	}
+	return append(s.parent.path(), s)
+}
+
+func (s *session) root() *session {
+	for s.parent != nil {
+		s = s.parent
+	}
+	return s
+}
+
+// ended reports whether it is a child that has given its report.
+func (s *session) ended() bool { return s.agent.State == midturn.ChildEnded }
+
+// blocked reports whether the turn under way cannot end until one of its own calls has an answer.
+func (s *session) blocked() bool {
+	return slices.ContainsFunc(s.asks.all, func(a *ask) bool { return a.SessionID == s.link.child && !a.Background })
 }
 
 // close ends the watch, and what the user has begun. The session itself stays open.
@@ -70,9 +95,10 @@ func (s *session) refresh() { wake(s.feed.refresh) }
 func (s *session) take(n news) tea.Cmd {
 	s.status = n.status
 	s.jobs = chat.Jobs(n.calls)
-	for _, a := range s.asks.set(n.calls) {
-		s.do(a.loadForecast())
-		s.alert = waitingForAnswer
+	s.log.Number = s.agent.number
+	s.log.Children = n.children
+	if s.parent == nil {
+		s.takeAsks(n.calls)
 	}
 	if n.snapshot != nil {
 		s.log.Load(*n.snapshot, n.inputs)
@@ -104,6 +130,14 @@ func (s *session) take(n news) tea.Cmd {
 	return nil
 }
 
+func (s *session) takeAsks(calls []midturn.RunningCall) {
+	for _, a := range s.asks.set(calls) {
+		a.asker = s.link.find(a.SessionID)
+		s.do(a.loadForecast())
+		s.alert = waitingForAnswer
+	}
+}
+
 func (s *session) send(in midturn.Input) {
 	if s.aside != nil && !s.aside.waiting { // the user has moved on
 		s.dropAside()
@@ -118,13 +152,14 @@ func (s *session) scroll(k key) bool {
 
 // atRest reports whether there is nothing to stop. It asks the session too, since a run may have just begun.
 func (s *session) atRest() bool {
-	return !wire.Working(s.state) && !wire.Working(s.link.State()) && len(s.queue)+s.jobs.awaited() == 0 && !s.asks.blockTurn()
+	return !wire.Working(s.state) && !wire.Working(s.link.State()) && len(s.queue)+s.jobs.awaited() == 0 && !s.blocked() && !s.state.MidTurn
 }
 
 // resumable reports whether the session is idle with something left to do.
 func (s *session) resumable() bool {
 	early := []midturn.Reason{midturn.Paused, midturn.Limited, midturn.Failed, midturn.Crashed}
-	return !wire.Working(s.state) && (len(s.queue) > 0 || s.asks.blockTurn() || slices.Contains(early, s.state.Stopped))
+	return !wire.Working(s.state) && !s.ended() && s.agent.State != midturn.ChildQueued &&
+		(len(s.queue) > 0 || s.blocked() || slices.Contains(early, s.state.Stopped))
 }
 
 // onlyJobs reports whether the run has nothing to do but wait for its jobs.
@@ -157,6 +192,8 @@ func (r *shellRun) show() {
 func (s *session) runShell(line string) error {
 	command, hidden := strings.CutPrefix(line[1:], "!")
 	switch command = strings.TrimSpace(command); {
+	case s.parent != nil:
+		return errOnlyMain("a !command")
 	case command == "":
 		return errors.New("say what to run, as in !ls")
 	case s.shell != nil:
@@ -167,7 +204,7 @@ func (s *session) runShell(line string) error {
 	s.shell = run
 	s.do(func(_ context.Context, l link) result {
 		defer cancel()
-		ran, err := l.Bash(l.ticket.In(ctx), command, hidden, run.write)
+		ran, err := l.root.Bash(l.ticket.In(ctx), command, hidden, run.write)
 		return result{err: err, then: func() {
 			s.shell = nil
 			run.show()

@@ -20,9 +20,9 @@ func chooseSession(u *ui, ref string) {
 		return
 	}
 	loadPicker(u, "Sessions", "open", "this folder has no other saved session", func(_ context.Context, s link) (choices []choice, _ error) {
-		saved, err := s.Workspace.Sessions.Survey()
+		saved, err := s.root.Workspace.Sessions.Survey()
 		for _, info := range saved {
-			if info.Path != s.Path && (!info.Unused || info.Title != "") {
+			if info.Path != s.root.Path && (!info.Unused || info.Title != "") {
 				choices = append(choices, choice{
 					label: cmp.Or(info.Title, info.ID), facts: sessionFacts(info), hidden: info.Written, pick: func() { switchTo(u, info.Path) },
 				})
@@ -33,9 +33,9 @@ func chooseSession(u *ui, ref string) {
 }
 
 func sessionIDs(_ context.Context, s link, _ string) (choices []choice) {
-	saved, _ := s.Workspace.Sessions.Survey() // /resume tells why there are none
+	saved, _ := s.root.Workspace.Sessions.Survey() // /resume tells why there are none
 	for _, info := range saved {
-		if info.Path != s.Path {
+		if info.Path != s.root.Path {
 			choices = append(choices, choice{label: cmp.Or(info.Title, info.ID), facts: sessionFacts(info), value: info.ID, hidden: strings.ToLower(info.Title)})
 		}
 	}
@@ -56,9 +56,9 @@ func sessionFacts(s sessionfiles.Listed) string {
 // switchTo opens a saved session, or with "" a new one.
 func switchTo(u *ui, ref string) {
 	leaveSession(u, func(ctx context.Context, old link) result {
-		change := old.Switch
+		change := old.root.Switch
 		if ref == "" {
-			change = old.New
+			change = old.root.New
 		}
 		left, err := change(ctx, ref)
 		return leftBehind(old, left, err)
@@ -78,7 +78,7 @@ func leaveSession(u *ui, change action) {
 				return result{err: errors.New("the agent is working: wait, or stop it with esc")}
 			}
 			r := change(ctx, old)
-			if next := old.Latest(); next != old.Session {
+			if next := old.root.Latest(); next != old.root {
 				<-feed.ctx.Done() // the old session's last events are printed first
 				r.arrival = new(newFeed(next).first())
 			}
@@ -89,8 +89,8 @@ func leaveSession(u *ui, change action) {
 
 // leftBehind says where the queue of the old session is kept, or hands it back.
 func leftBehind(old link, left []midturn.Accepted, err error) result {
-	if old.Path == "" || len(left) == 0 {
+	if old.root.Path == "" || len(left) == 0 {
 		return result{returned: left, err: err}
 	}
-	return result{note: keptIn(len(left), old.Path), err: err}
+	return result{note: keptIn(len(left), old.root.Path), err: err}
 }

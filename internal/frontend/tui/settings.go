@@ -27,7 +27,7 @@ func settings(u *ui) []choice {
 			value := !*off
 			*off = value
 			u.session.do(func(_ context.Context, s link) result {
-				return result{err: workspace.SaveSetting(s.Workspace, key, value)}
+				return result{err: workspace.SaveSetting(s.root.Workspace, key, value)}
 			})
 		}}
 	}
@@ -46,10 +46,10 @@ func settings(u *ui) []choice {
 		setting("Thinking level", thinking, nextThinking),
 		own("Show thinking", "hideThinkingBlock", &u.session.log.HideThinking),
 		setting("Compact when full", onOff(!state.Compaction.Off), func(_ context.Context, s link) result {
-			return result{err: s.SetAutoCompaction(s.State().Compaction.Off)}
+			return result{err: s.root.SetAutoCompaction(s.State().Compaction.Off)}
 		}),
 		setting("Retry failed requests", onOff(!state.Retry.Off), func(_ context.Context, s link) result {
-			return result{err: s.SetAutoRetry(s.State().Retry.Off)}
+			return result{err: s.root.SetAutoRetry(s.State().Retry.Off)}
 		}),
 		own("Notify when you are away", "muteNotifications", &u.muted),
 	}
@@ -75,7 +75,7 @@ func chooseModel(u *ui, name string) {
 		return
 	}
 	u.session.doFirst(func(_ context.Context, s link) result {
-		models := s.Models()
+		models := s.root.Models()
 		current := s.State().Model
 		var choices []choice
 		for _, info := range models {
@@ -93,10 +93,10 @@ func chooseModel(u *ui, name string) {
 
 func setModel(provider, id string, asDefault bool) action {
 	return func(ctx context.Context, s link) result {
-		info, err := s.ChooseModel(ctx, provider, id)
+		info, err := s.root.ChooseModel(ctx, provider, id)
 		note := "The next request goes to " + llmx.Name(info)
 		if err == nil && asDefault {
-			err = s.SaveDefaultModel(info)
+			err = s.root.SaveDefaultModel(info)
 			note += ", which is now the default"
 		}
 		if err != nil {
@@ -107,7 +107,7 @@ func setModel(provider, id string, asDefault bool) action {
 }
 
 func modelNames(_ context.Context, s link, _ string) (choices []choice) {
-	for _, info := range s.Models() {
+	for _, info := range s.root.Models() {
 		name := llmx.Name(info)
 		choices = append(choices, choice{label: name, value: name, hidden: strings.ToLower(name)})
 	}

@@ -18,9 +18,10 @@ import (
 
 // status is read anew with each batch of news, so it may be ahead of that batch's events, and is never behind them.
 type status struct {
-	state  midturn.State
-	cost   float64 // in US dollars
-	branch string
+	state    midturn.State
+	cost     float64 // in US dollars
+	branch   string
+	children []midturn.Child
 }
 
 type retry struct {
@@ -47,12 +48,28 @@ const waitingForAnswer = "Waiting for your answer"
 
 // label says what the session is doing, for the rule above the editor.
 func (s *session) label(now, busySince time.Time) string {
+	label := s.activity(now, busySince)
+	if s.parent == nil {
+		return label
+	}
+	const frameWidth = 10 // the gaps, and some of the rule
+	description := text.Cut(text.Line(s.agent.Description), max(s.log.Width-text.Width(label)-frameWidth, s.log.Width/3))
+	return joinFacts(chat.AgentColour.With(text.Bold).Paint(description), label)
+}
+
+func (s *session) activity(now, busySince time.Time) string {
+	switch {
+	case s.ended():
+		return text.Grey.Paint("Ended: " + cmp.Or(heldFor[s.state.Stopped], "it has reported"))
+	case s.agent.State == midturn.ChildQueued:
+		return text.Grey.Paint("Waiting for its turn")
+	}
 	if s.state.Waiting && s.shell == nil {
 		return text.Amber.Paint(waitingForAnswer)
 	}
 	since := max(now.Sub(busySince), 0)
 	if doing := s.doing(now, since); doing != "" {
-		if !s.state.Retrying { // that has a clock of its own
+		if !s.state.Retrying && s.parent == nil { // a retry has a clock of its own, and this one is the tree's
 			doing += text.Grey.Paint(" · " + text.Duration(since))
 		}
 		spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
@@ -62,7 +79,7 @@ func (s *session) label(now, busySince time.Time) string {
 		return ""
 	}
 	held := text.Amber.Paint("Held: " + whyHeld(s.state.Stopped))
-	if jobs := count(s.jobs, func(job chat.Job) bool { return !job.Detached && !job.Asks() }); jobs > 0 {
+	if jobs := count(s.plainJobs(), func(job chat.Job) bool { return !job.Detached && !job.Asks() }); jobs > 0 {
 		held += text.Grey.Paint(" · " + text.Count(jobs, "job") + " still running")
 	}
 	return held
@@ -79,9 +96,11 @@ func (s *session) doing(now time.Time, since time.Duration) string {
 		return "Running your command"
 	case state.Pausing:
 		return text.Amber.Paint("Pausing after this turn")
+	case s.onlyAgents():
+		return "Waiting for " + text.Count(s.awaitedAgents(), "agent")
 	case s.onlyJobs():
 		return "Waiting for " + text.Count(s.jobs.awaited(), "job")
-	case state.Running && (len(s.log.Running()) > 0 || s.asks.blockTurn()):
+	case state.Running && (len(s.log.Running()) > 0 || s.blocked()):
 		return "Running tools"
 	case state.Running:
 		return s.log.Doing()
@@ -106,9 +125,9 @@ func (s *session) footer(width int) string {
 		facts += " · " + text.Tokens(s.state.ContextTokens) + " tokens"
 	}
 	if s.cost > 0 {
-		facts += fmt.Sprintf(" · $%.3f", s.cost)
+		facts += " · " + text.Dollars(s.cost)
 	}
-	place := abbreviate(s.workspace.Dir)
+	place := abbreviate(s.link.dir)
 	var branch string
 	if s.branch != "" {
 		branch = " (" + text.Line(s.branch) + ")"

@@ -72,7 +72,7 @@ func TestASwitchInASecondSessionShowsItsSuccessor(t *testing.T) {
 		testkit.Must(t, err)
 		m.ui.show(newFeed(second).first())
 		enter(m, "/new", "hello")
-		if shown := m.ui.session.link; shown.Workspace != second.Workspace || len(first.Queue()) > 0 {
+		if shown := m.ui.session.link; shown.root.Workspace != second.Workspace || len(first.Queue()) > 0 {
 			t.Errorf("the first session has got %v", first.Queue())
 		}
 	})

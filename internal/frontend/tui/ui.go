@@ -19,7 +19,9 @@ type ui struct {
 	session  *session // on screen. It changes only by an action that keys wait for.
 	actions  *actions
 	modes    modes
-	composer *composer // the lowest mode
+	composer *composer   // the lowest mode
+	others   []*composer // of agents that are not on screen: the main one's, and those that hold text
+	roster   roster
 	history  editor.History
 	keys     keys
 	problem  string    // shown until the next key
@@ -67,26 +69,29 @@ func (u *ui) press(k key) {
 	}
 }
 
-// guardWork keeps a key that backs out of a look at a job or an ask from ending it, if it is pressed twice.
+// guardWork keeps a key that backs out of a look at a job, an ask or an agent from ending it, if it is pressed twice.
 func (u *ui) guardWork(k key) {
-	if k.closes() && len(u.session.jobs)+len(u.session.asks.all) > 0 {
+	if k.closes() && len(u.session.jobs)+len(u.session.asks.all)+len(u.roster) > 0 {
 		u.keys.guard.raise()
 	}
 }
 
 // drafts returns all the text that the user has written and not sent, the uppermost first. It costs the same for any size.
-func (u *ui) drafts() (all []editor.Snapshot) {
+func (u *ui) drafts() (all []unsent) {
 	for _, m := range slices.Backward(u.modes) {
 		if d, ok := m.(drafter); ok {
 			all = append(all, d.unsent())
 		}
 	}
-	return append(all, u.history.Unsent())
+	for _, c := range u.others {
+		all = append(all, c.unsent())
+	}
+	return append(all, unsent{u.history.Unsent(), u.composer.agent})
 }
 
 func (u *ui) takeResults() {
 	for _, r := range u.actions.take() {
-		u.composer.receive(r.back, r.returned)
+		u.handBack(r.child, r.back, r.returned)
 		if r.err != nil {
 			u.problem = r.err.Error()
 		}
@@ -100,7 +105,10 @@ func (u *ui) takeResults() {
 			r.then()
 		}
 	}
-	u.session.refresh() // not every change of state has an event
+	for _, s := range u.session.path() {
+		s.refresh() // not every change of state has an event
+	}
+	u.listAgents()
 	u.run(u.actions.wait)
 	waiting := u.keys.waiting
 	u.keys.waiting = nil
@@ -110,11 +118,22 @@ func (u *ui) takeResults() {
 }
 
 func (u *ui) takeNews(n news) {
-	if n.feed != u.session.feed {
+	path := u.session.path()
+	at := slices.IndexFunc(path, func(s *session) bool { return s.feed == n.feed })
+	if at < 0 {
 		return
 	}
-	u.run(u.session.take(n))
-	if n.snapshot != nil {
+	s := path[at]
+	grown := len(n.children) != len(s.children)
+	u.run(s.take(n))
+	if grown {
+		u.renumber()
+	}
+	if s != u.session {
+		s.log.Final() // it is printed anew when the user steps back
+	}
+	u.listAgents()
+	if n.snapshot != nil && s.parent == nil {
 		for _, message := range n.snapshot.Messages {
 			if in, ok := n.inputs[message.InputID]; ok && in.Source == "" {
 				u.history.Recall(chat.Typed(in))
@@ -124,7 +143,7 @@ func (u *ui) takeNews(n news) {
 	u.modes.refresh()
 }
 
-// show puts a session on screen, given its first news. The one that was there goes on, if it is open.
+// show puts another root on screen, given its first news. The one that was there goes on, if it is open.
 func (u *ui) show(first news) {
 	old := u.session
 	old.close()
@@ -132,4 +151,5 @@ func (u *ui) show(first news) {
 	u.session = newSession(first.feed, u.actions, chat.Log{Width: old.log.Width, HideThinking: old.log.HideThinking, Fold: old.log.Fold})
 	u.session.log.Print(append(old.log.Final(), rule("Another session", old.log.Width)))
 	u.takeNews(first)
+	u.dropChildren()
 }

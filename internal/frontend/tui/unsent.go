@@ -11,6 +11,14 @@ import (
 	"github.com/midturn/midturn/internal/frontend/tui/stash"
 )
 
+// unsent is text that the user has written for an agent.
+type unsent struct {
+	editor.Snapshot
+	agent agent
+}
+
+func (u unsent) same(other unsent) bool { return u.Same(other.Snapshot) }
+
 // keeper writes the history and the drafts off the loop, so that a key never waits for the disk. A nil one keeps nothing.
 type keeper struct {
 	stash   *stash.Stash
@@ -20,14 +28,14 @@ type keeper struct {
 	writing sync.WaitGroup
 
 	mu     sync.Mutex // guards the rest
-	drafts []editor.Snapshot
+	drafts []unsent
 	texts  []string // for the history
 }
 
 // restoreUnsent brings back the project's history and abandoned drafts, and returns what keeps them from here on.
 func restoreUnsent(u *ui) *keeper {
 	s := u.session
-	if s.link.Path == "" {
+	if s.link.root.Path == "" {
 		return nil
 	}
 	k := &keeper{stash: stash.New(s.workspace.AgentDir, s.workspace.Dir), changed: make(chan struct{}, 1), urgent: make(chan struct{}, 1), closing: make(chan struct{})}
@@ -51,13 +59,13 @@ func restoreUnsent(u *ui) *keeper {
 }
 
 // keep follows each message. It only compares snapshots, whatever their size.
-func (k *keeper) keep(drafts []editor.Snapshot) {
+func (k *keeper) keep(drafts []unsent) {
 	if k == nil {
 		return
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if !slices.EqualFunc(drafts, k.drafts, editor.Snapshot.Same) {
+	if !slices.EqualFunc(drafts, k.drafts, unsent.same) {
 		k.drafts = drafts
 		wake(k.changed)
 		if drafts[0].Same(editor.Snapshot{}) { // the user may just have sent it
@@ -101,11 +109,11 @@ func (k *keeper) write(warn func(string)) {
 	}
 }
 
-// draftsOf leaves out those that are blank.
-func draftsOf(snapshots []editor.Snapshot) (drafts []editor.Draft) {
+// draftsOf leaves out those that are blank. One for a child says so, since it comes back in the main agent's editor.
+func draftsOf(snapshots []unsent) (drafts []editor.Draft) {
 	for _, s := range snapshots {
 		if d := s.Draft(); !d.Blank() {
-			drafts = append(drafts, d)
+			drafts = append(drafts, s.agent.address(d))
 		}
 	}
 	return drafts

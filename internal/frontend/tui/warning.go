@@ -2,8 +2,10 @@ package tui
 
 import (
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/frontend/tui/chat"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
 )
@@ -20,17 +22,34 @@ type warning struct {
 // doomed is something that runs, and would not outlast the session.
 type doomed struct{ kind, title string }
 
-// doomedWork asks the session, since something may have begun since the UI last looked.
+const subAgent = "sub-agent"
+
+// ended is what is printed once it is gone.
+func (d doomed) ended() string {
+	if d.kind == subAgent {
+		return text.Amber.Paint("Stopped ") + d.title
+	}
+	return text.Amber.Paint("Killed the "+d.kind+": ") + d.title
+}
+
+// doomedWork is for the root. It asks the session, since something may have begun since the UI last looked.
 func (s *session) doomedWork() (list []doomed) {
+	for _, a := range s.link.childrenOf(agent{}) {
+		rests := a.State == midturn.ChildWaiting || a.State == midturn.ChildHeld
+		if a.State != midturn.ChildEnded && (!rests || s.link.root.Path == "") {
+			list = append(list, doomed{subAgent, a.name()})
+		}
+	}
 	for _, call := range s.link.Calls() {
 		switch title := (chat.Job{RunningCall: call}).Title(); {
-		case call.Background && (call.Ask == nil || s.link.Path == ""): // a session's file keeps an ask
+		case call.SessionID != "" || s.log.Delegates(call.Call):
+		case call.Background && (call.Ask == nil || s.link.root.Path == ""): // a session's file keeps an ask
 			list = append(list, doomed{"job", title})
 		case !call.Background && call.Ask == nil && !s.link.State().Waiting: // else it is in line behind an ask
 			list = append(list, doomed{"command", title})
 		}
 	}
-	commands := s.link.Owner.Leftovers()
+	commands := s.link.root.Owner.Leftovers()
 	if s.shell != nil {
 		commands = append(commands, s.shell.command)
 	}
@@ -42,7 +61,7 @@ func (s *session) doomedWork() (list []doomed) {
 
 // warnOfWork goes on at once if none would be killed.
 func warnOfWork(w warning) {
-	if w.doomed = w.ui.session.doomedWork(); len(w.doomed) > 0 {
+	if w.doomed = w.ui.session.root().doomedWork(); len(w.doomed) > 0 {
 		w.ui.modes.push(&w)
 	} else {
 		w.goOn()
@@ -69,12 +88,24 @@ func (w *warning) hints(time.Time) []hint {
 
 func (w *warning) show(v *scene) { v.list = w.draw }
 
-func (w *warning) draw(width, height int) []string {
+func (w *warning) effect() string {
+	var effects []string
+	agents := count(w.doomed, func(d doomed) bool { return d.kind == subAgent })
+	if agents > 0 {
+		effects = append(effects, "stops "+text.Count(agents, subAgent))
+	}
 	kind := "job"
-	if slices.ContainsFunc(w.doomed, func(d doomed) bool { return d.kind != kind }) {
+	if slices.ContainsFunc(w.doomed, func(d doomed) bool { return d.kind == "command" }) {
 		kind = "command"
 	}
-	rows := text.Prefix("  ", text.Amber.Wrap(width-2, w.doing+" kills "+text.Count(len(w.doomed), kind)+":"))
+	if agents < len(w.doomed) {
+		effects = append(effects, "kills "+text.Count(len(w.doomed)-agents, kind))
+	}
+	return strings.Join(effects, " and ")
+}
+
+func (w *warning) draw(width, height int) []string {
+	rows := text.Prefix("  ", text.Amber.Wrap(width-2, w.doing+" "+w.effect()+":"))
 	for i, d := range w.doomed {
 		if left := len(w.doomed) - i; left > 1 && len(rows)+1 >= height {
 			return append(rows, text.Grey.Paint("    … and "+text.Count(left, "other")))

@@ -56,9 +56,9 @@ func (w *writing) pressLast(k key) {
 	case "ctrl+o":
 		showTranscript(w.ui)
 	case "ctrl+l":
-		chooseModel(w.ui, "")
+		w.ui.onlyInMain("choosing a model", func() { chooseModel(w.ui, "") })
 	case "shift+tab":
-		s.do(nextThinking)
+		w.ui.onlyInMain("choosing a thinking level", func() { s.do(nextThinking) })
 	case "ctrl+g":
 		editOutside(w.ui, w.editor)
 	default:

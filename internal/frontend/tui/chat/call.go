@@ -9,6 +9,7 @@ import (
 
 	"github.com/midturn/midturn/internal/base/asks"
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
@@ -28,6 +29,7 @@ type Call struct {
 	id, name string
 	subject  string // the command, the path, or else all arguments
 	written  string // what write was given
+	task     task
 	remark   string
 
 	result tool.Result
@@ -58,6 +60,10 @@ func newCall(call llm.Call) *Call {
 		Path     string `json:"path"`
 		Content  string `json:"content"`
 		Question string `json:"question"`
+
+		Description string `json:"description"`
+		Prompt      string `json:"prompt"`
+		ID          string `json:"id"`
 	}
 	c := &Call{id: call.ID, name: call.Name, subject: string(call.Arguments)}
 	if jsonx.Unmarshal(call.Arguments, &args) != nil {
@@ -73,6 +79,9 @@ func newCall(call llm.Call) *Call {
 		c.subject, c.written = cmp.Or(args.Path, "."), args.Content
 	case asks.UserTool:
 		c.subject = args.Question
+	case agentTool:
+		c.subject = cmp.Or(args.Description, c.subject)
+		c.task = task{prompt: args.Prompt, earlier: args.ID}
 	case "grep", "find":
 		c.subject = strings.TrimSpace(args.Pattern + " " + args.Path)
 	}
@@ -149,6 +158,8 @@ func (c *Call) head(width int, whole bool) []string {
 	name := text.Line(c.name)
 	if c.name == "bash" {
 		name = "$"
+	} else if c.Delegates() {
+		name += " " + c.task.number
 	}
 	if c.subject == "" {
 		return []string{text.Bold.Paint(name)}
@@ -163,6 +174,11 @@ func (c *Call) head(width int, whole bool) []string {
 // body returns the rows below the call, and what to remark beside it.
 func (c *Call) body(width int, whole bool) (rows []string, remark string) {
 	output := (&llm.Message{Content: c.result.Content}).Text()
+	if c.name == agentTool {
+		if report, ok := transcript.ReadReport(output); ok {
+			return c.reportBody(report, width, whole)
+		}
+	}
 	if c.name == "write" && !c.result.IsError {
 		output = c.written
 	}

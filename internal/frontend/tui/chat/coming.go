@@ -81,7 +81,7 @@ func (c *comingCall) take(b byte) {
 }
 
 func (c *comingCall) noteSubject() {
-	if c.depth == 1 && c.isValue && (c.key == "path" || c.key == "command" || c.key == "pattern") {
+	if c.depth == 1 && c.isValue && (c.key == "path" || c.key == "command" || c.key == "pattern" || c.key == "description" && c.name == agentTool) {
 		c.subject = strings.ToValidUTF8(string(c.read), "")
 	}
 }

@@ -48,6 +48,7 @@ type said struct {
 	input  midturn.Accepted // without its images, which would outlast the session's hold on them
 	images []text.Span
 	fold   func(editor.Draft) []text.Span
+	isTask bool // a sub-agent's, from its parent
 }
 
 // userEntry tells what the user said from the notes that stand in the conversation as user messages.
@@ -66,7 +67,7 @@ func (l *Log) userEntry(m *llm.Message, inputs Inputs) entry {
 	}
 	images := l.Fold(editor.Draft{Images: in.TypedImages})
 	in.Images, in.TypedImages = nil, nil
-	return said{in, images, l.Fold}
+	return said{in, images, l.Fold, l.Number != "" && in.FromAgent && in.Behavior == ""}
 }
 
 // background is context that nobody typed, such as a summary.
@@ -86,10 +87,16 @@ func folded(rows []string, most int, whole bool) []string {
 func (s said) rows(width int, whole bool) []string {
 	var spans []text.Span
 	name, colour := Kind(s.input.Behavior)
+	sender := Sender(&s.input)
+	if s.isTask {
+		name = "task"
+		colour = AgentColour
+		sender = ""
+	}
 	if name != "" {
 		spans = append(spans, text.Span{Text: name + "  ", Style: colour})
 	}
-	if sender := Sender(&s.input); sender != "" {
+	if sender != "" {
 		spans = append(spans, text.Span{Text: sender + ": ", Style: text.Grey})
 	}
 	draft := Typed(s.input)

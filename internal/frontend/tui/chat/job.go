@@ -18,10 +18,10 @@ import (
 // Job is a call that goes on in the background.
 type Job struct{ midturn.RunningCall }
 
-// Jobs returns those of the calls that are jobs.
+// Jobs returns those of a session's own calls that are jobs.
 func Jobs(calls []midturn.RunningCall) (list []Job) {
 	for _, call := range calls {
-		if call.Background {
+		if call.Background && call.SessionID == "" {
 			list = append(list, Job{call})
 		}
 	}
@@ -95,7 +95,7 @@ func (l *Log) updateJob(e midturn.CallUpdate) {
 		l.becameJob(e.RunningCall)
 		return
 	}
-	c := newCall(e.Call)
+	c := l.withChild(newCall(e.Call))
 	c.end(*e.Outcome)
 	if !e.Started.IsZero() {
 		c.took = time.Since(e.Started)
@@ -136,7 +136,9 @@ func (l *Log) addNotice(m *llm.Message, job *pijson.Job, show bool) {
 		if known.stage == jobEnded {
 			return
 		}
-		c.subject, c.written = known.subject, known.written
+		c.subject = known.subject
+		c.written = known.written
+		c.task = known.task
 	}
 	c.end(tool.Result{Content: llm.Text(transcript.NoticeOutcome(m)), IsError: job.IsError})
 	l.add(c, show)

@@ -33,9 +33,13 @@ type Log struct {
 	HideThinking bool
 	// Fold shows a user's text with its pastes folded.
 	Fold func(editor.Draft) []text.Span
+	// Number and Children are the session's own. A call that stands for a child is named after it.
+	Number   string
+	Children []midturn.Child
 
 	entries []entry
 	dropped int      // entries that are no longer kept
+	left    int      // counts the entries, those too, when another log took the screen
 	final   []string // rows that wait to be printed
 	last    *llm.Message
 
@@ -59,9 +63,7 @@ func (l *Log) Load(s midturn.Snapshot, inputs Inputs) {
 	l.endReply()
 	messages := s.Messages[slices.Index(s.Messages, l.last)+1:]
 	skipped := max(len(messages)-replayed, 0)
-	if skipped > 0 {
-		l.Print(text.Grey.Wrap(l.Width, "… "+text.Count(skipped, "earlier message")+": ctrl+o shows them"))
-	}
+	l.printSkipped(skipped)
 	for i, m := range messages {
 		l.addMessage(m, inputs, i >= skipped)
 	}
@@ -79,6 +81,9 @@ func (l *Log) Load(s midturn.Snapshot, inputs Inputs) {
 		c.missed = !slices.ContainsFunc(s.Calls, func(running midturn.RunningCall) bool { return running.Call.ID == c.id })
 	}
 	for _, running := range s.Calls {
+		if running.SessionID != "" {
+			continue
+		}
 		if running.Background {
 			l.becameJob(running)
 			continue
@@ -89,6 +94,39 @@ func (l *Log) Load(s midturn.Snapshot, inputs Inputs) {
 	}
 	answered := l.last != nil && l.last.Role == llm.Assistant && len(l.calls) == 0
 	l.inTurn = s.State.Running && !answered
+}
+
+// Leave returns the last final rows before another log takes the screen.
+func (l *Log) Leave() []string {
+	l.left = l.dropped + len(l.entries)
+	return l.Final()
+}
+
+// Return takes the screen from another log. Under a heading it prints what has come since
+// [Log.Leave], or since the start, and enough before that to fill about this many rows.
+func (l *Log) Return(heading []string, rows int) {
+	l.Final()
+	l.Print(heading)
+	unseen := min(l.dropped+len(l.entries)-l.left, replayed)
+	var blocks [][]string
+	for _, e := range slices.Backward(l.entries) {
+		if len(blocks) >= unseen && rows <= 0 {
+			break
+		}
+		blocks = append(blocks, e.rows(l.Width, false))
+		rows -= len(blocks[len(blocks)-1]) + 1
+	}
+	l.printSkipped(len(l.entries) - len(blocks))
+	for _, block := range slices.Backward(blocks) {
+		l.Print(block)
+	}
+	l.final = append(l.final, l.streamed...)
+}
+
+func (l *Log) printSkipped(messages int) {
+	if messages > 0 {
+		l.Print(text.Grey.Wrap(l.Width, "… "+text.Count(messages, "earlier message")+": ctrl+o shows them"))
+	}
 }
 
 // Clear forgets the conversation, for another to begin.
@@ -156,6 +194,7 @@ func (l *Log) Apply(event midturn.Event, inputs Inputs) {
 // SetRunning tells the log whether a run is under way. Without one, the calls of an open turn stand still.
 func (l *Log) SetRunning(running bool) {
 	for _, c := range l.calls {
+		l.withChild(c)
 		if !running {
 			c.Started = time.Time{}
 		} else if !l.running {
@@ -167,6 +206,7 @@ func (l *Log) SetRunning(running bool) {
 
 func (l *Log) updateCall(e midturn.CallUpdate) {
 	switch {
+	case e.SessionID != "": // a descendant's ask
 	case e.Background:
 		l.updateJob(e)
 	case e.Outcome == nil: // a ToolEnd tells the outcome
@@ -193,7 +233,7 @@ func (l *Log) addMessage(m *llm.Message, inputs Inputs, show bool) {
 		}
 		l.add(answer{m, l.HideThinking}, show)
 	case llm.ToolResult:
-		c := l.call(m.CallID, m.ToolName)
+		c := l.withChild(l.call(m.CallID, m.ToolName))
 		c.ended = true
 		c.setResult(tool.Result{Content: withoutPixels(m.Content), Details: m.Details, IsError: m.IsError})
 		l.calls = slices.DeleteFunc(l.calls, func(other *Call) bool { return other == c })
@@ -229,7 +269,7 @@ func (l *Log) compacted(e midturn.CompactionEnd) {
 		l.Note(slog.LevelError, "Compacting failed: "+e.Err.Error())
 	default:
 		l.Note(slog.LevelInfo, fmt.Sprintf("Compacted from %s to %s tokens.", text.Tokens(e.Result.TokensBefore), text.Tokens(e.Result.TokensAfter)))
-		l.add(note{e.Result.Summary, text.Grey}, false)
+		l.add(background(e.Result.Summary), false)
 	}
 }
 
@@ -296,7 +336,7 @@ func (l *Log) live(now time.Time, whole bool, most int) []string {
 		}
 	}
 	for _, c := range slices.Backward(slices.Concat(l.calls, l.jobs.ended, l.shells)) {
-		if room > 0 {
+		if inRoster := c.Delegates() && !c.ended && !c.asks && !whole; room > 0 && !inRoster {
 			add(c.draw(l.Width, whole, now, room))
 		}
 	}

@@ -2,6 +2,7 @@ package chat
 
 import (
 	"fmt"
+	"log/slog"
 	"runtime"
 	"strings"
 	"testing"
@@ -96,5 +97,42 @@ func TestAStreamingCallShowsItsPathWhereverThatComes(t *testing.T) {
 	}
 	if live := plain(l.Live(time.Time{}, 9)); !strings.HasPrefix(live, `○ edit dir/é\.go · 1 line,`) {
 		t.Errorf("the row is %q", live)
+	}
+}
+
+func TestACallHasItsChildsNumberInWhicheverOrderChildrenBegin(t *testing.T) {
+	second := llm.Call{ID: "2", Name: "agent", Arguments: []byte(`{"description": "Docs"}`)}
+	l := newLog(midturn.MessageEnd{Message: &llm.Message{Role: llm.Assistant, Content: []llm.Block{{Type: llm.CallBlock, Call: &second}}}})
+	l.Children = []midturn.Child{{CallID: "2"}}
+	l.SetRunning(true)
+	l.Children = []midturn.Child{{CallID: "1"}, {CallID: "2"}}
+	l.Apply(midturn.MessageEnd{Message: &llm.Message{Role: llm.ToolResult, CallID: "2"}}, nil)
+	if got := plain(l.Final()); got != "✓ agent 2 Docs\n" {
+		t.Errorf("the call is shown as %q", got)
+	}
+}
+
+func TestReturningPrintsAllThatWasMissedAndLittleElse(t *testing.T) {
+	l := newLog()
+	notes := func(lines ...string) {
+		for _, line := range lines {
+			l.Note(slog.LevelInfo, line)
+		}
+	}
+	notes("old", "recent")
+	l.Leave()
+	notes("missed", "too")
+	l.Apply(midturn.TextDelta{Text: "Streamed.\n\nand\nmore"}, nil)
+	for _, want := range []struct {
+		rows int
+		text string
+	}{
+		{1, "back … 2 earlier messages: ctrl+o shows them missed too Streamed."},
+		{6, "back … 1 earlier message: ctrl+o shows them recent missed too Streamed."},
+	} {
+		l.Return([]string{"back"}, want.rows)
+		if got := strings.Join(strings.Fields(plain(l.Final())), " "); got != want.text {
+			t.Errorf("with %d rows it prints %q", want.rows, got)
+		}
 	}
 }

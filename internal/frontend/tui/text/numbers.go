@@ -48,3 +48,6 @@ func Duration(d time.Duration) string {
 		return Count(s/86400, "day")
 	}
 }
+
+// Dollars spells a cost.
+func Dollars(cost float64) string { return fmt.Sprintf("$%.3f", cost) }
