@@ -16,8 +16,9 @@ import (
 const demoHelp = `Usage: midturn demo
 
 Runs a scripted model that reads this folder with the real tools, slowly enough
-to talk to. It needs no key, changes no file and saves nothing. With no terminal
-it sends a follow-up, a steer and a question of its own, and prints what happened.`
+to talk to, and starts two sub-agents that you can steer. It needs no key, changes
+no file and saves nothing. With no terminal it sends a follow-up, two steers and
+a question of its own, and prints what happened.`
 
 const demoHint = "This is a scripted model, with real read-only tools. While it works, type the name of a file and " +
 	"press Enter to steer it there, or press Ctrl+Q to queue a follow-up. Ctrl+S is heard at once, even during a slow step."
@@ -38,7 +39,7 @@ func runDemo(ctx context.Context, args []string) error {
 		return err
 	}
 	defer os.RemoveAll(empty)
-	opts, target := workspace.Options{AgentDir: empty, Tools: demo.Tools(), Warn: warn}, app.Target{Unsaved: true}
+	opts, target := workspace.Options{AgentDir: empty, Tools: demo.ToolsWithAgents(), Warn: warn}, app.Target{Unsaved: true}
 	if onTerminal() {
 		opts.Model, opts.Extensions = demo.Model(".", demoPace), []midturn.Extension{demo.SlowStep(".", demoSlowStep)}
 		target.Listen = listenForSenders

@@ -45,16 +45,28 @@ func reply(dir string, req *llm.Request) llmtest.Reply {
 	if named := namedFile(dir, p.heard); named != "" {
 		return use(text+"You named "+named+", so I am reading that one next.", "read", named)
 	}
+	if p.isHelper {
+		return p.help(text)
+	}
 	if p.listing == nil {
 		return use(text+"I am a scripted model that understands nothing, but my tools are real. First I list the folder.", "ls", ".")
+	}
+	if !p.delegated && offers(req, agentTool) {
+		return delegate(text, slices.DeleteFunc(p.listing, func(name string) bool { return !isPlainFile(dir, name) }))
+	}
+	if p.helping > 0 {
+		return llmtest.Say(text + "My sub-agents go on as jobs, and I will hear when they report.")
 	}
 	if p.isJob {
 		return llmtest.Say(text + "The count was at " + cmp.Or(p.howFar, "0%") + " when I last looked, and goes on as a job.")
 	}
-	if !p.began && slices.ContainsFunc(req.Tools, func(t llm.ToolSpec) bool { return t.Name == countTool }) {
+	if !p.began && offers(req, countTool) {
 		slow := llmtest.Use(countTool, "{}")
 		slow.Text = text + "Now a slow step. While it runs, type “how far?” and press Ctrl+S."
 		return slow
+	}
+	if p.delegated {
+		return llmtest.Say(text + "I am done: my sub-agents have done the reading.")
 	}
 	unread := slices.IndexFunc(p.listing, func(name string) bool { return isPlainFile(dir, name) && !slices.Contains(p.read, name) })
 	if !p.ended && unread >= 0 && len(p.read) < filesToRead {
@@ -66,14 +78,21 @@ func reply(dir string, req *llm.Request) llmtest.Reply {
 	return llmtest.Say(text + fmt.Sprintf("I am done: I read %d lines of %s.", p.lines, strings.Join(p.read, ", ")))
 }
 
+func offers(req *llm.Request, tool string) bool {
+	return slices.ContainsFunc(req.Tools, func(t llm.ToolSpec) bool { return t.Name == tool })
+}
+
 func (p *progress) opening() string {
 	text := fmt.Sprintf("Turn %d: ", p.turn)
 	if p.outcome != "" {
 		text += "The job has ended with “" + p.outcome + "”. "
 	}
+	for _, report := range p.reports {
+		text += report + " "
+	}
 	if len(p.heard) > 0 {
 		text += "I heard “" + strings.Join(p.heard, "” and “") + "”. "
-	} else if p.outcome == "" {
+	} else if p.outcome == "" && p.reports == nil {
 		text += "nothing new from you. "
 	}
 	return text

@@ -6,6 +6,8 @@ import (
 	"io"
 	"os"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/textx"
@@ -18,11 +20,12 @@ type Player struct {
 	Dir string
 	Out io.Writer
 
-	spoke bool
-	ask   func() error // returns once the question has its answer
+	spoke, steered atomic.Bool
+	mu             sync.Mutex   // guards Out, since sub-agents work side by side
+	ask            func() error // returns once the question has its answer
 }
 
-// Extension returns the hooks by which the player speaks up: during the first tool call, and half way through the slow step.
+// Extension returns the hooks by which the player speaks up: during the first tool call, during the first sub-agent's, and half way through the slow step.
 func (p *Player) Extension() midturn.Extension {
 	slow := counter(p.Dir, func(_ context.Context, percent int) error {
 		if percent == 50 {
@@ -34,13 +37,25 @@ func (p *Player) Extension() midturn.Extension {
 }
 
 func (p *Player) queueInputs(ctx context.Context, s *midturn.Session, _ llm.Call) error {
-	if p.spoke { // the script makes one call at a time
+	if s.Parent() != nil {
+		return p.steerHelper(ctx, s)
+	}
+	if p.spoke.Swap(true) {
 		return nil
 	}
-	p.spoke = true
 	if _, err := s.FollowUp(ctx, midturn.Input{Text: "Then sum up what you read."}); err != nil {
 		return err
 	}
+	_, err := s.Steer(ctx, midturn.Input{Text: p.steer()})
+	return err
+}
+
+// steerHelper speaks to the first sub-agent, and shows what that one does from then on.
+func (p *Player) steerHelper(ctx context.Context, s *midturn.Session) error {
+	if s.State().ID != s.Parent().Children()[0].SessionID || p.steered.Swap(true) {
+		return nil
+	}
+	s.Subscribe(func(event midturn.Event) { p.show(s, event) }) // until it closes
 	_, err := s.Steer(ctx, midturn.Input{Text: p.steer()})
 	return err
 }
@@ -67,39 +82,52 @@ func (p *Player) steer() string {
 // Play runs the task on a session that has the player's extension, and prints what happens.
 func (p *Player) Play(ctx context.Context, s *midturn.Session) error {
 	fmt.Fprint(p.Out, "midturn demo: a scripted model reads this folder with the real tools.\n",
-		"With no terminal to type at, the demo sends a follow-up, a steer and a question of its own.\n\n")
+		"With no terminal to type at, the demo sends a follow-up, two steers and a question of its own.\n\n")
 	p.ask = func() error { return askHowFar(ctx, s) } // not with the call's context, which may not wait for its own run
 	unsubscribe := s.Subscribe(func(event midturn.Event) { p.show(s, event) })
 	_, err := s.Prompt(ctx, midturn.Input{Text: Task})
 	unsubscribe()
 	if err == nil {
-		fmt.Fprint(p.Out, "\nThe steer was delivered right after the tool call. The question was answered at once, while the slow step went on.\n",
+		fmt.Fprint(p.Out, "\nEach steer was delivered right after a tool call, and the second reached only one of the two sub-agents.\n",
+			"The question was answered at once, while the slow step went on.\n",
 			"The follow-up was sent first, and waited until all the work was done.\n")
 	}
 	return err
 }
 
 func (p *Player) show(s *midturn.Session, event midturn.Event) {
+	row := func(label, text string) {
+		if s.Parent() != nil {
+			text = "[sub-agent 1] " + text
+		}
+		p.row(label, text)
+	}
 	switch e := event.(type) {
+	case midturn.ChildUpdate:
+		if e.StateChanged {
+			row("agent", e.Description+": "+string(e.State))
+		}
 	case midturn.InputUpdate:
 		in, _ := s.Lookup(e.ID)
 		kind := map[midturn.Behavior]string{"": "prompt", midturn.AsSteer: "steer", midturn.AsFollowUp: "follow-up", midturn.AsNow: "now"}[in.Behavior]
-		p.row(string(e.State), kind+": "+in.Text)
+		row(string(e.State), kind+": "+in.Text)
 	case midturn.MessageEnd:
 		if e.Message.Role == llm.Assistant {
-			p.row("model", e.Message.Text())
+			row("model", e.Message.Text())
 		}
 	case midturn.CallUpdate:
 		if e.Outcome == nil {
-			p.row("job", e.Call.Name+" goes on in the background")
+			row("job", e.Call.Name+" goes on in the background")
 		} else {
-			p.row("job", e.Call.Name+" has ended: "+(&llm.Message{Content: e.Outcome.Content}).Text())
+			row("job", e.Call.Name+" has ended: "+(&llm.Message{Content: e.Outcome.Content}).Text())
 		}
 	case midturn.ToolStart:
-		p.row("tool", e.Call.Name+" "+string(e.Call.Arguments))
+		row("tool", e.Call.Name+" "+string(e.Call.Arguments))
 	}
 }
 
 func (p *Player) row(label, text string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	fmt.Fprintf(p.Out, "%9s  %s\n", label, textx.Inert(textx.OneLine(text))) // a file's name can hold anything
 }

@@ -5,10 +5,12 @@ package ptytest
 import (
 	"bytes"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/midturn/midturn/internal/testkit"
 	"github.com/midturn/midturn/internal/testkit/terminal"
 )
 
@@ -179,15 +181,23 @@ func TestDemo(t *testing.T) {
 	u.Sees("scripted model", "▌ Look around", "esc stop")
 	u.Press("notes.txt", ctrl('s'))
 	u.Sees("▌ now notes.txt", "I heard")
-	u.Sees("counting:")
+	u.Sees("◇ agent 2", "↑ agents")
+	u.Press(up, enter, "notes.txt", enter)
+	u.Sees("─ agent 2", "▌ steer notes.txt", "You named notes.txt")
+	u.Press(left)
+	u.Sees("─ main agent", "✓ agent 1", "✓ agent 2 Read the next files · you spoke to it", "I know that you spoke to it", "counting:")
 	u.Press("how far?", ctrl('s'))
 	u.Sees("» count · went on as a job", "▌ now how far?", "The count was at", "» job count")
-	u.Sees("✓ count · job ended", "files: 1", "The job has ended")
-	u.idle()
-	u.Press("again", enter)
-	u.Sees("esc stop")
 	u.Press(ctrl('c'))
 	u.Until("the run to stop", func(s terminal.Screen) bool { return terminal.InOrder(s.Text(), "Stopped.", "enter send") })
 	u.Press(ctrl('d'))
 	u.Exits(0)
+}
+
+func TestTheDemoPlaysItselfWithNoTerminal(t *testing.T) {
+	u := newUser(t)
+	out := testkit.Start(t, u.atHome(exec.Command(testkit.Binary(), "demo"))).Exits(0)
+	if !terminal.InOrder(out, "delivered steer", "delivered [sub-agent 1] steer", "I know that you spoke to it", "delivered now", "count has ended: files: 1", "delivered follow-up") {
+		t.Errorf("it printed\n%s", out)
+	}
 }
