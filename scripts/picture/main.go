@@ -70,32 +70,41 @@ func prepare(t testkit.T, url string) *exec.Cmd {
 	for name, content := range map[string]string{
 		"backoff/.git/HEAD":       "ref: refs/heads/main\n",
 		"backoff/go.mod":          "module backoff\n\ngo 1.22\n",
+		"backoff/README.md":       "# backoff\n",
 		"backoff/backoff.go":      source,
 		"backoff/backoff_test.go": test,
 		".midturn/models.json": `{"providers": {"local": {"baseUrl": "` + url + `", "api": "openai-completions",
-			"models": [{"id": "scripted-model", "contextWindow": 32000}]}}}`,
+			"models": [{"id": "scripted-model", "contextWindow": 32000, "cost": {"input": 3, "output": 15}}]}}}`,
 	} {
 		testkit.WriteFile(t, filepath.Join(home, name), content)
 	}
 	cache := testkit.Start(t, exec.Command("go", "env", "GOCACHE")).Exits(0)
-	cmd := exec.Command(testkit.Build(t), "Cap the retry delay and run the tests.")
+	cmd := exec.Command(testkit.Build(t), "Cap the retry delay, and update the README.")
 	cmd.Dir = filepath.Join(home, "backoff")
 	cmd.Env = append(testkit.Env(t, home), "GOCACHE="+strings.TrimSpace(cache))
 	return cmd
 }
 
-// play types while the agent works, and returns the screen with a job and the queue in view.
+// play steps into one of two sub-agents, and returns the screen with its job and its queue in view.
 func play(term *terminal.Terminal, model *testkit.Model) terminal.Screen {
 	typeUntil := func(keys, shown string) terminal.Screen {
 		term.Press(keys)
 		return term.Until(shown, func(s terminal.Screen) bool { return strings.Contains(s.Text(), shown) && !s.CursorHidden })
 	}
-	term.Sees("Waiting for the model")
-	typeUntil("Make the cap one minute.\r", "after this reply")
-	model.Next().Call("read", `{"path": "backoff.go"}`)
 	reply := model.Next()
-	reply.Say("One minute it is: `Delay` now stops doubling there.")
-	reply.Call("edit", edit)
+	reply.Say("I will split that in two.")
+	reply.Call("agent", `{"description": "Describe the cap", "prompt": "Describe the cap in README.md."}`,
+		`{"description": "Cap the delay", "prompt": "Cap Delay at one minute, and run the tests."}`)
+	docs, code := model.Next(), model.Next()
+	if strings.Contains(code.Chat().Last().Content.Text, "README") {
+		docs, code = code, docs
+	}
+	docs.Call("read", `{"path": "README.md"}`)
+	model.Next() // that one goes on thinking
+	typeUntil("", "read README.md")
+	typeUntil("\x1b[A", "step into")
+	typeUntil("\r", "agent 2 ›")
+	code.Call("edit", edit)
 	model.Next().Bash("go test -v")
 	term.Sees("attempt 2")
 	typeUntil("How far are the tests?\x13", "went on as a job")
