@@ -108,7 +108,7 @@ func (cs *children) pin(ctx context.Context, id string) (*Session, error) {
 		return wd.chore == opening || wd.untaskedLocked() && cs.following && cs.goingLocked()
 	})
 	if wd.session == nil {
-		return nil, cmp.Or(err, wd.failure, ErrClosed)
+		return nil, cmp.Or(err, cs.store.CheckOpen(), wd.failure, ErrClosed)
 	}
 	return wd.session, err
 }

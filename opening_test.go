@@ -1,0 +1,45 @@
+package midturn_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/testkit"
+	"github.com/midturn/midturn/journal"
+	"github.com/midturn/midturn/llm/llmtest"
+	"github.com/midturn/midturn/tool"
+)
+
+// slowParent opens no child before its context ends.
+type slowParent struct {
+	journal.Memory
+	opening chan struct{}
+}
+
+func (p *slowParent) Child(ctx context.Context, _ string) (journal.Journal, error) {
+	close(p.opening)
+	<-ctx.Done()
+	return nil, ctx.Err()
+}
+
+// A host sends a request again if its session was closed, and not if that has failed.
+func TestAChildWhoseOpeningACloseCutsShortIsClosed(t *testing.T) {
+	for range 300 { // the failure and the close race to whoever waits
+		j := &slowParent{opening: make(chan struct{})}
+		s, err := midturn.Open(ctx, midturn.Config{
+			Model: llmtest.Script(llmtest.Use("helper", `{"description":"d","prompt":"p"}`)), Journal: j,
+			Tools: []tool.Tool{midturn.Delegate("helper", "", midturn.Config{})},
+		})
+		testkit.Must(t, err)
+		_, err = s.Send(ctx, midturn.Input{Text: "go"})
+		testkit.Must(t, err)
+		<-j.opening
+		go s.Close()
+		if _, err := s.Child(t.Context(), s.Children()[0].SessionID); !errors.Is(err, midturn.ErrClosed) {
+			t.Fatal(err)
+		}
+		_ = s.Close() // which waits for the other
+	}
+}
