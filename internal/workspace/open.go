@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/child"
 	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/workspace/models"
@@ -85,6 +86,9 @@ func (w *Workspace) prepare(ctx context.Context, o Opening) (k *kit, cfg midturn
 	loaded, err := transcript.Load(ctx, o.Journal)
 	if err != nil {
 		return nil, cfg, err
+	}
+	if header := loaded.File.Header; header != nil && child.Parent(header.ID) != "" { // alone it would have none of its bounds, and its parent would not hear of it
+		return nil, cfg, fmt.Errorf("%w: the file is a sub-agent's: open the session %s, or copy this one with --fork", midturn.ErrInvalid, child.Root(header.ID))
 	}
 	k, stored := w.kit, loaded.File.Scope()
 	if earlier := *cmp.Or(o.Scope, &stored); earlier.Since(transcript.Scope{}) != nil {
