@@ -118,14 +118,14 @@ func (cs *children) follow(w store.Writer) {
 	if !cs.following || len(cs.wards) == 0 {
 		return
 	}
-	ahead := cs.calls.FirstUndelegatedLocked()
+	coming := cs.calls.UndelegatedLocked(cs.places.most)
 	for _, wd := range slices.Clone(cs.wards) {
 		wd.charge(w)
 		wd.passDownLocked()
-		if ahead == 0 || wd.Ordinal < ahead { // so places go in call order
-			wd.seatLocked()
-			wd.beginChoreLocked()
-		}
+		ahead, _ := slices.BinarySearch(coming, wd.Ordinal)
+		wd.yields = ahead > 0 && !wd.inLine && len(cs.places.line)+ahead >= cs.places.most
+		wd.seatLocked()
+		wd.beginChoreLocked()
 		wd.announceLocked()
 	}
 	cs.wards = slices.DeleteFunc(cs.wards, func(wd *ward) bool {
@@ -240,6 +240,7 @@ func (cs *children) start(ctx context.Context) error {
 func (cs *children) close() error {
 	cs.store.Lock()
 	cs.following = false
+	cs.store.SignalLocked()
 	_ = cs.store.AwaitLocked(cs.ctx, func() bool { // that context never ends
 		return slices.ContainsFunc(cs.wards, func(wd *ward) bool { return wd.chore != noChore })
 	})
@@ -253,8 +254,13 @@ func (cs *children) close() error {
 		}
 	}
 	closing.Wait()
-	for _, wd := range wards {
-		cs.store.Write(wd.charge)
-	}
+	cs.store.Write(func(w store.Writer) {
+		for _, wd := range wards {
+			wd.charge(w)
+		}
+		if r := cs.runner; len(wards) > 0 && cs.state.Summary.Running && !r.opensWaitingLocked() { // a child got its answer as the run was left waiting
+			w.Note(&transcript.Op{Kind: transcript.OpStop, Reason: string(r.unlessPausedLocked(run.Closed))})
+		}
+	})
 	return errors.Join(errs...)
 }

@@ -30,7 +30,7 @@ func (wd *ward) beginChoreLocked() {
 	switch {
 	case next == opening:
 		do = wd.openPatiently
-	case next == giving:
+	case next == giving && !wd.yields:
 		steers := s.state.Task.Open
 		do = func() { wd.give(s, call, steers) }
 	case next == resuming && wd.parent.children.places.seatedLocked(wd): // else each crash would count against a child that only stood in line
@@ -185,7 +185,9 @@ func (wd *ward) outcomeLocked(call *live.Call) (_ tool.Result, finishes bool) {
 		unfinished = cmp.Or(cause, errChildStopped).Error()
 	}
 	if left := s.state.Inputs.Len(); left > 0 && !s.stoppingLocked() {
-		wd.parent.watchers.warn(fmt.Sprintf("The sub-agent %q has ended, and has not heard what is queued for it (%d). That stays in its queue.", wd.Description, left))
+		for above := range wd.parent.lineage {
+			above.watchers.warn(fmt.Sprintf("The sub-agent %q has ended, and has not heard what is queued for it (%d). That stays in its queue.", wd.Description, left))
+		}
 	}
 	return tool.Result{Content: llm.Text(s.state.Task.Report(unfinished)), IsError: unfinished != ""}, true
 }

@@ -126,9 +126,15 @@ func (s *Session) awaitAbortedLocked(ctx context.Context) error {
 	if s.runner.Phase.Busy() {
 		aborted = s.runner.active
 	}
-	return s.store.AwaitLocked(ctx, func() bool {
+	err := s.store.AwaitLocked(ctx, func() bool {
 		return aborted != nil && aborted == s.runner.active || s.calls.TallyLocked().Aborting() || s.runner.abandoned && s.life.Err() == nil
 	})
+	if wd := s.ward; wd != nil && err == nil { // of a task that it never got, only the parent can store the end
+		err = wd.parent.store.AwaitLocked(ctx, func() bool {
+			return wd.parent.children.following && wd.untaskedLocked() && cancelled(wd.callsLocked()[0])
+		})
+	}
+	return err
 }
 
 // awaitWindDown lets the writer wait until no run is being aborted, and no stop is half done.

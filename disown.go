@@ -44,7 +44,7 @@ func (cs *children) disown(ctx context.Context, list ...*state.Child) ([]Accepte
 			err = wd.erase(ctx)
 		}
 	}
-	return returned, err
+	return returned, cmp.Or(err, cs.store.Flush(ctx))
 }
 
 // spare lets a child go on as before, if it is still there.
@@ -83,11 +83,18 @@ func (wd *ward) erase(ctx context.Context) error {
 	if s != nil {
 		_ = s.end() // what it could not store would be deleted anyway
 	}
+	// An append first: it finds out if the tree has another writer by now, and syncs the end of the child's calls, so that no restart begins them anew.
+	err = parent.store.Change(ctx, func(w store.Writer) error {
+		return w.Commit(store.Synced, &transcript.Op{Kind: transcript.OpCharge, Child: wd.ID, Charge: &transcript.Charge{}})
+	})
+	if err != nil {
+		return err
+	}
 	err = panics.Catch(ctx, "the journal", func() error { return parent.children.journals.RemoveChild(ctx, child.Name(wd.ID)) })
 	if err != nil {
 		return because(ErrStorage, err)
 	}
 	return parent.store.Change(ctx, func(w store.Writer) error {
-		return w.Commit(store.Synced, &transcript.Op{Kind: transcript.OpDisown, Child: wd.ID})
+		return w.Commit(store.Unsynced, &transcript.Op{Kind: transcript.OpDisown, Child: wd.ID})
 	})
 }

@@ -141,12 +141,18 @@ func (r *runner) markWaiting(w store.Writer, facts run.Facts) {
 	}
 }
 
+// opensWaitingLocked reports whether an idle session's journal ends in a run that only needs an answer.
+func (r *runner) opensWaitingLocked() bool {
+	summary := &r.state.Summary
+	return summary.Running && !summary.Pausing && (run.Run{Phase: run.Deciding}).NeedsAnswer(r.factsLocked())
+}
+
 // restore finishes the record of a run that was cut off, or goes on with it if it was waiting for an answer.
 func (r *runner) restore(w store.Writer) {
 	err := w.Keep(store.Unsynced, r.state.Repairs()...)
-	switch summary := &r.state.Summary; {
-	case !summary.Running:
-	case !summary.Pausing && (run.Run{Phase: run.Deciding}).NeedsAnswer(r.factsLocked()):
+	switch {
+	case !r.state.Summary.Running:
+	case r.opensWaitingLocked():
 		r.occupyLocked(run.Starting)
 		r.enterLocked(false)
 	default:
@@ -340,7 +346,9 @@ func (r *runner) endLocked(reason run.Reason) {
 		r.Ending = reason
 		r.active.cancel(cause)
 	}
-	r.abandoned = r.abandoned || r.ward != nil && reason == run.Aborted
+	if r.ward != nil && reason == run.Aborted {
+		r.abandonLocked()
+	}
 	closing := r.life.Err() != nil
 	r.calls.CancelLocked(func(c calls.Call) bool { return !c.Detached && (!c.Parked || !closing) }, cause)
 	r.children.passDownLocked()

@@ -40,8 +40,19 @@ var (
 // dismissLocked ends the jobs and asks that a child has left at its report, since nobody would hear of them.
 func (r *runner) dismissLocked() {
 	if r.ward != nil && r.Phase == run.Idle && !r.state.Task.Open {
-		r.abandoned = false
+		if r.abandoned { // an abort waits for this
+			r.abandoned = false
+			r.store.SignalLocked()
+		}
 		r.calls.CancelLocked(calls.Call.Unfinished, errDismissed)
+	}
+}
+
+// abandonLocked makes a child's task end as aborted, also one that is still on its way from the parent.
+func (r *runner) abandonLocked() {
+	r.abandoned = true
+	if !r.state.Task.Open && r.ward.untaskedLocked() {
+		r.ward.cancelLocked(errChildStopped)
 	}
 }
 

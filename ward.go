@@ -25,6 +25,8 @@ type ward struct {
 	// resumed says that the parent was, after the user had paused the child.
 	resumed bool
 	doomed  bool // it is being deleted
+	// yields says that calls ahead of its own, which have yet to be handed over, may need the places that are left.
+	yields bool
 	// needsPlace is the child's own word, and inLine is for [places].
 	needsPlace, inLine bool
 	shown              Child // to the parent's watchers
@@ -63,6 +65,7 @@ func (wd *ward) nextLocked() (chore, *live.Call) {
 	for i, call := range wd.callsLocked() {
 		given := s.state.Inputs.Get(call.ID) != nil
 		switch {
+		case wd.parent.life.Err() != nil && !cancelled(call): // that is for the next process
 		case given && (task.CallID != call.ID || over), !given && cancelled(call):
 			return concluding, call
 		case !wd.parent.children.goingLocked():
@@ -113,7 +116,7 @@ func (wd *ward) standingLocked() run.Child {
 	}
 	r := wd.session.runner
 	switch idle := r.Phase == run.Idle; {
-	case r.waitingLocked(), idle && r.state.Summary.Waiting && r.checkTaskLocked() == nil: // it was closed so
+	case r.waitingLocked(), idle && r.opensWaitingLocked() && r.checkTaskLocked() == nil: // it was closed so
 		return run.ChildWaits
 	case idle && (r.checkTaskLocked() == nil || r.overLocked()):
 		return run.ChildHeld
@@ -146,7 +149,7 @@ func (wd *ward) untaskedLocked() bool {
 func (wd *ward) seatLocked() {
 	cs := wd.parent.children
 	due := wd.untaskedLocked() || wd.session != nil && wd.resumableLocked()
-	cs.places.seatLocked(wd, wd.needsPlace || wd.chore == giving || wd.chore == resuming || due && cs.goingLocked())
+	cs.places.seatLocked(wd, wd.needsPlace || wd.chore == giving || wd.chore == resuming || due && !wd.yields && cs.goingLocked())
 }
 
 func (wd *ward) wakeLocked() {

@@ -197,12 +197,12 @@ func (t *Table) Delegate(id string) {
 // Unpark notes that a call may have started.
 func (t *Table) Unpark(id string) { t.change(id, func(c *Call) { c.Parked = false }) }
 
-// Stalled reports whether calls wait for answers or children, and no other can move before one of those. Detached ones do not count.
-func (t *Table) Stalled() bool {
+// Blocked reports whether calls wait for answers or children, and no other can move before one of those. Detached ones do not count, nor do jobs that run.
+func (t *Table) Blocked() bool {
 	asked := map[string]bool{} // by resource
 	for i, c := range t.calls {
 		switch {
-		case c.Detached || c.State == Done:
+		case c.Detached || c.State == Done || c.Job && c.State == Running:
 		case c.Asks() || c.IsDelegated():
 			asked[c.Resource] = true
 		case c.Parked && slices.ContainsFunc(t.calls[:i], func(ahead Call) bool { return c.observes(ahead) && c.waitsFor(ahead) }):

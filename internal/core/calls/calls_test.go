@@ -138,8 +138,8 @@ func TestACommandIsParkedBehindAChangeThatIs(t *testing.T) {
 	table.End("b")
 	behind, roles := table.Behind("a")
 	table.Ask("a", "x", behind, roles)
-	if got := strings.Join(behind, ""); got != "cd" || !table.Stalled() {
-		t.Errorf("%q are behind it, and the table is stalled: %t", got, table.Stalled())
+	if got := strings.Join(behind, ""); got != "cd" || !table.Blocked() {
+		t.Errorf("%q are behind it, and the table is blocked: %t", got, table.Blocked())
 	}
 }
 

@@ -93,14 +93,14 @@ func (l *Calls) HandedToLocked(c *state.Child) (list []*Call) {
 	return list
 }
 
-// FirstUndelegatedLocked returns the ordinal of the first call that is about to be handed to a child, or 0.
-func (l *Calls) FirstUndelegatedLocked() int {
+// UndelegatedLocked returns the ordinals of the first so many calls that are about to be handed to children.
+func (l *Calls) UndelegatedLocked(most int) (ordinals []int) {
 	for listed := range l.state.Calls.All() {
-		if (listed.State == calls.Running || listed.State == calls.InLine && !listed.Parked) && l.byID[listed.ID].Delegates {
-			return l.state.Calls.Ordinal(listed.ID)
+		if len(ordinals) < most && (listed.State == calls.Running || listed.State == calls.InLine && !listed.Parked) && l.byID[listed.ID].Delegates {
+			ordinals = append(ordinals, l.state.Calls.Ordinal(listed.ID))
 		}
 	}
-	return 0
+	return ordinals
 }
 
 // EndDelegated gives a delegated call its outcome, which the hooks have reviewed.

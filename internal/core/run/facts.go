@@ -88,7 +88,7 @@ type Calls struct {
 	Children Child
 	// TurnAsks says that a call of the turn waits for an answer, or its child does.
 	TurnAsks bool
-	// Blocked says that no call can move before an answer or a report comes, and Stalled that it must be an answer.
+	// Blocked says that only running jobs can move before an answer or a report comes, and Stalled that nothing can before an answer.
 	Blocked, Stalled bool
 	// NoticeDue says that the model must be told of a job, and not only with its next request.
 	NoticeDue bool
@@ -177,8 +177,9 @@ func (c Call) NeedsNotice() bool { return c.Job && !c.Unfinished() && !c.Told }
 
 // Tally sums up the calls of a table, of each of which live gives the rest.
 func Tally(table *calls.Table, live func(calls.Call) Call) Calls {
-	sum := Calls{Blocked: table.Stalled()}
+	sum := Calls{Blocked: table.Blocked()}
 	jobs := 0
+	jobRuns := false
 	for listed := range table.All() {
 		c := live(listed)
 		sum.Turn = max(sum.Turn, c.turn())
@@ -186,6 +187,7 @@ func Tally(table *calls.Table, live func(calls.Call) Call) Calls {
 		sum.Cancelled = max(sum.Cancelled, c.cancelled())
 		sum.TurnAsks = sum.TurnAsks || c.Awaited() && (c.Asks() || c.Child == ChildWaits)
 		sum.NoticeDue = sum.NoticeDue || c.Work() && c.NeedsNotice()
+		jobRuns = jobRuns || c.Work() && c.State == calls.Running
 		if c.BecomesJob() {
 			jobs++
 		}
@@ -193,7 +195,7 @@ func Tally(table *calls.Table, live func(calls.Call) Call) Calls {
 			sum.Children = max(sum.Children, c.Child)
 		}
 	}
-	sum.Stalled = sum.Blocked && sum.Children <= ChildWaits
+	sum.Stalled = sum.Blocked && !jobRuns && sum.Children <= ChildWaits
 	sum.RoomForJobs = table.HasRoom(jobs)
 	return sum
 }

@@ -19,8 +19,9 @@ type Task struct {
 	// LastCall is the last that the sub-agent has made for it, or nil.
 	LastCall *llm.Call
 
-	said  string
-	heard []string // the last of the user's inputs
+	said   string
+	cutOff bool     // said is
+	heard  []string // the last of the user's inputs
 	// earlier counts those that heard has no room for.
 	earlier int
 }
@@ -58,6 +59,7 @@ func (t *Task) addMessage(m *Message) {
 	case m.Role == llm.Assistant && !llmx.Failed(m.Message), m.Final:
 		if text := m.Text(); !textx.SaysNothing(text) {
 			t.said = text
+			t.cutOff = m.StopReason == llm.StopLength
 		}
 		if calls := m.Calls(); len(calls) > 0 {
 			t.LastCall = &calls[len(calls)-1]
@@ -93,6 +95,9 @@ func (t *Task) Report(unfinished string) string {
 	}
 	if t.said != "" {
 		quote("report", t.said)
+	}
+	if t.cutOff {
+		fmt.Fprintf(&text, "\nThat was cut off at the limit on a reply's length. For the rest, call this tool again with the id %q.", t.CallID)
 	}
 	if len(t.heard) > 0 {
 		text.WriteString(heardHead)

@@ -1,9 +1,6 @@
 package transcript
 
 import (
-	"slices"
-
-	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/llm"
 )
@@ -78,34 +75,40 @@ type Counts struct {
 }
 
 // Plus returns two tallies together.
-func (t Tally) Plus(other Tally) Tally { return t.add(other, 1) }
+func (t Tally) Plus(other Tally) Tally { return t.combine(other, sum, sum) }
 
-// Since returns what has been added to an earlier tally, if anything has.
+// Since returns what has been added to an earlier tally, and whether anything has.
 func (t Tally) Since(earlier Tally) (_ Tally, grown bool) {
-	added := t.add(earlier, -1)
-	// A power cut may have taken the end of a sub-agent's journal, and left what its parent had counted.
-	counts := []int{added.Requests, added.Renewals, added.Children}
-	if slices.Min(counts) < 0 || slices.Max(counts) == 0 {
+	if t.Requests <= earlier.Requests && t.Renewals <= earlier.Renewals && t.Children <= earlier.Children {
 		return Tally{}, false
 	}
-	return added, true
+	return t.combine(earlier, excess, excess), true
 }
 
-func (t Tally) add(other Tally, sign int) Tally {
-	times := float64(sign)
-	u, c := other.Usage, other.Usage.Cost
-	t.Usage = llmx.Sum(t.Usage, llm.Usage{
-		Input: sign * u.Input, Output: sign * u.Output, CacheRead: sign * u.CacheRead, CacheWrite: sign * u.CacheWrite,
-		Cost: llm.Cost{Input: times * c.Input, Output: times * c.Output, CacheRead: times * c.CacheRead, CacheWrite: times * c.CacheWrite},
-	})
-	t.Requests += sign * other.Requests
-	t.Unreported += sign * other.Unreported
-	t.Unpriced += sign * other.Unpriced
-	t.Turns += sign * other.Turns
-	t.Blind += sign * other.Blind
-	t.Estimate += times * other.Estimate
-	t.Renewals += sign * other.Renewals
-	t.Children += sign * other.Children
+func sum[N int | float64](a, b N) N { return a + b }
+
+// excess is never negative, though a power cut may take the end of a sub-agent's journal and leave what its parent had counted.
+func excess[N int | float64](a, b N) N { return max(a-b, 0) }
+
+func (t Tally) combine(other Tally, count func(a, b int) int, dollars func(a, b float64) float64) Tally {
+	a := &t.Usage
+	b := other.Usage
+	a.Input = count(a.Input, b.Input)
+	a.Output = count(a.Output, b.Output)
+	a.CacheRead = count(a.CacheRead, b.CacheRead)
+	a.CacheWrite = count(a.CacheWrite, b.CacheWrite)
+	a.Cost.Input = dollars(a.Cost.Input, b.Cost.Input)
+	a.Cost.Output = dollars(a.Cost.Output, b.Cost.Output)
+	a.Cost.CacheRead = dollars(a.Cost.CacheRead, b.Cost.CacheRead)
+	a.Cost.CacheWrite = dollars(a.Cost.CacheWrite, b.Cost.CacheWrite)
+	t.Requests = count(t.Requests, other.Requests)
+	t.Unreported = count(t.Unreported, other.Unreported)
+	t.Unpriced = count(t.Unpriced, other.Unpriced)
+	t.Turns = count(t.Turns, other.Turns)
+	t.Blind = count(t.Blind, other.Blind)
+	t.Estimate = dollars(t.Estimate, other.Estimate)
+	t.Renewals = count(t.Renewals, other.Renewals)
+	t.Children = count(t.Children, other.Children)
 	return t
 }
 
