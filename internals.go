@@ -32,6 +32,9 @@ func (s internals) Dir() string { return s.dir }
 // Tools returns those of its config, without any that come and go or yield to another.
 func (s internals) Tools() []tool.Tool { return slices.Clone(s.hooks.tools) }
 
+// TreeCallID returns the id under which the sessions above this one show a call of its own.
+func (s internals) TreeCallID(id string) string { return s.treeCallID(id) }
+
 // Model returns the model of the next request.
 func (s internals) Model() llm.Model {
 	s.store.Lock()

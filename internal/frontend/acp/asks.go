@@ -46,6 +46,10 @@ func (s *session) ask(call midturn.RunningCall) {
 	}
 }
 
+func (s *session) titleOf(call midturn.RunningCall) string {
+	return s.calls[call.Call.ID].label + textx.Visible(call.Ask.Title)
+}
+
 func (s *session) refuse(call, why string) {
 	s.report(s.Answer(context.Background(), call, tool.Result{Content: llm.Text(why), IsError: true}))
 }
@@ -78,11 +82,12 @@ const (
 )
 
 func (s *session) requestPermission(call midturn.RunningCall) (withdraw func()) {
-	s.foresee(s.Workspace, call.Call) // after a load, no hook has
-	c := s.describe(call.Call)
-	c.Title = textx.Visible(call.Ask.Title)
+	by := s.calls[call.Call.ID].caller
+	s.foresee(call.Call, by.dir) // no hook has, after a load or for a sub-agent
+	c := by.describe(call.Call)
+	c.Title = s.titleOf(call)
 	c.Status = pending
-	c.Content = visibleDiffs(s.diffs(call.Call))
+	c.Content = visibleDiffs(s.diffs(call.Call, by.dir))
 	request := permissionRequest{s.ID, c, []permissionOption{{allowOnce, allowOnce, "Allow"}}}
 	rule := s.RuleFor(call)
 	if rule != "" {
@@ -92,6 +97,8 @@ func (s *session) requestPermission(call midturn.RunningCall) (withdraw func()) 
 	s.update(toolCall{Update: callUpdate, ID: c.ID, Status: pending})
 	return s.conn.call("session/request_permission", request, asked{s.ID, func(response message) { s.decide(c.ID, rule, response) }})
 }
+
+const noAnswer = "the editor gave no answer to the request for approval."
 
 // decide runs a call only for a clear yes.
 func (s *session) decide(id, rule string, response message) {
@@ -112,7 +119,10 @@ func (s *session) decide(id, rule string, response message) {
 	switch {
 	case i < 0: // it was withdrawn meanwhile
 	case result.Outcome.Outcome == "cancelled" && !calls[i].Detached:
-		s.stop(ctx) // its session/cancel may come second, and a denial would let the run go on until then
+		s.stop(ctx)                   // its session/cancel may come second, and a denial would let the run go on until then
+		if calls[i].SessionID != "" { // a stop spares a sub-agent whose call is detached
+			s.report(s.Deny(ctx, id, noAnswer))
+		}
 	case selected(allowAlways) && rule != "":
 		if err := s.Rules.Save(rule); err != nil {
 			s.notice(slog.LevelWarn, err.Error())
@@ -123,7 +133,7 @@ func (s *session) decide(id, rule string, response message) {
 	case selected(rejectOnce):
 		s.report(s.Deny(ctx, id, ""))
 	default:
-		s.report(s.Deny(ctx, id, "the editor gave no answer to the request for approval."))
+		s.report(s.Deny(ctx, id, noAnswer))
 	}
 }
 
@@ -150,7 +160,7 @@ type field struct {
 
 // elicit shows a question as a form. The answer need not be one of its options.
 func (s *session) elicit(call midturn.RunningCall) (withdraw func()) {
-	form := elicitation{SessionID: s.ID, CallID: call.Call.ID, Mode: "form", Message: textx.Visible(call.Ask.Title)}
+	form := elicitation{SessionID: s.ID, CallID: call.Call.ID, Mode: "form", Message: s.titleOf(call)}
 	form.Schema.Type = "object"
 	if fields := &form.Schema.Properties; len(call.Ask.Options) > 0 {
 		fields.Choice = field{"string", "Answer", textx.VisibleOptions(call.Ask.Options)}

@@ -55,17 +55,28 @@ func kindOf(name string) string {
 		return "edit"
 	case "grep", "find", "ls":
 		return "search"
+	case tools.AgentName:
+		return "think"
 	}
 	return "other"
 }
 
-func (s *session) describe(call llm.Call) toolCall {
+// shownCall is one that the client sees as open.
+type shownCall struct {
+	caller
+	isJob bool
+}
+
+func (by caller) describe(call llm.Call) toolCall {
 	c := toolCall{ID: call.ID, Title: call.Name, Kind: kindOf(call.Name)}
 	if jsonx.Storable(call.Arguments) {
 		c.RawInput = jsonx.Raw(call.Arguments)
 	}
-	dir := s.Workspace.Dir
-	switch subject, err := tools.Subject(dir, call); {
+	switch subject, err := tools.Subject(by.dir, call); {
+	case call.Name == tools.AgentName:
+		var args tools.AgentArgs
+		_ = jsonx.Unmarshal(call.Arguments, &args) // they only adorn
+		c.Title = brief(call.Name + " " + args.Description)
 	case err != nil:
 	case tools.KindOfSubject(call.Name) == tools.CommandSubject:
 		c.Title = cmp.Or(subject, call.Name)
@@ -76,7 +87,7 @@ func (s *session) describe(call llm.Call) toolCall {
 		}
 		_ = jsonx.Unmarshal(call.Arguments, &args) // they only adorn
 		c.Locations = []location{{subject, max(args.Offset, 0)}}
-		if inside, err := filepath.Rel(dir, subject); err == nil && filepath.IsLocal(inside) {
+		if inside, err := filepath.Rel(by.dir, subject); err == nil && filepath.IsLocal(inside) {
 			subject = inside
 		}
 		if args.Pattern != "" {
@@ -84,13 +95,13 @@ func (s *session) describe(call llm.Call) toolCall {
 		}
 		c.Title += " " + subject
 	}
-	c.Title = textx.Visible(c.Title) // an editor may keep this one when the call asks
+	c.Title = by.label + textx.Visible(c.Title) // an editor may keep this one when the call asks
 	return c
 }
 
-func (s *session) startCall(call llm.Call) {
-	s.calls[call.ID] = false
-	c := s.describe(call)
+func (s *session) startCall(call llm.Call, by caller) {
+	s.calls[call.ID] = &shownCall{caller: by}
+	c := by.describe(call)
 	c.Update = newCall
 	c.Status = inProgress
 	s.update(c)
@@ -98,23 +109,27 @@ func (s *session) startCall(call llm.Call) {
 
 // updateCall shows a call that asks, was allowed, or has become a job.
 func (s *session) updateCall(call midturn.RunningCall) {
-	if _, open := s.calls[call.Call.ID]; !open { // it began before the session was opened
-		s.startCall(call.Call)
+	if s.calls[call.Call.ID] == nil { // it is a sub-agent's, or began before the session was opened
+		s.startCall(call.Call, s.callerOf(call))
 	}
-	s.calls[call.Call.ID] = call.Background
+	s.calls[call.Call.ID].isJob = call.Background
 	if call.Ask != nil {
 		s.ask(call)
 		return
 	}
 	s.withdraw(call.Call.ID)
-	s.update(toolCall{Update: callUpdate, ID: call.Call.ID, Status: inProgress})
+	s.update(toolCall{Update: callUpdate, ID: call.Call.ID, Status: inProgress, Content: output(call.Partial)})
 }
 
 func (s *session) endCall(call llm.Call, result tool.Result) {
 	s.withdraw(call.ID)
+	by := s.ownCaller()
+	if shown := s.calls[call.ID]; shown != nil {
+		by = shown.caller
+	}
 	delete(s.calls, call.ID)
 	c := toolCall{Update: callUpdate, ID: call.ID, Status: failed, Content: output(result)}
-	diffs := s.diffs(call)
+	diffs := s.diffs(call, by.dir)
 	if !result.IsError {
 		c.Status = completed
 		if len(diffs) > 0 {

@@ -4,8 +4,9 @@ import (
 	"os"
 	"strings"
 
+	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/textx"
-	"github.com/midturn/midturn/internal/workspace"
+	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/workspace/tools"
 	"github.com/midturn/midturn/llm"
 )
@@ -13,12 +14,29 @@ import (
 // maxWholeFile bounds a file that a diff holds whole. Of a larger one it has the pieces that the call names.
 const maxWholeFile = 1 << 20
 
-// foresee keeps the file of a call that is about to change it. The watcher could not, since it may be behind.
-func (s *session) foresee(w *workspace.Workspace, call llm.Call) {
+// beforeCall foresees a call that is about to run. The watcher could not, since it may be behind.
+func (s *session) beforeCall(by *midturn.Session, call llm.Call) {
+	if by.Parent() == nil {
+		s.foresee(call, s.Workspace.Dir)
+		return
+	}
+	call.ID = private.Of(by).TreeCallID(call.ID)
+	s.mu.Lock()
+	_, asked := s.changes[call.ID]
+	s.mu.Unlock()
+	if asked { // no other call of a sub-agent is shown
+		s.foresee(call, private.Of(by).Dir())
+	}
+}
+
+// foresee keeps the file of a call that is about to change it.
+func (s *session) foresee(call llm.Call, dir string) {
 	if kindOf(call.Name) != "edit" {
 		return
 	}
-	change, err := w.Files.Foresee(call)
+	files := s.Workspace.Files
+	files.Dir = dir
+	change, err := files.Foresee(call)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.changes, call.ID) // the file may have changed while the call asked
@@ -28,7 +46,7 @@ func (s *session) foresee(w *workspace.Workspace, call llm.Call) {
 }
 
 // diffs returns what a call changes, and forgets what foresee has kept if the call has ended.
-func (s *session) diffs(call llm.Call) (content []callContent) {
+func (s *session) diffs(call llm.Call, dir string) (content []callContent) {
 	s.mu.Lock()
 	whole, foreseen := s.changes[call.ID]
 	_, open := s.calls[call.ID]
@@ -43,7 +61,7 @@ func (s *session) diffs(call llm.Call) (content []callContent) {
 	if len(changes) == 0 {
 		return nil
 	}
-	path, _ := tools.Subject(s.Workspace.Dir, call)                // its arguments have just been read
+	path, _ := tools.Subject(dir, call)                            // its arguments have just been read
 	if !foreseen && open && call.Name == "write" && exists(path) { // with no old text, the diff is that of a new file
 		content = append(content, callContent{Type: "content", Content: textBlock("This replaces all that the file holds, which cannot be shown here.")})
 	}

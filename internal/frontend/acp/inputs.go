@@ -185,6 +185,7 @@ func (s *session) handBack(inputs []midturn.Accepted, err error) {
 	s.showInputs("The run has stopped, and these inputs were not sent:", inputs)
 	if err != nil && !errors.Is(err, midturn.ErrClosed) {
 		s.showInputs("These inputs could not be taken back, and go to the model with your next prompt:", s.Queue())
+		s.showChildrensInputs()
 		s.notice(slog.LevelError, err.Error())
 	}
 }

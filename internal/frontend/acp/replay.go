@@ -29,15 +29,15 @@ func (s *session) replay(ctx context.Context) error {
 		s.showMessage(m)
 		for _, call := range m.Calls() {
 			if !llmx.Failed(m) { // else it never ran
-				s.startCall(call)
+				s.startCall(call, s.ownCaller())
 			}
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(open)) {
 		if i := slices.IndexFunc(s.start.Calls, func(c midturn.RunningCall) bool { return c.Call.ID == id }); i < 0 {
 			s.endCall(open[id], tool.Result{Content: llm.Text("The outcome is unknown."), IsError: true})
-		} else if s.start.Calls[i].Background {
-			s.calls[id] = true
+		} else if shown := s.calls[id]; shown != nil {
+			shown.isJob = s.start.Calls[i].Background
 		}
 	}
 	return nil

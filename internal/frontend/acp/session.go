@@ -34,11 +34,12 @@ type session struct {
 	// These are the watcher's, and before it starts, the replay's.
 	start    midturn.Snapshot
 	events   protocol.Events
-	reply    string              // the id of the message that is streaming
-	name     string              // of the session
-	calls    map[string]bool     // those that the client sees as open; true for a job
-	asks     map[string]shownAsk // by call
-	cutShort bool                // the last reply hit the length limit
+	reply    string                // the id of the message that is streaming
+	name     string                // of the session
+	calls    map[string]*shownCall // those that the client sees as open
+	asks     map[string]shownAsk   // by call
+	cost     float64               // as last shown
+	cutShort bool                  // the last reply hit the length limit
 	ended    chan struct{}
 
 	mu       sync.Mutex // never held during a write
@@ -53,7 +54,7 @@ type session struct {
 func (a *agent) open(ctx context.Context, opts workspace.Options, target app.Target) (_ *session, err error) {
 	s := &session{
 		conn: a.conn, client: *a.client.Load(), ownInputs: newID() + "-", ended: make(chan struct{}),
-		calls: map[string]bool{}, asks: map[string]shownAsk{}, changes: map[string]tools.Change{},
+		calls: map[string]*shownCall{}, asks: map[string]shownAsk{}, changes: map[string]tools.Change{},
 	}
 	s.progress = sync.NewCond(&s.mu)
 	s.askFirst.Store(true)
@@ -64,17 +65,17 @@ func (a *agent) open(ctx context.Context, opts workspace.Options, target app.Tar
 		defer s.mu.Unlock()
 		s.warnings = append(s.warnings, line)
 	}
-	var launched atomic.Pointer[workspace.Workspace] // a call that was answered before may start at once
-	opts.Extensions = append(slices.Clip(opts.Extensions), midturn.Extension{Name: "acp", BeforeCall: func(_ context.Context, _ *midturn.Session, call llm.Call) error {
-		if w := launched.Load(); w != nil {
-			s.foresee(w, call)
+	var launched atomic.Bool // a call that was answered before may start at once
+	opts.Extensions = append(slices.Clip(opts.Extensions), midturn.Extension{Name: "acp", BeforeCall: func(_ context.Context, by *midturn.Session, call llm.Call) error {
+		if launched.Load() {
+			s.beforeCall(by, call)
 		}
 		return nil
 	}})
 	if s.Session, err = a.app.Open(ctx, opts, target); err != nil {
 		return nil, err
 	}
-	launched.Store(s.Workspace)
+	launched.Store(true)
 	if s.start, s.events, err = a.app.Watch(context.WithoutCancel(ctx), s.ID, s.fellBehind); err != nil {
 		return nil, err // the app has closed it
 	}
@@ -150,6 +151,7 @@ func (s *session) greet() {
 	} else {
 		s.showInputs("These inputs are held, and go to the model with your next prompt or /continue. /stop drops them:", s.start.Queue)
 	}
+	s.showChildrensInputs()
 	for _, call := range s.start.Calls {
 		s.updateCall(call)
 	}
@@ -166,11 +168,11 @@ func (s *session) show(event midturn.Event) {
 	case midturn.MessageEnd:
 		s.endMessage(e.Message)
 	case midturn.ToolStart:
-		s.startCall(e.Call)
+		s.startCall(e.Call, s.ownCaller())
 	case midturn.ToolUpdate:
 		s.update(toolCall{Update: callUpdate, ID: e.Call.ID, Content: output(e.Partial)})
 	case midturn.ToolEnd:
-		if isJob, open := s.calls[e.Call.ID]; open && !isJob { // else the result is an interim one
+		if shown := s.calls[e.Call.ID]; shown != nil && !shown.isJob { // else the result is an interim one
 			s.endCall(e.Call, e.Result)
 		}
 	case midturn.CallUpdate:
@@ -178,6 +180,10 @@ func (s *session) show(event midturn.Event) {
 			s.endCall(e.Call, *e.Outcome)
 		} else {
 			s.updateCall(e.RunningCall)
+		}
+	case midturn.ChildUpdate:
+		if s.Cost() != s.cost {
+			s.showUsage()
 		}
 	case midturn.InputUpdate:
 		s.moveInput(e)
@@ -223,8 +229,8 @@ func (s *session) showName() {
 func (s *session) showUsage() {
 	state := s.State()
 	usage := usageUpdate{Update: "usage_update", Used: state.ContextTokens, Size: state.Model.ContextWindow}
-	if dollars := s.Cost(); dollars > 0 {
-		usage.Cost = cost{dollars, "USD"}
+	if s.cost = s.Cost(); s.cost > 0 {
+		usage.Cost = cost{s.cost, "USD"}
 	}
 	if usage.Size > 0 {
 		s.update(usage)

@@ -108,6 +108,9 @@ func (s *session) showInputs(heading string, inputs []midturn.Accepted) {
 	id := newID()
 	s.update(chunk{agentMessage, id, textBlock("\n\n" + heading + "\n\n")})
 	for _, in := range inputs {
+		if in.SessionID != "" {
+			s.update(chunk{agentMessage, id, textBlock(fenced("For the sub-agent "+s.quotedName(in.SessionID)+":") + "\n\n")})
+		}
 		if in.Typed != "" {
 			s.update(chunk{agentMessage, id, textBlock(fenced(in.Typed) + "\n\n")})
 		}
