@@ -178,8 +178,8 @@ func TestAGrandchildIsNarrowedByBothTypes(t *testing.T) {
 	m.define("lead", "tools: Read, Agent")
 	m.plans("a", delegate("b", ""))
 	m.run(delegate("a", `,"type":"lead"`))
-	if child, grandchild := toolsOf(m.last("a")), toolsOf(m.last("b")); child != "read agent" || grandchild != "read" {
-		t.Errorf("the tools are %q and %q", child, grandchild)
+	if a, b := toolsOf(m.last("a")), toolsOf(m.last("b")); a != "read agent" || b != "read" {
+		t.Errorf("the tools are %q and %q", a, b)
 	}
 	if m.run(delegate("c", "")); len(m.Children()) != 1 {
 		t.Errorf("past the bound, the children are %+v", m.Children())
@@ -367,9 +367,9 @@ func TestRulesJudgeAWorktreeAsTheCheckout(t *testing.T) {
 	m.start(delegate("a", `,"worktree":true`))
 	ask := m.asked()
 	wantAll(t, ask.Ask.Title, "worktrees")
-	child, err := m.Child(t.Context(), ask.SessionID)
+	asker, err := m.Child(t.Context(), ask.SessionID)
 	check(t, err)
-	rule, _ := m.Rules.Suggest(child, ask.Call)
+	rule, _ := m.Rules.Suggest(asker, ask.Call)
 	check(t, m.Rules.Save(rule))
 	m.allow(ask)
 	worktreeIn(t, m.result("go")) // so the second write did not ask
@@ -456,9 +456,9 @@ func TestTheListOfSessionsCountsWhatWaitsInChildren(t *testing.T) {
 	m.options.SessionDir = filepath.Dir(m.path)
 	m.plans("b", write("f"))
 	m.start(delegate("a", ""), delegate("b", ""))
-	child, err := m.Child(t.Context(), m.asked().SessionID)
+	asker, err := m.Child(t.Context(), m.asked().SessionID)
 	check(t, err)
-	_, err = child.FollowUp(t.Context(), midturn.Input{Text: "more"})
+	_, err = asker.FollowUp(t.Context(), midturn.Input{Text: "more"})
 	check(t, err)
 	check(t, m.Close())
 	if list, err := m.workspace.Sessions.Survey(); err != nil || len(list) != 1 || list[0].Asks != 1 || list[0].Queued != 1 || list[0].Written != "go\n" {

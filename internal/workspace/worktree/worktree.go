@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
@@ -42,7 +43,10 @@ func Check(ctx context.Context, dir string) error {
 	if !userfiles.InRepository(dir) {
 		return fmt.Errorf("a worktree needs a Git repository, and %s is in none: do without one", dir)
 	}
-	if _, err := git(ctx, dir, "rev-parse", "--verify", "HEAD^{commit}"); err != nil {
+	switch _, err := git(ctx, dir, "rev-parse", "--verify", "HEAD^{commit}"); {
+	case errors.Is(err, exec.ErrNotFound):
+		return errors.New("a worktree needs Git, which is not installed: do without one")
+	case err != nil:
 		return fmt.Errorf("a worktree needs a commit to begin from: make one, or do without a worktree (%w)", err)
 	}
 	return nil
@@ -97,24 +101,31 @@ func (t Tree) checkOut(ctx context.Context, path string) error {
 
 // Finish removes the worktree and its branch if nothing in them has changed. It returns what the parent must know.
 func (t Tree) Finish(ctx context.Context) string {
-	outcome, err := t.settle(ctx)
+	var start string
+	if t.isWhole() {
+		start, _ = git(ctx, t.Path, "rev-parse", "--verify", "--quiet", startRef) // it may have none
+	}
+	outcome, err := t.settle(ctx, start)
 	if err != nil {
 		outcome = fmt.Sprintf("Its worktree %s and its branch %s were left as they are: %v.", t.Path, t.Branch(), err)
 	}
-	if changes, _ := status(ctx, t.From); changes != "" { // a checkout that Git cannot read has none to speak of
+	// Of a checkout that Git cannot read there is nothing to say.
+	if head, err := git(ctx, t.From, "rev-parse", "HEAD"); err == nil && start != "" && head != start {
+		outcome += " Your own HEAD has moved since, which it did not see."
+	}
+	if changes, _ := status(ctx, t.From); changes != "" {
 		outcome += " Your own checkout has uncommitted changes, which it did not see."
 	}
 	return outcome
 }
 
-func (t Tree) settle(ctx context.Context) (outcome string, _ error) {
+func (t Tree) settle(ctx context.Context, start string) (outcome string, _ error) {
 	if !exists(t.Path) {
 		return t.describeGone(ctx), nil
 	}
 	if !t.isWhole() {
 		return "", errors.New("the folder is no longer a worktree")
 	}
-	start, _ := git(ctx, t.Path, "rev-parse", "--verify", "--quiet", startRef) // it may have none
 	head, headErr := git(ctx, t.Path, "rev-parse", "HEAD")
 	branch, branchErr := git(ctx, t.Path, "branch", "--show-current")
 	changes, statusErr := status(ctx, t.Path, "--ignored")
@@ -162,6 +173,7 @@ func (t Tree) remove(ctx context.Context, start string) error {
 		return err
 	}
 	defer lock.Close()
+	ctx = context.WithoutCancel(ctx) // one that is half removed would pass for changed
 	if _, err := git(ctx, t.From, "worktree", "remove", t.Path); err != nil {
 		return err
 	}

@@ -66,6 +66,9 @@ func TestAnUnchangedOneLeavesNothingAndIsMadeAgainFromHEAD(t *testing.T) {
 	testkit.Git(t, r.From, "commit", "-am", "later")
 	r.begin()
 	r.holds("later")
+	r.commit()
+	testkit.Git(t, r.From, "commit", "--allow-empty", "-m", "later still")
+	r.finish("HEAD has moved")
 }
 
 func TestWorkIsKept(t *testing.T) {
