@@ -46,7 +46,7 @@ func TestASlipInADefinitionNeverWidens(t *testing.T) {
 		"disallowedTools: Bash(rm *), NotebookEdit": {"read edit find web_fetch mcp__db__query", "whole tool"},
 		"disallowedTools: mcp__bd":                  {all, "mcp__bd"},
 		"hooks:\n  PreToolUse: x":                   {all, "guard nothing"},
-		"modle: haiku":                              {all, `did you mean "model"`},
+		"modal: haiku":                              {all, `did you mean "model"`},
 		"disallowedTools: Bsh":                      {unusable, `"Bsh"`},
 		"disallowedTools: mcp__db Bash":             {unusable, "commas"},
 		"tols: Read":                                {unusable, `"tols"`},
