@@ -57,6 +57,7 @@ func Run(ctx context.Context, a *app.App, opts Options) error {
 		return errors.Join(err, a.Close())
 	}
 	for _, call := range snapshot.Calls {
+		p.noteCall(midturn.CallUpdate{RunningCall: call})
 		p.refuse(ctx, s, call)
 	}
 	printed := make(chan struct{})

@@ -10,11 +10,14 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/frontend/print"
+	"github.com/midturn/midturn/internal/testkit"
 	"github.com/midturn/midturn/internal/workspace"
+	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/llm/llmtest"
 )
 
@@ -142,6 +145,40 @@ func TestOutputThatIsNotReadEndsTheRun(t *testing.T) {
 		err = print.Run(t.Context(), a, print.Options{Prompts: []midturn.Input{{Text: "task"}}, JSON: true, Out: out, Status: io.Discard})
 		if !errors.Is(err, midturn.ErrTooSlow) {
 			t.Errorf("it ended with %v", err)
+		}
+	})
+}
+
+func TestAReplyIsNoAnswerWhileAChildFromBeforeARestartWorks(t *testing.T) {
+	t.Setenv("HOME", t.TempDir())
+	synctest.Test(t, func(t *testing.T) {
+		finish := make(chan struct{})
+		model := &llmtest.Model{Respond: func(_ context.Context, req *llm.Request) llmtest.Reply {
+			switch last := req.Messages[len(req.Messages)-1].Text(); {
+			case req.Messages[0].Text() == "help":
+				return llmtest.Reply{Text: "REPORT", Until: finish}
+			case last == "task":
+				return llmtest.Use("agent", `{"description":"helper","prompt":"help","background":true}`)
+			case strings.Contains(last, "REPORT"):
+				return llmtest.Say("the answer")
+			}
+			return llmtest.Say("meanwhile")
+		}}
+		opts := workspace.Options{Dir: t.TempDir(), AgentDir: t.TempDir(), Model: model}
+		a, err := app.Launch(t.Context(), opts, app.Target{})
+		testkit.Must(t, err)
+		_, err = a.Current().Send(t.Context(), midturn.Input{Text: "task"})
+		testkit.Must(t, err)
+		synctest.Wait()
+		testkit.Must(t, a.Close())
+
+		a, err = app.Launch(t.Context(), opts, app.Target{Continue: true})
+		testkit.Must(t, err)
+		time.AfterFunc(time.Second, func() { close(finish) })
+		var out strings.Builder
+		testkit.Must(t, print.Run(t.Context(), a, print.Options{Prompts: []midturn.Input{{Text: "go on"}}, Out: &out, Status: io.Discard}))
+		if out.String() != "the answer\n" {
+			t.Errorf("printed %q", out.String())
 		}
 	})
 }

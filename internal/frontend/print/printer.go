@@ -62,10 +62,7 @@ func (p *printer) show(event midturn.Event) {
 			p.unanswered = true
 		}
 	case midturn.CallUpdate:
-		p.jobs[e.Call.ID] = true
-		if e.SessionID != "" || !e.Background || e.Detached || e.Outcome != nil {
-			delete(p.jobs, e.Call.ID)
-		}
+		p.noteCall(e)
 	case midturn.TurnStart:
 		p.meanwhile = len(p.jobs) > 0
 	case midturn.MessageEnd:
@@ -80,6 +77,15 @@ func (p *printer) show(event midturn.Event) {
 		p.status("%v; retry %d of %d in %v", e.Err, e.Attempt, e.MaxAttempts, e.Delay.Round(time.Millisecond))
 	case midturn.Notice:
 		p.status("%s: %s", e.Source, e.Text)
+	}
+}
+
+// noteCall keeps track of the session's own jobs that its run waits for.
+func (p *printer) noteCall(e midturn.CallUpdate) {
+	if e.SessionID == "" && e.Background && !e.Detached && e.Outcome == nil {
+		p.jobs[e.Call.ID] = true
+	} else {
+		delete(p.jobs, e.Call.ID)
 	}
 }
 
