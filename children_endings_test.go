@@ -3,6 +3,7 @@ package midturn_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -216,5 +217,20 @@ func TestAFencedTreeResetsNoChild(t *testing.T) {
 		_ = stale.Close() // it says the same
 		m.call("top", agent("go on", withID(ids[0])))
 		m.want("requests", m.asking(), "a")
+	})
+}
+
+// A parent looks at each child at every change, so that look must not take in the whole tree.
+func TestListingChildrenGrowsWithTheirNumberOnly(t *testing.T) {
+	const children = 100
+	inTeam(t, midturn.Config{Limits: midturn.Limits{Turns: 1000}}, func(t *testing.T, m *team) {
+		var calls []string
+		for i := range children {
+			calls = append(calls, agent(fmt.Sprint("child", i)))
+		}
+		m.delegate(calls...)
+		if allocations := testing.AllocsPerRun(1, func() { m.Children() }); allocations > 20*children {
+			t.Errorf("listing %d children takes %v allocations", children, allocations)
+		}
 	})
 }

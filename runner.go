@@ -69,7 +69,7 @@ func (r *runner) AfterChange(w store.Writer) {
 func (r *runner) advance(w store.Writer) run.Facts {
 	for {
 		r.dismissLocked()
-		facts := r.factsLocked()
+		facts := r.allFactsLocked()
 		facts.Placeless = !r.claimPlaceLocked(facts)
 		facts.Ready = r.state.Calls.Ready(func(call calls.Call) bool { return run.MayStart(r.Run, facts, call) })
 		step, reason := run.Next(r.Run, facts)
@@ -107,17 +107,23 @@ func (r *runner) advance(w store.Writer) run.Facts {
 	}
 }
 
+// factsLocked leaves out what only [run.Next] needs. A parent reads this of each child at every change.
 func (r *runner) factsLocked() run.Facts {
 	summary := &r.state.Summary
 	f := run.Facts{Calls: r.calls.TallyLocked(), Closing: r.life.Err() != nil, Stopped: run.Reason(summary.Stopped), Task: r.taskLocked()}
 	f.Owed = !r.ForQueue && r.state.Conversation.OwesReply()
 	f.Cut = r.active != nil && r.active.step != nil && r.active.step.Err() != nil
 	f.HandsOver = r.leaving && r.Pausing == run.Closed && !summary.Pausing
-	due := r.dueLocked(f)
-	f.Input = run.InputOf(&r.state.Inputs.Inbox, due)
+	f.Input = run.InputOf(&r.state.Inputs.Inbox, r.dueLocked(f))
+	return f
+}
+
+// allFactsLocked adds whether the next turn may begin, for which it looks at the whole tree.
+func (r *runner) allFactsLocked() run.Facts {
+	f := r.factsLocked()
 	if r.Phase == run.Deciding {
 		f.Crowded = r.requests.window.Crowded()
-		f.Limited = r.reachedLocked(Limits.reached) != nil && !r.userIsDueLocked(due)
+		f.Limited = r.reachedLocked(Limits.reached) != nil && !r.userIsDueLocked(r.dueLocked(f))
 	}
 	return f
 }
@@ -132,7 +138,7 @@ func (r *runner) userIsDueLocked(due []inbox.Item) bool {
 	return len(due) > 0 && slices.ContainsFunc(r.state.Inputs.Waiting(due[0].Behavior.Queue()), func(id string) bool { return !r.state.Inputs.Get(id).FromAgent })
 }
 
-func (r *runner) waitingLocked() bool { return r.Waiting(r.factsLocked()) }
+func (r *runner) waitingLocked() bool { return r.state.Calls.Len() > 0 && r.Waiting(r.factsLocked()) }
 
 // markWaiting keeps the journal's end saying whether the session would open waiting. Only listings read that.
 func (r *runner) markWaiting(w store.Writer, facts run.Facts) {

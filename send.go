@@ -197,7 +197,7 @@ func (s *Session) startWith(w store.Writer, a *arrival) error {
 	if a.aborted {
 		r.endLocked(run.Aborted)
 	}
-	if step, _ := run.Next(r.Run, r.factsLocked()); step == run.BeginTurn { // the prompt belongs to its turn, unless something comes between
+	if step, _ := run.Next(r.Run, r.allFactsLocked()); step == run.BeginTurn { // the prompt belongs to its turn, unless something comes between
 		r.narrator.openTurnLocked()
 	}
 	r.narrator.noticesLocked(notices)

@@ -96,9 +96,6 @@ func (t *Task) Report(unfinished string) string {
 	if t.said != "" {
 		quote("report", t.said)
 	}
-	if t.cutOff {
-		fmt.Fprintf(&text, "\nThat was cut off at the limit on a reply's length. For the rest, call this tool again with the id %q.", t.CallID)
-	}
 	if len(t.heard) > 0 {
 		text.WriteString(heardHead)
 	}
@@ -107,6 +104,9 @@ func (t *Task) Report(unfinished string) string {
 	}
 	for _, words := range t.heard {
 		quote("user", words)
+	}
+	if t.cutOff {
+		fmt.Fprintf(&text, "\nIts reply was cut off at the limit on a reply's length. For the rest, call this tool again with the id %q.", t.CallID)
 	}
 	return text.String()
 }
