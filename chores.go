@@ -156,8 +156,8 @@ func (wd *ward) resume(s *Session) {
 			err = s.takeOver(w)
 		}
 	})
-	if err != nil {
-		s.reports.add("resuming a sub-agent", err)
+	s.reports.add("resuming a sub-agent", err)
+	if errors.Is(err, ErrStorage) { // it stays due
 		wait.Sleep(s.life, store.SyncDelay)
 	}
 }
@@ -169,7 +169,7 @@ func (wd *ward) outcomeLocked(call *live.Call) (_ tool.Result, finishes bool) {
 	switch {
 	case s == nil:
 		return tool.Result{Content: llm.Text(fmt.Sprintf("The sub-agent cannot be opened: %v. It may have done some of its work.", wd.failure)), IsError: true}, false
-	case s.state.Inputs.Get(call.ID) == nil:
+	case !wd.givenLocked(call.ID):
 		return turn.NotRun(cause), !s.state.Task.Open && wd.callsLocked()[0] == call
 	case s.state.Task.CallID != call.ID:
 		return tool.Text(fmt.Sprintf("The sub-agent was at work, so the prompt is queued to steer it. Its report is the outcome of the call %s.", s.state.Task.CallID)), false
@@ -213,7 +213,7 @@ func (wd *ward) conclude(call *live.Call, result tool.Result, finishes bool) {
 	parent.observers.EndTask(call.ID, outcome) // while its context still says whether it was cancelled
 	parent.store.Write(func(w store.Writer) {
 		wd.charge(w)
-		parent.calls.EndDelegated(w, call, outcome)
+		parent.calls.EndDelegated(w, call, outcome, wd.givenLocked(call.ID))
 		wd.announceLocked()
 	})
 }

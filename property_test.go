@@ -9,6 +9,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -45,12 +46,17 @@ func TestSessionFollowsItsModel(t *testing.T) {
 	})
 }
 
-// seedRapid makes a run repeatable, unless its flags were given.
-func seedRapid(t *testing.T, checks string) {
+// givenFlags are those of the command line, since its first use comes before any test sets one.
+var givenFlags = sync.OnceValue(func() map[string]bool {
 	given := map[string]bool{}
 	flag.Visit(func(f *flag.Flag) { given[f.Name] = true })
+	return given
+})
+
+// seedRapid makes a run repeatable, unless its flags were given.
+func seedRapid(t *testing.T, checks string) {
 	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": checks, "rapid.steps": "60"} {
-		if !given[name] {
+		if !givenFlags()[name] {
 			if err := flag.Set(name, value); err != nil {
 				t.Fatal(err)
 			}

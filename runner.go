@@ -227,7 +227,7 @@ func (r *runner) observeRunLocked() {
 // goOn resumes, and stores these entries with that.
 func (r *runner) goOn(w store.Writer, entries ...transcript.Body) error {
 	if !r.Phase.Busy() {
-		return r.resume(w, false, entries...)
+		return cmp.Or(r.resume(w, false, entries...), r.resumeDetached(w))
 	}
 	if entries = append(r.dueAfterCompactionLocked(), entries...); len(entries) > 0 {
 		if err := w.Commit(store.Synced, entries...); err != nil {
@@ -257,6 +257,18 @@ func (r *runner) resume(w store.Writer, forQueue bool, entries ...transcript.Bod
 	r.enterLocked(forQueue)
 	r.advance(w)
 	return nil
+}
+
+// resumeDetached lets detached children go on, though there is nothing to begin a run for.
+func (r *runner) resumeDetached(w store.Writer) error {
+	if r.ward != nil || r.Phase.Busy() || r.factsLocked().HasWork() || r.state.Calls.Count(calls.Call.IsDelegated) == 0 {
+		return nil
+	}
+	r.Restored = false
+	if stopped := r.state.Summary.Stopped; run.Reason(stopped) != run.Paused && !transcript.CutOff(stopped) {
+		return nil
+	}
+	return w.Commit(store.Synced, &transcript.Op{Kind: transcript.OpStop, Reason: string(run.Done)})
 }
 
 // dueAfterCompactionLocked returns the entries to store with a prompt or a resume that comes during a compaction

@@ -63,7 +63,7 @@ func (wd *ward) nextLocked() (chore, *live.Call) {
 	task := &s.state.Task
 	over := s.runner.overLocked()
 	for i, call := range wd.callsLocked() {
-		given := s.state.Inputs.Get(call.ID) != nil
+		given := wd.givenLocked(call.ID)
 		switch {
 		case wd.parent.life.Err() != nil && !cancelled(call): // that is for the next process
 		case given && (task.CallID != call.ID || over), !given && cancelled(call):
@@ -139,10 +139,15 @@ func (wd *ward) stateLocked() ChildState {
 	return ChildRunning
 }
 
+// givenLocked reports whether the child is open, and has this call's prompt.
+func (wd *ward) givenLocked(callID string) bool {
+	return wd.session != nil && wd.session.state.Inputs.Get(callID) != nil
+}
+
 // untaskedLocked reports whether the child has yet to be given the task that its parent waits for.
 func (wd *ward) untaskedLocked() bool {
 	list := wd.callsLocked()
-	return len(list) > 0 && (wd.session == nil || wd.session.state.Inputs.Get(list[0].ID) == nil)
+	return len(list) > 0 && !wd.givenLocked(list[0].ID)
 }
 
 // seatLocked keeps the child in line for a place from when it is due to work until it stops or waits.
@@ -203,7 +208,12 @@ func (wd *ward) charge(w store.Writer) {
 	if s == nil || wd.parent.state.Children.Get(wd.ID) == nil {
 		return
 	}
-	used, grown := s.state.Summary.Since(wd.Tally)
+	// Were the parent's journal ahead of the child's, it would miss what the child uses after a crash, or take its history for lost.
+	tally := s.store.SyncedTallyLocked()
+	if s.runner.overLocked() && s.store.UnsavedLocked() == nil { // its stop is synced, and it may be closed next
+		tally = s.state.Summary.Tally
+	}
+	used, grown := tally.Since(wd.Tally)
 	left := 0
 	if !s.state.Task.Open {
 		for _, below := range s.treeLocked() {

@@ -322,8 +322,14 @@ func (l *Calls) end(w store.Writer, c *Call, result tool.Result) {
 }
 
 func (l *Calls) storeOutcome(w store.Writer, c *Call, result tool.Result) {
+	l.keepOutcome(w, store.Unsynced, c, result)
+}
+
+// keepOutcome leaves it to the next write to tell of a failure, as [store.Writer.Note] does.
+func (l *Calls) keepOutcome(w store.Writer, sync bool, c *Call, result tool.Result) {
 	l.observers.EndTaskSoon(c.ID, result)
-	w.Note(&transcript.Op{Kind: transcript.OpResult, Result: pijson.FromMessage(turn.Message(c.Call.Call, result)), Reports: c.reports})
+	_ = w.Keep(sync, &transcript.Op{Kind: transcript.OpResult, Result: pijson.FromMessage(turn.Message(c.Call.Call, result)), Reports: c.reports})
+	w.SyncSoon()
 	l.emitOutcomeLocked(c, result)
 }
 

@@ -103,11 +103,12 @@ func (l *Calls) UndelegatedLocked(most int) (ordinals []int) {
 	return ordinals
 }
 
-// EndDelegated gives a delegated call its outcome, which the hooks have reviewed.
-func (l *Calls) EndDelegated(w store.Writer, c *Call, result tool.Result) {
+// EndDelegated gives a delegated call its outcome, which the hooks have reviewed. If its prompt was never
+// given, the child's journal says nothing of that. So it is synced, or a power cut would start the child after all.
+func (l *Calls) EndDelegated(w store.Writer, c *Call, result tool.Result, given bool) {
 	c.cancel(nil)
 	if l.isOpenLocked(c) && c.Outcome == nil {
-		l.storeOutcome(w, c, result)
+		l.keepOutcome(w, !given, c, result)
 	}
 }
 

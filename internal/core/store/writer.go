@@ -156,7 +156,9 @@ func (w Writer) write(appendAll func(bool, ...transcript.Body) ([]*transcript.En
 		s.SignalLocked()
 	}
 	err = storageError(err)
-	s.dirty = s.log.Dirty()
+	if s.dirty = s.log.Dirty(); !s.dirty {
+		s.syncedTally = s.State.Summary.Tally
+	}
 	switch {
 	case errors.Is(err, journal.ErrStale):
 		s.owner.FencedLocked(err)

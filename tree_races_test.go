@@ -1,0 +1,123 @@
+package midturn_test
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/core/private"
+	"github.com/midturn/midturn/llm"
+)
+
+// Rare orders of events in a tree, which a short random search may miss.
+
+// inGrove runs a test on a tree whose root has its first request open, and then accounts for it.
+func inGrove(t *testing.T, test func(*testing.T, *grove) *grove) {
+	synctest.Test(t, func(t *testing.T) {
+		g := plantGrove(t, 0)
+		g.send(rootID, g.fresh("i"), "")
+		g.settle()
+		g = test(t, g)
+		g.checkSettled()
+		g.finishAndAccount()
+	})
+}
+
+// delegate has the root start so many children, and returns their ids.
+func (g *grove) delegate(count int) (children []string) {
+	var calls []llm.Call
+	for i := range count {
+		calls = append(calls, g.task(rootID, "", false))
+		children = append(children, g.childOf(calls[i].ID))
+	}
+	g.replyAs(rootID, withCalls(calls...))
+	return children
+}
+
+// cutPower returns the next process. At this moment, only the journals of these sessions kept what was not synced.
+func (g *grove) cutPower(moment int, lucky ...string) *grove {
+	left := g.volume.cutAt(moment, func(session string, unsynced int) int {
+		if slices.Contains(lucky, session) {
+			return 0
+		}
+		return unsynced
+	})
+	_ = g.root.Close() // whatever it still writes, nobody reads
+	return g.after(g.t, moment, left, inMemory(left))
+}
+
+func abortSession(ctx context.Context, s *midturn.Session) error { return s.Abort(ctx) }
+
+func TestAChildThatIsAbortedBeforeItHasItsPromptNeverStarts(t *testing.T) {
+	inGrove(t, func(t *testing.T, g *grove) *grove {
+		g.root.Pause()
+		id := g.delegate(1)[0]
+		g.disturb(id)
+		check(t, g.order(id, abortSession))
+		g.note(taskStopped, id, g.root.Children()[0].CallID)
+		return g.cutPower(g.now())
+	})
+}
+
+func TestAPowerCutDoesNotStartADeletedChildAgain(t *testing.T) {
+	inGrove(t, func(t *testing.T, g *grove) *grove {
+		id := g.delegate(1)[0]
+		g.disturb(id)
+		check(t, g.takeBack("delete", rootID, func(ctx context.Context, s *midturn.Session) ([]midturn.Accepted, error) {
+			return private.Of(s).DeleteChild(ctx, id)
+		}))
+		return g.cutPower(1 + slices.IndexFunc(g.volume.log(), func(w write) bool { return w.remove }))
+	})
+}
+
+func TestAChildWhoseFirstTurnWasNeverSyncedStillOpens(t *testing.T) {
+	inGrove(t, func(_ *testing.T, g *grove) *grove {
+		id := g.delegate(1)[0]
+		g.disturb(id)
+		g.note(diskFilled, rootID, "")
+		g.volume.setFull(func(session string) bool { return session == id })
+		g.replyAs(id, g.report())
+		return g.cutPower(g.now(), rootID)
+	})
+}
+
+func TestAChildThatKeepsCrashingFailsAtOnce(t *testing.T) {
+	inGrove(t, func(t *testing.T, g *grove) *grove {
+		id := g.delegate(1)[0]
+		for range 3 {
+			g = g.cutPower(g.now(), rootID, id)
+			g.resume(rootID)
+			g.settle()
+		}
+		if messages := g.root.Snapshot().Messages; !strings.Contains(messages[len(messages)-1].Text(), "lost its process 3 times") {
+			t.Errorf("the parent has not been told:\n%s", g.look())
+		}
+		return g
+	})
+}
+
+func TestResumeGoesOnWithADetachedChildAlone(t *testing.T) {
+	inGrove(t, func(t *testing.T, g *grove) *grove {
+		id := g.delegate(1)[0]
+		must(g.root.Detach(ctx, ""))
+		g.replyAs(rootID, g.report())
+		g = g.cutPower(g.now(), rootID, id)
+		g.resume(rootID)
+		g.replyAs(id, g.report())
+		return g
+	})
+}
+
+func TestWhatAChildUsesCountsAlsoAfterItsJournalLostARequest(t *testing.T) {
+	inGrove(t, func(_ *testing.T, g *grove) *grove {
+		id := g.delegate(1)[0]
+		g.replyAs(id, withCalls(g.plainCall("missing", "call")))
+		g.note(diskFilled, rootID, "")
+		g.volume.setFull(func(session string) bool { return session == id })
+		_ = g.root.Close() // which cuts a request off, and cannot store that
+		return g.cutPower(g.now(), rootID)
+	})
+}
