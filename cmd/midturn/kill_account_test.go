@@ -15,10 +15,14 @@ import (
 
 var notice = regexp.MustCompile(`(?s)^<job-notice-\w+>\nThe job (\S+) .*?\n\n(.*)\n</job-notice-\w+>$`)
 
-func (c *killer) accountForInputs() {
-	conversation, _ := c.ask(killCommand{Type: "get_messages"})
+func (c *killer) conversation(session string) []killMessage {
+	response, _ := c.ask(killCommand{Type: "get_messages", SessionID: session})
+	return response.Data.Messages
+}
+
+func (c *killer) accountForInputs(session string) {
 	var delivered []string
-	for _, m := range conversation.Data.Messages {
+	for _, m := range c.conversation(session) {
 		if m.Role == "user" {
 			delivered = append(delivered, m.InputID)
 		}
@@ -27,6 +31,10 @@ func (c *killer) accountForInputs() {
 	for _, in := range c.sent {
 		place, followUp := slices.Index(delivered, in.InputID), in.Behavior == "followUp"
 		switch {
+		case in.SessionID != session:
+			if place >= 0 {
+				c.t.Errorf("%s was for %q, and %q has it", in.InputID, in.SessionID, session)
+			}
 		case c.removed[in.InputID] != (place < 0):
 			c.t.Errorf("%s: delivered = %t, removed = %t", in.InputID, place >= 0, c.removed[in.InputID])
 		case place < 0:
@@ -36,6 +44,9 @@ func (c *killer) accountForInputs() {
 			c.t.Errorf("%s overtook an input in its queue", in.InputID)
 		default:
 			lastPlace[followUp] = place
+			if session != "" {
+				c.counts["inputs that a child heard"]++
+			}
 		}
 	}
 	if c.t.Failed() {
@@ -43,16 +54,19 @@ func (c *killer) accountForInputs() {
 	}
 }
 
-// lastRequest returns all that the model was ever told: it checks that every other request is a start of it.
-func (c *killer) lastRequest() []testkit.Message {
+// lastRequest returns all that the model was ever told in one session: it checks that every other request is a start of it.
+func (c *killer) lastRequest(speaker string) []testkit.Message {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	i := slices.IndexFunc(c.requests, func(r []testkit.Message) bool { return r[len(r)-1].Content.Text == lastWords })
+	requests := c.requests[speaker]
+	i := slices.IndexFunc(requests, func(r []testkit.Message) bool {
+		return strings.HasSuffix(r[len(r)-1].Content.Text, lastWords) && r[len(r)-1].Role == "user"
+	})
 	if i < 0 {
 		c.t.Fatal("the last prompt never reached the model")
 	}
-	last := c.requests[i]
-	for _, r := range c.requests {
+	last := requests[i]
+	for _, r := range requests {
 		if len(r) > len(last) || !reflect.DeepEqual(r, last[:len(r)]) {
 			c.t.Fatalf("the model was told\n%v\nand in the end\n%v", r, last)
 		}
@@ -62,18 +76,28 @@ func (c *killer) lastRequest() []testkit.Message {
 
 // toldCall is a call as the model knows it.
 type toldCall struct {
-	input     string
-	job, asks bool
-	outcomes  []string
+	input                string
+	job, asks, delegates bool
+	outcomes             []string
 }
 
 func (c *killer) toldCalls() map[string]*toldCall {
-	calls, messages := map[string]*toldCall{}, c.lastRequest()
+	calls := map[string]*toldCall{}
+	for speaker := range c.requests {
+		addToldCalls(calls, c.lastRequest(speaker))
+	}
+	return calls
+}
+
+func addToldCalls(calls map[string]*toldCall, messages []testkit.Message) {
 	for i, m := range messages {
 		text := m.Content.Text
 		switch parts := notice.FindStringSubmatch(text); {
 		case len(m.ToolCalls) > 0:
-			calls[m.ToolCalls[0].ID] = &toldCall{input: strings.Fields(messages[i-1].Content.Text)[2], asks: needsAnswer(messages[i-1].Content.Text)}
+			order := messages[i-1].Content.Text
+			order = order[strings.LastIndex(order, "\n")+1:]
+			delegates := strings.HasPrefix(order, delegate)
+			calls[m.ToolCalls[0].ID] = &toldCall{input: strings.Fields(order)[2], asks: !delegates && needsAnswer(order), delegates: delegates}
 		case m.Role == "tool" && interim.MatchString(text):
 			calls[m.CallID].job = true
 		case m.Role == "tool":
@@ -82,7 +106,6 @@ func (c *killer) toldCalls() map[string]*toldCall {
 			calls[parts[1]].outcomes = append(calls[parts[1]].outcomes, parts[2])
 		}
 	}
-	return calls
 }
 
 // starts counts how often each input's command has started.
@@ -96,10 +119,13 @@ func (c *killer) starts() map[string]int {
 }
 
 func (c *killer) accountForCalls() {
-	starts := c.starts()
-	for id, call := range c.toldCalls() {
+	starts, calls := c.starts(), c.toldCalls()
+	for id, call := range calls {
 		if len(call.outcomes) != 1 {
 			c.t.Fatalf("%s has the outcomes %q", id, call.outcomes)
+		}
+		if call.delegates {
+			continue
 		}
 		outcome, started := call.outcomes[0], starts[call.input]
 		kinds := []string{"outcome unknown", "not run", "Cut short", "finished", replied}
@@ -122,4 +148,5 @@ func (c *killer) accountForCalls() {
 	if len(starts) > 0 {
 		c.t.Fatalf("the model knows nothing of the commands of %v", starts)
 	}
+	c.accountForTasks(calls)
 }

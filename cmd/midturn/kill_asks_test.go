@@ -24,11 +24,19 @@ type shownAsk struct {
 	answer   *killCommand // once it is acknowledged
 }
 
+// plainID returns the id that a call has in its own session. The model gives none twice in a tree.
+func plainID(id string) string {
+	plain, _, _ := strings.Cut(id, "~")
+	return plain
+}
+
 func (c *killer) noteAsk(event killRecord) {
-	switch known := c.asks[event.ToolCallID]; {
+	id := plainID(event.ToolCallID)
+	switch known := c.asks[id]; {
+	case event.SessionID != "" && id == event.ToolCallID: // a child's own event, and the root has one too
 	case known == nil:
 		input := strings.Fields(event.Args.Command + event.Args.Question)[1]
-		c.asks[event.ToolCallID] = &shownAsk{input: input, approval: event.Ask.Kind == "approval"}
+		c.asks[id] = &shownAsk{input: input, approval: event.Ask.Kind == "approval"}
 		c.waiting = append(c.waiting, event.ToolCallID)
 		if c.fuse < noKill/2 && c.random.IntN(6) == 0 { // a wait has few events, and so would get few kills
 			c.fuse = min(c.fuse, 1)
@@ -44,7 +52,7 @@ func (c *killer) nextAnswer() killCommand {
 	id := c.waiting[i]
 	c.waiting = slices.Delete(c.waiting, i, i+1)
 	answer := killCommand{Type: "answer_call", CallID: id}
-	switch ask := c.asks[id]; {
+	switch ask := c.asks[plainID(id)]; {
 	case c.starts()[ask.input] > 0:
 		c.t.Fatalf("%s started before it was answered", id)
 	case !ask.approval:
@@ -66,7 +74,7 @@ func (c *killer) noteAnswer(answer killCommand, response killRecord) {
 	case response.Data.Duplicate:
 		c.counts["answers that were stored, but not acknowledged"]++
 	}
-	c.asks[answer.CallID].answer = &answer
+	c.asks[plainID(answer.CallID)].answer = &answer
 	c.settled = append(c.settled, answer)
 }
 
@@ -111,7 +119,7 @@ func (c *killer) accountForAsk(id, outcome string, started int) {
 	switch ask := c.asks[id]; {
 	case ask == nil:
 		kind = "ended before they were shown"
-	case ask.answer == nil && strings.Contains(outcome, "a new message"):
+	case ask.answer == nil && strings.Contains(outcome, "a new message"), ask.answer == nil && strings.Contains(outcome, "task ended"):
 		kind = "withdrawn"
 	case ask.answer == nil: // a crash is no cause: an ask that was shown outlives it
 		kind, want = "withdrawn", "the user "

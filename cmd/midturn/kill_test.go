@@ -15,6 +15,7 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -38,8 +39,8 @@ var interim = regexp.MustCompile(`^The call .* as the job `)
 // raceCodes are the refusals that a command may get for coming too late.
 var raceCodes = []string{"not_queued", "not_open", "conflict"}
 
-// TestKills sends inputs to the real binary, makes jobs of its calls, answers their asks, and ends it with
-// SIGKILL at random moments. The client only resends what was never acknowledged, so a loss cannot heal.
+// TestKills sends inputs to the real binary and to its children, makes jobs of their calls, answers their asks, and
+// ends it with SIGKILL at random moments. The client only resends what was never acknowledged, so a loss cannot heal.
 func TestKills(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("the model's commands need a Unix shell")
@@ -47,7 +48,10 @@ func TestKills(t *testing.T) {
 	random := rand.New(rand.NewPCG(*killSeed, 0))
 	counts := map[string]int{}
 	for left := *kills; left > 0; left -= killsPerSession {
-		c := &killer{random: random, dir: t.TempDir(), removed: map[string]bool{}, announced: map[string]string{}, asks: map[string]*shownAsk{}, counts: counts}
+		c := &killer{
+			random: random, dir: t.TempDir(), removed: map[string]bool{}, announced: map[string]string{}, asks: map[string]*shownAsk{},
+			requests: map[string][][]testkit.Message{}, counts: counts,
+		}
 		passed := t.Run("session", func(t *testing.T) { // which frees its pipes
 			c.t, c.model = t, testkit.NewModel(t, c.respond)
 			for range min(left, killsPerSession) {
@@ -59,6 +63,7 @@ func TestKills(t *testing.T) {
 			return
 		}
 		counts["inputs"] += len(c.sent)
+		counts["children"] += len(c.children)
 	}
 	t.Logf("%d kills", *kills)
 	for _, what := range slices.Sorted(maps.Keys(counts)) {
@@ -75,9 +80,9 @@ type killer struct {
 
 	sent       []killCommand
 	unanswered *killCommand
-	removed    map[string]bool
+	removed    map[string]bool // or refused, by a child that had ended
 	// started is a call that the client has yet to act on, and job the last that became one.
-	started, job string
+	started, job killCall
 	jobSince     time.Time
 	announced    map[string]string // the outcomes that events told of, by call
 	counts       map[string]int
@@ -86,8 +91,14 @@ type killer struct {
 	waiting []string             // the calls whose asks the client has yet to answer
 	settled []killCommand        // the answers that this process has acknowledged
 
+	children        []killChild
+	childrenChanged bool
+	watched         map[string]bool // in this process
+	addressee       string          // the child that gets the next input
+
 	mu       sync.Mutex
-	requests [][]testkit.Message
+	requests map[string][][]testkit.Message // by speaker
+	replies  int
 
 	process  *testkit.Process
 	commands *json.Encoder
@@ -95,22 +106,26 @@ type killer struct {
 	fuse     int // events until the kill
 }
 
+// killCall is a call of the root, or of the child with this session id.
+type killCall struct{ session, id string }
+
 type killCommand struct {
-	Type     string `json:"type"`
-	InputID  string `json:"inputId,omitempty"`
-	Message  string `json:"message,omitempty"`
-	Behavior string `json:"streamingBehavior,omitempty"`
-	CallID   string `json:"toolCallId,omitempty"`
-	Detach   bool   `json:"detach,omitempty"`
-	Allow    *bool  `json:"allow,omitempty"`
-	Reason   string `json:"reason,omitempty"`
-	Content  string `json:"content,omitempty"`
+	Type      string `json:"type"`
+	SessionID string `json:"sessionId,omitempty"`
+	InputID   string `json:"inputId,omitempty"`
+	Message   string `json:"message,omitempty"`
+	Behavior  string `json:"streamingBehavior,omitempty"`
+	CallID    string `json:"toolCallId,omitempty"`
+	Detach    bool   `json:"detach,omitempty"`
+	Allow     *bool  `json:"allow,omitempty"`
+	Reason    string `json:"reason,omitempty"`
+	Content   string `json:"content,omitempty"`
 }
 
 type killRecord struct {
 	Type, Reason, Error, Code string
 	Success, Background       bool
-	ToolCallID                string
+	ToolCallID, SessionID     string
 	Args                      struct{ Command, Question string }
 	Ask                       *struct{ Kind string }
 	Result                    *struct{ Content []struct{ Text string } }
@@ -122,15 +137,33 @@ type killRecord struct {
 			Waiting bool
 		}
 		Inputs, Calls []struct{ State string }
-		Messages      []struct{ Role, InputID string }
+		Messages      []killMessage
+		Children      []killChild
 	}
 }
 
+type killMessage struct {
+	Role, InputID string
+	Content       testkit.Content
+}
+
 func (c *killer) respond(r *testkit.Request) {
+	messages := r.Chat().Messages[1:]
+	child := speaker(messages)
 	c.mu.Lock()
-	c.requests = append(c.requests, r.Chat().Messages[1:])
+	c.requests[child] = append(c.requests[child], messages)
+	c.replies++
+	mark := fmt.Sprintf("<reply %d>", c.replies)
 	c.mu.Unlock()
-	obey(r)
+	if child != "" {
+		r.Say(mark)
+	}
+	if rest, found := strings.CutPrefix(messages[len(messages)-1].Content.Text, delegate); found {
+		_, arguments, _ := strings.Cut(rest, " ")
+		r.Call("agent", arguments)
+	} else {
+		obey(r)
+	}
 }
 
 func (c *killer) start(fuse int) {
@@ -139,6 +172,7 @@ func (c *killer) start(fuse int) {
 	cmd.Dir, cmd.Env, cmd.Stderr = c.dir, testkit.Env(c.t, c.dir), os.Stderr
 	process, input, output := testkit.StartPiped(c.t, cmd)
 	c.process, c.commands, c.records, c.fuse = process, json.NewEncoder(input), output, fuse
+	c.watched = map[string]bool{}
 }
 
 // ask returns the response to a command, unless the process dies first.
@@ -152,7 +186,7 @@ func (c *killer) ask(command killCommand) (response killRecord, alive bool) {
 			return response, false
 		}
 		var record killRecord
-		if err := json.Unmarshal(line, &record); err != nil || record.Reason == "error" || record.Error != "" && !slices.Contains(raceCodes, record.Code) {
+		if err := json.Unmarshal(line, &record); err != nil || record.Reason == "error" && record.SessionID == "" || record.Error != "" && !slices.Contains(raceCodes, record.Code) {
 			c.t.Fatalf("after %+v: %s", command, line)
 		}
 		if record.Type == "response" {
@@ -171,16 +205,22 @@ func (c *killer) note(event killRecord) {
 	if event.Ask != nil {
 		c.noteAsk(event)
 	}
+	if event.SessionID != "" && c.random.IntN(30) == 0 {
+		c.addressee = event.SessionID
+	}
+	call := killCall{event.SessionID, plainID(event.ToolCallID)}
 	switch {
+	case event.Type == "child_update":
+		c.childrenChanged = true
 	case event.Type == "tool_execution_start":
 		if !needsAnswer(event.Args.Command+event.Args.Question) || c.random.IntN(2) == 0 { // else every ask would be a job, or cancelled
-			c.started = event.ToolCallID
+			c.started = call
 		}
 	case event.Background && event.Result == nil:
-		c.job, c.jobSince = event.ToolCallID, time.Now()
+		c.job, c.jobSince = call, time.Now()
 	case event.Result != nil && !interim.MatchString(event.Result.Content[0].Text):
-		c.announced[event.ToolCallID] = event.Result.Content[0].Text
-		if event.ToolCallID == c.job && time.Since(c.jobSince) < 5*time.Millisecond { // only to show how close the races are
+		c.announced[call.id] = event.Result.Content[0].Text
+		if call == c.job && time.Since(c.jobSince) < 5*time.Millisecond { // only to show how close the races are
 			c.counts["jobs that ended within 5 ms"]++
 		}
 	}
@@ -191,11 +231,15 @@ func (c *killer) sendAndKill() {
 	defer c.process.Kill()
 	for alive := c.catchUp(); alive; {
 		var state killRecord
-		if state, alive = c.ask(killCommand{Type: "get_state"}); alive && c.started != "" {
+		switch state, alive = c.ask(killCommand{Type: "get_state"}); {
+		case !alive:
+		case c.childrenChanged:
+			alive = c.listChildren()
+		case c.started.id != "":
 			alive = c.deliver(c.callCommand())
-		} else if alive && len(c.waiting) > 0 && c.random.IntN(8) == 0 {
+		case len(c.waiting) > 0 && c.random.IntN(8) == 0:
 			alive = c.deliver(c.nextAnswer())
-		} else if alive && state.Data.PendingMessageCount < 4 {
+		case c.addressee != "" || state.Data.PendingMessageCount < 4:
 			alive = c.deliver(c.nextCommand())
 		}
 	}
@@ -208,6 +252,12 @@ func (c *killer) catchUp() (alive bool) {
 	} else if state.Data.Midturn.Stopped == "crashed" {
 		c.counts["kills elsewhere in a run"]++
 	}
+	if !c.listChildren() {
+		return false
+	}
+	if len(c.watched) > 0 {
+		c.counts["kills with a child that had yet to end"]++
+	}
 	if !c.resendAnswers() || c.unanswered != nil && !c.deliver(*c.unanswered) {
 		return false
 	}
@@ -217,32 +267,46 @@ func (c *killer) catchUp() (alive bool) {
 
 func (c *killer) nextCommand() killCommand {
 	if len(c.sent) > 0 && c.random.IntN(8) == 0 {
-		return killCommand{Type: "remove_input", InputID: c.sent[len(c.sent)-1].InputID}
+		last := c.sent[len(c.sent)-1]
+		return killCommand{Type: "remove_input", SessionID: last.SessionID, InputID: last.InputID}
 	}
-	return c.input(oneOf(c.random, "steer", "steer", "steer", "steer", "followUp", "followUp", "followUp", "now", "interrupt"))
+	session := c.addressee
+	c.addressee = ""
+	return c.input(session, oneOf(c.random, "steer", "steer", "steer", "steer", "followUp", "followUp", "followUp", "now", "interrupt"))
 }
 
-// input may ask for a question, or for a command, which may need approval. That ends
-// at once, as background arrives, or about when the grace of now does.
-func (c *killer) input(behavior string) killCommand {
+// input is for a child, or for the root, which may be told to delegate.
+func (c *killer) input(session, behavior string) killCommand {
 	id := fmt.Sprint("i", len(c.sent))
+	text := c.work(id)
+	if session == "" && c.random.IntN(2) == 0 {
+		text = c.anyDelegation(id)
+	}
+	c.sent = append(c.sent, killCommand{Type: "prompt", SessionID: session, InputID: id, Message: text, Behavior: behavior})
+	return c.sent[len(c.sent)-1]
+}
+
+// work may ask for a question, or for a command, which may need approval. That ends
+// at once, as background arrives, or about when the grace of now does.
+func (c *killer) work(id string) string {
 	quick := "run echo " + id + " >>ran.log; echo finished"
 	slow := fmt.Sprintf("run echo %s >>ran.log; sleep 0.0%d; echo finished", id, 44+c.random.IntN(12))
-	text := oneOf(c.random, "the same words", quick, slow, slow, quick+"; "+guarded, slow+"; "+guarded, "ask "+question+id)
-	c.sent = append(c.sent, killCommand{Type: "prompt", InputID: id, Message: text, Behavior: behavior})
-	return c.sent[len(c.sent)-1]
+	return oneOf(c.random, "the same words", quick, slow, slow, quick+"; "+guarded, slow+"; "+guarded, "ask "+question+id)
 }
 
 // callCommand acts on the call that has just started, or on a job.
 func (c *killer) callCommand() killCommand {
-	id := c.started
-	c.started = ""
+	call := c.started
+	c.started = killCall{}
 	if c.random.IntN(2) == 0 {
-		return c.input("now")
+		return c.input(call.session, "now")
+	}
+	on := func(kind string, call killCall, detach bool) killCommand {
+		return killCommand{Type: kind, SessionID: call.session, CallID: call.id, Detach: detach}
 	}
 	return oneOf(c.random,
-		killCommand{Type: "background"}, killCommand{Type: "background", CallID: id}, killCommand{Type: "background", CallID: id, Detach: true},
-		killCommand{Type: "cancel_call", CallID: id}, killCommand{Type: "cancel_call", CallID: cmp.Or(c.job, id)})
+		on("background", killCall{session: call.session}, false), on("background", call, false), on("background", call, true),
+		on("cancel_call", call, false), on("cancel_call", cmp.Or(c.job, call), false))
 }
 
 func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
@@ -254,10 +318,13 @@ func (c *killer) deliver(command killCommand) (alive bool) {
 		c.noteAnswer(command, response)
 	} else if alive && response.Code == "conflict" {
 		c.t.Fatalf("%+v is a conflict", command)
-	} else if alive && command.Type == "remove_input" {
+	} else if alive && command.Type == "prompt" && !response.Success {
+		c.removed[command.InputID] = true
+		c.counts["inputs that came too late for a child"]++
+	} else if alive && command.Type == "remove_input" && !c.removed[command.InputID] {
 		// A refusal may mean that it was delivered, or that this removal won before a kill.
 		var found killRecord
-		if found, alive = c.ask(killCommand{Type: "get_input", InputID: command.InputID}); alive {
+		if found, alive = c.ask(killCommand{Type: "get_input", SessionID: command.SessionID, InputID: command.InputID}); alive {
 			c.removed[command.InputID] = found.Data.Inputs[0].State == "returned"
 		}
 	}
@@ -272,9 +339,14 @@ func (c *killer) finishAndAccount() {
 	defer c.process.Kill()
 	c.catchUp()
 	c.awaitRest()
+	c.goOnWithEach("the same words")
+	c.goOnWithEach(lastWords)
 	c.ask(killCommand{Type: "prompt", Message: lastWords}) // which takes the notices of detached jobs along
 	c.awaitRest()
-	c.accountForInputs()
+	c.accountForInputs("")
+	for _, child := range c.children {
+		c.accountForInputs(child.SessionID)
+	}
 	c.accountForCalls()
 	c.accountForAnswers()
 }
