@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -114,6 +115,44 @@ func BenchmarkDeltas(b *testing.B) {
 			check(b, s.Close())
 		}
 	})
+}
+
+// BenchmarkChildren has so many children work at once, each with a file. It also reports what one holds while its reply is under way.
+func BenchmarkChildren(b *testing.B) {
+	atBothSizes(b, 100, func(b *testing.B, children int) {
+		calls := slices.Repeat([]llm.Call{{Name: "agent", Arguments: []byte(`{"description":"part","prompt":"do a part"}`)}}, children)
+		var held int64
+		for b.Loop() {
+			var working sync.WaitGroup
+			working.Add(children)
+			measured := make(chan struct{})
+			below := &llmtest.Model{Respond: func(context.Context, *llm.Request) llmtest.Reply {
+				working.Done()
+				return llmtest.Reply{Text: "report", Until: measured}
+			}}
+			s := must(midturn.Open(ctx, midturn.Config{
+				Model: llmtest.Script(llmtest.Reply{Calls: calls}, llmtest.Say("done")), Journal: must(journal.OpenFile(filepath.Join(b.TempDir(), "s.jsonl"))),
+				Tools: []tool.Tool{midturn.Delegate("agent", "", midturn.Config{Model: below})}, Limits: midturn.Limits{Working: children},
+			}))
+			before := liveBytes(b)
+			must(s.Send(ctx, midturn.Input{Text: "task"}))
+			working.Wait()
+			held = liveBytes(b) - before
+			close(measured)
+			check(b, s.WaitIdle(ctx), s.Close())
+		}
+		b.ReportMetric(float64(held)/float64(children)/1000, "kB/child")
+	})
+}
+
+// liveBytes returns the size of the live heap and of the stacks.
+func liveBytes(b *testing.B) int64 {
+	b.StopTimer()
+	defer b.StartTimer()
+	runtime.GC()
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc + stats.StackInuse)
 }
 
 // BenchmarkGrowth does each bounded job at a usual size and at ten times that.

@@ -51,7 +51,7 @@ func run(t testkit.T, out io.Writer, pi string, rounds int, growth bool) {
 		testkit.Must(t, err)
 		compare(t, out, rounds, scenarios, side{"midturn", midturn, 1}, side{"Pi", pi, 1})
 	}
-	fmt.Fprintln(out, "\nPi has no such behavior:")
+	fmt.Fprintln(out, "\nPi has nothing like these:")
 	compare(t, out, rounds, ownScenarios, side{"midturn", midturn, 1})
 }
 

@@ -33,7 +33,11 @@ func chunk(delta string) string {
 func say(text string) string { return chunk(fmt.Sprintf(`{"content":%q}`, text)) }
 
 func (r *rig) callBash(script string) string {
+	return r.call(0, "bash", fmt.Sprintf(`{"command":%q}`, script))
+}
+
+func (r *rig) call(index int, tool, arguments string) string {
 	r.calls++
-	return chunk(fmt.Sprintf(`{"tool_calls":[{"index":0,"id":"call_%d","type":"function","function":{"name":"bash","arguments":%q}}]}`,
-		r.calls, fmt.Sprintf(`{"command":%q}`, script)))
+	return chunk(fmt.Sprintf(`{"tool_calls":[{"index":%d,"id":"call_%d","type":"function","function":{"name":%q,"arguments":%q}}]}`,
+		index, r.calls, tool, arguments))
 }

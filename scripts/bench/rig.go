@@ -79,15 +79,19 @@ func (r *rig) writeHistory(messages int) (path string) {
 }
 
 type command struct {
-	Type     string `json:"type"`
-	Message  string `json:"message,omitempty"`
-	Mode     string `json:"mode,omitempty"`
-	Behavior string `json:"streamingBehavior,omitempty"`
+	Type      string `json:"type"`
+	SessionID string `json:"sessionId,omitempty"`
+	Message   string `json:"message,omitempty"`
+	Mode      string `json:"mode,omitempty"`
+	Behavior  string `json:"streamingBehavior,omitempty"`
 }
 
 type record struct {
-	Type, Error           string
-	Data                  struct{ MessageCount int }
+	Type, Error string
+	Data        struct {
+		MessageCount int
+		Children     []struct{ SessionID string }
+	}
 	AssistantMessageEvent struct{ Type, Delta string }
 }
 

@@ -24,6 +24,10 @@ var scenarios = []scenario{
 // ownScenarios measure what Pi does not have.
 var ownScenarios = []scenario{
 	{[]string{"now behind a running command, ms"}, now},
+	{[]string{"agent call to the child's request, ms"}, firstRequest},
+	{[]string{"steer injection, lone saved session, ms"}, inject(2)},
+	{[]string{"steer injection, one of 8 children, ms"}, injectIntoChild},
+	{[]string{"memory for each of 100 working children, MB"}, workingChildren(100)},
 }
 
 var growthScenarios = []scenario{
@@ -51,20 +55,25 @@ func inject(messages int) func(*rig, int) []float64 {
 	return func(r *rig, scale int) []float64 {
 		r.start(messages * scale)
 		r.ask(command{Type: "prompt", Message: "task"})
-		var gaps []float64
-		for req := r.request(); len(gaps) < 30; {
-			steer := fmt.Sprint("steer number ", len(gaps))
-			r.ask(command{Type: "steer", Message: steer})
-			req.Stream(say("text"))
-			r.await("text_delta")
-			began := time.Now()
-			req.finish("")
-			req = r.request()
-			gaps = append(gaps, milliseconds(req.Arrived.Sub(began)))
-			r.expect(req.holds(steer) && len(req.Body) > messages*scale*1000, "the next request lacks the steer or the history")
-		}
-		return []float64{median(gaps)}
+		return []float64{r.steer("", r.request(), messages*scale)}
 	}
+}
+
+// steer returns the median of 30 injections, into the child with this id or else the root. It has this request open, behind so many messages.
+func (r *rig) steer(session string, req request, messages int) float64 {
+	var gaps []float64
+	for len(gaps) < 30 {
+		steer := fmt.Sprint("steer number ", len(gaps))
+		r.ask(command{Type: "steer", SessionID: session, Message: steer})
+		req.Stream(say("text"))
+		r.await("text_delta")
+		began := time.Now()
+		req.finish("")
+		req = r.request()
+		gaps = append(gaps, milliseconds(req.Arrived.Sub(began)))
+		r.expect(req.holds(steer) && len(req.Body) > messages*1000, "the next request lacks the steer or the history")
+	}
+	return median(gaps)
 }
 
 func reopen(messages int) func(*rig, int) []float64 {
