@@ -28,7 +28,7 @@ func (r *runner) checkTaskLocked() error {
 	case r.state.Task.CallID == "":
 		return errNoTaskYet
 	}
-	return errTaskOver
+	return r.store.UnlessFenced(errTaskOver)
 }
 
 var (

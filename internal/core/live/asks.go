@@ -63,7 +63,7 @@ func (l *Calls) askingLocked(id, kind string) (*Call, error) {
 	case l.store.CheckOpen() != nil:
 		return nil, refusal.ErrClosed
 	case !listed.Asks() || c.ctx.Err() != nil:
-		return nil, refusal.Newf(refusal.ErrNotOpen, "no call with the id %.100q waits for an answer", id)
+		return nil, l.store.UnlessFenced(refusal.Newf(refusal.ErrNotOpen, "no call with the id %.100q waits for an answer", id))
 	case c.Ask.Kind != kind && kind == asks.Result:
 		return nil, refusal.Newf(refusal.ErrInvalid, "the call %q waits for approval: allow or deny it", id)
 	case c.Ask.Kind != kind:

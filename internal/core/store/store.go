@@ -185,6 +185,14 @@ func (s *Store) SyncedTallyLocked() transcript.Tally { return s.syncedTally }
 // Fenced reports whether another writer has taken the session over. It needs no lock.
 func (s *Store) Fenced() bool { return s.stale.Load() != nil }
 
+// UnlessFenced returns a refusal that rests on what is in memory, or else the fence: what that has ended here goes on elsewhere.
+func (s *Store) UnlessFenced(refused error) error {
+	if stale := s.stale.Load(); stale != nil {
+		return storageError(*stale)
+	}
+	return refused
+}
+
 func storageError(err error) error {
 	switch {
 	case err == nil:

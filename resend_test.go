@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/child"
 	"github.com/midturn/midturn/internal/testkit"
 	"github.com/midturn/midturn/journal"
 	"github.com/midturn/midturn/llm/llmtest"
@@ -42,4 +43,26 @@ func TestAChildWhoseOpeningACloseCutsShortIsClosed(t *testing.T) {
 		}
 		_ = s.Close() // which waits for the other
 	}
+}
+
+// The ask and the task are still open for the next writer, to whom a host then sends the same.
+func TestAFencedTreeDoesNotSayThatAnAskOrAChildHasEnded(t *testing.T) {
+	inTeam(t, midturn.Config{}, func(t *testing.T, m *team) {
+		m.delegate(agent("a"), agent("b"))
+		m.call("b", "deploy")
+		ask := m.ask()
+		a := m.child("a")
+		j, _ := m.journal.Child(ctx, child.Name(m.Children()[0].SessionID))
+		m.must(j.Append(ctx, journal.AppendRequest{At: len(m.records(j)), Records: [][]byte{{}}}))
+		m.say("a", "LOST")
+		if _, err := m.Allow(ctx, ask.Call.ID); !errors.Is(err, journal.ErrStale) {
+			t.Errorf("an answer: %v", err)
+		}
+		if _, err := a.Steer(ctx, midturn.Input{Text: "x"}); !errors.Is(err, journal.ErrStale) {
+			t.Errorf("a steer: %v", err)
+		}
+		_ = m.Close() // it is fenced
+		m.start()
+		m.want("the next writer's ask", m.ask().Call.ID, ask.Call.ID)
+	})
 }
