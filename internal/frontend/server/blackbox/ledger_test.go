@@ -277,7 +277,8 @@ func (c *chaos) auditCalls(l *ledger, messages []*pijson.Message, ran map[string
 			continue
 		}
 		outcome := texts[len(texts)-1]
-		unknown := strings.Contains(outcome, "outcome unknown") || l.failed && strings.Contains(outcome, "task ended")
+		dismissed := l.failed && (strings.Contains(outcome, "task ended") || strings.Contains(outcome, "A notice will tell"))
+		unknown := strings.Contains(outcome, "outcome unknown") || dismissed
 		skipped := notRun(outcome)
 		var fine bool
 		if call.Name == "bash" {
@@ -287,7 +288,7 @@ func (c *chaos) auditCalls(l *ledger, messages []*pijson.Message, ran map[string
 			sum.commands++
 		} else {
 			answered := slices.Contains(l.answers, call.ID)
-			fine = (unknown || skipped) && !answered || answered && strings.Contains(outcome, "answer to "+call.ID+".")
+			fine = dismissed || (unknown || skipped) && !answered || answered && strings.Contains(outcome, "answer to "+call.ID+".")
 			sum.asks++
 		}
 		if !fine {
@@ -303,4 +304,5 @@ func (c *chaos) auditCalls(l *ledger, messages []*pijson.Message, ran map[string
 	return nil
 }
 
-func notRun(outcome string) bool { return strings.HasPrefix(strings.ToLower(outcome), "not run: ") }
+// notRun reads a result or a notice.
+func notRun(outcome string) bool { return strings.Contains("\n"+strings.ToLower(outcome), "\nnot run: ") }
