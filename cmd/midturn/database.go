@@ -13,6 +13,7 @@ import (
 	"github.com/midturn/midturn/internal/pool/pg"
 	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/internal/workspace/settings"
+	"github.com/midturn/midturn/internal/workspace/tools"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
 )
 
@@ -64,7 +65,7 @@ func (d *database) restrict(opts *workspace.Options) error {
 	}
 	asked, err := settings.ApplyTools([]string{}, opts.Tools)
 	opts.Tools = asked
-	if slices.ContainsFunc(asked, func(name string) bool { return name != asks.UserTool }) {
+	if slices.ContainsFunc(asked, func(name string) bool { return name != asks.UserTool && name != tools.AgentName }) {
 		return usage("files do not move with a session, so the built-in tools need --shared-root: give it if every replica mounts the same root")
 	}
 	return err

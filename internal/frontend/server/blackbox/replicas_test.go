@@ -95,6 +95,15 @@ func TestAReplicaHasToolsOnlyWithASharedRootAndHidesItsDatabase(t *testing.T) {
 	contains(t, fmt.Sprint(err), "--shared-root")
 	bare.stop()
 
+	team := m.launch(m.replicaCommand(db, append(model.Flags(), "--tools", "agent")...))
+	team.must("POST", "/a/inputs", `{"message":"team"}`)
+	model.Next().Call("agent", `{"description":"look","prompt":"Look.","type":"explore"}`)
+	request = model.Next()
+	equal(t, len(request.Chat().Tools), 0)
+	request.Finish("the report")
+	model.Next().Finish("ok")
+	team.stop()
+
 	shared := m.launch(m.with("COPY="+db).replicaCommand(db, append(model.Flags(), "--shared-root")...))
 	shared.must("POST", "/a/inputs", `{"message":"y"}`)
 	model.Next().Bash("env; ps -o args= -p $PPID")
