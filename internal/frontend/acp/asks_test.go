@@ -93,6 +93,17 @@ func TestChangesCarryTheirDiffsAndLocations(t *testing.T) {
 	e.await(`"completed"`, diff("two", "2"))
 }
 
+// cancelDuring cancels while a request for permission is open: by its outcome, or with a yes that comes too late.
+func (e *editor) cancelDuring(request string, outcomeFirst bool) {
+	if outcomeFirst {
+		e.reply(request, `{"outcome":{"outcome":"cancelled"}}`)
+		return
+	}
+	e.cancel()
+	e.await("$/cancel_request", `"requestId":`+at(request, "id"))
+	e.choose(request, "allow_once")
+}
+
 func TestACancelWithdrawsAnApprovalInEitherOrder(t *testing.T) {
 	e := newWorld(t).open()
 	for _, outcomeFirst := range []bool{false, true} {
@@ -100,13 +111,7 @@ func TestACancelWithdrawsAnApprovalInEitherOrder(t *testing.T) {
 		e.asked("go").Bash("touch made")
 		request := e.await(permission)
 		e.steer("queued")
-		if outcomeFirst {
-			e.reply(request, `{"outcome":{"outcome":"cancelled"}}`)
-		} else {
-			e.cancel()
-			e.await("$/cancel_request", `"requestId":`+at(request, "id"))
-			e.choose(request, "allow_once")
-		}
+		e.cancelDuring(request, outcomeFirst)
 		e.ends(id, "cancelled")
 		e.await("agent_message_chunk", "queued")
 	}

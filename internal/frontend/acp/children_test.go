@@ -87,13 +87,7 @@ func TestACancelReachesAChildAndHandsBackItsInputs(t *testing.T) {
 		r.Bash("touch made")
 		request := e.await(permission)
 		e.steerChild("unheard")
-		if outcomeFirst {
-			e.reply(request, `{"outcome":{"outcome":"cancelled"}}`)
-		} else {
-			e.cancel()
-			e.await("$/cancel_request", `"requestId":`+at(request, "id"))
-			e.choose(request, "allow_once")
-		}
+		e.cancelDuring(request, outcomeFirst)
 		e.ends(id, "cancelled")
 		e.await(`"toolCallId":`+quote(at(request, "params.toolCall.toolCallId")), `"failed"`)
 		e.await("The sub-agent did not finish", `"failed"`)
