@@ -109,7 +109,7 @@ func (q *requester) endAside(ctx context.Context, spending *sync.WaitGroup) {
 		q.store.Lock()
 		defer q.store.Unlock()
 		q.asides--
-		q.store.SignalLocked()
+		q.store.WakeLocked() // a child that has ended may have stayed open only for this
 	}()
 	wait.Outlast(ctx, stored)
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/midturn/midturn/internal/core/calls"
 	"github.com/midturn/midturn/internal/core/refusal"
 	"github.com/midturn/midturn/internal/core/run"
 	"github.com/midturn/midturn/internal/core/state"
@@ -44,7 +43,11 @@ func (cs *children) wardLocked(c *state.Child) *ward {
 }
 
 // AdoptLocked is for the calls.
-func (cs *children) AdoptLocked(c *state.Child) { cs.wardLocked(c).failure = nil }
+func (cs *children) AdoptLocked(c *state.Child) {
+	if wd := cs.wardLocked(c); !wd.doomed {
+		wd.failure = nil
+	}
+}
 
 // StandingLocked is for the calls.
 func (cs *children) StandingLocked(c *state.Child) run.Child { return cs.byID[c].standingLocked() }
@@ -73,7 +76,7 @@ func (cs *children) describeLocked(c *state.Child) Child {
 	if s := wd.session; s != nil {
 		d.Cost += wd.unchargedLocked().Usage.Cost.Total()
 		d.Queued = s.state.Inputs.Len()
-		if d.State != ChildEnded {
+		if d.State != ChildEnded && !wd.untaskedLocked() {
 			d.LastCall = s.state.Task.LastCall
 		}
 	}
@@ -147,14 +150,20 @@ func (cs *children) passDownLocked() {
 // goingLocked reports whether the parent lets its children start and go on.
 func (cs *children) goingLocked() bool {
 	r := cs.runner
-	switch stopped := run.Reason(cs.state.Summary.Stopped); {
+	switch {
 	case cs.pausingLocked() != "" || r.Ending != "" || cs.store.Fenced():
 		return false
 	case r.Phase.Running():
 		return true
-	default: // as for any job
-		return !r.Restored && stopped != run.Paused && !transcript.CutOff(stopped) && cs.state.Calls.Count(calls.Call.Awaited) == 0
 	}
+	stopped := run.Reason(cs.state.Summary.Stopped)
+	held := stopped == run.Paused || transcript.CutOff(stopped)
+	for call := range cs.state.Calls.All() { // as for any job
+		if call.Awaited() || held && call.Work() {
+			return false
+		}
+	}
+	return !r.Restored
 }
 
 // pausingLocked returns why the children must stop after their turns, or "".

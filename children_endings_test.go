@@ -234,3 +234,56 @@ func TestListingChildrenGrowsWithTheirNumberOnly(t *testing.T) {
 		}
 	})
 }
+
+func TestAResumeReachesADetachedChildAfterARestart(t *testing.T) {
+	for name, resume := range map[string]func(*team) error{
+		"resume":   func(m *team) error { return m.Resume(ctx) },
+		"takeover": func(m *team) error { return private.Of(m.Session).TakeOver(ctx) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			inTeam(t, midturn.Config{}, func(_ *testing.T, m *team) {
+				_, err := m.Detach(ctx, m.delegate(agent("a"))[0])
+				m.must(err)
+				m.say("top", "done")
+				m.crash()
+				m.want("states", m.states(), "held")
+				m.must(resume(m))
+				m.want("requests", m.asking(), "a")
+			})
+		})
+	}
+}
+
+func TestANewTaskShowsNoActionOfTheLast(t *testing.T) {
+	inTeam(t, midturn.Config{}, func(t *testing.T, m *team) {
+		first := m.delegate(agent("a"))
+		m.finish(m.call("a", "work")[0])
+		m.say("a", "REPORT")
+		second := m.call("top", agent("more", withID(first[0])))
+		for _, e := range m.events {
+			if e, ok := e.(midturn.ToolUpdate); ok && e.Call.ID == second[0] {
+				t.Errorf("the new call shows %+v", e.Partial)
+			}
+		}
+	})
+}
+
+func TestAChildThatHasEndedLeavesMemoryAfterASideQuestion(t *testing.T) {
+	inTeam(t, midturn.Config{Retry: midturn.Retry{Off: true}}, func(t *testing.T, m *team) {
+		m.delegate(agent("a"))
+		m.say("a", "REPORT")
+		m.say("top", "done")
+		pinned, unpin := context.WithCancel(ctx)
+		a, err := m.Child(pinned, m.Children()[0].SessionID)
+		m.must(err)
+		go a.Aside(ctx, "why?") //nolint:errcheck // it is meant to fail
+		request := m.request("a")
+		unpin()
+		synctest.Wait()
+		request.fail <- &llm.Error{Status: 401, Message: "no key"}
+		synctest.Wait()
+		if _, err := a.Clear(ctx); !errors.Is(err, midturn.ErrClosed) {
+			t.Errorf("the child is still open: %v", err)
+		}
+	})
+}

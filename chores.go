@@ -106,6 +106,11 @@ func (wd *ward) open(ctx context.Context) (*Session, error) {
 	gone := s.state.Task.CallID == "" && wd.Tally.Turns > 0 // to start it again would repeat its work
 	if !gone {
 		wd.session = s
+		for _, call := range s.calls.ListLocked() {
+			if call.Ask != nil { // those who watch the parent already have yet to hear of it
+				callEvents{s.parts}.CallChanged(call, nil)
+			}
+		}
 	}
 	parent.store.Unlock()
 	if gone {

@@ -19,32 +19,29 @@ var errDeleted = errors.New("the user deleted it")
 
 // disown stops these children, hands back their queues, and deletes them. Their journals go
 // first: a crash may leave a child that is listed and cannot be opened, but none that is kept unseen.
-func (cs *children) disown(ctx context.Context, list ...*state.Child) ([]Accepted, error) {
+func (cs *children) disown(ctx context.Context, list ...*state.Child) (all []Accepted, _ error) {
 	cs.store.Lock()
 	if cs.runner.waitsForLocked(ctx) {
 		cs.store.Unlock()
 		return nil, ErrDeadlock
 	}
 	var wards []*ward
-	var open []*Session
 	for _, c := range list {
 		wd := cs.wardLocked(c)
 		wards = append(wards, wd)
 		wd.doomed = true
 		defer wd.spare()
 		wd.cancelLocked(errDeleted)
-		if wd.session != nil {
-			open = append(open, wd.session.treeLocked()...)
-		}
 	}
 	cs.store.Unlock()
-	returned, err := handBackFrom(ctx, open)
 	for _, wd := range wards {
-		if err == nil {
-			err = wd.erase(ctx)
+		returned, err := wd.erase(ctx)
+		all = append(all, returned...)
+		if err != nil {
+			return all, err
 		}
 	}
-	return returned, cmp.Or(err, cs.store.Flush(ctx))
+	return all, cs.store.Flush(ctx)
 }
 
 // spare lets a child go on as before, if it is still there.
@@ -61,7 +58,8 @@ func (wd *ward) cancelLocked(cause error) {
 	wd.wakeParentLocked()
 }
 
-func (wd *ward) erase(ctx context.Context) error {
+// erase waits until the child has stopped, hands back its queues, and deletes it.
+func (wd *ward) erase(ctx context.Context) ([]Accepted, error) {
 	parent := wd.parent
 	parent.store.Lock()
 	err := parent.store.AwaitLocked(ctx, func() bool {
@@ -72,19 +70,34 @@ func (wd *ward) erase(ctx context.Context) error {
 	})
 	if err = cmp.Or(err, parent.store.CheckOpen()); err != nil {
 		parent.store.Unlock()
-		return err
+		return nil, err
 	}
-	s := wd.session
-	wd.session = nil
 	wd.chore = erasing
-	wd.failure = ErrNoChild
+	var open []*Session
+	if wd.session != nil {
+		open = wd.session.treeLocked()
+	}
 	parent.store.Unlock()
 	defer wd.endChore()
+	returned, err := handBackFrom(ctx, open)
+	if err == nil {
+		err = wd.remove(ctx)
+	}
+	return returned, err
+}
+
+func (wd *ward) remove(ctx context.Context) error {
+	parent := wd.parent
+	parent.store.Lock()
+	s := wd.session
+	wd.session = nil
+	wd.failure = ErrNoChild
+	parent.store.Unlock()
 	if s != nil {
 		_ = s.end() // what it could not store would be deleted anyway
 	}
 	// An append first: it finds out if the tree has another writer by now, and syncs the end of the child's calls, so that no restart begins them anew.
-	err = parent.store.Change(ctx, func(w store.Writer) error {
+	err := parent.store.Change(ctx, func(w store.Writer) error {
 		return w.Commit(store.Synced, &transcript.Op{Kind: transcript.OpCharge, Child: wd.ID, Charge: &transcript.Charge{}})
 	})
 	if err != nil {

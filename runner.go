@@ -249,6 +249,7 @@ func (r *runner) goOn(w store.Writer, entries ...transcript.Body) error {
 // resume begins a run with no new input, if there is anything to do.
 func (r *runner) resume(w store.Writer, forQueue bool, entries ...transcript.Body) error {
 	if !r.factsLocked().HasWork() {
+		r.Restored = false // so what is detached goes on
 		return nil
 	}
 	if err := r.begin(w, store.Synced, entries...); err != nil {

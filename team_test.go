@@ -28,6 +28,7 @@ type team struct {
 	t       *testing.T
 	config  midturn.Config
 	journal *journal.Memory
+	store   *slowStore // if set, it stands before the journal from the next start
 
 	mu      sync.Mutex
 	open    map[string]*teamRequest
@@ -73,6 +74,9 @@ func (m *team) start() {
 	config := m.config
 	config.Model = m
 	config.Journal = m.journal
+	if m.store != nil {
+		config.Journal = slowJournal{m.journal, m.store, "top"}
+	}
 	config.Tools = tools
 	config.JobTool = true
 	config.Extensions = append(slices.Clip(config.Extensions), midturn.Extension{Name: "rules", BeforeCall: func(_ context.Context, _ *midturn.Session, call llm.Call) error {

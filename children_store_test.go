@@ -1,0 +1,148 @@
+package midturn_test
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"testing"
+	"testing/synctest"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/core/private"
+	"github.com/midturn/midturn/journal"
+)
+
+// slowStore holds up or fails the next use of a kind: "top append", "child append", "open" or "remove".
+type slowStore struct{ next sync.Map }
+
+func (s *slowStore) use(kind string) error {
+	if do, ok := s.next.LoadAndDelete(kind); ok {
+		return do.(func() error)()
+	}
+	return nil
+}
+
+func (s *slowStore) fail(kind string) {
+	s.next.Store(kind, func() error { return errors.New("the store is away") })
+}
+
+func (s *slowStore) hold(kind string) (release func()) {
+	released := make(chan struct{})
+	s.next.Store(kind, func() error {
+		<-released
+		return nil
+	})
+	return func() {
+		close(released)
+		synctest.Wait()
+	}
+}
+
+type slowJournal struct {
+	*journal.Memory
+	store *slowStore
+	whose string
+}
+
+func (j slowJournal) Append(ctx context.Context, req journal.AppendRequest) error {
+	if err := j.store.use(j.whose + " append"); err != nil {
+		return err
+	}
+	return j.Memory.Append(ctx, req)
+}
+
+func (j slowJournal) Child(ctx context.Context, name string) (journal.Journal, error) {
+	if err := j.store.use("open"); err != nil {
+		return nil, err
+	}
+	kept, err := j.Memory.Child(ctx, name)
+	return slowJournal{kept.(*journal.Memory), j.store, "child"}, err
+}
+
+func (j slowJournal) RemoveChild(ctx context.Context, name string) error {
+	return errors.Join(j.store.use("remove"), j.Memory.RemoveChild(ctx, name))
+}
+
+func inSlowTeam(t *testing.T, test func(*testing.T, *team)) {
+	inTeam(t, midturn.Config{}, func(t *testing.T, m *team) {
+		m.store = &slowStore{}
+		m.crash()
+		test(t, m)
+	})
+}
+
+// meanwhile runs f as far as it gets, and returns a function that waits for its end.
+func (m *team) meanwhile(f func() error) (await func()) {
+	ended := make(chan error, 1)
+	go func() { ended <- f() }()
+	synctest.Wait()
+	return func() {
+		m.t.Helper()
+		m.must(<-ended)
+	}
+}
+
+// restartWithoutChildren opens the team again while its child cannot be, until the second that a retry waits is over.
+func (m *team) restartWithoutChildren() {
+	m.must(m.Close())
+	m.store.next.Store("open", func() error {
+		m.store.fail("open")
+		return errors.New("the store is away")
+	})
+	m.start()
+}
+
+func TestAnAnswerThatIsStoredAsAHandOverEndsIsNotLeftWaiting(t *testing.T) {
+	inSlowTeam(t, func(_ *testing.T, m *team) {
+		ids := m.delegate(agent("a"), "work")
+		m.call("a", "deploy")
+		left := m.meanwhile(func() error { return private.Of(m.Session).HandOver(ctx) })
+		release := m.store.hold("child append")
+		ask := m.ask()
+		allowed := m.meanwhile(func() error { _, err := m.Allow(ctx, ask.Call.ID); return err })
+		m.finish(ids[1])
+		release()
+		allowed()
+		left()
+		m.want("the stop that a host goes on from", string(m.State().Stopped), "closed")
+	})
+}
+
+func TestTheAskOfAChildThatOpensLateIsAnnounced(t *testing.T) {
+	inSlowTeam(t, func(t *testing.T, m *team) {
+		m.delegate(agent("a"))
+		m.call("a", "deploy")
+		m.restartWithoutChildren()
+		_, events := m.Watch(soon(t))
+		for e := range events {
+			if update, ok := e.(midturn.CallUpdate); ok && update.Ask != nil && update.Call.ID == m.ask().Call.ID {
+				return
+			}
+		}
+		t.Error("no watcher hears of the ask")
+	})
+}
+
+func TestAResetHandsBackTheQueueOfAChildThatOpensLate(t *testing.T) {
+	inSlowTeam(t, func(t *testing.T, m *team) {
+		m.delegate(agent("a"))
+		m.send(m.child("a"), "only EU", midturn.AsSteer)
+		m.restartWithoutChildren()
+		if back, err := m.Reset(ctx); err != nil || len(back) != 1 {
+			t.Errorf("Reset = %+v, %v", back, err)
+		}
+	})
+}
+
+func TestAChildThatIsBeingDeletedTakesNoTask(t *testing.T) {
+	inSlowTeam(t, func(_ *testing.T, m *team) {
+		ids := m.delegate(agent("a"))
+		release := m.store.hold("remove")
+		id := m.Children()[0].SessionID
+		deleted := m.meanwhile(func() error { _, err := private.Of(m.Session).DeleteChild(ctx, id); return err })
+		m.call("top", agent("again", withID(ids[0])))
+		release()
+		deleted()
+		m.want("requests", m.asking(), "top")
+	})
+}
