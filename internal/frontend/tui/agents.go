@@ -96,18 +96,15 @@ func (s link) find(id string) agent {
 	return agent{Child: midturn.Child{SessionID: id, State: midturn.ChildEnded}}
 }
 
-func (s link) childrenOf(a agent) (children []agent) {
-	s.visit(a, func(parent link) { children = a.below(parent.Children()) })
-	return children
-}
-
-// visit keeps an agent open for the length of f. It passes over one that is gone.
-func (s link) visit(a agent, f func(link)) {
+// childrenOf finds none for an agent that is gone.
+func (s link) childrenOf(a agent) []agent {
 	ctx, release := context.WithCancel(context.Background())
 	defer release()
-	if other, err := s.to(ctx, a.SessionID); err == nil {
-		f(other)
+	parent, err := s.to(ctx, a.SessionID)
+	if err != nil {
+		return nil
 	}
+	return a.below(parent.Children())
 }
 
 // descendants returns the children of an agent, each followed by its own if it is worth opening.

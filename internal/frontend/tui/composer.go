@@ -220,7 +220,7 @@ func (c *composer) sendHints() []hint {
 	case s.ended() && c.editor.Empty():
 		return nil
 	case s.ended():
-		return []hint{{"shift+↑", "move this text to the main agent"}}
+		return []hint{{"shift+↑", "move this text to main"}}
 	case s.agent.State == midturn.ChildQueued:
 		return []hint{{"enter", "steer"}, {"alt+enter/ctrl+q", "follow-up"}}
 	case s.onlyJobs():

@@ -37,16 +37,26 @@ func (w *drawnWork) draw(s *session, v *scene, now time.Time, width, room int) [
 	return w.rows
 }
 
+// leastAskRows are kept for an ask, lest a low window show all but that.
+const leastAskRows = 5
+
 // compose shares out the screen: first to the editor and what is under it, and last to the conversation.
 func (sc *screen) compose(s *session, v *scene, now time.Time) frame {
 	width := s.log.Width
 	room := max(sc.height-1, 1) // a row is left for printing
 	box, caret := sc.box(v, width, max(room/3, 1))
+	var kept int
+	if s.asks.shown != nil {
+		kept = leastAskRows
+	}
+	if kept > 0 && room-len(box)-len(hintRows(v.hints, width-2)) < kept+2 { // the footer and the queue need a row each
+		v.hints = v.hints[:min(len(v.hints), 2)]
+	}
 	below := append(v.below(width, max(room/3, 2)), "  "+s.footer(width-2))
 	left := room - len(box) - len(below)
-	work := sc.work.draw(s, v, now, width, left)
+	work := sc.work.draw(s, v, now, width, left-kept)
 	left -= len(work)
-	queue := queueView{s, v, now}.draw(width, max(min(left, room/2), 1))
+	queue := queueView{s, v, now}.draw(width, max(min(left-kept, room/2), 1))
 	left -= len(queue)
 	aside := s.aside.draw(width-2, min(left, room/2))
 	left -= len(aside)

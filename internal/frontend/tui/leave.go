@@ -39,8 +39,6 @@ func (m *model) leave(out io.Writer) error {
 		open.close()
 	}
 	unsent := m.ui.finish()
-	root := s.link.root.Latest() // an action may have switched
-	below := queuedBelow(linkTo(root))
 	_ = m.keeper.close(unsent) // the drafts are printed below, and a failure was shown when it first came
 	err := m.app.Close()
 
@@ -49,7 +47,7 @@ func (m *model) leave(out io.Writer) error {
 			fmt.Fprintln(out, row) // the terminal may be gone, and then there is nobody to tell
 		}
 	}
-	defer printRows(parting(root, below, len(s.asks.all), unsent)) // if drawing has panicked, it may do so again
+	defer printRows(parting(s.link.root.Latest(), len(s.asks.all), unsent)) // an action may have switched; if drawing has panicked, it may do so again
 	printRows(slices.Concat(m.screen.unprinted, s.log.Final(), s.log.Live(time.Now(), math.MaxInt), killed))
 	return err
 }
@@ -67,40 +65,30 @@ func (u *ui) finish() []editor.Draft {
 		for _, d := range r.back {
 			drafts = append(drafts, tree.find(r.child).address(d))
 		}
-		for _, in := range r.returned {
-			if !in.FromAgent {
-				drafts = append(drafts, tree.find(cmp.Or(in.SessionID, r.child)).address(chat.Typed(in)))
-			}
+		drafts = append(drafts, tree.addressed(r.child, r.returned)...)
+	}
+	return drafts
+}
+
+// addressed is [typed] for inputs of any agent. Those that name none are from's.
+func (s link) addressed(from string, inputs []midturn.Accepted) (drafts []editor.Draft) {
+	for _, in := range inputs {
+		if !in.FromAgent {
+			drafts = append(drafts, s.find(cmp.Or(in.SessionID, from)).address(chat.Typed(in)))
 		}
 	}
 	return drafts
 }
 
-// queuedBelow returns what the user has queued in the root's descendants.
-func queuedBelow(root link) (drafts []editor.Draft) {
-	matters := func(a agent) bool { return a.Queued > 0 || a.works() }
-	for _, a := range slices.DeleteFunc(root.descendants(agent{}, matters), func(a agent) bool { return a.Queued == 0 }) {
-		root.visit(a, func(s link) {
-			for _, d := range typed(s.Queue()) {
-				drafts = append(drafts, a.address(d))
-			}
-		})
-	}
-	return drafts
-}
-
 // parting says where the queue is kept, and spells out what is kept nowhere.
-func parting(s *app.Session, below []editor.Draft, asks int, unsent []editor.Draft) []string {
-	queue := s.Queue()
+func parting(s *app.Session, asks int, unsent []editor.Draft) []string {
+	queue := s.Queues()
 	rows := listDrafts("Not sent:", unsent)
 	if s.Path == "" {
-		return append(listDrafts("This session was not saved. Still queued:", append(typed(queue), below...)), rows...)
+		return append(listDrafts("This session was not saved. Still queued:", linkTo(s).addressed("", queue)), rows...)
 	}
 	if len(queue) > 0 {
 		rows = append(rows, text.Amber.Paint(keptIn(len(queue), s.Path)))
-	}
-	if len(below) > 0 {
-		rows = append(rows, text.Amber.Paint("Still queued for sub-agents: "+text.Count(len(below), "input")))
 	}
 	if asks > 0 {
 		rows = append(rows, text.Amber.Paint("Still waiting for your answer: "+text.Count(asks, "call")))

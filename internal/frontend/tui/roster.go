@@ -104,7 +104,7 @@ func tally(r roster) string {
 	return fmt.Sprint(len(r), " more: ", strings.Join(parts, ", "), " (/agents)")
 }
 
-// row gives up the last action first, and then the cost and the description.
+// row has no last action in a narrow window. Column is the width of the descriptions in a wider one.
 func (l listed) row(pointed bool, column, width int) string {
 	mark := "◇ "
 	style := text.Plain
@@ -117,13 +117,14 @@ func (l listed) row(pointed bool, column, width int) string {
 		style = text.Reverse
 	}
 	state, colour := stateOf(l.State)
-	name := chat.AgentColour.Paint(mark + text.Pad(l.short()+" ", kindWidth))
-	description := text.Cut(text.Line(l.Description), column)
 	const roomy = 70
 	if width < roomy {
-		name = chat.AgentColour.Paint(mark + text.Pad(strings.TrimPrefix(l.short(), "agent ")+" ", len("main ")))
-		return text.Cut(text.Spread(name+style.Paint(text.Line(l.Description)), text.Cut(joinFacts(l.unheard(), colour.Paint(state), l.cost()), width*3/5), width), width)
+		name := chat.AgentColour.Paint(mark + text.Pad(strings.TrimPrefix(l.short(), "agent ")+" ", len("main ")))
+		facts := text.Cut(joinFacts(l.unheard(), colour.Paint(state), l.cost()), width*3/5)
+		return text.Spread(name+style.Paint(text.Line(l.Description)), facts, width)
 	}
+	name := chat.AgentColour.Paint(mark + text.Pad(l.short()+" ", kindWidth))
+	description := text.Cut(text.Line(l.Description), column)
 	left := name + text.Pad(style.Paint(description), column+2) + joinFacts(colour.Paint(state), text.Grey.Paint(l.action()))
 	return text.Spread(left, joinFacts(l.unheard(), l.cost()), width)
 }
@@ -179,8 +180,14 @@ type pointing struct {
 	agent *agent
 }
 
-// pointAtAgent begins next to the editor.
-func pointAtAgent(u *ui) { u.modes.push(&pointing{u, &u.roster[len(u.roster)-1].agent}) }
+// pointAtAgent begins next to the editor, but not at the end of a long line.
+func pointAtAgent(u *ui) {
+	at := len(u.roster) - 1
+	for at > 0 && u.roster[at].State == midturn.ChildQueued {
+		at--
+	}
+	u.modes.push(&pointing{u, &u.roster[at].agent})
+}
 
 // press uses no letter: typing goes on in the editor.
 func (p *pointing) press(k key) bool {

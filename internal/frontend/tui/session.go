@@ -158,8 +158,12 @@ func (s *session) atRest() bool {
 // resumable reports whether the session is idle with something left to do.
 func (s *session) resumable() bool {
 	early := []midturn.Reason{midturn.Paused, midturn.Limited, midturn.Failed, midturn.Crashed}
-	return !wire.Working(s.state) && !s.ended() && s.agent.State != midturn.ChildQueued &&
-		(len(s.queue) > 0 || s.blocked() || slices.Contains(early, s.state.Stopped))
+	if wire.Working(s.state) || s.ended() || s.agent.State == midturn.ChildQueued {
+		return false
+	}
+	held := func(c midturn.Child) bool { return c.State == midturn.ChildHeld }
+	return len(s.queue) > 0 || s.blocked() || slices.Contains(early, s.state.Stopped) ||
+		s.state.MidTurn || held(s.agent.Child) || slices.ContainsFunc(s.children, held)
 }
 
 // onlyJobs reports whether the run has nothing to do but wait for its jobs.

@@ -53,7 +53,7 @@ func (s *session) label(now, busySince time.Time) string {
 		return label
 	}
 	const frameWidth = 10 // the gaps, and some of the rule
-	description := text.Cut(text.Line(s.agent.Description), max(s.log.Width-text.Width(label)-frameWidth, s.log.Width/3))
+	description := text.Cut(text.Line(s.agent.Description), s.log.Width-text.Width(label)-frameWidth)
 	return joinFacts(chat.AgentColour.With(text.Bold).Paint(description), label)
 }
 

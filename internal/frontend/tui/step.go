@@ -33,12 +33,13 @@ func offerAgents(u *ui, agents []agent) {
 	if u.session.parent != nil {
 		choices = append(choices, choice{label: "main agent", pick: func() { stepTo(u, "") }})
 	}
+	at := len(choices) + max(slices.IndexFunc(agents, agent.works), 0)
 	for _, a := range agents {
 		state, _ := stateOf(a.State)
 		facts := ansi.Strip(joinFacts(listed{agent: a, unsent: u.hasUnsent(a)}.unheard(), text.Line(a.Type), state, a.cost()))
 		choices = append(choices, choice{label: a.short() + " " + a.Description, facts: facts, hidden: strings.ToLower(facts), pick: func() { stepTo(u, a.SessionID) }})
 	}
-	openPicker(u, "Agents", "step into", fixed(choices))
+	openPicker(u, "Agents", "step into", fixed(choices)).at = at
 }
 
 func stepBack(u *ui) {

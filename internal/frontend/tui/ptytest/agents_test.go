@@ -194,7 +194,7 @@ func TestAModelsDescriptionAndActionsStayText(t *testing.T) {
 	u.model.Next().Bash("echo \x1b]0;owned\a")
 	u.isAsked("agent 1 a", "owned", "$ echo ^[]0;owned^G")
 	u.Press(up, enter, "/agents", enter)
-	if screen := u.Sees("Agents", "▸ main agent", "agent 1 a", "owned"); strings.Contains(screen.Raw, "\x1b]0;owned") {
+	if screen := u.Sees("Agents", "main agent", "▸ agent 1 a", "owned"); strings.Contains(screen.Raw, "\x1b]0;owned") {
 		t.Error("the terminal was sent a model's escape sequence")
 	}
 }
@@ -215,6 +215,37 @@ func TestATreeIsHeldAfterACrashAndGoesOn(t *testing.T) {
 		request.Finish("Heard: " + request.Chat().Last().Content.Text)
 	}
 	u.modelGetsResults("Heard: Fix the parser", "Heard: be brief")
+}
+
+func TestChildrenThatWereQuitAreHeldAndCanGoOnOneByOne(t *testing.T) {
+	u, _, _ := startTeam(t)
+	u.Press(ctrl('d'), enter)
+	u.Exits(0)
+	u.start("--continue")
+	u.inView("agent 1 Fix the parser held", "Held: midturn was closed", "ctrl+r resume")
+	u.Press(up, enter)
+	u.inView("Held: midturn was closed", "agent 2 ›", "ctrl+r resume")
+	u.Press(ctrl('r'))
+	u.modelGets("Write the docs").Finish("Written.")
+	u.inView("Ended: it has reported")
+	u.Press(left)
+	u.inView("main ›", "ctrl+r resume")
+	u.Press(ctrl('r'))
+	u.modelGets("Fix the parser").Finish("Fixed.")
+	u.modelGetsResults("Fixed.", "Written.")
+}
+
+func TestALowWindowShowsAnApprovalBeforeTheAgents(t *testing.T) {
+	u := newUser(t)
+	u.width = 40
+	u.height = 14
+	u.start("--ask", "bash").Press("begin", enter)
+	delegate(u.model.Next(), "One", "Two", "Three")
+	requests := u.firstRequests("One", "Two", "Three")
+	u.inView("main ›")
+	u.Press("/agents", enter, "three", enter, "queued", enter)
+	requests[0].Bash("make")
+	u.inView("╭ agent 1 One · Allow this?", "│ $ make", "◆ 3", "steer", "agent 3 ›")
 }
 
 func TestQuittingInsideAChildNamesTheWorkAndLosesNoText(t *testing.T) {
