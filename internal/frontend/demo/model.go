@@ -87,12 +87,10 @@ func (p *progress) opening() string {
 	if p.outcome != "" {
 		text += "The job has ended with “" + p.outcome + "”. "
 	}
-	for _, report := range p.reports {
-		text += report + " "
-	}
+	text += p.reports
 	if len(p.heard) > 0 {
 		text += "I heard “" + strings.Join(p.heard, "” and “") + "”. "
-	} else if p.outcome == "" && p.reports == nil {
+	} else if p.outcome == "" && p.reports == "" {
 		text += "nothing new from you. "
 	}
 	return text

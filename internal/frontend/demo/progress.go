@@ -30,7 +30,7 @@ type progress struct {
 	// What has come since the last reply
 	heard   []string
 	outcome string // of the job
-	reports []string
+	reports string // a sentence on each
 	aside   bool
 }
 
@@ -70,7 +70,7 @@ func (p *progress) replied(m *llm.Message) {
 	p.turn++
 	p.heard = nil
 	p.outcome = ""
-	p.reports = nil
+	p.reports = ""
 	p.ended = p.ended || len(m.Calls()) == 0 && !m.Interrupted && !p.isJob && p.helping == 0
 	for _, call := range m.Calls() {
 		var args pathArgs
@@ -89,11 +89,11 @@ func (p *progress) noteReport(result string) {
 	report, ok := transcript.ReadReport(result)
 	switch {
 	case !ok || report.Unfinished != "":
-		p.reports = append(p.reports, "A sub-agent did not finish.")
+		p.reports += "A sub-agent did not finish. "
 	case report.Heard:
-		p.reports = append(p.reports, "A sub-agent has reported, and I know that you spoke to it.")
+		p.reports += "A sub-agent has reported, and I know that you spoke to it. "
 	default:
-		p.reports = append(p.reports, "A sub-agent has reported.")
+		p.reports += "A sub-agent has reported. "
 	}
 }
 

@@ -49,10 +49,11 @@ func (sc *screen) compose(s *session, v *scene, now time.Time) frame {
 	if s.asks.shown != nil {
 		kept = leastAskRows
 	}
-	if kept > 0 && room-len(box)-len(hintRows(v.hints, width-2)) < kept+2 { // the footer and the queue need a row each
-		v.hints = v.hints[:min(len(v.hints), 2)]
+	hints := text.Prefix("  ", hintRows(v.hints, width-2))
+	if kept > 0 && room-len(box)-len(hints) < kept+2 { // the footer and the queue need a row each
+		hints = hints[:min(len(hints), 1)]
 	}
-	below := append(v.below(width, max(room/3, 2)), "  "+s.footer(width-2))
+	below := slices.Concat(v.below(width, max(room/3, 2)), hints, []string{"  " + s.footer(width-2)})
 	left := room - len(box) - len(below)
 	work := sc.work.draw(s, v, now, width, left-kept)
 	left -= len(work)
@@ -93,7 +94,7 @@ func (sc *screen) box(v *scene, width, height int) ([]string, tea.Position) {
 	return rows, tea.Position{X: min(text.Width(mark)+sc.measure.StringWidth(e.Before), sc.width-1), Y: e.Row + 1}
 }
 
-// below draws what stands between the editor and the footer. A problem and a list get at most height rows each.
+// below draws what stands between the editor and the hints. A problem and a list get at most height rows each.
 func (v *scene) below(width, height int) (rows []string) {
 	if v.problem != "" {
 		rows = text.Red.Wrap(width-2, "✗ "+v.problem)
@@ -102,7 +103,7 @@ func (v *scene) below(width, height int) (rows []string) {
 	if v.list != nil {
 		rows = append(rows, v.list(width, height)...)
 	}
-	return append(rows, text.Prefix("  ", hintRows(v.hints, width-2))...)
+	return rows
 }
 
 func rule(label string, width int) string {

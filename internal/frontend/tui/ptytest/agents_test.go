@@ -168,8 +168,10 @@ func TestAnApprovalShowsOnceWhereverTheUserIs(t *testing.T) {
 func TestTheEditorFollowsItsAgentWhenAnEarlierOneBegins(t *testing.T) {
 	u, reply := startBusy(t, "--ask", "agent")
 	delegate(reply, "First", "Second")
-	u.isAsked("1 of 2")
-	u.Press(tab, tab, down, enter)
+	if u.Sees("of 2", "╰", "tab answer"); strings.Contains(u.Screen().Text(), "1 of 2") { // whichever asked first is in view
+		u.Press(tab)
+	}
+	u.Press(allowOnce)
 	u.modelGets("Second")
 	u.inView("◇ agent 1 Second")
 	u.Press(up, enter, allowOnce)
