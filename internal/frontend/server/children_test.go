@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"io"
 	"os"
 	"testing"
 
@@ -50,8 +51,8 @@ func TestAChildIsASessionWhoseAskIsAlsoItsRoots(t *testing.T) {
 	r.want("GET //metrics", "", `midturn_model_request_seconds_count{model="llmtest/scripted",purpose="turn",outcome="ok"} 4`)
 
 	r.want("DELETE /a", "", "200 ")
-	for own.next() != "" { // its stream ends with it
-	}
+	_, err := io.Copy(io.Discard, own.lines) // its stream ends with it
+	testkit.Must(t, err)
 	left, err := os.ReadDir(r.options.Agent.Path)
 	testkit.Must(t, err)
 	for _, entry := range left {

@@ -125,7 +125,7 @@ func (s *Store) Claim(_ context.Context, id string, create bool) (*pool.Claim, e
 // removeChildren comes after the removal of their root, which would else start them again.
 func (s *Store) removeChildren(id string) error {
 	if err := os.RemoveAll(child.Folder(s.Path(id))); err != nil {
-		return fmt.Errorf("%w: %w (%w): fix the permissions, and delete it again", midturn.ErrStorage, pool.ErrChildrenRemain, err)
+		return fmt.Errorf("%w: %w (%w): remove that folder by hand", midturn.ErrStorage, pool.ErrChildrenRemain, err)
 	}
 	return nil
 }
@@ -138,11 +138,11 @@ func (s *Store) hasChildren(id string) bool {
 
 func (s *Store) open(id string, create bool) (*journal.File, error) {
 	if _, err := os.Stat(s.Path(id)); errors.Is(err, fs.ErrNotExist) {
-		if err := s.removeChildren(id); err != nil { // those that a crash has left must not become a new session's
-			return nil, err
-		}
 		if !create {
 			return nil, pool.NoSuchSession(id)
+		}
+		if err := s.removeChildren(id); err != nil { // those that a crash has left must not become a new session's
+			return nil, err
 		}
 	}
 	if err := s.checkOwner(id); err != nil {

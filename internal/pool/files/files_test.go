@@ -46,8 +46,8 @@ func TestChildrenThatACrashHasLeftAreNoNewSessions(t *testing.T) {
 		if claim, err := s.Claim(t.Context(), "a", create); err == nil {
 			testkit.Must(t, claim.Journal.Close())
 		}
-		if s.hasChildren("a") {
-			t.Errorf("they stay after a claim with create %v", create)
+		if kept := s.hasChildren("a"); kept == create { // a mere look destroys nothing
+			t.Errorf("after a claim with create %v, kept is %v", create, kept)
 		}
 	}
 }

@@ -305,4 +305,6 @@ func (c *chaos) auditCalls(l *ledger, messages []*pijson.Message, ran map[string
 }
 
 // notRun reads a result or a notice.
-func notRun(outcome string) bool { return strings.Contains("\n"+strings.ToLower(outcome), "\nnot run: ") }
+func notRun(outcome string) bool {
+	return strings.Contains("\n"+strings.ToLower(outcome), "\nnot run: ")
+}
