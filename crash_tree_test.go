@@ -19,7 +19,7 @@ import (
 // richTree plays a tree with every kind of entry.
 func richTree(t *testing.T) (g *grove) {
 	synctest.Test(t, func(t *testing.T) {
-		g = plantGrove(t, 0)
+		g = plantGrove(t, habits{places: 2})
 		send := func(session string, behavior midturn.Behavior) { g.send(session, g.fresh("i"), behavior) }
 		of := func(call llm.Call) string { return g.childOf(call.ID) }
 

@@ -35,7 +35,7 @@ func TestATreeKeepsItsPromises(t *testing.T) {
 		rapid.SyncTest(t, func(t *rapid.T) {
 			slowest := rapid.SampledFrom([]time.Duration{0, time.Millisecond, 30 * time.Millisecond}).Draw(t, "slowest append")
 			p := &mover{story: &story{T: t}}
-			p.grove = plantGrove(p.story, slowest)
+			p.grove = plantGrove(p.story, habits{places: rapid.SampledFrom([]int{2, 1, 3}).Draw(t, "places"), slowest: slowest})
 			defer func() {
 				if t.Failed() && firstFailure == "" {
 					firstFailure = p.story.text.String() + p.volume.String()
@@ -48,7 +48,7 @@ func TestATreeKeepsItsPromises(t *testing.T) {
 				"":     func(*rapid.T) { p.view = p.checkSettled() },
 				"work": p.step(1, workMoves), "work more": p.step(1, workMoves), "work yet more": p.step(1, workMoves), "work at once": p.step(2, workMoves),
 				"order": p.step(1, orderMoves), "race": p.step(2, allMoves), "race more": p.step(3, allMoves),
-				"reopen": p.reopen,
+				"pause": p.pauseAll, "reopen": p.reopen,
 			})
 			p.finishAndAccount()
 		})
@@ -114,7 +114,7 @@ func (p *mover) step(count int, moves []treeMove) func(*rapid.T) {
 		for range count {
 			place := rapid.IntRange(0, 1<<16).Draw(t, "move") % len(moves) // evenly, since rapid favours small numbers
 			if do := moves[place](p, t); do != nil {
-				delay := p.volume.slowest * time.Duration(rapid.IntRange(0, 4).Draw(t, "delay"))
+				delay := p.slowest * time.Duration(rapid.IntRange(0, 4).Draw(t, "delay"))
 				chosen = append(chosen, func() { time.Sleep(delay); do() })
 			}
 		}
@@ -318,6 +318,26 @@ func (p *mover) pause(t *rapid.T) func() {
 	}
 	return func() {
 		_ = p.order(session, func(_ context.Context, s *midturn.Session) error { s.Pause(); return nil })
+	}
+}
+
+// pauseAll pauses the root, and lets each turn end. Then only detached children may work.
+func (p *mover) pauseAll(t *rapid.T) {
+	if !p.view[0].State.Running || p.knows(diskFilled, rootID, "") || rapid.IntRange(0, 2).Draw(t, "pauses") < 2 {
+		t.Skip("not now")
+	}
+	p.story.add("-- pause all, at write %d", p.now())
+	p.began = p.now()
+	p.root.Pause()
+	for _, session := range waitingAt(p.grove, p.requests) {
+		release(p.grove, p.requests, session, withCalls(p.plainCall("missing", "call")))
+	}
+	for p.settle(); len(waitingAt(p.grove, p.tools)) > 0; p.settle() {
+		release(p.grove, p.tools, waitingAt(p.grove, p.tools)[0], struct{}{})
+	}
+	attached := func(session string) bool { return !p.detached(session, rootID) }
+	if requests := waitingAt(p.grove, p.requests); p.root.State().Running || slices.ContainsFunc(requests, attached) {
+		p.t.Fatalf("after a pause, %v have requests:\n%s", requests, p.look())
 	}
 }
 

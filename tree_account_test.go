@@ -177,6 +177,7 @@ type outcome struct {
 
 // outcomesIn returns a conversation's calls, each with its outcomes: as a result, in a notice, or from the job tool.
 func outcomesIn(history []*llm.Message) map[string][]outcome {
+	const fromJobTool = "The job's outcome:"
 	outcomes, jobs := map[string][]outcome{}, map[string]string{}
 	for _, m := range history {
 		for _, call := range m.Calls() {
@@ -187,14 +188,16 @@ func outcomesIn(history []*llm.Message) map[string][]outcome {
 				outcomes[call.ID] = nil
 			}
 		}
-		told := func(id string, isError bool) { outcomes[id] = append(outcomes[id], outcome{m.Text(), isError}) }
+		id, told := m.CallID, outcome{m.Text(), m.IsError}
 		if job := pijson.JobOf(m); job != nil {
-			told(job.ToolCallID, job.IsError)
-		} else if m.Role == llm.ToolResult && !transcript.IsInterim(m) {
-			told(m.CallID, m.IsError)
+			id, told = job.ToolCallID, outcome{transcript.NoticeOutcome(m), job.IsError}
+		} else if m.Role != llm.ToolResult || transcript.IsInterim(m) {
+			continue
 		}
-		if m.Role == llm.ToolResult && strings.HasPrefix(m.Text(), "The job's outcome:") {
-			told(jobs[m.CallID], m.IsError)
+		outcomes[id] = append(outcomes[id], told)
+		for text := told.text; strings.HasPrefix(text, fromJobTool); text = strings.TrimSpace(text[len(fromJobTool):]) {
+			id = jobs[id]
+			outcomes[id] = append(outcomes[id], told)
 		}
 	}
 	return outcomes

@@ -17,7 +17,7 @@ import (
 // inGrove runs a test on a tree whose root has its first request open, and then accounts for it.
 func inGrove(t *testing.T, test func(*testing.T, *grove) *grove) {
 	synctest.Test(t, func(t *testing.T) {
-		g := plantGrove(t, 0)
+		g := plantGrove(t, habits{places: 2})
 		g.send(rootID, g.fresh("i"), "")
 		g.settle()
 		g = test(t, g)
@@ -119,5 +119,18 @@ func TestWhatAChildUsesCountsAlsoAfterItsJournalLostARequest(t *testing.T) {
 		g.volume.setFull(func(session string) bool { return session == id })
 		_ = g.root.Close() // which cuts a request off, and cannot store that
 		return g.cutPower(g.now(), rootID)
+	})
+}
+
+func TestADeletedChildsLastReplyCounts(t *testing.T) {
+	inGrove(t, func(t *testing.T, g *grove) *grove {
+		id := g.delegate(1)[0]
+		g.disturb(id)
+		g.note(diskFilled, rootID, "")
+		g.volume.setFull(func(session string) bool { return session == id })
+		g.replyAs(id, g.report())
+		g.volume.setFull(nil)
+		must(private.Of(g.root).DeleteChild(ctx, id))
+		return g
 	})
 }

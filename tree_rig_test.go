@@ -20,14 +20,19 @@ import (
 	"github.com/midturn/midturn/tool"
 )
 
-const (
-	rootID = "root"
-	places = 2 // Limits.Working
-)
+const rootID = "root"
+
+// habits are what stays the same for all the processes of a tree.
+type habits struct {
+	places int // Limits.Working
+	// slowest bounds how long an append or a hook takes on the bubble's clock, which lets the sessions overtake one another.
+	slowest time.Duration
+}
 
 // grove is one process with a tree of sessions, whose model and tools do nothing until a test says so.
 // It lives in a synctest bubble, and writes down what its user has done and been told.
 type grove struct {
+	habits
 	t      reporter
 	root   *midturn.Session
 	volume *volume
@@ -80,9 +85,9 @@ const (
 )
 
 // newGrove opens the tree that these writes have left. The journal must hold that.
-func newGrove(t reporter, writes []write, j journal.Journal, slowest time.Duration, ledger map[fact]int, ids *int) *grove {
+func newGrove(t reporter, writes []write, j journal.Journal, h habits, ledger map[fact]int, ids *int) *grove {
 	g := &grove{
-		t: t, ids: ids, ledger: ledger, volume: &volume{t: t, slowest: slowest, writes: writes, open: map[string]bool{}},
+		habits: h, t: t, ids: ids, ledger: ledger, volume: &volume{t: t, slowest: h.slowest, writes: writes, open: map[string]bool{}},
 		requests: map[string]*gate[llmtest.Reply]{}, tools: map[string]*gate[struct{}]{}, children: map[string]midturn.Child{}, asks: map[string]bool{},
 	}
 	tools := []tool.Tool{tool.New("work", "", g.work), tool.External[struct{}]("client", "")}
@@ -90,11 +95,18 @@ func newGrove(t reporter, writes []write, j journal.Journal, slowest time.Durati
 		return append(slices.Clip(tools), midturn.Delegate("agent", "", midturn.Config{Tools: below}))
 	}
 	approve := midturn.Extension{Name: "approve", BeforeCall: func(_ context.Context, _ *midturn.Session, call llm.Call) error {
+		time.Sleep(h.slowest * time.Duration(call.ID[len(call.ID)-1]%3) / 2)
 		return when(needsApproval(call.ID), midturn.NeedApproval("may it?"))
 	}}
+	if h.slowest > 0 {
+		approve.AfterCall = func(_ context.Context, _ *midturn.Session, _ llm.Call, result tool.Result) (tool.Result, error) {
+			time.Sleep(h.slowest)
+			return result, nil
+		}
+	}
 	root, err := midturn.Open(ctx, midturn.Config{
 		ID: rootID, Model: g, Journal: g.volume.mount(j, rootID), Tools: delegating(delegating(tools)), Extensions: []midturn.Extension{approve},
-		JobTool: true, Limits: midturn.Limits{Depth: 2, Working: places}, Retry: midturn.Retry{BaseDelay: time.Millisecond},
+		JobTool: true, Limits: midturn.Limits{Depth: 2, Working: h.places}, Retry: midturn.Retry{BaseDelay: time.Millisecond},
 	})
 	if err != nil {
 		t.Fatalf("Open: %v", err)
@@ -106,8 +118,8 @@ func newGrove(t reporter, writes []write, j journal.Journal, slowest time.Durati
 	return g
 }
 
-func plantGrove(t reporter, slowest time.Duration) *grove {
-	return newGrove(t, nil, &journal.Memory{}, slowest, map[fact]int{}, new(0))
+func plantGrove(t reporter, h habits) *grove {
+	return newGrove(t, nil, &journal.Memory{}, h, map[fact]int{}, new(0))
 }
 
 // after returns the next process. This one has died at some moment, and left these writes. The journal holds them.
@@ -116,7 +128,7 @@ func (g *grove) after(t reporter, moment int, left []write, j journal.Journal) *
 	ledger := maps.Clone(g.ledger)
 	g.mu.Unlock()
 	maps.DeleteFunc(ledger, func(_ fact, since int) bool { return since > moment })
-	return newGrove(t, left, j, g.volume.slowest, ledger, g.ids)
+	return newGrove(t, left, j, g.habits, ledger, g.ids)
 }
 
 func inMemory(writes []write) journal.Journal {
@@ -155,7 +167,7 @@ func (g *grove) follow() {
 func (g *grove) settle() {
 	for before := -1; before != g.now(); synctest.Wait() {
 		before = g.now()
-		time.Sleep(100 * time.Millisecond) // longer than the grace of now, and than any append
+		time.Sleep(200 * time.Millisecond) // longer than the grace of now, with the hooks and the append that follow
 	}
 }
 
@@ -247,7 +259,7 @@ func hold[T any](ctx context.Context, g *grove, gates map[string]*gate[T], key s
 	}
 	gates[key] = held
 	g.mu.Unlock()
-	if working := g.working(); len(working) > places {
+	if working := g.working(); len(working) > g.places {
 		g.t.Errorf("%v work at once", working)
 	}
 	if g.stopped(held.session) && ctx.Err() == nil {

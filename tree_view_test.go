@@ -150,7 +150,7 @@ func (g *grove) checkChildren(view treeView, fail func(string, ...any)) {
 			fail("%s was stopped, and still works", session)
 		}
 	}
-	if view.count(midturn.ChildQueued) > 0 && g.placesTaken(view) < places && !g.knows(diskFilled, rootID, "") {
+	if view.count(midturn.ChildQueued) > 0 && g.placesTaken(view) < g.places && !g.knows(diskFilled, rootID, "") {
 		fail("a child waits for a place, and only %v work", g.working())
 	}
 	for _, s := range view[1:] {
@@ -166,7 +166,7 @@ func (g *grove) checkChildren(view treeView, fail func(string, ...any)) {
 	told := maps.Clone(g.children)
 	g.mu.Unlock()
 	for _, c := range view[0].children {
-		if last := told[c.SessionID]; last.State != c.State || last.Queued != c.Queued {
+		if last := told[c.SessionID]; (last.State != c.State || last.Queued != c.Queued) && !g.knows(diskFilled, rootID, "") { // on which it never stands still
 			fail("the last event has %+v, and the list %+v", last, c)
 		}
 	}

@@ -18,9 +18,8 @@ import (
 
 // volume records all that the journals of a tree are told, in one order. So it knows what a crash at any moment would have left.
 type volume struct {
-	t reporter
-	// slowest bounds how long an append takes on the bubble's clock, which lets the sessions overtake one another.
-	slowest time.Duration
+	t       reporter
+	slowest time.Duration // of its appends
 
 	mu     sync.Mutex
 	writes []write
