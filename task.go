@@ -2,6 +2,7 @@ package midturn
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/midturn/midturn/internal/core/calls"
 	"github.com/midturn/midturn/internal/core/refusal"
@@ -77,5 +78,13 @@ func (r *runner) pauseWithParentLocked(reason run.Reason) {
 	if r.Phase.Busy() && r.Pausing == "" {
 		r.active.withParent = true
 		r.pauseLocked(reason)
+	}
+	if r.Phase.Busy() {
+		return
+	}
+	for _, wd := range r.children.wards { // the user may have resumed one below a child that is held
+		if wd.session != nil && slices.ContainsFunc(wd.callsLocked(), r.calls.AwaitedLocked) {
+			wd.session.runner.pauseWithParentLocked(reason)
+		}
 	}
 }

@@ -134,3 +134,22 @@ func TestADeletedChildsLastReplyCounts(t *testing.T) {
 		return g
 	})
 }
+
+func TestAPausePassesThroughAChildThatIsHeld(t *testing.T) {
+	inGrove(t, func(t *testing.T, g *grove) *grove {
+		middle := g.delegate(1)[0]
+		task := g.task(middle, "", false)
+		below := g.childOf(task.ID)
+		g.replyAs(middle, withCalls(task))
+		check(t, g.order(middle, func(_ context.Context, s *midturn.Session) error { s.Pause(); return nil }))
+		g.replyAs(below, withCalls(g.plainCall("missing", "call")))
+		g.resume(below)
+		g.settle()
+		g.root.Pause()
+		g.replyAs(below, withCalls(g.plainCall("missing", "call")))
+		if requests := waitingAt(g, g.requests); len(requests) > 0 {
+			t.Errorf("after the pause, %v have requests", requests)
+		}
+		return g
+	})
+}
