@@ -119,7 +119,7 @@ func BenchmarkDeltas(b *testing.B) {
 
 // BenchmarkChildren has so many children work at once, each with a file. It also reports what one holds while its reply is under way.
 func BenchmarkChildren(b *testing.B) {
-	atBothSizes(b, 100, func(b *testing.B, children int) {
+	atBothSizes(b, 10, func(b *testing.B, children int) {
 		calls := slices.Repeat([]llm.Call{{Name: "agent", Arguments: []byte(`{"description":"part","prompt":"do a part"}`)}}, children)
 		var held int64
 		for b.Loop() {

@@ -131,7 +131,7 @@ func (s *Session) awaitAbortedLocked(ctx context.Context) error {
 	})
 	if wd := s.ward; wd != nil && err == nil { // of a task that it never got, only the parent can store the end
 		err = wd.parent.store.AwaitLocked(ctx, func() bool {
-			return wd.parent.children.following && wd.untaskedLocked() && cancelled(wd.callsLocked()[0])
+			return wd.parent.children.following && wd.withholdsLocked()
 		})
 	}
 	return err

@@ -49,11 +49,15 @@ func (r *runner) dismissLocked() {
 	}
 }
 
-// abandonLocked makes a child's task end as aborted, also one that is still on its way from the parent.
+// abandonLocked makes a child's task end as aborted. Unless the parent has only given up the task's
+// own call, the prompts that are still on their way go too, or they would start the child again.
 func (r *runner) abandonLocked() {
 	r.abandoned = true
-	if !r.state.Task.Open && r.ward.untaskedLocked() {
-		r.ward.cancelLocked(errChildStopped)
+	if wd := r.ward; !wd.orphanedLocked() {
+		wd.parent.calls.CancelLocked(func(c calls.Call) bool {
+			return wd.parent.state.Calls.Get(c.ID).Child == wd.Child && r.state.Inputs.Get(c.ID) == nil
+		}, errChildStopped)
+		wd.wakeParentLocked()
 	}
 }
 

@@ -153,3 +153,19 @@ func TestAPausePassesThroughAChildThatIsHeld(t *testing.T) {
 		return g
 	})
 }
+
+func TestASteerThatWasOnItsWayDoesNotReviveAnAbortedChild(t *testing.T) {
+	inGrove(t, func(t *testing.T, g *grove) *grove {
+		task := g.task(rootID, "", true)
+		id := g.childOf(task.ID)
+		g.replyAs(rootID, withCalls(task))
+		g.root.Pause()
+		g.replyAs(rootID, withCalls(g.task(rootID, task.ID, false)))
+		g.disturb(id)
+		check(t, g.order(id, abortSession))
+		for _, task := range g.facts(taskGiven, id) {
+			g.note(taskStopped, id, task.id)
+		}
+		return g.cutPower(g.now())
+	})
+}

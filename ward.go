@@ -144,6 +144,20 @@ func (wd *ward) givenLocked(callID string) bool {
 	return wd.session != nil && wd.session.state.Inputs.Get(callID) != nil
 }
 
+// orphanedLocked reports whether the child has a task whose report nobody waits for.
+func (wd *ward) orphanedLocked() bool {
+	if wd.session == nil {
+		return false
+	}
+	task := &wd.session.state.Task
+	return task.Open && !slices.ContainsFunc(wd.callsLocked(), func(call *live.Call) bool { return call.ID == task.CallID && !cancelled(call) })
+}
+
+// withholdsLocked reports whether a call has yet to end that was cancelled before the child got its prompt.
+func (wd *ward) withholdsLocked() bool {
+	return slices.ContainsFunc(wd.callsLocked(), func(call *live.Call) bool { return cancelled(call) && !wd.givenLocked(call.ID) })
+}
+
 // untaskedLocked reports whether the child has yet to be given the task that its parent waits for.
 func (wd *ward) untaskedLocked() bool {
 	list := wd.callsLocked()
@@ -185,7 +199,7 @@ func (wd *ward) passDownLocked() {
 	wd.resumed = wd.resumed && task.Open && (r.Phase == run.Idle || r.Pausing != "")
 	switch pausing := wd.parent.children.pausingLocked(); {
 	case !task.Open || r.abandoned:
-	case i < 0 || cancelled(list[i]):
+	case wd.orphanedLocked():
 		r.endLocked(run.Aborted)
 	case r.life.Err() != nil:
 		if r.active != nil && r.Ending == "" {
