@@ -103,7 +103,7 @@ func (wd *ward) open(ctx context.Context) (*Session, error) {
 		return nil, err
 	}
 	parent.store.Lock()
-	gone := s.state.Task.CallID == "" && wd.Tally.Turns > 0 // to start it again would repeat its work
+	gone := s.state.Task.CallID == "" && wd.Tally.Requests > 0 // to start it again would repeat its work
 	if !gone {
 		wd.session = s
 		for _, call := range s.calls.ListLocked() {

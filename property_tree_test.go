@@ -335,6 +335,10 @@ func (p *mover) pauseAll(t *rapid.T) {
 	for p.settle(); len(waitingAt(p.grove, p.tools)) > 0; p.settle() {
 		release(p.grove, p.tools, waitingAt(p.grove, p.tools)[0], struct{}{})
 	}
+	if p.root.State().Running {
+		time.Sleep(time.Minute) // for the job tool to give up waiting for a detached job
+		p.settle()
+	}
 	attached := func(session string) bool { return !p.detached(session, rootID) }
 	if requests := waitingAt(p.grove, p.requests); p.root.State().Running || slices.ContainsFunc(requests, attached) {
 		p.t.Fatalf("after a pause, %v have requests:\n%s", requests, p.look())

@@ -65,11 +65,17 @@ func TestAChildThatIsAbortedBeforeItHasItsPromptNeverStarts(t *testing.T) {
 func TestAPowerCutDoesNotStartADeletedChildAgain(t *testing.T) {
 	inGrove(t, func(t *testing.T, g *grove) *grove {
 		id := g.delegate(1)[0]
-		g.disturb(id)
+		g.note(childDeleted, id, "")
 		check(t, g.takeBack("delete", rootID, func(ctx context.Context, s *midturn.Session) ([]midturn.Accepted, error) {
 			return private.Of(s).DeleteChild(ctx, id)
 		}))
-		return g.cutPower(1 + slices.IndexFunc(g.volume.log(), func(w write) bool { return w.remove }))
+		g = g.cutPower(1 + slices.IndexFunc(g.volume.log(), func(w write) bool { return w.remove }))
+		g.resume(rootID)
+		g.replyAs(rootID, withCalls(g.task(rootID, g.root.Children()[0].CallID, false))) // it is still listed
+		if requests := waitingAt(g, g.requests); slices.Contains(requests, id) {
+			t.Error("the deleted child works, with no history")
+		}
+		return g
 	})
 }
 

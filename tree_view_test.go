@@ -175,7 +175,9 @@ func (g *grove) checkChildren(view treeView, fail func(string, ...any)) {
 // placesTaken counts the children that have a request or a tool that is not detached, or that wait for their own to pause.
 func (g *grove) placesTaken(view treeView) (count int) {
 	requests, tools := waitingAt(g, g.requests), waitingAt(g, g.tools)
-	runs := func(c midturn.RunningCall) bool { return !c.Detached && slices.Contains(tools, c.Call.ID) }
+	runs := func(c midturn.RunningCall) bool {
+		return !c.Detached && (c.Call.Name == "job" || slices.Contains(tools, c.Call.ID))
+	}
 	for _, s := range view[1:] {
 		if slices.Contains(requests, s.State.ID) || slices.ContainsFunc(s.Calls, runs) || s.State.Pausing {
 			count++
