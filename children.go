@@ -249,7 +249,6 @@ func (cs *children) start(ctx context.Context) error {
 func (cs *children) close() error {
 	cs.store.Lock()
 	cs.following = false
-	cs.store.SignalLocked()
 	_ = cs.store.AwaitLocked(cs.ctx, func() bool { // that context never ends
 		return slices.ContainsFunc(cs.wards, func(wd *ward) bool { return wd.chore != noChore })
 	})

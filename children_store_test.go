@@ -146,3 +146,25 @@ func TestAChildThatIsBeingDeletedTakesNoTask(t *testing.T) {
 		m.want("requests", m.asking(), "top")
 	})
 }
+
+func TestACancelThatACloseOvertakesReturns(t *testing.T) {
+	inSlowTeam(t, func(t *testing.T, m *team) {
+		id := m.delegate(agent("a"))[0]
+		_, err := m.Detach(ctx, id)
+		m.must(err)
+		m.say("top", "done")
+		release := m.store.hold("child append")
+		cancelled := m.meanwhile(func() error {
+			if err := m.CancelCall(soon(t), id); !errors.Is(err, midturn.ErrClosed) {
+				return err
+			}
+			return nil
+		})
+		closed := m.meanwhile(m.Close)
+		release()
+		closed()
+		cancelled()
+		m.start()
+		m.want("states", m.states(), "ended")
+	})
+}

@@ -89,9 +89,12 @@ func New(ctx context.Context, from *transcript.Loaded, header *transcript.Header
 	return store
 }
 
-// AwaitLocked lets go of the lock for as long as pending holds. It looks again at each [Store.SignalLocked].
+// AwaitLocked lets go of the lock for as long as pending holds. It looks again at each [Store.SignalLocked], and gives up once the store is closed.
 func (s *Store) AwaitLocked(ctx context.Context, pending func() bool) (err error) {
 	for err == nil && pending() {
+		if s.ended {
+			return refusal.ErrClosed
+		}
 		changed := s.nextChange()
 		s.Unlock()
 		err = wait.For(ctx, changed)
@@ -135,6 +138,7 @@ func (s *Store) Close() (err error) {
 	s.Write(func(w Writer) {
 		err = w.Keep(Synced)
 		s.ended = true
+		s.SignalLocked()
 		if s.syncing != nil {
 			s.syncing.Stop()
 		}

@@ -118,7 +118,12 @@ func (w Writer) StepAsideWhile(ctx context.Context, pending func() bool) (err er
 }
 
 // StepAsideOnce lets other changes happen until there has been one.
-func (w Writer) StepAsideOnce(ctx context.Context) error { return w.StepAside(ctx, w.s.nextChange()) }
+func (w Writer) StepAsideOnce(ctx context.Context) error {
+	if w.s.ended {
+		return refusal.ErrClosed
+	}
+	return w.StepAside(ctx, w.s.nextChange())
+}
 
 // Commit makes changes that happen only if they are stored.
 func (w Writer) Commit(sync bool, bodies ...transcript.Body) error {
