@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -84,21 +85,16 @@ func TestACrashOfATreeAtAnyByteLosesAndRepeatsNothing(t *testing.T) {
 		left := played.volume.killedAt(moment)
 		goOn("torn", left, func(t *testing.T) journal.Journal { return tornFiles(t, left, next, moment) })
 
-		// In a power cut each journal alone loses its tail, and then each alone keeps it.
-		var unsynced []string
-		played.volume.cutAt(moment, func(session string, _ int) int {
-			unsynced = append(unsynced, session)
-			return 0
-		})
-		for _, one := range unsynced {
-			for _, loses := range []bool{true, false} {
-				left := played.volume.cutAt(moment, func(session string, records int) int {
-					if (session == one) == loses {
-						return records
-					}
-					return 0
-				})
-				goOn(fmt.Sprintf("%s loses=%t", one, loses), left, func(*testing.T) journal.Journal { return inMemory(left) })
+		// Only the journal that is being written, or all the others, lose their unsynced ends.
+		for _, itself := range []bool{true, false} {
+			left := played.volume.cutAt(moment, func(session string, unsynced int) int {
+				if (session == next.session) == itself {
+					return unsynced
+				}
+				return 0
+			})
+			if slices.ContainsFunc(left, func(w write) bool { return w.lost > 0 }) {
+				goOn(fmt.Sprint("power cut, itself=", itself), left, func(*testing.T) journal.Journal { return inMemory(left) })
 			}
 		}
 	}

@@ -93,13 +93,14 @@ func (wd *ward) remove(ctx context.Context) error {
 	wd.session = nil
 	wd.failure = ErrNoChild
 	parent.store.Unlock()
-	var used transcript.Tally
+	var tally transcript.Tally
 	if s != nil {
 		_ = s.end() // what it could not store would be deleted anyway
-		used, _ = s.store.Summary().Since(wd.Tally)
+		tally = s.store.Summary().Tally
 	}
 	// An append first: it finds out if the tree has another writer by now, and syncs the end of the child's calls, so that no restart begins them anew.
 	err := parent.store.Change(ctx, func(w store.Writer) error {
+		used, _ := tally.Since(wd.Tally)
 		return w.Commit(store.Synced, &transcript.Op{Kind: transcript.OpCharge, Child: wd.ID, Charge: used.Charge()})
 	})
 	if err != nil {

@@ -71,12 +71,12 @@ func (s *story) add(format string, args ...any) {
 
 func (s *story) Errorf(format string, args ...any) {
 	s.add("FAILED: "+format, args...)
-	s.Fail()
+	s.T.Errorf(format, args...)
 }
 
 func (s *story) Fatalf(format string, args ...any) {
-	s.Errorf(format, args...)
-	s.FailNow()
+	s.add("FAILED: "+format, args...)
+	s.T.Fatalf(format, args...)
 }
 
 // mover chooses moves by what the tree was like when it last stood still.
@@ -450,6 +450,8 @@ func (p *mover) keepOpen(t *rapid.T) func() {
 // reopen ends the process in any way, and begins the next. A crash may come at any moment of the last step, or of the ending.
 func (p *mover) reopen(t *rapid.T) {
 	ending := rapid.SampledFrom([]string{"crash", "close", "shutdown", "hand over"}).Draw(t, "ending")
+	settledAt := p.now()
+	waited := p.root.State().Waiting && !p.knows(diskFilled, rootID, "")
 	brief, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	switch ending { // the disk may be full, so closing may fail
@@ -477,6 +479,9 @@ func (p *mover) reopen(t *rapid.T) {
 	_ = p.root.Close() // whatever it still writes, nobody reads
 	p.began, p.full = len(left), false
 	p.grove = p.after(p.story, moment, left, inMemory(left))
+	if lostNothing := moment >= settledAt && len(left) == moment; waited && lostNothing && !p.root.State().Waiting {
+		p.t.Fatalf("the root waited for an answer, and opens as\n%s", p.look())
+	}
 	if rapid.Bool().Draw(t, "takes over") && p.root.State().Stopped == midturn.Crashed {
 		p.story.add("take over")
 		_ = private.Of(p.root).TakeOver(ctx) // it gives up a run that keeps crashing

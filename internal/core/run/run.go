@@ -126,7 +126,7 @@ func Next(r Run, f Facts) (Step, Reason) {
 		return StartCalls, ""
 	case f.Turn == TurnDone:
 		return EndTurn, ""
-	case r.Phase == Calling && f.Turn == TurnParked && (r.Ending != "" || r.Pausing != ""):
+	case r.Phase == Calling && f.Turn == TurnParked && (r.Ending != "" || r.Pausing != "") && f.Children != ChildMoves: // they stop first
 		return LeaveTurn, cmp.Or(r.Ending, r.Pausing)
 	case r.Phase != Deciding:
 		return Wait, ""

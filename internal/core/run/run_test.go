@@ -55,6 +55,7 @@ func TestNext(t *testing.T) {
 		{"a pause waits for calls that run", Run{Phase: Calling, Pausing: Paused}, Facts{Calls: running}, Wait, ""},
 		{"but not for an answer", Run{Phase: Calling, Pausing: Paused}, Facts{Calls: parked}, LeaveTurn, Paused},
 		{"a close wins over it", Run{Phase: Calling, Pausing: Paused, Ending: Closed}, Facts{Calls: parked}, LeaveTurn, Closed},
+		{"a job's child stops first", Run{Phase: Calling, Pausing: Closed}, Facts{Calls: Calls{Turn: TurnParked, Children: ChildMoves}}, Wait, ""},
 
 		{"results get a reply", deciding, Facts{Owed: true}, BeginTurn, ""},
 		{"an input does", deciding, Facts{Input: InputDue}, BeginTurn, ""},
