@@ -123,6 +123,34 @@ func TestChildrenGoOnWhenTheirParentDoes(t *testing.T) {
 	}
 }
 
+func TestABarePromptAfterARestartIsNotRefusedForAChild(t *testing.T) {
+	inTeam(t, midturn.Config{}, func(_ *testing.T, m *team) {
+		m.delegate(agent("a"))
+		m.crash()
+		m.send(m.Session, "something else", "")
+		m.want("inputs", m.request("top").inputs(), "top, something else")
+		m.say("top", "waiting")
+		m.say("a", "REPORT")
+		m.told("top", "REPORT")
+	})
+}
+
+func TestAChildsWarningsReachItsParent(t *testing.T) {
+	inTeam(t, midturn.Config{}, func(t *testing.T, m *team) {
+		m.delegate(agent("a"))
+		m.child("a").Notify(midturn.Notice{Level: slog.LevelInfo, Text: "chatter"})
+		m.child("a").Notify(midturn.Notice{Level: slog.LevelError, Text: "withheld"})
+		m.say("a", "REPORT")
+		var notices []string
+		for _, e := range m.events {
+			if notice, ok := e.(midturn.Notice); ok {
+				notices = append(notices, notice.Text)
+			}
+		}
+		m.want("notices", strings.Join(notices, "|"), `In the sub-agent "a": withheld`)
+	})
+}
+
 func TestADelegatingCallIsNeverOfUnknownOutcome(t *testing.T) {
 	slow := make(chan struct{}, 1)
 	slow <- struct{}{}

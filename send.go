@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/midturn/midturn/internal/core/calls"
 	"github.com/midturn/midturn/internal/core/inbox"
 	"github.com/midturn/midturn/internal/core/order"
 	"github.com/midturn/midturn/internal/core/refusal"
@@ -144,9 +145,12 @@ func (s *Session) admit(w store.Writer, a *arrival) (Receipt, error) {
 	if err := r.checkTaskLocked(); err != nil && !a.fromParent {
 		return Receipt{}, err
 	}
-	in := a.stored()
-	facts := s.runner.factsLocked()
+	facts := r.factsLocked()
 	mayStart := a.prompt && !a.aborted
+	if a.Behavior == "" && r.onlyChildrenHoldTurnLocked(facts) {
+		a.Behavior = AsNow
+	}
+	in := a.stored()
 	midTurn := !r.Phase.Busy() && facts.TurnOpen() // so the run that a prompt starts is as busy as the one that stopped
 	// A follow-up waits for jobs, but those that the user has aborted are over.
 	jobsFirst := facts.Jobs > run.JobsEnded || facts.NoticeDue && facts.Stopped != run.Aborted
@@ -179,6 +183,13 @@ func (s *Session) admit(w store.Writer, a *arrival) (Receipt, error) {
 	receipt := s.receiptLocked(a.ID)
 	receipt.started = started
 	return receipt, nil
+}
+
+// onlyChildrenHoldTurnLocked reports whether a restart has left a turn open for sub-agents, where it would have ended any other slow call.
+// A sender that knows of none finds the session idle, so its bare prompt is delivered at once, and they go on as jobs.
+func (r *runner) onlyChildrenHoldTurnLocked(facts run.Facts) bool {
+	isOther := func(c calls.Call) bool { return c.Awaited() && !r.state.Calls.Get(c.ID).Delegates }
+	return !r.Phase.Busy() && facts.TurnOpen() && transcript.CutOff(facts.Stopped) && r.state.Calls.Count(isOther) == 0
 }
 
 // startWith begins a run with a prompt that never waits in a queue.

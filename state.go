@@ -60,7 +60,7 @@ type State struct {
 	ContextTokens int
 }
 
-// Busy reports whether a prompt without a behavior would be refused.
+// Busy reports whether a prompt without a behavior would be refused, or, if a restart has left only sub-agents in the turn, sent [AsNow].
 func (s State) Busy() bool { return s.Running || s.Compacting || s.MidTurn }
 
 // Snapshot is all that a watcher needs to follow a session from its events.

@@ -2,6 +2,7 @@ package midturn
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"log/slog"
 	"runtime"
@@ -59,8 +60,14 @@ func (s *Session) Subscribe(listener func(Event)) (unsubscribe func()) {
 	}
 }
 
-// Notify publishes a notice, such as an extension's, to the watchers.
-func (s *Session) Notify(notice Notice) { emit(&s.watchers, notice) }
+// Notify publishes a notice, such as an extension's, to the watchers. A sub-agent's warning is its parent's too, since few watch a child.
+func (s *Session) Notify(notice Notice) {
+	emit(&s.watchers, notice)
+	if s.ward != nil && notice.Level >= slog.LevelWarn {
+		notice.Text = fmt.Sprintf("In the sub-agent %q: %s", s.ward.Description, notice.Text)
+		s.ward.parent.Notify(notice)
+	}
+}
 
 // watchers numbers a session's events, and gives each to every watcher. An event
 // about a change is emitted under the store's lock too, so that no snapshot falls between the two.
