@@ -87,7 +87,7 @@ func TestCloseLeavesASlowReviewOfAReportToTheNextProcess(t *testing.T) {
 }
 
 func TestAnAnswerToAChildDuringAHandOverIsNotLeftWaiting(t *testing.T) {
-	inTeam(t, midturn.Config{}, func(t *testing.T, m *team) {
+	inTeam(t, midturn.Config{}, func(_ *testing.T, m *team) {
 		ids := m.delegate(agent("a"), "work")
 		m.call("a", "deploy")
 		left := make(chan error)
@@ -159,16 +159,10 @@ func TestAChildIsStillChargedAfterAPowerCutTookADelivery(t *testing.T) {
 	inTeam(t, midturn.Config{}, func(t *testing.T, m *team) {
 		m.delegate(agent("a"))
 		name := child.Name(m.Children()[0].SessionID)
-		records := func() (list [][]byte) {
-			j, _ := m.journal.Child(ctx, name)
-			for record := range j.Read(ctx, journal.ReadRequest{}) {
-				list = append(list, record)
-			}
-			return list
-		}
+		before, _ := m.journal.Child(ctx, name)
 		work := m.call("a", "work")
 		m.send(m.child("a"), "only EU", midturn.AsSteer)
-		synced := records()
+		synced := m.records(before)
 		m.finish(work[0])
 		m.crash()
 		m.must(m.Close())

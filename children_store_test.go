@@ -114,7 +114,8 @@ func TestTheAskOfAChildThatOpensLateIsAnnounced(t *testing.T) {
 		m.call("a", "deploy")
 		m.restartWithoutChildren()
 		_, events := m.Watch(soon(t))
-		for e := range events {
+		for e, err := range events {
+			m.must(err)
 			if update, ok := e.(midturn.CallUpdate); ok && update.Ask != nil && update.Call.ID == m.ask().Call.ID {
 				return
 			}
