@@ -97,12 +97,16 @@ func (w *Workspace) checkModel(ctx context.Context, parent *midturn.Session, age
 	info := parent.State().Model
 	model, _, err := w.modelOf(ctx, agent, info)
 	if err == nil && model == nil && agent.Model != "" {
-		if _, told := w.toldOfModel.Swap(agent.Name, true); !told {
-			text := fmt.Sprintf("%s runs with %s, since %s lists no model %.100q (%s)", agent.Name, llmx.Name(info), info.Provider, agent.Model, agent.Path)
-			parent.Notify(midturn.Notice{Source: tools.AgentName, Level: slog.LevelWarn, Text: text})
-		}
+		w.tellOnce(parent, fmt.Sprintf("%s runs with %s, since %s lists no model %.100q (%s)", agent.Name, llmx.Name(info), info.Provider, agent.Model, agent.Path))
 	}
 	return err
+}
+
+// tellOnce warns of something about a definition, unless the user has heard it.
+func (w *Workspace) tellOnce(s *midturn.Session, text string) {
+	if _, told := w.told.Swap(text, true); !told {
+		s.Notify(midturn.Notice{Source: tools.AgentName, Level: slog.LevelWarn, Text: text})
+	}
 }
 
 // modelOf returns the model that a definition chooses, or nil for the parent's. Only the

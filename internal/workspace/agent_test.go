@@ -483,3 +483,50 @@ func TestAChildHasWhatAHostGaveItsParent(t *testing.T) {
 		t.Errorf("the tools are %q and %q", a, b)
 	}
 }
+
+// notices returns what the parent is told from now on.
+func (m *team) notices() func() string {
+	var all string
+	stop := m.Subscribe(func(e midturn.Event) {
+		if n, ok := e.(midturn.Notice); ok {
+			all += n.Text + "\n"
+		}
+	})
+	return func() string {
+		stop()
+		return all
+	}
+}
+
+func TestAMisspeltMCPDenialTakesAllThatItMayMean(t *testing.T) {
+	m := newTeam(t)
+	serve(t, m.options, `{"type":"object"}`, func(string) string { return "" })
+	path := filepath.Join(m.options.AgentDir, "mcp.json")
+	server := regexp.MustCompile(`\{"url".*?\}`).FindString(testkit.ReadFile(t, path))
+	testkit.WriteFile(t, path, `{"mcpServers":{"s":`+server+`,"other":`+server+`}}`)
+	m.options.AwaitMCP = true
+	cases := []struct{ denied, want string }{
+		{"mcp__s__t", "mcp__other__t"}, {"mcp__s__tt", "mcp__other__t"}, {"mcp__ss", ""}, {"mcp__s_t", ""}, {"mcp__*__tt", ""},
+	}
+	for i, c := range cases {
+		m.define(fmt.Sprint("type", i), "tools: mcp__*\ndisallowedTools: "+c.denied)
+	}
+	m.launch()
+	for i, c := range cases {
+		told := m.notices()
+		name := fmt.Sprint("type", i)
+		m.run(delegate(name, `,"type":"`+name+`"`))
+		if got, text := toolsOf(m.last(name)), told(); got != c.want || strings.Contains(text, c.denied) != (i > 0) {
+			t.Errorf("without %s the tools are %q, and the user is told %q", c.denied, got, text)
+		}
+	}
+}
+
+func TestAWarningInAChildReachesTheUser(t *testing.T) {
+	m := newTeam(t)
+	m.plans("a", bash("echo { >"+filepath.Join(m.options.AgentDir, "settings.json")), bash("true"))
+	m.launch()
+	told := m.notices()
+	m.run(delegate("a", ""), bash("true"))
+	wantAll(t, told(), "no rule holds")
+}

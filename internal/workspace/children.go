@@ -49,7 +49,7 @@ func (d delegator) Equip(ctx context.Context, parent *midturn.Session, spec chil
 	cfg.System = k.systemOf(k.instructions.Load(), private.Of(parent).Store.Header.Began())
 	cfg.Tools = slices.Concat(k.allTools(), k.kept(added))
 	cfg.JobTool = k.jobTool()
-	cfg.Extensions = slices.Concat(base.Extensions, k.childExtensions())
+	cfg.Extensions = slices.Concat(base.Extensions, k.childExtensions(parent))
 	if tree != nil {
 		cfg.Dir = tree.Dir
 	}
@@ -96,8 +96,7 @@ func (d delegator) worktreeOf(spec child.Spec) (*worktree.Tree, error) {
 // forChild returns the kit of a child, which works in tree unless that is nil. Taken names the other tools of its parent.
 func (k *kit) forChild(agent prompts.Agent, tree *worktree.Tree, taken []string) (*kit, error) {
 	c := *k
-	c.role = agent.Instructions
-	c.choices = append(slices.Clip(k.choices), agent.Tools)
+	c.types = append(slices.Clip(k.types), agent)
 	c.builtins = slices.DeleteFunc(slices.Clone(k.builtins), func(name string) bool {
 		comesWithBash := name == "job" && !agent.Tools.Denies(name)
 		return !agent.Tools.Keeps(name) && !comesWithBash
@@ -118,12 +117,34 @@ func (k *kit) forChild(agent prompts.Agent, tree *worktree.Tree, taken []string)
 }
 
 // childExtensions returns what a child needs of the parent's extensions and servers, beside the hooks and tools that it has already.
-func (k *kit) childExtensions() (all []midturn.Extension) {
-	for _, ext := range slices.Concat(k.options.Extensions, k.mcp.Extensions()) {
+func (k *kit) childExtensions(parent *midturn.Session) (all []midturn.Extension) {
+	for _, ext := range k.options.Extensions {
 		all = append(all, k.restrict(midturn.Extension{Name: ext.Name, LiveTools: ext.LiveTools}))
+	}
+	for _, ext := range k.mcp.Extensions() {
+		sure := func(ctx context.Context) []tool.Tool { return k.withoutDoubtful(parent, ext.LiveTools(ctx)) }
+		all = append(all, k.restrict(midturn.Extension{Name: ext.Name, LiveTools: sure}))
 	}
 	for _, ext := range k.host.Extensions() { // a program is told of each session
 		all = append(all, midturn.Extension{Name: ext.Name, Start: ext.Start, Close: ext.Close})
+	}
+	return all
+}
+
+// withoutDoubtful leaves out the MCP tools that a misspelt name in disallowedTools may be meant for, and tells the user.
+func (k *kit) withoutDoubtful(parent *midturn.Session, all []tool.Tool) []tool.Tool {
+	for _, agent := range k.types {
+		for _, pattern := range agent.Tools.MCPDenials() {
+			cover := k.mcp.Cover(pattern)
+			if cover == pattern {
+				continue
+			}
+			had := len(all)
+			all = slices.DeleteFunc(all, func(t tool.Tool) bool { return k.fits(cover, t.Spec().Name) })
+			if len(all) < had {
+				k.tellOnce(parent, fmt.Sprintf("%s has none of %s, since no tool fits %.100q in its disallowedTools: check the spelling (%s)", agent.Name, cover, pattern, agent.Path))
+			}
+		}
 	}
 	return all
 }

@@ -27,9 +27,8 @@ type kit struct {
 	builtins []string
 	tools    []tool.Tool
 
-	// Only a child's has these: the instructions of its type, which tools that and its ancestors' types keep, and maybe a worktree.
-	role     string
-	choices  []prompts.ToolChoice
+	// Only a child's has these: the types of its ancestors and then its own, and maybe a worktree.
+	types    []prompts.Agent
 	worktree *worktree.Tree
 }
 
@@ -96,8 +95,11 @@ func (k *kit) system(began time.Time) string {
 
 func (k *kit) systemOf(library *prompts.Library, began time.Time) string {
 	o := prompts.SystemOptions{
-		Replace: k.replacement, Append: k.options.AppendSystemPrompt, Role: k.role, Tools: namesOf(k.tools),
+		Replace: k.replacement, Append: k.options.AppendSystemPrompt, Tools: namesOf(k.tools),
 		Dir: k.place.Dir, InRepository: userfiles.InRepository(k.Dir), OS: runtime.GOOS + "/" + runtime.GOARCH, Shell: k.Shell.Name(), Began: began,
+	}
+	if len(k.types) > 0 {
+		o.Role = k.types[len(k.types)-1].Instructions
 	}
 	if k.worktree != nil {
 		o.Branch = k.worktree.Branch()

@@ -26,9 +26,13 @@ func (w *Workspace) guards() []toolname.Guard {
 	return all
 }
 
+// fits reports whether a pattern names a tool, also one whose name ends in a hash.
+func (w *Workspace) fits(pattern, name string) bool {
+	return toolname.Matches(pattern, name) || toolname.Matches(pattern, cmp.Or(w.mcp.WholeName(name), name))
+}
+
 func (k *kit) excludes(name string) bool {
-	whole := cmp.Or(k.mcp.WholeName(name), name)
-	matches := func(pattern string) bool { return toolname.Matches(pattern, name) || toolname.Matches(pattern, whole) }
+	matches := func(pattern string) bool { return k.fits(pattern, name) }
 	return k.scope.NoTools || slices.ContainsFunc(k.scope.Exclude, matches) ||
 		slices.ContainsFunc(k.Settings.Excluded, func(g toolname.Guard) bool { return matches(g.Pattern) })
 }
@@ -43,7 +47,7 @@ func (k *kit) kept(all []tool.Tool) []tool.Tool {
 	return slices.DeleteFunc(slices.Clone(all), func(t tool.Tool) bool {
 		name := t.Spec().Name
 		whole := cmp.Or(k.mcp.WholeName(name), name)
-		return slices.ContainsFunc(k.choices, func(c prompts.ToolChoice) bool { return !c.Keeps(name, whole) })
+		return slices.ContainsFunc(k.types, func(a prompts.Agent) bool { return !a.Tools.Keeps(name, whole) })
 	})
 }
 

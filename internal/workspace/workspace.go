@@ -107,10 +107,10 @@ type Workspace struct {
 	mcp     *mcp.Pool
 	routes  sync.Map // of llm.Model by name
 
-	agents      prompts.Agents
-	agentTool   tools.Agent
-	worktrees   worktree.Set
-	toldOfModel sync.Map // the types of agent that did not get their model
+	agents    prompts.Agents
+	agentTool tools.Agent
+	worktrees worktree.Set
+	told      sync.Map // the warnings about agents that have been given
 
 	// instructions are those that the last session was opened with.
 	instructions atomic.Pointer[prompts.Library]

@@ -178,8 +178,12 @@ func (f *agentFinder) setField(a *Agent, doc document, key string) (err error) {
 		return f.allowTools(a, doc.list(key))
 	case folded == "disallowedtools":
 		return f.denyTools(a, doc.list(key))
+	case folded == "readonly":
+		a.Tools.readOnly = a.Tools.readOnly || !slices.Contains([]string{"false", "no", "off"}, strings.ToLower(value))
+	case userfiles.NearestKey(key, []string{"permissionMode"}) != "" && userfiles.NearestKey(value, []string{"plan", "readonly"}) != "":
+		a.Tools.readOnly = true
 	case mayMeanTools(key):
-		return fmt.Errorf(`%.60q may be meant to limit its tools: write "tools" or "disallowedTools"`, key)
+		return fmt.Errorf(`%.60q may be meant to limit its tools: write "tools", "disallowedTools" or "readonly"`, key)
 	case value == "":
 	case folded == "model":
 		if !strings.EqualFold(value, "inherit") {
@@ -195,8 +199,6 @@ func (f *agentFinder) setField(a *Agent, doc document, key string) (err error) {
 		if a.Worktree = strings.EqualFold(value, "worktree"); !a.Worktree {
 			return fmt.Errorf(`isolation is %.40q: write "worktree", or leave it out`, value)
 		}
-	case folded == "permissionmode" && strings.EqualFold(value, "plan"), folded == "readonly" && doc.flag(key):
-		a.Tools.readOnly = true
 	default:
 		if why, matters := otherAgentKeys().Explain(key, agentKeys); matters {
 			f.noteIgnored(key, why, a.Path)

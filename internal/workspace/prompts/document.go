@@ -115,7 +115,9 @@ var listItem = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(
 // list returns the items of a YAML list, or of a text with commas between them. It is nil if the value is blank.
 func (d document) list(key string) (items []string) {
 	var parsed struct{ Value []string }
-	if yaml.Unmarshal([]byte("value: "+d.fields[key]), &parsed) != nil {
+	if written := textx.OneLine(d.fields[key]); strings.IndexAny(written, "!&") == 0 { // YAML would drop its first word
+		parsed.Value = []string{written}
+	} else if yaml.Unmarshal([]byte("value: "+d.fields[key]), &parsed) != nil {
 		parsed.Value = []string{d.field(key)}
 	} else if parsed.Value != nil {
 		items = []string{}

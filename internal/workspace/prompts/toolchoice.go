@@ -37,6 +37,11 @@ func (c ToolChoice) Wants(name string) bool { return (c.only != nil || c.readOnl
 // Denies reports whether the tool is among those that the agent must not have.
 func (c ToolChoice) Denies(name string) bool { return !ToolChoice{denied: c.denied}.Keeps(name) }
 
+// MCPDenials returns those of its denials that only the servers' own lists can prove right.
+func (c ToolChoice) MCPDenials() []string {
+	return slices.DeleteFunc(slices.Clone(c.denied), func(pattern string) bool { return !toolname.IsMCP(pattern) })
+}
+
 func namesAny(pattern string, names []string) bool {
 	isNegated := strings.HasPrefix(pattern, "-") // which folding would drop
 	return slices.ContainsFunc(names, func(name string) bool {
@@ -83,6 +88,8 @@ func (f *agentFinder) allowTools(a *Agent, items []string) error {
 	}
 	for _, item := range items {
 		switch patterns, known := f.known.patterns(item); {
+		case strings.IndexAny(item, "-!") == 0: // beside a * it would take nothing away
+			return fmt.Errorf("tools has %.60q: write only names there, and those to leave out in disallowedTools", item)
 		case strings.Contains(item, "("):
 			f.noteIgnored(item, onlyWholeOne, a.Path)
 		case known:
@@ -96,13 +103,16 @@ func (f *agentFinder) allowTools(a *Agent, items []string) error {
 
 func (f *agentFinder) denyTools(a *Agent, items []string) error {
 	for _, item := range items {
-		name, _, hasArgument := strings.Cut(item, "(")
+		name, argument, hasArgument := strings.Cut(item, "(")
+		hidesMore := hasArgument && (strings.Contains(argument, "(") || strings.Index(argument, ")") != len(argument)-1)
 		name = strings.TrimSpace(name)
 		patterns, known := f.known.patterns(name)
 		_, isClaudeCodes := ownNames[jsonx.FoldKey(name)]
 		switch {
-		case strings.Contains(name, " "), !known && !isClaudeCodes && !toolname.IsMCP(name):
+		case hidesMore, strings.Contains(name, " "), !known && !isClaudeCodes && !toolname.IsMCP(name):
 			return fmt.Errorf("disallowedTools has %.60q, which is no tool: write %s or mcp__SERVER__TOOL, with commas between them", item, strings.Join(f.known.Names, ", "))
+		case !known && toolname.IsMCP(name):
+			f.warn(fmt.Errorf("%s: disallowedTools has %.60q, which names no MCP server here, so the agent has no MCP tool", a.Path, item))
 		case !known:
 			f.noteIgnored(item, noSuchTool, a.Path)
 		case hasArgument:
@@ -117,7 +127,7 @@ func (f *agentFinder) denyTools(a *Agent, items []string) error {
 func mayMeanTools(key string) bool {
 	folded := jsonx.FoldKey(key)
 	hasWord := slices.ContainsFunc([]string{"tool", "allow", "deny"}, func(word string) bool { return strings.Contains(folded, word) })
-	return hasWord || userfiles.NearestKey(key, []string{"tools", "disallowedTools"}) != ""
+	return hasWord || userfiles.NearestKey(key, []string{"tools", "disallowedTools", "readonly"}) != ""
 }
 
 // listLine matches a line that begins as a list of tools does, whatever its indentation and its colon.

@@ -98,6 +98,18 @@ func (p *Pool) CheckLater(guard toolname.Guard) bool {
 	return len(p.listed) > 0
 }
 
+// Cover returns a pattern for all the tools that one which leaves tools out may be meant for. That is itself if it
+// fits one. Else it is the whole server that it names, or every server.
+func (p *Pool) Cover(pattern string) string {
+	if slices.ContainsFunc(p.servers, func(s *server) bool { return s.has(pattern) }) {
+		return pattern
+	}
+	if i := slices.IndexFunc(p.listed, func(e entry) bool { return toolname.NamesServer(pattern, e.name) }); i >= 0 {
+		return toolname.OfMCP(p.listed[i].name, "") + "*"
+	}
+	return toolname.MCPPrefix + "*"
+}
+
 // WholeName returns the name that a tool would have if it did not end in a hash, or else "".
 func (p *Pool) WholeName(offered string) string {
 	for _, s := range p.servers {

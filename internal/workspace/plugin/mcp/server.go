@@ -172,6 +172,12 @@ func (s *server) mayHave(pattern string) bool {
 	return s.names == nil || slices.ContainsFunc(s.names, func(n names) bool { return n.matchedBy(pattern) })
 }
 
+func (s *server) has(pattern string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.ContainsFunc(s.names, func(n names) bool { return n.matchedBy(pattern) })
+}
+
 func (s *server) wholeName(offered string) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
