@@ -9,23 +9,33 @@ import (
 	"github.com/midturn/midturn/internal/base/jsonx"
 )
 
-// Mark stands before each name in a child's id. No id that a client or a model chooses has it.
+// Mark stands before each name in a child's id. No id that a client or a model chooses has it, but a Go program's may.
 const Mark = "~"
+
+// nameSize is in hex digits.
+const nameSize = 12
 
 // ID returns the id of the child that a call starts.
 func ID(parentID, callID string) string {
 	sum := sha256.Sum256([]byte(parentID + "\n" + callID))
-	return fmt.Sprintf("%s%s%x", parentID, Mark, sum[:6])
+	return fmt.Sprintf("%s%s%x", parentID, Mark, sum[:nameSize/2])
 }
 
 // Root returns the id of the session at the top of this one's tree.
 func Root(id string) string {
-	root, _, _ := strings.Cut(id, Mark)
-	return root
+	for Parent(id) != "" {
+		id = Parent(id)
+	}
+	return id
 }
 
 // Parent returns the id of a session's parent, or "" for a root.
-func Parent(id string) string { return id[:max(strings.LastIndex(id, Mark), 0)] }
+func Parent(id string) string {
+	if name := Name(id); len(name) != nameSize || strings.Trim(name, "0123456789abcdef") != "" {
+		return ""
+	}
+	return id[:max(strings.LastIndex(id, Mark), 0)]
+}
 
 // Name returns the name under which a child's parent keeps its journal.
 func Name(id string) string { return id[strings.LastIndex(id, Mark)+1:] }

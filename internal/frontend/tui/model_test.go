@@ -185,7 +185,7 @@ var burdens = []struct {
 func withAgents(m *model, agents int) *model {
 	status := m.ui.session.status
 	for i := range agents {
-		c := midturn.Child{SessionID: fmt.Sprint("s~", i), Description: strings.Repeat("長い説明 ", 20), State: midturn.ChildQueued, Queued: 1}
+		c := midturn.Child{SessionID: fmt.Sprintf("s~%012x", i), Description: strings.Repeat("長い説明 ", 20), State: midturn.ChildQueued, Queued: 1}
 		if i < 8 {
 			c.State = midturn.ChildRunning
 			c.Cost = 0.25
