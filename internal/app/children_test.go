@@ -2,6 +2,7 @@ package app_test
 
 import (
 	"context"
+	"errors"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -14,6 +15,7 @@ import (
 	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/internal/workspace/tools"
+	"github.com/midturn/midturn/journal"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/llm/llmtest"
 )
@@ -94,4 +96,42 @@ func TestChildrenAreListedOnlyUnderTheirParent(t *testing.T) {
 			t.Errorf("the second child is %+v", d)
 		}
 	})
+}
+
+func TestEachOfSeveralRewindsUndoesTheEditsOfChildren(t *testing.T) {
+	withDelegator(t, false, func(t *testing.T, a *app.App) {
+		say(t, a.Current(), "delegate write a", "delegate write b", "delegate write c")
+		for _, last := range []string{"c.txt", "b.txt", "a.txt"} {
+			s := a.Current()
+			points, err := s.Points(t.Context())
+			testkit.Must(t, err)
+			point := points[len(points)-1]
+			if len(point.Changes) != 1 || point.Changes[0].Path != last {
+				t.Fatalf("since %q the changes are %+v", point.Typed, point.Changes)
+			}
+			_, err = s.Rewind(t.Context(), point, tools.PlanUndo(s.Workspace.Dir, point.Changes))
+			testkit.Must(t, err)
+		}
+	})
+}
+
+func TestASessionWhoseOwnIDHasATildeIsNoChild(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "chat.jsonl")
+	file, err := journal.OpenFile(path)
+	testkit.Must(t, err)
+	model := llmtest.Script(llmtest.Say("hello"), llmtest.Use("agent", `{"description":"job","prompt":"task"}`), llmtest.Say("report"), llmtest.Say("done"))
+	made, err := midturn.Open(t.Context(), midturn.Config{ID: "ann~chat", Model: model, Journal: file})
+	testkit.Must(t, err)
+	_, err = made.Prompt(t.Context(), midturn.Input{Text: "hi"})
+	testkit.Must(t, errors.Join(err, made.Close()))
+
+	a, err := app.Launch(t.Context(), workspace.Options{Dir: t.TempDir(), AgentDir: t.TempDir(), Model: model}, app.Target{Ref: path})
+	testkit.Must(t, err)
+	defer a.Close()
+	_, err = a.Current().Prompt(t.Context(), midturn.Input{Text: "go"})
+	testkit.Must(t, err)
+	listing, err := a.List(t.Context(), wire.Page{Parent: "ann~chat"})
+	if err != nil || len(listing.Sessions) != 1 || listing.Sessions[0].Parent != "ann~chat" {
+		t.Errorf("its children are %+v, %v", listing, err)
+	}
 }

@@ -4,14 +4,17 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/child"
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/core/state"
+	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/workspace/tools"
 	"github.com/midturn/midturn/llm"
 )
@@ -36,7 +39,7 @@ func (s *Session) Points(ctx context.Context) ([]Point, error) {
 	var starts []int
 	var changes []tools.Revision
 	story, _ := state.Story(file.Leaf())
-	for _, m := range merged(story, s.outcomesBelow(ctx, s.Children())) {
+	for _, m := range merged(story, append(s.outcomesBelow(ctx, s.Children()), s.outcomesLeftBehind(file.Header, story)...)) {
 		switch {
 		case m.Call != nil:
 			changes = append(changes, revisionsOf(*m.Call, m.Message.Message)...)
@@ -64,21 +67,58 @@ func (s *Session) outcomesBelow(ctx context.Context, children []midturn.Child) (
 }
 
 func (s *Session) outcomesOf(ctx context.Context, id string) ([]state.Moment, error) {
-	child, release, err := s.Reach(id)
+	below, release, err := s.Reach(id)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	if private.Of(child).Dir() != private.Of(s).Dir() { // what it did in a worktree stays there
+	if private.Of(below).Dir() != private.Of(s).Dir() { // what it did in a worktree stays there
 		return nil, nil
 	}
-	file, err := private.Of(child).Store.File(ctx)
+	file, err := private.Of(below).Store.File(ctx)
 	if err != nil {
 		return nil, err
 	}
+	return append(outcomesIn(file), s.outcomesBelow(ctx, below.Children())...), nil
+}
+
+func outcomesIn(file *transcript.File) []state.Moment {
 	story, _ := state.Story(file.Leaf())
-	story = slices.DeleteFunc(story, func(m state.Moment) bool { return m.Call == nil || !changesAFile(*m.Call) })
-	return append(story, s.outcomesBelow(ctx, child.Children())...), nil
+	return slices.DeleteFunc(story, func(m state.Moment) bool { return m.Call == nil || !changesAFile(*m.Call) })
+}
+
+// outcomesLeftBehind returns those of the children that stayed with the sessions of which this is a fork, as far as it has their story.
+func (s *Session) outcomesLeftBehind(fork *transcript.Header, story []state.Moment) (outcomes []state.Moment) {
+	seen := map[string]bool{"": true}
+	for ; fork != nil && !seen[fork.ParentSession]; fork = transcript.HeaderOf(fork.ParentSession) {
+		seen[fork.ParentSession] = true
+		began := fork.Began()
+		for len(story) > 0 && story[len(story)-1].Time.After(began) {
+			story = story[:len(story)-1]
+		}
+		if len(story) == 0 {
+			break
+		}
+		later := func(m state.Moment) bool { return m.Time.After(story[len(story)-1].Time) }
+		outcomes = append(outcomes, slices.DeleteFunc(s.outcomesStoredIn(child.Folder(fork.ParentSession)), later)...)
+	}
+	return outcomes
+}
+
+func (s *Session) outcomesStoredIn(folder string) (outcomes []state.Moment) {
+	entries, _ := os.ReadDir(folder) // most sessions have had no child
+	for _, entry := range entries {
+		path := filepath.Join(folder, entry.Name())
+		if header := transcript.HeaderOf(path); header == nil || header.Cwd != private.Of(s).Dir() {
+			continue
+		}
+		if file, err := transcript.ReadFile(path); err != nil {
+			s.Warn("the edits of a sub-agent cannot be undone: " + err.Error())
+		} else {
+			outcomes = slices.Concat(outcomes, outcomesIn(file), s.outcomesStoredIn(child.Folder(path)))
+		}
+	}
+	return outcomes
 }
 
 // merged puts the moments of other sessions into a story by their times. The story keeps its own order.
