@@ -511,7 +511,13 @@ func TestAMisspeltMCPDenialTakesAllThatItMayMean(t *testing.T) {
 	for i, c := range cases {
 		m.define(fmt.Sprint("type", i), "tools: mcp__*\ndisallowedTools: "+c.denied)
 	}
+	m.define("picky", "tools: mcp__s__tt, mcp__other")
 	m.launch()
+	told := m.notices()
+	m.run(delegate("a", `,"type":"picky"`))
+	if wantAll(t, told(), `no tool fits "mcp__s__tt"`); toolsOf(m.last("a")) != "mcp__other__t" {
+		t.Errorf("the tools are %q", toolsOf(m.last("a")))
+	}
 	for i, c := range cases {
 		told := m.notices()
 		name := fmt.Sprint("type", i)

@@ -131,19 +131,21 @@ func (k *kit) childExtensions(parent *midturn.Session) (all []midturn.Extension)
 	return all
 }
 
-// withoutDoubtful leaves out the MCP tools that a misspelt name in disallowedTools may be meant for, and tells the user.
+// withoutDoubtful tells the user of each name in a type's lists that fits no MCP tool. For one in disallowedTools it leaves out all that may be meant.
 func (k *kit) withoutDoubtful(parent *midturn.Session, all []tool.Tool) []tool.Tool {
 	for _, agent := range k.types {
-		for _, pattern := range agent.Tools.MCPDenials() {
+		for _, pattern := range agent.Tools.MCPPatterns() {
 			cover := k.mcp.Cover(pattern)
-			if cover == pattern {
+			mayBeMeant := func(t tool.Tool) bool { return k.fits(cover, t.Spec().Name) }
+			if cover == pattern || !slices.ContainsFunc(all, mayBeMeant) {
 				continue
 			}
-			had := len(all)
-			all = slices.DeleteFunc(all, func(t tool.Tool) bool { return k.fits(cover, t.Spec().Name) })
-			if len(all) < had {
-				k.tellOnce(parent, fmt.Sprintf("%s has none of %s, since no tool fits %.100q in its disallowedTools: check the spelling (%s)", agent.Name, cover, pattern, agent.Path))
+			text := fmt.Sprintf("%s: no tool fits %.100q: check the spelling", agent.Path, pattern)
+			if agent.Tools.Denies(pattern) {
+				all = slices.DeleteFunc(all, mayBeMeant)
+				text += ". Until then the agent has none of " + cover
 			}
+			k.tellOnce(parent, text)
 		}
 	}
 	return all

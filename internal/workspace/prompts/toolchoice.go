@@ -34,12 +34,12 @@ func (c ToolChoice) Keeps(names ...string) bool {
 // Wants is [ToolChoice.Keeps] for a tool that the parent lacks, which must have been asked for.
 func (c ToolChoice) Wants(name string) bool { return (c.only != nil || c.readOnly) && c.Keeps(name) }
 
-// Denies reports whether the tool is among those that the agent must not have.
+// Denies reports whether a tool, or a pattern as it was written, is among those that the agent must not have.
 func (c ToolChoice) Denies(name string) bool { return !ToolChoice{denied: c.denied}.Keeps(name) }
 
-// MCPDenials returns those of its denials that only the servers' own lists can prove right.
-func (c ToolChoice) MCPDenials() []string {
-	return slices.DeleteFunc(slices.Clone(c.denied), func(pattern string) bool { return !toolname.IsMCP(pattern) })
+// MCPPatterns returns the items of its lists that only the servers' own lists can prove right.
+func (c ToolChoice) MCPPatterns() []string {
+	return slices.DeleteFunc(slices.Concat(c.only, c.denied), func(pattern string) bool { return !toolname.IsMCP(pattern) })
 }
 
 func namesAny(pattern string, names []string) bool {

@@ -98,8 +98,8 @@ func (p *Pool) CheckLater(guard toolname.Guard) bool {
 	return len(p.listed) > 0
 }
 
-// Cover returns a pattern for all the tools that one which leaves tools out may be meant for. That is itself if it
-// fits one. Else it is the whole server that it names, or every server.
+// Cover returns a pattern for all the tools that this one may be meant for. That is itself if it
+// fits a tool. Else it is the whole server that it names, or every server.
 func (p *Pool) Cover(pattern string) string {
 	if slices.ContainsFunc(p.servers, func(s *server) bool { return s.has(pattern) }) {
 		return pattern
