@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/midturn/midturn/internal/core/family"
 	"github.com/midturn/midturn/internal/core/refusal"
 	"github.com/midturn/midturn/internal/core/run"
 	"github.com/midturn/midturn/internal/core/state"
@@ -76,7 +77,7 @@ func (cs *children) describeLocked(c *state.Child) Child {
 	if s := wd.session; s != nil {
 		d.Cost += wd.unchargedLocked().Usage.Cost.Total()
 		d.Queued = s.state.Inputs.Len()
-		if d.State != ChildEnded && !wd.untaskedLocked() {
+		if d.State != ChildEnded && !wd.factsLocked().Untasked() {
 			d.LastCall = s.state.Task.LastCall
 		}
 	}
@@ -96,7 +97,7 @@ func (cs *children) pin(ctx context.Context, id string) (*Session, error) {
 	context.AfterFunc(ctx, func() {
 		cs.store.Lock()
 		defer cs.store.Unlock()
-		if wd.pins--; !wd.wantedLocked() {
+		if wd.pins--; !wd.factsLocked().Wanted() {
 			wd.wakeParentLocked()
 		}
 	})
@@ -108,7 +109,7 @@ func (cs *children) pin(ctx context.Context, id string) (*Session, error) {
 		if wd.session == nil {
 			return wd.failure == nil && cs.following && cs.store.CheckOpen() == nil
 		}
-		return wd.chore == opening || wd.untaskedLocked() && cs.following && cs.goingLocked()
+		return wd.step == family.Open || wd.factsLocked().Untasked() && cs.following && cs.goingLocked()
 	})
 	if wd.session == nil {
 		return nil, cmp.Or(err, cs.store.CheckOpen(), wd.failure, ErrClosed)
@@ -128,11 +129,11 @@ func (cs *children) follow(w store.Writer) {
 		ahead, _ := slices.BinarySearch(coming, wd.Ordinal)
 		wd.yields = ahead > 0 && !wd.inLine && len(cs.places.line)+ahead >= cs.places.most
 		wd.seatLocked()
-		wd.beginChoreLocked()
+		wd.sendCourierLocked()
 		wd.announceLocked()
 	}
 	cs.wards = slices.DeleteFunc(cs.wards, func(wd *ward) bool {
-		spent := wd.session == nil && wd.chore == noChore && !wd.inLine && !wd.doomed && !wd.wantedLocked()
+		spent := wd.session == nil && wd.step == family.Wait && !wd.inLine && !wd.doomed && !wd.factsLocked().Wanted()
 		if spent {
 			delete(cs.byID, wd.Child)
 		}
@@ -218,7 +219,7 @@ func (cs *children) reopen(ctx context.Context) {
 	wards := slices.Clone(cs.wards)
 	cs.store.Unlock()
 	for _, wd := range wards {
-		_, _ = wd.open(ctx) // a chore tries again, and tells of the failure
+		_, _ = courier{wd}.open(ctx) // a later step tries again, and tells of the failure
 	}
 }
 
@@ -245,12 +246,12 @@ func (cs *children) start(ctx context.Context) error {
 	return nil
 }
 
-// close waits for the chores, and closes each child that is open.
+// close waits for the steps under way, and closes each child that is open.
 func (cs *children) close() error {
 	cs.store.Lock()
 	cs.following = false
 	_ = cs.store.AwaitLocked(cs.ctx, func() bool { // that context never ends
-		return slices.ContainsFunc(cs.wards, func(wd *ward) bool { return wd.chore != noChore })
+		return slices.ContainsFunc(cs.wards, func(wd *ward) bool { return wd.step != family.Wait })
 	})
 	wards := slices.Clone(cs.wards)
 	cs.store.Unlock()

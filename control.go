@@ -130,7 +130,7 @@ func (s *Session) awaitAbortedLocked(ctx context.Context) error {
 		return aborted != nil && aborted == s.runner.active || s.calls.TallyLocked().Aborting() || s.runner.abandoned && s.life.Err() == nil
 	})
 	if wd := s.ward; wd != nil && err == nil { // of a task that it never got, only the parent can store the end
-		err = wd.parent.store.AwaitLocked(ctx, wd.withholdsLocked)
+		err = wd.parent.store.AwaitLocked(ctx, func() bool { return wd.factsLocked().Withholds() })
 	}
 	return err
 }

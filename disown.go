@@ -9,6 +9,7 @@ import (
 	"github.com/midturn/midturn/internal/base/child"
 	"github.com/midturn/midturn/internal/base/panics"
 	"github.com/midturn/midturn/internal/core/calls"
+	"github.com/midturn/midturn/internal/core/family"
 	"github.com/midturn/midturn/internal/core/live"
 	"github.com/midturn/midturn/internal/core/state"
 	"github.com/midturn/midturn/internal/core/store"
@@ -35,7 +36,7 @@ func (cs *children) disown(ctx context.Context, list ...*state.Child) (all []Acc
 	}
 	cs.store.Unlock()
 	for _, wd := range wards {
-		returned, err := wd.erase(ctx)
+		returned, err := courier{wd}.erase(ctx)
 		all = append(all, returned...)
 		if err != nil {
 			return all, err
@@ -59,39 +60,39 @@ func (wd *ward) cancelLocked(cause error) {
 }
 
 // erase waits until the child has stopped, hands back its queues, and deletes it.
-func (wd *ward) erase(ctx context.Context) ([]Accepted, error) {
-	parent := wd.parent
+func (c courier) erase(ctx context.Context) ([]Accepted, error) {
+	parent := c.parent
 	parent.store.Lock()
 	err := parent.store.AwaitLocked(ctx, func() bool {
-		if slices.ContainsFunc(wd.callsLocked(), func(call *live.Call) bool { return !cancelled(call) }) { // the model has gone on with it meanwhile
-			wd.cancelLocked(errDeleted)
+		if slices.ContainsFunc(c.callsLocked(), func(call *live.Call) bool { return !cancelled(call) }) { // the model has gone on with it meanwhile
+			c.cancelLocked(errDeleted)
 		}
-		return parent.store.CheckOpen() == nil && (wd.chore != noChore || len(wd.callsLocked()) > 0)
+		return parent.store.CheckOpen() == nil && (c.step != family.Wait || len(c.callsLocked()) > 0)
 	})
 	if err = cmp.Or(err, parent.store.CheckOpen()); err != nil {
 		parent.store.Unlock()
 		return nil, err
 	}
-	wd.chore = erasing
+	c.step = family.Delete
 	var open []*Session
-	if wd.session != nil {
-		open = wd.session.treeLocked()
+	if c.session != nil {
+		open = c.session.treeLocked()
 	}
 	parent.store.Unlock()
-	defer wd.endChore()
+	defer c.end()
 	returned, err := handBackFrom(ctx, open)
 	if err == nil {
-		err = wd.remove(ctx)
+		err = c.remove(ctx)
 	}
 	return returned, err
 }
 
-func (wd *ward) remove(ctx context.Context) error {
-	parent := wd.parent
+func (c courier) remove(ctx context.Context) error {
+	parent := c.parent
 	parent.store.Lock()
-	s := wd.session
-	wd.session = nil
-	wd.failure = ErrNoChild
+	s := c.session
+	c.session = nil
+	c.failure = ErrNoChild
 	parent.store.Unlock()
 	var tally transcript.Tally
 	if s != nil {
@@ -100,17 +101,17 @@ func (wd *ward) remove(ctx context.Context) error {
 	}
 	// An append first: it finds out if the tree has another writer by now, and syncs the end of the child's calls, so that no restart begins them anew.
 	err := parent.store.Change(ctx, func(w store.Writer) error {
-		used, _ := tally.Since(wd.Tally)
-		return w.Commit(store.Synced, &transcript.Op{Kind: transcript.OpCharge, Child: wd.ID, Charge: used.Charge()})
+		used, _ := tally.Since(c.Tally)
+		return w.Commit(store.Synced, &transcript.Op{Kind: transcript.OpCharge, Child: c.ID, Charge: used.Charge()})
 	})
 	if err != nil {
 		return err
 	}
-	err = panics.Catch(ctx, "the journal", func() error { return parent.children.journals.RemoveChild(ctx, child.Name(wd.ID)) })
+	err = panics.Catch(ctx, "the journal", func() error { return parent.children.journals.RemoveChild(ctx, child.Name(c.ID)) })
 	if err != nil {
 		return because(ErrStorage, err)
 	}
 	return parent.store.Change(ctx, func(w store.Writer) error {
-		return w.Commit(store.Unsynced, &transcript.Op{Kind: transcript.OpDisown, Child: wd.ID})
+		return w.Commit(store.Unsynced, &transcript.Op{Kind: transcript.OpDisown, Child: c.ID})
 	})
 }

@@ -80,7 +80,7 @@ func (p *parts) reachedLocked(reached func(Limits, transcript.Spent) error) erro
 		}
 		spent := above.summaryLocked().Spent
 		for _, s := range above.children.treeLocked() {
-			if s.runner.Phase == run.Replying {
+			if r := s.runner; r.Phase == run.Replying || r.active != nil && r.active.delivering {
 				spent.Turns++
 			}
 		}

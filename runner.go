@@ -46,6 +46,8 @@ type activity struct {
 	cut     context.CancelCauseFunc
 	reply   *reply // nil unless Replying
 	retries int
+	// delivering says that a request is about to leave, which the limits of a tree must count already.
+	delivering bool
 	// withParent says that a child pauses only because its parent does.
 	withParent bool
 

@@ -26,12 +26,17 @@ func (r *runner) beginStepLocked(phase run.Phase) {
 
 // beginTurn delivers what is due, and asks the model.
 func (r *runner) beginTurn(w store.Writer) {
-	if err := r.deliver(w, r.dueLocked(r.factsLocked())); err != nil {
+	r.active.delivering = true
+	err := r.deliver(w, r.dueLocked(r.factsLocked()))
+	if err == nil {
+		r.edit(w, r.requests.window.Fit())
+	}
+	r.active.delivering = false
+	if err != nil {
 		r.Err = err
 		return
 	}
 	r.ForQueue = false
-	r.edit(w, r.requests.window.Fit())
 	r.beginStepLocked(run.Replying)
 	r.active.reply = newReplyLocked(r.requests)
 	go func(ctx context.Context, reply *reply) {

@@ -53,7 +53,7 @@ func (r *runner) dismissLocked() {
 // own call, the prompts that are still on their way go too, or they would start the child again.
 func (r *runner) abandonLocked() {
 	r.abandoned = true
-	if wd := r.ward; !wd.orphanedLocked() {
+	if wd := r.ward; !wd.factsLocked().Orphaned() {
 		wd.parent.calls.CancelLocked(func(c calls.Call) bool {
 			return wd.parent.state.Calls.Get(c.ID).Child == wd.Child && r.state.Inputs.Get(c.ID) == nil
 		}, errChildStopped)

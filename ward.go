@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/midturn/midturn/internal/base/textx"
+	"github.com/midturn/midturn/internal/core/family"
 	"github.com/midturn/midturn/internal/core/live"
 	"github.com/midturn/midturn/internal/core/run"
 	"github.com/midturn/midturn/internal/core/state"
@@ -12,16 +13,16 @@ import (
 	"github.com/midturn/midturn/tool"
 )
 
-// ward ties one child to its parent, and says what is due between the two. Whatever is due follows
-// from their journals alone, so a crash can come at any point. The tree's lock guards it.
+// ward ties one child to its parent. It gathers the [family.Facts] of the two, and passes on what need not wait.
+// A [courier] does the rest. The tree's lock guards it.
 type ward struct {
 	*state.Child
 	parent  *Session
 	session *Session // nil unless it is open
 	failure error    // why it could not be opened
 
-	chore chore // the one under way
-	pins  int   // see [Session.Child]
+	step family.Step // the one under way
+	pins int         // see [Session.Child]
 	// resumed says that the parent was, after the user had paused the child.
 	resumed bool
 	doomed  bool // it is being deleted
@@ -32,96 +33,43 @@ type ward struct {
 	shown              Child // to the parent's watchers
 }
 
-// chore is one slow thing to do for a child. It gets a goroutine, and a child has one at a time.
-type chore int
-
-const (
-	noChore chore = iota
-	opening
-	giving     // a call's prompt
-	resuming   // after a pause or a restart
-	concluding // a call
-	closing
-	erasing
-)
-
 func (wd *ward) callsLocked() []*live.Call { return wd.parent.calls.HandedToLocked(wd.Child) }
 
 func cancelled(call *live.Call) bool { return call.Context().Err() != nil }
 
-// wantedLocked reports whether the child belongs in memory. One with a queue stays, so that a stop can hand that back.
-func (wd *ward) wantedLocked() bool {
-	return wd.pins > 0 || wd.Left > 0 && wd.failure == nil || len(wd.callsLocked()) > 0
-}
-
-// nextLocked returns the chore that is due, and the call that it is for.
-func (wd *ward) nextLocked() (chore, *live.Call) {
-	if wd.session == nil {
-		return wd.nextUnopenedLocked()
+func (wd *ward) factsLocked() family.Facts {
+	parent := wd.parent
+	f := family.Facts{
+		Going: parent.children.goingLocked(), Refusing: parent.store.CheckOpen() != nil, Closing: parent.life.Err() != nil,
+		Kept: wd.pins > 0 || wd.Left > 0 && wd.failure == nil, Failed: wd.failure != nil,
 	}
 	s := wd.session
-	task := &s.state.Task
-	over := s.runner.overLocked()
-	for i, call := range wd.callsLocked() {
-		given := wd.givenLocked(call.ID)
-		switch {
-		case wd.parent.life.Err() != nil && !cancelled(call): // that is for the next process
-		case given && (task.CallID != call.ID || over), !given && cancelled(call):
-			return concluding, call
-		case !wd.parent.children.goingLocked():
-		case given && wd.resumableLocked():
-			return resuming, call
-		case !given && i == 0 && over, !given && i > 0 && s.runner.checkTaskLocked() == nil:
-			return giving, call
-		}
+	for _, call := range wd.callsLocked() {
+		f.Calls = append(f.Calls, family.Call{Given: wd.givenLocked(call.ID), IsTask: s != nil && s.state.Task.CallID == call.ID, Cancelled: cancelled(call)})
 	}
-	if over && !wd.wantedLocked() && s.store.UnsavedLocked() == nil && len(s.children.wards) == 0 && s.requests.asides == 0 {
-		return closing, nil
+	if s != nil {
+		f.Open = true
+		f.Task = s.runner.taskLocked()
+		f.Idle = s.runner.Phase == run.Idle
+		f.Over = s.runner.overLocked()
+		f.Interrupted = transcript.CutOff(s.state.Summary.Stopped) || s.state.Summary.WithParent || wd.resumed
+		f.Unsettled = s.store.UnsavedLocked() != nil || len(s.children.wards) > 0 || s.requests.asides > 0
 	}
-	return noChore, nil
+	return f
 }
 
-func (wd *ward) nextUnopenedLocked() (chore, *live.Call) {
-	list := wd.callsLocked()
-	switch i := slices.IndexFunc(list, cancelled); {
-	case i >= 0 && wd.failure != nil:
-		return concluding, list[i]
-	case i < 0 && wd.parent.store.CheckOpen() != nil: // that is for the next process
-		return noChore, nil
-	case wd.failure == nil && wd.wantedLocked():
-		return opening, nil
-	case len(list) > 0:
-		return concluding, list[0]
-	}
-	return noChore, nil
+// givenLocked reports whether the child is open, and has this call's prompt.
+func (wd *ward) givenLocked(callID string) bool {
+	return wd.session != nil && wd.session.state.Inputs.Get(callID) != nil
 }
 
-// resumableLocked reports whether the child has stopped only because its parent or its process did.
-func (wd *ward) resumableLocked() bool {
-	s := wd.session
-	summary := &s.state.Summary
-	return s.runner.Phase == run.Idle && s.runner.checkTaskLocked() == nil && (transcript.CutOff(summary.Stopped) || summary.WithParent || wd.resumed)
-}
-
-// standingLocked is what the parent's run goes by.
 func (wd *ward) standingLocked() run.Child {
-	if wd == nil || wd.chore != noChore { // with no ward, its call has only just been stored
+	if wd == nil || wd.step != family.Wait { // with no ward, its call has only just been stored
 		return run.ChildMoves
 	}
-	if next, _ := wd.nextLocked(); next != noChore {
-		return run.ChildMoves
-	}
-	if wd.session == nil {
-		return run.ChildHeld
-	}
-	r := wd.session.runner
-	switch idle := r.Phase == run.Idle; {
-	case r.waitingLocked(), idle && r.opensWaitingLocked() && r.checkTaskLocked() == nil: // it was closed so
-		return run.ChildWaits
-	case idle && (r.checkTaskLocked() == nil || r.overLocked()):
-		return run.ChildHeld
-	}
-	return run.ChildMoves
+	f := wd.factsLocked()
+	closedWaiting := f.Idle && f.Task == run.TaskOpen && wd.session.runner.opensWaitingLocked()
+	return family.Standing(f, closedWaiting || f.Open && wd.session.runner.waitingLocked())
 }
 
 func (wd *ward) stateLocked() ChildState {
@@ -133,42 +81,16 @@ func (wd *ward) stateLocked() ChildState {
 		return ChildWaiting
 	case standing == run.ChildHeld:
 		return ChildHeld
-	case wd.untaskedLocked(), wd.inLine && !wd.parent.children.places.seatedLocked(wd):
+	case wd.factsLocked().Untasked(), wd.inLine && !wd.parent.children.places.seatedLocked(wd):
 		return ChildQueued
 	}
 	return ChildRunning
 }
 
-// givenLocked reports whether the child is open, and has this call's prompt.
-func (wd *ward) givenLocked(callID string) bool {
-	return wd.session != nil && wd.session.state.Inputs.Get(callID) != nil
-}
-
-// orphanedLocked reports whether the child has a task whose report nobody waits for.
-func (wd *ward) orphanedLocked() bool {
-	if wd.session == nil {
-		return false
-	}
-	task := &wd.session.state.Task
-	return task.Open && !slices.ContainsFunc(wd.callsLocked(), func(call *live.Call) bool { return call.ID == task.CallID && !cancelled(call) })
-}
-
-// withholdsLocked reports whether a call has yet to end that was cancelled before the child got its prompt.
-func (wd *ward) withholdsLocked() bool {
-	return slices.ContainsFunc(wd.callsLocked(), func(call *live.Call) bool { return cancelled(call) && !wd.givenLocked(call.ID) })
-}
-
-// untaskedLocked reports whether the child has yet to be given the task that its parent waits for.
-func (wd *ward) untaskedLocked() bool {
-	list := wd.callsLocked()
-	return len(list) > 0 && !wd.givenLocked(list[0].ID)
-}
-
 // seatLocked keeps the child in line for a place from when it is due to work until it stops or waits.
 func (wd *ward) seatLocked() {
-	cs := wd.parent.children
-	due := wd.untaskedLocked() || wd.session != nil && wd.resumableLocked()
-	cs.places.seatLocked(wd, wd.needsPlace || wd.chore == giving || wd.chore == resuming || due && !wd.yields && cs.goingLocked())
+	starts := wd.step == family.Give || wd.step == family.Resume
+	wd.parent.children.places.seatLocked(wd, wd.needsPlace || starts || !wd.yields && wd.factsLocked().Due())
 }
 
 func (wd *ward) wakeLocked() {
@@ -199,7 +121,7 @@ func (wd *ward) passDownLocked() {
 	wd.resumed = wd.resumed && task.Open && (r.Phase == run.Idle || r.Pausing != "")
 	switch pausing := wd.parent.children.pausingLocked(); {
 	case !task.Open || r.abandoned:
-	case wd.orphanedLocked():
+	case wd.factsLocked().Orphaned():
 		r.endLocked(run.Aborted)
 	case r.life.Err() != nil:
 		if r.active != nil && r.Ending == "" {

@@ -10,6 +10,7 @@ import (
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/base/panics"
 	"github.com/midturn/midturn/internal/base/wait"
+	"github.com/midturn/midturn/internal/core/family"
 	"github.com/midturn/midturn/internal/core/live"
 	"github.com/midturn/midturn/internal/core/run"
 	"github.com/midturn/midturn/internal/core/store"
@@ -18,94 +19,99 @@ import (
 	"github.com/midturn/midturn/tool"
 )
 
-// This file carries out a child's chores. Each may be repeated, and none holds the writers of two sessions at once.
+// courier carries out one [family.Step] for a child, on a goroutine of its own. It never holds the writers of two sessions at once.
+type courier struct{ *ward }
 
-func (wd *ward) beginChoreLocked() {
-	if wd.chore != noChore {
+// sendCourierLocked begins the step that is due, if none is under way.
+func (wd *ward) sendCourierLocked() {
+	if wd.step != family.Wait {
 		return
 	}
 	var do func()
+	c := courier{wd}
 	s := wd.session
-	next, call := wd.nextLocked()
+	next, i := family.Next(wd.factsLocked())
 	switch {
-	case next == opening:
-		do = wd.openPatiently
-	case next == giving && !wd.yields:
+	case next == family.Open:
+		do = c.openPatiently
+	case next == family.Give && !wd.yields:
+		call := wd.callsLocked()[i]
 		steers := s.state.Task.Open
-		do = func() { wd.give(s, call, steers) }
-	case next == resuming && wd.parent.children.places.seatedLocked(wd): // else each crash would count against a child that only stood in line
-		do = func() { wd.resume(s) }
-	case next == concluding:
-		result, finishes := wd.outcomeLocked(call)
-		do = func() { wd.conclude(call, result, finishes) }
-	case next == closing:
+		do = func() { c.give(s, call, steers) }
+	case next == family.Resume && wd.parent.children.places.seatedLocked(wd): // else each crash would count against a child that only stood in line
+		do = func() { c.resume(s) }
+	case next == family.Conclude:
+		call := wd.callsLocked()[i]
+		result, finishes := c.outcomeLocked(call)
+		do = func() { c.conclude(call, result, finishes) }
+	case next == family.Close:
 		wd.session = nil
 		do = func() { wd.parent.reports.add("closing a sub-agent", s.end()) }
 	default:
 		return
 	}
-	wd.chore = next
+	wd.step = next
 	go func() {
-		defer wd.endChore()
+		defer c.end()
 		do()
 	}()
 }
 
-func (wd *ward) endChore() {
-	wd.parent.store.Lock()
-	defer wd.parent.store.Unlock()
-	wd.chore = noChore
-	wd.wakeParentLocked()
+func (c courier) end() {
+	c.parent.store.Lock()
+	defer c.parent.store.Unlock()
+	c.step = family.Wait
+	c.wakeParentLocked()
 }
 
 // openPatiently outlasts a store's short failure, which would otherwise end the child's work.
-func (wd *ward) openPatiently() {
+func (c courier) openPatiently() {
 	const tries = 5
-	ctx := wd.parent.life
-	s, err := wd.open(ctx)
+	ctx := c.parent.life
+	s, err := c.open(ctx)
 	for try := 1; errors.Is(err, ErrStorage) && try < tries && wait.Sleep(ctx, store.SyncDelay); try++ {
-		s, err = wd.open(ctx)
+		s, err = c.open(ctx)
 	}
 	if err == nil {
-		wd.parent.store.Lock()
-		wd.passDownLocked()
-		wd.parent.store.Unlock()
+		c.parent.store.Lock()
+		c.passDownLocked()
+		c.parent.store.Unlock()
 		if err = s.start(ctx); err == nil {
 			return
 		}
 		err = errors.Join(err, s.end())
 	}
 	if ctx.Err() == nil {
-		wd.parent.reports.add("opening a sub-agent", err)
+		c.parent.reports.add("opening a sub-agent", err)
 	}
-	wd.parent.store.Lock()
-	defer wd.parent.store.Unlock()
-	wd.session = nil
-	wd.failure = err
+	c.parent.store.Lock()
+	defer c.parent.store.Unlock()
+	c.session = nil
+	c.failure = err
 }
 
 // open loads the child and restores it. It has yet to be started.
-func (wd *ward) open(ctx context.Context) (*Session, error) {
-	parent := wd.parent
-	cfg := parent.equip(ctx, wd.Spec)
+func (c courier) open(ctx context.Context) (*Session, error) {
+	parent := c.parent
+	cfg := parent.equip(ctx, c.Spec)
 	err := panics.Catch(ctx, "the journal", func() (err error) {
 		if parent.children.journals == nil {
 			return errors.New("it keeps no sub-agents")
 		}
-		cfg.Journal, err = parent.children.journals.Child(ctx, child.Name(wd.ID))
+		cfg.Journal, err = parent.children.journals.Child(ctx, child.Name(c.ID))
 		return err
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%w (%w)", ErrStorage, err)
 	}
-	s, err := restored(ctx, cfg, wd)
+	s, err := restored(ctx, cfg, c.ward)
 	if err != nil {
 		return nil, err
 	}
 	parent.store.Lock()
-	gone := s.state.Task.CallID == "" && wd.Tally.Requests > 0 // to start it again would repeat its work
+	gone := s.state.Task.CallID == "" && c.Tally.Requests > 0 // to start it again would repeat its work
 	if !gone {
-		wd.session = s
+		c.session = s
 		for _, call := range s.calls.ListLocked() {
 			if call.Ask != nil { // those who watch the parent already have yet to hear of it
 				callEvents{s.parts}.CallChanged(call, nil)
@@ -120,9 +126,9 @@ func (wd *ward) open(ctx context.Context) (*Session, error) {
 }
 
 // lasting returns a call's context, which also ends when the parent is closed.
-func (wd *ward) lasting(call *live.Call) (context.Context, context.CancelFunc) {
+func (c courier) lasting(call *live.Call) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(call.Context())
-	forget := context.AfterFunc(wd.parent.life, func() { cancel(errClosing) })
+	forget := context.AfterFunc(c.parent.life, func() { cancel(errClosing) })
 	return ctx, func() {
 		forget()
 		cancel(nil)
@@ -130,12 +136,12 @@ func (wd *ward) lasting(call *live.Call) (context.Context, context.CancelFunc) {
 }
 
 // give sends the child a call's prompt, under the call's id: as a steer, or as its next task.
-func (wd *ward) give(s *Session, call *live.Call, steers bool) {
-	ctx, release := wd.lasting(call)
+func (c courier) give(s *Session, call *live.Call, steers bool) {
+	ctx, release := c.lasting(call)
 	defer release()
-	err := wd.parent.store.Flush(ctx) // the call, and the report of the task before
-	if k, ok := wd.parent.hooks.delegators[wd.Tool].(keeper); ok && err == nil && !steers {
-		err = panics.Catch(ctx, "the tool", func() error { return k.Begin(ctx, wd.Spec) })
+	err := c.parent.store.Flush(ctx) // the call, and the report of the task before
+	if k, ok := c.parent.hooks.delegators[c.Tool].(keeper); ok && err == nil && !steers {
+		err = panics.Catch(ctx, "the tool", func() error { return k.Begin(ctx, c.Spec) })
 	}
 	if err == nil {
 		a := &arrival{Accepted: Input{ID: call.ID, Text: call.Prompt, FromAgent: true}.unchanged(), fromParent: true, prompt: !steers}
@@ -144,20 +150,20 @@ func (wd *ward) give(s *Session, call *live.Call, steers bool) {
 		}
 		s.store.Write(func(w store.Writer) {
 			takes := steers && s.runner.checkTaskLocked() == nil || !steers && s.runner.overLocked()
-			if takes && ctx.Err() == nil && wd.parent.children.goingLocked() { // else something else is due by now
+			if takes && ctx.Err() == nil && c.parent.children.goingLocked() { // else something else is due by now
 				_, err = s.admit(w, a)
 			}
 		})
 	}
 	if err != nil && ctx.Err() == nil {
-		wd.conclude(call, turn.NotRun(err), !steers)
+		c.conclude(call, turn.NotRun(err), !steers)
 	}
 }
 
-func (wd *ward) resume(s *Session) {
+func (c courier) resume(s *Session) {
 	var err error
 	s.store.Write(func(w store.Writer) {
-		if wd.resumableLocked() && wd.parent.children.goingLocked() {
+		if f := c.factsLocked(); f.Resumable() && f.Going {
 			err = s.takeOver(w)
 		}
 	})
@@ -168,14 +174,14 @@ func (wd *ward) resume(s *Session) {
 }
 
 // outcomeLocked returns the result of a call that is over, and whether that ends a task.
-func (wd *ward) outcomeLocked(call *live.Call) (_ tool.Result, finishes bool) {
-	s := wd.session
+func (c courier) outcomeLocked(call *live.Call) (_ tool.Result, finishes bool) {
+	s := c.session
 	cause := context.Cause(call.Context())
 	switch {
 	case s == nil:
-		return tool.Result{Content: llm.Text(fmt.Sprintf("The sub-agent cannot be opened: %v. It may have done some of its work.", wd.failure)), IsError: true}, false
-	case !wd.givenLocked(call.ID):
-		return turn.NotRun(cause), !s.state.Task.Open && wd.callsLocked()[0] == call
+		return tool.Result{Content: llm.Text(fmt.Sprintf("The sub-agent cannot be opened: %v. It may have done some of its work.", c.failure)), IsError: true}, false
+	case !c.givenLocked(call.ID):
+		return turn.NotRun(cause), !s.state.Task.Open && c.callsLocked()[0] == call
 	case s.state.Task.CallID != call.ID:
 		return tool.Text(fmt.Sprintf("The sub-agent was at work, so the prompt is queued to steer it. Its report is the outcome of the call %s.", s.state.Task.CallID)), false
 	}
@@ -190,8 +196,8 @@ func (wd *ward) outcomeLocked(call *live.Call) (_ tool.Result, finishes bool) {
 		unfinished = cmp.Or(cause, errChildStopped).Error()
 	}
 	if left := s.state.Inputs.Len(); left > 0 && !s.stoppingLocked() {
-		for above := range wd.parent.lineage {
-			above.watchers.warn(fmt.Sprintf("The sub-agent %q has ended, and has not heard what is queued for it (%d). That stays in its queue.", wd.Description, left))
+		for above := range c.parent.lineage {
+			above.watchers.warn(fmt.Sprintf("The sub-agent %q has ended, and has not heard what is queued for it (%d). That stays in its queue.", c.Description, left))
 		}
 	}
 	return tool.Result{Content: llm.Text(s.state.Task.Report(unfinished)), IsError: unfinished != ""}, true
@@ -200,16 +206,19 @@ func (wd *ward) outcomeLocked(call *live.Call) (_ tool.Result, finishes bool) {
 var errChildStopped = errors.New("the user stopped it, and may not want it to go on")
 
 // conclude lets the tool finish the task, and the parent's hooks review the result, and stores that.
-func (wd *ward) conclude(call *live.Call, result tool.Result, finishes bool) {
-	parent := wd.parent
-	ctx, release := wd.lasting(call)
+func (c courier) conclude(call *live.Call, result tool.Result, finishes bool) {
+	parent := c.parent
+	ctx, release := c.lasting(call)
 	defer release()
 	outcome, inTime := turn.Conclude(ctx, func(ctx context.Context) tool.Result {
-		if k, ok := parent.hooks.delegators[wd.Tool].(keeper); ok && finishes && !parent.store.Fenced() {
-			result.Content = append(result.Content, llm.Text(k.Finish(ctx, wd.Spec))...)
+		if k, ok := parent.hooks.delegators[c.Tool].(keeper); ok && finishes && !parent.store.Fenced() {
+			parent.reports.add("finishing a task", panics.Catch(ctx, "the tool", func() error {
+				result.Content = append(result.Content, llm.Text(k.Finish(ctx, c.Spec))...)
+				return nil
+			}))
 		}
 		result.Content = append(result.Content, llm.Text(call.Remark)...)
-		result.Details = fmt.Appendf(nil, `{"sessionId":%s}`, jsonx.AppendString(nil, wd.ID))
+		result.Details = fmt.Appendf(nil, `{"sessionId":%s}`, jsonx.AppendString(nil, c.ID))
 		return parent.hooks.Review(ctx, call.Call.Call, turn.Storable(result))
 	})
 	if !inTime && !cancelled(call) { // the parent is closing, and the next process tries again
@@ -217,8 +226,8 @@ func (wd *ward) conclude(call *live.Call, result tool.Result, finishes bool) {
 	}
 	parent.observers.EndTask(call.ID, outcome) // while its context still says whether it was cancelled
 	parent.store.Write(func(w store.Writer) {
-		wd.charge(w)
-		parent.calls.EndDelegated(w, call, outcome, wd.givenLocked(call.ID))
-		wd.announceLocked()
+		c.charge(w)
+		parent.calls.EndDelegated(w, call, outcome, c.givenLocked(call.ID))
+		c.announceLocked()
 	})
 }
