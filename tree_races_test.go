@@ -9,7 +9,6 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/core/private"
-	"github.com/midturn/midturn/llm"
 )
 
 // Rare orders of events in a tree, which a short random search may miss.
@@ -26,15 +25,11 @@ func inGrove(t *testing.T, test func(*testing.T, *grove) *grove) {
 	})
 }
 
-// delegate has the root start so many children, and returns their ids.
-func (g *grove) delegate(count int) (children []string) {
-	var calls []llm.Call
-	for i := range count {
-		calls = append(calls, g.task(rootID, "", false))
-		children = append(children, g.childOf(calls[i].ID))
-	}
-	g.replyAs(rootID, withCalls(calls...))
-	return children
+// delegate has the root start a child, and returns its id.
+func (g *grove) delegate() string {
+	task := g.task(rootID, "", false)
+	g.replyAs(rootID, withCalls(task))
+	return g.childOf(task.ID)
 }
 
 // cutPower returns the next process. At this moment, only the journals of these sessions kept what was not synced.
@@ -54,7 +49,7 @@ func abortSession(ctx context.Context, s *midturn.Session) error { return s.Abor
 func TestAChildThatIsAbortedBeforeItHasItsPromptNeverStarts(t *testing.T) {
 	inGrove(t, func(t *testing.T, g *grove) *grove {
 		g.root.Pause()
-		id := g.delegate(1)[0]
+		id := g.delegate()
 		g.disturb(id)
 		check(t, g.order(id, abortSession))
 		g.note(taskStopped, id, g.root.Children()[0].CallID)
@@ -64,7 +59,7 @@ func TestAChildThatIsAbortedBeforeItHasItsPromptNeverStarts(t *testing.T) {
 
 func TestAPowerCutDoesNotStartADeletedChildAgain(t *testing.T) {
 	inGrove(t, func(t *testing.T, g *grove) *grove {
-		id := g.delegate(1)[0]
+		id := g.delegate()
 		g.note(childDeleted, id, "")
 		check(t, g.takeBack("delete", rootID, func(ctx context.Context, s *midturn.Session) ([]midturn.Accepted, error) {
 			return private.Of(s).DeleteChild(ctx, id)
@@ -81,7 +76,7 @@ func TestAPowerCutDoesNotStartADeletedChildAgain(t *testing.T) {
 
 func TestAChildWhoseFirstTurnWasNeverSyncedStillOpens(t *testing.T) {
 	inGrove(t, func(_ *testing.T, g *grove) *grove {
-		id := g.delegate(1)[0]
+		id := g.delegate()
 		g.disturb(id)
 		g.note(diskFilled, rootID, "")
 		g.volume.setFull(func(session string) bool { return session == id })
@@ -92,7 +87,7 @@ func TestAChildWhoseFirstTurnWasNeverSyncedStillOpens(t *testing.T) {
 
 func TestAChildThatKeepsCrashingFailsAtOnce(t *testing.T) {
 	inGrove(t, func(t *testing.T, g *grove) *grove {
-		id := g.delegate(1)[0]
+		id := g.delegate()
 		for range 3 {
 			g = g.cutPower(g.now(), rootID, id)
 			g.resume(rootID)
@@ -106,8 +101,8 @@ func TestAChildThatKeepsCrashingFailsAtOnce(t *testing.T) {
 }
 
 func TestResumeGoesOnWithADetachedChildAlone(t *testing.T) {
-	inGrove(t, func(t *testing.T, g *grove) *grove {
-		id := g.delegate(1)[0]
+	inGrove(t, func(_ *testing.T, g *grove) *grove {
+		id := g.delegate()
 		must(g.root.Detach(ctx, ""))
 		g.replyAs(rootID, g.report())
 		g = g.cutPower(g.now(), rootID, id)
@@ -119,7 +114,7 @@ func TestResumeGoesOnWithADetachedChildAlone(t *testing.T) {
 
 func TestWhatAChildUsesCountsAlsoAfterItsJournalLostARequest(t *testing.T) {
 	inGrove(t, func(_ *testing.T, g *grove) *grove {
-		id := g.delegate(1)[0]
+		id := g.delegate()
 		g.replyAs(id, withCalls(g.plainCall("missing", "call")))
 		g.note(diskFilled, rootID, "")
 		g.volume.setFull(func(session string) bool { return session == id })
@@ -129,8 +124,8 @@ func TestWhatAChildUsesCountsAlsoAfterItsJournalLostARequest(t *testing.T) {
 }
 
 func TestADeletedChildsLastReplyCounts(t *testing.T) {
-	inGrove(t, func(t *testing.T, g *grove) *grove {
-		id := g.delegate(1)[0]
+	inGrove(t, func(_ *testing.T, g *grove) *grove {
+		id := g.delegate()
 		g.disturb(id)
 		g.note(diskFilled, rootID, "")
 		g.volume.setFull(func(session string) bool { return session == id })
@@ -143,7 +138,7 @@ func TestADeletedChildsLastReplyCounts(t *testing.T) {
 
 func TestAPausePassesThroughAChildThatIsHeld(t *testing.T) {
 	inGrove(t, func(t *testing.T, g *grove) *grove {
-		middle := g.delegate(1)[0]
+		middle := g.delegate()
 		task := g.task(middle, "", false)
 		below := g.childOf(task.ID)
 		g.replyAs(middle, withCalls(task))

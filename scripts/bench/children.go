@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/midturn/midturn/internal/testkit"
@@ -14,11 +15,11 @@ import (
 // delegate answers a request with so many agent calls, and returns the children's first requests in call order.
 func (r *rig) delegate(parent request, children int) []request {
 	first := r.calls + 1
-	var calls string
+	var calls strings.Builder
 	for i := range children {
-		calls += r.call(i, "agent", fmt.Sprintf(`{"description":"part","prompt":"task number %d."}`, first+i))
+		calls.WriteString(r.call(i, "agent", fmt.Sprintf(`{"description":"part","prompt":"task number %d."}`, first+i)))
 	}
-	parent.finish(calls)
+	parent.finish(calls.String())
 	arrived := make([]request, children)
 	for i := range arrived {
 		arrived[i] = r.request()
