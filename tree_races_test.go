@@ -170,3 +170,27 @@ func TestASteerThatWasOnItsWayDoesNotReviveAnAbortedChild(t *testing.T) {
 		return g.cutPower(g.now())
 	})
 }
+
+func TestAPowerCutAfterAKillLeavesAChildThatOpens(t *testing.T) {
+	inGrove(t, func(t *testing.T, g *grove) *grove {
+		id := g.delegate()
+		check(t, g.root.Close())
+		moment := slices.IndexFunc(g.volume.log(), func(w write) bool { return w.session == id && w.sync })
+		left := g.volume.killedAt(moment) // with the request that was cut off, and nothing synced
+		g = g.after(t, moment, left, inMemory(left))
+		return g.cutPower(g.now(), rootID)
+	})
+}
+
+func TestAChildThatAFullDiskRefusedATaskLeavesMemory(t *testing.T) {
+	inGrove(t, func(_ *testing.T, g *grove) *grove {
+		id := g.delegate()
+		g.replyAs(id, g.report())
+		again := g.task(rootID, g.root.Children()[0].CallID, false)
+		g.disturb(id)
+		g.note(diskFilled, rootID, "")
+		g.volume.setFull(func(session string) bool { return session == id })
+		g.replyAs(rootID, withCalls(again))
+		return g
+	})
+}

@@ -79,7 +79,6 @@ func New(ctx context.Context, from *transcript.Loaded, header *transcript.Header
 	}
 	store := &Store{Header: header, ctx: context.WithoutCancel(ctx), owner: owner, journal: from.Journal, writing: make(chan struct{}, 1), tree: parent.tree, State: s}
 	store.Open, store.refuse = context.WithCancelCause(parent.Open)
-	store.syncedTally = s.Summary.Tally
 	var appendTo func(journal.AppendRequest) error
 	if from.Journal != nil {
 		store.guard = newGuard(ctx, from.Journal, &store.stale)
@@ -183,7 +182,7 @@ func (s *Store) Unsaved() error {
 // UnsavedLocked is [Store.Unsaved].
 func (s *Store) UnsavedLocked() error { return s.unsaved }
 
-// SyncedTallyLocked returns as much of the session's tally as no crash can take back.
+// SyncedTallyLocked returns the session's tally at its last sync in this process. No crash can take that back.
 func (s *Store) SyncedTallyLocked() transcript.Tally { return s.syncedTally }
 
 // Fenced reports whether another writer has taken the session over. It needs no lock.

@@ -171,7 +171,7 @@ func (w Writer) write(appendAll func(bool, ...transcript.Body) ([]*transcript.En
 			s.WakeLocked()
 		}
 		s.fenced = true
-	case s.log.Behind():
+	case s.log.Behind(), err != nil: // a sync also clears unsaved, for which nothing else may come
 		w.SyncSoon()
 	}
 	if err == nil || s.dirty {
