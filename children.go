@@ -198,6 +198,9 @@ func (cs *children) stopLocked(detachedToo bool) (below []*Session) {
 func (cs *children) resumeLocked() {
 	for _, s := range cs.treeLocked()[1:] {
 		s.ward.resumed = s.state.Task.Open
+		if s.runner.Phase.Running() { // one that opened waiting may have an urgent input
+			s.runner.TryAgain()
+		}
 		s.ward.wakeLocked()
 	}
 }

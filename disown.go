@@ -102,7 +102,7 @@ func (c courier) remove(ctx context.Context) error {
 	// An append first: it finds out if the tree has another writer by now, and syncs the end of the child's calls, so that no restart begins them anew.
 	err := parent.store.Change(ctx, func(w store.Writer) error {
 		used, _ := tally.Since(c.Tally)
-		return w.Commit(store.Synced, &transcript.Op{Kind: transcript.OpCharge, Child: c.ID, Charge: used.Charge()})
+		return w.Keep(store.Synced, &transcript.Op{Kind: transcript.OpCharge, Child: c.ID, Charge: used.Charge()})
 	})
 	if err != nil {
 		return err

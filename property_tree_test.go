@@ -451,7 +451,10 @@ func (p *mover) keepOpen(t *rapid.T) func() {
 func (p *mover) reopen(t *rapid.T) {
 	ending := rapid.SampledFrom([]string{"crash", "close", "shutdown", "hand over"}).Draw(t, "ending")
 	settledAt := p.now()
-	waited := p.root.State().Waiting && !p.knows(diskFilled, rootID, "")
+	hurried := slices.ContainsFunc(p.view, func(s sessionView) bool { // a restart has left it, and it ends the wait at the next step
+		return slices.ContainsFunc(s.Queue, func(in midturn.Accepted) bool { return urgent(in.Behavior) })
+	})
+	waited := p.root.State().Waiting && !hurried && !p.knows(diskFilled, rootID, "")
 	brief, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	switch ending { // the disk may be full, so closing may fail

@@ -194,3 +194,34 @@ func TestAChildThatAFullDiskRefusedATaskLeavesMemory(t *testing.T) {
 		return g
 	})
 }
+
+func TestResumeLetsAWaitingChildHearAnInterruptFromBeforeACrash(t *testing.T) {
+	inGrove(t, func(_ *testing.T, g *grove) *grove {
+		id := g.delegate()
+		g.replyAs(id, withCalls(g.plainCall("client", "client")))
+		accepted := g.now() + 1
+		g.send(id, g.fresh("i"), midturn.AsInterrupt)
+		g.settle()
+		left := g.volume.killedAt(accepted)
+		g = g.after(g.t, accepted, left, inMemory(left))
+		g.resume(rootID)
+		g.replyAs(id, g.report())
+		return g
+	})
+}
+
+func TestADeletionThatAFullDiskRefusesLosesNoUsage(t *testing.T) {
+	inGrove(t, func(t *testing.T, g *grove) *grove {
+		id := g.delegate()
+		g.disturb(id)
+		g.note(diskFilled, rootID, "")
+		g.volume.setFull(func(string) bool { return true })
+		g.replyAs(id, g.report())
+		before := g.root.Usage().CacheWrite
+		_, err := private.Of(g.root).DeleteChild(ctx, id)
+		if after := g.root.Usage().CacheWrite; err == nil || after != before {
+			t.Errorf("the usage went from %d to %d, with the error %v", before, after, err)
+		}
+		return g
+	})
+}
