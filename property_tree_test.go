@@ -279,6 +279,9 @@ func (p *mover) clearQueue(t *rapid.T) func() {
 // stopping returns a function that notes that a session has been stopped, with the descendants that are not detached from it.
 func (p *mover) stopping(top string) func(error) {
 	tasks := p.facts(taskGiven, top)
+	tasks = slices.DeleteFunc(tasks, func(task fact) bool { // one that a crash has kept from being handed over may still go on with its child
+		return p.volume.count(`"op":"delegate"`, `"toolCallId":"`+task.id+`"`) == 0
+	})
 	p.disturbed = append(p.disturbed, top)
 	return func(err error) {
 		for _, task := range tasks {
