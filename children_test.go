@@ -136,7 +136,7 @@ func TestABarePromptAfterARestartIsNotRefusedForAChild(t *testing.T) {
 }
 
 func TestAChildsWarningsReachItsParent(t *testing.T) {
-	inTeam(t, midturn.Config{}, func(t *testing.T, m *team) {
+	inTeam(t, midturn.Config{}, func(_ *testing.T, m *team) {
 		m.delegate(agent("a"))
 		m.child("a").Notify(midturn.Notice{Level: slog.LevelInfo, Text: "chatter"})
 		m.child("a").Notify(midturn.Notice{Level: slog.LevelError, Text: "withheld"})
