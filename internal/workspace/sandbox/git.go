@@ -1,0 +1,55 @@
+package sandbox
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/midturn/midturn/internal/workspace/userfiles"
+)
+
+// gitFolderOutside returns the Git folder of a linked worktree or a submodule, or "". A command may have written the
+// file .git, so that counts only if it leads to a worktree's folder that leads back, or into the repository above.
+func gitFolderOutside(root string) string {
+	own := filepath.Join(root, ".git")
+	dir := pathIn(own, "gitdir:")
+	if above := filepath.Dir(dir); filepath.Base(above) == "worktrees" && pathIn(filepath.Join(dir, "gitdir"), "") == own {
+		return filepath.Dir(above)
+	}
+	if super, _, isModule := strings.Cut(filepath.ToSlash(dir), "/.git/modules/"); isModule && within(super, root) {
+		return dir
+	}
+	return ""
+}
+
+// pathIn returns the real path that one of Git's small files holds, or "".
+func pathIn(file, label string) string {
+	if userfiles.CheckFound("", file) != nil {
+		return ""
+	}
+	text, _ := userfiles.ReadText(file) // then it is empty
+	path, labelled := strings.CutPrefix(text, label)
+	if path = strings.TrimSpace(path); !labelled || path == "" {
+		return ""
+	}
+	return userfiles.RealPath(userfiles.Resolve(filepath.Dir(file), path))
+}
+
+// guardedInGit returns the [gitFiles] of a Git folder, and of its worktrees and submodules.
+func guardedInGit(dir string) (paths []string) {
+	if _, err := os.Lstat(filepath.Join(dir, "objects")); err == nil {
+		_ = os.Mkdir(filepath.Join(dir, "hooks"), 0o755) // only what exists can be made read-only
+	}
+	entries, _ := os.ReadDir(dir) // what cannot be listed has nothing to guard
+	isGits := slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return entry.Name() == "HEAD" })
+	for _, entry := range entries {
+		switch name := entry.Name(); {
+		case isGits && slices.Contains(gitFiles, name):
+			paths = append(paths, filepath.Join(dir, name))
+		case entry.IsDir() && (!isGits || name == "worktrees" || name == "modules"): // a submodule's name may have slashes
+			paths = append(paths, guardedInGit(filepath.Join(dir, name))...)
+		}
+	}
+	return paths
+}

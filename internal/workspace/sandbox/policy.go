@@ -1,0 +1,129 @@
+// Package sandbox says what a model's calls may read and write, and confines its commands to that.
+//
+// A [Policy] is the same on every system, and the file tools check it themselves. On Linux, [Layers]
+// has the kernel enforce it for commands. docs/sandbox.md says what each layer stops.
+package sandbox
+
+import (
+	"cmp"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/midturn/midturn/internal/workspace/userfiles"
+)
+
+// Mode is how much a session may do without asking.
+type Mode string
+
+// The modes.
+const (
+	ReadOnly  Mode = "read-only"
+	Workspace Mode = "workspace"
+	Off       Mode = "off"
+)
+
+// Modes returns them from the tightest to the widest.
+func Modes() []Mode { return []Mode{ReadOnly, Workspace, Off} }
+
+// Tighter returns the one of two modes that allows less.
+func Tighter(a, b Mode) Mode {
+	if slices.Index(Modes(), b) < slices.Index(Modes(), a) {
+		return b
+	}
+	return a
+}
+
+// Access is what may be done to a path.
+type Access int
+
+// Each includes those before it.
+const (
+	Hidden Access = iota
+	Readable
+	// Shared is writable, but others keep their sockets there too, as in /tmp.
+	Shared
+	Writable
+)
+
+// rule gives a real path, and all below it that has no rule of its own, an access.
+type rule struct {
+	path   string
+	access Access
+}
+
+// Policy is what a mode allows, as the disk is at one moment.
+type Policy struct {
+	rules map[string]rule // by the folded path
+	// Loopback closes the network but for this machine.
+	Loopback bool
+	// Sockets are those that commands may reach beside the ones in what is [Writable].
+	Sockets []string
+	runners []string // see known.go
+}
+
+// set adds a rule. Of two for one path, the tighter holds.
+func (p *Policy) set(access Access, paths ...string) {
+	if p.rules == nil {
+		p.rules = map[string]rule{}
+	}
+	for _, path := range paths {
+		key := userfiles.FoldCase(path)
+		if earlier, has := p.rules[key]; !has || access < earlier.access {
+			p.rules[key] = rule{path, access}
+		}
+	}
+}
+
+// tighten is set for paths that must get no more than they have.
+func (p *Policy) tighten(access Access, paths ...string) {
+	for _, path := range paths {
+		if _, has := p.ruleFor(path); has > access {
+			p.set(access, path)
+		}
+	}
+}
+
+// ruleFor returns the path and the access of the nearest rule at or above a real path.
+func (p *Policy) ruleFor(path string) (string, Access) {
+	for {
+		if r, has := p.rules[userfiles.FoldCase(path)]; has {
+			return r.path, r.access
+		}
+		parent := filepath.Dir(path)
+		if parent == path {
+			return path, Readable
+		}
+		path = parent
+	}
+}
+
+// sorted returns the rules, each after those above it.
+func (p *Policy) sorted() []rule {
+	return slices.SortedFunc(maps.Values(p.rules), func(a, b rule) int { return cmp.Compare(a.path, b.path) })
+}
+
+// MayRead reports whether a real path holds no credentials.
+func (p *Policy) MayRead(path string) bool {
+	_, access := p.ruleFor(path)
+	return access > Hidden
+}
+
+// MayWrite reports whether a file tool may change a real path, and returns the folder which that must not leave.
+// It is stricter than the kernel can be: it also guards what does not exist yet, at any depth.
+func (p *Policy) MayWrite(path string) (root string, may bool) {
+	root, access := p.ruleFor(path)
+	guarded := func(name string) bool {
+		name = strings.ToLower(name)
+		return name == ".git" || slices.Contains(agentFiles, name)
+	}
+	names := strings.Split(path[len(root):], string(filepath.Separator))
+	return root, access >= Shared && !guarded(filepath.Base(root)) && !strings.Contains(filepath.ToSlash(root), "/.git/") && !slices.ContainsFunc(names, guarded)
+}
+
+// within reports whether path is dir, or below it.
+func within(dir, path string) bool {
+	rest, err := filepath.Rel(userfiles.FoldCase(dir), userfiles.FoldCase(path))
+	return err == nil && filepath.IsLocal(rest)
+}
