@@ -13,6 +13,7 @@ import (
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/internal/workspace/models"
+	"github.com/midturn/midturn/internal/workspace/sandbox"
 	"github.com/midturn/midturn/journal"
 	"github.com/midturn/midturn/llm"
 )
@@ -38,6 +39,9 @@ type Options struct {
 	ExcludeTools []string
 	// Ask holds permission rules, one each, for calls that must be approved, as for --ask.
 	Ask []string
+	// Sandbox is "read-only", "workspace" or "off", as for --sandbox. The default is the user's setting, or else "workspace".
+	// To confine a command, your program is run again, and this package takes it over before any of your code.
+	Sandbox string
 	// Widen drops what Tools, ExcludeTools, Ask, NoMCP and NoExtensions have taken from a saved session before, as --widen does.
 	Widen bool
 	// Extensions run before the executable ones. A child of the tool agent has their hooks, and their tools but those from [midturn.Delegate].
@@ -66,8 +70,8 @@ type Options struct {
 	Logger *slog.Logger
 }
 
-// Open reads the user's files and opens a session. Its tools run commands and
-// change files with the rights of the process, and ask only where a permission rule says so.
+// Open reads the user's files and opens a session. Its tools work in a sandbox: a call that
+// would leave it waits for [midturn.Session.Allow] or Deny, as does one for which a permission rule says so.
 // The user's extensions and MCP servers are started for it, and end when it is closed.
 func Open(ctx context.Context, opts Options) (*midturn.Session, error) {
 	load := workspace.Options{
@@ -80,7 +84,7 @@ func Open(ctx context.Context, opts Options) (*midturn.Session, error) {
 	if opts.Logger != nil {
 		load.Warn = func(warning string) { opts.Logger.Warn(warning) }
 	}
-	w, err := workspace.Load(load)
+	w, err := loadWorkspace(load, opts.Sandbox)
 	if err != nil {
 		if opts.Journal != nil {
 			err = errors.Join(err, opts.Journal.Close())
@@ -92,6 +96,15 @@ func Open(ctx context.Context, opts Options) (*midturn.Session, error) {
 		return nil, errors.Join(err, w.Close())
 	}
 	return s, nil
+}
+
+func loadWorkspace(opts workspace.Options, mode string) (_ *workspace.Workspace, err error) {
+	if mode != "" {
+		if opts.Sandbox, err = sandbox.ParseMode(mode); err != nil {
+			return nil, err
+		}
+	}
+	return workspace.Load(opts)
 }
 
 func open(ctx context.Context, w *workspace.Workspace, opts Options) (*midturn.Session, error) {

@@ -16,6 +16,7 @@ import (
 	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/internal/workspace/permissions"
+	"github.com/midturn/midturn/internal/workspace/sandbox"
 	"github.com/midturn/midturn/internal/workspace/sessionfiles"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
 )
@@ -145,6 +146,10 @@ func (f flagSet) toolFlags(opts *workspace.Options) {
 	f.Func("ask", "ask before the calls that match this `list` of rules, such as 'edit,bash(git push *)'", func(list string) error {
 		rules, err := permissions.ParseList(list)
 		opts.Ask = append(opts.Ask, rules...)
+		return err
+	})
+	f.Func("sandbox", "what the model may do unasked, by `mode`: read-only, workspace (the default) or off", func(name string) (err error) {
+		opts.Sandbox, err = sandbox.ParseMode(name)
 		return err
 	})
 }

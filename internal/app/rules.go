@@ -33,6 +33,6 @@ func (s *Session) RuleFor(call midturn.RunningCall) string {
 	if !onlyRulesAsk { // another hook would go on asking
 		return ""
 	}
-	rule, _ := s.Rules.Suggest(asker, call.Call)
+	rule, _ := s.Guard.Suggest(asker, call.Call)
 	return rule
 }

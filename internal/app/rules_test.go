@@ -51,7 +51,7 @@ func TestARuleFromAChildsAskHoldsForTheTree(t *testing.T) {
 	testkit.Eventually(t, "the ask", func() bool { return s.State().Waiting })
 	calls := s.Calls()
 	ask := calls[slices.IndexFunc(calls, func(c midturn.RunningCall) bool { return c.Ask != nil })]
-	testkit.Must(t, s.Rules.Save(s.RuleFor(ask)))
+	testkit.Must(t, s.Guard.Save(s.RuleFor(ask)))
 	_, err = s.Allow(t.Context(), ask.Call.ID)
 	testkit.Must(t, err)
 	testkit.Eventually(t, "the last request, with no other ask", func() bool { return len(model.Requests()) == 6 })

@@ -96,7 +96,7 @@ func (s *Session) successor(ctx context.Context, parent string, leaf *transcript
 	now := s.State()
 	more := s.changedModes(now)
 	if leaf != nil { // at once, since there is a conversation to go on with
-		more = append(more, s.Scope.Since(transcript.Scope{})...)
+		more = append(more, s.Scope().Since(transcript.Scope{})...)
 	}
 	records, err := state.Fork(s.newHeader(id, parent), leaf, more...)
 	if err != nil {
@@ -105,7 +105,7 @@ func (s *Session) successor(ctx context.Context, parent string, leaf *transcript
 	if len(records) == 1 && parent == "" {
 		records = nil // an unused session leaves no file
 	}
-	return s.open(ctx, Target{Unsaved: s.Path == ""}, records, workspace.Opening{ID: id, Scope: &s.Scope, Model: private.Of(s).Model(), Thinking: now.Thinking})
+	return s.open(ctx, Target{Unsaved: s.Path == ""}, records, workspace.Opening{ID: id, Follows: s.Session, Model: private.Of(s).Model(), Thinking: now.Thinking})
 }
 
 // replace leaves for the session that openNext returns, which may be the same. BeforeClose, if not nil, is called once the run has ended.

@@ -74,6 +74,9 @@ func (w *Workspace) taskOf(ctx context.Context, args tools.AgentArgs) (*child.Ta
 	case task.Earlier != "", !args.Worktree && !agent.Worktree:
 		return task, nil
 	}
+	if tools.IsReadOnly(ctx) {
+		return nil, errors.New("the sandbox is read-only, so no worktree can be made: leave out worktree, or choose another type")
+	}
 	if err := worktree.Check(ctx, w.Dir); err != nil {
 		return nil, err
 	}

@@ -369,8 +369,8 @@ func TestRulesJudgeAWorktreeAsTheCheckout(t *testing.T) {
 	wantAll(t, ask.Ask.Title, "worktrees")
 	asker, err := m.Child(t.Context(), ask.SessionID)
 	check(t, err)
-	rule, _ := m.Rules.Suggest(asker, ask.Call)
-	check(t, m.Rules.Save(rule))
+	rule, _ := m.Guard.Suggest(asker, ask.Call)
+	check(t, m.Guard.Save(rule))
 	m.allow(ask)
 	worktreeIn(t, m.result("go")) // so the second write did not ask
 

@@ -3,6 +3,7 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -59,7 +60,9 @@ func (d delegator) Equip(ctx context.Context, parent *midturn.Session, spec chil
 // Begin makes the child's worktree, also one that was removed after its last task.
 func (d delegator) Begin(ctx context.Context, spec child.Spec) error {
 	tree, err := d.worktreeOf(spec)
-	if tree != nil {
+	if tree != nil && tools.IsReadOnly(ctx) {
+		err = errors.New("the sandbox is read-only")
+	} else if tree != nil {
 		err = tree.Make(ctx)
 	}
 	if err != nil {

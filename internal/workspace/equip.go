@@ -71,7 +71,7 @@ func (k *kit) extensions() []midturn.Extension {
 	for i, ext := range all {
 		all[i] = k.restrict(ext)
 	}
-	return slices.Insert(all, 0, k.rules.Extension())
+	return all
 }
 
 // system returns the system prompt of a session that began at this time, with the user's instructions as they are now.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/midturn/midturn/internal/workspace/permissions"
 	"github.com/midturn/midturn/internal/workspace/settings"
 	"github.com/midturn/midturn/internal/workspace/shell"
+	"github.com/midturn/midturn/internal/workspace/tools"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
 	"github.com/midturn/midturn/journal"
 	"github.com/midturn/midturn/llm"
@@ -30,8 +32,8 @@ type Opening struct {
 	// Model and Thinking, if set, win over the options and the journal.
 	Model    llm.Model
 	Thinking llm.Thinking
-	// Scope, if not nil, is that of the session which this new one follows.
-	Scope *transcript.Scope
+	// Follows, if not nil, is the session whose scope and mode this new one has.
+	Follows *Session
 	// SavedModes takes the queues' modes from the settings as they are now, not as they were loaded.
 	SavedModes bool
 	// Closed, if not nil, is called when the session closes.
@@ -47,8 +49,8 @@ type Opening struct {
 // Session is an open session, with what is its own.
 type Session struct {
 	*midturn.Session
-	Scope transcript.Scope
-	Rules *permissions.Rules
+	kit   *kit
+	Guard *permissions.Guard
 	// Owner has what its commands leave behind.
 	Owner *shell.Owner
 }
@@ -56,14 +58,14 @@ type Session struct {
 // Open opens a session with the agent's tools and settings. Its model is the
 // one that the options choose, else the one that it last used, else the default.
 func (w *Workspace) Open(ctx context.Context, o Opening) (*Session, error) {
-	k, cfg, err := w.prepare(ctx, o)
+	s, cfg, err := w.prepare(ctx, o)
 	if err != nil {
 		if o.Journal != nil {
 			err = errors.Join(err, o.Journal.Close())
 		}
 		return nil, err
 	}
-	s := &Session{Scope: k.scope, Rules: k.rules, Owner: shell.NewOwner()}
+	cfg.Extensions = slices.Insert(cfg.Extensions, 0, s.Guard.Extension())
 	cfg.Extensions = append(cfg.Extensions, midturn.Extension{Name: "commands", Close: func() error {
 		s.Owner.Close()
 		return nil
@@ -75,14 +77,14 @@ func (w *Workspace) Open(ctx context.Context, o Opening) (*Session, error) {
 	if o.Open != nil {
 		open = o.Open
 	}
-	if s.Session, err = open(shell.WithOwner(ctx, s.Owner), cfg); err != nil {
+	if s.Session, err = open(tools.WithGuard(shell.WithOwner(ctx, s.Owner), s.Guard), cfg); err != nil {
 		return nil, err
 	}
 	return s, nil
 }
 
 // prepare fits a session's configuration to what its journal holds.
-func (w *Workspace) prepare(ctx context.Context, o Opening) (k *kit, cfg midturn.Config, _ error) {
+func (w *Workspace) prepare(ctx context.Context, o Opening) (_ *Session, cfg midturn.Config, _ error) {
 	loaded, err := transcript.Load(ctx, o.Journal)
 	if err != nil {
 		return nil, cfg, err
@@ -91,11 +93,16 @@ func (w *Workspace) prepare(ctx context.Context, o Opening) (k *kit, cfg midturn
 		return nil, cfg, fmt.Errorf("%w: the file is a sub-agent's: open the session %s, or copy this one with --fork", midturn.ErrInvalid, child.Root(header.ID))
 	}
 	k, stored := w.kit, loaded.File.Scope()
-	if earlier := *cmp.Or(o.Scope, &stored); earlier.Since(transcript.Scope{}) != nil {
+	earlier, setting := stored, w.settingAfter(stored)
+	if o.Follows != nil {
+		earlier = o.Follows.Scope()
+		setting = o.Follows.Guard.Setting()
+	}
+	if w.withSetting(earlier, w.usualSetting()).Since(transcript.Scope{}) != nil { // more than its mode is narrowed
 		if k, err = w.newKit(earlier); err != nil {
 			return nil, cfg, fmt.Errorf("the session was narrowed in a way that cannot hold here: %w; give --widen to drop that", err)
 		}
-		if kept := w.keptFlags(k.scope, earlier); kept != "" && o.Scope == nil {
+		if kept := w.keptFlags(k.scope, earlier); kept != "" && o.Follows == nil {
 			w.options.Warn("the session keeps " + kept + " from an earlier launch: give --widen to drop that")
 		}
 	}
@@ -105,8 +112,13 @@ func (w *Workspace) prepare(ctx context.Context, o Opening) (k *kit, cfg midturn
 	}
 	cfg = k.config(cmp.Or(o.Began, loaded.File.Header.Began()))
 	cfg.ID = o.ID
-	if o.Journal != nil {
-		loaded.Preface = k.scope.Since(stored)
+	s := &Session{kit: k, Owner: shell.NewOwner()}
+	s.Guard = &permissions.Guard{Rules: k.rules, Box: w.newBox(setting, s.Owner, pathOf(o.Journal))}
+	if setting.Mode != w.settingAfter(transcript.Scope{}).Mode && o.Follows == nil {
+		w.options.Warn("the session keeps the sandbox " + string(setting.Mode) + " from an earlier launch: give --sandbox to change that")
+	}
+	if o.Open == nil {
+		loaded.Preface = s.preface(stored)
 		cfg.Journal = loaded
 	}
 	if o.SavedModes {
@@ -119,7 +131,16 @@ func (w *Workspace) prepare(ctx context.Context, o Opening) (k *kit, cfg midturn
 		cfg.Model, suffix, err = w.Models.Resolve(ctx, w.options.Choice)
 	}
 	cfg.Thinking = cmp.Or(o.Thinking, w.options.Thinking, suffix)
-	return k, cfg, err
+	return s, cfg, err
+}
+
+// pathOf returns a journal's file, or "".
+func pathOf(j journal.Journal) string {
+	if file, ok := j.(*journal.File); ok {
+		path, _ := filepath.Abs(file.Path()) // it was opened
+		return path
+	}
+	return ""
 }
 
 func (w *Workspace) lastOrDefault(ctx context.Context, provider, id string) (llm.Model, error) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/workspace/permissions"
 	"github.com/midturn/midturn/internal/workspace/plugin/mcp"
 	"github.com/midturn/midturn/internal/workspace/prompts"
 	"github.com/midturn/midturn/internal/workspace/settings"
@@ -58,7 +59,7 @@ func (w *Workspace) strayGuards() (warnings []string) {
 	for _, g := range w.guards() {
 		matches := func(name string) bool { return toolname.Matches(g.Pattern, name) }
 		switch {
-		case slices.ContainsFunc(names, matches):
+		case slices.ContainsFunc(names, matches) || g.Pattern == permissions.Unsandboxed:
 		case toolname.SpansServers(g.Pattern) && (g.OfProject || !w.options.usesServerFiles() || w.mcp.CheckLater(g) || toolname.IsMCP(g.Pattern)):
 		case !toolname.IsMCP(g.Pattern):
 			const format = "%s guards nothing, since no tool has that name: the tools are %s, and those of MCP servers are mcp__SERVER__TOOL"

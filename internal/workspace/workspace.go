@@ -23,6 +23,7 @@ import (
 	"github.com/midturn/midturn/internal/workspace/plugin/mcp"
 	"github.com/midturn/midturn/internal/workspace/plugin/program"
 	"github.com/midturn/midturn/internal/workspace/prompts"
+	"github.com/midturn/midturn/internal/workspace/sandbox"
 	"github.com/midturn/midturn/internal/workspace/sessionfiles"
 	"github.com/midturn/midturn/internal/workspace/settings"
 	"github.com/midturn/midturn/internal/workspace/shell"
@@ -50,6 +51,8 @@ type Options struct {
 	NoTools bool
 	// Ask holds permission rules, which are added to the settings' ask list.
 	Ask []string
+	// Sandbox, if set, is the mode of every session that is opened, whatever that has stored.
+	Sandbox sandbox.Mode
 	// Widen drops what the options of earlier launches have taken from a session.
 	Widen bool
 	// AskFirst, if not nil, says whether commands, changes to files and MCP calls now ask unless a rule allows them.
@@ -105,6 +108,7 @@ type Workspace struct {
 	kit     *kit
 	host    *program.Host
 	mcp     *mcp.Pool
+	socket  atomic.Pointer[string]
 	routes  sync.Map // of llm.Model by name
 
 	agents    prompts.Agents
@@ -150,10 +154,14 @@ func Load(opts Options) (w *Workspace, err error) {
 	if w.kit, err = w.newKit(transcript.Scope{}); err != nil {
 		return nil, err
 	}
+	sandboxWarnings, err := w.checkSandbox()
+	if err != nil {
+		return nil, err
+	}
 	if err := w.startPlugins(); err != nil {
 		return nil, err
 	}
-	for _, warning := range slices.Concat(w.strayGuards(), w.loadAgents()) {
+	for _, warning := range slices.Concat(sandboxWarnings, w.strayGuards(), w.loadAgents()) {
 		opts.Warn(warning)
 	}
 	return w, nil

@@ -11,6 +11,9 @@ type Scope struct {
 	Exclude []string `json:"exclude,omitempty"`
 	// Ask has the rules of calls that must be approved.
 	Ask []string `json:"ask,omitempty"`
+	// Sandbox is a mode that is tighter than the user's usual one. With Plan, the model has been told only to propose.
+	Sandbox string `json:"sandbox,omitzero"`
+	Plan    bool   `json:"plan,omitzero"`
 }
 
 // Scope returns the last that the file holds, on any branch and under any id, since a copy stays narrowed.
@@ -26,7 +29,8 @@ func (f *File) Scope() Scope {
 // Since returns the entry that brings a session from an earlier scope to this one, if they differ.
 func (s Scope) Since(earlier Scope) []Body {
 	same := (s.Tools == nil) == (earlier.Tools == nil) && slices.Equal(s.Tools, earlier.Tools) &&
-		s.NoTools == earlier.NoTools && slices.Equal(s.Exclude, earlier.Exclude) && slices.Equal(s.Ask, earlier.Ask)
+		s.NoTools == earlier.NoTools && slices.Equal(s.Exclude, earlier.Exclude) && slices.Equal(s.Ask, earlier.Ask) &&
+		s.Sandbox == earlier.Sandbox && s.Plan == earlier.Plan
 	if same {
 		return nil
 	}

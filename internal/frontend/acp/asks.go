@@ -124,7 +124,7 @@ func (s *session) decide(id, rule string, response message) {
 			s.report(s.Deny(ctx, id, noAnswer))
 		}
 	case selected(allowAlways) && rule != "":
-		if err := s.Rules.Save(rule); err != nil {
+		if err := s.Guard.Save(rule); err != nil {
 			s.notice(slog.LevelWarn, err.Error())
 		}
 		s.report(s.Allow(ctx, id))

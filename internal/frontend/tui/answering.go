@@ -112,7 +112,7 @@ func (a *answering) give(written editor.Draft) {
 	u.session.root().do(func(ctx context.Context, s link) (r result) {
 		var err error
 		if chosen.rule != "" { // first, so that the calls that follow this one find it
-			if err = s.root.Rules.Save(chosen.rule); err == nil {
+			if err = s.root.Guard.Save(chosen.rule); err == nil {
 				r.note = "Allowed from now on in this project: " + chosen.rule
 			}
 		}

@@ -24,7 +24,14 @@ type action struct {
 	sought place
 	// unclear says that some of what it would do could not be read.
 	unclear bool
+	// leaves says that it reaches outside the sandbox, for which a command has the model's reason.
+	leaves bool
+	reason string
+	// unconfined says that someone counts on a sandbox which this system lacks.
+	unconfined bool
 }
+
+func (a action) changes() bool { return a.tool == "edit" || a.tool == "write" }
 
 func readAction(dir string, call llm.Call) action {
 	a := action{tool: call.Name, kind: tools.KindOfSubject(call.Name)}

@@ -50,12 +50,22 @@ func (p policy) judge(a action) (verdict, rule) {
 	singlesOut := func(r rule) bool { return r.hasArgument() && a.caughtBy(r) }
 	asksAlways := func(r rule) bool { return !r.hasArgument() }
 	switch {
-	case a.unclear && len(p.deny)+len(p.ask) > 0,
+	case a.unconfined,
+		a.leaves && !p.opens(a),
+		a.unclear && len(p.deny)+len(p.ask) > 0,
 		slices.ContainsFunc(p.ask, singlesOut),
 		slices.ContainsFunc(p.ask, asksAlways) && !p.allows(a):
 		return asks, rule{}
 	}
 	return runs, rule{}
+}
+
+// opens reports whether a call may leave the sandbox unasked. Only rules that are written for that count. It needs a policy [policy.about] the call.
+func (p policy) opens(a action) bool { return p.opening().allows(a) }
+
+func (p policy) opening() policy {
+	p.allow = slices.DeleteFunc(slices.Clone(p.allow), func(r rule) bool { return r.tool != Unsandboxed })
+	return p
 }
 
 // about returns the rules that hold for the tool of a call.
@@ -133,7 +143,12 @@ func (p policy) suggest(a action) (string, bool) {
 	text := a.tool
 	switch a.kind {
 	case tools.CommandSubject:
-		missing := p.notAllowed(a.script.chain)
+		allowing := p.about(a)
+		if a.leaves {
+			text = Unsandboxed
+			allowing = allowing.opening()
+		}
+		missing := allowing.notAllowed(a.script.chain)
 		if len(missing) == 0 {
 			return "", false
 		}

@@ -1,5 +1,5 @@
 // Package permissions decides by the user's rules whether a tool call runs, asks
-// first or is denied. Rules guard against slips, and are no sandbox.
+// first or is denied, and by its session's sandbox whether it must ask all the same.
 //
 // Doubt always falls the same way: an allow rule matches only what a call is sure
 // to do, and a deny or ask rule also what it seems to do.
@@ -52,12 +52,12 @@ func parseRule(text string) (r rule, err error) {
 		err = errors.New(`it must end with ")"`)
 	case argument == "":
 		err = errors.New("its parentheses are empty: leave them out to mean every call")
-	case kind == tools.CommandSubject:
+	case kind == tools.CommandSubject || r.tool == Unsandboxed:
 		r.command, err = parseCommandPattern(argument)
 	case kind == tools.PathSubject:
 		r.path, err = parsePathPattern(argument)
 	default:
-		err = errors.New("only bash, read, edit, write, grep, find and ls take an argument: name one of them, or leave the argument out")
+		err = errors.New("only bash, unsandboxed, read, edit, write, grep, find and ls take an argument: name one of them, or leave the argument out")
 	}
 	return r, err
 }
@@ -75,7 +75,13 @@ func isUnseen(c rune) bool {
 	return !unicode.IsPrint(c) || c == unicode.ReplacementChar
 }
 
+// Unsandboxed stands for a tool's name in a rule about the commands that leave the sandbox.
+const Unsandboxed = "unsandboxed"
+
 func (r rule) names(a action) bool {
+	if r.tool == Unsandboxed {
+		return a.leaves && a.kind == tools.CommandSubject
+	}
 	return toolname.Matches(r.tool, a.tool) || a.wholeName != "" && toolname.Matches(r.tool, a.wholeName)
 }
 

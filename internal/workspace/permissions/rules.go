@@ -1,21 +1,16 @@
 package permissions
 
 import (
-	"context"
 	"fmt"
-	"log/slog"
 	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
 
-	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/secret"
-	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/workspace/settings"
 	"github.com/midturn/midturn/internal/workspace/toolname"
 	"github.com/midturn/midturn/internal/workspace/tools"
-	"github.com/midturn/midturn/llm"
 )
 
 // Options say whose rules to load.
@@ -81,12 +76,10 @@ func Load(o Options) (_ *Rules, warnings []string, _ error) {
 	return r, warnings, nil
 }
 
-// Name is that of the extension.
-const Name = "permissions"
-
-// Extension returns the one that holds a session to the rules, also to those that are written later.
-func (r *Rules) Extension() midturn.Extension {
-	return midturn.Extension{Name: Name, BeforeCall: r.beforeCall}
+// AsksForCommands reports whether the rules at the time of loading made every command ask that none allows.
+func (r *Rules) AsksForCommands() bool {
+	asks := func(ask rule) bool { return !ask.hasArgument() && ask.names(action{tool: "bash"}) }
+	return r.options.AskFirst != nil || slices.ContainsFunc(r.first.ask, asks)
 }
 
 // Guards returns the tools that the deny and ask rules named at the time of loading.
@@ -112,41 +105,6 @@ func (r *Rules) inCheckout(a action) action {
 		a.sought = a.sought.moved(move)
 	}
 	return a
-}
-
-// actionOf reads a call from the folder of its session, if that is in a worktree.
-func (r *Rules) actionOf(s *midturn.Session, call llm.Call) action {
-	dir := r.options.Dir
-	if move := r.options.InCheckout; move != nil && move(private.Of(s).Dir()) != private.Of(s).Dir() {
-		dir = private.Of(s).Dir()
-	}
-	a := readAction(dir, call)
-	if r.options.WholeName != nil {
-		a.wholeName = r.options.WholeName(call.Name)
-	}
-	return a
-}
-
-func (r *Rules) beforeCall(_ context.Context, s *midturn.Session, call llm.Call) error {
-	p, err := r.current()
-	if !r.inUse.Load() {
-		told := r.unreadable.Swap(err != nil)
-		if err != nil && !told {
-			s.Notify(midturn.Notice{Source: "permissions", Level: slog.LevelWarn, Text: r.options.Secrets.Hide("no rule holds until this is corrected: " + err.Error())})
-		}
-		return nil
-	}
-	if err != nil {
-		return tools.HideError(r.options.Secrets, fmt.Errorf("no call runs until the user has corrected the rules: %w", err))
-	}
-	a := r.actionOf(s, call)
-	switch fate, by := p.judge(r.inCheckout(a)); fate {
-	case denied:
-		return tools.HideError(r.options.Secrets, fmt.Errorf("the rule %s in %s denies this call", by.text, by.source))
-	case asks:
-		return midturn.NeedApproval(r.options.Secrets.Hide(title(a, call)))
-	}
-	return nil
 }
 
 // current reads the files again, since an ask can be open for a week. The first deny and
@@ -182,26 +140,4 @@ func (r *Rules) current() (policy, error) {
 	r.written = written
 	r.last = p
 	return p, nil
-}
-
-// title says what is to be approved, and leaves none of it out.
-func title(a action, call llm.Call) string {
-	if a.subject == "" {
-		return call.Name + " " + string(call.Arguments)
-	}
-	if a.kind == tools.CommandSubject {
-		return a.subject
-	}
-	given, inside := below(a.place.dir, a.place.given)
-	if !inside {
-		given = a.place.given
-	}
-	text := call.Name + " " + given
-	if target, _ := below(a.place.realDir, a.place.target); given != target && given != a.place.target {
-		text += ", which leads to " + a.place.target
-	}
-	if glob := globOf(call); glob != "" {
-		text += ", for " + glob
-	}
-	return text
 }

@@ -11,6 +11,7 @@ import (
 
 	coreasks "github.com/midturn/midturn/internal/base/asks"
 	"github.com/midturn/midturn/internal/base/secret"
+	"github.com/midturn/midturn/internal/workspace/sandbox"
 	"github.com/midturn/midturn/internal/workspace/settings"
 	"github.com/midturn/midturn/llm"
 )
@@ -23,7 +24,7 @@ func put(t *testing.T, dir, name, text string) {
 	must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
 }
 
-func load(t *testing.T, agentDir, dir string, ask ...string) *Rules {
+func load(t *testing.T, agentDir, dir string, ask ...string) *Guard {
 	t.Helper()
 	s, _, err := settings.Load(agentDir, dir)
 	must(t, err)
@@ -31,11 +32,17 @@ func load(t *testing.T, agentDir, dir string, ask ...string) *Rules {
 	secrets.Add(token)
 	r, _, err := Load(Options{Dir: dir, AgentDir: agentDir, Written: s.Permissions, Ask: ask, Secrets: secrets})
 	must(t, err)
-	return r
+	return withNoSandbox(r)
+}
+
+func withNoSandbox(r *Rules) *Guard {
+	box := &sandbox.Box{}
+	box.Set(sandbox.Setting{Mode: sandbox.Off})
+	return &Guard{Rules: r, Box: box}
 }
 
 // wantOutcome compares with "runs", "asks: TITLE", or a part of "blocked: ERROR".
-func wantOutcome(t *testing.T, r *Rules, call llm.Call, want string) {
+func wantOutcome(t *testing.T, r *Guard, call llm.Call, want string) {
 	t.Helper()
 	err := r.Extension().BeforeCall(t.Context(), nil, call)
 	got := "runs"
@@ -142,9 +149,9 @@ func TestAVariableInAPathIsExpandedOrNamed(t *testing.T) {
 	}}}})
 	must(t, err)
 	for _, path := range []string{vault + "/a/x", vault + "/b", vault + "/c", "d", "e", "$id.tsx", "$VAULT", vault + "/g", vault + "/h", "i", "r/$postId/j", "k/$id", "%E2%80"} {
-		wantOutcome(t, r, write(path), "blocked")
+		wantOutcome(t, withNoSandbox(r), write(path), "blocked")
 	}
-	wantOutcome(t, r, write("/f"), "runs")
+	wantOutcome(t, withNoSandbox(r), write("/f"), "runs")
 	if len(warnings) != 1 || !strings.Contains(warnings[0], "$NOT_SET_X is not set") {
 		t.Errorf("warnings: %q", warnings)
 	}
@@ -165,7 +172,7 @@ func TestTheFileOfSavedRulesIsTakenAsPeopleWriteIt(t *testing.T) {
 	}
 	must(t, errors.Join(r.Save("bash(a)"), r.Save("bash(b)")))
 	for command, want := range map[string]string{"rm x": "blocked", "ls": "runs", "a": "runs", "b": "runs", "c": "asks: c"} {
-		wantOutcome(t, r, bash(command), want)
+		wantOutcome(t, withNoSandbox(r), bash(command), want)
 	}
 	if text, _ := os.ReadFile(filepath.Join(agentDir, savedName)); !strings.Contains(string(text), "// mine") {
 		t.Errorf("the comment is gone: %s", text)

@@ -25,13 +25,13 @@ type savedRules map[string][]string
 
 // Suggest returns the narrowest rule that allows a call of this session. ok is false unless
 // the rules make the call ask now, and would let it run once that one is saved.
-func (r *Rules) Suggest(s *midturn.Session, call llm.Call) (rule string, ok bool) {
-	p, err := r.current()
+func (g *Guard) Suggest(s *midturn.Session, call llm.Call) (rule string, ok bool) {
+	p, err := g.current()
 	if err != nil {
 		return "", false
 	}
-	rule, ok = p.suggest(r.inCheckout(r.actionOf(s, call)))
-	if !ok || r.options.Secrets.In(rule) {
+	rule, ok = p.suggest(g.inCheckout(g.actionOf(s, call)))
+	if !ok || g.options.Secrets.In(rule) {
 		return "", false
 	}
 	return rule, true

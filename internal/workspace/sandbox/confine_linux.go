@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -17,21 +18,34 @@ import (
 	"github.com/midturn/midturn/internal/workspace/sandbox/launcher"
 )
 
-func probe() Layers {
+func landlockVersion() (int, syscall.Errno) {
 	version, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
-	if errno != 0 {
-		return Layers{Why: "this system has no Landlock, which needs Linux 5.13, and a container's leave (" + errno.Error() + ")"}
+	return int(version), errno
+}
+
+// Missing returns why commands cannot be confined here, or "". Unlike [Probe] it costs a launch nothing.
+var Missing = sync.OnceValue(func() string {
+	if _, errno := landlockVersion(); errno != 0 {
+		return "this system has no Landlock (" + errno.Error() + "), which Linux has from 5.13 unless a container forbids it"
+	}
+	return ""
+})
+
+func probe() Layers {
+	if why := Missing(); why != "" {
+		return Layers{Why: why}
 	}
 	if info, ok := debug.ReadBuildInfo(); ok && slices.ContainsFunc(info.Settings, isLibrary) {
 		return Layers{Why: "midturn is built into a library, and cannot run itself again"}
 	}
+	version, _ := landlockVersion()
 	tries := []uintptr{unix.CLONE_NEWUSER | unix.CLONE_NEWNS, 0}
 	if os.Geteuid() == 0 { // in a user namespace it could not touch other users' files
 		tries = slices.Insert(tries, 0, unix.CLONE_NEWNS)
 	}
 	var err error
 	for _, namespaces := range tries {
-		l := Layers{Landlock: int(version), namespaces: namespaces}
+		l := Layers{Landlock: version, namespaces: namespaces}
 		for _, l.Seccomp = range []bool{auditArch != 0, false} {
 			if err = l.try(); err == nil {
 				return l
@@ -56,6 +70,9 @@ func (l Layers) try() error {
 
 // Start confines a command that start then starts, and returns once it runs. After an error nothing of it has.
 func (l Layers) Start(cmd *exec.Cmd, p *Policy, mark Mark, start func(*exec.Cmd) error) error {
+	if !l.Confines() {
+		return errors.New(l.Why)
+	}
 	if p.Loopback && !l.Seccomp {
 		return errors.New("the sandbox cannot narrow the network on this system, which has no seccomp listener to spare")
 	}

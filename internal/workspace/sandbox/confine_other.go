@@ -8,7 +8,10 @@ import (
 	"runtime"
 )
 
-func probe() Layers { return Layers{Why: "midturn has no sandbox for " + runtime.GOOS} }
+// Missing returns why commands cannot be confined here.
+func Missing() string { return "midturn has no sandbox for " + runtime.GOOS }
+
+func probe() Layers { return Layers{Why: Missing()} }
 
 // Start fails: see [Layers.Confines].
 func (l Layers) Start(*exec.Cmd, *Policy, Mark, func(*exec.Cmd) error) error {

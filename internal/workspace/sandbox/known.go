@@ -27,6 +27,9 @@ var openInAgentDir = []string{"skills", "prompts", "agents", "worktrees", "agent
 // agentFiles, in a project, tell an agent or an editor what to run or allow.
 var agentFiles = []string{".midturn", ".agents", ".claude", ".codex", ".cursor", ".gemini", ".pi", ".mcp.json", ".vscode"}
 
+// ownSockets are the folders in which agents listen. A command must not put a socket of its own there.
+var ownSockets = []string{"/tmp/midturn-$UID", "$MIDTURN_SOCKET_DIR"}
+
 // gitFiles, in a Git folder, name programs that Git runs, or say where those files are.
 var gitFiles = []string{"hooks", "config", "config.worktree", "commondir", "gitdir"}
 

@@ -64,7 +64,7 @@ func (l Layers) String() string {
 // The words in which programs tell that they were refused something, or found no other host.
 var (
 	refused = []string{
-		"permission denied", "read-only file", "not permitted", "resource busy", "cross-device link", "access denied", "no new privileges",
+		"permission denied", "read-only file system", "operation not permitted", "device or resource busy", "cross-device link", "access denied", "no new privileges",
 		"readonly database", "unable to open database", "eacces", "erofs", "eperm", "ebusy", "exdev",
 	}
 	unreached = []string{
@@ -74,8 +74,11 @@ var (
 )
 
 // MayHaveCaused reports whether a command's output tells of a failure that the policy may have caused.
-func (p *Policy) MayHaveCaused(output string) bool {
+// If it has not failed as a whole, only an error as a program ends a line with it counts, and no source code that names one.
+func (p *Policy) MayHaveCaused(output string, failed bool) bool {
 	output = strings.ToLower(output)
-	says := func(words string) bool { return strings.Contains(output, words) }
+	says := func(words string) bool {
+		return failed && strings.Contains(output, words) || strings.Contains(output, ": "+words+"\n")
+	}
 	return slices.ContainsFunc(refused, says) || p.Loopback && slices.ContainsFunc(unreached, says)
 }

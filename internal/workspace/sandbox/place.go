@@ -37,7 +37,7 @@ type Place struct {
 // Policy returns what [ReadOnly] or [Workspace] allows here now. Temp is the session's own folder, or "".
 func (pl *Place) Policy(mode Mode, temp string) *Policy {
 	pl.once.Do(pl.find)
-	p := &Policy{Loopback: pl.Loopback || mode == ReadOnly, runners: pl.found.runners}
+	p := &Policy{Mode: mode, Loopback: pl.Loopback || mode == ReadOnly, runners: pl.found.runners}
 	if mode == Workspace {
 		for _, r := range pl.found.writable {
 			p.set(r.access, r.path)
@@ -138,7 +138,11 @@ var holdsSecret = sync.OnceValue(func() *regexp.Regexp {
 
 func (pl *Place) hide(p *Policy) {
 	p.set(Hidden, pl.locate(credentials...)...)
-	p.set(Hidden, pl.locate(pl.Hidden...)...)
+	for _, path := range pl.locate(pl.Hidden...) {
+		if root, access := p.ruleFor(path); !within(path, pl.found.project) && (root != path || access < Shared) { // else it holds much else
+			p.set(Hidden, path)
+		}
+	}
 	for _, path := range pl.locate(mixedFiles...) {
 		if text, _ := userfiles.ReadText(path); holdsSecret().MatchString(text) {
 			p.set(Hidden, path)
@@ -163,7 +167,7 @@ func (pl *Place) hide(p *Policy) {
 
 func (pl *Place) guard(p *Policy) {
 	project := pl.found.project
-	paths := slices.Clone(pl.Guarded)
+	paths := slices.Concat(pl.Guarded, ownSockets)
 	own := filepath.Join(project, ".git")
 	if info, err := os.Lstat(own); err == nil && info.IsDir() {
 		paths = append(paths, guardedInGit(own)...)

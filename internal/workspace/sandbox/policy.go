@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/midturn/midturn/internal/core/refusal"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
 )
 
@@ -26,6 +27,15 @@ const (
 
 // Modes returns them from the tightest to the widest.
 func Modes() []Mode { return []Mode{ReadOnly, Workspace, Off} }
+
+// ParseMode returns the mode that a person has named.
+func ParseMode(name string) (Mode, error) {
+	mode := Mode(strings.ToLower(strings.TrimSpace(name)))
+	if !slices.Contains(Modes(), mode) {
+		return "", refusal.Newf(refusal.ErrInvalid, "the sandbox has no mode %.40q: use read-only, workspace or off", name)
+	}
+	return mode, nil
+}
 
 // Tighter returns the one of two modes that allows less.
 func Tighter(a, b Mode) Mode {
@@ -55,6 +65,7 @@ type rule struct {
 
 // Policy is what a mode allows, as the disk is at one moment.
 type Policy struct {
+	Mode  Mode
 	rules map[string]rule // by the folded path
 	// Loopback closes the network but for this machine.
 	Loopback bool
@@ -104,22 +115,20 @@ func (p *Policy) sorted() []rule {
 	return slices.SortedFunc(maps.Values(p.rules), func(a, b rule) int { return cmp.Compare(a.path, b.path) })
 }
 
-// MayRead reports whether a real path holds no credentials.
+// MayRead reports whether a file tool may read a real path. What /proc has of a process includes its environment.
 func (p *Policy) MayRead(path string) bool {
 	_, access := p.ruleFor(path)
-	return access > Hidden
+	process, inProc := strings.CutPrefix(path, "/proc/")
+	return access > Hidden && (!inProc || strings.IndexAny(process, "0123456789") != 0)
 }
 
-// MayWrite reports whether a file tool may change a real path, and returns the folder which that must not leave.
-// It is stricter than the kernel can be: it also guards what does not exist yet, at any depth.
-func (p *Policy) MayWrite(path string) (root string, may bool) {
+// MayWrite reports whether a file tool may change a real path. It is stricter
+// than the kernel can be: it guards all of Git's folders, and also what does not exist yet, at any depth.
+func (p *Policy) MayWrite(path string) bool {
 	root, access := p.ruleFor(path)
-	guarded := func(name string) bool {
-		name = strings.ToLower(name)
-		return name == ".git" || slices.Contains(agentFiles, name)
-	}
-	names := strings.Split(path[len(root):], string(filepath.Separator))
-	return root, access >= Shared && !guarded(filepath.Base(root)) && !strings.Contains(filepath.ToSlash(root), "/.git/") && !slices.ContainsFunc(names, guarded)
+	names := func(path string) []string { return strings.Split(strings.ToLower(filepath.ToSlash(path)), "/") }
+	isAgents := func(name string) bool { return slices.Contains(agentFiles, name) }
+	return access >= Shared && !slices.Contains(names(path), ".git") && !slices.ContainsFunc(names(path[min(len(root), len(path)):]), isAgents)
 }
 
 // within reports whether path is dir, or below it.

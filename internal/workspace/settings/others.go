@@ -23,7 +23,6 @@ func (settingsFile) OtherKeys() userfiles.OtherKeys {
 			"includeTools": onlyTools,
 			"enabledTools": onlyTools,
 			"hooks":        "midturn does not run these hooks, so they guard nothing; write a permission rule or an executable extension",
-			"sandbox":      "midturn has no sandbox; run it in a container",
 			"env":          "set these variables before you start midturn",
 			"packages":     "copy their prompts and skills into the agent directory",
 			"extensions":   "put executables in the agent directory's extensions/",

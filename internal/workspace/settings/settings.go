@@ -46,7 +46,8 @@ type Settings struct {
 		ReserveTokens, KeepRecentTokens int
 	}
 	// Agents bounds a session's sub-agents. A zero is unset.
-	Agents struct{ MaxDepth, MaxWorking, MaxChildren int }
+	Agents  struct{ MaxDepth, MaxWorking, MaxChildren int }
+	Sandbox Sandbox
 	// Permissions has the rules of each file that holds any.
 	Permissions []Permissions
 }
@@ -64,6 +65,10 @@ type settingsFile struct {
 	Compaction           compactionFile `json:"compaction"`
 	Permissions          Permissions    `json:"permissions"`
 
+	// A project can only tighten these.
+	Sandbox        *sandboxMode `json:"sandbox"`
+	SandboxNetwork *network     `json:"sandboxNetwork"`
+
 	// Other agents have these names for one list.
 	ExcludeTools    []string `json:"excludeTools"`
 	DisabledTools   []string `json:"disabledTools"`
@@ -77,6 +82,7 @@ type settingsFile struct {
 	ShellCommandPrefix string     `json:"shellCommandPrefix"`
 	ExternalEditor     string     `json:"externalEditor"`
 	Agents             agentsFile `json:"agents"`
+	SandboxWritable    []string   `json:"sandboxWritable"`
 	// MCPServers is for the package mcp to read.
 	MCPServers jsonx.Raw `json:"mcpServers"`
 
@@ -146,7 +152,7 @@ func (s *Settings) loadUser(path, dir string) (warnings []string, _ error) {
 	if err != nil && !isMissing(err) {
 		return nil, err
 	}
-	notes := slices.Concat(s.applyUser(&f, dir), s.addGuards(&f, path), brokenLink(path))
+	notes := slices.Concat(s.applyUser(&f, dir), s.Sandbox.applyUser(&f, dir), s.addGuards(&f, path), brokenLink(path))
 	return append(warnings, userfiles.About(path, notes)...), nil
 }
 
@@ -163,7 +169,7 @@ func (s *Settings) loadProject(path, dir, root string) (warnings []string, _ err
 		return nil, err
 	}
 	f.Permissions.Dir = dir
-	notes := s.applyProject(&f)
+	notes := append(s.applyProject(&f), s.Sandbox.applyProject(&f)...)
 	f.Permissions.Allow = nil
 	notes = append(notes, s.addGuards(&f, path)...)
 	return append(warnings, userfiles.About(path, notes)...), nil
@@ -217,6 +223,7 @@ func (s *Settings) applyProject(f *settingsFile) (notes []string) {
 		{"shellCommandPrefix", f.ShellCommandPrefix != ""},
 		{"externalEditor", f.ExternalEditor != ""},
 		{"agents", f.Agents != agentsFile{}},
+		{"sandboxWritable", len(f.SandboxWritable) > 0},
 		{"mcpServers", len(f.MCPServers) > 0},
 		{"permissions.allow", len(f.Permissions.Allow) > 0},
 	} {

@@ -3,6 +3,7 @@ package shell
 import (
 	"context"
 	"crypto/rand"
+	"os"
 	"os/exec"
 	"slices"
 	"sync"
@@ -15,6 +16,7 @@ type Owner struct {
 	prefix  string // of its files' names
 	closing chan struct{}
 	close   sync.Once
+	temp    func() (string, error)
 
 	mu        sync.Mutex
 	leftovers []*leftover
@@ -29,7 +31,9 @@ type leftover struct {
 
 // NewOwner returns one that has nothing yet.
 func NewOwner() *Owner {
-	return &Owner{prefix: processPrefix + rand.Text()[:6] + "-", closing: make(chan struct{})}
+	o := &Owner{prefix: processPrefix + rand.Text()[:6] + "-", closing: make(chan struct{})}
+	o.temp = sync.OnceValues(o.makeTemp)
+	return o
 }
 
 type ownerKey struct{}
@@ -89,6 +93,16 @@ func (o *Owner) adopt(command string, cmd *exec.Cmd) {
 		defer o.mu.Unlock()
 		o.leftovers = slices.DeleteFunc(o.leftovers, func(other *leftover) bool { return other == l })
 	}()
+}
+
+// Temp returns a folder that lasts until the owner closes.
+func (o *Owner) Temp() (string, error) { return o.temp() }
+
+func (o *Owner) makeTemp() (string, error) {
+	if err := startWatchdog(); err != nil {
+		return "", err
+	}
+	return os.MkdirTemp(savedPath(""), o.filePrefix())
 }
 
 // filePrefix returns how the name of a new file of the owner's begins.

@@ -52,7 +52,7 @@ func removeSaved(prefix string) {
 	entries, _ := os.ReadDir(savedPath("")) // what cannot be listed cannot be removed
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), prefix) {
-			os.Remove(savedPath(entry.Name()))
+			os.RemoveAll(savedPath(entry.Name()))
 		}
 	}
 }

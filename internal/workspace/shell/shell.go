@@ -10,11 +10,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/midturn/midturn/internal/base/secret"
+	"github.com/midturn/midturn/internal/workspace/sandbox"
 )
 
 // Shell says how to run commands. Its zero value runs bash in the current directory.
@@ -32,6 +34,8 @@ type Shell struct {
 	Owner *Owner
 	// Caller is the id of the session whose model runs the command, or empty if the user does.
 	Caller string
+	// Confinement, if not nil, is what commands run in. They then get no variable that holds a secret.
+	Confinement *sandbox.Confinement
 	// AwaitsChildren makes a command last until all of its processes have ended, and not only its shell.
 	AwaitsChildren bool
 	// MaxBytes, if not zero, bounds the output below the constant of that name.
@@ -141,11 +145,27 @@ func (s Shell) start(command string) (*exec.Cmd, *os.File, error) {
 	if s.Caller != "" {
 		cmd.Env = append(cmd.Env, CallerVariable+"="+s.Caller)
 	}
-	if err := StartGroup(cmd); err != nil {
+	if err := s.launch(cmd); err != nil {
 		reader.Close()
 		return nil, nil, s.explain(err)
 	}
 	return cmd, reader, nil
+}
+
+func (s Shell) launch(cmd *exec.Cmd) error {
+	if s.Confinement == nil {
+		return StartGroup(cmd)
+	}
+	secrets := s.Secrets.Snapshot()
+	cmd.Env = slices.DeleteFunc(cmd.Env, func(pair string) bool { return secrets.In(pair) })
+	err := s.Confinement.Start(cmd, StartGroup)
+	if err != nil && cmd.Process != nil {
+		releaseGroup(cmd)
+	}
+	if err != nil {
+		return fmt.Errorf("%w (in the sandbox, which only the user can turn off, with --sandbox off)", err)
+	}
+	return nil
 }
 
 // Name returns that of the shell's program, or "" if there is none.

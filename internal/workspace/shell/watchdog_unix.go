@@ -21,7 +21,7 @@ trap '' HUP INT TERM
 while read -r change leader; do
 	if [ "$change" = + ]; then eval "leader_$leader=1"; else unset "leader_$leader"; fi
 done
-rm -f -- "${saved:?}"*
+rm -rf -- "${saved:?}"*
 unset saved
 leaders=" "
 for variable in $(set); do

@@ -17,6 +17,7 @@ import (
 var aliases = map[string]map[string]string{
 	"bash": {
 		"runinbackground": "background", "isbackground": "background", "inbackground": "background",
+		"dangerouslydisablesandbox": "unsandboxed", "withescalatedpermissions": "unsandboxed", "justification": "reason",
 		"timeoutseconds": "timeout", "timeoutsec": "timeout", "timeoutsecs": "timeout", "timeouts": "timeout", "timeoutms": "timeout",
 	},
 	"read": {

@@ -12,14 +12,18 @@ import (
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/core/calls"
+	"github.com/midturn/midturn/internal/workspace/sandbox"
 	"github.com/midturn/midturn/internal/workspace/shell"
+	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
 )
 
 type bashArgs struct {
-	Command    string  `json:"command" jsonschema:"The command line or script"`
-	Timeout    float64 `json:"timeout,omitempty" jsonschema:"Seconds after which it is killed. Without this it may run for ever"`
-	Background bool    `json:"background,omitempty" jsonschema:"For a server or a watcher: it goes on as a job, and nothing waits for it"`
+	Command     string  `json:"command" jsonschema:"The command line or script"`
+	Timeout     float64 `json:"timeout,omitempty" jsonschema:"Seconds after which it is killed. Without this it may run for ever"`
+	Background  bool    `json:"background,omitempty" jsonschema:"For a server or a watcher: it goes on as a job, and nothing waits for it"`
+	Unsandboxed bool    `json:"unsandboxed,omitempty" jsonschema:"Only if the sandbox has blocked it: asks the user to run it outside"`
+	Reason      string  `json:"reason,omitempty" jsonschema:"Why it must be unsandboxed"`
 }
 
 type bashDetails struct {
@@ -47,6 +51,10 @@ func (w Place) bash(ctx context.Context, args bashArgs, call tool.Call) (tool.Re
 	if args.Timeout < 0 {
 		return tool.Result{}, errors.New("timeout cannot be negative: give seconds, or leave it out")
 	}
+	w, err := w.cleared(ctx)
+	if err != nil {
+		return tool.Result{}, err
+	}
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	if args.Timeout > 0 {
@@ -66,6 +74,7 @@ func (w Place) bash(ctx context.Context, args bashArgs, call tool.Call) (tool.Re
 
 	sh := w.Shell
 	sh.Owner = shell.OwnerIn(ctx)
+	sh.Confinement = w.clearance.Confinement
 	sh.AwaitsChildren = args.Background
 	sh.OnStart = live.start
 	if s, _ := midturn.Serving(ctx); s != nil {
@@ -91,6 +100,9 @@ func (w Place) bash(ctx context.Context, args bashArgs, call tool.Call) (tool.Re
 		text = withNote(text, "Command exited with code 0")
 	}
 	text = cmp.Or(text, "(no output)")
+	if c := sh.Confinement; c != nil && !ran.Cancelled && c.MayHaveCaused(ran.Output, ran.ExitCode != 0) {
+		text = withNote(text, sandboxNote(c.Policy))
+	}
 	if ran.LeftRunning {
 		text = withNote(text, "[A process that it started still runs. It is no job, so you will hear neither its output nor its end.]")
 	}
@@ -100,6 +112,24 @@ func (w Place) bash(ctx context.Context, args bashArgs, call tool.Call) (tool.Re
 		result.Details, err = jsonx.Marshal(bashDetails{ran.FullOutputPath})
 	}
 	return result, err
+}
+
+// LeavesSandbox reports whether a call of bash asks to, and why.
+func LeavesSandbox(call llm.Call) (reason string, leaves bool) {
+	args, _ := decode[bashArgs](call) // then it does not run
+	return args.Reason, args.Unsandboxed
+}
+
+func sandboxNote(p *sandbox.Policy) string {
+	if p.Mode == sandbox.ReadOnly {
+		return "[The sandbox may be the cause. It is read-only: a command can write only in $TMPDIR, and reach no other host. Only the user can change that.]"
+	}
+	network := ""
+	if p.Loopback {
+		network = "other hosts, "
+	}
+	return "[The sandbox may be the cause. A command can write only in the project, temporary folders and caches, and not Git's hooks or config. It cannot use " + network +
+		"credentials or other programs' sockets. If it must, call it again with unsandboxed: true and a reason, and the user is asked.]"
 }
 
 // forks reports whether a command seems to have the operator &.

@@ -72,7 +72,12 @@ func (lenientEdit) RepairArguments(arguments jsonx.Raw) (jsonx.Raw, error) {
 }
 
 func (w Place) edit(ctx context.Context, args editArgs, _ tool.Call) (tool.Result, error) {
-	release, err := reserveForChange(ctx, w.resolve(args.Path))
+	w, err := w.cleared(ctx)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	path := w.target(args.Path)
+	release, err := reserveForChange(ctx, path)
 	if err != nil {
 		return tool.Result{}, err
 	}
@@ -98,7 +103,7 @@ func (w Place) edit(ctx context.Context, args editArgs, _ tool.Call) (tool.Resul
 	if err := errors.Join(err, ctx.Err()); err != nil {
 		return tool.Result{}, err
 	}
-	if err := overwrite(w.resolve(args.Path), content); err != nil {
+	if err := overwrite(path, content); err != nil {
 		return tool.Result{}, err
 	}
 	return result, nil

@@ -47,12 +47,12 @@ func explainPath(path string, err error) error {
 	return err
 }
 
-// overwrite gives a regular file, which need not exist, new content.
+// overwrite gives the regular file at a real path, which need not exist, new content.
 func overwrite(path string, content []byte) error {
 	if _, err := statRegular(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return userfiles.Replace(path, content)
+	return userfiles.ReplaceExactly(path, content)
 }
 
 var errBinary = errors.New("not a text file")

@@ -13,6 +13,7 @@ import (
 
 	"github.com/midturn/midturn/internal/base/textx"
 	"github.com/midturn/midturn/internal/core/calls"
+	"github.com/midturn/midturn/internal/workspace/userfiles"
 	"github.com/midturn/midturn/tool"
 )
 
@@ -46,7 +47,11 @@ func (w Place) grep(ctx context.Context, args grepArgs) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if w, err = w.cleared(ctx); err != nil {
+		return "", err
+	}
 	root := w.resolve(args.Path)
+	target := w.target(args.Path)
 	tree, err := w.walkerFor(Search{Tool: "grep", Root: root, Glob: args.Glob})
 	if err != nil {
 		return "", err
@@ -56,8 +61,12 @@ func (w Place) grep(ctx context.Context, args grepArgs) (string, error) {
 		lines: newLineReader(maxSearchedLine, w.Secrets.Snapshot()), found: newListing(ctx, args.Limit, 100),
 	}
 	tree.visit = func(name string, entry fs.DirEntry) bool {
-		if entry.Type().IsRegular() {
-			if err := s.file(ctx, filepath.Join(root, name), name); err != nil && !errors.Is(err, errBinary) {
+		switch path, policy := filepath.Join(target, name), w.clearance.Policy; {
+		case !entry.Type().IsRegular():
+		case policy != nil && !policy.MayRead(path):
+			tree.credentials++
+		default:
+			if err := s.file(ctx, path, name); err != nil && !errors.Is(err, errBinary) {
 				tree.unreadable++
 			}
 		}
@@ -66,7 +75,7 @@ func (w Place) grep(ctx context.Context, args grepArgs) (string, error) {
 	if checkDir(root) == nil {
 		err = tree.walk(ctx)
 	} else {
-		err = s.file(ctx, root, filepath.Base(root))
+		err = s.file(ctx, target, filepath.Base(root))
 	}
 	if err != nil {
 		return "", err
@@ -96,7 +105,7 @@ type search struct {
 	found   *listing
 }
 
-// file adds the matches in one file, under name, until the listing takes no more.
+// file adds the matches in the file at a real path, under name, until the listing takes no more.
 func (s *search) file(ctx context.Context, path, name string) error {
 	file, _, err := openRegular(path)
 	if err != nil {
@@ -129,6 +138,11 @@ func (s *search) file(ctx context.Context, path, name string) error {
 		}
 		switch {
 		case number != lastMatch && bytes.Contains(line, needle) && s.pattern.Match(line):
+			if lastMatch == 0 { // only now, since few files match
+				if err := userfiles.CheckOpened(file, path); err != nil {
+					return err
+				}
+			}
 			if !s.found.take() {
 				return nil
 			}

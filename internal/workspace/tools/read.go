@@ -33,8 +33,12 @@ func (w Place) read(ctx context.Context, args readArgs, _ tool.Call) (tool.Resul
 	if args.Offset < 0 || args.Limit < 0 {
 		return tool.Result{}, errors.New("offset and limit cannot be negative: lines count from 1")
 	}
-	path := w.resolve(args.Path)
-	file, size, err := openRegular(path)
+	w, err := w.cleared(ctx)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	path := w.target(args.Path)
+	file, size, err := openTarget(path)
 	if err != nil {
 		return tool.Result{}, err
 	}

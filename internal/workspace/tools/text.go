@@ -32,7 +32,7 @@ type textFile struct {
 
 func readTextFile(path string) (textFile, error) {
 	f := textFile{charset: encoding.Nop}
-	file, size, err := openRegular(path)
+	file, size, err := openTarget(path)
 	if err != nil {
 		return f, err
 	}

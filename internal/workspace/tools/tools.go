@@ -28,6 +28,8 @@ type Place struct {
 	Screen Screen
 	// Barred, if not nil, says why edit and write may not change the file at an absolute path, or returns nil.
 	Barred func(path string) error
+
+	clearance Clearance // of one call
 }
 
 // Select builds the tools that names asks for: nil for read, bash, edit and
@@ -60,13 +62,12 @@ func (w Place) resolve(path string) string {
 
 // readToChange is how edit and write, and their previews, read a file.
 func (w Place) readToChange(path string) (textFile, error) {
-	path = w.resolve(path)
 	if w.Barred != nil {
-		if err := w.Barred(path); err != nil {
+		if err := w.Barred(w.resolve(path)); err != nil {
 			return textFile{}, err
 		}
 	}
-	return readTextFile(path)
+	return readTextFile(w.target(path))
 }
 
 // fileTool is a tool that takes a path. Its calls on one file keep their order, unless it only searches.

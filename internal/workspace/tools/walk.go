@@ -31,8 +31,8 @@ type walker struct {
 	hides func(name string) bool // nil if nothing is hidden
 	// visit gets a path from the root, with forward slashes, and returns whether to go on.
 	visit func(name string, entry fs.DirEntry) bool
-	// unreadable counts what had to be skipped, and hidden what the screen left out.
-	unreadable, hidden int
+	// unreadable counts what had to be skipped, and hidden what the screen left out, and credentials what the sandbox did.
+	unreadable, hidden, credentials int
 }
 
 func (w Place) walkerFor(search Search) (*walker, error) {
@@ -93,6 +93,9 @@ func (w *walker) descend(ctx context.Context, dir, prefix string, rules ignoreRu
 func (w *walker) withNotes(result string) string {
 	if w.unreadable > 0 {
 		result = withNote(result, fmt.Sprintf("[%d file(s) or directories could not be read.]", w.unreadable))
+	}
+	if w.credentials > 0 {
+		result = withNote(result, fmt.Sprintf("[The sandbox left out %d file(s) that may hold credentials.]", w.credentials))
 	}
 	if w.hidden > 0 {
 		result = withNote(result, fmt.Sprintf("[The user's permission rules left out %d file(s) or directories.]", w.hidden))

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -29,7 +28,11 @@ func (w Place) write(ctx context.Context, args writeArgs, _ tool.Call) (tool.Res
 	if strings.HasSuffix(filepath.ToSlash(args.Path), "/") {
 		return tool.Result{}, fmt.Errorf("%s names a directory: name a file in it", args.Path)
 	}
-	path := w.resolve(args.Path)
+	w, err := w.cleared(ctx)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	path := w.target(args.Path)
 	release, err := reserveForChange(ctx, path)
 	if err != nil {
 		return tool.Result{}, err
@@ -46,9 +49,6 @@ func (w Place) write(ctx context.Context, args writeArgs, _ tool.Call) (tool.Res
 	content := file.encode(after)
 	details, err := w.describeWrite(args.Path, file, after, known.afterWriting(content))
 	if err := cmp.Or(err, ctx.Err()); err != nil {
-		return tool.Result{}, err
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return tool.Result{}, err
 	}
 	if err := overwrite(path, content); err != nil {

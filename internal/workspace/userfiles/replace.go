@@ -17,13 +17,29 @@ var errNoSwap = errors.New("it cannot be replaced")
 // leaves the old content or the new, since a new file is renamed over the old. Where
 // that would lose the file's owner, attributes or hard links, it is written in place.
 func Replace(path string, content []byte) error {
-	old, err := statWritable(path)
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return err
+	}
+	return replace(RealPath(path), content, false)
+}
+
+// ReplaceExactly is [Replace] for a real path, which must still be one. It makes the folders that are missing.
+func ReplaceExactly(path string, content []byte) error { return replace(path, content, true) }
+
+func replace(path string, content []byte, makeFolders bool) error {
+	folder, err := openFolder(filepath.Dir(path), makeFolders)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	old, err := statWritable(folder, path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	err = swap(RealPath(path), old, content)
+	err = swap(folder, path, old, content)
 	if errors.Is(err, errNoSwap) {
-		return writeInPlace(path, content)
+		return writeInPlace(folder, path, old == nil, content)
 	}
 	if err != nil {
 		return fmt.Errorf("%s was not changed: %w", path, err)
@@ -31,9 +47,20 @@ func Replace(path string, content []byte) error {
 	return nil
 }
 
+func openToWrite(folder *os.Root, path string, flags int) (*os.File, error) {
+	file, err := folder.OpenFile(filepath.Base(path), os.O_WRONLY|syscall.O_NONBLOCK|flags, 0o666)
+	if err != nil {
+		return nil, about(path, err)
+	}
+	if err := checkEntry(folder, file, path); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
 // statWritable refuses a read-only file, which a rename would replace all the same.
-func statWritable(path string) (fs.FileInfo, error) {
-	file, err := os.OpenFile(path, os.O_WRONLY|syscall.O_NONBLOCK, 0)
+func statWritable(folder *os.Root, path string) (fs.FileInfo, error) {
+	file, err := openToWrite(folder, path, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +69,7 @@ func statWritable(path string) (fs.FileInfo, error) {
 }
 
 // swap renames a new file to path. old describes what is there, or is nil.
-func swap(path string, old fs.FileInfo, content []byte) error {
+func swap(folder *os.Root, path string, old fs.FileInfo, content []byte) error {
 	mode := fs.FileMode(0o666)
 	if old != nil {
 		if !old.Mode().IsRegular() || !hasOneName(path, old) {
@@ -50,12 +77,12 @@ func swap(path string, old fs.FileInfo, content []byte) error {
 		}
 		mode = 0o600 // until it has the old file's
 	}
-	dir, _ := filepath.Split(path)
-	temp, err := os.OpenFile(dir+".midturn-"+rand.Text()+".tmp", os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	name := ".midturn-" + rand.Text() + ".tmp"
+	temp, err := folder.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return noSwap(err)
 	}
-	defer os.Remove(temp.Name())
+	defer folder.Remove(name) //nolint:errcheck // it is gone once it is renamed
 	defer temp.Close()
 	if _, err := temp.Write(content); err != nil {
 		return err
@@ -69,7 +96,7 @@ func swap(path string, old fs.FileInfo, content []byte) error {
 	if err := errors.Join(temp.Sync(), temp.Close()); err != nil {
 		return err
 	}
-	return noSwap(os.Rename(temp.Name(), path)) // it fails for a file that is a mount point
+	return noSwap(folder.Rename(name, filepath.Base(path))) // it fails for a file that is a mount point
 }
 
 // noSwap sends a failure on to writing in place, except a full disk, on which that could leave a part.
@@ -81,8 +108,12 @@ func noSwap(err error) error {
 }
 
 // writeInPlace grows the file first, so that a full disk leaves the old content whole.
-func writeInPlace(path string, content []byte) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|syscall.O_NONBLOCK, 0o666)
+func writeInPlace(folder *os.Root, path string, isNew bool, content []byte) error {
+	flags := 0
+	if isNew {
+		flags = os.O_CREATE | os.O_EXCL
+	}
+	file, err := openToWrite(folder, path, flags)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,162 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/midturn/midturn/internal/base/child"
+	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/core/private"
+	"github.com/midturn/midturn/internal/core/store"
+	"github.com/midturn/midturn/internal/core/transcript"
+	"github.com/midturn/midturn/internal/workspace/sandbox"
+	"github.com/midturn/midturn/internal/workspace/shell"
+	"github.com/midturn/midturn/internal/workspace/userfiles"
+)
+
+// usualSetting returns the mode that the user's and the project's files give a session.
+func (w *Workspace) usualSetting() sandbox.Setting {
+	mode := w.Settings.Sandbox.Mode
+	return sandbox.Setting{Mode: cmp.Or(mode, sandbox.Workspace), Named: mode != ""}
+}
+
+// settingAfter returns the mode of a session that has stored this scope. A session file may come from anyone, so it only tightens.
+func (w *Workspace) settingAfter(stored transcript.Scope) sandbox.Setting {
+	usual := w.usualSetting()
+	switch mode := sandbox.Mode(stored.Sandbox); {
+	case w.options.Sandbox != "":
+		return sandbox.Setting{Mode: w.options.Sandbox, Named: true, Plan: stored.Plan && w.options.Sandbox == sandbox.ReadOnly}
+	case w.options.Widen || mode == "" || sandbox.Tighter(mode, usual.Mode) != mode:
+		return usual
+	case !slices.Contains(sandbox.Modes(), mode): // a later release's
+		return sandbox.Setting{Mode: sandbox.ReadOnly, Named: true}
+	default:
+		return sandbox.Setting{Mode: mode, Named: true, Plan: stored.Plan && mode == sandbox.ReadOnly}
+	}
+}
+
+// withSetting returns a scope as it is stored with a mode: that is left out unless the files alone would allow more.
+func (w *Workspace) withSetting(scope transcript.Scope, setting sandbox.Setting) transcript.Scope {
+	scope.Sandbox = ""
+	scope.Plan = setting.Plan
+	if usual := w.usualSetting().Mode; setting.Plan || sandbox.Tighter(usual, setting.Mode) != usual {
+		scope.Sandbox = string(setting.Mode)
+	}
+	return scope
+}
+
+// checkSandbox never lets the user count on a sandbox that this system lacks.
+func (w *Workspace) checkSandbox() (warnings []string, _ error) {
+	why := sandbox.Missing()
+	if why == "" || !w.kit.has("bash") || w.settingAfter(transcript.Scope{}).Mode == sandbox.Off {
+		return nil, nil
+	}
+	if mode := cmp.Or(w.options.Sandbox, w.Settings.Sandbox.UsersMode); mode != "" && mode != sandbox.Off && !w.Rules.AsksForCommands() {
+		return nil, fmt.Errorf("the sandbox %s cannot confine commands, since %s: add --ask bash to approve each, or give --sandbox off", mode, why)
+	}
+	return []string{"commands are not confined, since " + why + ". The file tools still ask before they leave the project"}, nil
+}
+
+// newBox returns the sandbox of a session, which is stored in file unless that is "".
+func (w *Workspace) newBox(setting sandbox.Setting, owner *shell.Owner, file string) *sandbox.Box {
+	box := &sandbox.Box{Temp: owner.Temp, Sockets: w.sockets}
+	box.PlaceOf = func(dir string) *sandbox.Place {
+		place := &sandbox.Place{
+			Dir: dir, AgentDir: w.AgentDir, Getenv: w.getenv, Hidden: []string{w.Sessions.Path},
+			Writable: w.Settings.Sandbox.Writable, Loopback: w.Settings.Sandbox.Loopback,
+		}
+		if file != "" {
+			place.Hidden = append(place.Hidden, file, child.Folder(file))
+		}
+		if checkout := w.worktrees.InCheckout(dir); checkout != dir {
+			place.Guarded = []string{userfiles.ProjectRoot(checkout)}
+		}
+		return place
+	}
+	box.Set(setting)
+	return box
+}
+
+func (w *Workspace) getenv(name string) string {
+	if w.options.ToolEnv == nil {
+		return os.Getenv(name)
+	}
+	for _, pair := range slices.Backward(w.options.ToolEnv) {
+		if value, found := strings.CutPrefix(pair, name+"="); found {
+			return value
+		}
+	}
+	return ""
+}
+
+// AdmitSocket lets confined commands reach the socket on which this workspace's sessions listen.
+func (w *Workspace) AdmitSocket(path string) { w.socket.Store(new(userfiles.RealPath(path))) }
+
+func (w *Workspace) sockets() []string {
+	if path := w.socket.Load(); path != nil {
+		return []string{*path}
+	}
+	return nil
+}
+
+// Scope returns how far the session is narrowed now.
+func (s *Session) Scope() transcript.Scope { return s.kit.withSetting(s.kit.scope, s.Guard.Setting()) }
+
+// SetSandbox changes the mode of the session and its sub-agents from the next call on.
+// The model hears of it in a note, so that the start of its requests stays as a provider has cached it.
+func (s *Session) SetSandbox(ctx context.Context, after sandbox.Setting) error {
+	var before sandbox.Setting
+	err := private.Of(s).Store.Change(ctx, func(w store.Writer) error {
+		before = s.Guard.Setting()
+		err := w.Commit(store.Synced, s.kit.withSetting(s.kit.scope, after).Since(s.Scope())...)
+		if err == nil {
+			s.Guard.Set(after)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if note := modeNote(before, after); note != nil {
+		return s.Record(ctx, note)
+	}
+	return nil
+}
+
+// modeNote returns the entry that tells the model of a mode, or nil if it knows that one.
+func modeNote(known, now sandbox.Setting) []byte {
+	var text string
+	switch {
+	case now.Mode == known.Mode && now.Plan == known.Plan:
+		return nil
+	case now.Plan:
+		text = "The user wants a plan first. Until they accept one, nothing can be changed: read, run what only looks, ask what is unclear, and end your reply with the steps that you propose."
+	case now.Mode == sandbox.ReadOnly:
+		text = "The sandbox is now read-only: you can read and run what only looks, and nothing can be changed."
+	case now.Mode == sandbox.Workspace:
+		text = "You can now change the project. What reaches outside it needs the user's approval."
+	default:
+		text = "The user has turned the sandbox off."
+	}
+	if known.Plan {
+		text = "Planning is over. " + text
+	}
+	return fmt.Appendf(nil, `{"type":"custom_message","customType":"midturn.sandbox","display":false,"content":%s}`, jsonx.AppendString(nil, text))
+}
+
+// preface returns the entries that bring a session from the scope that it has stored to the one that it has now.
+// The model is told only if it may have heard that the mode was read-only, or that it is to plan.
+func (s *Session) preface(stored transcript.Scope) []transcript.Body {
+	entries := s.Scope().Since(stored)
+	now := s.Guard.Setting()
+	known := sandbox.Setting{Mode: sandbox.Mode(stored.Sandbox), Plan: stored.Plan}
+	if note := modeNote(known, now); note != nil && (now.Plan || known.Mode == sandbox.ReadOnly) {
+		body, _ := transcript.ParseForeign(note) // it is our own
+		entries = append(entries, body)
+	}
+	return entries
+}

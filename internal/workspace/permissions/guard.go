@@ -1,0 +1,160 @@
+package permissions
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+
+	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/textx"
+	"github.com/midturn/midturn/internal/core/live"
+	"github.com/midturn/midturn/internal/core/private"
+	"github.com/midturn/midturn/internal/workspace/sandbox"
+	"github.com/midturn/midturn/internal/workspace/tools"
+	"github.com/midturn/midturn/llm"
+)
+
+// Guard holds one session, with its sub-agents, to the rules and to its sandbox. It is their [tools.Guard].
+type Guard struct {
+	*Rules
+	*sandbox.Box
+}
+
+// Name is that of the extension.
+const Name = "permissions"
+
+// Extension returns the one that judges each call, also by rules that are written later.
+func (g *Guard) Extension() midturn.Extension {
+	return midturn.Extension{Name: Name, BeforeCall: g.beforeCall}
+}
+
+func (g *Guard) beforeCall(_ context.Context, s *midturn.Session, call llm.Call) error {
+	p, err := g.current()
+	if g.inUse.Load() && err != nil {
+		return tools.HideError(g.options.Secrets, fmt.Errorf("no call runs until the user has corrected the rules: %w", err))
+	}
+	if told := g.unreadable.Swap(err != nil); err != nil && !told {
+		s.Notify(midturn.Notice{Source: Name, Level: slog.LevelWarn, Text: g.options.Secrets.Hide("no rule holds until this is corrected: " + err.Error())})
+	}
+	a := g.actionOf(s, call)
+	switch fate, by := p.judge(g.inCheckout(a)); {
+	case fate == denied:
+		return tools.HideError(g.options.Secrets, fmt.Errorf("the rule %s in %s denies this call", by.text, by.source))
+	case a.leaves && g.Setting().Mode == sandbox.ReadOnly:
+		return g.readOnlyError(a)
+	case fate == asks:
+		return midturn.NeedApproval(g.options.Secrets.Hide(title(a, call)))
+	}
+	return nil
+}
+
+// actionOf reads a call from the folder of its session, and holds it against the sandbox.
+func (g *Guard) actionOf(s *midturn.Session, call llm.Call) action {
+	dir := g.options.Dir
+	if move := g.options.InCheckout; move != nil && move(private.Of(s).Dir()) != private.Of(s).Dir() {
+		dir = private.Of(s).Dir() // a worktree
+	}
+	a := readAction(dir, call)
+	if g.options.WholeName != nil {
+		a.wholeName = g.options.WholeName(call.Name)
+	}
+	switch setting := g.Setting(); {
+	case setting.Mode == sandbox.Off || a.subject == "":
+	case a.kind == tools.CommandSubject:
+		a.reason, a.leaves = tools.LeavesSandbox(call)
+		a.unconfined = setting.Named && sandbox.Missing() != ""
+	default:
+		a.leaves = leaves(g.Policy(private.Of(s).Dir()), a)
+	}
+	return a
+}
+
+func leaves(p *sandbox.Policy, a action) bool {
+	if p == nil {
+		return false
+	}
+	if a.changes() {
+		return !p.MayWrite(a.place.target)
+	}
+	return !p.MayRead(a.place.target)
+}
+
+func (g *Guard) readOnlyError(a action) error {
+	switch {
+	case a.kind == tools.PathSubject && !a.changes():
+		return errors.New("that may hold credentials, which the read-only sandbox keeps closed")
+	case g.Setting().Plan:
+		return errors.New("you are planning, so nothing can be changed: go on reading, and end with a plan for the user to accept")
+	}
+	return errors.New("the sandbox is read-only, and only the user can change that: say what you would do")
+}
+
+// Clear judges the call of ctx once more, as its tool is about to act: a link or the mode may have
+// changed since. What leaves the sandbox must be what a person has approved, or a rule has opened.
+func (g *Guard) Clear(ctx context.Context) (tools.Clearance, error) {
+	s, _ := midturn.Serving(ctx)
+	running := ctx.Value(live.WorkKey{}).(*live.Call)
+	call := running.Call.Call
+	a := g.actionOf(s, call)
+	cleared := tools.Clearance{Target: a.place.target}
+	if !a.leaves {
+		var err error
+		if a.kind == tools.CommandSubject {
+			cleared.Confinement, err = g.Confinement(s.State().ID, private.Of(s).Dir())
+		} else if call.Name == "grep" {
+			cleared.Policy = g.Policy(private.Of(s).Dir())
+		}
+		return cleared, err
+	}
+	if g.Setting().Mode == sandbox.ReadOnly {
+		return cleared, g.readOnlyError(a)
+	}
+	if ask := running.Ask; ask != nil && strings.HasPrefix(ask.Title+"\n", g.options.Secrets.Hide(title(a, call))+"\n") {
+		return cleared, nil
+	}
+	if p, _ := g.current(); p.about(a).opens(g.inCheckout(a)) {
+		return cleared, nil
+	}
+	return cleared, errors.New("not run: it now leads out of the sandbox, which nobody has approved. Make the call again")
+}
+
+// Outside begins the title of an approval that lets a call leave the sandbox.
+const Outside = "Outside the sandbox: "
+
+// title says what is to be approved, and leaves none of it out.
+func title(a action, call llm.Call) string {
+	switch {
+	case !a.leaves:
+		return subjectOf(a, call)
+	case a.kind == tools.CommandSubject: // the reason is kept to one line, so that it cannot pass for a part of the command
+		return Outside + a.subject + "\nReason: " + cmp.Or(textx.Shorten(textx.OneLine(a.reason), maxReason), "none was given")
+	}
+	return Outside + subjectOf(a, call)
+}
+
+// maxReason is in characters.
+const maxReason = 1000
+
+func subjectOf(a action, call llm.Call) string {
+	if a.subject == "" {
+		return call.Name + " " + string(call.Arguments)
+	}
+	if a.kind == tools.CommandSubject {
+		return a.subject
+	}
+	given, inside := below(a.place.dir, a.place.given)
+	if !inside {
+		given = a.place.given
+	}
+	text := call.Name + " " + given
+	if target, _ := below(a.place.realDir, a.place.target); given != target && given != a.place.target {
+		text += ", which leads to " + a.place.target
+	}
+	if glob := globOf(call); glob != "" {
+		text += ", for " + glob
+	}
+	return text
+}
