@@ -369,7 +369,7 @@ func TestRulesJudgeAWorktreeAsTheCheckout(t *testing.T) {
 	wantAll(t, ask.Ask.Title, "worktrees")
 	asker, err := m.Child(t.Context(), ask.SessionID)
 	check(t, err)
-	rule, _ := m.Guard.Suggest(asker, ask.Call)
+	rule := m.Guard.Suggest(asker, ask.Call)[0].Rule
 	check(t, m.Guard.Save(rule))
 	m.allow(ask)
 	worktreeIn(t, m.result("go")) // so the second write did not ask

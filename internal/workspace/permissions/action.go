@@ -27,11 +27,15 @@ type action struct {
 	// leaves says that it reaches outside the sandbox, for which a command has the model's reason.
 	leaves bool
 	reason string
+	// credential says that its path is one that the sandbox hides.
+	credential bool
 	// unconfined says that someone counts on a sandbox which this system lacks.
 	unconfined bool
 }
 
 func (a action) changes() bool { return a.tool == "edit" || a.tool == "write" }
+
+func (a action) leavesForFile() bool { return a.leaves && a.kind == tools.PathSubject }
 
 func readAction(dir string, call llm.Call) action {
 	a := action{tool: call.Name, kind: tools.KindOfSubject(call.Name)}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"sync"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/textx"
@@ -21,6 +22,10 @@ import (
 type Guard struct {
 	*Rules
 	*sandbox.Box
+
+	// granted holds the allow rules that are the session's own.
+	granting sync.Mutex
+	granted  []rule
 }
 
 // Name is that of the extension.
@@ -32,7 +37,7 @@ func (g *Guard) Extension() midturn.Extension {
 }
 
 func (g *Guard) beforeCall(_ context.Context, s *midturn.Session, call llm.Call) error {
-	p, err := g.current()
+	p, err := g.policy()
 	if g.inUse.Load() && err != nil {
 		return tools.HideError(g.options.Secrets, fmt.Errorf("no call runs until the user has corrected the rules: %w", err))
 	}
@@ -67,19 +72,12 @@ func (g *Guard) actionOf(s *midturn.Session, call llm.Call) action {
 		a.reason, a.leaves = tools.LeavesSandbox(call)
 		a.unconfined = setting.Named && sandbox.Missing() != ""
 	default:
-		a.leaves = leaves(g.Policy(private.Of(s).Dir()), a)
+		if p := g.Policy(private.Of(s).Dir()); p != nil {
+			a.credential = !p.MayRead(a.place.target)
+			a.leaves = a.credential || a.changes() && !p.MayWrite(a.place.target)
+		}
 	}
 	return a
-}
-
-func leaves(p *sandbox.Policy, a action) bool {
-	if p == nil {
-		return false
-	}
-	if a.changes() {
-		return !p.MayWrite(a.place.target)
-	}
-	return !p.MayRead(a.place.target)
 }
 
 func (g *Guard) readOnlyError(a action) error {
@@ -115,7 +113,7 @@ func (g *Guard) Clear(ctx context.Context) (tools.Clearance, error) {
 	if ask := running.Ask; ask != nil && strings.HasPrefix(ask.Title+"\n", g.options.Secrets.Hide(title(a, call))+"\n") {
 		return cleared, nil
 	}
-	if p, _ := g.current(); p.about(a).opens(g.inCheckout(a)) {
+	if p, _ := g.policy(); p.about(a).opens(g.inCheckout(a)) {
 		return cleared, nil
 	}
 	return cleared, errors.New("not run: it now leads out of the sandbox, which nobody has approved. Make the call again")

@@ -98,14 +98,25 @@ func parsePathPattern(argument string) (*pathPattern, error) {
 // allows judges only where a path leads. Links in the rule's own path are followed too, but
 // not those in the project: it is not trusted, and its "src" may be a link to anywhere.
 func (p *pathPattern) allows(at place) bool {
+	name, inside := p.nameOf(at)
+	return inside && fits(p.glob, name)
+}
+
+// opens is allows for a call that leaves the sandbox. No wildcard opens credentials, nor a hidden name such as .git or .bashrc.
+func (p *pathPattern) opens(a action) bool {
+	name, _ := p.nameOf(a.place)
+	return p.allows(a.place) && (p.glob == "" || !a.credential && !strings.Contains("/"+name, "/."))
+}
+
+// nameOf returns the name of a path's target below the pattern's base.
+func (p *pathPattern) nameOf(at place) (name string, inside bool) {
 	base := filepath.Clean(userfiles.Resolve(at.realDir, p.base))
 	if inner, inside := below(at.dir, base); inside {
 		base = filepath.Join(at.realDir, inner)
 	} else if _, inside := below(at.realDir, base); !inside {
 		base = userfiles.RealPath(base)
 	}
-	name, inside := below(base, at.target)
-	return inside && fits(p.glob, name)
+	return below(base, at.target)
 }
 
 // fence is the path of a deny or ask rule, with its links followed once for any number of files.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/midturn/midturn/internal/workspace/settings"
 	"github.com/midturn/midturn/internal/workspace/tools"
@@ -61,10 +60,15 @@ func (p policy) judge(a action) (verdict, rule) {
 }
 
 // opens reports whether a call may leave the sandbox unasked. Only rules that are written for that count. It needs a policy [policy.about] the call.
-func (p policy) opens(a action) bool { return p.opening().allows(a) }
+func (p policy) opens(a action) bool {
+	if a.kind == tools.CommandSubject {
+		return p.opening().allows(a)
+	}
+	return slices.ContainsFunc(p.opening().allow, func(r rule) bool { return r.path.opens(a) })
+}
 
 func (p policy) opening() policy {
-	p.allow = slices.DeleteFunc(slices.Clone(p.allow), func(r rule) bool { return r.tool != Unsandboxed })
+	p.allow = slices.DeleteFunc(slices.Clone(p.allow), func(r rule) bool { return !r.opens })
 	return p
 }
 
@@ -74,7 +78,8 @@ func (p policy) about(a action) policy {
 		return slices.DeleteFunc(slices.Clone(rules), func(r rule) bool { return !holds(r, a) })
 	}
 	denies := func(r rule, a action) bool { return r.guards(a) || r.barsListing(a) }
-	return policy{deny: keep(p.deny, denies), allow: keep(p.allow, rule.names), ask: keep(p.ask, rule.guards)}
+	allows := func(r rule, a action) bool { return r.names(a) || r.opens && r.guards(a) }
+	return policy{deny: keep(p.deny, denies), allow: keep(p.allow, allows), ask: keep(p.ask, rule.guards)}
 }
 
 // screen returns a test for what a search that is running must not show, or nil. That is what a rule
@@ -133,37 +138,4 @@ func (p policy) notAllowed(chain []command) []command {
 	return slices.DeleteFunc(slices.Clone(chain), func(c command) bool {
 		return slices.ContainsFunc(p.allow, func(r rule) bool { return r.command != nil && r.command.allows(c) })
 	})
-}
-
-// suggest returns the narrowest allow rule for a call that asks, if that rule would let it run.
-func (p policy) suggest(a action) (string, bool) {
-	if now, _ := p.judge(a); now != asks || a.unclear {
-		return "", false
-	}
-	text := a.tool
-	switch a.kind {
-	case tools.CommandSubject:
-		allowing := p.about(a)
-		if a.leaves {
-			text = Unsandboxed
-			allowing = allowing.opening()
-		}
-		missing := allowing.notAllowed(a.script.chain)
-		if len(missing) == 0 {
-			return "", false
-		}
-		text += "(" + missing[0].pattern() + ")"
-	case tools.PathSubject:
-		text += "(" + a.place.pattern() + ")"
-	}
-	r, err := parseRule(text)
-	// Some names cannot be written exactly: a file named " " in dir would read as dir/, which is all of it.
-	if err != nil || strings.Contains(r.tool, "*") || r.path != nil && r.path.glob != "" {
-		return "", false
-	}
-	p.allow = append(slices.Clip(p.allow), r)
-	if then, _ := p.judge(a); then != runs {
-		return "", false
-	}
-	return text, true
 }

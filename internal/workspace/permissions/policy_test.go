@@ -183,8 +183,8 @@ func TestASuggestionIsExactAndStopsTheAsk(t *testing.T) {
 		{bash("echo"), ""}, {bash("rm x"), ""}, {bash("git push"), ""}, {bash("a; b"), ""}, {bash("a >b"), ""}, {bash("ls *"), ""}, {bash("a 'b\nc'"), ""},
 		{llm.Call{Name: "a*"}, ""}, {write("src/ "), ""},
 	} {
-		if got, ok := p.suggest(readAction(dir, c.call)); got != c.want || ok != (c.want != "") {
-			t.Errorf("%s %s: suggested %q, %v, want %q", c.call.Name, c.call.Arguments, got, ok, c.want)
+		if got, _ := p.suggest(readAction(dir, c.call)); got != c.want {
+			t.Errorf("%s %s: suggested %q, want %q", c.call.Name, c.call.Arguments, got, c.want)
 		}
 	}
 }
@@ -223,7 +223,7 @@ func FuzzMatcher(f *testing.F) {
 		r, err := parseRule(text)
 		for _, call := range []llm.Call{bash(subject), write(subject)} {
 			a := readAction(dir, call)
-			if suggested, ok := everything.suggest(a); ok {
+			if suggested, _ := everything.suggest(a); suggested != "" {
 				if exact, _ := parseRule(suggested); !isExact(exact) {
 					t.Errorf("%q, suggested for %q, has a wildcard", suggested, subject)
 				}

@@ -27,6 +27,8 @@ type rule struct {
 	tool    string
 	command *commandPattern
 	path    *pathPattern
+	// opens says that as an allow rule it lets a call leave the sandbox. No file can say that of a path.
+	opens bool
 }
 
 func parseRule(text string) (r rule, err error) {
@@ -42,6 +44,7 @@ func parseRule(text string) (r rule, err error) {
 	if !isToolName(r.tool) {
 		return r, errors.New("write one tool's name, maybe with an argument in parentheses, as in edit or bash(git push *)")
 	}
+	r.opens = r.tool == Unsandboxed
 	if !hasArgument {
 		return r, nil
 	}

@@ -118,16 +118,16 @@ func (r *Rules) current() (policy, error) {
 	if len(now.Permissions)+len(saved.Deny)+len(saved.Ask) > 0 {
 		r.inUse.Store(true)
 	}
-	if err != nil || !r.inUse.Load() {
+	if err != nil || !r.inUse.Load() && len(saved.Allow) == 0 { // a saved rule may open the sandbox
 		return policy{}, err
 	}
 	if savedErr != nil {
 		return policy{}, savedErr
 	}
-	if askFirst {
-		saved.Ask = append(saved.Ask, acting...)
-	}
 	written := append(now.Permissions, saved)
+	if askFirst {
+		written = append(written, settings.Permissions{Source: "the editor's mode", Ask: acting})
+	}
 	if reflect.DeepEqual(written, r.written) {
 		return r.last, nil
 	}

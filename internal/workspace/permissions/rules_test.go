@@ -62,7 +62,7 @@ func TestWithNoRulesACallRuns(t *testing.T) {
 	r := load(t, agentDir, t.TempDir())
 	put(t, agentDir, savedName, "{")
 	wantOutcome(t, r, bash("ls"), "runs")
-	if _, ok := r.Suggest(nil, bash("ls")); ok {
+	if r.Suggest(nil, bash("ls")) != nil {
 		t.Error("there is a suggestion")
 	}
 }
@@ -77,8 +77,8 @@ func TestATitleSaysWhatWouldBeDone(t *testing.T) {
 	wantOutcome(t, r, write("docs/a"), "asks: write docs/a, which leads to "+home+"/outside/a")
 	wantOutcome(t, r, llm.Call{Name: "grep", Arguments: []byte(`{"pattern":"a","path":"src","glob":".env"}`)}, "asks: grep src, for .env")
 	wantOutcome(t, r, llm.Call{Name: "refund", Arguments: []byte(`{"sum":5}`)}, `asks: refund {"sum":5}`)
-	if rule, ok := r.Suggest(nil, bash("a "+token)); ok {
-		t.Errorf("suggested %q", rule)
+	if grants := r.Suggest(nil, bash("a "+token)); len(grants) != 1 || grants[0].Rule != "bash(a *)" {
+		t.Errorf("suggested %v", grants)
 	}
 }
 
@@ -102,8 +102,8 @@ func TestASavedRuleHoldsAtOnceAndForOneProject(t *testing.T) {
 	for i := range 8 {
 		r := load(t, agentDir, dir, "bash")
 		wg.Go(func() {
-			rule, _ := r.Suggest(nil, bash(fmt.Sprint("make ", i)))
-			if err := r.Save(rule); err != nil {
+			call := bash(fmt.Sprint("make ", i))
+			if err := r.Grant(nil, call, r.Suggest(nil, call)[1]); err != nil {
 				t.Error(err)
 			}
 		})
@@ -156,7 +156,7 @@ func TestAVariableInAPathIsExpandedOrNamed(t *testing.T) {
 		t.Errorf("warnings: %q", warnings)
 	}
 	for path, want := range map[string]string{"$VAULT/$id": `write(\$VAULT/$id)`, "$id/a": `write(\$id/a)`, "%VAULT%/a": `write(\%VAULT%/a)`} {
-		if rule, _ := load(t, t.TempDir(), dir, "write").Suggest(nil, write(path)); rule != want {
+		if rule := load(t, t.TempDir(), dir, "write").Suggest(nil, write(path))[0].Rule; rule != want {
 			t.Errorf("suggested %q, want %q", rule, want)
 		}
 	}
