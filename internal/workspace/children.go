@@ -112,7 +112,6 @@ func (k *kit) forChild(agent prompts.Agent, tree *worktree.Tree, taken []string)
 	if tree != nil {
 		c.worktree = tree
 		c.place.Dir = tree.Dir
-		c.place.Barred = func(path string) error { return k.worktrees.CheckChange(*tree, path) }
 		c.place.Shell.Dir = tree.Dir
 		c.place.Shell.Env = worktree.Env(k.place.Shell.Env)
 	}

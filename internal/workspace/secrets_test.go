@@ -202,9 +202,7 @@ func TestRulesHoldForEverySpellingOfACall(t *testing.T) {
 			}
 			return llmtest.Use(" Read", arguments)
 		}}
-		cfg := w.kit.config(time.Now())
-		cfg.Model = model
-		s, err := midturn.Open(t.Context(), cfg)
+		s, err := w.Open(t.Context(), Opening{Model: model})
 		check(t, err)
 		_, err = s.Prompt(t.Context(), midturn.Input{Text: "task"})
 		check(t, errors.Join(err, s.Close()))

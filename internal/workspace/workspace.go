@@ -193,8 +193,8 @@ func (w *Workspace) loadRules(ask []string) (_ *permissions.Rules, warnings []st
 	return permissions.Load(permissions.Options{
 		Dir: w.Dir, AgentDir: w.AgentDir, Secrets: w.secrets,
 		Written: w.Settings.Permissions, Ask: ask, AskFirst: w.options.AskFirst,
-		InCheckout: w.worktrees.InCheckout,
-		WholeName:  func(tool string) string { return w.mcp.WholeName(tool) },
+		InCheckout: w.worktrees.InCheckout, CheckChange: w.worktrees.CheckChange,
+		WholeName: func(tool string) string { return w.mcp.WholeName(tool) },
 	})
 }
 

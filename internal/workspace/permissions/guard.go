@@ -45,22 +45,28 @@ func (g *Guard) beforeCall(_ context.Context, s *midturn.Session, call llm.Call)
 		s.Notify(midturn.Notice{Source: Name, Level: slog.LevelWarn, Text: g.options.Secrets.Hide("no rule holds until this is corrected: " + err.Error())})
 	}
 	a := g.actionOf(s, call)
+	barred := g.bars(s, a)
 	switch fate, by := p.judge(g.inCheckout(a)); {
 	case fate == denied:
 		return tools.HideError(g.options.Secrets, fmt.Errorf("the rule %s in %s denies this call", by.text, by.source))
-	case a.leaves && g.Setting().Mode == sandbox.ReadOnly:
-		return g.readOnlyError(a)
+	case barred != nil:
+		return barred
 	case fate == asks:
 		return midturn.NeedApproval(g.options.Secrets.Hide(title(a, call)))
 	}
 	return nil
 }
 
+func (g *Guard) inWorktree(s *midturn.Session) bool {
+	move := g.options.InCheckout
+	return move != nil && move(private.Of(s).Dir()) != private.Of(s).Dir()
+}
+
 // actionOf reads a call from the folder of its session, and holds it against the sandbox.
 func (g *Guard) actionOf(s *midturn.Session, call llm.Call) action {
 	dir := g.options.Dir
-	if move := g.options.InCheckout; move != nil && move(private.Of(s).Dir()) != private.Of(s).Dir() {
-		dir = private.Of(s).Dir() // a worktree
+	if g.inWorktree(s) {
+		dir = private.Of(s).Dir()
 	}
 	a := readAction(dir, call)
 	if g.options.WholeName != nil {
@@ -80,8 +86,16 @@ func (g *Guard) actionOf(s *midturn.Session, call llm.Call) action {
 	return a
 }
 
-func (g *Guard) readOnlyError(a action) error {
+// bars returns why a call fails that no approval could let run, or nil.
+func (g *Guard) bars(s *midturn.Session, a action) error {
+	if a.changes() && a.subject != "" && g.inWorktree(s) {
+		if err := g.options.CheckChange(private.Of(s).Dir(), a.place.target); err != nil {
+			return err
+		}
+	}
 	switch {
+	case !a.leaves || g.Setting().Mode != sandbox.ReadOnly:
+		return nil
 	case a.kind == tools.PathSubject && !a.changes():
 		return errors.New("that may hold credentials, which the read-only sandbox keeps closed")
 	case g.Setting().Plan:
@@ -98,6 +112,9 @@ func (g *Guard) Clear(ctx context.Context) (tools.Clearance, error) {
 	call := running.Call.Call
 	a := g.actionOf(s, call)
 	cleared := tools.Clearance{Target: a.place.target}
+	if err := g.bars(s, a); err != nil {
+		return cleared, err
+	}
 	if !a.leaves {
 		var err error
 		if a.kind == tools.CommandSubject {
@@ -106,9 +123,6 @@ func (g *Guard) Clear(ctx context.Context) (tools.Clearance, error) {
 			cleared.Policy = g.Policy(private.Of(s).Dir())
 		}
 		return cleared, err
-	}
-	if g.Setting().Mode == sandbox.ReadOnly {
-		return cleared, g.readOnlyError(a)
 	}
 	if ask := running.Ask; ask != nil && strings.HasPrefix(ask.Title+"\n", g.options.Secrets.Hide(title(a, call))+"\n") {
 		return cleared, nil

@@ -26,6 +26,8 @@ type Options struct {
 	WholeName func(tool string) string
 	// InCheckout, if not nil, returns the path in the user's checkout that matches one in a worktree. Rules judge that in its place.
 	InCheckout func(path string) string
+	// CheckChange comes with it, and refuses a session whose folder is in a worktree the files of other checkouts.
+	CheckChange func(dir, path string) error
 	// Secrets are hidden in titles, and never suggested as part of a rule.
 	Secrets *secret.Set
 }

@@ -114,7 +114,7 @@ func (w Place) planEdit(args editArgs) (file textFile, after string, loose bool,
 	if len(args.Edits) == 0 {
 		return file, "", false, errors.New("edits is empty: give at least one oldText and newText")
 	}
-	file, err := w.readToChange(args.Path)
+	file, err := readTextFile(w.target(args.Path))
 	if err := cmp.Or(err, file.partial); err != nil {
 		return file, "", false, err
 	}

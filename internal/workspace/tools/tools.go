@@ -26,8 +26,6 @@ type Place struct {
 	Secrets *secret.Set
 	// Screen, if not nil, keeps files out of what grep, find and ls show.
 	Screen Screen
-	// Barred, if not nil, says why edit and write may not change the file at an absolute path, or returns nil.
-	Barred func(path string) error
 
 	clearance Clearance // of one call
 }
@@ -58,16 +56,6 @@ func Select(w Place, names []string) (selected []tool.Tool, _ error) {
 
 func (w Place) resolve(path string) string {
 	return filepath.Clean(userfiles.Resolve(w.Dir, path))
-}
-
-// readToChange is how edit and write, and their previews, read a file.
-func (w Place) readToChange(path string) (textFile, error) {
-	if w.Barred != nil {
-		if err := w.Barred(w.resolve(path)); err != nil {
-			return textFile{}, err
-		}
-	}
-	return readTextFile(w.target(path))
 }
 
 // fileTool is a tool that takes a path. Its calls on one file keep their order, unless it only searches.

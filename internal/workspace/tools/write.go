@@ -67,7 +67,7 @@ func (w Place) write(ctx context.Context, args writeArgs, _ tool.Call) (tool.Res
 
 // planWrite returns the file as it is, and its new text with the mark and the line ends of the old.
 func (w Place) planWrite(args writeArgs) (file textFile, after string, _ error) {
-	file, err := w.readToChange(args.Path)
+	file, err := readTextFile(w.target(args.Path))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		file.missing = true

@@ -17,21 +17,25 @@ var errNoSwap = errors.New("it cannot be replaced")
 // leaves the old content or the new, since a new file is renamed over the old. Where
 // that would lose the file's owner, attributes or hard links, it is written in place.
 func Replace(path string, content []byte) error {
-	path, err := filepath.Abs(path)
+	path = RealPath(path)
+	folder, err := os.OpenRoot(filepath.Dir(path))
 	if err != nil {
 		return err
 	}
-	return replace(RealPath(path), content, false)
+	return replace(folder, path, content)
 }
 
 // ReplaceExactly is [Replace] for a real path, which must still be one. It makes the folders that are missing.
-func ReplaceExactly(path string, content []byte) error { return replace(path, content, true) }
-
-func replace(path string, content []byte, makeFolders bool) error {
-	folder, err := openFolder(filepath.Dir(path), makeFolders)
+func ReplaceExactly(path string, content []byte) error {
+	folder, err := openFolder(filepath.Dir(path), true)
 	if err != nil {
 		return err
 	}
+	return replace(folder, path, content)
+}
+
+// replace closes the file's folder.
+func replace(folder *os.Root, path string, content []byte) error {
 	defer folder.Close()
 	old, err := statWritable(folder, path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

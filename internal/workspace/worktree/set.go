@@ -56,10 +56,11 @@ func (s Set) InCheckout(path string) string {
 	return path
 }
 
-// CheckChange refuses an agent in t the files of the user's checkout, and of the other worktrees.
-func (s Set) CheckChange(t Tree, path string) error {
-	if root, inner := s.split(userfiles.RealPath(path)); root != "" && !userfiles.SameFile(root, t.Path) {
-		return fmt.Errorf("%s belongs to another checkout, which you must not change: yours is %s", path, filepath.Join(t.Path, inner))
+// CheckChange refuses an agent that works in dir, in a worktree, the files of the user's checkout and of the other worktrees. Both paths are real.
+func (s Set) CheckChange(dir, path string) error {
+	own, _ := s.split(dir)
+	if root, inner := s.split(path); root != "" && !userfiles.SameFile(root, own) {
+		return fmt.Errorf("%s belongs to another checkout, which you must not change: yours is %s", path, filepath.Join(own, inner))
 	}
 	return nil
 }

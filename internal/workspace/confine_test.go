@@ -1,0 +1,141 @@
+package workspace
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/midturn/midturn/internal/testkit"
+	"github.com/midturn/midturn/internal/workspace/permissions"
+	"github.com/midturn/midturn/internal/workspace/sandbox"
+	"github.com/midturn/midturn/llm"
+)
+
+// outside returns a folder that no session may change, with a file of dummy credentials that none may read.
+func outside(t *testing.T) (home string) {
+	home, err := os.MkdirTemp(realHome, "confine-test-")
+	check(t, err)
+	t.Cleanup(func() { os.RemoveAll(home) })
+	if (&sandbox.Place{Dir: t.TempDir(), Getenv: os.Getenv}).Policy(sandbox.Workspace, "").MayWrite(home) {
+		t.Skip("the home folder is a temporary one")
+	}
+	testkit.WriteFile(t, filepath.Join(home, ".ssh/id"), "PRIVATE")
+	t.Setenv("HOME", home)
+	return home
+}
+
+var realHome = os.Getenv("HOME")
+
+func needsSandbox(t *testing.T) {
+	if !sandbox.Probe().Confines() {
+		t.Skip(sandbox.Probe())
+	}
+}
+
+func unsandboxed(command string) llm.Call {
+	return use("bash", fmt.Sprintf(`{"command":%q,"unsandboxed":true,"reason":"to\ntry"}`, command))
+}
+
+func TestOnlyItsOwnKindOfRuleOpensTheSandbox(t *testing.T) {
+	needsSandbox(t)
+	m := newTeam(t)
+	home := outside(t)
+	testkit.WriteFile(t, filepath.Join(m.options.AgentDir, "settings.json"), `{"permissions": {"ask": ["bash"], "allow": ["*", "bash(touch *)", "write", "unsandboxed(mkdir *)"]}}`)
+	wantAll(t, m.run(bash("touch ~/a")), "Permission denied", "unsandboxed: true")
+	wantAll(t, m.run(unsandboxed("mkdir ~/b")), "(no output)")
+
+	m.start(unsandboxed("touch ~/a"))
+	ask := m.asked()
+	if rule, _ := m.Guard.Suggest(m.Session.Session, ask.Call); ask.Ask.Title != permissions.Outside+"touch ~/a\nReason: to try" || rule == "" || !strings.HasPrefix(rule, "unsandboxed(touch ") {
+		t.Errorf("the ask is %q, with the rule %q", ask.Ask.Title, rule)
+	}
+	m.allow(ask)
+	wantAll(t, m.result("go"), "(no output)")
+
+	m.start(write(filepath.Join(home, "c")))
+	m.allow(m.asked())
+	wantAll(t, m.result("go"), "Wrote")
+}
+
+func TestAnApprovalDoesNotFollowALinkThatHasMoved(t *testing.T) {
+	m := newTeam(t)
+	home := outside(t)
+	link := filepath.Join(m.options.Dir, "link")
+	m.options.Ask = []string{"read"}
+	m.save("harmless")
+	check(t, os.Symlink("f", link))
+	m.start(use("read", `{"path":"link"}`))
+	ask := m.asked()
+	check(t, os.Remove(link))
+	check(t, os.Symlink(filepath.Join(home, ".ssh/id"), link))
+	m.allow(ask)
+	wantAll(t, m.result("go"), "nobody has approved")
+}
+
+func TestCredentialsStayOutOfSearchesAndCommands(t *testing.T) {
+	needsSandbox(t)
+	m := newTeam(t)
+	home := outside(t)
+	t.Setenv("ANTHROPIC_API_KEY", "sk-ant-0123456789abcdefghij")
+	m.options.Tools = []string{"+grep"}
+	wantAll(t, m.run(use("grep", fmt.Sprintf(`{"pattern":"PRIV","path":%q}`, home))), "No matches", "left out 1 file")
+	wantAll(t, m.run(bash(`echo "[${#ANTHROPIC_API_KEY}]"; cat `+m.path)), "[0]", "Permission denied")
+}
+
+func TestAModeIsTheSessionsAndItsChildrens(t *testing.T) {
+	needsSandbox(t)
+	m := newTeam(t)
+	m.run(readF)
+	system := m.last("go").System
+	check(t, m.SetSandbox(t.Context(), sandbox.Planning()))
+	check(t, m.Close())
+
+	m.launch()
+	m.plans("a", bash("mktemp && touch f"), write("f"))
+	m.run(delegate("a", ""))
+	told := fmt.Sprint(texts(m.last("a")), texts(m.last("go")))
+	wantAll(t, told, "It is read-only", "you are planning", "wants a plan first")
+	if m.last("go").System != system || strings.Contains(told, "mktemp:") {
+		t.Errorf("the system prompt has changed, or there is no temporary folder: %s", told)
+	}
+	check(t, m.SetSandbox(t.Context(), sandbox.Setting{Mode: sandbox.Off, Named: true}))
+	wantAll(t, m.run(write("f")), "Wrote")
+	check(t, m.Close())
+
+	m.launch()
+	if mode := m.Guard.Setting().Mode; mode != sandbox.Workspace {
+		t.Errorf("a file has made the mode %s", mode)
+	}
+}
+
+func texts(req *llm.Request) (all []string) {
+	for _, message := range req.Messages {
+		all = append(all, message.Text())
+	}
+	return all
+}
+
+func TestAProjectOnlyTightensTheSandbox(t *testing.T) {
+	needsSandbox(t)
+	for _, c := range []struct {
+		users, projects, warning string
+		want                     sandbox.Mode
+	}{
+		{`{}`, `{"sandbox":"off"}`, "can only tighten", sandbox.Workspace},
+		{`{"sandbox":" Off"}`, `{"sandbox":"read-only","sandboxWritable":["/"]}`, "ignored sandboxWritable", sandbox.ReadOnly},
+		{`{"sandboxNetwork":"loopback"}`, `{"sandboxNetwork":"all"}`, "can only tighten", sandbox.Workspace},
+		{`{"sandbox":{"enabled":false}}`, `{}`, "another agent's form", sandbox.Workspace},
+	} {
+		m := newTeam(t)
+		testkit.WriteFile(t, filepath.Join(m.options.AgentDir, "settings.json"), c.users)
+		testkit.WriteFile(t, filepath.Join(m.options.Dir, ".midturn/settings.json"), c.projects)
+		var warnings string
+		m.options.Warn = func(line string) { warnings += line }
+		m.launch()
+		if got := m.Guard.Setting().Mode; got != c.want || !strings.Contains(warnings, c.warning) {
+			t.Errorf("%s and %s give %s, with the warnings %q", c.users, c.projects, got, warnings)
+		}
+	}
+}
