@@ -48,8 +48,9 @@ func TestOnlyItsOwnKindOfRuleOpensTheSandbox(t *testing.T) {
 
 	m.start(unsandboxed("touch ~/a"))
 	ask := m.asked()
-	if rule, _ := m.Guard.Suggest(m.Session.Session, ask.Call); ask.Ask.Title != permissions.Outside+"touch ~/a\nReason: to try" || rule == "" || !strings.HasPrefix(rule, "unsandboxed(touch ") {
-		t.Errorf("the ask is %q, with the rule %q", ask.Ask.Title, rule)
+	wantAll(t, fmt.Sprint(m.Guard.Suggest(m.Session.Session, ask.Call)), "unsandboxed(touch ")
+	if ask.Ask.Title != permissions.Outside+"touch ~/a\nReason: to try" {
+		t.Errorf("the ask is %q", ask.Ask.Title)
 	}
 	m.allow(ask)
 	wantAll(t, m.result("go"), "(no output)")
