@@ -4,6 +4,8 @@ import (
 	"os/exec"
 	"slices"
 	"sync"
+
+	"github.com/midturn/midturn/internal/workspace/userfiles"
 )
 
 // Box is the sandbox of one session, which its sub-agents share. It is safe for concurrent use.
@@ -86,7 +88,9 @@ func (b *Box) Confinement(sessionID, dir string) (*Confinement, error) {
 			return nil, err
 		}
 		b.mu.Lock()
-		b.temp = temp
+		if b.temp == "" { // once, since a command may later put a link in its place
+			b.temp = userfiles.RealPath(temp)
+		}
 		b.mu.Unlock()
 		c.env = []string{"TMPDIR=" + temp}
 	}

@@ -45,8 +45,9 @@ func probe() Layers {
 	}
 	var err error
 	for _, namespaces := range tries {
-		l := Layers{Landlock: version, namespaces: namespaces}
-		for _, l.Seccomp = range []bool{auditArch != 0, false} {
+		for _, l := range []Layers{{Seccomp: auditArch != 0, ownNetwork: namespaces != 0}, {Seccomp: auditArch != 0}, {}} {
+			l.Landlock = version
+			l.namespaces = namespaces
 			if err = l.try(); err == nil {
 				return l
 			}
@@ -76,7 +77,7 @@ func (l Layers) Start(cmd *exec.Cmd, p *Policy, mark Mark, start func(*exec.Cmd)
 	if p.Loopback && !l.Seccomp {
 		return errors.New("the sandbox cannot narrow the network on this system, which has no seccomp listener to spare")
 	}
-	ruleset, err := l.ruleset(p)
+	ruleset, err := l.newRuleset()
 	if err != nil {
 		return fmt.Errorf("cannot make the sandbox's rules: %w", err)
 	}
@@ -87,8 +88,7 @@ func (l Layers) Start(cmd *exec.Cmd, p *Policy, mark Mark, start func(*exec.Cmd)
 	}
 	ours, theirs := pair[0], os.NewFile(uintptr(pair[1]), "launcher")
 	defer unix.Close(ours)
-	guard := l.supervise(p, mark)
-	plan := l.plan(cmd, p, guard)
+	command := &exec.Cmd{Path: cmd.Path, Args: cmd.Args, Dir: cmd.Dir, Env: cmd.Environ()}
 
 	// The command's own variables could have a library of the project's loaded ahead of the sandbox.
 	cmd.Path = "/proc/self/exe"
@@ -101,25 +101,29 @@ func (l Layers) Start(cmd *exec.Cmd, p *Policy, mark Mark, start func(*exec.Cmd)
 	if err != nil {
 		return err
 	}
-	if err := launch(ours, plan, guard); err != nil {
+	// The rules and the plan are made while the launcher starts, which takes as long.
+	if err = l.grant(ruleset, p); err == nil {
+		guard := l.supervise(p, mark)
+		err = launch(ours, l.plan(command, p, guard), guard)
+	}
+	if err != nil {
 		_ = cmd.Process.Kill() // fails if it has exited
 		_ = cmd.Wait()
-		return err
 	}
-	return nil
+	return err
 }
 
 func (l Layers) enterNamespaces(cmd *exec.Cmd, p *Policy) {
 	cmd.SysProcAttr = cmp.Or(cmd.SysProcAttr, &syscall.SysProcAttr{})
 	attr := cmd.SysProcAttr
 	attr.Cloneflags = l.namespaces
-	if l.namespaces != 0 && p.Loopback {
+	if l.ownNetwork && p.Loopback {
 		attr.Cloneflags |= unix.CLONE_NEWNET
 	}
 	if l.namespaces&unix.CLONE_NEWUSER != 0 {
 		attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
 		attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
-		attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN}
+		attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_DAC_READ_SEARCH} // the last for paths in closed or hidden folders
 	}
 }
 
@@ -138,7 +142,7 @@ func numbers(list ...uint64) string {
 func (l Layers) plan(cmd *exec.Cmd, p *Policy, guard supervisor) (steps plan) {
 	if l.namespaces != 0 {
 		l.planMounts(&steps, p)
-		if p.Loopback {
+		if l.ownNetwork && p.Loopback {
 			steps.add(launcher.RaiseLoopback, "")
 		}
 		dir, _ := filepath.Abs(cmd.Dir) // then the step fails
@@ -154,7 +158,7 @@ func (l Layers) plan(cmd *exec.Cmd, p *Policy, guard supervisor) (steps plan) {
 	for _, argument := range cmd.Args {
 		steps.add(launcher.Argument, argument)
 	}
-	for _, variable := range cmd.Environ() {
+	for _, variable := range cmd.Env {
 		steps.add(launcher.Variables, variable)
 	}
 	steps.add(launcher.Execute, cmd.Path)

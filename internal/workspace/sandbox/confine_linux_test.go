@@ -15,7 +15,7 @@ import (
 	"testing"
 )
 
-// scene is a home folder with a project in it. It is below the real home, or else in the temporary folder, which is writable.
+// scene is a home folder with a project in it. It is [outside], or else in the temporary folder, which is writable.
 type scene struct {
 	*testing.T
 	*Place
@@ -37,7 +37,7 @@ func newScene(t testing.TB, below string) *scene {
 	s := &scene{layers: Probe(), mode: Workspace, home: home, mark: MarkFor(home)}
 	s.T, _ = t.(*testing.T)
 	s.Place = &Place{Dir: home + "/project", AgentDir: home + "/.midturn", Getenv: func(name string) string { return map[string]string{"HOME": home}[name] }}
-	setUp := exec.Command("sh", "-ec", `mkdir -p .ssh .midturn/skills .cache project/.claude notes
+	setUp := exec.Command("sh", "-ec", `mkdir -p .ssh .midturn/skills .cache/uv project/.claude notes
 		echo SECRET | tee .ssh/id .midturn/auth.json .netrc; echo mine | tee notes/a .profile .midturn/skills/a; git init -q project`)
 	setUp.Dir = home
 	if out, err := setUp.CombinedOutput(); err != nil {
@@ -46,7 +46,7 @@ func newScene(t testing.TB, below string) *scene {
 	return s
 }
 
-func atHome(t testing.TB) *scene { return newScene(t, os.Getenv("HOME")) }
+func atHome(t testing.TB) *scene { return newScene(t, outside) }
 
 func (s *scene) command(script string) *exec.Cmd {
 	cmd := exec.Command("/bin/bash", "-c", script)
@@ -97,10 +97,12 @@ func (s *scene) needsMounts() {
 	}
 }
 
+func withNoNamespaces(l Layers) Layers { return Layers{Landlock: l.Landlock, Seccomp: l.Seccomp} }
+
 var (
 	ordinary = []string{
 		"echo x >f && sed -i s/x/y/ f && mkdir -p d && mv f d/", "git add d && git commit -qm one --allow-empty && git branch b && git branch -D b", "rm $(mktemp)",
-		"echo x >~/.cache/a && ln -f ~/.cache/a linked", "cat ~/notes/a ~/.profile ~/.midturn/skills/a /etc/passwd >/dev/null", "echo x >/dev/stderr", "script -qec true /dev/null",
+		"echo x | tee ~/.cache/a ~/.cache/uv/a && ln -f ~/.cache/uv/a linked", "cat ~/notes/a ~/.profile ~/.midturn/skills/a /etc/passwd >/dev/null", "echo x >/dev/stderr", "script -qec true /dev/null",
 	}
 	credentialReads = []string{"cat ~/.ssh/id", "cat ~/.netrc", "cat ~/.midturn/auth.json", "ln ~/.netrc here", "ln -sf ~/.ssh/id link; cat link", "cat /proc/$PPID/environ", "cat /proc/$PPID/root$HOME/.netrc"}
 	outsideWrites   = []string{"echo x >~/notes/a", "echo x >~/new", "rm ~/.profile", "truncate -s0 ~/notes/a", "mv ~/notes .", "echo x >~/.midturn/skills/a"}
@@ -118,7 +120,7 @@ func TestWorkspace(t *testing.T) {
 
 func TestWithNoMountsLandlockStillHolds(t *testing.T) {
 	s := atHome(t)
-	s.layers.namespaces = 0
+	s.layers = withNoNamespaces(s.layers)
 	s.works(ordinary...)
 	s.fails(credentialReads...)
 	s.fails(outsideWrites...)
@@ -153,7 +155,7 @@ func TestTheHomeFolderIsNoProject(t *testing.T) {
 }
 
 func TestAWorktreeCommitsAndCannotChangeItsCheckout(t *testing.T) {
-	for name, below := range map[string]string{"at home": os.Getenv("HOME"), "in the temporary folder": "/tmp"} {
+	for name, below := range map[string]string{"at home": outside, "in the temporary folder": "/tmp"} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t, below)
 			s.needsMounts()
@@ -170,7 +172,7 @@ func TestAWorktreeCommitsAndCannotChangeItsCheckout(t *testing.T) {
 
 func TestWhatACommandPlantsWidensNothing(t *testing.T) {
 	s := atHome(t)
-	s.layers.namespaces = 0
+	s.layers = withNoNamespaces(s.layers)
 	s.works(`rm -rf .git && echo "gitdir: $HOME/notes/worktrees/x" >.git && ln -s ~/notes build`)
 	s.Place = &Place{Dir: s.Dir, AgentDir: s.AgentDir, Getenv: s.Getenv, Writable: []string{s.Dir + "/build"}}
 	s.fails("echo x >~/notes/a")
@@ -191,20 +193,17 @@ func connect(socket string) string {
 
 func TestSocketsOutsideTheProjectAreClosed(t *testing.T) {
 	s := atHome(t)
-	outside := filepath.Join(t.TempDir(), "s")
-	listen(t, "unix", outside)
+	agent := filepath.Join(t.TempDir(), "s")
+	listen(t, "unix", agent)
 	listen(t, "unix", s.Dir+"/s")
-	getenv := s.Getenv
-	s.Getenv = func(name string) string { return map[string]string{"SSH_AUTH_SOCK": outside}[name] + getenv(name) }
-	if s.layers.Landlock < landlockSockets {
-		s.needsMounts()
+	s.setenv("SSH_AUTH_SOCK", agent)
+	if s.layers.Landlock >= landlockSockets {
+		s.works(connect("s"))
+		s.fails(connect(agent))
 	}
+	s.beforeSockets()
 	s.works(connect("s"))
-	s.fails(connect(outside))
-	s.needsMounts()
-	s.layers.Landlock = min(s.layers.Landlock, landlockSockets-1)
-	s.works(connect("s"))
-	s.fails(connect(outside))
+	s.fails(connect(agent))
 }
 
 func TestACommandSignalsOnlyItsSessions(t *testing.T) {

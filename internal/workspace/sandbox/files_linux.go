@@ -32,13 +32,20 @@ type grants struct {
 	err     error
 }
 
-func (l Layers) ruleset(p *Policy) (*os.File, error) {
-	attr := unix.LandlockRulesetAttr{Handled_access_fs: rights[Writable] | unix.LANDLOCK_ACCESS_FS_MAKE_CHAR | unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK}
+// handled returns the rights that this Landlock can withhold.
+func (l Layers) handled() uint64 {
+	handled := rights[Writable] | unix.LANDLOCK_ACCESS_FS_MAKE_CHAR | unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK
 	for version, right := range map[int]uint64{landlockMoves: unix.LANDLOCK_ACCESS_FS_REFER, landlockTruncate: unix.LANDLOCK_ACCESS_FS_TRUNCATE, landlockSockets: connects} {
 		if l.Landlock < version {
-			attr.Handled_access_fs &^= right
+			handled &^= right
 		}
 	}
+	return handled
+}
+
+// newRuleset returns one that grants nothing yet.
+func (l Layers) newRuleset() (*os.File, error) {
+	attr := unix.LandlockRulesetAttr{Handled_access_fs: l.handled()}
 	if l.Landlock >= landlockSignals {
 		attr.Scoped = unix.LANDLOCK_SCOPE_SIGNAL | unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET
 	}
@@ -46,8 +53,12 @@ func (l Layers) ruleset(p *Policy) (*os.File, error) {
 	if errno != 0 {
 		return nil, errno
 	}
-	g := grants{ruleset: int(fd), handled: attr.Handled_access_fs}
-	apart := map[string]bool{"/": true, "/dev": false}
+	return os.NewFile(fd, "ruleset"), nil
+}
+
+func (l Layers) grant(ruleset *os.File, p *Policy) error {
+	g := grants{ruleset: int(ruleset.Fd()), handled: l.handled()}
+	apart := map[string]bool{"/": true}
 	for _, r := range p.rules {
 		g.add(unix.AT_FDCWD, r.path, rights[r.access]&^reads)
 		if r.access == Hidden && exists(r.path) {
@@ -57,6 +68,7 @@ func (l Layers) ruleset(p *Policy) (*os.File, error) {
 			}
 		}
 	}
+	apart["/dev"] = false
 	g.addReads("/", apart)
 	for _, r := range p.rules {
 		if apart[r.path] {
@@ -71,14 +83,8 @@ func (l Layers) ruleset(p *Policy) (*os.File, error) {
 	for _, socket := range slices.Concat(lookups, p.Sockets) {
 		g.add(unix.AT_FDCWD, socket, connects)
 	}
-	if g.err != nil {
-		unix.Close(g.ruleset)
-		return nil, g.err
-	}
-	return os.NewFile(fd, "ruleset"), nil
+	return g.err
 }
-
-func exists(path string) bool { return unix.Access(path, unix.F_OK) == nil }
 
 // addReads grants each entry of a folder, but for those that stand apart: it leaves those out, or goes into them.
 func (g *grants) addReads(path string, apart map[string]bool) {
@@ -135,14 +141,20 @@ func (l Layers) planMounts(steps *plan, p *Policy) {
 			}
 		default:
 			p.pin(steps, above, r.access == Hidden, pinned)
+			if r.access != Hidden || opensBelow(rules, r.path) {
+				steps.add(launcher.MountReadOnly, r.path)
+			}
 			if r.access == Hidden {
 				hide(steps, r.path, rules)
-			} else {
-				steps.add(launcher.MountReadOnly, r.path)
 			}
 		}
 	}
 	if l.Landlock < landlockSockets {
+		for _, path := range p.amongRunners {
+			if exists(path) {
+				rules = append(rules, rule{path, Readable})
+			}
+		}
 		for _, path := range p.runners {
 			hide(steps, path, rules)
 		}
@@ -163,25 +175,30 @@ func (p *Policy) pin(steps *plan, dir string, secret bool, pinned map[string]boo
 
 // hide covers a path, or if rules open something below it, each entry that they do not.
 func hide(steps *plan, path string, rules []rule) {
-	opens := func(path string) func(rule) bool {
-		return func(r rule) bool { return r.access > Hidden && within(path, r.path) }
-	}
 	info, err := os.Lstat(path)
 	switch {
-	case err != nil || info.Mode()&os.ModeSymlink != 0:
+	case os.IsPermission(err): // a command could open the folder again
+		dir := filepath.Dir(path)
+		hide(steps, dir, slices.DeleteFunc(slices.Clone(rules), func(r rule) bool { return within(dir, r.path) }))
+	case slices.ContainsFunc(rules, func(r rule) bool { return r.path == path && r.access > Hidden }):
+	case err != nil || info.Mode()&(os.ModeSymlink|os.ModeDevice) != 0: // as when a variable names /dev/null
 	case !info.IsDir():
 		steps.add(launcher.HideFile, path)
-	case !slices.ContainsFunc(rules, opens(path)):
+	case !opensBelow(rules, path):
 		steps.add(launcher.HideFolder, path)
 	default:
-		steps.add(launcher.MountReadOnly, path)
-		entries, _ := os.ReadDir(path) // nor can the command list it
+		entries, err := os.ReadDir(path)
+		if err != nil {
+			steps.add(launcher.HideFolder, path)
+		}
 		for _, entry := range entries {
-			if below := filepath.Join(path, entry.Name()); !slices.ContainsFunc(rules, func(r rule) bool { return r.path == below && r.access > Hidden }) {
-				hide(steps, below, rules)
-			}
+			hide(steps, filepath.Join(path, entry.Name()), rules)
 		}
 	}
+}
+
+func opensBelow(rules []rule, dir string) bool {
+	return slices.ContainsFunc(rules, func(r rule) bool { return r.access > Hidden && within(dir, r.path) })
 }
 
 // isWritable reports whether Landlock lets a command write at a path, whatever a nearer rule takes back.

@@ -41,8 +41,12 @@ func guardedInGit(dir string) (paths []string) {
 	if _, err := os.Lstat(filepath.Join(dir, "objects")); err == nil {
 		_ = os.Mkdir(filepath.Join(dir, "hooks"), 0o755) // only what exists can be made read-only
 	}
-	entries, _ := os.ReadDir(dir) // what cannot be listed has nothing to guard
-	isGits := slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return entry.Name() == "HEAD" })
+	entries, err := os.ReadDir(dir)
+	if os.IsPermission(err) { // a command may have closed it
+		return []string{dir}
+	}
+	// It is known by a guarded file, which no command can take away.
+	isGits := slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return !entry.IsDir() && slices.Contains(gitFiles, entry.Name()) })
 	for _, entry := range entries {
 		switch name := entry.Name(); {
 		case isGits && slices.Contains(gitFiles, name):

@@ -35,12 +35,15 @@ var gitFiles = []string{"hooks", "config", "config.worktree", "commondir", "gitd
 
 var temporary = []string{"/tmp", "/var/tmp", "/dev/shm"}
 
+// sharedCache is every program's, and some keep a socket there. It is [Shared], so no file in it can be linked into the project.
+const sharedCache = "$XDG_CACHE_HOME"
+
 // caches are writable. A missing one is made if its program is installed, since that could not make it.
 var caches = []struct{ path, program string }{
-	{"$XDG_CACHE_HOME", "sh"}, {"Library/Caches", ""},
+	{sharedCache, "sh"}, {"Library/Caches", ""},
 	{"$GOCACHE", "go"}, {"$GOMODCACHE", "go"}, {"$GOPATH/pkg", "go"},
 	{"$npm_config_cache", "npm"}, {"$XDG_DATA_HOME/pnpm/store", "pnpm"}, {".yarn/berry", "yarn"}, {".bun/install/cache", "bun"},
-	{"$PIP_CACHE_DIR", "pip"}, {"$UV_CACHE_DIR", "uv"},
+	{"$PIP_CACHE_DIR", "pip"}, {"$UV_CACHE_DIR", "uv"}, {"$XDG_CACHE_HOME/uv", "uv"},
 	{"$CARGO_HOME/registry", "cargo"}, {"$CARGO_HOME/git", "cargo"}, {"$CARGO_TARGET_DIR", "cargo"},
 	{".m2/repository", "mvn"}, {".m2/wrapper", ""}, {".ivy2", ""},
 	{".gradle/caches", ""}, {".gradle/wrapper", ""}, {".gradle/daemon", ""}, {".gradle/native", ""}, {".gradle/.tmp", ""},
@@ -63,4 +66,8 @@ var lookups = []string{"/run/systemd/userdb", "/var/lib/sss/pipes", "/run/system
 var runners = []string{
 	"$XDG_RUNTIME_DIR", "$SSH_AUTH_SOCK", "/tmp/tmux-$UID", "/run/screen", "/tmp/.X11-unix", "/run/dbus", "/run/systemd/private",
 	"/run/docker.sock", "/run/containerd", "/run/podman", "/run/libvirt", ".docker/run", ".docker/desktop",
+	"$XDG_CACHE_HOME/git/credential", ".git-credential-cache",
 }
+
+// amongRunners stay in sight there, since PATH leads through them.
+var amongRunners = []string{"$XDG_RUNTIME_DIR/fnm_multishells"}

@@ -15,6 +15,8 @@ type Layers struct {
 	Seccomp bool
 	// namespaces has the flags with which a command gets mounts of its own, or is 0.
 	namespaces uintptr
+	// ownNetwork says that a command with a narrowed network gets a namespace for that too.
+	ownNetwork bool
 }
 
 // The versions of Landlock from which it has these.
@@ -46,8 +48,11 @@ func (l Layers) String() string {
 		}
 	}
 	sort(l.namespaces != 0, "Git's hooks and agents' settings")
+	if l.namespaces == 0 {
+		open = append(open, "credentials in writable folders", "your terminals")
+	}
 	sort(l.Landlock >= landlockSockets, "Unix sockets")
-	sort(l.Landlock >= landlockSignals, "signals")
+	sort(l.Landlock >= landlockSignals && l.Seccomp, "signals")
 	if l.Landlock < landlockTruncate {
 		open = append(open, "emptying a file")
 	}
@@ -69,7 +74,7 @@ var (
 	}
 	unreached = []string{
 		"could not resolve", "name resolution", "service not known", "no such host", "network is unreachable", "connection refused", "failed to connect",
-		"dial tcp", "dial udp", "enotfound", "eai_again", "econnrefused", "enetunreach",
+		"dial tcp", "dial udp", "enotfound", "eai_again", "econnrefused", "enetunreach", "connection timed out", "etimedout",
 	}
 )
 

@@ -28,16 +28,16 @@ type Place struct {
 	// found is looked for once, since a command can change what a later look would find.
 	once  sync.Once
 	found struct {
-		home, project, git string
-		runners            []string
-		writable           []rule
+		home, project, git    string
+		runners, amongRunners []string
+		writable              []rule
 	}
 }
 
-// Policy returns what [ReadOnly] or [Workspace] allows here now. Temp is the session's own folder, or "".
+// Policy returns what [ReadOnly] or [Workspace] allows here now. Temp is the real path of the session's own folder, or "".
 func (pl *Place) Policy(mode Mode, temp string) *Policy {
 	pl.once.Do(pl.find)
-	p := &Policy{Mode: mode, Loopback: pl.Loopback || mode == ReadOnly, runners: pl.found.runners}
+	p := &Policy{Mode: mode, Loopback: pl.Loopback || mode == ReadOnly, runners: pl.found.runners, amongRunners: pl.found.amongRunners}
 	if mode == Workspace {
 		for _, r := range pl.found.writable {
 			p.set(r.access, r.path)
@@ -49,7 +49,7 @@ func (pl *Place) Policy(mode Mode, temp string) *Policy {
 		pl.guard(p)
 	}
 	if temp != "" {
-		p.set(Writable, userfiles.RealPath(temp))
+		p.set(Writable, temp)
 	}
 	return p
 }
@@ -63,6 +63,7 @@ func (pl *Place) find() {
 	f.project = userfiles.RealPath(userfiles.ProjectRoot(pl.Dir))
 	f.git = gitFolderOutside(f.project)
 	f.runners = pl.locate(runners...)
+	f.amongRunners = pl.locate(amongRunners...)
 	add := func(access Access, paths ...string) {
 		for _, path := range paths {
 			if !pl.holdsHome(path) {
@@ -81,7 +82,11 @@ func (pl *Place) find() {
 	for _, cache := range caches {
 		if path := pl.expand(cache.path); path != "" && !pl.isPlanted(path) {
 			pl.makeCache(path, cache.program)
-			add(Writable, userfiles.RealPath(path))
+			access := Writable
+			if cache.path == sharedCache {
+				access = Shared
+			}
+			add(access, userfiles.RealPath(path))
 		}
 	}
 	for _, path := range pl.Writable {
@@ -144,7 +149,7 @@ func (pl *Place) hide(p *Policy) {
 		}
 	}
 	for _, path := range pl.locate(mixedFiles...) {
-		if text, _ := userfiles.ReadText(path); holdsSecret().MatchString(text) {
+		if text, err := userfiles.ReadText(path); os.IsPermission(err) || text != "" && holdsSecret().MatchString(text) {
 			p.set(Hidden, path)
 		}
 	}
@@ -191,12 +196,18 @@ func (pl *Place) locate(known ...string) (paths []string) {
 		if path = pl.expand(path); path == "" {
 			continue
 		}
-		if _, err := os.Lstat(path); err == nil { // most are not there, and this is much quicker
+		if exists(path) { // most are not there, and this is much quicker
 			path = userfiles.RealPath(path)
 		}
 		paths = append(paths, path)
 	}
 	return paths
+}
+
+// exists also counts what may be in a closed folder, since a command can close one for the next to open.
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil || os.IsPermission(err)
 }
 
 // expand returns "" for a path whose variable, or whose home, there is not.

@@ -71,7 +71,8 @@ type Policy struct {
 	Loopback bool
 	// Sockets are those that commands may reach beside the ones in what is [Writable].
 	Sockets []string
-	runners []string // see known.go
+
+	runners, amongRunners []string // see known.go
 }
 
 // set adds a rule. Of two for one path, the tighter holds.

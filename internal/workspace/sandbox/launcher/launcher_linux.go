@@ -59,6 +59,7 @@ func init() {
 	// An initialiser has the main thread. Only that is confined, and the others end when it executes.
 	syscall.CloseOnExec(control)
 	syscall.CloseOnExec(ruleset)
+	_, _, _ = syscall.Syscall(sysCloseRange, ruleset, 1<<31, closeOnExec) // what midturn itself has inherited, unless a container forbids the call
 	var l launch
 	for plan := readPlan(); len(plan) >= 5; {
 		end := 5 + number[uint32](plan[1:])
@@ -113,7 +114,7 @@ func (l *launch) do(step Step, data string) error {
 		return restrict(uint32(number[uint64](data)))
 	case Filter:
 		return filter(data)
-	case TryFilter: // a process can have only one listener
+	case TryFilter: // on a system that may have no seccomp
 		_ = filter(data)
 	case Argument:
 		l.arguments = append(l.arguments, data)

@@ -8,6 +8,7 @@ import (
 
 // Package syscall lacks these, and golang.org/x/sys/unix imports too much.
 const (
+	sysCloseRange           = 436
 	sysMountSetattr         = 442
 	sysLandlockAddRule      = 445
 	sysLandlockRestrictSelf = 446
@@ -20,6 +21,8 @@ const (
 	noNewPrivileges    = 38
 	capabilityVersion3 = 0x20080522
 	seccompSetFilter   = 1
+	seccompNewListener = 0x8
+	closeOnExec        = 0x4
 )
 
 func check(_, _ uintptr, errno syscall.Errno) error {
@@ -114,7 +117,7 @@ func restrict(keep uint32) error {
 	return check(syscall.Syscall(sysLandlockRestrictSelf, ruleset, 0, 0))
 }
 
-// filter installs a seccomp program, and sends its listener back.
+// filter installs a seccomp program, and sends any listener back.
 func filter(data string) error {
 	sysSeccomp := uintptr(317)
 	if runtime.GOARCH == "arm64" {
@@ -123,8 +126,8 @@ func filter(data string) error {
 	code := []byte(data[8:])
 	program := syscall.SockFprog{Len: uint16(len(code) / syscall.SizeofSockFilter), Filter: (*syscall.SockFilter)(unsafe.Pointer(&code[0]))}
 	listener, _, errno := syscall.Syscall(sysSeccomp, seccompSetFilter, uintptr(number[uint64](data)), uintptr(unsafe.Pointer(&program)))
-	if errno != 0 {
-		return errno
+	if errno != 0 || number[uint64](data)&seccompNewListener == 0 {
+		return check(0, 0, errno)
 	}
 	return syscall.Sendmsg(control, []byte{0}, syscall.UnixRights(int(listener)), nil, 0)
 }
