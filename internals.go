@@ -1,6 +1,7 @@
 package midturn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -72,6 +73,16 @@ func (s *Session) atRestLocked(butDetached bool) bool {
 		return wd.session != nil && (!wd.session.atRestLocked(butDetached) || wd.session.store.UnsavedLocked() != nil)
 	}
 	return (s.runner.Phase == run.Idle || s.runner.waitingLocked()) && s.state.Calls.Count(runs) == 0 && !slices.ContainsFunc(s.children.wards, stirs)
+}
+
+// Unsaved is [store.Store.Unsaved] for the whole tree. Unlike CheckClose, it never waits for a disk.
+func (s internals) Unsaved() (err error) {
+	s.store.Lock()
+	defer s.store.Unlock()
+	for _, member := range s.treeLocked() {
+		err = cmp.Or(err, member.store.UnsavedLocked())
+	}
+	return err
 }
 
 // CheckClose is [store.Store.CheckClose] for the whole tree.

@@ -77,6 +77,7 @@ func (w *Workspace) newBox(setting sandbox.Setting, owner *shell.Owner, file str
 		}
 		return place
 	}
+	box.Set(w.settingAfter(transcript.Scope{})) // for the end of a plan that began in another launch
 	box.Set(setting)
 	return box
 }

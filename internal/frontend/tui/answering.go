@@ -6,30 +6,35 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/frontend/tui/editor"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
+	"github.com/midturn/midturn/internal/workspace/permissions"
 )
 
 // answering is the mode in which the user has turned to an ask. It outlives the ask, so that a key meant for that one never hits another.
 type answering struct {
 	ui     *ui
 	ask    *ask
-	at     int            // the selected option, or -1
-	reveal bool           // it has yet to be scrolled into view
-	field  *editor.Editor // takes the editor's place while that option's text is written
+	at     int               // the selected option, or -1
+	reveal bool              // it has yet to be scrolled into view
+	byKey  bool              // an option's key gives it
+	field  *editor.Editor    // takes the editor's place while that option's text is written
+	grant  permissions.Grant // that of the option which was chosen
 }
 
 // turnToAsk gives the keys to the ask in view. Nothing is selected, so a stray Tab and Enter answer nothing.
+// Within a draft, Tab may have been meant to complete a word. So there a digit is text, and only the arrows choose.
 func turnToAsk(u *ui) {
 	o := u.session.asks
 	if o.shown == nil {
 		u.problem = "nothing waits for an answer"
 		return
 	}
-	u.modes.push(&answering{ui: u, ask: cmp.Or(o.lost, o.shown), at: -1})
+	u.modes.push(&answering{ui: u, ask: cmp.Or(o.lost, o.shown), at: -1, byKey: u.composer.editor.Empty()})
 	if o.lost == nil {
 		u.session.root().doFirst(o.shown.loadForecast()) // files and rules may have changed while it waited
 	}
@@ -39,8 +44,12 @@ func turnToAsk(u *ui) {
 func (a *answering) press(k key) bool {
 	u := a.ui
 	o := u.session.asks
-	switch options := a.ask.options(); {
+	options := a.ask.options()
+	keyed := slices.IndexFunc(options, func(o option) bool { return o.key == k.text && k.text != "" && k.name != paste })
+	switch {
 	case o.scroll(k):
+	case a.editsRule():
+		a.pressInRule(k)
 	case a.field != nil:
 		a.pressInField(k)
 	case k.closes():
@@ -61,14 +70,64 @@ func (a *answering) press(k key) bool {
 	case k.name == "up":
 		a.at = (max(a.at, 0) + len(options) - 1) % len(options)
 		a.reveal = true
-	case k.name != "enter" || a.at < 0:
+	case a.byKey && keyed >= 0:
+		a.at = keyed
+		a.choose(options[a.at])
+	case k.name == "enter" && a.at >= 0:
+		a.choose(options[a.at])
+	default:
 		return false
-	case options[a.at].prompt != "" && o.waits(a.ask):
+	}
+	return true
+}
+
+func (a *answering) choose(o option) {
+	a.grant = o.grant
+	switch {
+	case o.prompt != "" && a.ui.session.asks.waits(a.ask):
 		a.field = new(editor.Editor)
+		a.field.Type(o.grant.Rule)
+	case o.grant.Rule != "":
+		a.addRule()
 	default:
 		a.give(editor.Draft{})
 	}
-	return true
+}
+
+func (a *answering) editsRule() bool { return a.field != nil && a.grant.Wide }
+
+// pressInRule keeps the rule out of the history, since it is nothing to send.
+func (a *answering) pressInRule(k key) {
+	switch {
+	case k.closes():
+		a.field = nil
+	case k.name == "tab" && a.maySave():
+		a.grant.ForSession = !a.grant.ForSession
+	case k.name == "enter":
+		a.grant.Rule = strings.TrimSpace(a.field.Draft().Text)
+		a.addRule()
+	default:
+		k.edit(a.field)
+	}
+}
+
+func (a *answering) maySave() bool { return !a.ask.options()[a.at].grant.ForSession }
+
+// addRule comes before the answer, so that the calls that follow find the rule. If it is refused, the user keeps their place.
+func (a *answering) addRule() {
+	u := a.ui
+	if !u.session.asks.waits(a.ask) {
+		a.give(editor.Draft{})
+		return
+	}
+	call := a.ask.RunningCall
+	grant := a.grant
+	u.session.root().doFirst(func(_ context.Context, s link) result {
+		if err := s.root.Grant(call, grant); err != nil {
+			return result{err: err}
+		}
+		return result{note: "Allowed " + span(grant) + ": " + grant.Rule, then: func() { a.give(editor.Draft{}) }}
+	})
 }
 
 func (a *answering) pagerTitle() string {
@@ -110,16 +169,7 @@ func (a *answering) give(written editor.Draft) {
 	id := a.ask.Call.ID
 	a.ask.answered = true
 	u.session.root().do(func(ctx context.Context, s link) (r result) {
-		var err error
-		if chosen.rule != "" { // first, so that the calls that follow this one find it
-			if err = s.root.Guard.Save(chosen.rule); err == nil {
-				r.note = "Allowed from now on in this project: " + chosen.rule
-			}
-		}
-		if err == nil {
-			err = s.answer(ctx, id, chosen.verdict, cmp.Or(chosen.text, written.Text))
-		}
-		switch {
+		switch err := s.answer(ctx, id, chosen.verdict, cmp.Or(chosen.text, written.Text)); {
 		case err == nil:
 			return r
 		case errors.Is(err, midturn.ErrNotOpen), errors.Is(err, midturn.ErrConflict):
@@ -136,6 +186,10 @@ func (a *answering) give(written editor.Draft) {
 func (a *answering) hints(time.Time) []hint {
 	o := a.ui.session.asks
 	switch {
+	case a.editsRule() && a.maySave():
+		return []hint{{"enter", "allow"}, {"tab", span(permissions.Grant{ForSession: !a.grant.ForSession})}, {"esc", "back"}}
+	case a.editsRule():
+		return []hint{{"enter", "allow"}, {"esc", "back"}}
 	case a.field != nil && a.ask.Ask.Kind == midturn.ForApproval:
 		return []hint{{"enter", "deny"}, {"esc", "back"}}
 	case a.field != nil:
@@ -146,6 +200,9 @@ func (a *answering) hints(time.Time) []hint {
 		return []hint{{"That one no longer waits.", ""}, {"esc", "back"}}
 	}
 	hints := []hint{{"↓↑", "choose"}}
+	if a.byKey {
+		hints = append([]hint{{"a number", "answers"}}, hints...)
+	}
 	if a.at >= 0 {
 		hints = append(hints, hint{"enter", "confirm"})
 	}
@@ -160,7 +217,11 @@ func (a *answering) show(v *scene) {
 	if v.dim = a.field == nil; !v.dim {
 		v.editor = a.field
 		v.addressee = ""
-		v.label = text.Bold.Paint(a.ask.options()[a.at].prompt)
+		label := a.ask.options()[a.at].prompt
+		if a.editsRule() {
+			label += ", " + span(a.grant)
+		}
+		v.label = text.Bold.Paint(label)
 		if a.ask.named(a.ui.session) {
 			v.addressee = a.ask.asker.short()
 		}
@@ -168,7 +229,7 @@ func (a *answering) show(v *scene) {
 }
 
 func (a *answering) unsent() unsent {
-	if a.field == nil {
+	if a.field == nil || a.editsRule() {
 		return unsent{}
 	}
 	return unsent{a.field.Snapshot(), a.ask.asker}

@@ -8,10 +8,10 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/asks"
-	"github.com/midturn/midturn/internal/base/textx"
 	"github.com/midturn/midturn/internal/frontend/tui/chat"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
 	"github.com/midturn/midturn/internal/wire"
+	"github.com/midturn/midturn/internal/workspace/permissions"
 	"github.com/midturn/midturn/internal/workspace/tools"
 )
 
@@ -31,42 +31,10 @@ type ask struct {
 
 // forecast is what the user's files add to an approval.
 type forecast struct {
-	ready bool
-	rule  string // that would stop the ask
-	diff  string
-	err   error // why there is no diff
-}
-
-// option is one way to answer an ask.
-type option struct {
-	label   string
-	verdict verdict
-	text    string // goes with the verdict
-	prompt  string // asks the user for that text first
-	rule    string // is saved first
-}
-
-type verdict int
-
-const (
-	allow verdict = iota
-	deny
-	giveResult
-	giveNone
-)
-
-func (a *ask) options() (options []option) {
-	if a.Ask.Kind != midturn.ForApproval {
-		for _, label := range a.Ask.Options {
-			options = append(options, option{label: label, verdict: giveResult, text: label})
-		}
-		return append(options, option{label: "Write an answer", verdict: giveResult, prompt: "Your answer"}, option{label: "Give no answer", verdict: giveNone})
-	}
-	options = []option{{label: "Allow once", verdict: allow}}
-	if a.forecast.rule != "" {
-		options = append(options, option{label: "Allow from now on in this project:", verdict: allow, rule: a.forecast.rule})
-	}
-	return append(options, option{label: "Deny", verdict: deny}, option{label: "Deny, and say why", verdict: deny, prompt: "Why not?"})
+	ready  bool
+	grants []permissions.Grant // each would stop the ask
+	diff   string
+	err    error // why there is no diff
 }
 
 // openAsks is a tree's asks, and the user's place among them.
@@ -125,7 +93,7 @@ func (a *ask) loadForecast() action {
 	call := a.RunningCall
 	return func(ctx context.Context, s link) result {
 		s.ticket.Done()
-		f := forecast{ready: true, rule: s.root.RuleFor(call)}
+		f := forecast{ready: true, grants: s.root.Grants(call)}
 		if call.Ask.Kind == midturn.ForApproval {
 			f.diff, f.err = s.preview(ctx, call)
 		}
@@ -159,7 +127,7 @@ func (o *openAsks) draw(s *session, place *answering, width, room int) []string 
 	}
 	if a.drawnWidth != width {
 		a.rows = a.describe(width)
-		a.resting, _, _ = a.optionRows(width, false, -1)
+		a.resting, _, _ = a.optionRows(width, nil)
 		a.drawnWidth = width
 	}
 	const frameRows = 2
@@ -168,7 +136,7 @@ func (o *openAsks) draw(s *session, place *answering, width, room int) []string 
 	a.resize(room-frameRows, total)
 	if place != nil && place.ask == a {
 		var from, to int
-		options, from, to = a.optionRows(width, true, place.at) // as many rows as at rest
+		options, from, to = a.optionRows(width, place) // as many rows as at rest
 		if place.reveal {
 			a.top = min(max(a.top, len(a.rows)+to-a.page), len(a.rows)+from)
 			place.reveal = false
@@ -190,6 +158,8 @@ func (o *openAsks) draw(s *session, place *answering, width, room int) []string 
 func (o *openAsks) heading(s *session, a *ask, width int) string {
 	heading := "Allow this?"
 	switch {
+	case a.leaves():
+		heading = "Allow this outside the sandbox?"
 	case a.isQuestion():
 		heading = "A question for you"
 	case a.Ask.Kind == midturn.ForResult:
@@ -223,9 +193,21 @@ func (a *ask) isQuestion() bool {
 	return a.Ask.Kind == midturn.ForResult && a.Call.Name == asks.UserTool
 }
 
+// leaves reports whether its approval would let the call out of the sandbox.
+func (a *ask) leaves() bool {
+	if a.Ask.Kind != midturn.ForApproval || !strings.HasPrefix(a.Ask.Title, permissions.Outside) {
+		return false
+	}
+	if tools.KindOfSubject(a.Call.Name) != tools.CommandSubject {
+		return true
+	}
+	_, leaves := tools.LeavesSandbox(a.Call) // else the command itself begins with those words
+	return leaves
+}
+
 // whole draws all that is asked and offered.
 func (a *ask) whole(width int) []string {
-	options, _, _ := a.optionRows(width, true, -1)
+	options, _, _ := a.optionRows(width, &answering{at: -1})
 	return slices.Concat(a.describe(width), options)
 }
 
@@ -234,21 +216,29 @@ func (a *ask) describe(width int) []string {
 	if a.isQuestion() {
 		return text.Plain.Wrap(width, a.Ask.Title)
 	}
+	asked := a.Ask.Title
+	if a.leaves() { // the heading says so
+		asked = strings.TrimPrefix(asked, permissions.Outside)
+	}
 	// What a rule asks is named by its command or its arguments, which need not be said twice.
 	title := func(repeated string) []string {
-		if a.Ask.Title == repeated {
+		if asked == repeated {
 			return nil
 		}
-		return text.Bold.Exact(width, strings.TrimPrefix(a.Ask.Title, repeated+"\n"))
+		return text.Bold.Exact(width, strings.TrimPrefix(asked, repeated+"\n"))
 	}
 	call := a.Call.Name + " " + string(a.Call.Arguments)
 	subject, err := tools.Subject("", a.Call)
 	switch f := a.forecast; {
 	case err == nil && tools.KindOfSubject(a.Call.Name) == tools.CommandSubject:
-		return append(title(subject), text.Hang(text.Bold.Paint("$ "), text.Plain.Exact(width-2, subject))...)
+		command := text.Hang(text.Bold.Paint("$ "), text.Plain.Exact(width-2, subject))
+		if a.leaves() { // what would run comes before what the model says of it
+			return slices.Concat(command, []string{""}, text.Plain.Exact(width, strings.TrimPrefix(asked, subject+"\n")))
+		}
+		return append(title(subject), command...)
 	case f.diff != "":
 		var rows []string
-		if !strings.HasPrefix(a.Ask.Title, a.Call.Name+" "+subject) { // a hook's title need not name the file
+		if !strings.HasPrefix(asked, a.Call.Name+" "+subject) { // a hook's title need not name the file
 			rows = text.Plain.Exact(width, a.Call.Name+" "+subject)
 		}
 		return slices.Concat(title(call), rows, chat.ExactDiff(f.diff, width))
@@ -258,25 +248,4 @@ func (a *ask) describe(width int) []string {
 		return title(call)
 	}
 	return append(title(call), text.Plain.Exact(width, call)...)
-}
-
-// optionRows draws the options, grey unless the user has turned to them. The one at index at fills rows[from:to].
-func (a *ask) optionRows(width int, turned bool, at int) (rows []string, from, to int) {
-	rows = []string{""}
-	for i, o := range a.options() {
-		mark := "· "
-		style := text.Grey
-		if i == at {
-			mark = "▸ "
-			style = text.Blue.With(text.Bold)
-			from = len(rows)
-		} else if turned {
-			style = text.Plain
-		}
-		rows = append(rows, text.Hang(style.Paint(mark), append(style.Wrap(width-2, textx.Visible(o.label)+"\n"), style.Exact(width-2, o.rule)...))...)
-		if i == at {
-			to = len(rows)
-		}
-	}
-	return rows, from, to
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/textx"
+	"github.com/midturn/midturn/internal/frontend/tui/editor"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
 	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/internal/workspace"
@@ -33,8 +34,9 @@ type command struct {
 	// offers completes its argument, where that is no path.
 	offers offers
 
-	// One of these is set.
+	// One of these is set. Only a command with a task gets the draft's images.
 	sends midturn.Behavior
+	task  func(u *ui, d editor.Draft)
 	run   func(u *ui, args string)
 }
 
@@ -60,6 +62,10 @@ func builtins() []command {
 		{name: "stop", about: "Stop the run and its jobs, and take the queue back", run: plain(func(u *ui) { u.session.stop(stopRun) })},
 		{name: "pause", about: "Stop after this turn and hold the queue", run: does(pauseRun)},
 		{name: "continue", about: "Resume a held queue", run: does(resumeRun)},
+		{name: "plan", takes: "[TEXT]", about: "Have it propose, and change nothing until you accept", main: true, task: plan},
+		{name: "sandbox", takes: "[MODE]", about: "Choose read-only, workspace or off", offers: modeNames, run: chooseSandbox},
+		{name: "permissions", about: "List the rules, and remove one", run: plain(listRules)},
+		{name: "status", about: "Show the session, and what the sandbox guards", run: plain(showStatus)},
 		{name: "model", takes: "[NAME]", about: "Choose the model", main: true, offers: modelNames, run: chooseModel},
 		{name: "settings", about: "Change the queue modes, thinking and more", main: true, run: plain(openSettings)},
 		{name: "image", takes: "PATH", about: "Attach an image", run: func(u *ui, path string) { attach(u.session, u.composer.editor, unquote(path), "") }},
@@ -128,7 +134,8 @@ func firstWord(s string) string {
 
 func (c command) needsArguments() bool { return c.takes != "" && c.takes[0] != '[' }
 
-func (c command) call(u *ui, args string) error {
+func (c command) call(u *ui, d editor.Draft) error {
+	args := d.Text
 	switch state := u.session.state; {
 	case c.main && u.session.parent != nil:
 		return errOnlyMain("/" + c.name)
@@ -139,7 +146,11 @@ func (c command) call(u *ui, args string) error {
 	case args == "" && c.needsArguments():
 		return fmt.Errorf("something is missing: /%s %s", c.name, c.takes)
 	}
-	c.run(u, args)
+	if c.task != nil {
+		c.task(u, d)
+	} else {
+		c.run(u, args)
+	}
 	return nil
 }
 
@@ -182,7 +193,7 @@ func keyHelp() []hint {
 		{"enter", "Send. While the agent works, steer: it is delivered after the current tools"},
 		{"alt+enter, ctrl+q", "Queue a follow-up: it is delivered when the task is done"},
 		{"ctrl+s", "Send now; with an empty editor, what is queued. Running tools go on as jobs"},
-		{"tab", "Turn to an approval or a question; with none, complete a path or an argument"},
+		{"tab", "Turn to an approval, a question or a plan; with none, complete a path or an argument"},
 		{"ctrl+x", "Let the running tools go on as jobs; ctrl+b too, in an empty editor"},
 		{"alt+↑, ctrl+t", "Take the queue back into the editor; the run goes on"},
 		{"esc", "Stop the run and its jobs, and take the queue back. Twice when idle: rewind"},

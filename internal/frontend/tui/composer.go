@@ -52,6 +52,8 @@ func (c *composer) press(k key) bool {
 		s.do(resumeRun)
 	case k.name == "tab" && s.asks.shown != nil:
 		turnToAsk(u)
+	case k.name == "tab" && s.hasPlan() && c.editor.Empty():
+		turnToPlan(u)
 	case directions[k.name] != 0:
 		c.vertical(k)
 	case k.name == "ctrl+d" && c.editor.Empty():
@@ -122,8 +124,10 @@ func (c *composer) dispatch(d editor.Draft, opening string, behavior midturn.Beh
 	switch cmd, isCommand := findCommand(opening); {
 	case isCommand && cmd.sends != "":
 		return c.sendAs(cmd, editor.Draft{Text: strings.TrimPrefix(args, " "), Images: d.Images})
+	case isCommand && cmd.task != nil:
+		return cmd.call(c.ui, editor.Draft{Text: strings.TrimSpace(args), Images: d.Images})
 	case isCommand:
-		err = cmd.call(c.ui, strings.TrimSpace(args))
+		err = cmd.call(c.ui, editor.Draft{Text: strings.TrimSpace(args)})
 	case strings.HasPrefix(opening, "!"):
 		err = c.ui.session.runShell(d.Text)
 	case unknownCommand(c.ui.session.workspace, opening):
@@ -204,6 +208,8 @@ func (c *composer) hints(now time.Time) []hint {
 	hints := slices.Concat(c.sendHints(), c.escapeHints(now), c.agentHints())
 	if s.asks.shown != nil {
 		hints = append([]hint{{text.Amber.With(text.Bold).Paint("tab"), "answer"}}, hints...)
+	} else if s.hasPlan() && c.editor.Empty() {
+		hints = append([]hint{{text.Amber.With(text.Bold).Paint("tab"), "accept the plan"}}, hints...)
 	}
 	const slow = 2 * time.Second // the hints would flicker with quick calls
 	if calls := s.log.Running(); len(calls) > 0 && now.Sub(calls[0].Started) > slow {

@@ -109,7 +109,7 @@ func (f *feed) next() news {
 }
 
 func (f *feed) status(state midturn.State) status {
-	return status{state: state, cost: f.link.cost(), branch: f.branch, children: f.link.Children()}
+	return status{state: state, cost: f.link.cost(), branch: f.branch, children: f.link.Children(), sandbox: f.link.root.Guard.Setting()}
 }
 
 // mayCheckOut reports whether the Git branch may be another after an event.

@@ -20,7 +20,7 @@ import (
 // askToQuit quits, unless that would kill work, or lose what a full disk has not taken. Each takes a second try.
 func askToQuit(u *ui) {
 	warnOfWork(warning{ui: u, doing: "Quitting", verb: "quit", again: "ctrl+d", goOn: func() {
-		err := private.Of(u.session.link.root).Store.Unsaved()
+		err := private.Of(u.session.link.root).Unsaved()
 		if u.quit = err == nil || u.warned; !u.quit {
 			u.problem = err.Error() + "; or quit again, and lose the end of the conversation"
 			u.warned = true

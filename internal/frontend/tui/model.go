@@ -124,6 +124,7 @@ func (m *model) resize(width, height int) {
 // begin shows the conversation, and does what the command line asked for.
 func (m *model) begin(first news) {
 	m.ui.takeNews(first)
+	tellLayers(m.ui)
 	if m.options.Choose {
 		for _, in := range slices.Backward(m.options.Inputs) {
 			m.ui.composer.editor.Prepend(editor.Draft{Text: in.Text, Images: in.Images})

@@ -45,7 +45,8 @@ type session struct {
 
 // newSession returns an empty session. Its feed's first batch fills it, once the log has a width.
 func newSession(f *feed, a *actions, log chat.Log) *session {
-	return &session{link: f.link, workspace: f.link.root.Workspace, actions: a, feed: f, log: log, asks: new(openAsks)}
+	root := f.link.root
+	return &session{link: f.link, workspace: root.Workspace, actions: a, feed: f, status: status{sandbox: root.Guard.Setting()}, log: log, asks: new(openAsks)}
 }
 
 // path returns the sessions from the root down to this one.
@@ -94,9 +95,9 @@ func (s *session) refresh() { wake(s.feed.refresh) }
 // take takes in a batch of its feed, and returns the command that brings the next.
 func (s *session) take(n news) tea.Cmd {
 	s.status = n.status
-	s.jobs = chat.Jobs(n.calls)
 	s.log.Number = s.agent.number
 	s.log.Children = n.children
+	s.jobs = s.log.Jobs(n.calls)
 	if s.parent == nil {
 		s.takeAsks(n.calls)
 	}

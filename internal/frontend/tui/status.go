@@ -13,6 +13,7 @@ import (
 	"github.com/midturn/midturn/internal/frontend/tui/chat"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
 	"github.com/midturn/midturn/internal/wire"
+	"github.com/midturn/midturn/internal/workspace/sandbox"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -22,6 +23,7 @@ type status struct {
 	cost     float64 // in US dollars
 	branch   string
 	children []midturn.Child
+	sandbox  sandbox.Setting
 }
 
 type retry struct {
@@ -127,6 +129,7 @@ func (s *session) footer(width int) string {
 	if s.cost > 0 {
 		facts += " · " + text.Dollars(s.cost)
 	}
+	facts = text.Cut(modeLabel(s.sandbox)+text.Grey.Paint(" · "+facts), width)
 	place := abbreviate(s.link.dir)
 	var branch string
 	if s.branch != "" {
@@ -140,7 +143,7 @@ func (s *session) footer(width int) string {
 	if s.state.Name != "" {
 		place += " · " + s.state.Name
 	}
-	return text.Grey.Paint(text.Spread(text.Line(place), facts, width))
+	return text.Spread(text.Grey.Paint(text.Line(place)), facts, width)
 }
 
 // The terminal keeps a stack of titles, so the user's own comes back.

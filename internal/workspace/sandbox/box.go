@@ -18,8 +18,10 @@ type Box struct {
 
 	mu      sync.Mutex
 	setting Setting
-	places  map[string]*Place
-	temp    string
+	// unplanned is the last setting that was no plan's.
+	unplanned Setting
+	places    map[string]*Place
+	temp      string
 }
 
 // Setting is a session's mode, and how it came by that.
@@ -46,6 +48,16 @@ func (b *Box) Set(setting Setting) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.setting = setting
+	if !setting.Plan {
+		b.unplanned = setting
+	}
+}
+
+// Unplanned returns the setting to which a plan's end goes back.
+func (b *Box) Unplanned() Setting {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.unplanned
 }
 
 // Policy returns what a session that works in dir may do now, or nil if the sandbox is [Off].

@@ -56,11 +56,23 @@ func (l *Log) withChild(c *Call) *Call {
 		return c
 	}
 	c.task.among = len(l.Children)
-	if i := slices.IndexFunc(l.Children, func(child midturn.Child) bool { return child.CallID == c.id || child.CallID == c.task.earlier }); i >= 0 {
+	if i := l.childOf(c); i >= 0 {
 		c.task.number = Number(l.Number, i)
 		c.drawn = drawn{}
 	}
 	return c
+}
+
+// childOf returns the index of the child that works for a call of the agent tool, or -1.
+func (l *Log) childOf(c *Call) int {
+	return slices.IndexFunc(l.Children, func(child midturn.Child) bool { return child.CallID == c.id || child.CallID == c.task.earlier })
+}
+
+func (l *Log) lastCallOfChild(job llm.Call) *llm.Call {
+	if !l.Delegates(job) {
+		return nil
+	}
+	return l.Children[l.childOf(newCall(job))].LastCall
 }
 
 // reportBody draws a sub-agent's report without the frame that it has for the model. Unfolded, its task comes first.

@@ -19,11 +19,15 @@ import (
 type Job struct{ midturn.RunningCall }
 
 // Jobs returns those of a session's own calls that are jobs.
-func Jobs(calls []midturn.RunningCall) (list []Job) {
+func (l *Log) Jobs(calls []midturn.RunningCall) (list []Job) {
 	for _, call := range calls {
-		if call.Background && call.SessionID == "" {
-			list = append(list, Job{call})
+		if !call.Background || call.SessionID != "" {
+			continue
 		}
+		if last := l.lastCallOfChild(call.Call); last != nil { // its progress has that call's arguments as JSON
+			call.Partial = tool.Text(Action(*last))
+		}
+		list = append(list, Job{call})
 	}
 	return list
 }

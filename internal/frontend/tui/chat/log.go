@@ -380,6 +380,11 @@ func (l *Log) Running() []*Call {
 // InTurn reports whether a request or its calls are under way.
 func (l *Log) InTurn() bool { return l.inTurn || len(l.calls) > 0 }
 
+// Answered reports whether the conversation ends with a reply that has come whole.
+func (l *Log) Answered() bool {
+	return l.last != nil && l.last.Role == llm.Assistant && !llmx.Failed(l.last) && len(l.calls) == 0
+}
+
 // LastAnswer returns the text of the last reply that has any.
 func (l *Log) LastAnswer() string {
 	for _, e := range slices.Backward(l.entries) {

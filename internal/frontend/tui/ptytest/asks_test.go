@@ -63,8 +63,8 @@ func TestAnAskNeverTakesTheKeyboard(t *testing.T) {
 	u.Press("ye")
 	reply.Bash("cat notes.txt")
 	u.isAsked("Allow this?", "$ cat notes.txt")
-	u.Press("s", enter, "y", tab, enter, tab, down, "1", enter, tab, down, paste("\r"), ctrl('u'), paste("draft"))
-	u.queueIs("steer yes after your answer; ctrl+s", "steer y", "steer 1")
+	u.Press("s", enter, "y", tab, enter, tab, down, "a", enter, tab, down, paste("\r"), ctrl('u'), paste("draft"))
+	u.queueIs("steer yes after your answer; ctrl+s", "steer y", "steer a")
 	u.isAsked("$ cat notes.txt")
 	u.inView("Waiting for your answer", "ctrl+s talk meanwhile")
 	u.Press(allowOnce)
@@ -96,7 +96,7 @@ func TestBackingOutOfAnAskLeavesItOpen(t *testing.T) {
 
 func TestTheRuleThatIsShownStopsTheAsk(t *testing.T) {
 	u := startAsked(t)
-	u.Press(tab, down, down)
+	u.Press(tab, down, down, down)
 	u.inView("▸ Allow from now on in this project:", "bash(cat notes.txt)")
 	u.Press(enter)
 	u.modelGetsResults("three").Bash("cat notes.txt")
