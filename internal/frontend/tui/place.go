@@ -16,7 +16,7 @@ func greeting(w *workspace.Workspace, hint string, width int) []string {
 		text.Span{Text: "midturn", Style: text.Bold}, text.Span{Text: "  Talk to it while it works. /help lists the keys.", Style: text.Grey})
 	list := func(heading string, names []string) {
 		if len(names) > 0 {
-			rows = append(rows, headed(heading, strings.Join(names, ", "), width)...)
+			rows = append(rows, text.Hang(text.Pad(heading, len("midturn  ")), text.Grey.Wrap(width-len("midturn  "), strings.Join(names, ", ")))...)
 		}
 	}
 	var files, skills []string
@@ -34,12 +34,6 @@ func greeting(w *workspace.Workspace, hint string, width int) []string {
 		rows = append(append(rows, ""), text.Plain.Wrap(width, hint)...)
 	}
 	return append([]string{""}, text.Prefix("  ", rows)...)
-}
-
-// headed draws a line of the greeting.
-func headed(heading, line string, width int) []string {
-	const indent = len("midturn  ")
-	return text.Hang(text.Pad(heading, indent), text.Grey.Wrap(width-indent, line))
 }
 
 // shortPath names a file from the working folder, if it is in there.

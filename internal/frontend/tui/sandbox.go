@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 
@@ -52,10 +53,7 @@ func tellLayers(u *ui) {
 	}
 	u.run(func() tea.Msg {
 		layers := sandbox.Probe()
-		return onLoop(func() {
-			log := &u.session.log
-			log.Print(text.Prefix("  ", headed("Sandbox", layers.String(), log.Width-2)))
-		})
+		return onLoop(func() { u.session.log.Note(slog.LevelInfo, "Sandbox: "+layers.String()+".") })
 	})
 }
 

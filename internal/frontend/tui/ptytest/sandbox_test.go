@@ -126,7 +126,7 @@ func TestAPlanWaitsInASavedSession(t *testing.T) {
 func TestTheModeIsShownAndSet(t *testing.T) {
 	u := start(t)
 	if sandbox.Missing() == "" {
-		u.Sees("Sandbox guards writes")
+		u.Sees("Sandbox: guards writes")
 	} else {
 		u.inView("workspace, commands not confined")
 	}
@@ -160,8 +160,8 @@ func TestQuittingWarnsOfWhatASubAgentCouldNotSave(t *testing.T) {
 	u.inView("↑ agents")
 	u.Press(up, enter)
 	u.writesTo("agent 1", "")
-	reply.Finish(strings.Repeat("Words. ", 20_000))
-	u.Sees("too large")
-	u.Press(ctrl('d'), ctrl('d'))
-	u.inView("or quit again")
+	reply.Call("write", `{"path":"a","content":"`+strings.Repeat("a", 200_000)+`"}`)
+	u.Sees("cannot be saved")
+	u.Press(ctrl('d'), enter) // which agrees to stop the agent, if it has not ended yet
+	u.inView(".children/", "or quit again")
 }
