@@ -155,7 +155,7 @@ func TestAnApprovalShowsOnceWhereverTheUserIs(t *testing.T) {
 	if shown := u.Screen().Text(); strings.Count(shown, "╭") != 1 || strings.Contains(shown, "1 of") || strings.Contains(shown, "» job") {
 		t.Errorf("something is shown twice:\n%s", shown)
 	}
-	u.Press(tab, down, down, enter)
+	u.Press(tab, "3")
 	u.modelGetsResults("one")
 	u.Sees("Allowed from now on")
 

@@ -89,7 +89,7 @@ func TestNothingTypedIsWrittenWithNoSession(t *testing.T) {
 // SIGABRT ends the real binary as a panic on any goroutine does: with a report, and no deferred call.
 func TestACrashRestoresTheTerminal(t *testing.T) {
 	u := newUser(t)
-	u.launch(exec.Command("sh", "-c", `before=$(stty -g); "$0"; [ "$before" = "$(stty -g)" ] && echo same modes`, testkit.Binary()))
+	u.launch(exec.Command("sh", "-c", `before=$(stty -g); "$0" --sandbox off; [ "$before" = "$(stty -g)" ] && echo same modes`, testkit.Binary()))
 	u.Sees("›")
 	reply := u.ask("begin")
 	u.Press(ctrl('o'))

@@ -117,7 +117,7 @@ func TestTheTerminalIsRestoredAfterASignal(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
 		t.Run(signal.String(), func(t *testing.T) {
 			u := newUser(t)
-			u.launch(exec.Command("sh", "-c", `before=$(stty -g); "$0"; echo "status $?"; [ "$before" = "$(stty -g)" ] && echo same modes`, testkit.Binary()))
+			u.launch(exec.Command("sh", "-c", `before=$(stty -g); "$0" --sandbox off; echo "status $?"; [ "$before" = "$(stty -g)" ] && echo same modes`, testkit.Binary()))
 			u.Sees("›")
 			u.ask("begin").Bash(fmt.Sprintf("kill -%d $PPID", signal))
 			u.Exits(0)
@@ -131,7 +131,7 @@ func TestTheTerminalIsRestoredAfterASignal(t *testing.T) {
 
 // A window that closes sends several hang-ups. The command outlasts the first, and sends more.
 func TestASecondHangUpIsNoOrderToDie(t *testing.T) {
-	u := start(t)
+	u := start(t, "--sandbox", "off")
 	u.ask("begin").Bash(`agent=$PPID; trap 'kill -HUP $agent; kill -HUP $agent; exit' TERM; kill -HUP $agent; sleep 60 & wait`)
 	u.Exits(128 + int(syscall.SIGHUP))
 	u.Sees("To go on:")
