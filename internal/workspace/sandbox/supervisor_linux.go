@@ -167,7 +167,7 @@ func (s supervisor) giveSocket(listener int, req request) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	// The kernel could send the answer with it, but that says 0 if a signal comes to us meanwhile.
+	// The answer follows apart, since Linux 5.13 cannot send both at once.
 	return ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_ADDFD, &gift{id: req.id, fd: uint32(socket), fileFlags: uint32(kind & unix.O_CLOEXEC)})
 }
 
