@@ -1,6 +1,7 @@
 // Bench measures what midturn itself costs, beside Pi if that is installed.
 //
 //	go run ./scripts/bench [-pi COMMAND] [-rounds N] [-growth]
+//	go run ./scripts/bench -sandbox [-codex COMMAND] [-rounds N]
 //
 // Both programs are driven over RPC, in turn, against a model on loopback that
 // answers at once. It reads memory and CPU time from /proc, and so needs Linux.
@@ -13,7 +14,6 @@ import (
 	"log"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"time"
@@ -25,10 +25,19 @@ func main() {
 	pi := flag.String("pi", "pi", "Pi's `command`; if it is not found, midturn is measured alone")
 	rounds := flag.Int("rounds", 5, "how many samples each median has")
 	growth := flag.Bool("growth", false, "compare midturn with itself at ten times the size")
+	sandboxes := flag.Bool("sandbox", false, "measure what the sandbox adds")
+	codex := flag.String("codex", "", "Codex's `command`, whose sandbox is then measured too; it implies -sandbox")
 	flag.Parse()
 	log.SetFlags(0)
 	testkit.Patience = 2 * time.Minute
-	if err := testkit.Run(func(t testkit.T) { run(t, os.Stdout, *pi, max(*rounds, 1), *growth) }); err != nil {
+	err := testkit.Run(func(t testkit.T) {
+		if *sandboxes || *codex != "" {
+			compareSandboxes(t, os.Stdout, max(*rounds, 1), testkit.Build(t), located(t, *codex))
+			return
+		}
+		run(t, os.Stdout, *pi, max(*rounds, 1), *growth)
+	})
+	if err != nil {
 		log.Fatal("bench: ", err)
 	}
 }
@@ -38,7 +47,7 @@ func run(t testkit.T, out io.Writer, pi string, rounds int, growth bool) {
 		t.Fatalf("it reads /proc, and so needs Linux")
 	}
 	midturn := testkit.Build(t)
-	pi, err := exec.LookPath(pi)
+	_, err := exec.LookPath(pi)
 	switch {
 	case growth:
 		compare(t, out, rounds, growthScenarios, side{"1x", midturn, 1}, side{"10x", midturn, 10})
@@ -47,9 +56,7 @@ func run(t testkit.T, out io.Writer, pi string, rounds int, growth bool) {
 		fmt.Fprintln(out, "Pi was not found: name it with -pi to compare.")
 		compare(t, out, rounds, scenarios, side{"midturn", midturn, 1})
 	default:
-		pi, err = filepath.Abs(pi)
-		testkit.Must(t, err)
-		compare(t, out, rounds, scenarios, side{"midturn", midturn, 1}, side{"Pi", pi, 1})
+		compare(t, out, rounds, scenarios, side{"midturn", midturn, 1}, side{"Pi", located(t, pi), 1})
 	}
 	fmt.Fprintln(out, "\nPi has nothing like these:")
 	compare(t, out, rounds, ownScenarios, side{"midturn", midturn, 1})

@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/midturn/midturn/internal/testkit"
+	"github.com/midturn/midturn/internal/workspace/sandbox"
 )
 
 // It checks that the benchmark still runs, and says nothing of speed.
@@ -21,5 +24,16 @@ func TestEveryFigureIsMeasured(t *testing.T) {
 				t.Errorf("no figure for %q in:\n%s", figure, &out)
 			}
 		}
+	}
+}
+
+func TestTheSandboxIsMeasured(t *testing.T) {
+	if layers := sandbox.Probe(); !layers.Seccomp {
+		t.Skip(layers)
+	}
+	var out strings.Builder
+	compareSandboxes(t, &out, 1, testkit.Build(t), located(t, "true")) // which stands for Codex
+	if rows := regexp.MustCompile(`, ms +\d+\.\d\d( +[+-]\d+\.\d\d){2}\n`).FindAllString(out.String(), -1); len(rows) != 4 {
+		t.Errorf("figures are missing in:\n%s", &out)
 	}
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -21,6 +22,9 @@ type rig struct {
 	program, home string
 	model         *testkit.Model
 	calls         int
+	// A scenario may set these before the start. The agent works in its home unless there is a dir.
+	dir        string
+	flags, env []string
 
 	pid      int
 	commands io.Writer
@@ -52,13 +56,19 @@ func (r *rig) start(messages int) time.Time {
 	if messages > 0 {
 		args = append(args[:len(args)-1], "--session", r.writeHistory(messages))
 	}
-	cmd := exec.Command(r.program, args...)
-	cmd.Dir, cmd.Stderr = r.home, os.Stderr
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + r.home, "TMPDIR=" + r.home, "PI_OFFLINE=1"}
+	cmd := r.command(r.program, append(args, r.flags...)...)
+	cmd.Stderr = os.Stderr
 	began := time.Now()
 	_, r.commands, r.records = testkit.StartPiped(r.t, cmd)
 	r.pid = cmd.Process.Pid
 	return began
+}
+
+func (r *rig) command(program string, args ...string) *exec.Cmd {
+	cmd := exec.Command(program, args...)
+	cmd.Dir = cmp.Or(r.dir, r.home)
+	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + r.home, "TMPDIR=" + r.home, "PI_OFFLINE=1"}, r.env...)
+	return cmd
 }
 
 // writeHistory writes a session in Pi's format, of 1 KB messages.
