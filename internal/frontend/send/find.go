@@ -16,9 +16,11 @@ import (
 	"github.com/midturn/midturn/internal/protocol/client"
 	"github.com/midturn/midturn/internal/protocol/httpapi"
 	"github.com/midturn/midturn/internal/wire"
+	"github.com/midturn/midturn/internal/workspace/userfiles"
 )
 
 // FindHere finds the agent that works in the current folder, or above it in its project.
+// To a sub-agent's command in the sandbox that is the sub-agent, also in a worktree.
 func FindHere(ctx context.Context) (client.Session, error) {
 	folder, err := os.Getwd()
 	if err != nil {
@@ -29,7 +31,9 @@ func FindHere(ctx context.Context) (client.Session, error) {
 		return client.Session{}, err
 	}
 	if len(near) == 0 {
-		return findAnywhere(ctx, "no agent is running in this folder", func(socket.Agent) bool { return false })
+		return findAnywhere(ctx, "no agent is running in this folder", func(a socket.Agent) bool {
+			return a.Session.Parent != "" && userfiles.SameFile(userfiles.ProjectRoot(a.Session.Cwd), userfiles.ProjectRoot(folder))
+		})
 	}
 	return only(near, "are running here")
 }
@@ -42,7 +46,7 @@ func FindByPID(ctx context.Context, pid int) (client.Session, error) {
 // FindBySession finds a session that an agent has open, or a sub-agent of that. An editor's process may have several.
 func FindBySession(ctx context.Context, id string) (client.Session, error) {
 	root := child.Root(id)
-	s, err := findAnywhere(ctx, fmt.Sprintf("no agent has the session %q open", root), func(a socket.Agent) bool { return root != "" && a.Session.ID == root })
+	s, err := findAnywhere(ctx, fmt.Sprintf("no agent has the session %q open", root), func(a socket.Agent) bool { return root != "" && child.Root(a.Session.ID) == root })
 	s.ID = id
 	return s, err
 }
@@ -61,10 +65,14 @@ func findAnywhere(ctx context.Context, missing string, wanted func(socket.Agent)
 
 // only never guesses among agents, since the wrong one would act on the input.
 func only(agents []socket.Agent, which string) (client.Session, error) {
-	if len(agents) > 1 {
-		return client.Session{}, chooseAgent(fmt.Sprintf("%d agents %s; choose one", len(agents), which), agents)
+	open := slices.DeleteFunc(slices.Clone(agents), func(a socket.Agent) bool { return a.Refusal != nil })
+	if len(open) == 0 {
+		return client.Session{}, agents[0].Refusal
 	}
-	a := agents[0]
+	if len(open) > 1 {
+		return client.Session{}, chooseAgent(fmt.Sprintf("%d agents %s; choose one", len(open), which), open)
+	}
+	a := open[0]
 	if a.Session.ID == "" {
 		return client.Session{}, fmt.Errorf("the agent with --pid %d does not answer: if it is suspended, bring it back with fg", a.PID)
 	}
@@ -109,6 +117,9 @@ func chooseAmong[T any](problem string, candidates []T, describe func(T) string)
 
 func chooseAgent(problem string, agents []socket.Agent) error {
 	return chooseAmong(problem, agents, func(a socket.Agent) string {
+		if a.Refusal != nil {
+			return fmt.Sprintf("--pid %d  closed: %v", a.PID, a.Refusal)
+		}
 		if a.Session.ID == "" {
 			return fmt.Sprintf("--pid %d  not answering", a.PID)
 		}

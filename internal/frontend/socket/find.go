@@ -30,6 +30,8 @@ type Agent struct {
 	Client *client.Client
 	// Session is empty if the agent does not answer, as when it is suspended.
 	Session wire.Description
+	// Refusal says why the agent is closed to this process, if it is.
+	Refusal error
 
 	key string
 }
@@ -95,6 +97,11 @@ func living(ctx context.Context, agents []Agent) []Agent {
 	for i, a := range agents {
 		asking.Go(func() {
 			list, err := a.Client.List(ctx)
+			if errors.Is(err, fs.ErrPermission) { // the folder is ours, so the sandbox has refused it
+				a.Refusal = errOnlySends
+			} else if err != nil && wire.CodeOf(err) == wire.Forbidden {
+				a.Refusal = err
+			}
 			if err != nil && !errors.Is(err, errRefused) && !errors.Is(err, fs.ErrNotExist) {
 				found[i] = []Agent{a}
 			}

@@ -64,10 +64,15 @@ func Listen(dir string, a *app.App, w *workspace.Workspace) (stop func(), err er
 		return nil, err
 	}
 	_ = os.Chmod(path, 0o600) // the folder is the guard; not every system heeds a socket's own mode
+	w.AdmitSocket(path)
 
-	handler := sync.OnceValue(func() http.Handler { return httpapi.Handler(httpapi.SessionRoutes(offer{a, w})) }) // most agents are never called
 	server := &http.Server{
-		Handler:           http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handler().ServeHTTP(w, r) }),
+		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
+			return context.WithValue(ctx, handlerKey{}, offer{a, w}.handlerFor(conn))
+		},
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			r.Context().Value(handlerKey{}).(func() http.Handler)().ServeHTTP(w, r)
+		}),
 		ReadHeaderTimeout: 5 * time.Second,
 		ErrorLog:          slog.NewLogLogger(slog.DiscardHandler, slog.LevelError), // the terminal is not ours to write to
 	}
@@ -90,6 +95,17 @@ type offer struct {
 	workspace *workspace.Workspace
 }
 
+type handlerKey struct{}
+
+// handlerFor decides by the process that has connected, and never by what that says.
+func (o offer) handlerFor(conn net.Conn) func() http.Handler {
+	var sessions protocol.Sessions = o
+	if mark, isConfined := markOfPeer(conn); isConfined {
+		sessions = confined{o, mark}
+	}
+	return sync.OnceValue(func() http.Handler { return httpapi.Handler(httpapi.SessionRoutes(sessions)) }) // a sweep asks for nothing
+}
+
 // List leaves out the sessions of other workspaces, which have sockets of their own.
 func (o offer) List(ctx context.Context, page wire.Page) (wire.Listing, error) {
 	listing, err := o.App.List(ctx, page)
@@ -100,7 +116,7 @@ func (o offer) List(ctx context.Context, page wire.Page) (wire.Listing, error) {
 	return listing, err
 }
 
-// Do takes no answer to an ask, since the agent's own commands can reach the socket.
+// Do takes no answer to an ask, since the agent's own commands reach the socket also when they are not confined.
 func (o offer) Do(ctx context.Context, id string, r protocol.Request) (protocol.Result, error) {
 	if r.Type == "answer_call" {
 		return nil, wire.Refusef(wire.Forbidden, "a running agent takes no answers on its socket: answer in its terminal")
