@@ -64,6 +64,7 @@ func runAgent(ctx context.Context, args []string) error {
 		return cmp.Or(acp.Serve(ctx, agent, os.Stdin, os.Stdout), context.Cause(ctx))
 	}
 	if *mode == "rpc" {
+		opts.Advises = true
 		a, err := launch(ctx, *opts, *target)
 		if err != nil {
 			return err

@@ -12,6 +12,8 @@ import (
 // obey is a model that does what the last line of the last message says:
 //
 //	run COMMAND     calls bash, and then says "ran: " and the output
+//	leave COMMAND   the same, outside the sandbox
+//	write PATH      the same with write
 //	ask QUESTION    calls ask_user, and then says "ran: " and the answer
 //	delegate TASK   calls agent, and then says "ran: " and the result
 //	fail STATUS TEXT
@@ -40,6 +42,10 @@ func obey(r *testkit.Request) {
 		r.Finish("ran: " + text)
 	case verb == "run":
 		r.Bash(rest)
+	case verb == "leave":
+		r.Call("bash", `{"unsandboxed":true,"reason":"It must.","command":`+strconv.Quote(rest)+`}`)
+	case verb == "write":
+		r.Call("write", `{"content":"","path":`+strconv.Quote(rest)+`}`)
 	case verb == "ask":
 		r.Call("ask_user", `{"question":`+strconv.Quote(rest)+`}`)
 	case verb == "delegate":

@@ -44,7 +44,7 @@ const (
 	exitUsage   = 2
 )
 
-func main() { os.Exit(exitCode(run(onSignal(), os.Args[1:]))) }
+func main() { os.Exit(exitCode(run(onSignal(), concealSecrets(os.Args[1:])))) }
 
 func run(ctx context.Context, args []string) error {
 	subcommands := map[string]func(context.Context, []string) error{"demo": runDemo, "serve": runServe, "send": runSend, "queue": runQueue, "stop": runStop}

@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"net"
 	"net/url"
 	"os"
@@ -11,6 +13,7 @@ import (
 	"github.com/midturn/midturn/internal/frontend/server"
 	"github.com/midturn/midturn/internal/protocol/client"
 	"github.com/midturn/midturn/internal/protocol/httpapi"
+	"github.com/midturn/midturn/internal/workspace/sandbox"
 )
 
 // recipient says which session send, queue and stop talk to.
@@ -59,6 +62,9 @@ func (r *recipient) onServer(ctx context.Context) (client.Session, error) {
 		return client.Session{}, usage("give the token of %s in %s or with --token-file", address.Host, tokenVariable)
 	}
 	token, err := findToken(*r.tokenFile, r.agentDir, server.ReadToken)
+	if mark, _ := sandbox.MarkOf(os.Getpid()); mark != 0 && errors.Is(err, fs.ErrPermission) {
+		return client.Session{}, fmt.Errorf("%w; a command in the sandbox cannot talk to a server", err)
+	}
 	if err != nil {
 		return client.Session{}, fmt.Errorf("%w; give the server's in %s or with --token-file", err, tokenVariable)
 	}

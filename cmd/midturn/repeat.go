@@ -14,8 +14,8 @@ type givenFlag struct {
 
 // toRepeat returns the flags that a later launch needs to go on with a session in the same way.
 func (f flagSet) toRepeat() (words []string) {
-	// These choose the session or the frontend, are done once, or are secret.
-	skipped := []string{"continue", "resume", "session", "session-id", "fork", "no-session", "name", "print", "mode", "widen", "api-key", "thinking"}
+	// These choose the session or the frontend, are done once, are secret, or may have changed in the session.
+	skipped := []string{"continue", "resume", "session", "session-id", "fork", "no-session", "name", "print", "mode", "widen", "api-key", "thinking", "sandbox"}
 	if !f.Changed("base-url") { // the session has its model, which may be another by now
 		skipped = append(skipped, "model", "provider")
 	}

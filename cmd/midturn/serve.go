@@ -114,6 +114,9 @@ func takeToken(file string, opts *workspace.Options, log *slog.Logger) (serverTo
 	}
 	hideFromChildren(token.value, tokenVariable)
 	opts.Secrets = append(opts.Secrets, token.value)
+	if token.from != "$"+tokenVariable {
+		opts.Hidden = append(opts.Hidden, token.from)
+	}
 	if info, err := os.Stat(token.from); err == nil && info.Mode().Perm()&0o077 != 0 && runtime.GOOS != "windows" {
 		log.Warn("other users may read the token: chmod 600 its file", "file", token.from)
 	}
@@ -130,6 +133,7 @@ func openStore(ctx context.Context, serving *server.Options, opts workspace.Opti
 		return serving.Store.Start(ctx) // now, so that a second server is told of the first
 	}
 	opts.Secrets = slices.Concat(opts.Secrets, []string{db.URL}, pg.Passwords(db.URL))
+	opts.Hidden = slices.Concat(opts.Hidden, pg.SecretFiles(db.URL))
 	opts.FindSecrets = func() []string { return pg.Passwords(db.URL) } // for those that are rotated in
 	if serving.Store, err = db.open(ctx); err != nil {                 // before the agent starts any program
 		return err

@@ -53,6 +53,17 @@ func (s *Session) RuleFor(call midturn.RunningCall) string {
 	return ""
 }
 
+// Advice is [permissions.Guard.Advice] for a call in the tree.
+func (s *Session) Advice(call midturn.RunningCall) string {
+	ctx, release := context.WithCancel(context.Background())
+	defer release()
+	asker, _, err := s.askerOf(ctx, call)
+	if err != nil {
+		return ""
+	}
+	return s.Guard.Advice(asker, call.Call)
+}
+
 // askerOf returns the session in the tree that made a call, which stays open until ctx ends, and the call's id there.
 func (s *Session) askerOf(ctx context.Context, call midturn.RunningCall) (_ *midturn.Session, id string, _ error) {
 	id, names, inChild := strings.Cut(call.Call.ID, child.Mark)

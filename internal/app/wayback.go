@@ -1,10 +1,12 @@
 package app
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/midturn/midturn/internal/base/textx"
+	"github.com/midturn/midturn/internal/workspace/sandbox"
 )
 
 // WayBack returns the arguments with which midturn goes on with the session as it runs now. The session must be saved.
@@ -14,6 +16,10 @@ func (s *Session) WayBack() string {
 		session = []string{"--continue"}
 	}
 	words := slices.Concat(session, s.target.Flags)
+	// A tighter mode is stored, and the launch's flag would override one that was set since.
+	if mode, usual := s.Guard.Setting().Mode, cmp.Or(s.Workspace.Settings.Sandbox.Mode, sandbox.Workspace); sandbox.Tighter(mode, usual) != mode {
+		words = append(words, "--sandbox", string(mode))
+	}
 	for i, word := range words {
 		words[i] = textx.ShellWord(word)
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/child"
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/core/private"
@@ -61,12 +62,26 @@ func (w *Workspace) checkSandbox() (warnings []string, _ error) {
 	return []string{"commands are not confined, since " + why + ". The file tools still ask before they leave the project"}, nil
 }
 
+// checkHidden fails for a folder that the sandbox leaves open since it has much else in it, such as the project.
+func (w *Workspace) checkHidden() error {
+	if len(w.options.Hidden) == 0 || len(w.kit.builtins) == 0 {
+		return nil
+	}
+	policy := w.newBox(w.settingAfter(transcript.Scope{}), nil, "").Policy(w.Dir)
+	for _, path := range w.options.Hidden {
+		if policy != nil && policy.MayRead(userfiles.RealPath(path)) {
+			return fmt.Errorf("%w: the sandbox cannot keep commands from %s while they work in %s: use a folder of its own for each, or --sandbox off", midturn.ErrInvalid, path, w.Dir)
+		}
+	}
+	return nil
+}
+
 // newBox returns the sandbox of a session, which is stored in file unless that is "".
 func (w *Workspace) newBox(setting sandbox.Setting, owner *shell.Owner, file string) *sandbox.Box {
 	box := &sandbox.Box{Temp: owner.Temp, Sockets: w.sockets}
 	box.PlaceOf = func(dir string) *sandbox.Place {
 		place := &sandbox.Place{
-			Dir: dir, AgentDir: w.AgentDir, Getenv: w.getenv, Hidden: []string{w.Sessions.Path},
+			Dir: dir, AgentDir: w.AgentDir, Getenv: w.getenv, Hidden: append([]string{w.Sessions.Path}, w.options.Hidden...),
 			Writable: w.Settings.Sandbox.Writable, Loopback: w.Settings.Sandbox.Loopback,
 		}
 		if file != "" {

@@ -114,7 +114,7 @@ func (w *Workspace) prepare(ctx context.Context, o Opening) (_ *Session, cfg mid
 	cfg.ID = o.ID
 	s := &Session{kit: k, Owner: shell.NewOwner()}
 	s.Guard = &permissions.Guard{Rules: k.rules, Box: w.newBox(setting, s.Owner, pathOf(o.Journal))}
-	if setting.Mode != w.settingAfter(transcript.Scope{}).Mode && o.Follows == nil {
+	if setting.Mode != w.settingAfter(transcript.Scope{}).Mode && o.Follows == nil && !w.options.ShowsMode {
 		w.options.Warn("the session keeps the sandbox " + string(setting.Mode) + " from an earlier launch: give --sandbox to change that")
 	}
 	if o.Open == nil {

@@ -53,6 +53,12 @@ type Options struct {
 	Ask []string
 	// Sandbox, if set, is the mode of every session that is opened, whatever that has stored.
 	Sandbox sandbox.Mode
+	// Hidden has the absolute paths of more files and folders that the sandbox must close. [Load] fails if it cannot.
+	Hidden []string
+	// Advises ends an approval that leaves the sandbox with the way to allow it for good, for clients that cannot offer that.
+	Advises bool
+	// ShowsMode says that the frontend shows a session's mode, so that no warning need name a stored one.
+	ShowsMode bool
 	// Widen drops what the options of earlier launches have taken from a session.
 	Widen bool
 	// AskFirst, if not nil, says whether commands, changes to files and MCP calls now ask unless a rule allows them.
@@ -154,6 +160,9 @@ func Load(opts Options) (w *Workspace, err error) {
 	if w.kit, err = w.newKit(transcript.Scope{}); err != nil {
 		return nil, err
 	}
+	if err := w.checkHidden(); err != nil {
+		return nil, err
+	}
 	sandboxWarnings, err := w.checkSandbox()
 	if err != nil {
 		return nil, err
@@ -192,7 +201,7 @@ func (w *Workspace) locate() (warnings []string, err error) {
 func (w *Workspace) loadRules(ask []string) (_ *permissions.Rules, warnings []string, _ error) {
 	return permissions.Load(permissions.Options{
 		Dir: w.Dir, AgentDir: w.AgentDir, Secrets: w.secrets,
-		Written: w.Settings.Permissions, Ask: ask, AskFirst: w.options.AskFirst,
+		Written: w.Settings.Permissions, Ask: ask, AskFirst: w.options.AskFirst, Advises: w.options.Advises,
 		InCheckout: w.worktrees.InCheckout, CheckChange: w.worktrees.CheckChange,
 		WholeName: func(tool string) string { return w.mcp.WholeName(tool) },
 	})

@@ -93,15 +93,23 @@ func (p *printer) noteCall(e midturn.CallUpdate) {
 func (p *printer) refuse(ctx context.Context, s *app.Session, call midturn.RunningCall) {
 	const why = "midturn runs in print mode, where nobody can be asked."
 	var err error
+	var advice string
 	switch {
 	case call.Ask == nil:
 		return
 	case call.Ask.Kind == midturn.ForApproval:
-		_, err = s.Deny(ctx, call.Call.ID, why)
+		reason := why
+		if advice = s.Advice(call); advice != "" {
+			reason += " Do without it if you can, and pass this on to the user: " + advice
+		}
+		_, err = s.Deny(ctx, call.Call.ID, reason)
 	default:
 		_, err = s.Answer(ctx, call.Call.ID, tool.Result{Content: llm.Text("No answer: " + why), IsError: true})
 	}
 	p.tell("denied, since print mode has nobody to ask: %s%s: %.500s", textx.Visible(call.Call.Name), ofChild(s, "of", call.SessionID), textx.Visible(call.Ask.Title))
+	if advice != "" {
+		p.tell("%s", textx.Visible(advice))
+	}
 	if errors.Is(err, midturn.ErrStorage) {
 		s.Cancel() // else the run would wait for ever
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/midturn/midturn/internal/base/asks"
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/base/textx"
+	"github.com/midturn/midturn/internal/workspace/permissions"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
 )
@@ -55,6 +56,9 @@ func (d dialogs) open(c midturn.RunningCall) []byte {
 		out.Method = "confirm"
 		out.Title = "Allow " + textx.Visible(c.Call.Name) + "?"
 		out.Message = title
+		if strings.HasPrefix(title, permissions.Outside) {
+			out.Title = "Allow " + textx.Visible(c.Call.Name) + " outside the sandbox?"
+		}
 	case c.Call.Name != asks.UserTool:
 		return nil
 	case len(out.Options) > 0:

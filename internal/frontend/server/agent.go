@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/host"
@@ -48,25 +49,57 @@ func NewAgent(ctx context.Context, opts workspace.Options, scope []string) (*Age
 	}
 	opts.Dir = root
 	opts.KeepSettings = true
-	a := &Agent{Root: root, workspaces: &workspaces{options: opts, folders: map[string]*folder{}}, scope: scope}
+	opts.Advises = true
+	a := &Agent{Root: root, scope: scope}
+	if err := a.locate(opts); err != nil {
+		return nil, err
+	}
+	opts.Hidden = append(slices.Clone(opts.Hidden), a.Path)
+	for i, path := range opts.Hidden {
+		if opts.Hidden[i], err = filepath.Abs(path); err != nil {
+			return nil, err
+		}
+	}
+	a.workspaces = &workspaces{options: opts, folders: map[string]*folder{}}
 	return a, a.tryOut(ctx)
+}
+
+// locate finds the folder of the session files.
+func (a *Agent) locate(opts workspace.Options) error {
+	sessions, err := workspace.SessionsOf(opts)
+	if err != nil {
+		return err
+	}
+	a.Path = sessions.Path
+	if opts.SessionDir == "" {
+		served := sessions.Served(a.holds)
+		a.Path = served.Path
+		a.takeFolder = served.Take
+	}
+	return nil
 }
 
 // tryOut loads a workspace once, so that the server's user hears of a mistake before the first client does.
 func (a *Agent) tryOut(ctx context.Context) error {
 	opts := a.workspaces.options
-	opts.NoMCP = true // their failures stop no session
+	opts.NoMCP = true                   // their failures stop no session
+	if warn := opts.Warn; warn != nil { // what is said now is not said again for each folder
+		var said sync.Map
+		opts.Warn = func(line string) {
+			said.Store(line, true)
+			warn(line)
+		}
+		a.workspaces.options.Warn = func(line string) {
+			if _, known := said.Load(line); !known {
+				warn(line)
+			}
+		}
+	}
 	w, err := workspace.Load(opts)
 	if err != nil {
 		return err
 	}
 	defer w.Close()
-	a.Path = w.Sessions.Path
-	if opts.SessionDir == "" {
-		served := w.Sessions.Served(a.holds)
-		a.Path = served.Path
-		a.takeFolder = served.Take
-	}
 	for _, pattern := range a.scope {
 		if len(w.InScope([]string{pattern}, w.Models.List())) == 0 {
 			return fmt.Errorf("no model that can be used matches %s: see midturn --list-models", pattern)

@@ -281,3 +281,12 @@ func TestTwoReplicasMigrateAtOnce(t *testing.T) {
 func unmigrated(t *testing.T, db *pgtest.Server) *Store {
 	return started(t, newStore(Config{Advertise: "http://127.0.0.1:1", Lease: time.Hour, Log: slog.New(slog.DiscardHandler)}, source(db.URL()), leastConnections))
 }
+
+func TestSecretFiles(t *testing.T) {
+	for url, want := range map[string]string{
+		"postgres://db/x?sslrootcert=/ca&passfile=/run/my%20pass&sslkey=key": "/run/my pass|key",
+		"host=db servicefile = '/my services' passfile=/100%25 sslkey=''":    "/my services|/100%25",
+	} {
+		equal(t, strings.Join(SecretFiles(url), "|"), want)
+	}
+}

@@ -67,6 +67,24 @@ func Passwords(url string) (passwords []string) {
 	return append(passwords, os.Getenv("PGSSLPASSWORD"))
 }
 
+var secretFile = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:^|[\s?&])(?:passfile|servicefile|sslkey)\s*=\s*(?:'([^']*)'|([^\s&]+))`)
+})
+
+// SecretFiles returns the files of passwords and keys that a database's URL names. Pgx reads them, and does not say which.
+func SecretFiles(text string) (paths []string) {
+	for _, match := range secretFile().FindAllStringSubmatch(text, -1) {
+		path := match[1] + match[2]
+		if plain, err := url.PathUnescape(path); err == nil && strings.Contains(text, "://") {
+			path = plain
+		}
+		if path != "" {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
 // hosts reads the source once for each host, since pgx would give all of them the first one's password.
 func (s source) hosts() (hosts []host, _ error) {
 	first, err := s.with("port", "").parse() // the ports may be those of hostaddr, which pgx does not know

@@ -51,6 +51,8 @@ func (g *Guard) beforeCall(_ context.Context, s *midturn.Session, call llm.Call)
 		return tools.HideError(g.options.Secrets, fmt.Errorf("the rule %s in %s denies this call", by.text, by.source))
 	case barred != nil:
 		return barred
+	case fate == asks && a.leaves && g.options.Advises:
+		return midturn.NeedApproval(g.options.Secrets.Hide(title(a, call)) + "\n" + g.Advice(s, call))
 	case fate == asks:
 		return midturn.NeedApproval(g.options.Secrets.Hide(title(a, call)))
 	}

@@ -22,6 +22,8 @@ type Options struct {
 	Ask     []string
 	// AskFirst, if not nil, says whether the calls of [acting] tools now ask unless a rule allows them.
 	AskFirst func() bool
+	// Advises adds [Guard.Advice] to a title.
+	Advises bool
 	// WholeName, if not nil, returns the name that an MCP tool has without its hash, or else "".
 	WholeName func(tool string) string
 	// InCheckout, if not nil, returns the path in the user's checkout that matches one in a worktree. Rules judge that in its place.

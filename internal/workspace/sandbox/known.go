@@ -4,7 +4,8 @@ package sandbox
 
 // credentials are hidden in every mode.
 var credentials = []string{
-	".ssh", ".gnupg", "$GNUPGHOME", ".netrc", "$NETRC", ".git-credentials", "$XDG_CONFIG_HOME/git/credentials", ".pgpass", ".my.cnf",
+	".ssh", ".gnupg", "$GNUPGHOME", ".netrc", "$NETRC", ".git-credentials", "$XDG_CONFIG_HOME/git/credentials", ".my.cnf",
+	".pgpass", "$PGPASSFILE", ".pg_service.conf", "$PGSERVICEFILE", ".postgresql/postgresql.key", "$PGSSLKEY",
 	".password-store", "$XDG_DATA_HOME/keyrings", "Library/Keychains", ".vault-token", "$XDG_CONFIG_HOME/op", "$XDG_CONFIG_HOME/sops",
 	// Clouds and code hosts
 	".aws", "$AWS_SHARED_CREDENTIALS_FILE", ".azure", "$XDG_CONFIG_HOME/gcloud", "$GOOGLE_APPLICATION_CREDENTIALS", ".oci", ".kube", "$KUBECONFIG",

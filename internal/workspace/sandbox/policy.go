@@ -132,6 +132,24 @@ func (p *Policy) MayWrite(path string) bool {
 	return access >= Shared && !slices.Contains(names(path), ".git") && !slices.ContainsFunc(names(path[min(len(root), len(path)):]), isAgents)
 }
 
+// ToOpen returns the path that [Place.Writable] needs for a file tool to change a real path, or "" if that is guarded in any case.
+// It is the path's folder, unless that holds credentials, as the home folder does.
+func (p *Policy) ToOpen(path string) string {
+	if _, access := p.ruleFor(path); access != Readable || slices.ContainsFunc(p.sorted(), func(r rule) bool { return r.access == Readable && within(r.path, path) }) {
+		return ""
+	}
+	open := filepath.Dir(path)
+	if slices.ContainsFunc(p.sorted(), func(r rule) bool { return r.access == Hidden && within(open, r.path) }) {
+		open = path
+	}
+	then := Policy{}
+	then.set(Writable, open)
+	if !then.MayWrite(path) {
+		return ""
+	}
+	return open
+}
+
 // within reports whether path is dir, or below it.
 func within(dir, path string) bool {
 	rest, err := filepath.Rel(userfiles.FoldCase(dir), userfiles.FoldCase(path))
