@@ -179,6 +179,8 @@ func (a *agent) do(ctx context.Context, r request, method string) error {
 		onSession = (*session).steer
 	case "session/cancel":
 		onSession = (*session).cancel
+	case "session/set_mode":
+		onSession = (*session).setMode
 	case "session/set_config_option":
 		onSession = (*session).setOption
 	default:

@@ -10,6 +10,7 @@ import (
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/asks"
 	"github.com/midturn/midturn/internal/base/textx"
+	"github.com/midturn/midturn/internal/workspace/permissions"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
 )
@@ -68,7 +69,6 @@ type permissionRequest struct {
 	Options   []permissionOption `json:"options"`
 }
 
-// permissionOption has its kind for an id.
 type permissionOption struct {
 	ID   string `json:"optionId"`
 	Kind string `json:"kind"`
@@ -88,20 +88,38 @@ func (s *session) requestPermission(call midturn.RunningCall) (withdraw func()) 
 	c.Title = s.titleOf(call)
 	c.Status = pending
 	c.Content = visibleDiffs(s.diffs(call.Call, by.dir))
+	if strings.HasPrefix(call.Ask.Title, permissions.Outside) { // an editor may keep the call's first title, which does not say so
+		c.Content = slices.Insert(c.Content, 0, callContent{Type: "content", Content: textBlock(fenced(textx.Visible(call.Ask.Title)))})
+	}
 	request := permissionRequest{s.ID, c, []permissionOption{{allowOnce, allowOnce, "Allow"}}}
-	rule := s.RuleFor(call)
-	if rule != "" {
-		request.Options = append(request.Options, permissionOption{allowAlways, allowAlways, "Always allow " + textx.Visible(rule) + " in this folder"})
+	grants := map[string]permissions.Grant{}
+	for _, grant := range s.Grants(call) {
+		option := optionFor(grant)
+		grants[option.ID] = grant
+		request.Options = append(request.Options, option)
 	}
 	request.Options = append(request.Options, permissionOption{rejectOnce, rejectOnce, "Deny"})
 	s.update(toolCall{Update: callUpdate, ID: c.ID, Status: pending})
-	return s.conn.call("session/request_permission", request, asked{s.ID, func(response message) { s.decide(c.ID, rule, response) }})
+	return s.conn.call("session/request_permission", request, asked{s.ID, func(response message) { s.decide(c.ID, grants, response) }})
+}
+
+func optionFor(grant permissions.Grant) permissionOption {
+	rule := textx.Visible(grant.Rule)
+	option := permissionOption{allowAlways, allowAlways, "Always allow " + rule + " in this folder"}
+	if grant.ForSession {
+		option.ID = "allow_session"
+		option.Name = "Allow " + rule + " for this session"
+	}
+	if grant.Wide {
+		option.ID += "_wide"
+	}
+	return option
 }
 
 const noAnswer = "the editor gave no answer to the request for approval."
 
 // decide runs a call only for a clear yes.
-func (s *session) decide(id, rule string, response message) {
+func (s *session) decide(id string, grants map[string]permissions.Grant, response message) {
 	ctx := context.Background()
 	result, _ := decode[struct {
 		Outcome struct {
@@ -116,6 +134,7 @@ func (s *session) decide(id, rule string, response message) {
 	selected := func(option string) bool {
 		return response.Error == nil && result.Outcome.Outcome == "selected" && result.Outcome.OptionID == option
 	}
+	grant, isGrant := grants[result.Outcome.OptionID]
 	switch {
 	case i < 0: // it was withdrawn meanwhile
 	case result.Outcome.Outcome == "cancelled" && !calls[i].Detached:
@@ -123,8 +142,8 @@ func (s *session) decide(id, rule string, response message) {
 		if calls[i].SessionID != "" { // a stop spares a sub-agent whose call is detached
 			s.report(s.Deny(ctx, id, noAnswer))
 		}
-	case selected(allowAlways) && rule != "":
-		if err := s.Guard.Save(rule); err != nil {
+	case isGrant && selected(result.Outcome.OptionID):
+		if err := s.Grant(calls[i], grant); err != nil {
 			s.notice(slog.LevelWarn, err.Error())
 		}
 		s.report(s.Allow(ctx, id))

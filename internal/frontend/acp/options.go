@@ -35,28 +35,14 @@ type optionsUpdate struct {
 }
 
 func (s *session) options() []option {
-	options := []option{s.approvalsOption(), s.modelOption()}
+	options := []option{s.approvalsOption(), s.sandboxOption(), s.modelOption()}
 	if thinking := s.thinkingOption(); len(thinking.Choices) > 0 {
 		options = append(options, thinking)
 	}
 	return options
 }
 
-func (s *session) approvalsOption() option {
-	o := option{ID: "approvals", Name: "Approvals", Category: "mode", Type: "select", Current: "rules", Choices: []choice{
-		{"ask", "Ask first", "Commands, changes to files and MCP calls ask, unless a rule allows them"},
-		// Zed saves each choice as the default of later sessions, which look to us like a choice made anew.
-		{"rules", "Run without asking (may persist)", "Only your own ask and deny rules hold. Zed keeps this for later sessions, in every project, until you choose Ask first"},
-	}}
-	if s.askFirst.Load() {
-		o.Current = "ask"
-	}
-	o.set = func(_ context.Context, value string) error {
-		s.askFirst.Store(value == "ask")
-		return nil
-	}
-	return o
-}
+func (s *session) showOptions() { s.update(optionsUpdate{"config_option_update", s.options()}) }
 
 func (s *session) modelOption() option {
 	current := s.State().Model
@@ -99,7 +85,9 @@ func (s *session) setOption(ctx context.Context, r request) error {
 	if i < 0 || options[i].index(p.Value) < 0 {
 		return errorf(invalidParams, `the session has no option %.100q with the value %.200q: choose from its "configOptions"`, p.ConfigID, p.Value)
 	}
+	before := s.modes().Current
 	err = options[i].set(ctx, p.Value)
+	s.showMode(before)
 	s.conn.respond(r.id, opened{ConfigOptions: s.options()}, err)
 	return nil
 }

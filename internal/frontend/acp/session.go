@@ -59,6 +59,7 @@ func (a *agent) open(ctx context.Context, opts workspace.Options, target app.Tar
 	s.progress = sync.NewCond(&s.mu)
 	s.askFirst.Store(true)
 	opts.AskFirst = s.askFirst.Load
+	opts.ShowsMode = true
 	opts.Warn = func(line string) {
 		a.Workspace.Warn(line)
 		s.mu.Lock()
@@ -199,7 +200,7 @@ func (s *session) show(event midturn.Event) {
 		}
 		s.showUsage()
 	case midturn.ModelChanged, midturn.ThinkingChanged:
-		s.update(optionsUpdate{"config_option_update", s.options()})
+		s.showOptions()
 	case midturn.Recorded:
 		s.showName()
 	case midturn.Notice:

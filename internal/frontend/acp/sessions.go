@@ -68,6 +68,7 @@ func (a *agent) workspaceOf(r request) (workspace.Options, error) {
 type opened struct {
 	SessionID     string   `json:"sessionId,omitzero"`
 	ConfigOptions []option `json:"configOptions"`
+	Modes         modes    `json:"modes,omitzero"`
 }
 
 func (a *agent) newSession(ctx context.Context, r request) error {
@@ -79,7 +80,7 @@ func (a *agent) newSession(ctx context.Context, r request) error {
 	if err != nil {
 		return err
 	}
-	a.conn.respond(r.id, opened{s.ID, s.options()}, nil)
+	a.conn.respond(r.id, opened{s.ID, s.options(), s.modes()}, nil)
 	a.watchers.Go(s.watch)
 	return nil
 }
@@ -121,7 +122,7 @@ func (a *agent) reopen(ctx context.Context, r request, replay bool) error {
 			return errors.Join(err, a.close(ctx, s))
 		}
 	}
-	a.conn.respond(r.id, opened{ConfigOptions: s.options()}, nil)
+	a.conn.respond(r.id, opened{ConfigOptions: s.options(), Modes: s.modes()}, nil)
 	a.watchers.Go(s.watch)
 	return nil
 }

@@ -57,6 +57,7 @@ func (usageUpdate) isUpdate()    {}
 func (noticeUpdate) isUpdate()   {}
 func (toolCall) isUpdate()       {}
 func (optionsUpdate) isUpdate()  {}
+func (modeUpdate) isUpdate()     {}
 func (commandsUpdate) isUpdate() {}
 
 func (s *session) update(u sessionUpdate) {
