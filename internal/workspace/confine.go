@@ -64,7 +64,7 @@ func (w *Workspace) checkSandbox() (warnings []string, _ error) {
 
 // checkHidden fails for a folder that the sandbox leaves open since it has much else in it, such as the project.
 func (w *Workspace) checkHidden() error {
-	if len(w.options.Hidden) == 0 || len(w.kit.builtins) == 0 {
+	if len(w.options.Hidden) == 0 {
 		return nil
 	}
 	policy := w.newBox(w.settingAfter(transcript.Scope{}), nil, "").Policy(w.Dir)

@@ -31,6 +31,7 @@ type Place struct {
 		home, project, git    string
 		runners, amongRunners []string
 		writable              []rule
+		makeCaches            func()
 	}
 }
 
@@ -43,6 +44,7 @@ func (pl *Place) Policy(mode Mode, temp string) *Policy {
 			p.set(r.access, r.path)
 		}
 		pl.openHome(p)
+		p.makeCaches = pl.found.makeCaches
 	}
 	pl.hide(p)
 	if mode == Workspace {
@@ -79,14 +81,21 @@ func (pl *Place) find() {
 	if f.git != "" {
 		add(Writable, f.git)
 	}
+	programs := map[string]string{}
+	f.makeCaches = sync.OnceFunc(func() {
+		for path, program := range programs {
+			makeCache(path, program)
+		}
+	})
 	for _, cache := range caches {
 		if path := pl.expand(cache.path); path != "" && !pl.isPlanted(path) {
-			pl.makeCache(path, cache.program)
+			path = userfiles.RealPath(path)
+			programs[path] = cmp.Or(programs[path], cache.program)
 			access := Writable
 			if cache.path == sharedCache {
 				access = Shared
 			}
-			add(access, userfiles.RealPath(path))
+			add(access, path)
 		}
 	}
 	for _, path := range pl.Writable {
@@ -113,7 +122,7 @@ func (pl *Place) isPlanted(path string) bool {
 	return false
 }
 
-func (pl *Place) makeCache(path, program string) {
+func makeCache(path, program string) {
 	if _, err := os.Stat(path); err == nil || program == "" {
 		return
 	}

@@ -73,6 +73,8 @@ type Policy struct {
 	Sockets []string
 
 	runners, amongRunners []string // see known.go
+	// makeCaches, if not nil, is left until a command starts, so that a session which runs none leaves nothing in the home folder.
+	makeCaches func()
 }
 
 // set adds a rule. Of two for one path, the tighter holds.
