@@ -109,3 +109,17 @@ func TestNoClientWidensAServersSandbox(t *testing.T) {
 
 	contains(t, m.start(m.serveCommand(append(model.Flags(), "--session-dir", ".")...)).Exits(1), "cannot keep commands from", "--sandbox off")
 }
+
+// As is the warning that commands cannot be confined.
+func TestAWarningOfTheStartIsNotRepeatedForEachFolder(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	testkit.WriteFile(t, filepath.Join(m.home, ".midturn", "settings.json"), `{"sandboxWritable":["*"]}`)
+	testkit.WriteFile(t, filepath.Join(m.in("below").project, ".midturn", "settings.json"), `{"sandbox":"off"}`)
+	s := m.serve(m.newModel().Flags()...)
+	s.must("POST", "", `{}`)
+	s.must("POST", "", `{"cwd":"below"}`)
+	s.stop()
+	equal(t, strings.Count(s.Stderr(), "sandboxWritable: ignored"), 1)
+	contains(t, s.Stderr(), "a project can only tighten it")
+}
