@@ -29,21 +29,21 @@ func describeMode(setting sandbox.Setting) string {
 	return string(setting.Mode) + ": " + modeEffects[setting.Mode]
 }
 
-// modeLabel is for the footer. What is not the everyday mode stands out.
-func modeLabel(setting sandbox.Setting) string {
-	label := text.Grey.Paint(string(setting.Mode))
+// modeLabel is for the footer. What is not the usual mode stands out.
+func modeLabel(setting sandbox.Setting) (label string, usual bool) {
+	label = text.Grey.Paint(string(setting.Mode))
 	switch {
 	case setting.Mode == sandbox.Off:
-		return text.Amber.Paint("no sandbox")
+		return text.Amber.Paint("no sandbox"), false
 	case setting.Plan:
 		label = text.Blue.Paint("plan")
 	case setting.Mode == sandbox.ReadOnly:
 		label = text.Blue.Paint(string(setting.Mode))
 	}
 	if sandbox.Missing() != "" {
-		label += text.Amber.Paint(", commands not confined")
+		return label + text.Amber.Paint(", commands not confined"), false
 	}
-	return label
+	return label, setting.Mode == sandbox.Workspace
 }
 
 // tellLayers says at the start what is in force. Finding that out starts a process, so nothing waits for it.

@@ -129,7 +129,11 @@ func (s *session) footer(width int) string {
 	if s.cost > 0 {
 		facts += " · " + text.Dollars(s.cost)
 	}
-	facts = text.Cut(modeLabel(s.sandbox)+text.Grey.Paint(" · "+facts), width)
+	facts = text.Grey.Paint(facts)
+	const narrow = 70
+	if mode, usual := modeLabel(s.sandbox); !usual || width >= narrow {
+		facts = text.Cut(mode+text.Grey.Paint(" · ")+facts, width)
+	}
 	place := abbreviate(s.link.dir)
 	var branch string
 	if s.branch != "" {

@@ -161,7 +161,7 @@ func TestQuittingWarnsOfWhatASubAgentCouldNotSave(t *testing.T) {
 	u.Press(up, enter)
 	u.writesTo("agent 1", "")
 	reply.Call("write", `{"path":"a","content":"`+strings.Repeat("a", 200_000)+`"}`)
-	u.Sees("cannot be saved")
-	u.Press(ctrl('d'), enter) // which agrees to stop the agent, if it has not ended yet
-	u.inView(".children/", "or quit again")
+	u.Sees("cannot be saved", "Ended: request failed")
+	u.Press(ctrl('d'))
+	u.inView("›", "cannot be saved", "quit again")
 }
