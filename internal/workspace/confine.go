@@ -14,6 +14,7 @@ import (
 	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/core/store"
 	"github.com/midturn/midturn/internal/core/transcript"
+	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/internal/workspace/sandbox"
 	"github.com/midturn/midturn/internal/workspace/shell"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
@@ -161,7 +162,7 @@ func modeNote(known, now sandbox.Setting) []byte {
 	if known.Plan {
 		text = "Planning is over. " + text
 	}
-	return fmt.Appendf(nil, `{"type":"custom_message","customType":"midturn.sandbox","display":false,"content":%s}`, jsonx.AppendString(nil, text))
+	return fmt.Appendf(nil, `{"type":"custom_message","customType":%q,"display":false,"content":%s}`, pijson.SandboxType, jsonx.AppendString(nil, text))
 }
 
 // preface returns the entries that bring a session from the scope that it has stored to the one that it has now.

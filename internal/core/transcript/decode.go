@@ -135,6 +135,9 @@ func (l *line) body(find func(id string) *Entry) (Body, error) {
 		if l.CustomType == pijson.JobType && jsonx.Unmarshal(l.Details, &job) == nil {
 			note.setJob(job)
 		}
+		if l.CustomType == pijson.SandboxType {
+			note.Message.Details, _ = jsonx.Marshal(pijson.NoteDetails{OfSandbox: true}) // a flag always encodes
+		}
 		return note, nil
 	case "branch_summary":
 		note := l.note(branchSummary(l.Summary))

@@ -3,7 +3,6 @@ package tui
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
 	"slices"
 	"strings"
@@ -134,7 +133,7 @@ func listRules(u *ui) {
 		var removable, others []choice
 		for _, rule := range rules {
 			source := text.Line(abbreviate(rule.Source))
-			c := choice{label: fmt.Sprintf("%-5s %s", rule.List, rule.Rule), facts: source, hidden: strings.ToLower(source), pick: func() { u.session.do(removeRule(rule)) }}
+			c := choice{label: rule.List + " " + rule.Rule, facts: source, hidden: strings.ToLower(source), pick: func() { u.session.do(removeRule(rule)) }}
 			if rule.Removable {
 				removable = append(removable, c)
 			} else {

@@ -78,7 +78,7 @@ func (p policy) about(a action) policy {
 		return slices.DeleteFunc(slices.Clone(rules), func(r rule) bool { return !holds(r, a) })
 	}
 	denies := func(r rule, a action) bool { return r.guards(a) || r.barsListing(a) }
-	allows := func(r rule, a action) bool { return r.names(a) || r.opens && r.guards(a) }
+	allows := func(r rule, a action) bool { return r.names(a) || r.opens && a.changes() && r.guards(a) }
 	return policy{deny: keep(p.deny, denies), allow: keep(p.allow, allows), ask: keep(p.ask, rule.guards)}
 }
 

@@ -96,7 +96,12 @@ func (r *ShellRun) Failed() bool { return r.ExitCode != nil && *r.ExitCode != 0 
 type NoteDetails struct {
 	Shell *ShellRun `json:"shell,omitzero"`
 	Job   *Job      `json:"job,omitzero"`
+	// OfSandbox marks the note that tells the model of a mode, which frontends show in their own words.
+	OfSandbox bool `json:"ofSandbox,omitzero"`
 }
+
+// SandboxType is the customType of that note.
+const SandboxType = "midturn.sandbox"
 
 // JobType is the customType of the notice that tells a job's outcome.
 const JobType = "midturn.job"

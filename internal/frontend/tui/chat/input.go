@@ -52,12 +52,15 @@ type said struct {
 }
 
 // userEntry tells what the user said from the notes that stand in the conversation as user messages.
+// userEntry returns nil for what is not shown.
 func (l *Log) userEntry(m *llm.Message, inputs Inputs) entry {
 	var details pijson.NoteDetails
 	switch {
 	case jsonx.Unmarshal(m.Details, &details) != nil: // only a note has any
 	case details.Shell != nil:
 		return l.recordedShell(details.Shell)
+	case details.OfSandbox:
+		return nil
 	default:
 		return background(m.Text())
 	}

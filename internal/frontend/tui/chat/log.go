@@ -221,8 +221,8 @@ func (l *Log) addMessage(m *llm.Message, inputs Inputs, show bool) {
 	case llm.User:
 		if job := pijson.JobOf(m); job != nil {
 			l.addNotice(m, job, show)
-		} else {
-			l.add(l.userEntry(m, inputs), show)
+		} else if e := l.userEntry(m, inputs); e != nil {
+			l.add(e, show)
 		}
 	case llm.Assistant:
 		l.calls = nil

@@ -112,7 +112,7 @@ func TestAPlanWaitsInASavedSession(t *testing.T) {
 	u.idle()
 	u.Press("/plan", enter)
 	u.Sees("until you accept a plan")
-	u.lacks("accept the plan")
+	u.lacks("accept the plan", "The user wants")
 	u.Press("add a file", enter)
 	u.model.Next().Finish("First this.")
 	u.inView("tab accept the plan")
