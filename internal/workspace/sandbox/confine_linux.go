@@ -77,6 +77,9 @@ func (l Layers) Start(cmd *exec.Cmd, p *Policy, mark Mark, start func(*exec.Cmd)
 	if p.Loopback && !l.Seccomp {
 		return errors.New("the sandbox cannot narrow the network on this system, which has no seccomp listener to spare")
 	}
+	if p.makeCaches != nil {
+		p.makeCaches()
+	}
 	ruleset, err := l.newRuleset()
 	if err != nil {
 		return fmt.Errorf("cannot make the sandbox's rules: %w", err)
