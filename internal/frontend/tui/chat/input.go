@@ -51,8 +51,7 @@ type said struct {
 	isTask bool // a sub-agent's, from its parent
 }
 
-// userEntry tells what the user said from the notes that stand in the conversation as user messages.
-// userEntry returns nil for what is not shown.
+// userEntry tells what the user said from the notes that stand in the conversation as user messages. It returns nil for one that is not shown.
 func (l *Log) userEntry(m *llm.Message, inputs Inputs) entry {
 	var details pijson.NoteDetails
 	switch {
