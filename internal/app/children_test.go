@@ -72,7 +72,7 @@ func TestAChildsAskCanBeAllowedForGood(t *testing.T) {
 		say(t, s, "delegate write note")
 		calls := s.Calls()
 		ask := calls[len(calls)-1]
-		testkit.Must(t, s.Guard.Save(s.RuleFor(ask)))
+		testkit.Must(t, s.Grant(ask, s.Grants(ask)[1]))
 		_, err := s.Deny(t.Context(), ask.Call.ID, "")
 		testkit.Must(t, err)
 		time.Sleep(time.Minute)

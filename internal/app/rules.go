@@ -43,16 +43,6 @@ func (s *Session) Grant(call midturn.RunningCall, grant permissions.Grant) error
 	return s.Guard.Grant(asker, call.Call, grant)
 }
 
-// RuleFor returns the exact rule to save for a call, or "".
-func (s *Session) RuleFor(call midturn.RunningCall) string {
-	for _, grant := range s.Grants(call) {
-		if !grant.ForSession && !grant.Wide {
-			return grant.Rule
-		}
-	}
-	return ""
-}
-
 // Advice is [permissions.Guard.Advice] for a call in the tree.
 func (s *Session) Advice(call midturn.RunningCall) string {
 	ctx, release := context.WithCancel(context.Background())

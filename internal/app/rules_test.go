@@ -18,7 +18,7 @@ import (
 )
 
 func TestARuleIsOfferedOnlyIfNoHookAsksToo(t *testing.T) {
-	for want, verdict := range map[string]error{"bash(make)": nil, "": midturn.NeedApproval("make")} {
+	for want, verdict := range map[int]error{2: nil, 0: midturn.NeedApproval("make")} {
 		hook := midturn.Extension{Name: "mine", BeforeCall: func(context.Context, *midturn.Session, llm.Call) error { return verdict }}
 		opts := workspace.Options{
 			Dir: t.TempDir(), AgentDir: t.TempDir(), Model: llmtest.Script(llmtest.Use("bash", `{"command":"make"}`)),
@@ -34,8 +34,8 @@ func TestARuleIsOfferedOnlyIfNoHookAsksToo(t *testing.T) {
 				testkit.Must(t, err)
 				testkit.Eventually(t, "the ask", func() bool { return s.State().Waiting })
 			}
-			if got := s.RuleFor(s.Calls()[0]); got != want {
-				t.Errorf("%s: the rule is %q, want %q", when, got, want)
+			if got := s.Grants(s.Calls()[0]); len(got) != want {
+				t.Errorf("%s: the grants are %v, want %d", when, got, want)
 			}
 			testkit.Must(t, a.Close())
 		}

@@ -132,19 +132,24 @@ func (o *openAsks) draw(s *session, place *answering, width, room int) []string 
 	}
 	const frameRows = 2
 	options := a.resting
-	total := len(a.rows) + len(options)
-	a.resize(room-frameRows, total)
-	if place != nil && place.ask == a {
-		var from, to int
+	var from, to int
+	turned := place != nil && place.ask == a
+	if turned {
 		options, from, to = a.optionRows(width, place) // as many rows as at rest
-		if place.reveal {
-			a.top = min(max(a.top, len(a.rows)+to-a.page), len(a.rows)+from)
-			place.reveal = false
-		}
 	}
-	below := a.clamp(total)
+	var pinned []string
+	if 2*len(options) <= room-frameRows { // else they scroll with the rest
+		pinned = options
+		options = nil
+	}
 	n := len(a.rows) // the options follow them, and the two are not joined, since a diff may be long
-	rows := slices.Concat(a.rows[min(a.top, n):min(a.top+a.page, n)], options[max(a.top-n, 0):max(a.top+a.page-n, 0)])
+	a.resize(room-frameRows-len(pinned), n+len(options))
+	if turned && place.reveal && pinned == nil {
+		a.top = min(max(a.top, n+to-a.page), n+from)
+		place.reveal = false
+	}
+	below := a.clamp(n + len(options))
+	rows := slices.Concat(a.rows[min(a.top, n):min(a.top+a.page, n)], options[max(a.top-n, 0):max(a.top+a.page-n, 0)], pinned)
 	var more []string
 	if a.top > 0 {
 		more = append(more, "pgup "+text.Amber.Paint(text.Count(a.top, "line")+" above"))
