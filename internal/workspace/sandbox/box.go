@@ -93,7 +93,8 @@ func (b *Box) Confinement(sessionID, dir string) (*Confinement, error) {
 	if mode == Off || Missing() != "" {
 		return nil, nil
 	}
-	c := &Confinement{layers: Probe(), mark: MarkFor(sessionID)}
+	go Probe() // the first takes as long as the first policy
+	c := &Confinement{mark: MarkFor(sessionID)}
 	if mode == ReadOnly {
 		temp, err := b.Temp()
 		if err != nil {
@@ -110,6 +111,7 @@ func (b *Box) Confinement(sessionID, dir string) (*Confinement, error) {
 		return nil, nil
 	}
 	c.Sockets = b.Sockets()
+	c.layers = Probe()
 	return c, nil
 }
 

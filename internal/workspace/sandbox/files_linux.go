@@ -60,7 +60,6 @@ func (l Layers) grant(ruleset *os.File, p *Policy) error {
 	g := grants{ruleset: int(ruleset.Fd()), handled: l.handled()}
 	apart := map[string]bool{"/": true}
 	for _, r := range p.rules {
-		g.add(unix.AT_FDCWD, r.path, rights[r.access]&^reads)
 		if r.access == Hidden && exists(r.path) {
 			apart[r.path] = false
 			for dir := filepath.Dir(r.path); !p.isWritable(dir) && dir != "/"; dir = filepath.Dir(dir) {
@@ -71,11 +70,12 @@ func (l Layers) grant(ruleset *os.File, p *Policy) error {
 	apart["/dev"] = false
 	g.addReads("/", apart)
 	for _, r := range p.rules {
+		granted := rights[r.access]
 		if apart[r.path] {
+			granted &^= reads
 			g.addReads(r.path, apart)
-		} else if r.access > Hidden {
-			g.add(unix.AT_FDCWD, r.path, reads)
 		}
+		g.add(unix.AT_FDCWD, r.path, granted)
 	}
 	for _, name := range devices {
 		g.add(unix.AT_FDCWD, "/dev/"+name, reads|fileWrites)

@@ -228,3 +228,10 @@ func TestCommandsLeaveNoDescriptorOrGoroutine(t *testing.T) {
 		return files <= before && supervisors == 0
 	})
 }
+
+// The page must change when one of these does.
+func TestWhatTheDocsSayIsNotStopped(t *testing.T) {
+	s := atHome(t)
+	s.works("chmod 600 ~/notes/a", "touch -c -d 2020-01-01 ~/notes/a", "ls ~/.ssh", "cat /proc/$PPID/cmdline",
+		"mkdir .cursor && touch .cursor/mcp.json", "git init -q nested && touch nested/.git/hooks/pre-commit", "echo . >.git/commondir")
+}

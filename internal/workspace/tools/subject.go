@@ -3,6 +3,7 @@ package tools
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
@@ -59,16 +60,29 @@ func Subject(dir string, call llm.Call) (string, error) {
 	return "", fmt.Errorf("%s has neither a command nor a path", call.Name)
 }
 
+// keepers has the tools of [decode], since making a schema takes far longer than decoding.
+var keepers sync.Map
+
+type (
+	keeperKey[Args any] string
+	keptKey             struct{}
+)
+
 // decode passes a call through a tool that only keeps its arguments. A decoder of
 // its own could differ from the real tool's over repeated keys or their letter case.
 func decode[Args bashArgs | readArgs | editArgs | writeArgs | grepArgs | findArgs | lsArgs](call llm.Call) (args Args, err error) {
-	keeper := tool.Func(call.Name, "", func(_ context.Context, decoded Args) (string, error) {
-		args = decoded
-		return "", nil
-	})
+	kept, has := keepers.Load(keeperKey[Args](call.Name))
+	if !has {
+		kept = tool.Func(call.Name, "", func(ctx context.Context, decoded Args) (string, error) {
+			*ctx.Value(keptKey{}).(*Args) = decoded
+			return "", nil
+		})
+		keepers.Store(keeperKey[Args](call.Name), kept)
+	}
+	keeper := kept.(tool.Tool)
 	if call.Name == "edit" {
 		keeper = lenientEdit{keeper}
 	}
-	_, err = keeper.Run(context.Background(), tool.Call{Arguments: call.Arguments})
+	_, err = keeper.Run(context.WithValue(context.Background(), keptKey{}, &args), tool.Call{Arguments: call.Arguments})
 	return args, err
 }
