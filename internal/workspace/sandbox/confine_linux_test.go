@@ -29,7 +29,7 @@ func newScene(t testing.TB, below string) *scene {
 	if !Probe().Confines() {
 		t.Skip(Probe())
 	}
-	home, err := os.MkdirTemp(below, "sandbox-test-")
+	home, err := os.MkdirTemp(below, "sandbox-test-") //nolint:usetesting // where it lies matters
 	if err != nil {
 		t.Fatal(err)
 	}

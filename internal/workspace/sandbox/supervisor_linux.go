@@ -64,7 +64,7 @@ type (
 	}
 	gift struct {
 		id                      uint64
-		flags, fd, _, fileFlags uint32
+		_, fd, _, fileFlags uint32
 	}
 )
 

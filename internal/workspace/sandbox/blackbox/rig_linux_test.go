@@ -100,7 +100,7 @@ func newUser(t *testing.T, identity *syscall.Credential) *user {
 	if identity != nil {
 		below = "/home"
 	}
-	home, err := os.MkdirTemp(below, "midturn-test-")
+	home, err := os.MkdirTemp(below, "midturn-test-") //nolint:usetesting // where it lies matters
 	if err != nil || (&sandbox.Place{Dir: "/none", AgentDir: "/none", Getenv: func(string) string { return "" }}).Policy(sandbox.Workspace, "").MayWrite(home) {
 		os.Remove(home)
 		t.Skipf("it needs a home outside the temporary folders, and %s is none: %v", below, err)

@@ -10,7 +10,7 @@ import (
 	"unsafe"
 )
 
-// Variable, if it is set, makes the program a launcher.
+// Variable makes the program a launcher, if it is set.
 const Variable = "MIDTURN_LAUNCHER"
 
 // The files that a launcher is started with. Control brings the steps, and takes back a seccomp listener, or a [Failure].
@@ -64,7 +64,7 @@ func init() {
 	for plan := readPlan(); len(plan) >= 5; {
 		end := 5 + number[uint32](plan[1:])
 		step, data := Step(plan[0]), string(plan[5:end])
-		if errno, failed := l.do(step, data).(syscall.Errno); failed {
+		if errno, failed := l.do(step, data).(syscall.Errno); failed { //nolint:errorlint // package errors would come later
 			_, _ = syscall.Write(control, append(Failure{byte(step), byte(errno)}, data...))
 			break
 		}
@@ -77,7 +77,7 @@ func readPlan() (plan []byte) {
 	chunk := make([]byte, 16<<10)
 	for {
 		n, err := syscall.Read(control, chunk)
-		if n <= 0 && err != syscall.EINTR { //nolint:errorlint // package errors would come later
+		if n <= 0 && err != syscall.EINTR {
 			return plan
 		}
 		plan = append(plan, chunk[:max(n, 0)]...)
