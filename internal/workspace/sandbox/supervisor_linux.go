@@ -63,7 +63,7 @@ type (
 		flags uint32
 	}
 	gift struct {
-		id                      uint64
+		id                  uint64
 		_, fd, _, fileFlags uint32
 	}
 )
