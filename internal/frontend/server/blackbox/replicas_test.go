@@ -72,7 +72,7 @@ func TestAReplicaHidesAPasswordThatWasRotatedIn(t *testing.T) {
 	passfile, model := filepath.Join(t.TempDir(), "pgpass"), testkit.NewModel(t, nil)
 	testkit.WriteFile(t, passfile, "*:*:*:*:the-first-of-the-passwords\n")
 	m := newMachine(t).with("PGPASSFILE=" + passfile)
-	s := m.launch(m.replicaCommand(pgtest.Start(t).URL(), append(model.Flags(), "--shared-root")...))
+	s := m.launch(m.replicaCommand(pgtest.Start(t).URL(), append(model.Flags(), "--sandbox", "off", "--shared-root")...))
 	s.must("POST", "", `{"id":"a"}`)
 	s.must("POST", "/a/inputs", `{"message":"x"}`)
 	request := model.Next()
