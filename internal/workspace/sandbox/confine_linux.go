@@ -151,7 +151,7 @@ func (l Layers) plan(cmd *exec.Cmd, p *Policy, guard supervisor) (steps plan) {
 		dir, _ := filepath.Abs(cmd.Dir) // then the step fails
 		steps.add(launcher.Enter, dir)  // again, since a mount may now cover it
 	}
-	steps.add(launcher.Limit, numbers(markLimit, uint64(guard.mark)))
+	steps.add(launcher.Limit, numbers(markLimit, guard.mark.limit()))
 	steps.add(launcher.Limit, numbers(checkLimit, uint64(markSum-guard.mark)))
 	steps.add(launcher.Restrict, numbers(rootKeeps))
 	guard.plan(&steps, l)

@@ -26,6 +26,13 @@ func MarkOf(pid int) (_ Mark, confined bool) {
 	return Mark(mark.Max), mark.Max != ours.Max // else we are in that sandbox ourselves
 }
 
+// limit returns the value for markLimit. Where ours is too low for a mark, a command still counts as confined, and as nobody's.
+func (m Mark) limit() uint64 {
+	var ours unix.Rlimit
+	_ = unix.Getrlimit(markLimit, &ours) // which cannot fail
+	return min(uint64(m), ours.Max-1)
+}
+
 // marks reports whether a process that is wanted has the mark.
 func (m Mark) marks(wanted func(pid int) bool) bool {
 	proc, err := os.Open("/proc")
