@@ -15,7 +15,7 @@ import (
 
 // outside returns a folder that no session may change, with a file of dummy credentials that none may read.
 func outside(t *testing.T) (home string) {
-	home, err := os.MkdirTemp(realHome, "confine-test-")
+	home, err := os.MkdirTemp(realHome, "confine-test-") //nolint:usetesting // a temporary folder is writable
 	check(t, err)
 	t.Cleanup(func() { os.RemoveAll(home) })
 	if (&sandbox.Place{Dir: t.TempDir(), Getenv: os.Getenv}).Policy(sandbox.Workspace, "").MayWrite(home) {
