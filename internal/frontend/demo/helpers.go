@@ -30,7 +30,7 @@ func delegate(text string, files []string) llmtest.Reply {
 	reply := llmtest.Say(text + "Two sub-agents will do the reading. To steer one, press ↑ and Enter, and type a file's name. ← brings you back.")
 	files = files[:min(len(files), 2*filesEach)]
 	half := (len(files) + 1) / 2
-	for _, args := range []agentArgs{taskOf("Read the first files", files[:half]), taskOf("Read the next files", files[half:])} {
+	for _, args := range []agentArgs{taskOf(firstTask, files[:half]), taskOf("Read the next files", files[half:])} {
 		arguments, _ := jsonx.Marshal(args) // strings always encode
 		reply.Calls = append(reply.Calls, llm.Call{Name: agentTool, Arguments: arguments})
 	}
@@ -54,3 +54,5 @@ func (p *progress) help(text string) llmtest.Reply {
 	}
 	return llmtest.Say(text + fmt.Sprintf("My report: I read %d lines of %s.", p.lines, strings.Join(p.read, ", ")))
 }
+
+const firstTask = "Read the first files"

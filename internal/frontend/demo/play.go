@@ -52,7 +52,8 @@ func (p *Player) queueInputs(ctx context.Context, s *midturn.Session, _ llm.Call
 
 // steerHelper speaks to the first sub-agent, and shows what that one does from then on.
 func (p *Player) steerHelper(ctx context.Context, s *midturn.Session) error {
-	if s.State().ID != s.Parent().Children()[0].SessionID || p.steered.Swap(true) {
+	first := s.Parent().Children()[0] // so far: the second may have begun alone
+	if s.State().ID != first.SessionID || first.Description != firstTask || p.steered.Swap(true) {
 		return nil
 	}
 	s.Subscribe(func(event midturn.Event) { p.show(s, event) }) // until it closes
