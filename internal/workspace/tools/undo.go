@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -19,6 +20,8 @@ import (
 // It is stored with the call's result, so it lasts as long as the session.
 type Revision struct {
 	Path string `json:"path"`
+	// Target is where Path led then, from the working folder if it is below that. An undo follows no link that was made since.
+	Target string `json:"target,omitzero"`
 	// Before and After are hashes of the file's text. Before is empty if there was
 	// no file, and After if the way back was not kept.
 	Before string  `json:"before,omitzero"`
@@ -48,13 +51,17 @@ func hashOf(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(
 
 // revision keeps no way back that is large, or that would store any part of a secret.
 func (w Place) revision(path string, file textFile, after string) *Revision {
+	target := w.target(path)
+	if inner, err := filepath.Rel(userfiles.RealPath(w.Dir), target); err == nil && filepath.IsLocal(inner) {
+		target = inner
+	}
 	if file.missing {
-		return &Revision{Path: path, After: hashOf(after)}
+		return &Revision{Path: path, Target: target, After: hashOf(after)}
 	}
 	if file.partial != nil {
-		return &Revision{Path: path}
+		return &Revision{Path: path, Target: target}
 	}
-	c := &Revision{Path: path, Before: hashOf(file.text), After: hashOf(after)}
+	c := &Revision{Path: path, Target: target, Before: hashOf(file.text), After: hashOf(after)}
 	shown, size := w.Secrets.Hide(file.text), 0
 	hasSecret := shown != file.text
 	for _, e := range udiff.Lines(after, file.text) {
@@ -66,11 +73,22 @@ func (w Place) revision(path string, file textFile, after string) *Revision {
 		}
 		size += len(e.New)
 		if size > maxPatchSize || hasSecret && !strings.Contains(shown, e.New) {
-			return &Revision{Path: path}
+			return &Revision{Path: path, Target: target}
 		}
 		c.Back = append(c.Back, piece{e.Start, e.End, []byte(e.New)})
 	}
 	return c
+}
+
+// file returns the real path that the file had.
+func (c Revision) file(dir string) string {
+	switch {
+	case c.Target == "":
+		return userfiles.RealPath(Place{Dir: dir}.resolve(c.Path))
+	case filepath.IsAbs(c.Target):
+		return c.Target
+	}
+	return filepath.Join(userfiles.RealPath(dir), c.Target)
 }
 
 // Why a file cannot be put back.
@@ -95,7 +113,7 @@ type Undo struct {
 // It changes nothing, and leaves out the files that are as they were.
 func PlanUndo(dir string, changes []Revision) (plan []Undo) {
 	for _, c := range changes {
-		path := userfiles.RealPath(Place{Dir: dir}.resolve(c.Path))
+		path := c.file(dir)
 		i := slices.IndexFunc(plan, func(u Undo) bool { return u.Path == path })
 		if i < 0 {
 			i, plan = len(plan), append(plan, Undo{Path: path, Removes: c.Before == "" && c.After != ""})
@@ -129,6 +147,9 @@ func (u Undo) Apply() error {
 func (u Undo) original() (file textFile, same bool, _ error) {
 	if slices.ContainsFunc(u.changes, func(c Revision) bool { return c.After == "" }) {
 		return file, false, errNoWayBack
+	}
+	if userfiles.RealPath(u.Path) != u.Path {
+		return file, false, errChangedOtherwise
 	}
 	file, err := readTextFile(u.Path)
 	var hash string

@@ -64,3 +64,21 @@ func TestTheWayBackHoldsNoSecretAndIsBounded(t *testing.T) {
 		t.Errorf("a change beside a secret: %v", err)
 	}
 }
+
+func TestUndoDoesNotFollowALinkThatWasMadeSince(t *testing.T) {
+	w := Place{Dir: t.TempDir()}
+	other := filepath.Join(t.TempDir(), "other")
+	change := changed(t, w, "planted", "the user's")
+	own := filepath.Join(w.Dir, "f")
+	if err := errors.Join(os.WriteFile(other, []byte("the user's"), 0o600), os.Remove(own)); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Symlink(other, own); err != nil {
+		t.Skip(err)
+	}
+	u := PlanUndo(w.Dir, []Revision{change})[0]
+	err := u.Apply()
+	if got, _ := os.ReadFile(other); string(got) != "the user's" || !errors.Is(u.Err, errChangedOtherwise) || err == nil {
+		t.Errorf("the other file holds %q; the plan says %v, and applying it %v", got, u.Err, err)
+	}
+}
