@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os/exec"
 	"slices"
 
 	"github.com/midturn/midturn"
@@ -29,7 +30,7 @@ func (d delegator) Equip(ctx context.Context, parent *midturn.Session, spec chil
 	if err != nil {
 		return base, err
 	}
-	tree, err := d.worktreeOf(spec)
+	tree, err := d.worktreeOf(ctx, spec)
 	if err != nil {
 		return base, err
 	}
@@ -59,7 +60,7 @@ func (d delegator) Equip(ctx context.Context, parent *midturn.Session, spec chil
 
 // Begin makes the child's worktree, also one that was removed after its last task.
 func (d delegator) Begin(ctx context.Context, spec child.Spec) error {
-	tree, err := d.worktreeOf(spec)
+	tree, err := d.worktreeOf(ctx, spec)
 	if tree != nil && tools.IsReadOnly(ctx) {
 		err = errors.New("the sandbox is read-only")
 	} else if tree != nil {
@@ -73,7 +74,7 @@ func (d delegator) Begin(ctx context.Context, spec child.Spec) error {
 
 // Finish says where the work of a child with a worktree is.
 func (d delegator) Finish(ctx context.Context, spec child.Spec) string {
-	tree, _ := d.worktreeOf(spec) // Begin has reported the error
+	tree, _ := d.worktreeOf(ctx, spec) // Begin has reported the error
 	if tree == nil {
 		return ""
 	}
@@ -81,7 +82,7 @@ func (d delegator) Finish(ctx context.Context, spec child.Spec) string {
 }
 
 // worktreeOf returns a child's own worktree, or nil.
-func (d delegator) worktreeOf(spec child.Spec) (*worktree.Tree, error) {
+func (d delegator) worktreeOf(ctx context.Context, spec child.Spec) (*worktree.Tree, error) {
 	if spec.Data == nil {
 		return nil, nil
 	}
@@ -92,6 +93,18 @@ func (d delegator) worktreeOf(spec child.Spec) (*worktree.Tree, error) {
 	tree, err := d.kit.worktrees.Tree(data.Worktree, d.kit.place.Dir)
 	if err != nil {
 		return nil, err
+	}
+	tree.Confine = func(cmd *exec.Cmd, dir string) error {
+		confinement, err := tools.ConfinementIn(ctx, dir)
+		switch {
+		case err != nil:
+			return err
+		case confinement == nil:
+			return cmd.Start()
+		}
+		cmd.Dir = dir
+		cmd.Env = slices.DeleteFunc(cmd.Env, d.kit.secrets.Snapshot().In)
+		return confinement.Start(cmd, (*exec.Cmd).Start)
 	}
 	return &tree, nil
 }

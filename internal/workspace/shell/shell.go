@@ -156,8 +156,7 @@ func (s Shell) launch(cmd *exec.Cmd) error {
 	if s.Confinement == nil {
 		return StartGroup(cmd)
 	}
-	secrets := s.Secrets.Snapshot()
-	cmd.Env = slices.DeleteFunc(cmd.Env, func(pair string) bool { return secrets.In(pair) })
+	cmd.Env = slices.DeleteFunc(cmd.Env, s.Secrets.Snapshot().In)
 	err := s.Confinement.Start(cmd, StartGroup)
 	if err != nil && cmd.Process != nil {
 		releaseGroup(cmd)

@@ -13,6 +13,7 @@ type Guard interface {
 	// Clear says what the call of ctx may do.
 	Clear(ctx context.Context) (Clearance, error)
 	Setting() sandbox.Setting
+	Confinement(sessionID, dir string) (*sandbox.Confinement, error)
 }
 
 // Clearance is what one call may do. The zero value is anything.
@@ -36,6 +37,14 @@ func WithGuard(ctx context.Context, g Guard) context.Context {
 func IsReadOnly(ctx context.Context) bool {
 	g, guarded := ctx.Value(guardKey{}).(Guard)
 	return guarded && g.Setting().Mode == sandbox.ReadOnly
+}
+
+// ConfinementIn returns what a command in dir runs in that is no call's, or nil.
+func ConfinementIn(ctx context.Context, dir string) (*sandbox.Confinement, error) {
+	if g, guarded := ctx.Value(guardKey{}).(Guard); guarded {
+		return g.Confinement("", dir)
+	}
+	return nil, nil
 }
 
 // cleared returns the place as the call of ctx may use it.

@@ -24,24 +24,41 @@ func Env(env []string) []string {
 	})
 }
 
-// git returns what a command prints. No hook runs, since those may be a project's files, and no rule has allowed them.
+// Starter starts a command that works in dir.
+type Starter func(cmd *exec.Cmd, dir string) error
+
+// git returns what a command prints. It is for those that run no filter. It fetches nothing, since a remote may name a program.
 func git(ctx context.Context, dir string, args ...string) (string, error) {
+	return run(ctx, dir, args, func(cmd *exec.Cmd, _ string) error {
+		cmd.Env = append(cmd.Env, "GIT_ALLOW_PROTOCOL=")
+		return cmd.Start()
+	})
+}
+
+// run lets no hook run, since those may be a project's files, and no rule has allowed them.
+func run(ctx context.Context, dir string, args []string, start Starter) (string, error) {
 	const maxComplaint = 1000
 	options := []string{"-C", dir, "--no-optional-locks", "-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false"}
+	var out, complaint strings.Builder
 	cmd := exec.CommandContext(ctx, "git", append(options, args...)...)
 	cmd.Env = append(Env(nil), "GIT_TERMINAL_PROMPT=0")
+	cmd.Stdout = &out
+	cmd.Stderr = &complaint
 	cmd.WaitDelay = time.Second
-	out, err := cmd.Output()
-	if exit, failed := errors.AsType[*exec.ExitError](err); failed && len(exit.Stderr) > 0 {
-		err = errors.New(textx.Clip(textx.OneLine(string(exit.Stderr)), maxComplaint))
+	err := start(cmd, dir)
+	if err == nil {
+		err = cmd.Wait()
+	}
+	if _, failed := errors.AsType[*exec.ExitError](err); failed && complaint.Len() > 0 {
+		err = errors.New(textx.Clip(textx.OneLine(complaint.String()), maxComplaint))
 	}
 	if err != nil {
 		return "", fmt.Errorf("git %s: %w", args[0], err)
 	}
-	return strings.TrimSpace(string(out)), nil
+	return strings.TrimSpace(out.String()), nil
 }
 
 // status lists what is not committed, whatever the user's settings hide of that.
-func status(ctx context.Context, dir string, more ...string) (string, error) {
-	return git(ctx, dir, append([]string{"status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"}, more...)...)
+func (t Tree) status(ctx context.Context, dir string, more ...string) (string, error) {
+	return run(ctx, dir, append([]string{"status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"}, more...), t.Confine)
 }

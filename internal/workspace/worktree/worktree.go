@@ -3,6 +3,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -31,6 +33,8 @@ type Tree struct {
 	Dir string
 	// From is the root of the checkout from whose HEAD it begins.
 	From string
+	// Confine starts the commands of Git's that run filters, which a model may have written, as in a repository that it has nested.
+	Confine Starter
 }
 
 // Branch returns the name of its branch.
@@ -74,7 +78,10 @@ func (t Tree) Make(ctx context.Context) error {
 	for _, gone := range []string{draft, t.Path} {
 		_, _ = git(ctx, t.From, "worktree", "remove", "--force", "--force", gone) // Git seldom has a record of either
 	}
-	if err := t.checkOut(ctx, draft); err != nil {
+	if err := t.add(ctx, draft); err != nil {
+		return err
+	}
+	if _, err := run(ctx, draft, []string{"reset", "--hard", "--quiet", "--no-recurse-submodules"}, t.Confine); err != nil {
 		return err
 	}
 	if _, err := git(ctx, t.From, "worktree", "move", draft, t.Path); err != nil {
@@ -83,16 +90,17 @@ func (t Tree) Make(ctx context.Context) error {
 	return os.MkdirAll(t.Dir, 0o777) // which may hold no file that is committed
 }
 
-func (t Tree) checkOut(ctx context.Context, path string) error {
+// add makes the worktree with no files yet.
+func (t Tree) add(ctx context.Context, path string) error {
 	unmerged, err := git(ctx, t.From, "rev-list", "--max-count=1", "--ignore-missing", t.ref(), "^HEAD", "--")
 	if err != nil {
 		return err
 	}
 	if unmerged != "" { // with no start, it never counts as unchanged
-		_, err := git(ctx, t.From, "worktree", "add", path, t.Branch())
+		_, err := git(ctx, t.From, "worktree", "add", "--no-checkout", path, t.Branch())
 		return err
 	}
-	if _, err := git(ctx, t.From, "worktree", "add", "--no-track", "-B", t.Branch(), path, "HEAD"); err != nil {
+	if _, err := git(ctx, t.From, "worktree", "add", "--no-checkout", "--no-track", "-B", t.Branch(), path, "HEAD"); err != nil {
 		return err
 	}
 	_, err = git(ctx, path, "update-ref", startRef, "HEAD")
@@ -113,7 +121,7 @@ func (t Tree) Finish(ctx context.Context) string {
 	if head, err := git(ctx, t.From, "rev-parse", "HEAD"); err == nil && start != "" && head != start {
 		outcome += " Your own HEAD has moved since, which it did not see."
 	}
-	if changes, _ := status(ctx, t.From); changes != "" {
+	if changes, _ := t.status(ctx, t.From); changes != "" {
 		outcome += " Your own checkout has uncommitted changes, which it did not see."
 	}
 	return outcome
@@ -128,7 +136,7 @@ func (t Tree) settle(ctx context.Context, start string) (outcome string, _ error
 	}
 	head, headErr := git(ctx, t.Path, "rev-parse", "HEAD")
 	branch, branchErr := git(ctx, t.Path, "branch", "--show-current")
-	changes, statusErr := status(ctx, t.Path, "--ignored")
+	changes, statusErr := t.status(ctx, t.Path, "--ignored")
 	if err := errors.Join(headErr, branchErr, statusErr); err != nil {
 		return "", err
 	}
@@ -166,19 +174,39 @@ func describeChanges(changes string) string {
 	return " It has changes that are not committed."
 }
 
-// remove leaves it to Git to refuse, if a command that still runs has made a change after all.
+// remove makes the checks that Git would, since Git's own would run filters unconfined.
 func (t Tree) remove(ctx context.Context, start string) error {
 	lock, err := t.lock(ctx)
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
+	if err := t.checkNoSubmodule(ctx); err != nil {
+		return err
+	}
+	if changes, err := t.status(ctx, t.Path); err != nil || changes != "" {
+		return cmp.Or(err, errors.New("a command that still runs has changed it"))
+	}
 	ctx = context.WithoutCancel(ctx) // one that is half removed would pass for changed
-	if _, err := git(ctx, t.From, "worktree", "remove", t.Path); err != nil {
+	if _, err := git(ctx, t.From, "worktree", "remove", "--force", t.Path); err != nil {
 		return err
 	}
 	_, err = git(ctx, t.From, "update-ref", "-d", t.ref(), start)
 	return err
+}
+
+// checkNoSubmodule fails if one was ever checked out, since it may have commits that no status shows.
+func (t Tree) checkNoSubmodule(ctx context.Context) error {
+	own, ownErr := git(ctx, t.Path, "rev-parse", "--absolute-git-dir")
+	entries, listErr := git(ctx, t.Path, "ls-files", "--stage", "-z")
+	isCheckedOut := func(entry string) bool {
+		_, name, _ := strings.Cut(entry, "\t")
+		return strings.HasPrefix(entry, "160000 ") && exists(filepath.Join(t.Path, name, ".git"))
+	}
+	if exists(filepath.Join(own, "modules")) || slices.ContainsFunc(strings.Split(entries, "\x00"), isCheckedOut) {
+		return errors.New("it has a submodule")
+	}
+	return errors.Join(ownErr, listErr)
 }
 
 // lock is needed because Git fails when it reads the record of a worktree that is being written.

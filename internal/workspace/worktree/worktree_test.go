@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -23,8 +24,11 @@ func newRepository(t *testing.T) repository {
 	set := Of(t.TempDir(), dir)
 	tree, err := set.Tree(NewName("Fix the tests!"), dir)
 	testkit.Must(t, err)
+	tree.Confine = unconfined
 	return repository{t, tree, set}
 }
+
+func unconfined(cmd *exec.Cmd, _ string) error { return cmd.Start() }
 
 func (r repository) begin() { testkit.Must(r, r.Make(r.Context())) }
 
@@ -150,6 +154,7 @@ func TestSeveralAreMadeAtOnceWithNoHookAndWhateverTheEnvironmentNames(t *testing
 	for range 4 {
 		tree, err := r.set.Tree(NewName("修复"), r.From)
 		testkit.Must(t, err)
+		tree.Confine = unconfined
 		all.Go(func() error { return tree.Make(t.Context()) })
 	}
 	testkit.Must(t, all.Wait())
@@ -165,4 +170,16 @@ func TestAStoredNameCannotLeadElsewhere(t *testing.T) {
 			t.Errorf("%q names %s", name, tree.Path)
 		}
 	}
+}
+
+func TestOneWithASubmoduleStays(t *testing.T) {
+	r := newRepository(t)
+	inner := testkit.Repository(t, filepath.Join(r.From, "inner"), map[string]string{"g": ""})
+	testkit.Git(t, r.From, "add", "inner")
+	testkit.Git(t, r.From, "commit", "-m", "a submodule")
+	r.begin()
+	r.finish("were removed")
+	r.begin()
+	testkit.Git(t, r.Path, "clone", inner, "inner")
+	r.finish("left as they are: it has a submodule")
 }
