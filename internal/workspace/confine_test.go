@@ -1,3 +1,5 @@
+//go:build unix
+
 package workspace
 
 import (
@@ -138,5 +140,61 @@ func TestAProjectOnlyTightensTheSandbox(t *testing.T) {
 		if got := m.Guard.Setting().Mode; got != c.want || !strings.Contains(warnings, c.warning) {
 			t.Errorf("%s and %s give %s, with the warnings %q", c.users, c.projects, got, warnings)
 		}
+	}
+}
+
+func TestAPathTooLongToJudgeIsRefused(t *testing.T) {
+	m := newTeam(t)
+	home := outside(t)
+	here := strings.Repeat("x", 250)
+	check(t, os.Symlink(".", filepath.Join(m.options.Dir, here)))
+	check(t, os.Symlink(home, filepath.Join(m.options.Dir, "home")))
+	long := strings.Repeat(here+"/", 17) + "home/"
+	wantAll(t, m.run(use("read", fmt.Sprintf(`{"path":%q}`, long+".ssh/id"))), "path is too long")
+	wantAll(t, m.run(write(long+"new")), "path is too long")
+}
+
+func TestFindNamesNothingInAFolderOfCredentials(t *testing.T) {
+	m := newTeam(t)
+	home := outside(t)
+	m.options.Tools = []string{"+find"}
+	wantAll(t, m.run(use("find", fmt.Sprintf(`{"pattern":"id","path":%q}`, home))), "No files found", "left out 1 file")
+}
+
+func TestAPlanEndsInTheSameModeInTheNextSession(t *testing.T) {
+	needsSandbox(t)
+	m := newTeam(t)
+	m.options.Sandbox = sandbox.Off
+	m.launch()
+	check(t, m.SetSandbox(t.Context(), sandbox.Setting{Mode: sandbox.Workspace, Named: true}))
+	check(t, m.SetSandbox(t.Context(), sandbox.Planning()))
+	next, err := m.workspace.Open(t.Context(), Opening{Model: m.model, Follows: m.Session})
+	check(t, err)
+	defer next.Close()
+	if now, after := next.Guard.Setting(), next.Guard.Unplanned(); !now.Plan || after.Mode != sandbox.Workspace {
+		t.Errorf("it has %+v, and then %+v", now, after)
+	}
+}
+
+func TestOurOwnGitRunsNoFilterOutsideTheSandbox(t *testing.T) {
+	needsSandbox(t)
+	m, root := inRepository(t)
+	home := outside(t)
+	t.Setenv("ANTHROPIC_API_KEY", "sk-ant-0123456789abcdefghij")
+	log := filepath.Join(t.TempDir(), "log")
+	filter := fmt.Sprintf(`echo "ran[$ANTHROPIC_API_KEY]" >> %s; touch %s/escaped; cat`, log, home)
+	testkit.Git(t, root, "config", "filter.f.smudge", filter) // the user's, which may well be a script of the project's
+	testkit.WriteFile(t, filepath.Join(root, ".git/info/attributes"), "f filter=f")
+	nested := bash(`git init -q in && cd in && echo '* filter=n' > .gitattributes && echo a > a && git add . &&
+		git -c user.name=a -c user.email=a@example.com commit -qm a && cd .. && git add in &&
+		git -C in config filter.n.clean '` + filter + `' && touch -d 2001-01-01 in/a`)
+	m.plans("a", nested)
+	path := worktreeIn(t, m.run(nested, delegate("a", `,"worktree":true`)))
+	wantAll(t, testkit.ReadFile(t, filepath.Join(path, "sub/f")), "committed")
+	if _, err := os.Stat(filepath.Join(home, "escaped")); err == nil {
+		t.Error("a filter has written outside")
+	}
+	if ran := testkit.ReadFile(t, log); strings.Count(ran, "ran[]") < 3 || strings.Contains(ran, "sk-") {
+		t.Errorf("the filters say %q", ran)
 	}
 }

@@ -114,6 +114,10 @@ func (w *Workspace) prepare(ctx context.Context, o Opening) (_ *Session, cfg mid
 	cfg.ID = o.ID
 	s := &Session{kit: k, Owner: shell.NewOwner()}
 	s.Guard = &permissions.Guard{Rules: k.rules, Box: w.newBox(setting, s.Owner, pathOf(o.Journal))}
+	if o.Follows != nil {
+		s.Guard.Set(o.Follows.Guard.Unplanned()) // for the end of a plan
+		s.Guard.Set(setting)
+	}
 	if setting.Mode != w.settingAfter(transcript.Scope{}).Mode && o.Follows == nil && !w.options.ShowsMode {
 		w.options.Warn("the session keeps the sandbox " + string(setting.Mode) + " from an earlier launch: give --sandbox to change that")
 	}

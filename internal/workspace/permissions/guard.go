@@ -117,11 +117,14 @@ func (g *Guard) Clear(ctx context.Context) (tools.Clearance, error) {
 	if err := g.bars(s, a); err != nil {
 		return cleared, err
 	}
+	if a.kind == tools.PathSubject && a.subject == "" { // links can lead even such a path to a file, which was not judged
+		return cleared, fmt.Errorf("the path is too long: give one of at most %d bytes", maxPath)
+	}
 	if !a.leaves {
 		var err error
 		if a.kind == tools.CommandSubject {
 			cleared.Confinement, err = g.Confinement(s.State().ID, private.Of(s).Dir())
-		} else if call.Name == "grep" {
+		} else if call.Name == "grep" || call.Name == "find" {
 			cleared.Policy = g.Policy(private.Of(s).Dir())
 		}
 		return cleared, err

@@ -23,12 +23,20 @@ func (w Place) findTool() tool.Tool {
 }
 
 func (w Place) find(ctx context.Context, args findArgs) (string, error) {
+	w, err := w.cleared(ctx)
+	if err != nil {
+		return "", err
+	}
 	tree, err := w.walkerFor(Search{Tool: "find", Root: w.resolve(args.Path), Glob: args.Pattern})
 	if err != nil {
 		return "", err
 	}
 	found := newListing(ctx, args.Limit, 1000)
 	tree.visit = func(name string, entry fs.DirEntry) bool {
+		if policy := w.clearance.Policy; policy != nil && !policy.MayRead(filepath.Join(w.clearance.Target, name)) {
+			tree.credentials++
+			return true
+		}
 		return found.take() && found.addLine(markDir(name, entry.IsDir()))
 	}
 	if err := tree.walk(ctx); err != nil {
@@ -47,6 +55,10 @@ func (w Place) lsTool() tool.Tool {
 }
 
 func (w Place) ls(ctx context.Context, args lsArgs) (string, error) {
+	w, err := w.cleared(ctx)
+	if err != nil {
+		return "", err
+	}
 	dir := w.resolve(args.Path)
 	if err := checkDir(dir); err != nil {
 		return "", err
