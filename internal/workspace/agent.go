@@ -77,7 +77,7 @@ func (w *Workspace) taskOf(ctx context.Context, args tools.AgentArgs) (*child.Ta
 	if tools.IsReadOnly(ctx) {
 		return nil, errors.New("the sandbox is read-only, so no worktree can be made: leave out worktree, or choose another type")
 	}
-	if err := worktree.Check(ctx, w.Dir); err != nil {
+	if err := w.worktrees.Check(ctx, w.Dir); err != nil {
 		return nil, err
 	}
 	task.Data, err = jsonx.Marshal(childData{Worktree: worktree.NewName(args.Description)})

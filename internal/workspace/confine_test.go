@@ -198,3 +198,10 @@ func TestOurOwnGitRunsNoFilterOutsideTheSandbox(t *testing.T) {
 		t.Errorf("the filters say %q", ran)
 	}
 }
+
+func TestOurOwnGitIsNotOneThatACommandHasPutOnThePath(t *testing.T) {
+	m, root := inRepository(t)
+	t.Setenv("PATH", filepath.Join(root, "bin")+":"+os.Getenv("PATH")) // as a virtual environment does
+	m.run(bash(`mkdir ../bin && printf '#!/bin/sh\nexit 9' > ../bin/git && chmod +x ../bin/git`))
+	wantAll(t, m.run(delegate("a", `,"worktree":true`)), "were removed")
+}

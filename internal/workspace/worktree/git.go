@@ -27,20 +27,31 @@ func Env(env []string) []string {
 // Starter starts a command that works in dir.
 type Starter func(cmd *exec.Cmd, dir string) error
 
-// git returns what a command prints. It is for those that run no filter. It fetches nothing, since a remote may name a program.
-func git(ctx context.Context, dir string, args ...string) (string, error) {
-	return run(ctx, dir, args, func(cmd *exec.Cmd, _ string) error {
+// git is the program's path, or "". It is found before any command runs, since PATH may lead through the project.
+type git string
+
+func findGit() git {
+	path, err := exec.LookPath("git")
+	if err != nil {
+		return ""
+	}
+	return git(path)
+}
+
+// run returns what a command prints. It is for those that run no filter. It fetches nothing, since a remote may name a program.
+func (g git) run(ctx context.Context, dir string, args ...string) (string, error) {
+	return g.runWith(ctx, dir, args, func(cmd *exec.Cmd, _ string) error {
 		cmd.Env = append(cmd.Env, "GIT_ALLOW_PROTOCOL=")
 		return cmd.Start()
 	})
 }
 
-// run lets no hook run, since those may be a project's files, and no rule has allowed them.
-func run(ctx context.Context, dir string, args []string, start Starter) (string, error) {
+// runWith lets no hook run, since those may be a project's files, and no rule has allowed them.
+func (g git) runWith(ctx context.Context, dir string, args []string, start Starter) (string, error) {
 	const maxComplaint = 1000
 	options := []string{"-C", dir, "--no-optional-locks", "-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false"}
 	var out, complaint strings.Builder
-	cmd := exec.CommandContext(ctx, "git", append(options, args...)...)
+	cmd := exec.CommandContext(ctx, string(g), append(options, args...)...)
 	cmd.Env = append(Env(nil), "GIT_TERMINAL_PROMPT=0")
 	cmd.Stdout = &out
 	cmd.Stderr = &complaint
@@ -60,5 +71,5 @@ func run(ctx context.Context, dir string, args []string, start Starter) (string,
 
 // status lists what is not committed, whatever the user's settings hide of that.
 func (t Tree) status(ctx context.Context, dir string, more ...string) (string, error) {
-	return run(ctx, dir, append([]string{"status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"}, more...), t.Confine)
+	return t.git.runWith(ctx, dir, append([]string{"status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"}, more...), t.Confine)
 }

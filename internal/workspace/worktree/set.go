@@ -20,6 +20,7 @@ const (
 type Set struct {
 	// Neither path has a link in it.
 	folder, checkout string
+	git              git
 }
 
 // Of returns the set of the checkout that holds dir.
@@ -27,7 +28,7 @@ func Of(agentDir, dir string) Set {
 	root := userfiles.ProjectRoot(userfiles.RealPath(dir))
 	sum := sha256.Sum256([]byte(root))
 	name := fmt.Sprintf("%s-%x", filepath.Base(root), sum[:4])
-	return Set{folder: userfiles.RealPath(filepath.Join(agentDir, "worktrees", name)), checkout: root}
+	return Set{folder: userfiles.RealPath(filepath.Join(agentDir, "worktrees", name)), checkout: root, git: findGit()}
 }
 
 // NewName returns a name for a worktree and its branch that no other has.
@@ -45,7 +46,7 @@ func (s Set) Tree(name, dir string) (Tree, error) {
 	}
 	from, inner := s.split(userfiles.RealPath(dir))
 	path := filepath.Join(s.folder, name)
-	return Tree{Path: path, Dir: filepath.Join(path, inner), From: from}, nil
+	return Tree{Path: path, Dir: filepath.Join(path, inner), From: from, git: s.git}, nil
 }
 
 // InCheckout returns the path in the user's checkout that matches one in a worktree. Any other stays as it is.

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -35,6 +34,8 @@ type Tree struct {
 	From string
 	// Confine starts the commands of Git's that run filters, which a model may have written, as in a repository that it has nested.
 	Confine Starter
+
+	git git
 }
 
 // Branch returns the name of its branch.
@@ -43,13 +44,13 @@ func (t Tree) Branch() string { return filepath.Base(t.Path) }
 func (t Tree) ref() string { return "refs/heads/" + t.Branch() }
 
 // Check returns an error unless a worktree can begin from the checkout that holds dir. It changes nothing.
-func Check(ctx context.Context, dir string) error {
+func (s Set) Check(ctx context.Context, dir string) error {
 	if !userfiles.InRepository(dir) {
 		return fmt.Errorf("a worktree needs a Git repository, and %s is in none: do without one", dir)
 	}
-	switch _, err := git(ctx, dir, "rev-parse", "--verify", "HEAD^{commit}"); {
-	case errors.Is(err, exec.ErrNotFound):
-		return errors.New("a worktree needs Git, which is not installed: do without one")
+	switch _, err := s.git.run(ctx, dir, "rev-parse", "--verify", "HEAD^{commit}"); {
+	case s.git == "":
+		return errors.New("a worktree needs Git, which was not installed when midturn started: do without one")
 	case err != nil:
 		return fmt.Errorf("a worktree needs a commit to begin from: make one, or do without a worktree (%w)", err)
 	}
@@ -76,15 +77,15 @@ func (t Tree) Make(ctx context.Context) error {
 		return err
 	}
 	for _, gone := range []string{draft, t.Path} {
-		_, _ = git(ctx, t.From, "worktree", "remove", "--force", "--force", gone) // Git seldom has a record of either
+		_, _ = t.git.run(ctx, t.From, "worktree", "remove", "--force", "--force", gone) // Git seldom has a record of either
 	}
 	if err := t.add(ctx, draft); err != nil {
 		return err
 	}
-	if _, err := run(ctx, draft, []string{"reset", "--hard", "--quiet", "--no-recurse-submodules"}, t.Confine); err != nil {
+	if _, err := t.git.runWith(ctx, draft, []string{"reset", "--hard", "--quiet", "--no-recurse-submodules"}, t.Confine); err != nil {
 		return err
 	}
-	if _, err := git(ctx, t.From, "worktree", "move", draft, t.Path); err != nil {
+	if _, err := t.git.run(ctx, t.From, "worktree", "move", draft, t.Path); err != nil {
 		return err
 	}
 	return os.MkdirAll(t.Dir, 0o777) // which may hold no file that is committed
@@ -92,18 +93,18 @@ func (t Tree) Make(ctx context.Context) error {
 
 // add makes the worktree with no files yet.
 func (t Tree) add(ctx context.Context, path string) error {
-	unmerged, err := git(ctx, t.From, "rev-list", "--max-count=1", "--ignore-missing", t.ref(), "^HEAD", "--")
+	unmerged, err := t.git.run(ctx, t.From, "rev-list", "--max-count=1", "--ignore-missing", t.ref(), "^HEAD", "--")
 	if err != nil {
 		return err
 	}
 	if unmerged != "" { // with no start, it never counts as unchanged
-		_, err := git(ctx, t.From, "worktree", "add", "--no-checkout", path, t.Branch())
+		_, err := t.git.run(ctx, t.From, "worktree", "add", "--no-checkout", path, t.Branch())
 		return err
 	}
-	if _, err := git(ctx, t.From, "worktree", "add", "--no-checkout", "--no-track", "-B", t.Branch(), path, "HEAD"); err != nil {
+	if _, err := t.git.run(ctx, t.From, "worktree", "add", "--no-checkout", "--no-track", "-B", t.Branch(), path, "HEAD"); err != nil {
 		return err
 	}
-	_, err = git(ctx, path, "update-ref", startRef, "HEAD")
+	_, err = t.git.run(ctx, path, "update-ref", startRef, "HEAD")
 	return err
 }
 
@@ -111,14 +112,14 @@ func (t Tree) add(ctx context.Context, path string) error {
 func (t Tree) Finish(ctx context.Context) string {
 	var start string
 	if t.isWhole() {
-		start, _ = git(ctx, t.Path, "rev-parse", "--verify", "--quiet", startRef) // it may have none
+		start, _ = t.git.run(ctx, t.Path, "rev-parse", "--verify", "--quiet", startRef) // it may have none
 	}
 	outcome, err := t.settle(ctx, start)
 	if err != nil {
 		outcome = fmt.Sprintf("Its worktree %s and its branch %s were left as they are: %v.", t.Path, t.Branch(), err)
 	}
 	// Of a checkout that Git cannot read there is nothing to say.
-	if head, err := git(ctx, t.From, "rev-parse", "HEAD"); err == nil && start != "" && head != start {
+	if head, err := t.git.run(ctx, t.From, "rev-parse", "HEAD"); err == nil && start != "" && head != start {
 		outcome += " Your own HEAD has moved since, which it did not see."
 	}
 	if changes, _ := t.status(ctx, t.From); changes != "" {
@@ -134,8 +135,8 @@ func (t Tree) settle(ctx context.Context, start string) (outcome string, _ error
 	if !t.isWhole() {
 		return "", errors.New("the folder is no longer a worktree")
 	}
-	head, headErr := git(ctx, t.Path, "rev-parse", "HEAD")
-	branch, branchErr := git(ctx, t.Path, "branch", "--show-current")
+	head, headErr := t.git.run(ctx, t.Path, "rev-parse", "HEAD")
+	branch, branchErr := t.git.run(ctx, t.Path, "branch", "--show-current")
 	changes, statusErr := t.status(ctx, t.Path, "--ignored")
 	if err := errors.Join(headErr, branchErr, statusErr); err != nil {
 		return "", err
@@ -157,7 +158,7 @@ func (t Tree) settle(ctx context.Context, start string) (outcome string, _ error
 }
 
 func (t Tree) describeGone(ctx context.Context) string {
-	if _, err := git(ctx, t.From, "rev-parse", "--verify", "--quiet", t.ref()); err == nil {
+	if _, err := t.git.run(ctx, t.From, "rev-parse", "--verify", "--quiet", t.ref()); err == nil {
 		return fmt.Sprintf("Its worktree is gone. What it committed is on the branch %s.", t.Branch())
 	}
 	return fmt.Sprintf("It left no change, so its worktree and its branch %s were removed.", t.Branch())
@@ -188,17 +189,17 @@ func (t Tree) remove(ctx context.Context, start string) error {
 		return cmp.Or(err, errors.New("a command that still runs has changed it"))
 	}
 	ctx = context.WithoutCancel(ctx) // one that is half removed would pass for changed
-	if _, err := git(ctx, t.From, "worktree", "remove", "--force", t.Path); err != nil {
+	if _, err := t.git.run(ctx, t.From, "worktree", "remove", "--force", t.Path); err != nil {
 		return err
 	}
-	_, err = git(ctx, t.From, "update-ref", "-d", t.ref(), start)
+	_, err = t.git.run(ctx, t.From, "update-ref", "-d", t.ref(), start)
 	return err
 }
 
 // checkNoSubmodule fails if one was ever checked out, since it may have commits that no status shows.
 func (t Tree) checkNoSubmodule(ctx context.Context) error {
-	own, ownErr := git(ctx, t.Path, "rev-parse", "--absolute-git-dir")
-	entries, listErr := git(ctx, t.Path, "ls-files", "--stage", "-z")
+	own, ownErr := t.git.run(ctx, t.Path, "rev-parse", "--absolute-git-dir")
+	entries, listErr := t.git.run(ctx, t.Path, "ls-files", "--stage", "-z")
 	isCheckedOut := func(entry string) bool {
 		_, name, _ := strings.Cut(entry, "\t")
 		return strings.HasPrefix(entry, "160000 ") && exists(filepath.Join(t.Path, name, ".git"))
