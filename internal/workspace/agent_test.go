@@ -17,6 +17,7 @@ import (
 	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/testkit"
 	"github.com/midturn/midturn/internal/workspace/prompts"
+	"github.com/midturn/midturn/internal/workspace/sandbox"
 	"github.com/midturn/midturn/journal"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/llm/llmtest"
@@ -530,6 +531,7 @@ func TestAMisspeltMCPDenialTakesAllThatItMayMean(t *testing.T) {
 
 func TestAWarningInAChildReachesTheUser(t *testing.T) {
 	m := newTeam(t)
+	m.options.Sandbox = sandbox.Off // which would keep the settings from the command
 	m.plans("a", bash("echo { >"+filepath.Join(m.options.AgentDir, "settings.json")), bash("true"))
 	m.launch()
 	told := m.notices()
