@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -17,7 +16,7 @@ func (s *Session) WayBack() string {
 	}
 	words := slices.Concat(session, s.target.Flags)
 	// A tighter mode is stored, and the launch's flag would override one that was set since.
-	if mode, usual := s.Guard.Setting().Mode, cmp.Or(s.Workspace.Settings.Sandbox.Mode, sandbox.Workspace); sandbox.Tighter(mode, usual) != mode {
+	if mode, usual := s.Guard.Setting().Mode, s.Workspace.Settings.Sandbox.Usual().Mode; sandbox.Tighter(mode, usual) != mode {
 		words = append(words, "--sandbox", string(mode))
 	}
 	for i, word := range words {

@@ -20,15 +20,12 @@ import (
 	"github.com/midturn/midturn/internal/workspace/userfiles"
 )
 
-// usualSetting returns the mode that the user's and the project's files give a session.
-func (w *Workspace) usualSetting() sandbox.Setting {
-	mode := w.Settings.Sandbox.Mode
-	return sandbox.Setting{Mode: cmp.Or(mode, sandbox.Workspace), Named: mode != ""}
-}
+// launchSetting returns the mode of a new session.
+func (w *Workspace) launchSetting() sandbox.Setting { return w.settingAfter(transcript.Scope{}) }
 
 // settingAfter returns the mode of a session that has stored this scope. A session file may come from anyone, so it only tightens.
 func (w *Workspace) settingAfter(stored transcript.Scope) sandbox.Setting {
-	usual := w.usualSetting()
+	usual := w.Settings.Sandbox.Usual()
 	switch mode := sandbox.Mode(stored.Sandbox); {
 	case w.options.Sandbox != "":
 		return sandbox.Setting{Mode: w.options.Sandbox, Named: true, Plan: stored.Plan && w.options.Sandbox == sandbox.ReadOnly}
@@ -45,7 +42,7 @@ func (w *Workspace) settingAfter(stored transcript.Scope) sandbox.Setting {
 func (w *Workspace) withSetting(scope transcript.Scope, setting sandbox.Setting) transcript.Scope {
 	scope.Sandbox = ""
 	scope.Plan = setting.Plan
-	if usual := w.usualSetting().Mode; setting.Plan || sandbox.Tighter(usual, setting.Mode) != usual {
+	if usual := w.Settings.Sandbox.Usual().Mode; setting.Plan || sandbox.Tighter(usual, setting.Mode) != usual {
 		scope.Sandbox = string(setting.Mode)
 	}
 	return scope
@@ -54,7 +51,7 @@ func (w *Workspace) withSetting(scope transcript.Scope, setting sandbox.Setting)
 // checkSandbox never lets the user count on a sandbox that this system lacks.
 func (w *Workspace) checkSandbox() (warnings []string, _ error) {
 	why := sandbox.Missing()
-	if why == "" || !w.kit.has("bash") || w.settingAfter(transcript.Scope{}).Mode == sandbox.Off {
+	if why == "" || !w.kit.has("bash") || w.launchSetting().Mode == sandbox.Off {
 		return nil, nil
 	}
 	if mode := cmp.Or(w.options.Sandbox, w.Settings.Sandbox.UsersMode); mode != "" && mode != sandbox.Off && !w.Rules.AsksForCommands() {
@@ -68,7 +65,7 @@ func (w *Workspace) checkHidden() error {
 	if len(w.options.Hidden) == 0 {
 		return nil
 	}
-	policy := w.newBox(w.settingAfter(transcript.Scope{}), nil, "").Policy(w.Dir)
+	policy := w.newBox(w.launchSetting(), nil, "").Policy(w.Dir)
 	for _, path := range w.options.Hidden {
 		if policy != nil && policy.MayRead(userfiles.RealPath(path)) {
 			return fmt.Errorf("%w: the sandbox cannot keep commands from %s while they work in %s: use a folder of its own for each, or --sandbox off", midturn.ErrInvalid, path, w.Dir)
@@ -93,7 +90,7 @@ func (w *Workspace) newBox(setting sandbox.Setting, owner *shell.Owner, file str
 		}
 		return place
 	}
-	box.Set(w.settingAfter(transcript.Scope{})) // for the end of a plan that began in another launch
+	box.Set(w.launchSetting()) // for the end of a plan that began in another launch
 	box.Set(setting)
 	return box
 }

@@ -98,7 +98,7 @@ func (w *Workspace) prepare(ctx context.Context, o Opening) (_ *Session, cfg mid
 		earlier = o.Follows.Scope()
 		setting = o.Follows.Guard.Setting()
 	}
-	if w.withSetting(earlier, w.usualSetting()).Since(transcript.Scope{}) != nil { // more than its mode is narrowed
+	if w.withSetting(earlier, w.Settings.Sandbox.Usual()).Since(transcript.Scope{}) != nil { // more than its mode is narrowed
 		if k, err = w.newKit(earlier); err != nil {
 			return nil, cfg, fmt.Errorf("the session was narrowed in a way that cannot hold here: %w; give --widen to drop that", err)
 		}
@@ -118,7 +118,7 @@ func (w *Workspace) prepare(ctx context.Context, o Opening) (_ *Session, cfg mid
 		s.Guard.Set(o.Follows.Guard.Unplanned()) // for the end of a plan
 		s.Guard.Set(setting)
 	}
-	if setting.Mode != w.settingAfter(transcript.Scope{}).Mode && o.Follows == nil && !w.options.ShowsMode {
+	if setting.Mode != w.launchSetting().Mode && o.Follows == nil && !w.options.ShowsMode {
 		w.options.Warn("the session keeps the sandbox " + string(setting.Mode) + " from an earlier launch: give --sandbox to change that")
 	}
 	if o.Open == nil {

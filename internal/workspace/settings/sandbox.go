@@ -20,6 +20,11 @@ type Sandbox struct {
 	Loopback bool
 }
 
+// Usual returns the mode that the files give a session.
+func (s *Sandbox) Usual() sandbox.Setting {
+	return sandbox.Setting{Mode: cmp.Or(s.Mode, sandbox.Workspace), Named: s.Mode != ""}
+}
+
 type (
 	sandboxMode struct {
 		mode sandbox.Mode
@@ -69,7 +74,7 @@ func (s *Sandbox) applyUser(f *settingsFile, dir string) []string {
 func (s *Sandbox) applyProject(f *settingsFile) []string {
 	const onlyTightens = "ignored %s: a project can only tighten it"
 	mode, network, notes := f.sandbox()
-	switch now := cmp.Or(s.Mode, sandbox.Workspace); {
+	switch now := s.Usual().Mode; {
 	case mode == "" || mode == now:
 	case sandbox.Tighter(now, mode) == mode:
 		s.Mode = mode
