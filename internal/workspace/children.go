@@ -103,8 +103,7 @@ func (d delegator) worktreeOf(ctx context.Context, spec child.Spec) (*worktree.T
 			return cmd.Start()
 		}
 		cmd.Dir = dir
-		cmd.Env = slices.DeleteFunc(cmd.Env, d.kit.secrets.Snapshot().In)
-		return confinement.Start(cmd, (*exec.Cmd).Start)
+		return confinement.Start(cmd, d.kit.secrets.Snapshot().In, (*exec.Cmd).Start)
 	}
 	return &tree, nil
 }

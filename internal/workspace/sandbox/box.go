@@ -115,8 +115,9 @@ func (b *Box) Confinement(sessionID, dir string) (*Confinement, error) {
 	return c, nil
 }
 
-// Start is [Layers.Start].
-func (c *Confinement) Start(cmd *exec.Cmd, start func(*exec.Cmd) error) error {
+// Start is [Layers.Start], without the variables of cmd.Env that hold a secret.
+func (c *Confinement) Start(cmd *exec.Cmd, holdsSecret func(variable string) bool, start func(*exec.Cmd) error) error {
+	cmd.Env = slices.DeleteFunc(cmd.Env, holdsSecret)
 	cmd.Env = slices.Concat(cmd.Environ(), c.env)
 	return c.layers.Start(cmd, c.Policy, c.mark, start)
 }

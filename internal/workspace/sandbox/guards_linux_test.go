@@ -77,7 +77,7 @@ func TestALinkInPlaceOfTheSessionsFolderWidensNothing(t *testing.T) {
 		c, err := box.Confinement("id", s.Dir)
 		testkit.Must(t, err)
 		cmd := s.command(script)
-		testkit.Must(t, c.Start(cmd, (*exec.Cmd).Start))
+		testkit.Must(t, c.Start(cmd, func(string) bool { return false }, (*exec.Cmd).Start))
 		return cmd.Wait()
 	}
 	testkit.Must(t, run(ReadOnly, "rm $(mktemp)"))

@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -156,8 +155,7 @@ func (s Shell) launch(cmd *exec.Cmd) error {
 	if s.Confinement == nil {
 		return StartGroup(cmd)
 	}
-	cmd.Env = slices.DeleteFunc(cmd.Env, s.Secrets.Snapshot().In)
-	err := s.Confinement.Start(cmd, StartGroup)
+	err := s.Confinement.Start(cmd, s.Secrets.Snapshot().In, StartGroup)
 	if err != nil && cmd.Process != nil {
 		releaseGroup(cmd)
 	}
