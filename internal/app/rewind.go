@@ -84,7 +84,7 @@ func (s *Session) outcomesOf(ctx context.Context, id string) ([]state.Moment, er
 
 func outcomesIn(file *transcript.File) []state.Moment {
 	story, _ := state.Story(file.Leaf())
-	return slices.DeleteFunc(story, func(m state.Moment) bool { return m.Call == nil || !changesAFile(*m.Call) })
+	return slices.DeleteFunc(story, func(m state.Moment) bool { return m.Call == nil || !tools.ChangesFile(m.Call.Name) })
 }
 
 // outcomesLeftBehind returns those of the children that stayed with the sessions of which this is a fork, as far as it has their story.
@@ -181,11 +181,9 @@ func (s *Session) noteUndo(ctx context.Context, p Point, paths []string) error {
 	return s.Record(ctx, entry)
 }
 
-func changesAFile(call llm.Call) bool { return call.Name == "edit" || call.Name == "write" }
-
 // revisionsOf returns what a call of edit or write did.
 func revisionsOf(call llm.Call, outcome *llm.Message) []tools.Revision {
-	if !changesAFile(call) {
+	if !tools.ChangesFile(call.Name) {
 		return nil
 	}
 	if change := tools.RevisionIn(outcome.Details); change != nil {

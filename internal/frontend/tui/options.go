@@ -7,6 +7,7 @@ import (
 	"github.com/midturn/midturn/internal/base/textx"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
 	"github.com/midturn/midturn/internal/workspace/permissions"
+	"github.com/midturn/midturn/internal/workspace/tools"
 )
 
 // option is one way to answer an ask.
@@ -91,7 +92,7 @@ func (a *ask) optionRows(width int, place *answering) (rows []string, from, to i
 			to = len(rows)
 		}
 	}
-	if a.leaves() && (a.Call.Name == "edit" || a.Call.Name == "write") {
+	if a.leaves() && tools.ChangesFile(a.Call.Name) {
 		rows = append(rows, text.Grey.Wrap(width, "To open a folder for good, add it to sandboxWritable in your settings.")...)
 	}
 	return rows, from, to

@@ -33,7 +33,7 @@ type action struct {
 	unconfined bool
 }
 
-func (a action) changes() bool { return a.tool == "edit" || a.tool == "write" }
+func (a action) changes() bool { return tools.ChangesFile(a.tool) }
 
 func (a action) leavesForFile() bool { return a.leaves && a.kind == tools.PathSubject }
 

@@ -93,8 +93,7 @@ func (r rule) guards(a action) bool {
 	if r.path == nil {
 		return r.names(a)
 	}
-	changes := func(tool string) bool { return tool == "edit" || tool == "write" }
-	return r.tool == a.tool || r.tool == "read" && a.tool == "grep" || changes(r.tool) && changes(a.tool)
+	return r.tool == a.tool || r.tool == "read" && a.tool == "grep" || tools.ChangesFile(r.tool) && a.changes()
 }
 
 // barsListing reports whether a deny rule for read meets find or ls. To list a folder is to read it,

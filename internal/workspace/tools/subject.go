@@ -30,6 +30,9 @@ func KindOfSubject(name string) SubjectKind {
 	return NoSubject
 }
 
+// ChangesFile reports whether the tool of this name changes the file that is its subject.
+func ChangesFile(name string) bool { return name == "edit" || name == "write" }
+
 // Subject returns the command that a call would run, or the clean, absolute path
 // that it would use from dir. It fails for arguments that the tool would refuse.
 func Subject(dir string, call llm.Call) (string, error) {
