@@ -131,7 +131,7 @@ func (l layout) block(n ast.Node, width int) []row {
 
 func (l layout) code(n *ast.CodeBlock, width int) []row {
 	language, _ := n.Language(l.document)
-	spans := highlight(n.Value.Str(l.document), language)
+	spans := colourCode(n.Value.Str(l.document), language)
 	if l.bareCode {
 		return rowsOf(text.Wrap(math.MaxInt, spans...), true)
 	}

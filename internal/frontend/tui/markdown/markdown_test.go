@@ -106,7 +106,7 @@ func TestHighlight(t *testing.T) {
 		{"diff", "-old\n+new\n", "+new\n", text.Green},
 		{"unknown", "return 1", "return 1", text.Plain},
 	} {
-		if spans := highlight(c.code, c.language); !slices.Contains(spans, text.Span{Text: c.piece, Style: c.style}) {
+		if spans := colourCode(c.code, c.language); !slices.Contains(spans, text.Span{Text: c.piece, Style: c.style}) {
 			t.Errorf("%s: %q is not %q in %q", c.language, c.piece, c.style, spans)
 		}
 	}

@@ -1,4 +1,4 @@
-package markdown
+package highlight
 
 // syntax is as much of a language as highlighting needs.
 type syntax struct {
