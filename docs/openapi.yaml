@@ -300,6 +300,19 @@ paths:
           content: { application/json: { schema: { $ref: "#/components/schemas/CommandResult" } } }
         default: { $ref: "#/components/responses/Refused" }
 
+  /v1/markdown:
+    post:
+      operationId: parseMarkdown
+      summary: Turn Markdown into trees, from which a page builds its elements
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/MarkdownTexts" } } }
+      responses:
+        "200":
+          description: A document for each text, in order.
+          content: { application/json: { schema: { $ref: "#/components/schemas/MarkdownDocuments" } } }
+        default: { $ref: "#/components/responses/Refused" }
+
 webhooks:
   notification:
     post:
@@ -1543,6 +1556,35 @@ components:
       properties:
         content: { $ref: "#/components/schemas/Content" }
 
+    MarkdownTexts:
+      type: object
+      additionalProperties: false
+      required: [texts]
+      properties:
+        texts: { type: array, maxItems: 1000, items: { type: string } }
+    MarkdownDocuments:
+      type: object
+      required: [documents]
+      properties:
+        documents: { type: array, items: { type: array, items: { $ref: "#/components/schemas/MarkdownNode" } } }
+    MarkdownNode:
+      description: Raw HTML is text, and an image is a link. A text that is too long or too deep is one pre.
+      type: object
+      required: [tag]
+      properties:
+        tag: { $ref: "#/components/schemas/MarkdownTag" }
+        text: { type: string, description: "Of text, code, and the children of a pre. It is plain: entities and escapes are resolved." }
+        children: { type: array, items: { $ref: "#/components/schemas/MarkdownNode" } }
+        href: { type: string, description: "Of an a: an absolute http, https or mailto URL. Any other target is shown as text." }
+        start: { type: integer, description: Of an ol. }
+        language: { type: string, description: "Of a pre, as it was written." }
+        align: { type: string, enum: [left, center, right], description: Of a th or a td. }
+        checked: { type: boolean, description: Of an li that is a task. }
+    MarkdownTag:
+      description: That of the HTML element, or text. Those from keyword on are pieces of a pre.
+      type: string
+      enum: [text, p, h1, h2, h3, h4, h5, h6, blockquote, ul, ol, li, pre, code, em, strong, del, a, br, hr, table, thead, tbody, tr, th, td,
+        keyword, string, comment, number, added, removed]
     Refusal:
       type: object
       required: [code, error]

@@ -55,9 +55,9 @@ func cutOff(err error) error {
 	return wire.Invalidf("the body was cut off (%v): send it again", err)
 }
 
-// decode reads a body into a struct; an empty one leaves it empty. A field that
+// Decode reads a body into a struct; an empty one leaves it empty. A field that
 // the struct lacks is refused, since a misspelt one would change the meaning in silence.
-func decode[T any](r *http.Request) (v T, err error) {
+func Decode[T any](r *http.Request) (v T, err error) {
 	body, err := ReadBody(r)
 	if err != nil || len(bytes.TrimSpace(body)) == 0 {
 		return v, err

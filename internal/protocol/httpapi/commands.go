@@ -51,7 +51,7 @@ type NewInput struct {
 
 func readInput(name string) reader {
 	return func(r *http.Request) (wire.Command, error) {
-		in, err := decode[NewInput](r)
+		in, err := Decode[NewInput](r)
 		c := wire.Command{
 			Type: name, Message: &in.Message, Images: &in.Images, Files: &in.Files, StreamingBehavior: string(in.Behavior),
 			InputID: in.InputID, Source: in.Source, Meta: in.Meta, FromAgent: in.FromAgent,
@@ -72,7 +72,7 @@ func adoptKey(c *wire.Command, r *http.Request) error {
 }
 
 func readChange(r *http.Request) (wire.Command, error) {
-	c, err := decode[struct {
+	c, err := Decode[struct {
 		Message  *string       `json:"message"`
 		Images   *[]wire.Image `json:"images"`
 		Files    *[]wire.File  `json:"files"`
@@ -83,7 +83,7 @@ func readChange(r *http.Request) (wire.Command, error) {
 }
 
 func readAnswer(r *http.Request) (wire.Command, error) {
-	answer, err := decode[wire.Answer](r)
+	answer, err := Decode[wire.Answer](r)
 	return wire.Command{Type: "answer_call", ToolCallID: r.PathValue("toolCallId"), Answer: answer}, err
 }
 

@@ -32,7 +32,7 @@ func Routes(sessions protocol.Sessions, health func() error) []Route {
 }
 
 func (a api) create(w http.ResponseWriter, r *http.Request) error {
-	c, err := decode[wire.Creation](r)
+	c, err := Decode[wire.Creation](r)
 	if err != nil {
 		return err
 	}
