@@ -68,3 +68,8 @@ require (
 	golang.org/x/time v0.15.0 // indirect
 	golang.org/x/tools v0.53.0 // indirect
 )
+
+ignore (
+	./internal/frontend/web/node_modules
+	./internal/frontend/web/test-results
+)
