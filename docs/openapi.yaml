@@ -36,6 +36,59 @@ paths:
           content: { text/plain: { schema: { type: string } } }
         default: { $ref: "#/components/responses/Refused" }
 
+  /v1/server:
+    get:
+      operationId: getServer
+      summary: Say what serves these routes
+      responses:
+        "200":
+          description: What it is.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Server" } } }
+        default: { $ref: "#/components/responses/Refused" }
+
+  /v1/logins:
+    get:
+      operationId: listLogins
+      summary: List the browsers that are signed in
+      responses:
+        "200":
+          description: All of them, the oldest first.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Logins" } } }
+        default: { $ref: "#/components/responses/Refused" }
+    post:
+      operationId: createLink
+      summary: Make a link that signs one browser in
+      description: It takes the server's token. A browser's is `forbidden`.
+      responses:
+        "201":
+          description: The link, which works once, within 5 minutes.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Link" } } }
+        default: { $ref: "#/components/responses/Refused" }
+
+  /v1/logins/redeem:
+    post:
+      operationId: redeemCode
+      summary: Exchange a link's code for a browser's token
+      description: A code that is wrong, used or too old is `unauthorized`.
+      security: []
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/Redemption" } } }
+      responses:
+        "200":
+          description: The browser is signed in.
+          content: { application/json: { schema: { $ref: "#/components/schemas/BrowserToken" } } }
+        default: { $ref: "#/components/responses/Refused" }
+
+  /v1/logins/{id}:
+    parameters: [{ name: id, in: path, required: true, schema: { type: string } }]
+    delete:
+      operationId: revokeLogin
+      summary: Sign a browser out, and end its streams
+      responses:
+        "200": { $ref: "#/components/responses/Done" }
+        default: { $ref: "#/components/responses/Refused" }
+
   /v1/sessions:
     get:
       operationId: listSessions
@@ -328,7 +381,7 @@ webhooks:
 
 components:
   securitySchemes:
-    token: { type: http, scheme: bearer, description: Whoever has the token has a shell on the server's machine. }
+    token: { type: http, scheme: bearer, description: "The server's token, or a browser's. Whoever has one has a shell on the server's machine." }
 
   parameters:
     first: { name: first, in: query, description: "At most so many, from the start or from `since`.", schema: { type: integer, minimum: 0 } }
@@ -365,6 +418,40 @@ components:
       required: [status]
       properties:
         status: { type: string, enum: [ok] }
+    Server:
+      type: object
+      required: [kind]
+      properties:
+        kind: { type: string, enum: [serve, terminal], description: "midturn serve, or /web in a terminal." }
+    Link:
+      type: object
+      required: [url]
+      properties:
+        url: { type: string, description: "The page at the address that the request came to, with the fragment `code=…`." }
+    Redemption:
+      type: object
+      additionalProperties: false
+      required: [code]
+      properties:
+        code: { type: string }
+    BrowserToken:
+      type: object
+      required: [token]
+      properties:
+        token: { type: string, description: "It does what the server's does but make links, for 30 days." }
+    Login:
+      type: object
+      required: [id, created, agent]
+      properties:
+        id: { type: string }
+        created: { type: string, format: date-time, description: When the browser signed in. }
+        agent: { type: string, description: "Its User-Agent then, up to 256 bytes." }
+        current: { type: boolean, description: It is the caller's own. }
+    Logins:
+      type: object
+      required: [logins]
+      properties:
+        logins: { type: array, items: { $ref: "#/components/schemas/Login" } }
     SessionId:
       description: A sub-agent's is its parent's, a tilde and 12 hex digits. A creation's has no tilde.
       type: string

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/midturn/midturn/internal/base/asks"
-	"github.com/midturn/midturn/internal/pool"
 	"github.com/midturn/midturn/internal/pool/pg"
 	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/internal/workspace/settings"
@@ -88,7 +87,7 @@ func (d *database) copy(ctx context.Context) error {
 }
 
 // open tries the database, and then takes what leads to the database out of the environment.
-func (d *database) open(ctx context.Context) (pool.Store, error) {
+func (d *database) open(ctx context.Context) (*pg.Store, error) {
 	store, err := pg.Open(ctx, d.Config)
 	hideFromChildren(d.URL, workspace.DatabaseVariable, "PGPASSWORD", "PGSSLPASSWORD")
 	return store, err

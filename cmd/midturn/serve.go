@@ -16,6 +16,7 @@ import (
 
 	"github.com/midturn/midturn/internal/frontend/demo"
 	"github.com/midturn/midturn/internal/frontend/server"
+	"github.com/midturn/midturn/internal/frontend/web"
 	"github.com/midturn/midturn/internal/pool"
 	"github.com/midturn/midturn/internal/pool/pg"
 	"github.com/midturn/midturn/internal/protocol/client"
@@ -139,14 +140,21 @@ func openStore(ctx context.Context, serving *server.Options, opts workspace.Opti
 			return err
 		}
 		serving.Store = serving.Agent.Files()
-		return serving.Store.Start(ctx) // now, so that a second server is told of the first
+		if err := serving.Store.Start(ctx); err != nil { // now, so that a second server is told of the first
+			return err
+		}
+		serving.Logins, err = serving.Agent.Logins()
+		return err
 	}
 	opts.Secrets = slices.Concat(opts.Secrets, []string{db.URL}, pg.Passwords(db.URL))
 	opts.Hidden = slices.Concat(opts.Hidden, pg.SecretFiles(db.URL))
 	opts.FindSecrets = func() []string { return pg.Passwords(db.URL) } // for those that are rotated in
-	if serving.Store, err = db.open(ctx); err != nil {                 // before the agent starts any program
+	store, err := db.open(ctx)                                         // before the agent starts any program
+	if err != nil {
 		return err
 	}
+	serving.Store = store
+	serving.Logins = store.Logins()
 	if serving.Agent, err = server.NewAgent(ctx, opts, scope); err != nil {
 		return err
 	}
@@ -163,7 +171,7 @@ func hostSessions(ctx context.Context, listen, tokenFrom string, serving server.
 		serving.Log.Warn("listening beyond this machine without TLS: whoever sees the token gets a shell here")
 	}
 	debug.SetMaxThreads(10_000 + serving.MaxSessions) // each session may be waiting for the disk
-	serving.Ready = func() {
+	serving.Ready = func(*web.Site) {
 		url := "http://" + listener.Addr().String()
 		serving.Log.Info("listening", "url", url, "root", serving.Agent.Root, "sessions", serving.Agent.Path, "tokenFrom", tokenFrom, "maxSessions", serving.MaxSessions)
 		fmt.Println(url)

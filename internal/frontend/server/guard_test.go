@@ -14,6 +14,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/midturn/midturn/internal/frontend/web"
 	"github.com/midturn/midturn/internal/testkit"
 	"github.com/midturn/midturn/internal/wire"
 )
@@ -26,6 +27,8 @@ func TestEveryRouteButHealthNeedsTheToken(t *testing.T) {
 		want := "401 "
 		if operation == "GET /health" {
 			want = `200 {"status":"ok"}`
+		} else if operation == "POST /v1/logins/redeem" {
+			want = "400 " // it goes by the code, and there is none
 		}
 		for _, given := range []string{"", "Bearer", token, "Basic " + token, "Bearer " + token[1:], "Bearer " + token + "x"} {
 			r.holds(r.try(line, "", "Authorization: "+given), want)
@@ -103,7 +106,7 @@ func TestLargeRequestsAreRefused(t *testing.T) {
 	chunked := io.MultiReader(strings.NewReader(strings.Repeat(" ", wire.MaxRecord+1)))
 	r.holds(r.exchange(r.request("POST /a/inputs", chunked), ""), `"too_large"`)
 
-	resp, err := r.client.Do(r.request("GET ", nil, "Cookie: "+strings.Repeat("x", 2*maxHeaderBytes)))
+	resp, err := r.client.Do(r.request("GET ", nil, "Cookie: "+strings.Repeat("x", 2*web.MaxHeaderBytes)))
 	testkit.Must(t, err)
 	defer resp.Body.Close()
 	equal(t, resp.StatusCode, http.StatusRequestHeaderFieldsTooLarge)
@@ -130,12 +133,12 @@ func TestSlowRequestsAreCutOffButStreamsAreNot(t *testing.T) {
 			return string(answer), time.Since(began).Truncate(time.Second)
 		}
 		_, took := stall("GET /health HTTP/1.1\r\n")
-		equal(t, took, headerTimeout)
+		equal(t, took, web.HeaderTimeout)
 		answer, took := stall("POST /v1/sessions HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer " + token + "\r\nContent-Length: 9\r\n\r\n{")
-		equal(t, took, requestTimeout)
+		equal(t, took, web.RequestTimeout)
 		r.holds(response{body: []byte(answer)}, " 408 ", `"too_slow"`)
 
-		time.Sleep(10 * requestTimeout)
+		time.Sleep(10 * web.RequestTimeout)
 		close(r.gate)
 		r.holds(testkit.Receive(t, "the answer", waited), "echo hold")
 		testkit.Receive(t, "the run to settle", settled)

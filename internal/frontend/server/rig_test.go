@@ -95,6 +95,8 @@ func (r *rig) start() {
 	files := agent.Files()
 	testkit.Must(r.t, files.Start(r.t.Context()))
 	r.options.Agent = agent
+	r.options.Logins, err = agent.Logins()
+	testkit.Must(r.t, err)
 	listener, transport := r.listen()
 	r.files, r.store = files, &countingStore{Store: files}
 	if r.wrap != nil {

@@ -1,6 +1,6 @@
 // Package server is the frontend that hosts many sessions for many clients over HTTP.
-// Package host has the sessions and their routes; this one decides who gets in, and
-// which agent they get.
+// Package host has the sessions and their routes; package web decides who gets in, and
+// this one which agent they get.
 package server
 
 import (
@@ -17,7 +17,9 @@ import (
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/host"
 	"github.com/midturn/midturn/internal/core/private"
+	"github.com/midturn/midturn/internal/frontend/web"
 	"github.com/midturn/midturn/internal/pool"
+	"github.com/midturn/midturn/internal/pool/logins"
 	"github.com/midturn/midturn/internal/pool/relay"
 	"github.com/midturn/midturn/internal/protocol/httpapi"
 	"github.com/midturn/midturn/internal/wire"
@@ -26,18 +28,13 @@ import (
 // DefaultShutdownTimeout is that of [Options].
 const DefaultShutdownTimeout = 25 * time.Second
 
-// The limits on a request. Package httpapi has that on its body.
-const (
-	headerTimeout  = 5 * time.Second
-	requestTimeout = time.Minute
-	maxHeaderBytes = 32 << 10
-)
-
 // Options describe a server. All but ResumeInterrupted, Notify and Ready must be set.
 type Options struct {
 	Agent *Agent
 	Store pool.Store
-	Token string
+	// Logins need not work until Store is started.
+	Logins logins.Store
+	Token  string
 	// MaxSessions bounds the sessions in memory, and IdleTimeout how long an unused one stays there.
 	MaxSessions int
 	IdleTimeout time.Duration
@@ -49,7 +46,7 @@ type Options struct {
 	Notify func(context.Context, host.Notification) error
 	Log    *slog.Logger
 	// Ready, if not nil, is called once requests are taken.
-	Ready func()
+	Ready func(*web.Site)
 }
 
 // Serve answers on the listener until ctx ends. Then it refuses new requests,
@@ -75,17 +72,19 @@ func Serve(ctx context.Context, listener net.Listener, opts Options) error {
 	if err != nil {
 		return err
 	}
-	server := &http.Server{
-		Handler:           logged(opts.Log, m, routes(h, m, opts.Token)),
-		ReadHeaderTimeout: headerTimeout, ReadTimeout: requestTimeout, MaxHeaderBytes: maxHeaderBytes,
-		ErrorLog: slog.NewLogLogger(opts.Log.Handler(), slog.LevelError),
+	keeper := logins.New(opts.Logins, opts.Token)
+	if err := keeper.Sweep(ctx); err != nil {
+		opts.Log.Warn("cannot remove the logins of earlier tokens: use none of those again", "error", err)
 	}
+	site := web.ForServer(api(h, m), opts.Token, keeper)
+	server := web.NewServer(logged(opts.Log, m, withPeers(h, site)))
+	server.ErrorLog = slog.NewLogLogger(opts.Log.Handler(), slog.LevelError)
 	failed := make(chan error, 2)
 	go func() { failed <- server.Serve(listener) }()
 	if err := probe(ctx, h); err != nil && ctx.Err() == nil {
 		failed <- err
 	} else if opts.Ready != nil {
-		opts.Ready()
+		opts.Ready(site)
 	}
 	select {
 	case err = <-failed:
@@ -106,19 +105,22 @@ func Serve(ctx context.Context, listener net.Listener, opts Options) error {
 	return err
 }
 
-// routes lets replicas past the token, since they show a secret of their own.
-func routes(h *host.Host, m *metrics, token string) http.Handler {
-	scrapers := guarded(token, httpapi.Handler([]httpapi.Route{m.route(private.Of(h).Pool)}))
-	clients := guarded(token, h.Handler())
+// api adds the metrics to the host's routes.
+func api(h *host.Host, m *metrics) http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle(metricsPath, httpapi.Handler([]httpapi.Route{m.route(private.Of(h).Pool)}))
+	mux.Handle("/", h.Handler())
+	return mux
+}
+
+// withPeers lets replicas past the token, since they show a secret of their own.
+func withPeers(h *host.Host, clients http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch {
-		case private.Of(h).Relay != nil && strings.HasPrefix(r.URL.Path, relay.PeerPath):
+		if private.Of(h).Relay != nil && strings.HasPrefix(r.URL.Path, relay.PeerPath) {
 			h.PeerHandler().ServeHTTP(w, r)
-		case r.URL.Path == metricsPath:
-			scrapers.ServeHTTP(w, r)
-		default:
-			clients.ServeHTTP(w, r)
+			return
 		}
+		clients.ServeHTTP(w, r)
 	})
 }
 

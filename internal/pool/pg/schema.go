@@ -129,6 +129,15 @@ var changes = []string{`
 	CREATE INDEX ON midturn_notifications (key);
 	CREATE INDEX ON midturn_notifications (due) WHERE tries = 0;
 	CREATE INDEX ON midturn_notifications (due) WHERE tries > 0;`,
+	// Browsers' logins: see logins.go.
+	`CREATE TABLE midturn_logins (
+		id       text PRIMARY KEY,
+		hash     text NOT NULL UNIQUE, -- of the code, and once that is redeemed of the token
+		redeemed boolean NOT NULL DEFAULT false,
+		agent    text NOT NULL DEFAULT '',
+		created  timestamptz NOT NULL DEFAULT now(),
+		expires  timestamptz NOT NULL
+	);`,
 }
 
 // schemaLock is any number, the same for all replicas.
