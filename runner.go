@@ -60,6 +60,7 @@ type activity struct {
 func (r *runner) AfterChange(w store.Writer) {
 	r.markWaiting(w, r.advance(w))
 	r.children.follow(w)
+	r.markAsks(w)
 	r.calls.ForgetClosedLocked()
 	if r.ward != nil {
 		r.ward.wakeParentLocked()
@@ -149,6 +150,20 @@ func (r *runner) waitingLocked() bool { return r.state.Calls.Len() > 0 && r.Wait
 func (r *runner) markWaiting(w store.Writer, facts run.Facts) {
 	if waiting := r.state.Summary.Waiting; r.Phase.Running() && r.NeedsAnswer(facts) != waiting {
 		_ = w.Keep(store.Unsynced, &transcript.Op{Kind: transcript.OpWait, Waiting: !waiting})
+	}
+}
+
+// markAsks keeps a root's journal saying whether an ask is open in its tree where the run does not wait: a job's, a child's, or a paused run's.
+func (r *runner) markAsks(w store.Writer) {
+	summary := &r.state.Summary
+	if r.ward != nil || summary.Waiting {
+		return
+	}
+	open := slices.ContainsFunc(r.children.treeLocked(), func(s *Session) bool { return s.state.Calls.Count(calls.Call.Asks) > 0 })
+	// While the tree opens or closes, a child that asks may be missing from it.
+	whole := r.life.Err() == nil && (r.children.following || len(r.children.wards) == 0)
+	if open != summary.Asks && (open || whole) {
+		_ = w.Keep(store.Unsynced, &transcript.Op{Kind: transcript.OpAsks, Open: open})
 	}
 }
 

@@ -100,6 +100,7 @@ paths:
         - { name: parent, in: query, description: "List this session's own sub-agents, which no other listing has. It opens that session.", schema: { $ref: "#/components/schemas/SessionId" } }
         - { name: owner, in: query, description: List only the sessions with this owner., schema: { type: string } }
         - { name: modifiedBefore, in: query, description: List only the sessions that have not changed since this time., schema: { type: string, format: date-time } }
+        - { name: order, in: query, description: "With recent, those that ask come first, and then those that changed last. Not with after or parent.", schema: { type: string, enum: [id, recent], default: id } }
       responses:
         "200":
           description: A page, or with no parameter every session.
@@ -488,12 +489,14 @@ components:
         cwd: { type: string }
         running: { type: boolean }
         waiting: { type: boolean, description: "It is running, and needs an answer to one of its calls." }
+        asks: { type: boolean, description: "A call of its own or of a sub-agent has an open ask, whatever else goes on. Waiting implies it." }
         stopped: { $ref: "#/components/schemas/RunEnd", description: "It is absent during a run, and before the first." }
         error: { type: string, description: The last run's error. }
         modified: { type: string, format: date-time }
         meta: { description: "What the session was created with, or a sub-agent's root." }
         owner: { type: string, description: "What the session was created with, or a sub-agent's root." }
         title: { type: string, description: "How its first input begins: one line of up to 100 characters." }
+        name: { type: string, description: What set_session_name set. }
     Notification:
       type: object
       required: [id, type, timestamp, sessionId]
@@ -528,6 +531,7 @@ components:
       properties:
         sessions: { type: array, items: { $ref: "#/components/schemas/Session" } }
         next: { type: string, description: "The `after` of the next page. The last has none." }
+        more: { type: boolean, description: "With order=recent, there are others." }
     RunEnd:
       description: Why a run stopped.
       type: string

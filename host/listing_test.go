@@ -1,8 +1,10 @@
 package host_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -10,7 +12,9 @@ import (
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/host"
 	"github.com/midturn/midturn/internal/testkit"
+	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/llm"
+	"github.com/midturn/midturn/tool"
 )
 
 // titles returns a page as "id:owner:title|id:owner:title>next".
@@ -79,4 +83,123 @@ func TestARowOfAReleaseGetsItsTitleWhenItNextChanges(t *testing.T) {
 	testkit.Must(t, err)
 	r.cut()
 	equal(t, start(t, at).titles(page), "done::"+history[0].Text()+">done")
+}
+
+// recent returns a page as "id:name id:name! +", with a ! for each that asks and a + if there are more.
+func (r *rig) recent(query string) string {
+	r.t.Helper()
+	var listing wire.Listing
+	testkit.Must(r.t, json.Unmarshal([]byte(strings.TrimPrefix(r.http("GET ?order=recent"+query, ""), "200 ")), &listing))
+	equal(r.t, listing.Next, "")
+	var words []string
+	for _, d := range listing.Sessions {
+		word := strings.TrimSuffix(d.ID+":"+d.Name, ":")
+		if d.Asks {
+			word += "!"
+		}
+		words = append(words, word)
+	}
+	if listing.More {
+		words = append(words, "+")
+	}
+	return strings.Join(words, " ")
+}
+
+// rename also makes the session the last that changed, though a file's time may be coarse.
+func (r *rig) rename(id, name string) {
+	r.t.Helper()
+	testkit.Eventually(r.t, "the session to be the newest", func() bool {
+		contains(r.t, r.http("POST /"+id+"/commands", `{"type":"set_session_name","name":"`+name+`"}`), "200 ")
+		list, _, err := r.List(r.t.Context(), host.Page{})
+		testkit.Must(r.t, err)
+		renamed := list[slices.IndexFunc(list, func(d host.Description) bool { return d.ID == id })]
+		return !slices.ContainsFunc(list, func(d host.Description) bool { return d.ID != id && !d.Modified.Before(renamed.Modified) })
+	})
+}
+
+func TestARecentListingHasNamesAndPutsFirstThoseThatAsk(t *testing.T) {
+	eachStore(t, func(t *testing.T, at place) {
+		r := start(t, at, roomForOne)
+		for _, id := range []string{"a", "b", "c"} {
+			r.create(id, host.Spec{Tools: []llm.ToolSpec{refund}})
+		}
+		call := r.asks("b")
+		r.rename("c", "First")
+		r.answer("c", r.send("c", strings.Repeat("long ", 50), "").ID)
+		r.rename("a", "Ann")
+		equal(t, r.recent(""), "b! a:Ann c:First")
+		r.rename("c", "Second")
+		r.rename("a", "Änne")
+		equal(t, r.recent("&limit=3"), "b! a:Änne c:Second")
+
+		r.cut()
+		r = start(t, at)
+		equal(t, r.recent("&limit=2"), "b! a:Änne +")
+		equal(t, r.recent("&waiting"), "b!")
+		contains(t, r.http("GET ", ""), `"name":"Second"`)
+		testkit.Must(t, errOf(r.Answer(t.Context(), "b", call.Call.ID, tool.Text("done"))))
+		r.answer("b", "use refund")
+		r.rename("b", "Bob")
+		r.rename("c", "Third")
+		contains(t, r.recent(""), "c:Third", "b:Bob a:Änne")
+
+		for _, query := range []string{"order=new", "order=", "order=recent&after=a", "order=recent&parent=a"} {
+			contains(t, r.http("GET ?"+query, ""), "400 ")
+		}
+	})
+}
+
+func TestAListingTellsOfAnAskWhereTheRunDoesNotWait(t *testing.T) {
+	for name, ask := range map[string]func(*rig){
+		"a child's, beside one at work": func(r *rig) {
+			r.delegates("hold|delegate use refund")
+			testkit.Receive(r.t, "a child's held reply", r.holding)
+		},
+		"a detached job's": func(r *rig) {
+			r.asks("a")
+			contains(r.t, r.http("POST /a/commands", `{"type":"background","detach":true}`), "200 ")
+			r.answer("a", "use refund")
+		},
+		"a paused run's": func(r *rig) {
+			r.asks("a")
+			contains(r.t, r.http("POST /a/pause", ""), "200 ")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachStore(t, func(t *testing.T, at place) {
+				r := start(t, at, withChildren)
+				r.create("a", host.Spec{Tools: []llm.ToolSpec{refund}})
+				r.create("b", host.Spec{})
+				ask(r)
+				r.rename("b", "Later")
+				testkit.Eventually(t, "the ask to be listed", func() bool { return r.recent("&limit=1") == "a! +" })
+				equal(t, r.recent("&waiting"), "")
+
+				r.cut()
+				r = start(t, at, withChildren, gateOpen)
+				r.rename("b", "Later")
+				equal(t, r.recent(""), "a! b:Later")
+				calls, err := r.Calls(t.Context(), "a")
+				testkit.Must(t, err)
+				asking := calls[slices.IndexFunc(calls, func(c midturn.RunningCall) bool { return c.Ask != nil })]
+				testkit.Must(t, errOf(r.Answer(t.Context(), "a", asking.Call.ID, tool.Text("done"))))
+				r.cut()
+				equal(t, strings.Contains(start(t, at, withChildren).recent(""), "!"), false)
+			})
+		})
+	}
+}
+
+func TestARowThatLacksItsNameGetsItWhenItNextChanges(t *testing.T) {
+	db, at := replicas(t)
+	r := start(t, at)
+	r.create("a", host.Spec{})
+	r.rename("a", "First")
+	r.rename("a", "Second")
+	r.cut()
+	db.Exec(`UPDATE midturn_sessions SET name = NULL`)
+	r = start(t, at)
+	r.answer("a", r.send("a", "Later.", "").ID)
+	r.cut()
+	equal(t, start(t, at).recent(""), "a:Second")
 }

@@ -209,10 +209,10 @@ func TestAStoreThatCannotWorkSaysWhy(t *testing.T) {
 	contains(t, open(strings.Replace(db.URL(), "/postgres?", "/missing?", 1), here), `"missing" does not exist`, "check the user")
 	contains(t, open(db.URL(), "10.0.0.5:7433"), "advertise its own URL")
 	contains(t, open(db.URL(), "http://0.0.0.0:7433"), "an address to listen on")
-	db.Exec(`UPDATE midturn_version SET current = 7`)
+	db.Exec(`UPDATE midturn_version SET current = 700`)
 	equal(t, open(db.URL(), here), "<nil>")
-	db.Exec(`UPDATE midturn_version SET oldest_reader = 7`)
-	contains(t, open(db.URL(), here), "version 7", "upgrade")
+	db.Exec(`UPDATE midturn_version SET oldest_reader = 700`)
+	contains(t, open(db.URL(), here), "version 700", "upgrade")
 }
 
 func TestAFullDatabaseRefusesInputAndKeepsAFinishedResult(t *testing.T) {

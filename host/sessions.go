@@ -74,7 +74,8 @@ func (h *Host) List(ctx context.Context, page Page) (sessions []Description, nex
 		return nil, "", wire.Invalidf("a page's limit must be above zero, or left out")
 	}
 	page.Limit = min(cmp.Or(page.Limit, wire.DefaultPage), wire.LongestPage)
-	listing, err := within(ctx, false, func() (wire.Listing, error) { return h.sessions.List(ctx, wire.Page(page)) })
+	asked := wire.Page{After: page.After, Limit: page.Limit, Waiting: page.Waiting, Parent: page.Parent, Owner: page.Owner, ModifiedBefore: page.ModifiedBefore}
+	listing, err := within(ctx, false, func() (wire.Listing, error) { return h.sessions.List(ctx, asked) })
 	for _, d := range listing.Sessions {
 		sessions = append(sessions, Description{d.ID, d.Parent, d.Cwd, json.RawMessage(d.Meta), d.Running, d.Waiting, d.Stopped, d.Error, d.Modified, d.Owner, d.Title})
 	}

@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"slices"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/protocol"
@@ -30,16 +31,14 @@ func (a *App) List(_ context.Context, page wire.Page) (listing wire.Listing, _ e
 		defer release()
 		return parent.ListChildren(page)
 	}
+	var list []wire.Description
 	for _, s := range a.all() {
-		d := s.served.Describe()
-		if d.ID <= page.After || page.Waiting && !d.Waiting {
-			continue
+		if d := s.served.Describe(); d.ID > page.After && page.Admits(d) {
+			list = append(list, d)
 		}
-		if page.Limit > 0 && len(listing.Sessions) == page.Limit {
-			listing.Next = listing.Sessions[page.Limit-1].ID
-			break
-		}
-		listing.Sessions = append(listing.Sessions, d)
 	}
-	return listing, nil
+	if page.Recent {
+		slices.SortFunc(list, wire.ByRecency)
+	}
+	return page.Cut(list), nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/child"
@@ -69,12 +70,10 @@ func (p *Pool) List(ctx context.Context, page wire.Page) (listing wire.Listing, 
 		oneMore.Limit++
 	}
 	list, err := p.Store.List(ctx, oneMore)
-	if page.Limit > 0 && len(list) > page.Limit {
-		list = list[:page.Limit]
-		listing.Next = list[page.Limit-1].ID
-	}
+	stored := page.Cut(list)
+	listing = wire.Listing{Next: stored.Next, More: stored.More}
 	maps.Copy(open, p.sessions())
-	for _, d := range list {
+	for _, d := range stored.Sessions {
 		if s, ok := open[d.ID]; ok {
 			modified := d.Modified
 			d = s.Describe()
@@ -83,6 +82,9 @@ func (p *Pool) List(ctx context.Context, page wire.Page) (listing wire.Listing, 
 		if page.Admits(d) {
 			listing.Sessions = append(listing.Sessions, d)
 		}
+	}
+	if page.Recent {
+		slices.SortFunc(listing.Sessions, wire.ByRecency)
 	}
 	return listing, err
 }

@@ -23,6 +23,8 @@ func (s Session) Describe() wire.Description {
 	d := wire.Description{ID: state.ID, Parent: child.Parent(state.ID), Cwd: private.Of(s).Dir(), Running: wire.Working(state), Waiting: state.Waiting, Meta: s.Meta, Owner: s.Owner}
 	summary := private.Of(s).Store.Summary()
 	d.Title = summary.Title.Text
+	d.Name = state.Name
+	d.Asks = slices.ContainsFunc(s.Calls(), func(c midturn.RunningCall) bool { return c.Ask != nil })
 	if !d.Running {
 		d.Stopped = midturn.Reason(summary.Stopped)
 		d.Error = summary.Error

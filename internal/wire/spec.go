@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -119,7 +120,7 @@ const (
 	LongestPage = 1000
 )
 
-// Page is a part of the listing, which is in the order of ids. The zero value is all of it.
+// Page is a part of the listing, by default in the order of ids. The zero value is all of it.
 type Page struct {
 	// After is the id after which the page begins, and Limit the most sessions that it has.
 	After string
@@ -131,6 +132,30 @@ type Page struct {
 	// Owner and ModifiedBefore, unless they are zero, leave out the sessions of others, and those that have changed since.
 	Owner          string
 	ModifiedBefore time.Time
+	// Recent orders the sessions as [ByRecency] does. Such a page has no After and no Parent.
+	Recent bool
+}
+
+// ByRecency puts first the sessions that ask, and then those that changed last.
+func ByRecency(a, b Description) int {
+	switch {
+	case a.Asks == b.Asks:
+		return cmp.Or(b.Modified.Compare(a.Modified), cmp.Compare(a.ID, b.ID))
+	case a.Asks:
+		return -1
+	}
+	return 1
+}
+
+// Cut returns as many sessions as the page takes, of those that are in its order.
+func (p Page) Cut(sessions []Description) Listing {
+	switch {
+	case p.Limit == 0 || len(sessions) <= p.Limit:
+		return Listing{Sessions: sessions}
+	case p.Recent:
+		return Listing{Sessions: sessions[:p.Limit], More: true}
+	}
+	return Listing{Sessions: sessions[:p.Limit], Next: sessions[p.Limit-1].ID}
 }
 
 // Admits reports whether a session passes the page's filters.
@@ -143,4 +168,6 @@ type Listing struct {
 	Sessions []Description `json:"sessions"`
 	// Next is the After of the next page, if there is one.
 	Next string `json:"next,omitzero"`
+	// More says that a page of recent sessions leaves some out.
+	More bool `json:"more,omitzero"`
 }

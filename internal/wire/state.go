@@ -62,6 +62,8 @@ type Description struct {
 	Running bool   `json:"running"`
 	// Waiting says that only an answer to an ask moves the run on.
 	Waiting bool `json:"waiting,omitzero"`
+	// Asks says that an ask is open in its tree, whatever else goes on.
+	Asks bool `json:"asks,omitzero"`
 	// Stopped says why the last run stopped. It is empty during a run, and before the first.
 	Stopped  midturn.Reason `json:"stopped,omitzero"`
 	Error    string         `json:"error,omitzero"`
@@ -70,6 +72,7 @@ type Description struct {
 	Owner    string         `json:"owner,omitzero"`
 	// Title is how the first input begins.
 	Title string `json:"title,omitzero"`
+	Name  string `json:"name,omitzero"`
 }
 
 // ThinkingLevel returns the level that the model really uses: its nearest to the session's.

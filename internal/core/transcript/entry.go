@@ -203,6 +203,7 @@ type Op struct {
 	Answers string `json:"answers,omitzero"`
 	By      string `json:"by,omitzero"`
 	Waiting bool   `json:"waiting,omitzero"`
+	Open    bool   `json:"open,omitzero"`
 
 	// Child is a sub-agent's session id. Spec comes with its first task.
 	Child  string      `json:"child,omitzero"`
@@ -251,6 +252,7 @@ const (
 	OpAnswer OpKind = "answer" // CallID gets the Result, or with none is allowed: Answers, By
 	OpBegin  OpKind = "begin"  // CallIDs, which had asked or were in line behind an ask, start
 	OpWait   OpKind = "wait"   // whether the run is Waiting for an answer, for a listing that reads only the file's end
+	OpAsks   OpKind = "asks"   // whether an ask is Open in the tree all the same, until the next start, wait or stop: for that listing too
 	OpHold   OpKind = "hold"   // a host's Entry waits for the turn to end
 	OpFlush  OpKind = "flush"  // those that waited have been added
 	OpScope  OpKind = "scope"  // the session is narrowed or widened to Scope

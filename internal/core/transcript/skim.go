@@ -101,15 +101,53 @@ func (s *Skim) FirstPrompt() (text string, used bool) {
 
 // FindName sets the summary's Name. It reads all of a file that has none.
 func (s *Skim) FindName() error {
-	return s.foldLast(`"session_info"`, func(body Body) bool {
-		_, renames := body.(*Rename)
-		return renames
+	_, err := s.FindNameAfter(0)
+	return err
+}
+
+// FindNameAfter leaves the Name as it is if none was given after an offset. It returns the offset from which to look next time.
+func (s *Skim) FindNameAfter(offset int64) (next int64, _ error) {
+	if offset >= s.size { // records have been taken back
+		offset = 0
+		s.Name = ""
+	}
+	return s.backward(offset, renameMark, func(body Body) bool {
+		rename, found := body.(*Rename)
+		if found {
+			s.Name = rename.Name
+		}
+		return found
 	})
+}
+
+const renameMark = `"session_info"`
+
+// NameIn returns the name that a record gives its session, if it gives one.
+func NameIn(record []byte) (name string, found bool) {
+	if !bytes.Contains(record, []byte(renameMark)) {
+		return "", false
+	}
+	body, err := DecodeAlone(record)
+	if rename, ok := body.(*Rename); ok && err == nil {
+		return rename.Name, true
+	}
+	return "", false
 }
 
 // FindLastRun sets what the summary says of the last run, which nearly always ends in the last line.
 func (s *Skim) FindLastRun() error {
-	return s.foldLast(`"customType"`, func(body Body) bool { return isAboutRun(body, s.Header.ID) })
+	var last []Body
+	_, err := s.backward(0, `"customType"`, func(body Body) bool {
+		if !isAboutRun(body, s.Header.ID) {
+			return false
+		}
+		last = append(last, body)
+		return body.(*Op).Kind != OpAsks
+	})
+	for _, body := range slices.Backward(last) {
+		s.Add(&Entry{Body: body}, s.Header.ID)
+	}
+	return err
 }
 
 // Ending is an entry that a file can be seen to end with, much quicker than by a [Skim].
@@ -140,12 +178,12 @@ func EndsWith(path, sessionID string, last Ending) bool {
 
 func isAboutRun(body Body, sessionID string) bool {
 	op, ours := body.(*Op)
-	return ours && op.SessionID == sessionID && (op.Kind == OpStart || op.Kind == OpWait || op.Kind == OpStop)
+	return ours && op.SessionID == sessionID && (op.Kind == OpStart || op.Kind == OpWait || op.Kind == OpAsks || op.Kind == OpStop)
 }
 
 // AddRun folds in a record if it says how the run stands. It decodes few of the others.
 func (s *Summary) AddRun(record []byte, sessionID string) {
-	if !slices.ContainsFunc([]string{`"start"`, `"wait"`, `"stop"`}, func(kind string) bool { return bytes.Contains(record, []byte(kind)) }) || !bytes.Contains(record, []byte(`"customType"`)) {
+	if !slices.ContainsFunc([]string{`"start"`, `"wait"`, `"asks"`, `"stop"`}, func(kind string) bool { return bytes.Contains(record, []byte(kind)) }) || !bytes.Contains(record, []byte(`"customType"`)) {
 		return
 	}
 	if body, err := DecodeAlone(record); err == nil && isAboutRun(body, sessionID) {
@@ -153,27 +191,37 @@ func (s *Summary) AddRun(record []byte, sessionID string) {
 	}
 }
 
-// foldLast folds the last entry that is wanted. Only lines that hold mark are decoded.
-func (s *Skim) foldLast(mark string, wanted func(Body) bool) error {
-	var cut []byte // the end of a line that begins before what has been read
-	for end, size := s.size, int64(2<<10); end > 0; end, size = end-size, min(8*size, maxSkimmed) {
-		chunk := make([]byte, min(size, end))
-		if _, err := s.file.ReadAt(chunk, end-int64(len(chunk))); err != nil && !errors.Is(err, io.EOF) {
-			return err
+// backward shows found the entries that hold mark, from the last one back, until it says yes. It stops at the
+// line break at floor, or at the header's for 0. It returns the offset of the file's last line break, after which a line may be half written.
+func (s *Skim) backward(floor int64, mark string, found func(Body) bool) (lastBreak int64, _ error) {
+	lastBreak = floor
+	var chunk, cut []byte // cut is the end of a line that begins before what has been read
+	for end, size := s.size, int64(2<<10); end > floor; end, size = end-size, min(8*size, maxSkimmed) {
+		start := max(end-size, floor)
+		chunk = slices.Grow(chunk[:0], int(end-start)+len(cut))[:end-start]
+		n, err := s.file.ReadAt(chunk, start)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return floor, err
 		}
-		lines := bytes.Split(append(chunk, cut...), []byte("\n"))
-		cut = lines[0][:min(len(lines[0]), maxSkimmed)]
-		for _, line := range slices.Backward(lines[1:]) {
+		clear(chunk[n:]) // the file has been cut meanwhile
+		if i := bytes.LastIndexByte(chunk, '\n'); i >= 0 {
+			lastBreak = max(lastBreak, start+int64(i))
+		}
+		first, lines, _ := bytes.Cut(append(chunk, cut...), []byte("\n"))
+		cut = append(cut[:0], first[:min(len(first), maxSkimmed)]...)
+		if !bytes.Contains(lines, []byte(mark)) {
+			continue
+		}
+		for _, line := range slices.Backward(bytes.Split(lines, []byte("\n"))) {
 			if !bytes.Contains(line, []byte(mark)) {
 				continue
 			}
-			if body, err := DecodeAlone(line); err == nil && wanted(body) {
-				s.Add(&Entry{Body: body}, s.Header.ID)
-				return nil
+			if body, err := DecodeAlone(line); err == nil && found(body) {
+				return lastBreak, nil
 			}
 		}
 	}
-	return nil
+	return lastBreak, nil
 }
 
 // DecodeAlone returns what a line says without the entries that it refers to.

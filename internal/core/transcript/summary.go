@@ -26,6 +26,8 @@ type Summary struct {
 	WithParent bool
 	// Waiting says that the run makes no request before an ask is answered.
 	Waiting bool
+	// Asks says that an ask is open in the tree. Waiting implies it, and only a root keeps track of the others.
+	Asks bool
 	// Pausing says that a restart must not go on with the run.
 	Pausing bool
 	// Spent counts from the user's last delivered input or resume, or a parent's last task.
@@ -88,9 +90,13 @@ func (s *Summary) addOp(op *Op) {
 	case op.Kind == OpStart, op.Kind == OpWait:
 		s.Running = true
 		s.Waiting = op.Waiting
+		s.Asks = op.Waiting
+	case op.Kind == OpAsks:
+		s.Asks = op.Open
 	case op.Kind == OpStop:
 		s.Running = false
 		s.Waiting = false
+		s.Asks = false
 		s.Pausing = false
 		s.Stopped = op.Reason
 		s.Error = op.Error

@@ -42,7 +42,7 @@ type Store struct {
 	mu sync.Mutex
 	// claimed has the sessions that are open.
 	claimed map[string]bool
-	// atRest says, of sessions that have not been claimed since they were read, that they neither wait for an answer nor were cut off.
+	// atRest says, of sessions that have not been claimed since they were read, that they neither ask nor were cut off.
 	atRest map[string]*atomic.Bool
 	// due has the runs that were cut off. It is nil until they have been looked for.
 	due map[string]bool
@@ -191,8 +191,11 @@ func (s *Store) atRestOf(id string) *atomic.Bool {
 	return atRest
 }
 
-// List reads each file in the page up to its first input, and its last few lines.
+// List reads each file in the page up to its first input, and its last few lines. For the name it reads the rest, once.
 func (s *Store) List(ctx context.Context, page wire.Page) (list []wire.Description, err error) {
+	if page.Recent {
+		return s.recent(ctx, page)
+	}
 	err = s.each(ctx, page, false, func(d wire.Description) bool {
 		list = append(list, d)
 		return page.Limit == 0 || len(list) < page.Limit
@@ -234,26 +237,37 @@ func (s *Store) isDue(d wire.Description, onlyCrashed bool) bool {
 
 // each describes the sessions that a page admits, for as long as yield asks for more. For Due it passes over those that are at rest, and reads no title.
 // A file that cannot be read is its error, but keeps none of the others from being described.
-func (s *Store) each(ctx context.Context, page wire.Page, forDue bool, yield func(wire.Description) bool) (unread error) {
-	ids, err := s.ids(page.After)
+func (s *Store) each(ctx context.Context, page wire.Page, forDue bool, yield func(wire.Description) bool) error {
+	ids, err := s.candidates(page)
 	if err != nil {
 		return err
 	}
+	return s.eachOf(ctx, ids, page, forDue, yield)
+}
+
+// candidates returns, in order, the ids that a page may have.
+func (s *Store) candidates(page wire.Page) ([]string, error) {
+	ids, err := s.ids(page.After)
 	if page.Owner != "" {
 		ids = s.heads.notOfOthers(ids, page.Owner)
 	}
+	return ids, err
+}
+
+// eachOf is each for these ids, in their order.
+func (s *Store) eachOf(ctx context.Context, ids []string, page wire.Page, forDue bool, yield func(wire.Description) bool) (unread error) {
 	for some := range slices.Chunk(ids, 4096) {
 		if forDue || page.Waiting {
 			some = s.notAtRest(some)
 		}
 		for _, id := range some {
 			atRest := s.atRestOf(id)
-			d, err := s.describe(id, func(d wire.Description) bool { return !forDue && page.Admits(d) })
+			d, err := s.describe(id, func(d wire.Description) bool { return !forDue && page.Admits(d) && s.owner.holds(d.Cwd) })
 			if _, unreadable := errors.AsType[*fs.PathError](err); unreadable && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.EISDIR) {
 				unread = cmp.Or(unread, err)
 				continue
 			}
-			atRest.Store(!d.Waiting && !transcript.CutOff(d.Stopped))
+			atRest.Store(isAtRest(d))
 			ours := err == nil && d.ID == id && s.owner.holds(d.Cwd)
 			if ours && page.Admits(d) && !yield(d) {
 				return unread
@@ -266,6 +280,8 @@ func (s *Store) each(ctx context.Context, page wire.Page, forDue bool, yield fun
 	return unread
 }
 
+func isAtRest(d wire.Description) bool { return !d.Asks && !transcript.CutOff(d.Stopped) }
+
 // notAtRest leaves out the sessions that are known to be at rest, or whose last bytes say so.
 func (s *Store) notAtRest(ids []string) []string {
 	onEveryCore(len(ids), func(i int) {
@@ -277,8 +293,8 @@ func (s *Store) notAtRest(ids []string) []string {
 	return slices.DeleteFunc(ids, func(id string) bool { return id == "" })
 }
 
-// describe says what a session file's first lines and last run say. It looks for the title only if that is wanted.
-func (s *Store) describe(id string, wantsTitle func(wire.Description) bool) (wire.Description, error) {
+// describe says what a session file's first lines and last run say. It looks for the title and the name only if it is wanted.
+func (s *Store) describe(id string, wanted func(wire.Description) bool) (wire.Description, error) {
 	known, removals := s.heads.get(id)
 	skim, err := transcript.OpenSkim(s.Path(id))
 	if err != nil {
@@ -293,16 +309,17 @@ func (s *Store) describe(id string, wantsTitle func(wire.Description) bool) (wir
 		skim.Stopped = string(midturn.Crashed)
 	}
 	d := wire.Description{
-		ID: skim.Header.ID, Cwd: skim.Header.Cwd, Running: skim.Waiting, Waiting: skim.Waiting,
+		ID: skim.Header.ID, Cwd: skim.Header.Cwd, Running: skim.Waiting, Waiting: skim.Waiting, Asks: skim.Asks,
 		Stopped: midturn.Reason(skim.Stopped), Error: skim.Error, Modified: skim.Modified.UTC(), Meta: labels.Meta, Owner: labels.Owner,
 	}
-	if known.began == skim.Header.Timestamp && known.owner == d.Owner {
-		skim.Title = known.title
+	if known.began != skim.Header.Timestamp || known.owner != d.Owner {
+		known = head{began: skim.Header.Timestamp, owner: d.Owner}
 	}
-	if !skim.Title.Found && wantsTitle(d) {
-		skim.FindTitle()
+	if wanted(d) {
+		err = known.readOn(skim)
 	}
-	d.Title = skim.Title.Text
-	s.heads.put(id, head{skim.Header.Timestamp, d.Owner, skim.Title}, removals)
-	return d, nil
+	d.Title = known.title.Text
+	d.Name = known.name
+	s.heads.put(id, known, removals)
+	return d, err
 }

@@ -19,12 +19,28 @@ func (s *Store) OwnerOf(_ context.Context, id string) (owner string, known bool)
 	return labels.Owner, begun
 }
 
-// head is what a file's first lines say, which never changes.
+// head is what a file's first lines say, which never changes, and the name that it had when it was last read.
 type head struct {
 	// began tells it from an earlier file of the same name.
 	began string
 	owner string
 	title transcript.Title
+	// name is the last that was given before the offset searched.
+	name     string
+	searched int64
+}
+
+// readOn finds the title, and any newer name.
+func (h *head) readOn(skim *transcript.Skim) (err error) {
+	skim.Title = h.title
+	if !skim.Title.Found {
+		skim.FindTitle()
+	}
+	h.title = skim.Title
+	skim.Name = h.name
+	h.searched, err = skim.FindNameAfter(h.searched)
+	h.name = skim.Name
+	return err
 }
 
 // heads remembers those that were read, so that one owner's listing opens no file of another's, and no large first input is read twice.

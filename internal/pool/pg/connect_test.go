@@ -216,8 +216,11 @@ func TestTheSchemaOfVersion1IsMigratedUnderARunningReplica(t *testing.T) {
 	db.Exec(testkit.ReadFile(t, "../../../testdata/released/500d30c/database.sql"))
 	db.Exec(`CREATE PUBLICATION everything FOR ALL TABLES`)
 	old := unmigrated(t, db)
-	j := claim(t, old, "done").Journal
-	before, records := read(t, j), count(t, old, `SELECT count FROM midturn_sessions WHERE id = 'done'`)
+	db.Exec(fmt.Sprintf(`UPDATE midturn_sessions SET owner = '%s', epoch = epoch + 1 WHERE id = 'done'`, old.lease.Load().id)) // its claim
+	var before string
+	testkit.Must(t, old.db.do(t.Context(), scan(`SELECT string_agg(translate(convert_from(data, 'UTF8'), E'\n', '|'), '' ORDER BY at)
+		FROM midturn_records JOIN midturn_sessions USING (key) WHERE id = 'done'`, nil, &before)))
+	records := count(t, old, `SELECT count FROM midturn_sessions WHERE id = 'done'`)
 	equal(t, reach(t, db.URL(), ReadOnly, "application_name"), "midturn")
 	const version = `SELECT 10 * current + oldest_reader FROM midturn_version`
 	equal(t, count(t, old, version), 11)
@@ -225,12 +228,12 @@ func TestTheSchemaOfVersion1IsMigratedUnderARunningReplica(t *testing.T) {
 	equal(t, fmt.Sprint(Export(t.Context(), old.db, t.TempDir())), "3 <nil>")
 
 	s := start(t, db)
-	equal(t, count(t, old, version), 51)
+	equal(t, count(t, old, version), 10*len(changes)+1)
 	// This is the statement with which that release appends.
 	db.Exec(fmt.Sprintf(`SELECT midturn_append(ARRAY[key], ARRAY[epoch], '{%d}', '{1}', ARRAY[E'{}\n'::bytea], '{NULL}', '{NULL}', '{""}', '{f}', '{f}', '{done}')
 		FROM midturn_sessions WHERE id = 'done'`, records))
 	testkit.Must(t, old.Close())
-	j = claim(t, s, "done").Journal
+	j := claim(t, s, "done").Journal
 	equal(t, read(t, j), before+"{}|")
 	equal(t, count(t, s, `SELECT count(*) FROM midturn_sessions`), 3)
 	testkit.Must(t, add(t, childOf(t, j, elder), 0, "{}"))

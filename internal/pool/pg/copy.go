@@ -162,7 +162,11 @@ func importTree(ctx context.Context, db *DB, path string) (isNew bool, _ error) 
 func (f *imported) insert(ctx context.Context, tx pgx.Tx, due bool) (isNew bool, _ error) {
 	var at, n []int
 	var data [][]byte
+	var name []byte
 	for _, p := range f.pieces {
+		if p.name != nil {
+			name = p.name
+		}
 		at = append(at, p.at)
 		n = append(n, p.n)
 		data = append(data, p.data)
@@ -171,12 +175,13 @@ func (f *imported) insert(ctx context.Context, tx pgx.Tx, due bool) (isNew bool,
 	first := f.pieces[0]
 	added, err := tx.Exec(ctx, `
 		WITH session AS (
-			INSERT INTO midturn_sessions (id, count, due, cwd, meta, running, waiting, stopped, error, modified, parent, tenant, title)
-			VALUES ($1, $2, $3, coalesce($4, ''::bytea), $5, $6, $7, $8, $9, $10, (SELECT key FROM midturn_sessions WHERE id = $11), $15, $16)
+			INSERT INTO midturn_sessions (id, count, due, cwd, meta, running, waiting, stopped, error, modified, parent, tenant, title, name, asks)
+			VALUES ($1, $2, $3, coalesce($4, ''::bytea), $5, $6, $7, $8, $9, $10, (SELECT key FROM midturn_sessions WHERE id = $11), $15, $16, $17, $18)
 			ON CONFLICT (id) DO NOTHING RETURNING key
 		)
 		INSERT INTO midturn_records SELECT * FROM session, unnest($12::bigint[], $13::integer[], $14::bytea[])`,
-		f.id, f.count, due, first.cwd, first.meta, run.Running, run.Waiting, asText(run.Stopped), []byte(run.Error), f.modified, child.Parent(f.id), at, n, data, first.tenant, []byte(run.Title.Text))
+		f.id, f.count, due, first.cwd, first.meta, run.Running, run.Waiting, asText(run.Stopped), []byte(run.Error), f.modified, child.Parent(f.id), at, n, data, first.tenant, []byte(run.Title.Text),
+		name, run.Asks && !run.Waiting)
 	return added.RowsAffected() > 0, err
 }
 

@@ -39,6 +39,10 @@ type sessionJournal struct {
 	// run is what the stored records say of the last run, and their title. Titled says that this claim has stored that.
 	run    transcript.Summary
 	titled bool
+	// readName is the last name among the records that were read, of which there are so many. Named says that this claim has stored it.
+	readName []byte
+	read     int
+	named    bool
 	// marker is nil unless notifications are on.
 	marker *notify.Marker
 	// unstored has the records from stored on, and size their bytes. Those past count belong to the append under way.
@@ -58,8 +62,8 @@ type sessionJournal struct {
 type piece struct {
 	at, n int
 	data  []byte
-	// cwd, meta and tenant are nil unless the piece has the session's first records, and title unless it is news.
-	cwd, meta, tenant, title []byte
+	// cwd, meta and tenant are nil unless the piece has the session's first records, and title and name unless they are news.
+	cwd, meta, tenant, title, name []byte
 }
 
 // add adds a record. The caller adds its line.
@@ -77,6 +81,9 @@ func (p *piece) add(record []byte, run *transcript.Summary, sessionID string) {
 	p.n++
 	run.AddRun(record, sessionID)
 	run.Title.AddRecord(record)
+	if name, found := transcript.NameIn(record); found {
+		p.name = []byte(name)
+	}
 }
 
 // Append returns at once unless it is to sync, or the database refuses records. They follow within [sendDelay].
@@ -146,6 +153,9 @@ func (j *sessionJournal) take(b *batch) {
 	}
 	records := j.unstored[:cmp.Or(j.inDoubt, len(j.unstored))]
 	p := piece{at: j.stored, data: make([]byte, 0, j.size+len(records))}
+	if !j.named { // once for each claim, as with the title
+		p.name = j.readName
+	}
 	run := j.run
 	for _, record := range records {
 		p.add(record, &run, j.id)
@@ -170,6 +180,7 @@ func (j *sessionJournal) taken(n int, run transcript.Summary) {
 	j.refused = false
 	j.run = run
 	j.titled = run.Title.Found
+	j.named = true
 	j.stored += n
 	j.count = max(j.count, j.stored)
 	j.unstored = slices.Clone(j.unstored[n:]) // so that the others leave memory
@@ -264,7 +275,7 @@ func (j *sessionJournal) readStored(ctx context.Context, count int, yield func([
 					break
 				}
 				at++
-				j.findTitle(line)
+				j.findLabels(line, at)
 				if !yield(jsonx.TrimRecord(line), nil) {
 					return false
 				}
@@ -274,11 +285,18 @@ func (j *sessionJournal) readStored(ctx context.Context, count int, yield func([
 	return true
 }
 
-// findTitle takes a stored record. A session reads them all before it appends, so no later input passes for the first.
-func (j *sessionJournal) findTitle(record []byte) {
+// findLabels takes the nth stored record. A session reads them all before it appends, so no later input passes for the first.
+func (j *sessionJournal) findLabels(record []byte, nth int) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.run.Title.AddRecord(record)
+	if j.named || nth <= j.read {
+		return
+	}
+	j.read = nth
+	if name, found := transcript.NameIn(record); found {
+		j.readName = []byte(name)
+	}
 }
 
 const pageRows = 512

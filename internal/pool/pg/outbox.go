@@ -54,7 +54,7 @@ func (m *marks) add(key int64, found []notify.Mark) {
 // appendAndMark is [appendRecords] that also adds the marks of the sessions that took theirs.
 const appendAndMark = `WITH taken (keys) AS MATERIALIZED (` + appendRecords + `), marked AS (
 		INSERT INTO midturn_notifications (id, key, since)
-		SELECT m.* FROM unnest($15::text[], $16::bigint[], $17::bigint[]) m (id, key, since), taken WHERE m.key = ANY (keys)
+		SELECT m.* FROM unnest($17::text[], $18::bigint[], $19::bigint[]) m (id, key, since), taken WHERE m.key = ANY (keys)
 		ON CONFLICT DO NOTHING
 	) SELECT keys FROM taken`
 

@@ -138,6 +138,16 @@ var changes = []string{`
 		created  timestamptz NOT NULL DEFAULT now(),
 		expires  timestamptz NOT NULL
 	);`,
+	// Names, and the asks that waiting does not tell of. Older replicas go on with the function of 13 arguments.
+	`ALTER TABLE midturn_sessions ADD name bytea, ADD asks boolean NOT NULL DEFAULT false;
+	CREATE FUNCTION midturn_append(bigint[], bigint[], bigint[], integer[], bytea[], bytea[], bytea[], bytea[], boolean[], boolean[], text[], bytea[], bytea[], bytea[], boolean[])
+	RETURNS bigint[] LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $f$
+	DECLARE keys bigint[] := midturn_append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13);
+	BEGIN
+		UPDATE midturn_sessions s SET name = coalesce(b.name, s.name), asks = b.asks FROM unnest($1, $14, $15) AS b(key, name, asks)
+		WHERE s.key = ANY (keys) AND s.key = b.key AND (b.name IS NOT NULL OR b.asks <> s.asks);
+		RETURN keys;
+	END $f$;`,
 }
 
 // schemaLock is any number, the same for all replicas.

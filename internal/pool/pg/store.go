@@ -242,22 +242,27 @@ func (s *Store) List(ctx context.Context, page wire.Page) (list []wire.Descripti
 		args = append(args, page.ModifiedBefore)
 		filters += fmt.Sprint(" AND modified < $", len(args))
 	}
+	order := "s.id"
+	if page.Recent { // with no index: one on modified would cost each append a new entry in all of them
+		order = "waiting OR asks DESC, modified DESC, s.id"
+	}
 	err = s.ask(ctx, s.lease.Load(), collect(`
-		SELECT s.id, cwd, meta, tenant, title, running, waiting, stopped, error, modified, r.id IS NOT NULL
+		SELECT s.id, cwd, meta, tenant, title, name, running, waiting, waiting OR asks, stopped, error, modified, r.id IS NOT NULL
 		FROM midturn_sessions s LEFT JOIN midturn_replicas r ON r.id = owner AND expires > now()
-		WHERE s.id > $1 AND parent IS NULL AND count > 1 AND (waiting OR NOT $2)`+filters+` ORDER BY s.id LIMIT nullif($3, 0)`,
+		WHERE s.id > $1 AND parent IS NULL AND count > 1 AND (waiting OR NOT $2)`+filters+` ORDER BY `+order+` LIMIT nullif($3, 0)`,
 		args, &list, describe))
 	return list, err
 }
 
 func describe(row pgx.CollectableRow) (d wire.Description, err error) {
-	var cwd, meta, owner, title, failure []byte
+	var cwd, meta, owner, title, name, failure []byte
 	var owned bool
-	err = row.Scan(&d.ID, &cwd, &meta, &owner, &title, &d.Running, &d.Waiting, &d.Stopped, &failure, &d.Modified, &owned)
+	err = row.Scan(&d.ID, &cwd, &meta, &owner, &title, &name, &d.Running, &d.Waiting, &d.Asks, &d.Stopped, &failure, &d.Modified, &owned)
 	d.Cwd = string(cwd)
 	d.Meta = meta
 	d.Owner = string(owner)
 	d.Title = string(title)
+	d.Name = string(name)
 	d.Error = string(failure)
 	d.Modified = d.Modified.UTC()
 	if d.Running {

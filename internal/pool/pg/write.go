@@ -88,8 +88,8 @@ type batch struct {
 	key, epoch               []int64
 	at, n                    []int
 	data, cwd, meta, failure [][]byte
-	tenant, title            [][]byte
-	running, waiting         []bool
+	tenant, title, name      [][]byte
+	running, waiting, asks   []bool
 	stopped                  []string
 	marks                    marks
 }
@@ -107,9 +107,11 @@ func (b *batch) add(j *sessionJournal, p piece, run transcript.Summary) {
 	b.meta = append(b.meta, p.meta)
 	b.tenant = append(b.tenant, p.tenant)
 	b.title = append(b.title, p.title)
+	b.name = append(b.name, p.name)
 	b.failure = append(b.failure, []byte(run.Error))
 	b.running = append(b.running, run.Running)
 	b.waiting = append(b.waiting, run.Waiting)
+	b.asks = append(b.asks, run.Asks && !run.Waiting) // a replica that knows no such column ends a wait all the same
 	b.stopped = append(b.stopped, asText(run.Stopped))
 }
 
@@ -133,14 +135,14 @@ func (s *Store) write(ctx context.Context) {
 	}
 }
 
-const appendRecords = `SELECT midturn_append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) FROM set_config('lock_timeout', $14, true)`
+const appendRecords = `SELECT midturn_append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15) FROM set_config('lock_timeout', $16, true)`
 
 // send makes the batch's statement, and tells each journal what became of its records.
 func (s *Store) send(b *batch) {
 	var taken []int64
 	l := b.journals[len(b.journals)-1].lease // the newest, should one have ended while the batch was filled
 	sql := appendRecords
-	args := []any{b.key, b.epoch, b.at, b.n, b.data, b.cwd, b.meta, b.failure, b.running, b.waiting, b.stopped, b.tenant, b.title, fmt.Sprint(s.db.lockTimeout())}
+	args := []any{b.key, b.epoch, b.at, b.n, b.data, b.cwd, b.meta, b.failure, b.running, b.waiting, b.stopped, b.tenant, b.title, b.name, b.asks, fmt.Sprint(s.db.lockTimeout())}
 	if len(b.marks.id) > 0 {
 		sql = appendAndMark
 		args = append(args, b.marks.id, b.marks.key, b.marks.since)

@@ -26,7 +26,7 @@ func SessionRoutes(sessions protocol.Sessions) []Route {
 	a := api{sessions}
 	page := protocol.Commands.Find("get_messages").Fields
 	return []Route{
-		{Method: "GET", Path: SessionsPath, Query: []string{"limit", "after", "waiting", "parent", "owner", "modifiedBefore"}, Serve: a.list},
+		{Method: "GET", Path: SessionsPath, Query: []string{"limit", "after", "waiting", "parent", "owner", "modifiedBefore", "order"}, Serve: a.list},
 		{Method: "GET", Path: sessionPath, Serve: a.does(named(protocol.Describe))},
 		{Method: "GET", Path: sessionPath + "/state", Serve: a.does(named("get_state"))},
 		{Method: "GET", Path: sessionPath + "/messages", Query: page, Serve: a.does(named("get_messages"))},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"net/url"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/protocol"
@@ -64,16 +65,17 @@ func (a api) list(w http.ResponseWriter, r *http.Request) error {
 	parent, badParent := text(query, "parent", "a session's id, or leave it out")
 	owner, badOwner := text(query, "owner", "an owner, or leave it out")
 	before, badBefore := moment(query, "modifiedBefore")
-	if err := cmp.Or(badWaiting, badParent, badOwner, badBefore); err != nil {
+	recent, badOrder := isRecent(query)
+	if err := cmp.Or(badWaiting, badParent, badOwner, badBefore, badOrder); err != nil {
 		return err
 	}
-	page := wire.Page{After: query.Get("after"), Waiting: waiting, Parent: parent, Owner: owner, ModifiedBefore: before}
+	page := wire.Page{After: query.Get("after"), Waiting: waiting, Parent: parent, Owner: owner, ModifiedBefore: before, Recent: recent}
 	switch limit, err := count(query, "limit"); {
 	case err != nil || limit != nil && *limit == 0:
 		return wire.Invalidf("limit must be a whole number above zero; a page has at most %d sessions", wire.LongestPage)
 	case limit != nil:
 		page.Limit = min(*limit, wire.LongestPage)
-	case waiting || query.Has("after") || parent != "" || owner != "" || !before.IsZero():
+	case query.Has("order") || waiting || query.Has("after") || parent != "" || owner != "" || !before.IsZero():
 		page.Limit = wire.DefaultPage
 	}
 	listing, err := a.sessions.List(r.Context(), page)
@@ -81,4 +83,16 @@ func (a api) list(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	return Reply(w, http.StatusOK, listing)
+}
+
+func isRecent(query url.Values) (bool, error) {
+	switch order := query.Get("order"); {
+	case !query.Has("order") || order == "id":
+		return false, nil
+	case order != "recent":
+		return false, wire.Invalidf("order must be id or recent")
+	case query.Has("after") || query.Has("parent"):
+		return false, wire.Invalidf("order=recent has one page, and no sub-agents: leave out after and parent, and raise limit for more")
+	}
+	return true, nil
 }

@@ -144,8 +144,8 @@ func Sent(s wire.Sent) wire.Sent {
 // Description leaves out the working folder, and the meta unless the user may set that.
 func Description(d wire.Description, withMeta bool) wire.Description {
 	out := wire.Description{
-		ID: d.ID, Parent: d.Parent, Owner: d.Owner, Title: d.Title,
-		Running: d.Running, Waiting: d.Waiting, Stopped: d.Stopped, Error: failure(d.Error), Modified: d.Modified,
+		ID: d.ID, Parent: d.Parent, Owner: d.Owner, Title: d.Title, Name: d.Name,
+		Running: d.Running, Waiting: d.Waiting, Asks: d.Asks, Stopped: d.Stopped, Error: failure(d.Error), Modified: d.Modified,
 	}
 	if withMeta {
 		out.Meta = d.Meta

@@ -61,7 +61,7 @@ func TestOnlyTheNamedTextsComeThrough(t *testing.T) {
 			*m = llm.Message{Role: llm.User, Content: llm.Text("marked"), Details: m.Details}
 		}), ""},
 		{kept(redact.State, func(*midturn.State) {}), "FollowUpMode ID Name SteeringMode Stopped"},
-		{kept(description, func(*wire.Description) {}), "ID Owner Parent Stopped Title"},
+		{kept(description, func(*wire.Description) {}), "ID Name Owner Parent Stopped Title"},
 		{kept(func(in midturn.Input) midturn.Input { return redact.Input(midturn.Accepted{Input: in}).Input }, func(*midturn.Input) {}), "Behavior ID Text"},
 	} {
 		if c[0] != c[1] {
