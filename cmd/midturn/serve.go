@@ -27,8 +27,9 @@ import (
 const serveHelp = `Usage: midturn serve [flags]
 
 Hosts many sessions over HTTP. It prints its URL, and logs to standard error as JSON.
+In a terminal it also shows a link that opens its page in a browser.
 
-Every request needs the token: $MIDTURN_TOKEN or else the one in the token file,
+Every other client needs the token: $MIDTURN_TOKEN or else the one in the token file,
 which is made if need be. Whoever has the token has a shell on this machine.`
 
 const (
@@ -171,10 +172,11 @@ func hostSessions(ctx context.Context, listen, tokenFrom string, serving server.
 		serving.Log.Warn("listening beyond this machine without TLS: whoever sees the token gets a shell here")
 	}
 	debug.SetMaxThreads(10_000 + serving.MaxSessions) // each session may be waiting for the disk
-	serving.Ready = func(*web.Site) {
+	serving.Ready = func(site *web.Site) {
 		url := "http://" + listener.Addr().String()
 		serving.Log.Info("listening", "url", url, "root", serving.Agent.Root, "sessions", serving.Agent.Path, "tokenFrom", tokenFrom, "maxSessions", serving.MaxSessions)
 		fmt.Println(url)
+		go offerLinks(ctx, site, listener.Addr())
 	}
 	return server.Serve(ctx, listener, serving)
 }

@@ -29,6 +29,13 @@ func (a *Agent) Logins() (logins.Store, error) {
 		if err != nil {
 			return err
 		}
-		return userfiles.Replace(path, data)
+		if err := userfiles.Replace(path, data); err != nil {
+			return err
+		}
+		// Or a power cut could undo a revocation. Not every system syncs a folder.
+		if folder, err := os.Open(a.Path); err == nil {
+			_ = errors.Join(folder.Sync(), folder.Close())
+		}
+		return nil
 	}), nil
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/pbkdf2"
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/base32"
 	"encoding/hex"
 	"strings"
 	"sync"
@@ -19,8 +20,9 @@ const (
 	tokenKind kind = "mtb_"
 )
 
-// half is the length of a word's random part, and of its signature: 128 bits each, in hex.
-const half = 32
+// half is the length of a word's random part, and of its signature: 100 bits each, in base 32.
+// With that a link fits in 80 columns.
+const half = 20
 
 // fits reports whether a word has the form of this kind.
 func (k kind) fits(word string) bool {
@@ -46,16 +48,12 @@ func newSigner(serverToken string) signer {
 	})}
 }
 
-func (s signer) mint(k kind) string {
-	random := make([]byte, half/2)
-	_, _ = rand.Read(random) // which never fails
-	return s.sign(string(k) + hex.EncodeToString(random))
-}
+func (s signer) mint(k kind) string { return s.sign(string(k) + rand.Text()[:half]) }
 
 func (s signer) sign(text string) string {
 	mac := hmac.New(sha256.New, s.key())
 	mac.Write([]byte(text))
-	return text + hex.EncodeToString(mac.Sum(nil))[:half]
+	return text + base32.StdEncoding.EncodeToString(mac.Sum(nil))[:half]
 }
 
 func (s signer) minted(k kind, word string) bool {

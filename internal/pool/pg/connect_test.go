@@ -229,6 +229,8 @@ func TestTheSchemaOfVersion1IsMigratedUnderARunningReplica(t *testing.T) {
 
 	s := start(t, db)
 	equal(t, count(t, old, version), 10*len(changes)+1)
+	testkit.Must(t, s.Logins().Add(t.Context(), "id", "code"))
+	equal(t, fmt.Sprint(s.Logins().Redeem(t.Context(), "code", "token", "")), "true <nil>")
 	// This is the statement with which that release appends.
 	db.Exec(fmt.Sprintf(`SELECT midturn_append(ARRAY[key], ARRAY[epoch], '{%d}', '{1}', ARRAY[E'{}\n'::bytea], '{NULL}', '{NULL}', '{""}', '{f}', '{f}', '{done}')
 		FROM midturn_sessions WHERE id = 'done'`, records))
