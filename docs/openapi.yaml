@@ -1327,6 +1327,7 @@ components:
         - $ref: "#/components/schemas/BackgroundCommand"
         - $ref: "#/components/schemas/CancelCallCommand"
         - $ref: "#/components/schemas/AnswerCallCommand"
+        - $ref: "#/components/schemas/PreviewCallCommand"
         - $ref: "#/components/schemas/AsideCommand"
         - $ref: "#/components/schemas/ModeCommand"
         - $ref: "#/components/schemas/NameCommand"
@@ -1347,6 +1348,7 @@ components:
           background: "#/components/schemas/BackgroundCommand"
           cancel_call: "#/components/schemas/CancelCallCommand"
           answer_call: "#/components/schemas/AnswerCallCommand"
+          preview_call: "#/components/schemas/PreviewCallCommand"
           aside: "#/components/schemas/AsideCommand"
           set_steering_mode: "#/components/schemas/ModeCommand"
           set_follow_up_mode: "#/components/schemas/ModeCommand"
@@ -1451,6 +1453,12 @@ components:
         isError: { type: boolean }
         final: { type: boolean }
         by: { type: string }
+    PreviewCallCommand:
+      type: object
+      required: [type, toolCallId]
+      properties:
+        type: { type: string, enum: [preview_call] }
+        toolCallId: { type: string, description: "That of a call that asks, as this session lists it." }
     AsideCommand:
       type: object
       required: [type, message]
@@ -1494,6 +1502,7 @@ components:
         - { $ref: "#/components/schemas/Calls" }
         - { $ref: "#/components/schemas/Children" }
         - { $ref: "#/components/schemas/Answered" }
+        - { $ref: "#/components/schemas/Preview" }
         - { $ref: "#/components/schemas/Aside" }
         - { $ref: "#/components/schemas/State" }
         - { $ref: "#/components/schemas/Messages" }
@@ -1511,6 +1520,7 @@ components:
         Calls: [get_calls, background]
         Children: [get_children]
         Answered: [answer_call]
+        Preview: [preview_call]
         Aside: [aside]
         State: [get_state]
         Messages: [get_messages]
@@ -1531,6 +1541,12 @@ components:
         estimatedTokensAfter: { type: integer }
         usage: { $ref: "#/components/schemas/Usage" }
         details: { $ref: "#/components/schemas/Empty" }
+    Preview:
+      description: What a call would do to its file, were it allowed now. It is empty if the call changes none.
+      type: object
+      properties:
+        diff: { type: string, description: "As an edit's details.diff: each line has a sign or a space, and its number." }
+        error: { type: string, description: Why there is no diff. }
     Aside:
       type: object
       required: [text, usage]

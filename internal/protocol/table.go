@@ -117,6 +117,7 @@ var Commands = Table{
 	{"background", clients, 0, fields("toolCallId", "detach"), Shows(background, wire.FromCalls)},
 	{"cancel_call", clients, 0, fields("toolCallId"), Acts(cancelCall)},
 	{"answer_call", clients | Plugin, Repeats, fields("toolCallId", "allow", "reason", "content", "details", "isError", "final", "by"), Answers(answerCall)},
+	{"preview_call", clients, Reads, fields("toolCallId"), Refuses(wire.Invalidf("only the coding agent previews its calls"))},
 	{"get_children", clients, Reads, nil, Shows(current(Session.Children), wire.FromChildren)},
 	{"aside", clients, 0, fields("message"), Shows(aside, wire.FromAside)},
 

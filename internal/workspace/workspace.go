@@ -145,7 +145,7 @@ func Load(opts Options) (w *Workspace, err error) {
 		opts.Warn = func(string) {}
 	}
 	w = &Workspace{options: opts, mcp: &mcp.Pool{}}
-	w.Table = protocol.Commands.With("get_commands", protocol.Answers(w.listCommands))
+	w.Table = protocol.Commands.With("get_commands", protocol.Answers(w.listCommands)).With("preview_call", protocol.Answers(w.previewCall))
 	settingWarnings, err := w.locate()
 	if err != nil {
 		return nil, err

@@ -92,9 +92,7 @@ func (a *ask) loadForecast() action {
 	return func(ctx context.Context, s link) result {
 		s.ticket.Done()
 		f := forecast{ready: true, grants: s.root.Grants(call)}
-		if call.Ask.Kind == midturn.ForApproval {
-			f.diff, f.err = s.preview(ctx, call)
-		}
+		f.diff, f.err = s.root.Workspace.Preview(ctx, linkTo(s.root).Session, call)
 		return result{then: func() {
 			if load == a.loads {
 				a.forecast = f
@@ -102,19 +100,6 @@ func (a *ask) loadForecast() action {
 			}
 		}}
 	}
-}
-
-// preview returns the diff that a call would make, in the folder of the agent that asks.
-func (s link) preview(ctx context.Context, call midturn.RunningCall) (string, error) {
-	ctx, release := context.WithCancel(ctx)
-	defer release()
-	asker, err := s.to(ctx, call.SessionID)
-	if err != nil {
-		return "", err
-	}
-	files := s.root.Workspace.Files
-	files.Dir = asker.dir
-	return files.Preview(call.Call)
 }
 
 func (o *openAsks) heading(s *session, a *ask, width int) string {
