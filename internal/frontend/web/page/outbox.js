@@ -1,0 +1,213 @@
+// Inputs on their way to the server, or back from it. Each is stored before its request, and tried until the server has
+// answered. The server knows an input by its id, so a second try, also by another tab, changes nothing.
+
+/** @import { Behavior, Input, Inputs, Receipt } from "../api.js" */
+/** @import { Draft } from "./drafts.js" */
+
+/**
+ * @typedef {object} Parcel
+ * @property {string} inputId
+ * @property {string} sessionId
+ * @property {number} order
+ * @property {Draft} [draft] if it was written here
+ * @property {Behavior} [behavior]
+ * @property {string} [backTo] the session in whose editor it is wanted, if it is being taken back
+ * @property {string} [trouble] why the last try got no answer
+ */
+
+import { addToDraft, changeDraft, discard, draftOf, fromInput, homeless, toInput } from "./drafts.js";
+import { call, Refused, refusedAs, sessionPath } from "./http.js";
+import { messageOf, tell } from "./notices.js";
+import { newId, Shelf, token } from "./storage.js";
+import { nap } from "./wake.js";
+
+const retryAfter = 2000;
+
+/** @type {Shelf<Parcel>} */
+const parcels = new Shelf("outbox");
+
+/** The sessions whose parcels this tab is working through. */
+const flushing = new Set();
+
+/** @type {(parcel: Parcel, receipt: Receipt) => void} */
+let confirmed = () => {};
+
+/** @param {typeof confirmed} listener */
+export function onConfirmed(listener) {
+	confirmed = listener;
+}
+
+/** @param {Pick<Parcel, "sessionId" | "inputId">} parcel */
+const keyOf = ({ sessionId, inputId }) => `${sessionId} ${inputId}`;
+
+function all() {
+	return parcels
+		.keys()
+		.flatMap((key) => parcels.get(key) ?? [])
+		.sort((a, b) => a.order - b.order);
+}
+
+/** @param {string} id */
+export function parcelsOf(id) {
+	return all().filter((parcel) => parcel.sessionId === id);
+}
+
+/** @param {Omit<Parcel, "order">} parcel */
+function add(parcel) {
+	parcels.set({ order: (all().at(-1)?.order ?? 0) + 1, ...parcels.get(keyOf(parcel)), ...parcel }, keyOf(parcel));
+}
+
+/**
+ * Sends a session's draft. With no behavior, a session that has become busy refuses it, and it comes back.
+ * @param {string} sessionId
+ * @param {Behavior} [behavior]
+ */
+export function sendDraft(sessionId, behavior) {
+	add({ sessionId, inputId: newId(), draft: draftOf(sessionId), behavior });
+	changeDraft(sessionId, { text: "", attachments: [] });
+	flush();
+}
+
+/**
+ * Has an input go to an editor at the next flush, unless it has been delivered by then.
+ * @param {string} sessionId
+ * @param {string} inputId
+ * @param {string} backTo
+ */
+export function wantBack(sessionId, inputId, backTo) {
+	add({ sessionId, inputId, backTo });
+}
+
+/**
+ * Puts inputs that the server has handed back in an editor.
+ * @param {string} sessionId
+ * @param {Input[]} inputs
+ */
+export async function receive(sessionId, inputs) {
+	for (const input of inputs) {
+		const parcel = { sessionId: input.sessionId ?? sessionId, inputId: input.inputId };
+		await end(parcel, sessionId, input.fromAgent ? undefined : await fromInput(input));
+	}
+}
+
+/**
+ * Removes a parcel, and gives an editor what came back. Of two answers for one parcel only the first counts.
+ * @param {Pick<Parcel, "sessionId" | "inputId">} parcel
+ * @param {string} editor
+ * @param {Draft} [back]
+ */
+async function end(parcel, editor, back) {
+	const stored = parcels.get(keyOf(parcel));
+	if (stored && back) addToDraft(editor, back);
+	parcels.set(undefined, keyOf(parcel));
+	const unused = stored ? stored.draft : back;
+	if (unused) await discard(unused);
+}
+
+/**
+ * Ends a parcel that the server never took, with its own draft.
+ * @param {Parcel} parcel
+ * @param {string} editor
+ */
+function unsend(parcel, editor) {
+	const draft = parcels.get(keyOf(parcel))?.draft;
+	if (draft) addToDraft(editor, draft);
+	parcels.set(undefined, keyOf(parcel));
+}
+
+/** Works through each session's parcels in order. */
+export function flush() {
+	for (const id of new Set(all().map((parcel) => parcel.sessionId))) void flushSession(id);
+}
+
+/** @param {string} id */
+async function flushSession(id) {
+	if (flushing.has(id)) return;
+	flushing.add(id);
+	try {
+		for (let parcel = parcelsOf(id)[0]; parcel && token.get(); parcel = parcelsOf(id)[0]) {
+			try {
+				await (parcel.backTo ? takeBack(parcel, parcel.backTo) : send(parcel));
+			} catch (error) {
+				const stored = parcels.get(keyOf(parcel));
+				if (stored) add({ ...stored, trouble: messageOf(error) });
+				await nap(retryAfter);
+			}
+		}
+	} finally {
+		flushing.delete(id);
+	}
+}
+
+/** @param {Parcel} parcel */
+async function send(parcel) {
+	const { sessionId, inputId, behavior, draft } = parcel;
+	const content = draft && (await toInput(draft));
+	if (!content) return refused(parcel, new Error("The browser has thrown an attachment away: attach it again."));
+	try {
+		/** @type {Receipt} */
+		const receipt = await call("POST", sessionPath(sessionId, "inputs"), { ...content, inputId, behavior, source: "web" });
+		confirmed(parcel, receipt);
+		if (!parcels.get(keyOf(parcel))?.backTo) await end(parcel, sessionId);
+	} catch (error) {
+		if (!isFinal(error)) throw error;
+		await refused(parcel, error);
+	}
+}
+
+/**
+ * A refusal may be of a second try whose first arrived, so only the server can say whether the text is still ours.
+ * @param {Parcel} parcel
+ * @param {Error} refusal
+ */
+async function refused(parcel, refusal) {
+	const known = await lookUp(parcel);
+	if (!parcels.get(keyOf(parcel)) || parcels.get(keyOf(parcel))?.backTo) return;
+	if (known) return end(parcel, parcel.sessionId);
+	const isGone = refusedAs(refusal, "not_found");
+	unsend(parcel, isGone ? homeless : parcel.sessionId);
+	if (isGone) tell("Not sent: that session is gone. Your text will be in the editor of the next one that you open.", "error");
+	else if (refusedAs(refusal, "busy")) tell("Not sent: the agent has begun to work. Choose when it should hear you.", "error");
+	else tell(`Not sent, and back in the editor: ${refusal.message}`, "error");
+}
+
+/**
+ * @param {Parcel} parcel
+ * @param {string} backTo
+ */
+async function takeBack(parcel, backTo) {
+	try {
+		await call("DELETE", sessionPath(parcel.sessionId, "inputs", parcel.inputId));
+	} catch (error) {
+		if (!isFinal(error)) throw error;
+	}
+	const input = await lookUp(parcel);
+	if (!input) return unsend(parcel, backTo);
+	if (input.state === "returned") return receive(backTo, [{ ...input, sessionId: parcel.sessionId }]);
+	await end(parcel, backTo);
+	tell(
+		input.state === "queued" ? "The server could not hand that message back. It still waits." : "Too late: the agent has that message already.",
+		"error",
+	);
+}
+
+/** @param {Parcel} parcel */
+async function lookUp({ sessionId, inputId }) {
+	try {
+		/** @type {Inputs} */
+		const { inputs } = await call("GET", sessionPath(sessionId, "inputs", inputId));
+		return inputs[0];
+	} catch (error) {
+		if (!refusedAs(error, "not_found", "forbidden")) throw error;
+		return undefined;
+	}
+}
+
+/**
+ * A parcel outlasts a login, and goes on under the next.
+ * @param {unknown} error
+ * @returns {error is Refused}
+ */
+function isFinal(error) {
+	return error instanceof Refused && error.code !== "unauthorized";
+}
