@@ -17,10 +17,7 @@ import (
 	"github.com/midturn/midturn/internal/wire"
 )
 
-// The pattern takes the names that end as those of contentType do, and so leaves out what only tsc reads.
-// One pattern for each would fail the build while the folder has no such file.
-//
-//go:embed page/*.[hjcsw][tsve]*
+//go:embed page
 var folder embed.FS
 
 // policy lets the page run only its own files, and talk only to this server.

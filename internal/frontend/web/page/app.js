@@ -106,7 +106,7 @@ export class App {
 
 	#showConnection() {
 		const trouble = this.#streamTrouble || this.#listing.trouble;
-		setText(byId("connection", HTMLElement), trouble && `Offline, and trying again. ${trouble}`);
+		setText(byId("connection", HTMLElement), trouble && `Offline, retrying. ${trouble}`);
 		this.element.classList.toggle("offline", trouble !== "");
 	}
 

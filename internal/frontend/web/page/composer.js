@@ -14,6 +14,9 @@ import { behaviors, ways } from "./words.js";
 /** On a touch screen Enter makes a new line, and the focus would bring up a keyboard. */
 const hasKeyboard = matchMedia("(pointer: fine)");
 
+/** On a phone, a longer text gets the whole width. */
+const longText = 40;
+
 export class Composer {
 	#id;
 	#busy = false;
@@ -63,7 +66,7 @@ export class Composer {
 		this.#busy = busy;
 		this.#send.hidden = busy;
 		this.#ways.hidden = !busy;
-		this.#field.placeholder = busy ? `Talk to ${listener} while it works` : `Message ${listener}`;
+		this.#field.placeholder = busy ? `Talk to ${listener}` : `Message ${listener}`;
 		this.showDraft();
 	}
 
@@ -99,6 +102,7 @@ export class Composer {
 	}
 
 	#fit() {
+		this.element.classList.toggle("long", this.#field.value.length > longText || this.#field.value.includes("\n"));
 		this.#field.style.height = "0";
 		this.#field.style.height = `${this.#field.scrollHeight}px`;
 	}

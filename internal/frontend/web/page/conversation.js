@@ -184,9 +184,10 @@ export class Conversation {
 		this.#transcript.show(session);
 		this.#jobs.show(session.jobs.map((job) => this.#jobItem(job)));
 		const asksAnew = this.#asks.show(session);
-		this.#scroller.label(session.asks.length > 0 ? "To the answer" : "To the end");
+		this.#scroller.label(session.asks.length > 0 ? "Needs your answer" : "To the end");
 
-		this.#status.show(session, { child: this.#child, error: listed?.error });
+		// A reply that failed says why itself.
+		this.#status.show(session, { child: this.#child, error: session.messages.at(-1)?.role === "assistant" ? undefined : listed?.error });
 		this.#queue.show(session);
 		const isSending = parcelsOf(this.id).some(({ backTo }) => !backTo);
 		this.#composer.show(session.busy || isSending, parentOf(this.id) ? "the sub-agent" : "the agent");

@@ -55,7 +55,7 @@ export async function open(path, request) {
 
 /** @returns {never} */
 function unreachable() {
-	throw new Unanswered("The server cannot be reached.");
+	throw new Unanswered("No answer from the server.");
 }
 
 /**

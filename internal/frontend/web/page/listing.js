@@ -12,7 +12,7 @@ const most = 1000;
 
 /** @param {Api.Session} session */
 export function needsUser(session) {
-	return Boolean(session.waiting);
+	return Boolean(session.asks);
 }
 
 export class Listing {

@@ -48,7 +48,7 @@ async function persist(request, signal) {
 			return await request();
 		} catch (error) {
 			if (error instanceof Refused || signal.aborted) throw error;
-			showScreen(h("h1", {}, "Offline, and trying again"), h("p", {}, messageOf(error)));
+			showScreen(h("h1", {}, "Offline, retrying"), h("p", {}, messageOf(error)));
 			await nap(2000, signal);
 		}
 	}

@@ -59,8 +59,8 @@ export class Queue {
 		const items = (inputs) =>
 			inputs.map((input, i) => ({ key: input.inputId, input, previous: inputs[i - 1], next: inputs[i + 1], canHurry: session.busy }));
 		const steerWhen = !session.busy ? "when the agent goes on" : session.asks.some((open) => !open.background) ? "after you answer" : ways.steer.when;
-		this.#steering.show(`Heard ${steerWhen}`, items(waiting.filter(({ behavior }) => behavior !== "followUp")));
-		this.#followUps.show(`Heard ${ways.followUp.when}`, items(waiting.filter(({ behavior }) => behavior === "followUp")));
+		this.#steering.show(`To be heard ${steerWhen}`, items(waiting.filter(({ behavior }) => behavior !== "followUp")));
+		this.#followUps.show(`To be heard ${ways.followUp.when}`, items(waiting.filter(({ behavior }) => behavior === "followUp")));
 
 		/** @param {string} id */
 		const hasArrived = (id) => session.origins.has(id) || session.left.has(id) || session.messages.some((m) => m.role === "user" && m.inputId === id);

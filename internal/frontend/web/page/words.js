@@ -7,7 +7,7 @@ export const ways = {
 	steer: { name: "Steer", when: "after the current step", keys: "Enter" },
 	followUp: { name: "Follow up", when: "when the work is done", keys: "Alt+Enter" },
 	now: { name: "Now", when: "at once; tools go on", keys: "Control+S" },
-	interrupt: { name: "Interrupt", when: "at once; tools are killed" },
+	interrupt: { name: "Interrupt", when: "at once; kills tools" },
 };
 
 export const behaviors = /** @type {Behavior[]} */ (Object.keys(ways));
@@ -22,7 +22,7 @@ export function count(n, noun) {
 
 /** @param {number} cost */
 export function dollars(cost) {
-	return `$${cost.toFixed(cost < 0.1 ? 4 : 2)}`;
+	return `$${cost.toFixed(cost < 0.01 ? 4 : 2)}`;
 }
 
 /** @param {string} time */
