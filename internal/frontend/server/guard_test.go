@@ -25,9 +25,10 @@ func TestEveryRouteButHealthNeedsTheToken(t *testing.T) {
 	for _, operation := range operations() {
 		line := strings.NewReplacer(" /", " //", "{id}", "a", "{inputId}", "first").Replace(operation)
 		want := "401 "
-		if operation == "GET /health" {
+		switch operation {
+		case "GET /health":
 			want = `200 {"status":"ok"}`
-		} else if operation == "POST /v1/logins/redeem" {
+		case "POST /v1/logins/redeem":
 			want = "400 " // it goes by the code, and there is none
 		}
 		for _, given := range []string{"", "Bearer", token, "Basic " + token, "Bearer " + token[1:], "Bearer " + token + "x"} {

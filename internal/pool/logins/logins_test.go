@@ -47,7 +47,7 @@ func replica(t *testing.T, url string) logins.Store {
 func onEachStore(t *testing.T, test func(*testing.T, *rig)) {
 	t.Run("local", func(t *testing.T) {
 		var saved []logins.Entry
-		save := func(entries []logins.Entry) error {
+		save := func(entries []logins.Entry) error { //nolint:unparam // as NewLocal takes it
 			saved = entries
 			return nil
 		}
