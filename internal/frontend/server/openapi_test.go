@@ -225,7 +225,7 @@ func conformExchange(req *http.Request, sent string, resp response) error {
 
 func TestOpenAPIHasEveryRouteAndNoOther(t *testing.T) {
 	var served []string
-	for _, route := range slices.Concat(httpapi.Routes(nil, nil), web.ForTerminal(http.NotFoundHandler()).Routes(), []httpapi.Route{new(metrics).route(nil)}) {
+	for _, route := range slices.Concat(httpapi.Routes(nil, nil), web.ForTerminal(http.NotFoundHandler(), nil).Routes(), []httpapi.Route{new(metrics).route(nil)}) {
 		served = append(served, route.Method+" "+route.Path)
 		operation := dig(spec(), "paths", route.Path, strings.ToLower(route.Method))
 		equal(t, fmt.Sprint(route.Path, queryOf(operation), dig(operation, "requestBody") != nil), fmt.Sprint(route.Path, route.Query, route.Body))

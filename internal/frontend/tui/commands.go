@@ -69,6 +69,7 @@ func builtins() []command {
 		{name: "status", about: "Show the session, the sandbox and the files that were read", run: plain(showStatus)},
 		{name: "trust", about: "See and trust what a project's files would run", yields: true, run: plain(reviewTrust)},
 		{name: "mcp", about: "Show the MCP servers, sign in to one or reconnect it", yields: true, run: plain(listServers)},
+		{name: "web", takes: "[ADDRESS]", about: "Steer from a browser or a phone, until /web off", yields: true, run: runWeb},
 		{name: "reload", about: "Read your files again, and restart their servers", main: true, idle: true, leaves: true, yields: true, run: plain(reload)},
 		{name: "model", takes: "[NAME]", about: "Choose the model", main: true, offers: modelNames, run: chooseModel},
 		{name: "settings", about: "Change the queue modes, thinking and more", main: true, run: plain(openSettings)},

@@ -47,7 +47,7 @@ func (sc *screen) compose(s *session, v *scene, now time.Time) frame {
 	box, caret := sc.box(v, width, max(min(room/3, room-kept-around), 1))
 	list := v.below(width, max(room/3, 2))
 	hints := text.Prefix("  ", hintRows(v.hints, width-2))
-	footer := []string{"  " + s.footer(width-2)}
+	footer := []string{"  " + s.footer(v.web, width-2)}
 	left := room - len(box) - len(list) - len(hints) - len(footer)
 	work := sc.work.draw(s, v, now, width, left-kept)
 	left -= len(work)

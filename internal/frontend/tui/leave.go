@@ -42,6 +42,7 @@ func (m *model) leave(out io.Writer) error {
 	unsent := m.ui.finish()
 	_ = m.keeper.close(unsent) // the drafts are printed below, and a failure was shown when it first came
 	err := m.app.Close()
+	m.ui.web.close()
 
 	printRows := func(rows []string) {
 		for _, row := range rows {

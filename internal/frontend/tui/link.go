@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/core/order"
 	"github.com/midturn/midturn/internal/core/private"
+	"github.com/midturn/midturn/internal/frontend/tui/chat"
 	"github.com/midturn/midturn/internal/frontend/tui/editor"
 	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/tool"
@@ -130,14 +132,19 @@ func rename(name string) action {
 }
 
 // saveEdit changes a queued input. As a steer it stays in its queue; the other behaviors mean what they always do.
-func saveEdit(id string, d editor.Draft, behavior midturn.Behavior) action {
+func saveEdit(original midturn.Accepted, d editor.Draft, behavior midturn.Behavior) action {
+	id := original.ID
 	change := midturn.Change{Text: &d.Text, Images: &d.Images, Files: &d.Files}
 	if behavior != midturn.AsSteer {
 		change.Behavior = behavior
 	}
 	return func(ctx context.Context, s link) result {
 		defer private.Of(s).EndEdit(id)
-		if _, err := s.Edit(s.ticket.In(ctx), id, change); err != nil {
+		err := s.checkUnchanged(original)
+		if err == nil {
+			_, err = s.Edit(s.ticket.In(ctx), id, change)
+		}
+		if err != nil {
 			return result{back: []editor.Draft{d}, err: fmt.Errorf("not saved: %w", tooLate(err))}
 		}
 		if urgent(behavior) {
@@ -147,7 +154,22 @@ func saveEdit(id string, d editor.Draft, behavior midturn.Behavior) action {
 	}
 }
 
-var errTooLate = errors.New("too late: that input is no longer queued")
+var (
+	errTooLate   = errors.New("too late: that input is no longer queued")
+	errRewritten = errors.New("too late: that input was rewritten elsewhere")
+)
+
+// checkUnchanged fails unless an input is still queued as it was typed.
+func (s link) checkUnchanged(original midturn.Accepted) error {
+	queue := s.Queue()
+	switch i := slices.IndexFunc(queue, func(in midturn.Accepted) bool { return in.ID == original.ID }); {
+	case i < 0:
+		return errTooLate
+	case !reflect.DeepEqual(chat.Typed(queue[i]), chat.Typed(original)):
+		return errRewritten
+	}
+	return nil
+}
 
 func tooLate(err error) error {
 	if errors.Is(err, midturn.ErrNotQueued) {

@@ -8,12 +8,14 @@ import (
 	"time"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/colorprofile"
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/frontend/tui/editor"
 	"github.com/midturn/midturn/internal/frontend/tui/keyboard"
+	"github.com/midturn/midturn/internal/frontend/tui/qr"
 )
 
 // model is Bubble Tea's loop. It hands each message to the part that it is for, and then draws.
@@ -37,7 +39,7 @@ func after(d time.Duration, f onLoop) tea.Cmd {
 }
 
 func newModel(ctx context.Context, a *app.App, opts Options) *model {
-	return &model{app: a, ui: newUI(ctx, a.Current()), options: opts, keyboard: keyboard.NewReader(os.Stdin), screen: screen{terminal: os.Stdout, measure: ansi.WcWidth}}
+	return &model{app: a, ui: newUI(ctx, a), options: opts, keyboard: keyboard.NewReader(os.Stdin), screen: screen{terminal: os.Stdout, measure: ansi.WcWidth}}
 }
 
 // Init implements tea.Model.
@@ -59,7 +61,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		u.run(m.clock.start(u))
 		u.run(u.session.root().notify(m.away && !u.muted))
 		now := time.Now()
-		v := u.modes.draw(scene{label: u.session.label(now, m.clock.busySince), problem: u.problem, agents: u.roster}, now)
+		v := u.modes.draw(scene{label: u.session.label(now, m.clock.busySince), problem: u.problem, agents: u.roster, web: u.web.label()}, now)
 		u.run(m.screen.draw(u.session, v, now))
 	}
 	cmd := tea.Batch(u.cmds...)
@@ -90,6 +92,14 @@ func (m *model) handle(msg tea.Msg) {
 		u.session.refresh() // the user may have checked out another branch
 	case tea.WindowSizeMsg:
 		m.resize(msg.Width, msg.Height)
+	case tea.ColorProfileMsg:
+		if msg.Profile < colorprofile.ANSI {
+			u.ink = qr.OnDark
+		}
+	case tea.BackgroundColorMsg: // which is asked for only where there are no colours
+		if u.ink = qr.OnLight; msg.IsDark() {
+			u.ink = qr.OnDark
+		}
 	case tea.CursorPositionMsg:
 		m.screen.resizing.cursorWasAt(msg.Y)
 	case tea.ModeReportMsg:

@@ -4,10 +4,12 @@ import (
 	"slices"
 	"time"
 
+	tea "charm.land/bubbletea/v2"
+
 	"github.com/midturn/midturn/internal/frontend/tui/editor"
 )
 
-// A mode is something that takes keys: [composer], [edit], [selection], [pointing], [answering], [picker], [pager] or [warning].
+// A mode is something that takes keys: [composer], [edit], [selection], [pointing], [answering], [picker], [pager], [invitation] or [warning].
 type mode interface {
 	// press reports whether the mode has used the key up. If not, it has left the stack as it was.
 	press(k key) bool
@@ -30,7 +32,7 @@ type (
 // modes is a stack, and the one on top has the keys. Nothing else says so.
 //
 // It changes only for a key, or for the result of an action that keys wait for. So a key
-// goes to the mode that the user expects, whatever the session has done meanwhile.
+// goes to the mode that the user expects, whatever the session has done meanwhile. Only an [invitation] ends by itself.
 type modes []mode
 
 func (s modes) top() mode { return s[len(s)-1] }
@@ -61,6 +63,7 @@ type scene struct {
 	folds     *editor.Editor // knows the user's pastes
 	problem   string
 	agents    roster
+	web       string // says that browsers can sign in
 	foreground
 }
 
@@ -73,8 +76,21 @@ type foreground struct {
 	selected   string     // the id of a queued input
 	pointed    *agent     // among the agents
 	answering  *answering // the user's place in an ask
-	pager      *pager     // takes the whole screen
+	page       page
 }
+
+// A page is a mode that takes the whole screen.
+type page interface {
+	draw(width, height int) []string
+	shown() bool
+}
+
+// lateScreen has a page take the other screen a moment late, once the frame is gone from this one, where a resize would garble it.
+type lateScreen struct{ taken bool }
+
+func (l *lateScreen) take() tea.Cmd { return after(3*frameTime, func() { l.taken = true }) }
+
+func (l *lateScreen) shown() bool { return l.taken }
 
 // draw lets each mode change the scene, from the lowest up.
 func (s modes) draw(v scene, now time.Time) scene {

@@ -19,6 +19,7 @@ import (
 
 func showStatus(u *ui) {
 	cost := u.session.cost
+	web := u.web.describe()
 	u.session.do(func(_ context.Context, s link) result {
 		state := s.State()
 		facts := append([]hint{
@@ -27,6 +28,7 @@ func showStatus(u *ui) {
 			{"Model", describeModel(state)},
 			{"Context", describeContext(state)},
 			{"Cost", text.Dollars(cost)},
+			{"Web", web},
 		}, sandboxFacts(s)...)
 		loaded, passedOver := fileFacts(s.root.Workspace)
 		return result{then: func() {

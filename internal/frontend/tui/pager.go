@@ -23,7 +23,7 @@ type pager struct {
 	follows bool // the end stays in view
 	rows    []string
 	width   int // for which they were drawn
-	shown   bool
+	lateScreen
 	window
 
 	field  *editor.Editor // while a search is typed
@@ -31,12 +31,11 @@ type pager struct {
 	found  int            // a row, or -1
 }
 
-// openPager takes the other screen a moment late, once the frame is gone from this one, where a resize would garble it.
 func openPager(u *ui, title string, live bool, all func(width int) []string) {
 	p := &pager{ui: u, title: title, all: all, live: live, follows: live, found: -1}
 	p.fill(u.session.log.Width)
 	u.modes.push(p)
-	u.run(after(3*frameTime, func() { p.shown = true }))
+	u.run(p.take())
 }
 
 func showTranscript(u *ui) {
@@ -150,7 +149,7 @@ func (p *pager) hints(time.Time) []hint {
 	return []hint{{"↑↓", "scroll"}, {"b/space", "page"}, {"g/G", "start, end"}, {"/", "search"}, {"esc", "close"}}
 }
 
-func (p *pager) show(v *scene) { v.pager = p }
+func (p *pager) show(v *scene) { v.page = p }
 
 func (p *pager) draw(width, height int) []string {
 	if width != p.width {

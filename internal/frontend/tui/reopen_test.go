@@ -43,7 +43,7 @@ func launchSaved(t *testing.T, path string) *app.App {
 
 func wantFooter(t *testing.T, a *app.App, want string) {
 	t.Helper()
-	if footer := ansi.Strip(shown(t, a).ui.session.footer(100)); !strings.Contains(footer, want) {
+	if footer := ansi.Strip(shown(t, a).ui.session.footer("", 100)); !strings.Contains(footer, want) {
 		t.Errorf("the footer is %q, and lacks %q", footer, want)
 	}
 }

@@ -53,14 +53,14 @@ func (sc *screen) view(title string) tea.View {
 // draw makes the next frame, and asks for a turn to print if there is anything.
 func (sc *screen) draw(s *session, v scene, now time.Time) tea.Cmd {
 	sc.unprinted = append(sc.unprinted, s.log.Final()...)
-	var page []string
-	if v.pager != nil { // also before it is shown, since keys need its measures
-		page = v.pager.draw(s.log.Width, sc.height)
+	var rows []string
+	if v.page != nil { // also before it is shown, since keys need its measures
+		rows = v.page.draw(s.log.Width, sc.height)
 	}
 	switch {
-	case v.pager != nil && v.pager.shown:
-		sc.frame = frame{rows: page, otherScreen: true}
-	case v.pager != nil || sc.resizing.active:
+	case v.page != nil && v.page.shown():
+		sc.frame = frame{rows: rows, otherScreen: true}
+	case v.page != nil || sc.resizing.active:
 		sc.frame = frame{rows: []string{" "}, caret: &tea.Position{}}
 	default:
 		sc.frame = sc.compose(s, &v, now)

@@ -88,6 +88,13 @@ func (s *session) stop(work action) { s.actions.start(s.link, work, aborting) }
 // refresh asks for a batch of news, also if there is no event.
 func (s *session) refresh() { wake(s.feed.refresh) }
 
+// refreshPath follows what the user has done, since not every change of state has an event.
+func (s *session) refreshPath() {
+	for _, open := range s.path() {
+		open.refresh()
+	}
+}
+
 // take takes in a batch of its feed, and returns the command that brings the next.
 func (s *session) take(n news) tea.Cmd {
 	s.status = n.status

@@ -117,7 +117,7 @@ func (s *session) doing(now time.Time, since time.Duration) string {
 	return ""
 }
 
-func (s *session) footer(width int) string {
+func (s *session) footer(web string, width int) string {
 	facts := text.Cut(text.Line(s.state.Model.ID), width/2)
 	if level := wire.ThinkingLevel(s.state); level != llm.ThinkingOff {
 		facts += " " + string(level)
@@ -134,6 +134,9 @@ func (s *session) footer(width int) string {
 	const narrow = 70
 	if mode, usual := modeLabel(s.sandbox); !usual || width >= narrow {
 		facts = text.Cut(mode+text.Grey.Paint(" · ")+facts, width)
+	}
+	if web != "" {
+		facts = text.Cut(web+text.Grey.Paint(" · ")+facts, width)
 	}
 	place := userfiles.ShortenHome(s.link.dir)
 	var branch string

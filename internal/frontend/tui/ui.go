@@ -11,6 +11,7 @@ import (
 	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/frontend/tui/chat"
 	"github.com/midturn/midturn/internal/frontend/tui/editor"
+	"github.com/midturn/midturn/internal/frontend/tui/qr"
 )
 
 // ui is what modes and commands act on. They cannot reach the screen: they only say what it is to show.
@@ -24,6 +25,8 @@ type ui struct {
 	roster   roster
 	history  editor.History
 	keys     keys
+	web      *webAccess
+	ink      qr.Ink    // suits this terminal
 	problem  string    // shown until the next key
 	cmds     []tea.Cmd // for Bubble Tea, once the message is handled
 	muted    bool      // notifications are off
@@ -31,9 +34,11 @@ type ui struct {
 	quit     bool
 }
 
-func newUI(ctx context.Context, s *app.Session) *ui {
+func newUI(ctx context.Context, a *app.App) *ui {
+	s := a.Current()
 	settings := s.Workspace.Settings
 	u := &ui{ctx: ctx, actions: newActions(ctx), muted: settings.MuteNotifications}
+	u.web = &webAccess{ui: u, app: a}
 	u.composer = &composer{writing: newWriting(u, new(editor.Editor))}
 	u.modes.push(u.composer)
 	u.session = newSession(newFeed(s), u.actions, chat.Log{HideThinking: settings.HideThinkingBlock, Fold: u.composer.editor.Spans})
@@ -105,9 +110,7 @@ func (u *ui) takeResults() {
 			r.then()
 		}
 	}
-	for _, s := range u.session.path() {
-		s.refresh() // not every change of state has an event
-	}
+	u.session.refreshPath()
 	u.listAgents()
 	u.run(u.actions.wait)
 	waiting := u.keys.waiting

@@ -87,6 +87,7 @@ func (s *Site) redeem(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	s.signedIn()
 	return httpapi.Reply(w, http.StatusOK, struct {
 		Token string `json:"token"`
 	}{token})

@@ -33,6 +33,7 @@ type Site struct {
 	// serverToken is a hash, so that comparing shows not even the length. It is nil if there is no such token.
 	serverToken []byte
 	logins      *logins.Keeper
+	signedIn    func()
 	// routes has the site's own, and leaves all other paths to the API.
 	routes *http.ServeMux
 }
@@ -40,12 +41,13 @@ type Site struct {
 // ForServer returns the site of midturn serve. The keeper must be that of the token.
 func ForServer(api http.Handler, token string, keeper *logins.Keeper) *Site {
 	sum := sha256.Sum256([]byte(token))
-	return (&Site{kind: "serve", serverToken: sum[:], logins: keeper}).before(api)
+	return (&Site{kind: "serve", serverToken: sum[:], logins: keeper, signedIn: func() {}}).before(api)
 }
 
 // ForTerminal returns a site that only [Site.Link] leads into. Its logins end with it.
-func ForTerminal(api http.Handler) *Site {
-	return (&Site{kind: "terminal", logins: logins.New(new(logins.Local), "")}).before(api)
+// It calls signedIn for each browser that has used a link.
+func ForTerminal(api http.Handler, signedIn func()) *Site {
+	return (&Site{kind: "terminal", logins: logins.New(new(logins.Local), ""), signedIn: signedIn}).before(api)
 }
 
 func (s *Site) before(api http.Handler) *Site {

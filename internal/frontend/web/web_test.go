@@ -246,7 +246,7 @@ func TestAFullDiskIsNoReasonToSignOut(t *testing.T) {
 }
 
 func TestOnlyItsOwnLinksLeadIntoATerminal(t *testing.T) {
-	r, earlier := rig{ForTerminal(http.HandlerFunc(api)), t}, rig{ForTerminal(http.HandlerFunc(api)), t}
+	r, earlier := rig{ForTerminal(http.HandlerFunc(api), func() {}), t}, rig{ForTerminal(http.HandlerFunc(api), func() {}), t}
 	old, _ := earlier.signIn()
 	for _, token := range []string{"", " ", serverToken, old} {
 		r.holds(r.try("GET /v1/sessions", token, ""), "401 ")
