@@ -2,6 +2,7 @@ package midturn
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"github.com/midturn/midturn/internal/core/inbox"
@@ -111,7 +112,7 @@ func (s *Session) Calls() []RunningCall {
 func (s *Session) Snapshot() Snapshot {
 	s.store.Lock()
 	defer s.store.Unlock()
-	return s.snapshotLocked()
+	return s.snapshotLocked(allMessages)
 }
 
 func (s *Session) stateLocked() State {
@@ -137,9 +138,13 @@ func (s *Session) modeLocked(queue inbox.Queue) Mode {
 	return OneAtATime
 }
 
-func (s *Session) snapshotLocked() Snapshot {
+const allMessages = math.MaxInt
+
+// snapshotLocked has only the last so many messages.
+func (s *Session) snapshotLocked(last int) Snapshot {
+	items := s.state.Conversation.Items()
 	snapshot := Snapshot{
-		State: s.stateLocked(), Messages: transcript.MessagesOf(s.state.Conversation.Items()),
+		State: s.stateLocked(), Messages: transcript.MessagesOf(items[max(len(items)-last, 0):]),
 		Calls: s.callsLocked(), Queue: s.acceptedLocked(s.state.Inputs.Waiting()),
 	}
 	if r := s.runner; r.Phase == run.Replying && r.active.reply.started {

@@ -31,10 +31,19 @@ func (s *Session) Watch(ctx context.Context) (Snapshot, iter.Seq2[Event, error])
 // WatchWithAlarm is Watch for a reader that may be stuck in a write for good, and so would
 // never get to the [ErrTooSlow] behind its events. Alarm is called with that at once.
 func (s internals) WatchWithAlarm(ctx context.Context, alarm func(error)) (Snapshot, iter.Seq2[Event, error]) {
+	return s.watch(ctx, alarm, allMessages)
+}
+
+// WatchLast is Watch with only so many messages in the snapshot, from the end. The others cost it nothing.
+func (s internals) WatchLast(ctx context.Context, last int) (Snapshot, iter.Seq2[Event, error]) {
+	return s.watch(ctx, nil, last)
+}
+
+func (s *Session) watch(ctx context.Context, alarm func(error), last int) (Snapshot, iter.Seq2[Event, error]) {
 	w := &watcher{alarm: alarm}
 	s.store.Lock()
 	defer s.store.Unlock()
-	snapshot := s.snapshotLocked()
+	snapshot := s.snapshotLocked(last)
 	snapshot.State.Seq = s.watchers.add(w)
 	forget := context.AfterFunc(ctx, func() { s.watchers.drop(w) })
 	return snapshot, func(yield func(Event, error) bool) {

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/core/private"
 )
 
 const (
@@ -42,7 +43,7 @@ type link struct {
 }
 
 func newFeed(s *midturn.Session) *feed {
-	snapshot, events := s.Watch(context.Background())
+	snapshot, events := private.Of(s).WatchLast(context.Background(), 0)
 	start := &link{seq: snapshot.State.Seq}
 	f := &feed{epoch: strings.ToLower(rand.Text()[:10]), oldest: start, newest: start}
 	go f.fill(events)

@@ -5,6 +5,8 @@ import (
 
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/core/private"
+	"github.com/midturn/midturn/internal/core/state"
+	"github.com/midturn/midturn/internal/core/store"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/wire"
 	"github.com/midturn/midturn/llm"
@@ -50,13 +52,45 @@ type messages struct {
 	Page     *page         `json:"page,omitzero"`
 }
 
-func getMessages(file *transcript.File, r Request) (out messages, err error) {
-	var list []stored
-	for _, item := range transcript.Fold(file.Leaf()).Items() {
+func getMessages(ctx context.Context, s Session, r Request) (out messages, _ error) {
+	if asksForPage(r.Command) {
+		if out, ok := pageOfMessages(ctx, s, r.Command); ok {
+			return out, nil
+		}
+	}
+	file, err := private.Of(s).Store.File(ctx)
+	if err != nil {
+		return out, err
+	}
+	out.Messages, out.Page, err = readPage(storedItems(transcript.Fold(file.Leaf()).Items()), r.Command)
+	return out, err
+}
+
+// pageOfMessages chooses the page in memory, and decodes only its own lines of the journal. If anything fails, the whole file decides.
+func pageOfMessages(ctx context.Context, s Session, c *wire.Command) (out messages, ok bool) {
+	var p page
+	var err error
+	items := store.Read(private.Of(s).Store, func(folded *state.State) []transcript.Item {
+		all := folded.Conversation.Items()
+		var to int
+		if p.Older, to, err = bounds(all, c, func(it transcript.Item) string { return it.Entry.ID }); err != nil {
+			return nil
+		}
+		p.Newer = len(all) - to
+		return transcript.Detached(all[p.Older:to])
+	})
+	if err != nil || !private.Of(s).Store.FindLines(ctx, items) {
+		return out, false
+	}
+	out.Messages, out.Page, err = share(storedItems(items), p, c)
+	return out, err == nil
+}
+
+func storedItems(items []transcript.Item) (list []stored) {
+	for _, item := range items {
 		list = append(list, stored{item.Entry.ID, item.JSON})
 	}
-	out.Messages, out.Page, err = readPage(list, r.Command)
-	return out, err
+	return list
 }
 
 type forkMessages struct {

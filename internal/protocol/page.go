@@ -25,39 +25,45 @@ type stored struct {
 
 // readPage returns the part of a list that a command asks for. The page is nil if it asks for all.
 func readPage(list []stored, c *wire.Command) ([]wire.Shared, *page, error) {
-	from, to, err := bounds(list, c)
+	from, to, err := bounds(list, c, func(item stored) string { return item.entryID })
 	if err != nil {
 		return nil, nil, err
 	}
-	items := make([]wire.Shared, 0, to-from)
-	for _, item := range list[from:to] {
+	return share(list[from:to], page{Older: from, Newer: len(list) - to}, c)
+}
+
+func asksForPage(c *wire.Command) bool { return c.First != nil || c.Last != nil || c.Before != "" }
+
+// share is readPage for a part that has been chosen, and whose page has its counts.
+func share(part []stored, p page, c *wire.Command) ([]wire.Shared, *page, error) {
+	items := make([]wire.Shared, 0, len(part))
+	for _, item := range part {
 		raw, err := item.json()
 		if err != nil {
 			return nil, nil, err
 		}
 		items = append(items, wire.Share(raw))
 	}
-	if c.First == nil && c.Last == nil && c.Before == "" {
+	if !asksForPage(c) {
 		return items, nil, nil
 	}
-	p := &page{Older: from, Newer: len(list) - to}
-	if from < to {
-		p.FirstID = list[from].entryID
-		p.LastID = list[to-1].entryID
+	if len(part) > 0 {
+		p.FirstID = part[0].entryID
+		p.LastID = part[len(part)-1].entryID
 	}
-	return items, p, nil
+	return items, &p, nil
 }
 
-func bounds(list []stored, c *wire.Command) (from, to int, err error) {
+func bounds[T any](list []T, c *wire.Command, idOf func(T) string) (from, to int, err error) {
 	to = len(list)
 	if c.Since != "" {
-		if from, err = place(list, c.Since); err != nil {
+		if from, err = place(list, c.Since, idOf); err != nil {
 			return 0, 0, err
 		}
 		from++
 	}
 	if c.Before != "" {
-		if to, err = place(list, c.Before); err != nil {
+		if to, err = place(list, c.Before, idOf); err != nil {
 			return 0, 0, err
 		}
 	}
@@ -77,9 +83,9 @@ func bounds(list []stored, c *wire.Command) (from, to int, err error) {
 }
 
 // place finds an entry. Of two with one id the later counts, as it does for a parent.
-func place(list []stored, entryID string) (int, error) {
+func place[T any](list []T, entryID string, idOf func(T) string) (int, error) {
 	for i, item := range slices.Backward(list) {
-		if item.entryID == entryID {
+		if idOf(item) == entryID {
 			return i, nil
 		}
 	}

@@ -133,4 +133,6 @@ func (reach Local) Stream(ctx context.Context, id string, c Client) error {
 }
 
 // Stream is that of [Sessions].
-func (s Session) Stream(ctx context.Context, c Client) error { return stream{c, s, s.feed()}.run(ctx) }
+func (s Session) Stream(ctx context.Context, c Client) error {
+	return (&stream{Client: c, session: s, feed: s.feed()}).run(ctx)
+}

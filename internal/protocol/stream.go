@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/wire"
 )
 
@@ -28,9 +29,11 @@ type stream struct {
 	Client
 	session Session
 	feed    *feed
+	// compacted says that the client has heard of a compaction, and has yet to get what that has left.
+	compacted bool
 }
 
-func (s stream) run(ctx context.Context) (err error) {
+func (s *stream) run(ctx context.Context) (err error) {
 	for at := s.feed.resume(s.After); err == nil; {
 		if at == nil {
 			at, err = s.startOver(ctx)
@@ -47,10 +50,10 @@ var ErrStreamEnded = wire.Refusef(wire.OutcomeUnknown, "its events have ended")
 // startOver sends a snapshot, and returns the place in the feed that follows it.
 // If the feed has no such place, the client gets events from a watch of its own
 // until the two meet.
-func (s stream) startOver(ctx context.Context) (*link, error) {
+func (s *stream) startOver(ctx context.Context) (*link, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	snapshot, events := s.session.Watch(ctx)
+	snapshot, events := s.watch(ctx)
 	if at := s.feed.await(snapshot.State.Seq); at != nil {
 		cancel() // or the watch would pile up events for as long as the client takes
 		return at, s.sendSnapshot(snapshot)
@@ -72,16 +75,17 @@ func (s stream) startOver(ctx context.Context) (*link, error) {
 
 // follow sends what the feed has after a place, and waits for more. It returns
 // the new place, or nil if the client needs a snapshot.
-func (s stream) follow(ctx context.Context, at *link) (*link, error) {
+func (s *stream) follow(ctx context.Context, at *link) (*link, error) {
 	newest, grown := s.feed.head()
 	if newest.total-at.total > maxLag {
 		return nil, nil
 	}
-	for at != newest {
-		at = at.next
-		if err := s.sendEvent(at.event); err != nil || needsSnapshot(at.event) {
-			return nil, err
-		}
+	at, err := s.sendThrough(at, newest)
+	if at != nil && s.compacted {
+		at, err = s.refresh(ctx, at)
+	}
+	if at != newest {
+		return at, err
 	}
 	if err := s.Flush(false); err != nil || grown == nil {
 		return nil, cmp.Or(err, ErrStreamEnded)
@@ -96,22 +100,61 @@ func (s stream) follow(ctx context.Context, at *link) (*link, error) {
 	}
 }
 
+// sendThrough sends the events between two places. It returns the second, or nil if the client needs a snapshot or has failed.
+func (s *stream) sendThrough(at, end *link) (*link, error) {
+	for at != end {
+		at = at.next
+		if err := s.sendEvent(at.event); err != nil || needsSnapshot(at.event) {
+			return nil, err
+		}
+	}
+	return at, nil
+}
+
+// refresh sends a snapshot after all the events that came before it, since a client may be waiting for one of those.
+// If the feed has no place for it, it stays due.
+func (s *stream) refresh(ctx context.Context, at *link) (*link, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	snapshot, _ := s.watch(ctx)
+	cancel()
+	place := s.feed.await(snapshot.State.Seq)
+	if place == nil {
+		return at, nil
+	}
+	at, err := s.sendThrough(at, place)
+	if at == nil {
+		return nil, err
+	}
+	if err := s.sendSnapshot(snapshot); err != nil {
+		return nil, err
+	}
+	return at, nil
+}
+
+func (s *stream) watch(ctx context.Context) (midturn.Snapshot, Events) {
+	if s.Last == nil {
+		return s.session.Watch(ctx)
+	}
+	return private.Of(s.session).WatchLast(ctx, *s.Last)
+}
+
 // needsSnapshot reports whether no record can say what an event does.
 func needsSnapshot(event midturn.Event) bool {
 	_, reset := event.(midturn.ConversationReset)
 	return reset
 }
 
-func (s stream) sendEvent(event midturn.Event) error {
+func (s *stream) sendEvent(event midturn.Event) error {
+	if end, ok := event.(midturn.CompactionEnd); ok && end.Result != nil {
+		s.compacted = true
+	}
 	if record := wire.FromEvent(s.session.shownEvent(event)); record != nil {
 		return s.Send(s.feed.id(event.Seq()), record)
 	}
 	return nil
 }
 
-func (s stream) sendSnapshot(snapshot midturn.Snapshot) error {
-	if s.Last != nil {
-		snapshot.Messages = snapshot.Messages[max(len(snapshot.Messages)-*s.Last, 0):]
-	}
+func (s *stream) sendSnapshot(snapshot midturn.Snapshot) error {
+	s.compacted = false
 	return s.Send(s.feed.id(snapshot.State.Seq), wire.FromSnapshot(s.session.shownSnapshot(snapshot), s.session.shownPath()))
 }

@@ -129,7 +129,7 @@ var Commands = Table{
 	{"cycle_thinking_level", Stdio, 0, nil, Answers(cycleThinking)},
 
 	{"get_state", clients, Reads, nil, Answers(current(getState))},
-	{"get_messages", clients, Reads, pageFields, fromHistory(getMessages)},
+	{"get_messages", clients, Reads, pageFields, Answers(inTurn(getMessages))},
 	{"get_last_assistant_text", clients, Reads, nil, Answers(current(lastAssistantText))},
 	{"get_fork_messages", Stdio, Reads | RootOnly, nil, fromHistory(getForkMessages)},
 	{"get_entries", clients, Reads, pageFields, fromHistory(getEntries)},

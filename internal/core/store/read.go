@@ -41,6 +41,14 @@ func (s *Store) File(ctx context.Context) (file *transcript.File, _ error) {
 	return file, err
 }
 
+// FindLines is [transcript.FindLines] in the journal.
+func (s *Store) FindLines(ctx context.Context, items []transcript.Item) (found bool) {
+	return s.journal != nil && panics.Catch(s.ctx, "the journal", func() error {
+		found = transcript.FindLines(s.journal.Read(ctx, journal.ReadRequest{}), items)
+		return nil
+	}) == nil && found
+}
+
 // Input returns the input with this id, or nil. If it is forgotten and the journal fails, it comes as it is, with the error.
 func (s *Store) Input(ctx context.Context, id string) (*state.Input, error) {
 	in := Read(s, func(s *state.State) *state.Input { return s.Inputs.Get(id) })
