@@ -102,7 +102,7 @@ func readCode(w http.ResponseWriter, r *http.Request) (string, error) {
 		return "", wire.Refusef(wire.TooSlow, "the body did not arrive in time: send it again")
 	}
 	if len(body) > maxRedemption {
-		return "", wire.Refusef(wire.TooLarge, "the body is over %d bytes: send only the code", maxRedemption)
+		return "", wire.Invalidf("the body is over %d bytes: send only the code", maxRedemption)
 	}
 	_ = connection.SetReadDeadline(time.Time{}) // or it would cancel the request while the store is slow
 	var redemption struct {

@@ -165,7 +165,7 @@ func TestARedemptionIsSmallAndExact(t *testing.T) {
 	good := r.redemption()
 	for body, want := range map[string]string{
 		`{}`: "401 ", `{"code":"wrong"}`: "401 ", `{"code":"` + serverToken + `"}`: "401 ", `code`: "400 ",
-		strings.Replace(good, "{", `{"other":1,`, 1): "400 ", good + strings.Repeat(" ", maxRedemption): "413 ",
+		strings.Replace(good, "{", `{"other":1,`, 1): "400 ", good + strings.Repeat(" ", maxRedemption): "400 ",
 	} {
 		w := r.try("POST /v1/logins/redeem", "", body)
 		r.holds(w, want)
