@@ -128,12 +128,16 @@ func (r *Rules) Found() (all []userfiles.Found) {
 	return all
 }
 
-// MayRead fails if a rule at the time of loading denies the reading of a file, or singles it out to ask about.
+// MayRead fails if a rule denies the reading of a file, or singles it out to ask about.
 func (r *Rules) MayRead(path string) error {
+	p, err := r.binding()
+	if err != nil {
+		return err
+	}
 	a := r.inCheckout(pathAction(r.options.Dir, "read", path, ""))
-	fate, by := r.first.judge(a)
+	fate, by := p.judge(a)
 	if fate != denied {
-		fate, by = r.first.judgePath(a)
+		fate, by = p.judgePath(a)
 	}
 	if fate == runs {
 		return nil
@@ -143,7 +147,11 @@ func (r *Rules) MayRead(path string) error {
 
 // MayRun says why a command inside a template must not run. Only a deny rule counts, since the user has trusted the command and called it.
 func (r *Rules) MayRun(command string) error {
-	if fate, by := r.first.judge(r.inCheckout(commandAction(r.options.Dir, "bash", command))); fate == denied {
+	p, err := r.binding()
+	if err != nil {
+		return err
+	}
+	if fate, by := p.judge(r.inCheckout(commandAction(r.options.Dir, "bash", command))); fate == denied {
 		return fmt.Errorf("the rule %s in %s denies it", by.text, by.source)
 	}
 	return nil
@@ -165,8 +173,8 @@ func (r *Rules) Guards() (guards []toolname.Guard) {
 
 // Screen is the [tools.Screen] that holds a search to the rules for what is below its root.
 func (r *Rules) Screen(search tools.Search) (hides func(name string) bool, _ error) {
-	p, err := r.current()
-	if err != nil && r.inUse.Load() {
+	p, err := r.binding()
+	if err != nil {
 		return nil, err
 	}
 	return p.screen(r.inCheckout(pathAction(r.options.Dir, search.Tool, search.Root, search.Glob))), nil
@@ -187,6 +195,15 @@ func (r *Rules) inCheckout(a action) action {
 		}
 	}
 	return a
+}
+
+// binding is [Rules.current], but files that cannot be read are no error until there has been a rule.
+func (r *Rules) binding() (policy, error) {
+	p, err := r.current()
+	if err != nil && r.inUse.Load() {
+		return p, fmt.Errorf("the user must first correct the rules: %w", err)
+	}
+	return p, nil
 }
 
 // current reads the files again, since an ask can be open for a week. The first deny and

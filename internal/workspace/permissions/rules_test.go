@@ -205,3 +205,21 @@ func TestCallsShareTheRulesUntilTheyChange(t *testing.T) {
 		t.Errorf("%d rules after the second was saved", got)
 	}
 }
+
+func TestANewRuleHoldsForTemplatesAndImportsToo(t *testing.T) {
+	agentDir, dir := t.TempDir(), t.TempDir()
+	r := load(t, agentDir, dir)
+	want := func(when string, allowed bool) {
+		t.Helper()
+		run, read := r.MayRun("git push"), r.MayRead(filepath.Join(dir, ".env"))
+		if (run == nil) != allowed || (read == nil) != allowed {
+			t.Errorf("%s: running gives %v, and reading %v", when, run, read)
+		}
+	}
+	put(t, agentDir, "settings.json", `{`)
+	want("before any rule", true)
+	put(t, agentDir, "settings.json", `{"permissions": {"deny": ["bash(git push *)", "read(.env)"]}}`)
+	want("with the rules", false)
+	put(t, agentDir, "settings.json", `{"permissions": {"deny": ["bash(git push *)", "read(.env)"`)
+	want("while they do not parse", false)
+}
