@@ -2,17 +2,19 @@ package sandbox
 
 // This file has what is known of other programs' files. A path starts from the home folder, unless it begins with / or a variable.
 
-// credentials are hidden in every mode.
+// credentials are hidden in every mode: where their variable says, and also in its default place, since not every program heeds it.
 var credentials = []string{
 	".ssh", ".gnupg", "$GNUPGHOME", ".netrc", "$NETRC", ".git-credentials", "$XDG_CONFIG_HOME/git/credentials", ".my.cnf",
 	".pgpass", "$PGPASSFILE", ".pg_service.conf", "$PGSERVICEFILE", ".postgresql/postgresql.key", "$PGSSLKEY",
 	".password-store", "$XDG_DATA_HOME/keyrings", "Library/Keychains", ".vault-token", "$XDG_CONFIG_HOME/op", "$XDG_CONFIG_HOME/sops",
 	// Clouds and code hosts
-	".aws", "$AWS_SHARED_CREDENTIALS_FILE", ".azure", "$XDG_CONFIG_HOME/gcloud", "$GOOGLE_APPLICATION_CREDENTIALS", ".oci", ".kube", "$KUBECONFIG",
-	".docker/config.json", "$XDG_CONFIG_HOME/containers/auth.json", ".terraform.d/credentials.tfrc.json", ".pulumi/credentials.json",
-	"$XDG_CONFIG_HOME/doctl", "$XDG_CONFIG_HOME/rclone", ".fly", "$XDG_CONFIG_HOME/gh", "$XDG_CONFIG_HOME/glab-cli", "$XDG_CONFIG_HOME/hub",
+	".aws", "$AWS_SHARED_CREDENTIALS_FILE", ".azure", "$AZURE_CONFIG_DIR", ".oci", ".kube", "$KUBECONFIG",
+	"$XDG_CONFIG_HOME/gcloud", "$CLOUDSDK_CONFIG", "$GOOGLE_APPLICATION_CREDENTIALS",
+	".docker/config.json", "$DOCKER_CONFIG/config.json", "$XDG_CONFIG_HOME/containers/auth.json", ".terraform.d/credentials.tfrc.json", ".pulumi/credentials.json",
+	"$XDG_CONFIG_HOME/doctl", "$XDG_CONFIG_HOME/rclone", ".fly", "$XDG_CONFIG_HOME/gh", "$GH_CONFIG_DIR", "$XDG_CONFIG_HOME/glab-cli", "$XDG_CONFIG_HOME/hub",
 	// Registries
-	".pypirc", "$CARGO_HOME/credentials", "$CARGO_HOME/credentials.toml", ".gem/credentials", "$XDG_CACHE_HOME/huggingface/token", "$XDG_CACHE_HOME/huggingface/stored_tokens",
+	".pypirc", "$CARGO_HOME/credentials", "$CARGO_HOME/credentials.toml", ".gem/credentials",
+	"$XDG_CACHE_HOME/huggingface/token", "$XDG_CACHE_HOME/huggingface/stored_tokens", "$HF_HOME/token", "$HF_HOME/stored_tokens",
 	// Other agents
 	"$CLAUDE_CONFIG_DIR/.credentials.json", "$CLAUDE_CONFIG_DIR/.claude.json", "$CODEX_HOME/auth.json",
 	".claude/.credentials.json", ".claude.json", ".codex/auth.json", ".gemini/oauth_creds.json", ".pi/agent/auth.json", ".pi/agent/models.json", "$XDG_DATA_HOME/opencode/auth.json",

@@ -151,7 +151,7 @@ var holdsSecret = sync.OnceValue(func() *regexp.Regexp {
 })
 
 func (pl *Place) hide(p *Policy) {
-	p.set(Hidden, pl.locate(credentials...)...)
+	p.set(Hidden, pl.locate(pl.everyPlaceOf(credentials)...)...)
 	for _, path := range pl.locate(pl.Hidden...) {
 		if root, access := p.ruleFor(path); !within(path, pl.found.project) && (root != path || access < Shared) { // else it holds much else
 			p.set(Hidden, path)
@@ -199,6 +199,33 @@ func (pl *Place) guard(p *Policy) {
 	p.tighten(Readable, pl.locate(paths...)...)
 }
 
+// everyPlaceOf fills in the variables of paths with each entry of their value, which may be a list, and with their default.
+func (pl *Place) everyPlaceOf(known []string) (paths []string) {
+	for _, path := range known {
+		name, rest, hasVariable := cutVariable(path)
+		if !hasVariable {
+			paths = append(paths, path)
+			continue
+		}
+		for _, value := range filepath.SplitList(pl.Getenv(name)) {
+			if filepath.IsAbs(value) {
+				paths = append(paths, filepath.Join(value, rest))
+			}
+		}
+		if usual, has := defaults[name]; has {
+			paths = append(paths, filepath.Join(usual, rest))
+		}
+	}
+	return paths
+}
+
+// cutVariable parts a path of known.go into the variable with which it begins, and the rest.
+func cutVariable(known string) (name, rest string, found bool) {
+	variable, found := strings.CutPrefix(known, "$")
+	name, rest, _ = strings.Cut(variable, "/")
+	return name, rest, found
+}
+
 // locate returns the real paths that those of known.go, or absolute ones, stand for here.
 func (pl *Place) locate(known ...string) (paths []string) {
 	for _, path := range known {
@@ -224,8 +251,7 @@ func (pl *Place) expand(known string) string {
 	if strings.HasSuffix(known, "-$UID") {
 		return strings.TrimSuffix(known, "$UID") + strconv.Itoa(os.Getuid())
 	}
-	if variable, isSet := strings.CutPrefix(known, "$"); isSet {
-		name, rest, _ := strings.Cut(variable, "/")
+	if name, rest, hasVariable := cutVariable(known); hasVariable {
 		value, _, _ := strings.Cut(pl.Getenv(name), string(filepath.ListSeparator))
 		if !filepath.IsAbs(value) {
 			value = defaults[name]
