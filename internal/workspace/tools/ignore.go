@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -33,14 +34,16 @@ func rulesAbove(dir string) ignoreRules {
 
 // enter returns the rules that hold inside dir, given those that hold around it.
 func (rules ignoreRules) enter(dir string) ignoreRules {
-	if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
-		rules = readRules(dir, ".git/info/exclude")
+	own := filepath.Join(dir, ".git")
+	if _, err := os.Lstat(own); err == nil {
+		git := cmp.Or(userfiles.SharedGitFolder(dir), userfiles.GitPath(own), own) // that of a worktree or a submodule is elsewhere
+		rules = readRules(dir, filepath.Join(git, "info", "exclude"))
 	}
-	return append(slices.Clip(rules), readRules(dir, ".gitignore")...)
+	return append(slices.Clip(rules), readRules(dir, filepath.Join(dir, ".gitignore"))...)
 }
 
-func readRules(dir, name string) (rules ignoreRules) {
-	path := filepath.Join(dir, name)
+// readRules returns those that the file at path has for dir.
+func readRules(dir, path string) (rules ignoreRules) {
 	if userfiles.CheckFound("", path) != nil {
 		return nil
 	}

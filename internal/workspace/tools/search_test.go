@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/midturn/midturn/internal/testkit"
 )
 
 func TestGrep(t *testing.T) {
@@ -95,6 +97,17 @@ func TestIgnoreRulesAgreeWithGit(t *testing.T) {
 func TestGrepFindsAMatchAcrossThePiecesOfALongLine(t *testing.T) {
 	p := newProject(t, map[string]string{"f": strings.Repeat("x", maxSearchedLine-3) + "needle" + strings.Repeat("x", 1000) + "\n"})
 	if got := p.text("grep", `{"pattern":"needle"}`); !strings.HasPrefix(got, "f:1: ") || !strings.Contains(got, "needle") {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAWorktreeIgnoresWhatItsRepositoryExcludes(t *testing.T) {
+	p := newProject(t, nil)
+	testkit.Repository(t, p.path("main"), map[string]string{"a.txt": ""})
+	testkit.Git(t, p.path("main"), "worktree", "add", "--quiet", p.path("linked"))
+	testkit.WriteFile(t, p.path("main/.git/info/exclude"), "/private.txt\n")
+	testkit.WriteFile(t, p.path("linked/private.txt"), "")
+	if got := p.text("find", `{"pattern": "*.txt", "path": "linked"}`); got != "a.txt" {
 		t.Errorf("got %q", got)
 	}
 }
