@@ -116,8 +116,8 @@ func (f Finder) committed(ctx context.Context, blob worktree.Blob) (tools.Versio
 	if blob.Size > maxBlob {
 		return tools.Version{}, errors.New("too large to compare")
 	}
-	text, err := f.Checkout.Content(ctx, blob)
-	return tools.Version{Text: text, Exists: true}, err
+	content, err := f.Checkout.Content(ctx, blob)
+	return tools.VersionOf(content), err
 }
 
 func (f Finder) real(path string) string {

@@ -95,7 +95,7 @@ func (f Finder) Find(ctx context.Context, edits []Edit, b *Baseline) (r Report, 
 			r.More = len(paths) - i
 			break
 		}
-		file, changed := f.compare(path, files[path], r.Since)
+		file, changed := f.compare(ctx, path, files[path], r.Since)
 		if err := ctx.Err(); err != nil {
 			return Report{}, err
 		}
@@ -193,7 +193,7 @@ func (h history) wasMissing() bool {
 	return err == nil && !then.Exists
 }
 
-func (f Finder) compare(path string, h history, baseline time.Time) (_ File, changed bool) {
+func (f Finder) compare(ctx context.Context, path string, h history, baseline time.Time) (_ File, changed bool) {
 	file := File{Path: path, Kind: Changed}
 	now, err := tools.ReadVersion(path)
 	if err != nil {
@@ -207,6 +207,11 @@ func (f Finder) compare(path string, h history, baseline time.Time) (_ File, cha
 		file.Kind = Removed
 	}
 	before, err := h.original(now, baseline)
+	if err != nil && h.atBaseline == nil && !baseline.IsZero() && f.Checkout.Sees(ctx, path) {
+		// The edits do not add up, since commands have worked on it too. But it has ended as it was at the baseline.
+		h.atBaseline = func() (tools.Version, error) { return now, nil }
+		before, err = h.original(now, baseline)
+	}
 	if err != nil {
 		file.Why = err.Error()
 		return file, true

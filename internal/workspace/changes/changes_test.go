@@ -168,3 +168,25 @@ func TestNoFilterRuns(t *testing.T) {
 		t.Error("the filter has run")
 	}
 }
+
+func TestWhatCommandsMadeAndTookBackAroundAnEditIsNoChange(t *testing.T) {
+	s := begin(t)
+	s.user("echo mine > ignored; git update-index --assume-unchanged b; git init -q nested; echo mine > nested/c")
+	s.command("echo formatted >> a; echo draft > scratch")
+	s.edit("b", "bee", "wasp")
+	s.edit("nested/c", "mine", "edited")
+	s.edit("a", "one", "1")
+	s.edit("scratch", "draft", "second draft")
+	s.edit("ignored", "mine", "edited")
+	s.command("git checkout -q a; echo formatted >> b; rm scratch ignored nested/c")
+	const unexplained = ": it has changed in another way"
+	s.shows("changed b"+unexplained, "removed ignored"+unexplained, "removed c"+unexplained)
+}
+
+func TestACommittedFileInUTF16IsComparedAsText(t *testing.T) {
+	s := begin(t)
+	s.user(`printf '\377\376x\0\n\0' > wide; git add wide; commit -m wide`)
+	s.command("true")
+	s.edit("wide", "x", "y")
+	s.shows("changed wide: -1 x|+1 y")
+}

@@ -48,20 +48,27 @@ func readTextFile(path string) (textFile, error) {
 		data = data[:textx.RuneStart(data, maxEditSize)]
 		f.partial = fmt.Errorf("%s is larger than %d MB: change it with a command such as sed", path, maxEditSize>>20)
 	}
-	f.text = string(data)
-	switch {
-	case strings.HasPrefix(f.text, "\xff\xfe"):
-		f.charset = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case strings.HasPrefix(f.text, "\xfe\xff"):
-		f.charset = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	default:
+	if f.text, f.charset = decodeText(string(data)); f.charset == encoding.Nop {
 		return f, nil
 	}
-	f.text, _ = f.charset.NewDecoder().String(f.text) // damage shows in the way back
 	if again, _ := f.charset.NewEncoder().String(f.text); f.partial == nil && again != string(data) {
 		f.partial = fmt.Errorf("%s is damaged UTF-16, which an edit would not keep: convert it with iconv first", path)
 	}
 	return f, nil
+}
+
+// decodeText turns UTF-16 with a byte order mark into UTF-8, and leaves all else as it is.
+func decodeText(content string) (text string, charset encoding.Encoding) {
+	switch {
+	case strings.HasPrefix(content, "\xff\xfe"):
+		charset = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+	case strings.HasPrefix(content, "\xfe\xff"):
+		charset = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+	default:
+		return content, encoding.Nop
+	}
+	text, _ = charset.NewDecoder().String(content) // damage shows in the way back
+	return text, charset
 }
 
 var (

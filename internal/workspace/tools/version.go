@@ -32,6 +32,12 @@ func ReadVersion(path string) (Version, error) {
 	return Version{file.text, true}, err
 }
 
+// VersionOf is [ReadVersion] for a file with these bytes.
+func VersionOf(content string) Version {
+	text, _ := decodeText(content)
+	return Version{text, true}
+}
+
 func (v Version) hash() string {
 	if !v.Exists {
 		return ""

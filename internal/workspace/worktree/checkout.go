@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/midturn/midturn/internal/workspace/userfiles"
 )
 
 // Checkout reads the state of a repository's files. It writes nothing, and runs none of the repository's programs.
@@ -87,6 +90,19 @@ func (c Checkout) CommittedSince(ctx context.Context, earlier string) ([]string,
 		return nil, err
 	}
 	return c.list(ctx, nil, "diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=all", "--end-of-options", earlier, head)
+}
+
+// Sees reports whether [Checkout.Uncommitted] would tell of a change to the file at a real path, which need not exist.
+func (c Checkout) Sees(ctx context.Context, path string) bool {
+	if userfiles.ProjectRoot(filepath.Dir(path)) != c.Root {
+		return false
+	}
+	if entry, err := c.read(ctx, nil, "ls-files", "-v", "--", path); err != nil || entry != "" {
+		return strings.HasPrefix(entry, "H ") // else Git was told not to look at it
+	}
+	_, err := c.read(ctx, nil, "--no-literal-pathspecs", "check-ignore", "--quiet", "--", path)
+	exit, failed := errors.AsType[*exec.ExitError](err)
+	return failed && exit.ExitCode() == 1
 }
 
 // Blob is a file of a commit.
