@@ -1,11 +1,6 @@
 package sandbox
 
-import (
-	"os"
-	"strconv"
-
-	"golang.org/x/sys/unix"
-)
+import "golang.org/x/sys/unix"
 
 // A mark is kept in two limits that Linux hands down to every child, and has long stopped enforcing.
 const (
@@ -31,22 +26,6 @@ func (m Mark) limit() uint64 {
 	var ours unix.Rlimit
 	_ = unix.Getrlimit(markLimit, &ours) // which cannot fail
 	return min(uint64(m), ours.Max-1)
-}
-
-// marks reports whether a process that is wanted has the mark.
-func (m Mark) marks(wanted func(pid int) bool) bool {
-	proc, err := os.Open("/proc")
-	if err != nil {
-		return false
-	}
-	defer proc.Close()
-	names, _ := proc.Readdirnames(0) // a part of the list is better than none
-	for _, name := range names {
-		if pid, err := strconv.Atoi(name); err == nil && m.isOn(pid) && wanted(pid) {
-			return true
-		}
-	}
-	return false
 }
 
 func (m Mark) isOn(pid int) bool {

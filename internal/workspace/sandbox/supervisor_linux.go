@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"os"
+	"slices"
 	"syscall"
 	"unsafe"
 
@@ -27,7 +28,7 @@ type supervisor struct {
 
 func (l Layers) supervise(p *Policy, mark Mark) supervisor {
 	// Only if need be, since the calls of a daemon that outlives us would fail.
-	signals := l.Seccomp && l.Landlock >= landlockSignals && mark != 0 && mark.marks(func(int) bool { return true })
+	signals := l.Seccomp && l.Landlock >= landlockSignals && mark != 0 && len(Processes(mark.isOn)) > 0
 	return supervisor{mark: mark, loopback: p.Loopback, ownNetwork: l.ownNetwork, signals: signals}
 }
 
@@ -133,7 +134,7 @@ func (s supervisor) signal(sender, target int, signal syscall.Signal) error {
 		group, err := unix.Getpgid(pid)
 		return err == nil && group == -target && isOthers(pid)
 	}
-	if target > 0 && s.mark.isOn(target) && isOthers(target) || target < -1 && s.mark.marks(isOthersGroup) {
+	if target > 0 && s.mark.isOn(target) && isOthers(target) || target < -1 && slices.ContainsFunc(Processes(s.mark.isOn), isOthersGroup) {
 		return unix.Kill(target, signal)
 	}
 	return errItsOwn

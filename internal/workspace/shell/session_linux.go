@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/midturn/midturn/internal/workspace/sandbox"
 )
 
 // watchGroup returns a test of whether any process of a command still runs. It looks through all processes only when the last that it found is gone.
@@ -60,19 +62,8 @@ func endSession(leader int, signal unix.Signal, deadline time.Time) (ended bool)
 	return false
 }
 
-func sessionMembers(leader int) (members []int) {
-	proc, err := os.Open("/proc")
-	if err != nil {
-		return nil
-	}
-	defer proc.Close()
-	names, _ := proc.Readdirnames(0) // a part of the list is better than none
-	for _, name := range names {
-		if pid, err := strconv.Atoi(name); err == nil && inSession(pid, leader) {
-			members = append(members, pid)
-		}
-	}
-	return members
+func sessionMembers(leader int) []int {
+	return sandbox.Processes(func(pid int) bool { return inSession(pid, leader) })
 }
 
 func inSession(pid, leader int) bool {
