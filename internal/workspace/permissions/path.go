@@ -157,11 +157,10 @@ func (f fence) catches(at place) bool {
 	return false
 }
 
-// below returns the name of full within dir, with slashes. That of dir itself is ".".
+// below is [userfiles.Below] with slashes, as globs have them. The name of dir itself is ".".
 func below(dir, full string) (name string, inside bool) {
-	name, err := filepath.Rel(dir, full)
-	name = filepath.ToSlash(name)
-	return name, err == nil && name != ".." && !strings.HasPrefix(name, "../")
+	name, inside = userfiles.Below(dir, full)
+	return filepath.ToSlash(name), inside
 }
 
 func fits(glob, name string) bool {

@@ -52,5 +52,6 @@ func FoldCase(path string) string {
 // Below returns the way from dir to path, and whether that stays in dir. It goes by their spelling, and follows no link.
 func Below(dir, path string) (way string, inside bool) {
 	way, err := filepath.Rel(dir, path)
-	return way, err == nil && filepath.IsLocal(way)
+	first, _, _ := strings.Cut(way, string(filepath.Separator)) // filepath.IsLocal would put a name that Windows reserves outside every folder
+	return way, err == nil && first != ".."
 }
