@@ -158,6 +158,18 @@ func TestAListingHasPages(t *testing.T) {
 	})
 }
 
+func TestARecentListingHasNamesAndNoNextPage(t *testing.T) {
+	withPair(t, func(p *pair) {
+		for _, id := range []string{"first", "second"} {
+			testkit.Must(p.t, protocol.Rename(p.t.Context(), p.find(id).Session.Session, "The "+id))
+		}
+		page, _ := p.List(p.t.Context(), wire.Page{Limit: 1, Recent: true})
+		if len(page.Sessions) != 1 || page.Sessions[0].Name != "The "+page.Sessions[0].ID || !page.More || page.Next != "" {
+			p.t.Errorf("the page is %+v", page)
+		}
+	})
+}
+
 func TestAWorkspaceOutlastsASwitchAndEndsWithItsSession(t *testing.T) {
 	withPair(t, func(p *pair) {
 		p.send("first", "new_session", "")
