@@ -47,6 +47,7 @@ func TestAGuardDecidesWhetherACallRuns(t *testing.T) {
 		{"bash", "echo not $((2*3)) >&2; exit 2", "", "not 6"},
 		{"^B.*", says(`"permissionDecision": "deny", "permissionDecisionReason": "no way"`), "", "no way"},
 		{"", `echo '{"decision": "block", "reason": "as of old"}'`, `, "if": "Bash(touch:*)"`, "as of old"},
+		{"", `echo '{"permissionDecision": "deny", "permissionDecisionReason": "at the top"}'`, "", "at the top"},
 		{"", says(`"updatedInput": {"command": "touch -c ran"}`), "", "touch -c ran"},
 		{"", "echo", `, "args": ["{\"decision\": \"block\", \"reason\": \"$HOME; ${CLAUDE_PROJECT_DIR}\"}"]`, "$HOME; /"},
 		{"^(?!Read)", "exit 2", "", "no reason"},

@@ -64,8 +64,9 @@ type output struct {
 		UpdatedMCPOutput *jsonx.Raw `json:"updatedMCPToolOutput"`
 	} `json:"hookSpecificOutput"`
 	// Hooks that put these at the top mean them too.
-	Permission string `json:"permissionDecision"`
-	Context    string `json:"additionalContext"`
+	Permission       string `json:"permissionDecision"`
+	PermissionReason string `json:"permissionDecisionReason"`
+	Context          string `json:"additionalContext"`
 }
 
 // verdict is what one run of a hook comes to.
@@ -110,7 +111,7 @@ func verdictOf(e event, answer shell.Answer) verdict {
 func (out output) verdict() verdict {
 	s := out.Specific
 	v := verdict{
-		reason: cmp.Or(s.PermissionReason, out.Reason), context: cmp.Or(s.Context, out.Context), message: out.SystemMessage,
+		reason: cmp.Or(s.PermissionReason, out.PermissionReason, out.Reason), context: cmp.Or(s.Context, out.Context), message: out.SystemMessage,
 		updatedInput: s.UpdatedInput, updatesOutput: s.UpdatedOutput != nil || s.UpdatedMCPOutput != nil,
 	}
 	switch decision := strings.ToLower(cmp.Or(s.Permission, out.Permission, out.Decision)); {
