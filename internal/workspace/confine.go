@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -75,14 +76,16 @@ func (w *Workspace) checkHidden() error {
 
 // newBox returns the sandbox of a session, which is stored in file unless that is "".
 func (w *Workspace) newBox(setting sandbox.Setting, owner *shell.Owner, file string) *sandbox.Box {
+	hidden := append([]string{w.Sessions.Path}, w.options.Hidden...)
+	if file != "" {
+		file, _ = filepath.Abs(file) // it was opened
+		hidden = append(hidden, file, child.Folder(file))
+	}
 	box := &sandbox.Box{Temp: owner.Temp, Sockets: w.sockets}
 	box.PlaceOf = func(dir string) *sandbox.Place {
 		place := &sandbox.Place{
-			Dir: dir, AgentDir: w.AgentDir, Getenv: w.getenv, Hidden: append([]string{w.Sessions.Path}, w.options.Hidden...),
+			Dir: dir, AgentDir: w.AgentDir, Getenv: w.getenv, Hidden: slices.Clip(hidden),
 			Writable: w.Settings.Sandbox.Writable, Loopback: w.Settings.Sandbox.Loopback,
-		}
-		if file != "" {
-			place.Hidden = append(place.Hidden, file, child.Folder(file))
 		}
 		if checkout := w.worktrees.InCheckout(dir); checkout != dir {
 			place.Guarded = []string{userfiles.ProjectRoot(checkout)}

@@ -3,6 +3,7 @@
 package workspace
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/testkit"
 	"github.com/midturn/midturn/internal/workspace/trust"
+	"github.com/midturn/midturn/journal"
 	"github.com/midturn/midturn/llm/llmtest"
 )
 
@@ -110,6 +112,26 @@ func TestAHookReadsACallAsClaudeCodeHasIt(t *testing.T) {
 	wantAll(t, testkit.ReadFile(t, d.file("before")), `"hook_event_name":"PreToolUse"`, `"tool_name":"Edit"`, `"file_path":"`+d.file("f"), `"new_string":"a\nb"`, d.path)
 	wantAll(t, testkit.ReadFile(t, d.file("after")), `"tool_response":{"success":true,"filePath":"`+d.file("f"))
 	d.reply("try make", bash("false"))
+}
+
+func TestAHookFindsTheFileOfAHostsSession(t *testing.T) {
+	d := newDesk(t)
+	d.hook(on("UserPromptSubmit", "", "cat >input", ""))
+	w, err := Load(d.options)
+	check(t, err)
+	s, err := w.Open(t.Context(), Opening{Model: llmtest.Script(llmtest.Say("done")), Closed: w.Close,
+		Open: func(ctx context.Context, cfg midturn.Config) (_ *midturn.Session, err error) {
+			if cfg.Journal, err = journal.OpenFile(d.path); err != nil {
+				return nil, err
+			}
+			return midturn.Open(ctx, cfg)
+		},
+	})
+	check(t, err)
+	defer s.Close()
+	_, err = s.Prompt(t.Context(), midturn.Input{Text: "task"})
+	check(t, err)
+	wantAll(t, testkit.ReadFile(t, d.file("input")), `"transcript_path":"`+d.path+`"`)
 }
 
 func TestAResultThatAHookWouldChangeIsWithheld(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -96,7 +95,7 @@ func (w *Workspace) Open(ctx context.Context, o Opening) (*Session, error) {
 
 func (s *Session) hookExtensions(o Opening) []midturn.Extension {
 	place := hooks.Place{
-		Shell: s.kit.Shell, Transcript: pathOf(o.Journal), Cleared: o.Follows != nil && !o.Reloads,
+		Shell: s.kit.Shell, Cleared: o.Follows != nil && !o.Reloads,
 		Planning: func() bool { return s.Guard.Setting().Plan }, Title: s.Guard.Title, SpelledName: s.kit.mcp.SpelledName,
 	}
 	place.Shell.Owner = s.Owner
@@ -133,7 +132,7 @@ func (w *Workspace) prepare(ctx context.Context, o Opening) (_ *Session, cfg mid
 	cfg = k.config(cmp.Or(o.Began, loaded.File.Header.Began()))
 	cfg.ID = o.ID
 	s := &Session{kit: k, Owner: shell.NewOwner()}
-	s.Guard = &permissions.Guard{Rules: k.rules, Box: w.newBox(setting, s.Owner, pathOf(o.Journal))}
+	s.Guard = &permissions.Guard{Rules: k.rules, Box: w.newBox(setting, s.Owner, transcript.PathOf(o.Journal))}
 	if o.Follows != nil {
 		s.Guard.Set(o.Follows.Guard.Unplanned()) // for the end of a plan
 		s.Guard.Set(setting)
@@ -164,15 +163,6 @@ func (w *Workspace) prepare(ctx context.Context, o Opening) (_ *Session, cfg mid
 	}
 	cfg.Thinking = cmp.Or(o.Thinking, w.options.Thinking, suffix)
 	return s, cfg, err
-}
-
-// pathOf returns a journal's file, or "".
-func pathOf(j journal.Journal) string {
-	if file, ok := j.(*journal.File); ok {
-		path, _ := filepath.Abs(file.Path()) // it was opened
-		return path
-	}
-	return ""
 }
 
 func (w *Workspace) lastOrDefault(ctx context.Context, provider, id string) (llm.Model, error) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -143,7 +144,7 @@ func (r *runner) runAside(h *hook, o occasion) {
 func (r *runner) describe(o *occasion) {
 	id := o.session.State().ID
 	o.SessionID = child.Root(id)
-	o.TranscriptPath = r.Transcript
+	o.TranscriptPath = transcriptOf(o.session)
 	o.Cwd = private.Of(o.session).Dir()
 	o.PermissionMode = "default"
 	if r.Planning() {
@@ -153,6 +154,18 @@ func (r *runner) describe(o *occasion) {
 		o.AgentID = id
 		o.AgentType = private.Of(o.session).AgentType()
 	}
+}
+
+// transcriptOf returns the file of a session's root, or "" if it is not stored in one.
+func transcriptOf(s *midturn.Session) string {
+	for s.Parent() != nil {
+		s = s.Parent()
+	}
+	path := private.Of(s).Store.Path()
+	if path != "" {
+		path, _ = filepath.Abs(path) // it was opened
+	}
+	return path
 }
 
 // run runs one hook, and tells the user what is meant for them.

@@ -28,8 +28,6 @@ const maxSendBacks = 8
 type Place struct {
 	// Shell runs in the workspace's folder, and has the session's owner.
 	Shell shell.Shell
-	// Transcript is the session's file, or "".
-	Transcript string
 	// Cleared says that the session follows one that the user has left for it.
 	Cleared  bool
 	Planning func() bool
