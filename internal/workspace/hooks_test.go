@@ -134,6 +134,16 @@ func TestAHookFindsTheFileOfAHostsSession(t *testing.T) {
 	wantAll(t, testkit.ReadFile(t, d.file("input")), `"transcript_path":"`+d.path+`"`)
 }
 
+func TestAHookKnowsABuiltInTypeByClaudeCodesName(t *testing.T) {
+	for written, want := range map[string]string{"": "general-purpose", "general": "general-purpose", " explore": "Explore"} {
+		m := newTeam(t)
+		m.hook(on("PreToolUse", "Task", "cat >before", ""), on("SubagentStop", want, "cat >stop", ""))
+		m.run(delegate("a", `,"type":"`+written+`"`))
+		wantAll(t, testkit.ReadFile(t, m.file("before")), `"subagent_type":"`+want+`"`)
+		wantAll(t, testkit.ReadFile(t, m.file("stop")), `"agent_type":"`+want+`"`)
+	}
+}
+
 func TestAResultThatAHookWouldChangeIsWithheld(t *testing.T) {
 	d := newDesk(t)
 	d.hook(on("PostToolUse", "", `echo '{"hookSpecificOutput": {"updatedToolOutput": {"stdout": "***"}}}'`, ""))

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/workspace/toolname"
 	"github.com/midturn/midturn/internal/workspace/tools"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
 	"github.com/midturn/midturn/llm"
@@ -86,16 +87,7 @@ func agentTypeOf(call llm.Call) string {
 	if args.ID != "" && args.Type == "" {      // it goes on with one that was judged before
 		return ""
 	}
-	return agentType(args.Type)
-}
-
-// agentType spells alike all the names by which a call finds a type.
-func agentType(name string) string {
-	name = jsonx.FoldKey(strings.Join(strings.Fields(name), ""))
-	if name == "" || name == "generalpurpose" {
-		return "general"
-	}
-	return name
+	return toolname.AgentType(args.Type)
 }
 
 // globOf returns the glob of the files that a search asks for, or "".

@@ -63,7 +63,7 @@ func (c claudeRule) rules() ([]rule, error) {
 	case kind == tools.PathSubject:
 		return c.pathRules()
 	case c.name == tools.AgentName && !strings.Contains(c.argument, ":"):
-		return []rule{{tool: c.name, agent: agentType(c.argument)}}, nil
+		return []rule{{tool: c.name, agent: toolname.AgentType(c.argument)}}, nil
 	}
 	return nil, errors.New("midturn cannot match that argument: leave it out to mean every call")
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/base/textx"
+	"github.com/midturn/midturn/internal/workspace/toolname"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
 )
 
@@ -40,12 +41,9 @@ type Agent struct {
 // Agents are the types that a workspace has.
 type Agents []Agent
 
-// General is the type of a call that names none.
-const General = "general"
-
 func builtinAgents() Agents {
-	return Agents{{Name: General, Description: "the default, with your tools"}, {
-		Name: "explore", Description: "only reads and searches", Tools: ToolChoice{readOnly: true},
+	return Agents{{Name: toolname.GeneralAgent, Description: "the default, with your tools"}, {
+		Name: toolname.ExploreAgent, Description: "only reads and searches", Tools: ToolChoice{readOnly: true},
 		Instructions: "You can read and search, and change nothing. Report what you found with its paths and lines, and say where you did not look.",
 	}}
 }
@@ -80,10 +78,10 @@ func LoadAgents(agentDir, projectDir string, o Options, known KnownTools) (_ Age
 
 // Find returns the type that a call names, if it can be used.
 func (all Agents) Find(name string) (Agent, error) {
-	name = cmp.Or(strings.TrimSpace(name), General)
+	name = cmp.Or(strings.TrimSpace(name), toolname.GeneralAgent)
 	i := all.index(name)
-	if i < 0 && jsonx.FoldKey(name) == "generalpurpose" { // Claude Code's name for it
-		i = all.index(General)
+	if i < 0 && toolname.AgentType(name) == toolname.GeneralAgent { // by Claude Code's name
+		i = all.index(toolname.GeneralAgent)
 	}
 	if i < 0 {
 		var names []string

@@ -1,10 +1,10 @@
 package tools
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/workspace/toolname"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -43,7 +43,7 @@ func ClaudeInputOf(dir string, call llm.Call) (in ClaudeInput, ok bool) {
 	if call.Name == AgentName {
 		var args AgentArgs
 		err := jsonx.Unmarshal(call.Arguments, &args)
-		return ClaudeInput{Description: args.Description, Prompt: args.Prompt, AgentType: cmp.Or(args.Type, "general-purpose"), Background: args.Background}, err == nil
+		return ClaudeInput{Description: args.Description, Prompt: args.Prompt, AgentType: toolname.AgentTypeInClaudeCode(args.Type), Background: args.Background}, err == nil
 	}
 	subject, err := Subject(dir, call)
 	if err != nil { // else the arguments decode below too

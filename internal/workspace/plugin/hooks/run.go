@@ -18,6 +18,7 @@ import (
 	"github.com/midturn/midturn/internal/base/textx"
 	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/core/transcript/pijson"
+	"github.com/midturn/midturn/internal/workspace/toolname"
 	"github.com/midturn/midturn/internal/workspace/trust"
 	"github.com/midturn/midturn/llm"
 )
@@ -152,7 +153,7 @@ func (r *runner) describe(o *occasion) {
 	}
 	if id != o.SessionID {
 		o.AgentID = id
-		o.AgentType = private.Of(o.session).AgentType()
+		o.AgentType = toolname.AgentTypeInClaudeCode(private.Of(o.session).AgentType())
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/midturn/midturn/internal/core/state"
 	"github.com/midturn/midturn/internal/core/store"
 	"github.com/midturn/midturn/internal/workspace/shell"
+	"github.com/midturn/midturn/internal/workspace/toolname"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -119,10 +120,8 @@ func (x *extension) beforeStop(ctx context.Context, s *midturn.Session) error {
 	o := occasion{input: input{Event: stop, StopHookActive: new(sentBack > 0), LastReply: lastReply(snapshot.Messages)}, session: s}
 	if child.Parent(snapshot.State.ID) != "" {
 		o.Event = childStop
-		o.names = []string{private.Of(s).AgentType()}
-		if o.names[0] == "general" {
-			o.names = append(o.names, "general-purpose")
-		}
+		own := private.Of(s).AgentType()
+		o.names = []string{own, toolname.AgentTypeInClaudeCode(own)}
 	}
 	verdicts := x.fire(ctx, o)
 	why := gather(verdicts, objection)
