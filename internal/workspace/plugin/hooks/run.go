@@ -225,7 +225,7 @@ func (r *runner) fit(words string) string {
 
 func (r *runner) tell(o occasion, h *hook, level slog.Level, text string) {
 	command := textx.Shorten(textx.OneLine(r.Shell.Secrets.Hide(h.command)), 60)
-	o.session.Notify(midturn.Notice{Source: Name, Level: level, Text: fmt.Sprintf("%s (%s): %s", o.Event, command, text)})
+	o.session.Notify(midturn.Notice{Source: extensionName, Level: level, Text: fmt.Sprintf("%s (%s): %s", o.Event, command, text)})
 }
 
 // record gives the model a hook's words with its next request.
@@ -235,7 +235,7 @@ func (r *runner) record(ctx context.Context, o occasion, words string) {
 	}
 	entry := pijson.Note{CustomType: "midturn.hook", Content: labelled(o.Event, words)}.Entry()
 	if err := o.session.Record(ctx, entry); err != nil && ctx.Err() == nil {
-		o.session.Notify(midturn.Notice{Source: Name, Level: slog.LevelWarn, Text: fmt.Sprintf("%s: the model does not get a hook's output: %v", o.Event, err)})
+		o.session.Notify(midturn.Notice{Source: extensionName, Level: slog.LevelWarn, Text: fmt.Sprintf("%s: the model does not get a hook's output: %v", o.Event, err)})
 	}
 }
 

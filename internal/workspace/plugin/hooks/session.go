@@ -19,8 +19,8 @@ import (
 	"github.com/midturn/midturn/llm"
 )
 
-// Name is that of the extension, and the source of the inputs that it sends.
-const Name = "hooks"
+// extensionName is also the source of the inputs that it sends.
+const extensionName = "hooks"
 
 // maxSendBacks bounds how often in a row hooks send the model back to work.
 const maxSendBacks = 8
@@ -44,7 +44,7 @@ func (s *Set) Extensions(place Place) []midturn.Extension {
 		return nil
 	}
 	x := &extension{runner: newRunner(s, place)}
-	ext := midturn.Extension{Name: Name, OnlyAdds: true, Start: x.start, Close: x.close}
+	ext := midturn.Extension{Name: extensionName, OnlyAdds: true, Start: x.start, Close: x.close}
 	if s.has(sessionStart, userPrompt) {
 		ext.OnInput = x.onInput
 	}
@@ -131,9 +131,9 @@ func (x *extension) beforeStop(ctx context.Context, s *midturn.Session) error {
 	case why == "":
 		x.record(ctx, o, gather(verdicts, contextOf))
 	case sentBack >= maxSendBacks:
-		s.Notify(midturn.Notice{Source: Name, Level: slog.LevelWarn, Text: fmt.Sprintf("%s: the model was sent back %d times in a row, and may stop now: %s", o.Event, sentBack, why)})
+		s.Notify(midturn.Notice{Source: extensionName, Level: slog.LevelWarn, Text: fmt.Sprintf("%s: the model was sent back %d times in a row, and may stop now: %s", o.Event, sentBack, why)})
 	default:
-		_, err := s.Steer(ctx, midturn.Input{Text: "A hook has checked your work, and sends you back to it:\n" + why, Source: Name, FromAgent: true})
+		_, err := s.Steer(ctx, midturn.Input{Text: "A hook has checked your work, and sends you back to it:\n" + why, Source: extensionName, FromAgent: true})
 		return err
 	}
 	return nil
@@ -149,7 +149,7 @@ func sendBacks(s *midturn.Session, messages []*llm.Message) (count int) {
 		if in == nil || !in.FromAgent || in.FromParent {
 			break
 		}
-		if in.Source == Name {
+		if in.Source == extensionName {
 			count++
 		}
 	}
