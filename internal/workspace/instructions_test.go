@@ -130,6 +130,17 @@ func TestATemplatesCommandsRunOnceTheyAreTrusted(t *testing.T) {
 	wantRefusal("/show gone", "touch: ")
 }
 
+func TestATemplatesCommandKnowsItsSession(t *testing.T) {
+	t.Setenv("MIDTURN_SESSION", "that-of-another-agent")
+	m := newTeam(t)
+	m.options.Trust = new(trust.Launch)
+	m.put(map[string]string{".claude/commands/who.md": "I am !`echo $MIDTURN_SESSION`"})
+	m.launch()
+	_, err := m.Prompt(t.Context(), midturn.Input{Text: "/who"})
+	check(t, err)
+	wantAll(t, llmtest.Heard(m.model.Requests()[0])[0], "I am "+m.State().ID)
+}
+
 func TestAStopEndsATemplatesCommand(t *testing.T) {
 	m := newTeam(t)
 	m.options.Trust = new(trust.Launch)

@@ -3,8 +3,6 @@ package workspace
 import (
 	"context"
 	"fmt"
-	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -33,8 +31,9 @@ func (s *Session) templateCommands() []midturn.Extension {
 		if in.FromAgent || in.Source == "aside" || !library.NeedsSession(in.Text) {
 			return midturn.Pass(), nil
 		}
-		run := func(script template.Script, env []string) (string, error) { return s.runScript(ctx, script, env) }
-		if in.Text, err = library.ExpandIn(prompts.Session{ID: to.State().ID, Run: run}, in.Text); err != nil {
+		id := to.State().ID
+		run := func(script template.Script, env []string) (string, error) { return s.runScript(ctx, id, script, env) }
+		if in.Text, err = library.ExpandIn(prompts.Session{ID: id, Run: run}, in.Text); err != nil {
 			return midturn.Pass(), refusal.Newf(refusal.ErrInvalid, "%s", s.kit.secrets.Hide(err.Error()))
 		}
 		if strings.HasPrefix(in.Text, "/") { // which must not be taken for another template
@@ -45,17 +44,15 @@ func (s *Session) templateCommands() []midturn.Extension {
 }
 
 // runScript runs a command as one of the user's own, who has trusted it and called it. Only a read-only session confines it.
-func (s *Session) runScript(ctx context.Context, script template.Script, env []string) (_ string, err error) {
+func (s *Session) runScript(ctx context.Context, sessionID string, script template.Script, env []string) (_ string, err error) {
 	shown := textx.Shorten(textx.OneLine(script.Written), 100)
 	if err := s.kit.rules.MayRun(script.Written); err != nil {
 		return "", fmt.Errorf("`%s` is not run: %w", shown, err)
 	}
 	sh := s.kit.Shell
 	sh.Owner = s.Owner
-	if sh.Env == nil {
-		sh.Env = os.Environ()
-	}
-	sh.Env = slices.Concat(sh.Env, env)
+	sh.Session = sessionID
+	sh.Variables = env
 	if s.Guard.Setting().Mode == sandbox.ReadOnly {
 		if sh.Confinement, err = s.Guard.Confinement("", sh.Dir); err != nil {
 			return "", err
