@@ -36,6 +36,9 @@ func (w *Workspace) newKit(stored transcript.Scope) (k *kit, err error) {
 		return nil, err
 	}
 	k.builtins = slices.DeleteFunc(slices.Clone(k.builtins), k.excludes)
+	if w.kit != nil { // an extension may have taken the name of a tool that only the session has
+		k.builtins = without(k.builtins, without(w.extensionTools(), w.kit.builtins))
+	}
 	if len(without(k.scope.Ask, w.options.Ask)) > 0 {
 		if k.rules, _, err = w.loadRules(k.scope.Ask); err != nil { // the user has had the warnings
 			return nil, err

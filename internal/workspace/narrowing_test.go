@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/midturn/midturn/journal"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/llm/llmtest"
+	"github.com/midturn/midturn/tool"
 )
 
 // request launches on the desk's session with other options, and returns the request of one prompt, and the warnings.
@@ -98,6 +100,16 @@ func TestASessionsFileAddsNoToolThatActs(t *testing.T) {
 	testkit.WriteFile(t, filepath.Join(d.options.AgentDir, "settings.json"), `{"defaultTools":["-bash"]}`)
 	if req, _ := d.request(func(*Options) {}); toolsOf(req) != "read find" {
 		t.Errorf("the tools are %q", toolsOf(req))
+	}
+}
+
+func TestAStoredToolGivesWayToAnExtensionsOfItsName(t *testing.T) {
+	d := newDesk(t)
+	d.request(func(o *Options) { o.Tools = []string{"read", "grep"} })
+	own := tool.Func("grep", "Its own.", func(context.Context, struct{}) (string, error) { return "", nil })
+	req, _ := d.request(func(o *Options) { o.Extensions = []midturn.Extension{{Name: "search", Tools: []tool.Tool{own}}} })
+	if toolsOf(req) != "read grep" || req.Tools[1].Description != "Its own." {
+		t.Errorf("the tools are %+v", req.Tools)
 	}
 }
 

@@ -73,7 +73,10 @@ func (w *Workspace) strayGuards() (warnings []string) {
 
 // toolNames lists the tools that are known before any MCP server has answered, offered or not.
 func (w *Workspace) toolNames() []string {
-	names := settings.BuiltinTools()
+	return append(settings.BuiltinTools(), w.extensionTools()...)
+}
+
+func (w *Workspace) extensionTools() (names []string) {
 	for _, ext := range slices.Concat(w.options.Extensions, w.host.Extensions()) {
 		names = append(names, namesOf(ext.Tools)...)
 	}
