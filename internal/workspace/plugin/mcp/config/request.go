@@ -157,14 +157,24 @@ func (e *Entry) commands(dir string) []string {
 		return append([]string{e.HeadersHelper}, fromFolder(e.folder, strings.Fields(e.HeadersHelper))...)
 	}
 	// Only a path can lead to a script. A token that changes must not ask again.
-	line := e.commandLine(variables{dir: dir, skip: func(value string) bool { return !secret.IsPath(value) }})
-	words := append([]string{line.program}, line.args...)
+	paths := variables{dir: dir, skip: func(value string) bool { return !secret.IsPath(value) }}
+	line := e.commandLine(paths)
+	words := slices.Concat([]string{line.program}, line.args, e.placesInProject(line.program, paths))
 	folder := e.folder
 	if line.cwd != "" {
 		folder = userfiles.Resolve(cmp.Or(folder, dir), line.cwd)
 	}
 	inScripts := strings.Fields(strings.Join(line.scripts, " "))
 	return slices.Concat([]string{textx.ShellLine(words)}, line.scripts, fromFolder(folder, slices.Concat(words, inScripts)))
+}
+
+// placesInProject returns those at which the entry's own PATH may find its program in the repository.
+func (e *Entry) placesInProject(program string, v variables) []string {
+	ownPath, _ := e.parseValue(string(e.Env[pathVariable]), v) // only midturn's own entries can fail, and need no trust
+	return slices.DeleteFunc(placesOf(program, ownPath.Text), func(place string) bool {
+		_, inside := userfiles.Below(userfiles.RealPath(userfiles.ProjectRoot(v.dir)), userfiles.RealPath(place))
+		return !inside
+	})
 }
 
 // fromFolder returns a line with each word as a path from the folder, which the ledger does not know.

@@ -66,15 +66,14 @@ func (r *Resolver) Command(ctx context.Context) (*exec.Cmd, error) {
 	if line.fault != nil {
 		return nil, line.fault
 	}
-	dir := userfiles.Resolve(r.folder(), line.cwd)
+	dir, err := filepath.Abs(userfiles.Resolve(r.folder(), line.cwd)) // or ./server would become a name to look for
+	if err != nil {
+		return nil, err
+	}
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return nil, fmt.Errorf(`its "cwd", %s, is not a folder`, dir)
 	}
-	command := userfiles.ExpandHome(line.program)
-	if filepath.Base(command) != command {
-		command = userfiles.Resolve(dir, command)
-	}
-	path, err := exec.LookPath(command)
+	path, err := findProgram(line.program, dir, env[pathVariable])
 	if err != nil {
 		if word, _, isLine := strings.Cut(e.Command, " "); isLine { // the rest may be secret
 			return nil, fmt.Errorf(`the command that begins %q was not found: name only the program, and put its arguments in "args"`, word)
@@ -87,6 +86,31 @@ func (r *Resolver) Command(ctx context.Context) (*exec.Cmd, error) {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
 	return cmd, nil
+}
+
+const pathVariable = "PATH"
+
+// findProgram takes a path from dir. It looks for a name in the entry's own PATH, and then in ours.
+func findProgram(program, dir, ownPath string) (string, error) {
+	if filepath.Base(program) != program {
+		return exec.LookPath(userfiles.Resolve(dir, program))
+	}
+	for _, place := range placesOf(program, ownPath) {
+		if path, err := exec.LookPath(place); err == nil {
+			return path, nil
+		}
+	}
+	return exec.LookPath(program)
+}
+
+// placesOf returns where a PATH may have a program. Like [exec.LookPath], it takes none from a relative folder.
+func placesOf(program, path string) (places []string) {
+	for _, folder := range filepath.SplitList(path) {
+		if filepath.IsAbs(folder) {
+			places = append(places, filepath.Join(folder, program))
+		}
+	}
+	return places
 }
 
 func innermost(err error) error {
