@@ -110,6 +110,11 @@ func (pl *Place) holdsHome(dir string) bool {
 	return filepath.Dir(dir) == dir || pl.found.home != "" && within(dir, pl.found.home)
 }
 
+// isEveryones reports whether a folder is one that all programs use, such as /tmp, which a variable may name for its program's files.
+func (pl *Place) isEveryones(dir string) bool {
+	return pl.holdsHome(dir) || slices.Contains(pl.found.writable, rule{dir, Shared})
+}
+
 // isPlanted reports whether a path leaves a writable folder through a link, which a command may have made.
 func (pl *Place) isPlanted(path string) bool {
 	target := userfiles.RealPath(path)
@@ -151,7 +156,7 @@ var holdsSecret = sync.OnceValue(func() *regexp.Regexp {
 })
 
 func (pl *Place) hide(p *Policy) {
-	p.set(Hidden, pl.locate(pl.everyPlaceOf(credentials)...)...)
+	p.set(Hidden, slices.DeleteFunc(pl.locate(pl.everyPlaceOf(credentials)...), pl.isEveryones)...)
 	for _, path := range pl.locate(pl.Hidden...) {
 		if root, access := p.ruleFor(path); !within(path, pl.found.project) && (root != path || access < Shared) { // else it holds much else
 			p.set(Hidden, path)

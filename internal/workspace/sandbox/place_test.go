@@ -31,3 +31,18 @@ func TestCredentialsAreHiddenWhereverVariablesPutThem(t *testing.T) {
 		}
 	}
 }
+
+func TestAVariableDoesNotHideAFolderThatHoldsMuchElse(t *testing.T) {
+	home := userfiles.RealPath(t.TempDir())
+	temp := userfiles.RealPath(t.TempDir())
+	env := map[string]string{"HOME": home, "TMPDIR": temp, "AZURE_CONFIG_DIR": temp, "CLOUDSDK_CONFIG": home, "DOCKER_CONFIG": temp}
+	place := Place{Dir: filepath.Join(home, "project"), AgentDir: filepath.Join(home, "agent"), Getenv: func(name string) string { return env[name] }}
+	for _, mode := range []Mode{ReadOnly, Workspace} {
+		policy := place.Policy(mode, "")
+		for path, want := range map[string]bool{filepath.Join(home, "notes"): true, filepath.Join(temp, "build"): true, filepath.Join(temp, "config.json"): false} {
+			if got := policy.MayRead(path); got != want {
+				t.Errorf("in %s, reading %s: got %v", mode, path, got)
+			}
+		}
+	}
+}
