@@ -44,7 +44,7 @@ func playDemo(ctx context.Context, prompts []midturn.Input) error {
 		return err
 	}
 	defer os.RemoveAll(empty)
-	opts, target := workspace.Options{AgentDir: empty, Tools: demo.ToolsWithAgents(), Warn: warn}, app.Target{Unsaved: true}
+	opts, target := workspace.Options{AgentDir: empty, Tools: demo.Tools(), Warn: warn}, app.Target{Unsaved: true}
 	if onTerminal() {
 		opts.Model, opts.Extensions = demo.Model(".", demoPace), []midturn.Extension{demo.SlowStep(".", demoSlowStep)}
 		target.Listen = listenForSenders

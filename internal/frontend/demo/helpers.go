@@ -17,9 +17,6 @@ const (
 	filesEach  = 3
 )
 
-// ToolsWithAgents are [Tools], and the one that starts sub-agents, which can use no others.
-func ToolsWithAgents() []string { return append(Tools(), agentTool) }
-
 type agentArgs struct {
 	Description string `json:"description"`
 	Prompt      string `json:"prompt"`

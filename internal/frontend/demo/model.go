@@ -20,8 +20,8 @@ import (
 // Task is the prompt with which the demo begins.
 const Task = "Look around this folder."
 
-// Tools are the built-in tools that the demo may use. None of them changes anything.
-func Tools() []string { return []string{"ls", "read"} }
+// Tools are the built-in tools that the demo and its sub-agents may use. None of them changes anything.
+func Tools() []string { return []string{"ls", "read", agentTool} }
 
 const filesToRead = 4
 
@@ -62,7 +62,7 @@ func reply(dir string, req *llm.Request) llmtest.Reply {
 	}
 	if !p.began && offers(req, countTool) {
 		slow := llmtest.Use(countTool, "{}")
-		slow.Text = text + "Now a slow step. While it runs, type “how far?” and press Ctrl+S."
+		slow.Text = text + "Now a slow step. While it runs, type “how far?” and send it now, with Ctrl+S."
 		return slow
 	}
 	if p.delegated {
