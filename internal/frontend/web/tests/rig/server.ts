@@ -20,6 +20,8 @@ export type ServeOptions = {
 	settings?: object;
 	/** The sessions that are there from the start: the number of messages, by id. */
 	sessions?: Record<string, number>;
+	/** What each of their messages ends with. */
+	filler?: string;
 };
 
 /** A `midturn serve` that has nothing of the real user's but PATH. */
@@ -48,7 +50,7 @@ export class Server {
 		return server;
 	}
 
-	private constructor(model: Model, { flags = [], settings, sessions = {} }: ServeOptions) {
+	private constructor(model: Model, { flags = [], settings, sessions = {}, filler }: ServeOptions) {
 		const agentDir = join(this.#home, ".midturn");
 		const sessionDir = join(agentDir, "sessions");
 		for (const folder of [this.work, sessionDir, join(this.#root, "tmp")]) {
@@ -57,7 +59,7 @@ export class Server {
 		writeFileSync(join(agentDir, "models.json"), JSON.stringify({ providers: { rig: model.provider } }));
 		writeFileSync(join(agentDir, "settings.json"), JSON.stringify({ retry: { enabled: false }, ...settings }));
 		for (const [id, count] of Object.entries(sessions)) {
-			writeHistory(sessionDir, this.work, id, count);
+			writeHistory(sessionDir, this.work, id, count, filler);
 		}
 		const choice = flags.includes("--demo") ? [] : ["--provider", "rig", "--model", "scripted"];
 		this.#flags = ["--session-dir", sessionDir, ...choice, ...flags];
