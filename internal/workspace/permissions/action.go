@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/workspace/sandbox"
 	"github.com/midturn/midturn/internal/workspace/toolname"
 	"github.com/midturn/midturn/internal/workspace/tools"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
@@ -32,7 +33,8 @@ type action struct {
 	// leaves says that it reaches outside the sandbox, for which a command has the model's reason.
 	leaves bool
 	reason string
-	// credential says that its path is one that the sandbox hides.
+	// sandbox is what its path was held against, or nil. Credential says that this hides the path.
+	sandbox    *sandbox.Policy
 	credential bool
 	// unconfined says that someone counts on a sandbox which this system lacks.
 	unconfined bool

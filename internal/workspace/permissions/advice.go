@@ -6,7 +6,6 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/jsonx"
-	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/workspace/settings"
 	"github.com/midturn/midturn/internal/workspace/tools"
 	"github.com/midturn/midturn/llm"
@@ -22,13 +21,13 @@ func (g *Guard) Advice(s *midturn.Session, call llm.Call) string {
 	file := filepath.Join(g.options.AgentDir, settings.FileName)
 	rule := g.ruleToSave(s, call)
 	var text string
-	switch p := g.Policy(private.Of(s).Dir()); {
+	switch {
 	case rule != "":
 		text = fmt.Sprintf("To allow it for good, add %s to permissions.allow in %s, or a folder that it changes to sandboxWritable there, or %s", quote(rule), file, off)
 	case a.kind == tools.CommandSubject:
 		text = fmt.Sprintf("No single unsandboxed(COMMAND) rule allows it. Add a folder that it changes to sandboxWritable in %s, or %s", file, off)
-	case p != nil && a.changes() && p.ToOpen(a.place.target) != "":
-		text = fmt.Sprintf("To allow it for good, add %s to sandboxWritable in %s, or %s", quote(p.ToOpen(a.place.target)), file, off)
+	case a.changes() && a.sandbox.ToOpen(a.place.target) != "":
+		text = fmt.Sprintf("To allow it for good, add %s to sandboxWritable in %s, or %s", quote(a.sandbox.ToOpen(a.place.target)), file, off)
 	default:
 		text = "No setting opens this path. To allow it, " + off
 	}

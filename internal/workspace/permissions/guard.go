@@ -82,9 +82,9 @@ func (g *Guard) actionOf(s *midturn.Session, call llm.Call) action {
 		a.reason, a.leaves = tools.LeavesSandbox(call)
 		a.unconfined = setting.Named && sandbox.Missing() != ""
 	default:
-		if p := g.Policy(private.Of(s).Dir()); p != nil {
-			a.credential = !p.MayRead(a.place.target)
-			a.leaves = a.credential || a.changes() && !p.MayWrite(a.place.target)
+		if a.sandbox = g.Policy(private.Of(s).Dir()); a.sandbox != nil {
+			a.credential = !a.sandbox.MayRead(a.place.target)
+			a.leaves = a.credential || a.changes() && !a.sandbox.MayWrite(a.place.target)
 		}
 	}
 	return a
@@ -129,11 +129,10 @@ func (g *Guard) Clear(ctx context.Context) (tools.Clearance, error) {
 		return cleared, fmt.Errorf("the path is too long: give one of at most %d bytes", maxPath)
 	}
 	if !a.leaves {
+		cleared.Policy = a.sandbox
 		var err error
 		if a.kind == tools.CommandSubject {
 			cleared.Confinement, err = g.Confinement(s.State().ID, private.Of(s).Dir())
-		} else if call.Name == "grep" || call.Name == "find" {
-			cleared.Policy = g.Policy(private.Of(s).Dir())
 		}
 		return cleared, err
 	}
