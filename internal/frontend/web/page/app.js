@@ -5,7 +5,7 @@
 import { Attention } from "./attention.js";
 import { Conversation } from "./conversation.js";
 import { button, byId, fill, h, setText } from "./dom.js";
-import { homeless, moveDraft } from "./drafts.js";
+import { sessionsWithTyping } from "./drafts.js";
 import { call } from "./http.js";
 import { Listing } from "./listing.js";
 import { attempt } from "./notices.js";
@@ -82,7 +82,7 @@ export class App {
 
 	/** @param {string} id */
 	#gone(id) {
-		const kept = moveDraft(id, homeless) && h("p", {}, "What you wrote for it will be in the editor of the next session that you open.");
+		const kept = sessionsWithTyping().has(id) && h("p", {}, "What you wrote for it will be in the editor of the next session that you open.");
 		this.#showInstead(h("h1", {}, "This session is gone"), kept, h("a", { class: "button", href: "#" }, "All sessions"));
 		this.#wantsOnlySession = this.#isTerminal;
 		this.#listing.refresh();
@@ -97,6 +97,7 @@ export class App {
 		this.#showConnection();
 		this.#showListing();
 		this.#conversation?.redraw();
+		if (document.hasFocus()) flush(); // a tab that was closed may have left some
 	}
 
 	#showListing() {

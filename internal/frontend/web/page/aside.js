@@ -22,7 +22,7 @@ export class Aside {
 		this.#id = id;
 	}
 
-	/** Asks what is in the editor. It stays there until it has an answer, so neither a failure nor a reload loses it. */
+	/** Asks what is in the editor. It stays there until its answer is shown, so neither a failure nor a reload loses it. */
 	async ask() {
 		const { text, attachments } = draftOf(this.#id);
 		if (text === this.#asked) return;
@@ -43,7 +43,7 @@ export class Aside {
 			fill(body, [markdown.element, ...remarks.map((remark) => remark && h("p", { class: "about" }, remark))]);
 			markdown.show(answer.text);
 			announce(`Answer on the side: ${brief(answer.text)}`);
-			if (draftOf(this.#id).text === text) changeDraft(this.#id, { text: "" });
+			if (body.checkVisibility() && draftOf(this.#id).text === text) changeDraft(this.#id, { text: "" });
 		} catch (error) {
 			fill(body, [h("p", { class: "ending", role: "alert" }, `No answer: ${messageOf(error)}`)]);
 		}

@@ -7,27 +7,35 @@
 
 import { subjectOf, textField } from "./call.js";
 import { button, fill, h, Rows, setText } from "./dom.js";
-import { addToDraft, remember } from "./drafts.js";
+import { KeptField } from "./drafts.js";
 import { diffView, exactView, spelled } from "./exact.js";
-import { call, command, Refused, sessionPath, Unanswered } from "./http.js";
+import { command, retryAfter, Unanswered } from "./http.js";
 import { announce, messageOf, tell } from "./notices.js";
 import { nap } from "./wake.js";
-import { brief } from "./words.js";
+import { brief, count } from "./words.js";
 
-/** A card that has just come, or has moved up, may be under a finger that was meant for something else. */
 const settleTime = 500;
+/** With more lines than this, the start of a command may be out of sight from its buttons. */
+const manyLines = 8;
 const outside = "Outside the sandbox: ";
 
 export class Asks {
 	#rows;
 	#shown = "";
-	#since = 0;
+	#settling = 0;
 
 	/** @param {string} id */
 	constructor(id) {
-		const settled = () => performance.now() - this.#since >= settleTime;
+		const settled = () => !this.element.ariaDisabled;
 		this.#rows = new Rows(h("div", { class: "asks" }), (/** @type {AskItem} */ item) => new Card(id, item, settled));
 		this.element = this.#rows.element;
+	}
+
+	/** Takes no answer for a moment. A card that has just come or moved may be under a finger that was meant for something else. */
+	unsettle() {
+		this.element.ariaDisabled = "true";
+		clearTimeout(this.#settling);
+		this.#settling = setTimeout(() => this.element.removeAttribute("aria-disabled"), settleTime);
 	}
 
 	/**
@@ -37,18 +45,14 @@ export class Asks {
 	show(session) {
 		const items = session.asks.map((asking) => {
 			const child = session.children.find(({ sessionId }) => asking.sessionId?.startsWith(sessionId));
-			const asker = asking.sessionId ? `Sub-agent: ${child?.description ?? ""}` : "";
+			const asker = asking.sessionId ? `Sub-agent: ${brief(child?.description ?? "")}` : "";
 			return { key: JSON.stringify([asking.toolCallId, asking.ask]), call: asking, asker };
 		});
 		const first = this.element.firstElementChild;
 		this.#rows.show(items);
 		const shown = items.map(({ key }) => key).join();
-		if (shown !== this.#shown) {
-			this.#shown = shown;
-			this.#since = performance.now();
-			this.element.ariaDisabled = "true";
-			setTimeout(() => this.#shown === shown && this.element.removeAttribute("aria-disabled"), settleTime + 10);
-		}
+		if (shown !== this.#shown) this.unsettle();
+		this.#shown = shown;
 		return items.length > 0 && first !== this.element.firstElementChild;
 	}
 }
@@ -62,7 +66,7 @@ class Card {
 	#sessionId;
 	#call;
 	#settled;
-	#forget;
+	#kept;
 
 	/**
 	 * @param {string} sessionId
@@ -73,11 +77,11 @@ class Card {
 		this.#sessionId = sessionId;
 		this.#call = asking;
 		this.#settled = settled;
-		this.#forget = remember(this.#field, `${sessionId} ${asking.toolCallId}`);
+		this.#kept = new KeptField(this.#field, sessionId, asking.toolCallId);
 		const title = asking.ask?.title ?? "";
 		const isApproval = asking.ask?.kind === "approval";
 		const heading = !isApproval ? "The agent asks" : title.startsWith(outside) ? "Allow this outside the sandbox?" : "Allow this?";
-		const parts = isApproval ? this.#approval(title.startsWith(outside) ? title.slice(outside.length) : title) : this.#question(title);
+		const parts = isApproval ? this.#approval(title) : this.#question(title);
 		this.element = fill(h("div", { class: "ask", role: "group", "aria-label": heading }), [
 			this.#asker,
 			h("h2", {}, heading),
@@ -93,23 +97,32 @@ class Card {
 		setText(this.#asker, asker);
 	}
 
-	/** @param {string} title */
-	#approval(title) {
+	/** @param {string} wholeTitle */
+	#approval(wholeTitle) {
 		const { toolName, args } = this.#call;
+		const isOutside = wholeTitle.startsWith(outside);
+		const title = isOutside ? wholeTitle.slice(outside.length) : wholeTitle;
 		const allow = button("Allow", () => this.#answer({ allow: true }), "primary");
 		const deny = button("Deny", () => this.#answer({ allow: false, reason: this.#field.value.trim() || undefined }));
-		fill(this.#controls, [
-			h("label", {}, h("span", {}, "If you deny it, say why (optional)"), this.#field),
-			h("div", { class: "choices" }, deny, allow),
-		]);
 
 		// A hook or a rule words the title, so what would run is always taken from the call itself.
 		const line = toolName === "bash" ? textField(args, "command") : undefined;
 		const whole = exactView(line ?? `${toolName} ${JSON.stringify(args, null, 2)}`);
 		const subject = line ?? `${toolName} ${subjectOf(toolName, args)}`;
 		const rest = title === subject ? "" : title.startsWith(`${subject}\n`) ? title.slice(subject.length + 1) : title;
+		const told = isOutside ? ["command", "unsandboxed", "reason"] : ["command"];
+		const others = line === undefined ? [] : Object.entries(args).filter(([name]) => !told.includes(name));
+		const lines = line?.split("\n").length ?? 0;
+		fill(this.#controls, [
+			h("label", {}, h("span", {}, "If you deny it, say why (optional)"), this.#field),
+			h("div", { class: "choices" }, lines > manyLines && h("p", { class: "about" }, `It has ${count(lines, "line")}.`), deny, allow),
+		]);
 		if (toolName === "edit" || toolName === "write") void this.#preview(whole, subject, allow);
-		return [whole, rest && fill(h("p", { class: "words" }), spelled(rest))];
+		return [
+			whole,
+			others.length > 0 && exactView(others.map(([name, value]) => `${name}: ${JSON.stringify(value)}`).join("\n")),
+			rest && fill(h("p", { class: "words" }), spelled(rest)),
+		];
 	}
 
 	/**
@@ -152,34 +165,38 @@ class Card {
 		];
 	}
 
-	/**
-	 * Sends an answer until the server has it. The same answer twice counts once.
-	 * @param {Answer} answer
-	 */
+	/** @param {Answer} answer */
 	async #answer(answer) {
 		if (!this.#settled()) return;
-		const typed = this.#field.value.trim();
-		const usesTyped = typed !== "" && (answer.reason !== undefined || answer.content === this.#field.value);
-		if (usesTyped) this.#forget(); // else it goes to the editor with the ask's end
+		const list = this.element.parentElement;
+		const usesTyped = answer.reason !== undefined || answer.content === this.#field.value; // else that goes to the editor with the ask's end
 		this.#controls.disabled = true;
+		await this.#kept.during(async () => (await this.#send(answer)) && usesTyped);
+		list?.dispatchEvent(new Event("released", { bubbles: true }));
+	}
+
+	/**
+	 * Sends an answer until the server has it, and reports whether it does. The same answer twice counts once.
+	 * @param {Answer} answer
+	 */
+	async #send(answer) {
 		setText(this.#progress, "Sending your answer…");
-		for (;;) {
+		// Once the card is gone, the call may ask something else, which this must not answer.
+		while (this.element.isConnected) {
 			try {
-				await call("POST", sessionPath(this.#sessionId, "calls", this.#call.toolCallId, "answer"), { ...answer, by: "web" });
-				return;
+				await command(this.#sessionId, { type: "answer_call", toolCallId: this.#call.toolCallId, ...answer, by: "web" });
+				return true;
 			} catch (error) {
-				// Once the card is gone, the call may ask something else, which this must not answer.
-				if (error instanceof Unanswered && this.element.isConnected) {
-					setText(this.#progress, "Your answer is unconfirmed. Trying again…");
-					await nap(2000);
-					if (this.element.isConnected) continue;
+				if (!(error instanceof Unanswered)) {
+					tell(`Your answer was not taken: ${messageOf(error)}`, "error");
+					break;
 				}
-				if (error instanceof Refused) tell(`Your answer was not taken: ${error.message}`, "error");
-				if (usesTyped) addToDraft(this.#sessionId, { text: typed, attachments: [] });
-				this.#controls.disabled = false;
-				setText(this.#progress, "");
-				return;
+				setText(this.#progress, "Your answer is unconfirmed. Trying again…");
+				await nap(retryAfter);
 			}
 		}
+		this.#controls.disabled = false;
+		setText(this.#progress, "");
+		return false;
 	}
 }

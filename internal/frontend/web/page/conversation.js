@@ -9,9 +9,9 @@ import { Asks } from "./asks.js";
 import { callRow } from "./call.js";
 import { Composer } from "./composer.js";
 import { button, h, Rows, setText } from "./dom.js";
-import { homeless, moveDraft, rescueFields } from "./drafts.js";
+import { moveTyping, rescueFields, sessionsWithTyping } from "./drafts.js";
 import { Header } from "./header.js";
-import { command, refetcher, refusedAs } from "./http.js";
+import { call, command, isGone, refetcher, sessionPath } from "./http.js";
 import { announce, attempt, messageOf, tell } from "./notices.js";
 import { onConfirmed, parcelsOf } from "./outbox.js";
 import { Queue } from "./queue.js";
@@ -58,7 +58,7 @@ export class Conversation {
 	constructor(id, around) {
 		this.id = id;
 		this.#around = around;
-		this.#session = new Session(id, () => this.redraw());
+		this.#session = new Session(id, () => this.redraw(), this.#closed.signal);
 		this.#header = new Header(this.#session, around.canDelete);
 		this.#asks = new Asks(id);
 		this.#scroller = new Scroller(this.#older, this.#empty, this.#transcript.element, this.#jobs.element, this.#asks.element);
@@ -75,6 +75,7 @@ export class Conversation {
 				this.#child = siblings.find(({ sessionId }) => sessionId === id);
 				this.redraw();
 			},
+			this.#closed.signal,
 		);
 		this.#listen();
 	}
@@ -97,8 +98,12 @@ export class Conversation {
 
 	#listen() {
 		this.element.addEventListener("sent", () => this.#scroller.follow());
-		this.element.addEventListener("edited", () => this.redraw());
-		this.element.addEventListener("grown", () => this.#scroller.reveal(this.#asks.element));
+		this.element.addEventListener("released", () => this.redraw()); // what a field was left with can be rescued now
+		this.element.addEventListener("jumped", () => this.#asks.unsettle());
+		this.element.addEventListener("grown", () => {
+			this.#scroller.reveal(this.#asks.element);
+			this.#asks.unsettle();
+		});
 		this.element.addEventListener("dragover", (event) => event.dataTransfer?.types.includes("Files") && event.preventDefault());
 		this.element.addEventListener("drop", (event) => {
 			if (!event.dataTransfer?.files.length) return;
@@ -120,12 +125,21 @@ export class Conversation {
 		this.#around.connection("");
 		this.#session.refresh();
 		void this.#fetchChild();
-		if (moveDraft(homeless, this.id)) tell("The editor has what you wrote for a session that is gone.");
+		for (const id of sessionsWithTyping()) if (id !== this.id) void this.#adoptIfGone(id);
+	}
+
+	/**
+	 * What was typed for a session that is gone has no other way back.
+	 * @param {string} id
+	 */
+	async #adoptIfGone(id) {
+		const gone = await call("GET", sessionPath(id)).then(() => false, isGone);
+		if (gone && !this.#closed.signal.aborted && moveTyping(id, this.id)) tell("The editor has what you wrote for a session that is gone.");
 	}
 
 	/** @param {unknown} error */
 	#failed(error) {
-		if (refusedAs(error, "not_found")) this.#around.gone();
+		if (isGone(error)) this.#around.gone();
 		else this.#around.connection(messageOf(error));
 	}
 
@@ -201,10 +215,8 @@ export class Conversation {
 	#rescueTyping() {
 		/** @param {string} key */
 		const isThere = (key) =>
-			key === this.#queue.editing ||
-			this.#session.asks.some(({ toolCallId }) => toolCallId === key) ||
-			this.#session.queue.some(({ inputId }) => inputId === key);
-		if (rescueFields(this.id, isThere)) tell("What you were writing was not sent. It is in the editor.");
+			this.#session.asks.some(({ toolCallId }) => toolCallId === key) || this.#session.queue.some(({ inputId }) => inputId === key);
+		if (rescueFields(this.id, isThere)) tell("What you were writing for no longer waits. Your text is in the editor.");
 	}
 
 	/**

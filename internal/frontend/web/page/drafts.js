@@ -11,9 +11,6 @@ const mostAttachedBytes = 20 << 20;
 const mostAttachments = 100;
 const imageTypes = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
-/** In place of a session's id, it has the drafts of sessions that are gone. */
-export const homeless = "";
-
 /** @type {Shelf<Draft>} */
 const drafts = new Shelf("draft");
 
@@ -42,19 +39,6 @@ export function changeDraft(id, change) {
 export function addToDraft(id, more) {
 	const { text, attachments } = draftOf(id);
 	changeDraft(id, { text: [text, more.text].filter(Boolean).join("\n\n"), attachments: [...attachments, ...more.attachments] });
-}
-
-/**
- * Reports whether there was one.
- * @param {string} from
- * @param {string} to
- */
-export function moveDraft(from, to) {
-	const draft = drafts.get(from);
-	if (!draft) return false;
-	addToDraft(to, draft);
-	drafts.set(undefined, from);
-	return true;
 }
 
 /**
@@ -136,27 +120,67 @@ export async function toInput({ text, attachments }) {
 /** @type {Shelf<string>} */
 const fields = new Shelf("field");
 
-/**
- * Has a field keep its text through a reload. Calling the result forgets the text.
- * @param {HTMLTextAreaElement} field
- * @param {string} key
- */
-export function remember(field, key) {
-	field.value = fields.get(key) ?? field.value;
-	field.addEventListener("input", () => fields.set(field.value || undefined, key));
-	return () => fields.set(undefined, key);
+/** @type {Set<string>} */
+const inUse = new Set();
+
+/** Keeps the text of a field that belongs to an ask or a waiting input, through a reload and past the end of that. */
+export class KeptField {
+	#key;
+
+	/**
+	 * @param {HTMLTextAreaElement} field
+	 * @param {string} sessionId
+	 * @param {string} ownerId that of the call or the input
+	 */
+	constructor(field, sessionId, ownerId) {
+		this.#key = `${sessionId} ${ownerId}`;
+		field.value = fields.get(this.#key) ?? field.value;
+		field.addEventListener("input", () => fields.set(field.value || undefined, this.#key));
+	}
+
+	/**
+	 * Leaves the text where it is while use runs, and forgets it if that reports that it is done with.
+	 * @param {() => Promise<boolean>} use
+	 */
+	async during(use) {
+		inUse.add(this.#key);
+		try {
+			if (await use()) fields.set(undefined, this.#key);
+		} finally {
+			inUse.delete(this.#key);
+		}
+	}
 }
 
 /**
  * Moves what was typed into the fields of a session's asks and inputs that are gone to its draft. Reports whether there was any.
  * @param {string} id
- * @param {(key: string) => boolean} isThere
+ * @param {(ownerId: string) => boolean} isThere
  */
 export function rescueFields(id, isThere) {
-	const lost = fields.keys().filter((key) => key.startsWith(`${id} `) && !isThere(key.slice(id.length + 1)));
+	const lost = fields.keys().filter((key) => key.startsWith(`${id} `) && !inUse.has(key) && !isThere(key.slice(id.length + 1)));
 	for (const key of lost) {
 		addToDraft(id, { text: fields.get(key) ?? "", attachments: [] });
 		fields.set(undefined, key);
 	}
 	return lost.length > 0;
+}
+
+/** Returns the sessions for which something has been typed or attached. */
+export function sessionsWithTyping() {
+	return new Set([...drafts.keys(), ...fields.keys().map((key) => key.slice(0, key.indexOf(" ")))]);
+}
+
+/**
+ * Moves all that was typed for one session to the editor of another. Reports whether there was any.
+ * @param {string} from
+ * @param {string} to
+ */
+export function moveTyping(from, to) {
+	rescueFields(from, () => false);
+	const draft = drafts.get(from);
+	if (!draft) return false;
+	addToDraft(to, draft);
+	drafts.set(undefined, from);
+	return true;
 }

@@ -51,7 +51,9 @@ export function plainOutput(output) {
  * @param {string} alt
  */
 export function imageView(mimeType, data, alt) {
-	return h("img", { src: `data:${/^image\/\w+$/.test(mimeType) ? mimeType : "image/png"};base64,${data}`, alt });
+	const image = h("img", { src: `data:${/^image\/\w+$/.test(mimeType) ? mimeType : "image/png"};base64,${data}` });
+	image.alt = alt; // h would leave an empty one out
+	return image;
 }
 
 /**

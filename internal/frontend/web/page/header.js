@@ -5,12 +5,12 @@
 
 import { ask } from "./dialog.js";
 import { h, icon, iconButton, setText } from "./dom.js";
-import { homeless, moveDraft } from "./drafts.js";
+import { sessionsWithTyping } from "./drafts.js";
 import { call, command, sessionPath } from "./http.js";
 import { attempt, tell } from "./notices.js";
-import { flush, receive, wantBack } from "./outbox.js";
+import { receive, wantBack } from "./outbox.js";
 import { parentOf } from "./session.js";
-import { count, dollars, linkTo } from "./words.js";
+import { brief, dollars, linkTo } from "./words.js";
 
 export class Header {
 	#title = h("h1", { dir: "auto" });
@@ -45,7 +45,7 @@ export class Header {
 		const percent = stats?.contextUsage?.percent;
 		const isUncertain = stats?.unreportedRequests || stats?.unpricedRequests;
 		const cost = stats?.cost && `${isUncertain ? "at least " : ""}${dollars(stats.cost)}`;
-		setText(this.#title, title);
+		setText(this.#title, brief(title));
 		setText(this.#facts, [child && "Sub-agent", cost, percent && `${Math.ceil(percent)}% of context`, state?.model.name].filter(Boolean).join(" · "));
 		setText(this.#others, String(others));
 		this.#others.hidden = others === 0;
@@ -65,21 +65,12 @@ async function rename({ id, state }) {
  * @param {string} title
  */
 async function remove({ id }, title) {
-	if (
-		!(await ask(
-			"Delete this session?",
-			"Delete",
-			h("p", {}, `“${title}” is stopped, and its conversation is gone for good. What it did to your files stays.`),
-		))
-	)
-		return;
+	const warning = h("p", {}, "“", h("bdi", {}, title), "” is stopped, and its conversation is gone for good. What it did to your files stays.");
+	if (!(await ask("Delete this session?", "Delete", warning))) return;
 	/** @type {Inputs} */
 	const { inputs } = await call("DELETE", sessionPath(id));
 	for (const input of inputs) wantBack(input.sessionId ?? id, input.inputId, id);
 	await receive(id, inputs);
-	flush();
-	if (moveDraft(id, homeless) || inputs.length > 0) {
-		tell(`${inputs.length > 0 ? count(inputs.length, "waiting message") : "Your draft"} will be in the editor of the next session that you open.`);
-	}
+	if (sessionsWithTyping().has(id)) tell("What the agent had yet to hear will be in the editor of the next session that you open.");
 	location.hash = "";
 }

@@ -3,9 +3,12 @@
 /** @import { Refusal, RefusalCode } from "../api.js" */
 
 import { token } from "./storage.js";
+import { nap } from "./wake.js";
 
 /** How long an answer may take, in milliseconds. A body adds one for each 100 bytes. */
 const patience = 15_000;
+/** How long a request that got no answer waits for its next try. */
+export const retryAfter = 2000;
 
 /** The server has said no, and so has changed nothing. */
 export class Refused extends Error {
@@ -28,11 +31,18 @@ export function refusedAs(error, ...codes) {
 }
 
 /**
- * @param {string} id
- * @param {string[]} below
+ * Reports whether a request that has nothing else to get wrong named a session that is not there.
+ * @param {unknown} error
  */
-export function sessionPath(id, ...below) {
-	return `v1/sessions/${[id, ...below].map(encodeURIComponent).join("/")}`;
+export const isGone = (error) => refusedAs(error, "not_found", "invalid");
+
+/**
+ * The ids of calls and inputs are other people's text, and go in a command: in a path, ".." would lead to another route.
+ * @param {string} id
+ * @param {"commands" | "events" | "inputs" | "messages" | "resume" | "stop"} [route]
+ */
+export function sessionPath(id, route) {
+	return `v1/sessions/${encodeURIComponent(id)}${route ? `/${route}` : ""}`;
 }
 
 /**
@@ -53,9 +63,11 @@ export async function open(path, request) {
 	throw new Refused(refusal);
 }
 
+export const noAnswer = () => new Unanswered("No answer from the server.");
+
 /** @returns {never} */
 function unreachable() {
-	throw new Unanswered("No answer from the server.");
+	throw noAnswer();
 }
 
 /**
@@ -86,24 +98,29 @@ export function command(id, value, wait) {
 
 /**
  * Returns a function that fetches something again. One fetch runs at a time, and use gets none that began before the last call.
- * A failure is dropped: the stream finds the same fault, says so, and has everything fetched again once it is over.
+ * One that gets no answer is tried again until the signal ends. A refusal is dropped: the stream gets it too, and says so.
  * @template Value
  * @param {() => Promise<Value>} get
  * @param {(value: Value) => void} use
+ * @param {AbortSignal} signal
  */
-export function refetcher(get, use) {
+export function refetcher(get, use, signal) {
 	let wanted = 0;
 	let running = false;
 	return async () => {
 		wanted++;
 		if (running) return;
 		running = true;
-		for (let got = 0; got !== wanted; ) {
+		for (let got = 0; got !== wanted && !signal.aborted; ) {
 			got = wanted;
-			await get().then(
-				(value) => got === wanted && use(value),
-				() => {},
-			);
+			try {
+				const value = await get();
+				if (got === wanted) use(value);
+			} catch (error) {
+				if (!(error instanceof Unanswered)) continue;
+				wanted++;
+				await nap(retryAfter, signal);
+			}
 		}
 		running = false;
 	};

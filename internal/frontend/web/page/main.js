@@ -5,7 +5,7 @@
 
 import { App } from "./app.js";
 import { byId, fill, h, icon, setText } from "./dom.js";
-import { call, Refused, refusedAs } from "./http.js";
+import { call, Refused, refusedAs, retryAfter } from "./http.js";
 import { messageOf } from "./notices.js";
 import { token, watchStorage } from "./storage.js";
 import { nap } from "./wake.js";
@@ -49,7 +49,7 @@ async function persist(request, signal) {
 		} catch (error) {
 			if (error instanceof Refused || signal.aborted) throw error;
 			showScreen(h("h1", {}, "Offline, retrying"), h("p", {}, messageOf(error)));
-			await nap(2000, signal);
+			await nap(retryAfter, signal);
 		}
 	}
 }
@@ -69,7 +69,7 @@ async function run(code) {
 	running = new AbortController();
 	const { signal } = running;
 	setText(byId("connection", HTMLElement), "");
-	for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+	for (const dialog of document.querySelectorAll("dialog")) dialog.remove(); // to close one would cancel it, and drop its text
 	runningAs = token.get();
 	try {
 		if (code) {

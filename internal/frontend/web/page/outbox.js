@@ -15,13 +15,11 @@
  * @property {string} [trouble] why the last try got no answer
  */
 
-import { addToDraft, changeDraft, discard, draftOf, fromInput, homeless, toInput } from "./drafts.js";
-import { call, Refused, refusedAs, sessionPath } from "./http.js";
+import { addToDraft, changeDraft, discard, draftOf, fromInput, toInput } from "./drafts.js";
+import { call, command, Refused, refusedAs, retryAfter, sessionPath } from "./http.js";
 import { messageOf, tell } from "./notices.js";
 import { newId, Shelf, token } from "./storage.js";
 import { nap } from "./wake.js";
-
-const retryAfter = 2000;
 
 /** @type {Shelf<Parcel>} */
 const parcels = new Shelf("outbox");
@@ -164,9 +162,9 @@ async function refused(parcel, refusal) {
 	const known = await lookUp(parcel);
 	if (!parcels.get(keyOf(parcel)) || parcels.get(keyOf(parcel))?.backTo) return;
 	if (known) return end(parcel, parcel.sessionId);
-	const isGone = refusedAs(refusal, "not_found");
-	unsend(parcel, isGone ? homeless : parcel.sessionId);
-	if (isGone) tell("Not sent: that session is gone. Your text will be in the editor of the next one that you open.", "error");
+	unsend(parcel, parcel.sessionId);
+	if (refusedAs(refusal, "not_found"))
+		tell("Not sent: that session is gone. Your text will be in the editor of the next one that you open.", "error");
 	else if (refusedAs(refusal, "busy")) tell("Not sent: the agent has begun to work. Choose when it should hear you.", "error");
 	else tell(`Not sent, and back in the editor: ${refusal.message}`, "error");
 }
@@ -177,7 +175,7 @@ async function refused(parcel, refusal) {
  */
 async function takeBack(parcel, backTo) {
 	try {
-		await call("DELETE", sessionPath(parcel.sessionId, "inputs", parcel.inputId));
+		await command(parcel.sessionId, { type: "remove_input", inputId: parcel.inputId });
 	} catch (error) {
 		if (!isFinal(error)) throw error;
 	}
@@ -195,7 +193,7 @@ async function takeBack(parcel, backTo) {
 async function lookUp({ sessionId, inputId }) {
 	try {
 		/** @type {Inputs} */
-		const { inputs } = await call("GET", sessionPath(sessionId, "inputs", inputId));
+		const { inputs } = await command(sessionId, { type: "get_input", inputId });
 		return inputs[0];
 	} catch (error) {
 		if (!refusedAs(error, "not_found", "forbidden")) throw error;

@@ -9,8 +9,8 @@
 
 import { ask } from "./dialog.js";
 import { h, iconButton, Rows, setText } from "./dom.js";
-import { remember } from "./drafts.js";
-import { call, sessionPath } from "./http.js";
+import { KeptField } from "./drafts.js";
+import { command } from "./http.js";
 import { attempt } from "./notices.js";
 import { flush, parcelsOf, wantBack } from "./outbox.js";
 import { senderOf } from "./transcript.js";
@@ -37,8 +37,6 @@ function group(way, make) {
 }
 
 export class Queue {
-	/** The input whose dialog is open. */
-	editing = "";
 	#id;
 	#steering = group("steer", (/** @type {QueuedItem} */ item) => this.#queuedRow(item));
 	#followUps = group("followUp", (/** @type {QueuedItem} */ item) => this.#queuedRow(item));
@@ -86,7 +84,7 @@ export class Queue {
 	 * @param {Change} change
 	 */
 	#change(input, change) {
-		return call("PATCH", sessionPath(this.#id, "inputs", input.inputId), change);
+		return command(this.#id, { type: "edit_input", inputId: input.inputId, ...change });
 	}
 
 	/**
@@ -149,24 +147,19 @@ export class Queue {
 	async #edit(input) {
 		const field = h("textarea", { rows: "5", autofocus: true, dir: "auto" }, input.typed ?? input.text);
 		const before = field.value;
-		const forget = remember(field, `${this.#id} ${input.inputId}`);
+		const kept = new KeptField(field, this.#id, input.inputId);
 		const radios = behaviors.map((way) => h("input", { type: "radio", name: "way", value: way, checked: way === input.behavior }));
 		const choices = behaviors.map((way, i) => h("label", { "data-way": way }, radios[i], h("b", {}, ways[way].name), ` ${ways[way].when}`));
-		this.editing = input.inputId;
-		const saves = await ask(
-			"Edit the message",
-			"Save",
-			h("label", {}, h("span", {}, "Message"), field),
-			h("fieldset", {}, h("legend", {}, "The agent hears it"), ...choices),
-		);
-		const behavior = behaviors.find((way, i) => radios[i]?.checked && way !== input.behavior);
-		const message = field.value === before ? undefined : field.value;
-		await attempt("Not changed", async () => {
+		const parts = [h("label", {}, h("span", {}, "Message"), field), h("fieldset", {}, h("legend", {}, "The agent hears it"), ...choices)];
+		const edit = async () => {
+			const saves = await ask("Edit the message", "Save", ...parts);
+			const behavior = behaviors.find((way, i) => radios[i]?.checked && way !== input.behavior);
+			const message = field.value === before ? undefined : field.value;
 			if (saves && (message !== undefined || behavior)) await this.#change(input, { message, behavior });
-			forget();
-		});
-		this.editing = "";
-		this.element.dispatchEvent(new Event("edited", { bubbles: true }));
+			return true;
+		};
+		await attempt("Not changed", () => kept.during(edit));
+		this.element.dispatchEvent(new Event("released", { bubbles: true }));
 	}
 }
 

@@ -10,15 +10,16 @@ const nearEnd = 24;
 export class Scroller {
 	following = true;
 	#lastTop = 0;
+	#lastHeight = 0;
 	#label = h("span");
-	#toEnd = h("button", { type: "button", class: "to-end", hidden: true, click: () => this.follow() }, icon("down"), this.#label);
+	#toEnd = h("button", { type: "button", class: "to-end", hidden: true, click: () => this.#jump() }, icon("down"), this.#label);
 
 	/** @param {Part[]} parts */
 	constructor(...parts) {
 		const content = h("div", { class: "column" }, ...parts);
 		this.pane = h("section", { class: "pane", tabindex: "0", "aria-label": "Conversation", scroll: () => this.#scrolled() }, content);
 		this.element = h("div", { class: "scroller" }, this.pane, this.#toEnd);
-		const observer = new ResizeObserver(() => (this.following ? this.follow() : this.#scrolled()));
+		const observer = new ResizeObserver(() => this.#resized());
 		observer.observe(content);
 		observer.observe(this.pane);
 		this.pane.addEventListener("click", ({ target }) => {
@@ -32,6 +33,20 @@ export class Scroller {
 		else if (scrollTop < this.#lastTop) this.following = false;
 		this.#lastTop = scrollTop;
 		this.#toEnd.hidden = this.following;
+	}
+
+	#resized() {
+		const hasGrown = this.pane.clientHeight > this.#lastHeight;
+		this.#lastHeight = this.pane.clientHeight;
+		if (!this.following) this.#scrolled();
+		else if (hasGrown) this.#jump();
+		else this.follow();
+	}
+
+	/** Goes to the end, which then lies where a control has just been. */
+	#jump() {
+		this.follow();
+		this.element.dispatchEvent(new Event("jumped", { bubbles: true }));
 	}
 
 	follow() {

@@ -49,16 +49,21 @@ export class Session {
 	/**
 	 * @param {string} id
 	 * @param {() => void} changed
+	 * @param {AbortSignal} signal ends its fetching
 	 */
-	constructor(id, changed) {
+	constructor(id, changed, signal) {
 		this.id = id;
 		this.#changed = changed;
 		/** @type {<Value>(get: () => Promise<Value>, use: (value: Value) => void) => () => void} */
 		const kept = (get, use) =>
-			refetcher(get, (value) => {
-				use(value);
-				changed();
-			});
+			refetcher(
+				get,
+				(value) => {
+					use(value);
+					changed();
+				},
+				signal,
+			);
 		// No event has these whole.
 		this.#fetch = {
 			origins: kept(

@@ -2,6 +2,7 @@
 
 /** @import { Child, Children, Cleared, Inputs, RunEnd } from "../api.js" */
 /** @import { Session } from "./session.js" */
+/** @typedef {(sessionId: string, inputId: string) => void} Want */
 
 import { button, h, setText } from "./dom.js";
 import { call, command, sessionPath } from "./http.js";
@@ -75,12 +76,18 @@ function describe(session, child, error) {
  * @param {Session} session
  */
 async function stop({ id, queue, children }) {
-	for (const { inputId } of [...queue, ...parcelsOf(id)]) wantBack(id, inputId, id);
+	const wanted = new Set();
+	/** @type {Want} Only once: one that is back already would come a second time. */
+	const want = (sessionId, inputId) => {
+		if (!wanted.has(`${sessionId} ${inputId}`)) wantBack(sessionId, inputId, id);
+		wanted.add(`${sessionId} ${inputId}`);
+	};
+	for (const { inputId } of [...queue, ...parcelsOf(id)]) want(id, inputId);
 	try {
-		await wantBackBelow(children, id);
+		await wantBelow(children, want);
 		/** @type {Cleared} */
 		const { inputs } = await call("POST", sessionPath(id, "stop"));
-		for (const input of inputs) wantBack(input.sessionId ?? id, input.inputId, id);
+		for (const input of inputs) want(input.sessionId ?? id, input.inputId);
 		await receive(id, inputs);
 		const own = inputs.filter(({ fromAgent }) => fromAgent).length;
 		if (own > 0) tell(`${count(own, "message")} that the agent had sent itself will not be delivered.`);
@@ -91,16 +98,16 @@ async function stop({ id, queue, children }) {
 
 /**
  * @param {Child[]} children
- * @param {string} backTo
+ * @param {Want} want
  */
-async function wantBackBelow(children, backTo) {
+async function wantBelow(children, want) {
 	const working = children.filter(({ state }) => state !== "ended");
 	await Promise.all(
 		working.map(async ({ sessionId }) => {
 			/** @type {[Inputs, Children]} */
 			const [{ inputs }, below] = await Promise.all([command(sessionId, { type: "get_queue" }), command(sessionId, { type: "get_children" })]);
-			for (const { inputId, fromAgent } of inputs) if (!fromAgent) wantBack(sessionId, inputId, backTo);
-			await wantBackBelow(below.children, backTo);
+			for (const { inputId, fromAgent } of inputs) if (!fromAgent) want(sessionId, inputId);
+			await wantBelow(below.children, want);
 		}),
 	).catch(() => {}); // nothing may keep a stop from being sent
 }

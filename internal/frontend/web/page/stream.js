@@ -2,7 +2,7 @@
 
 /** @import { Event } from "../api.js" */
 
-import { open, refusedAs, sessionPath } from "./http.js";
+import { isGone, noAnswer, open, Refused, refusedAs, sessionPath, Unanswered } from "./http.js";
 import { nap, onDisplaced, onWake } from "./wake.js";
 
 /** How many messages a snapshot has. */
@@ -31,7 +31,7 @@ export async function follow(id, follower, signal) {
 	while (!signal.aborted) {
 		const attempt = new AbortController();
 		const until = AbortSignal.any([signal, attempt.signal]);
-		onWake(() => attempt.abort("wake"), until);
+		onWake(() => attempt.abort("again"), until);
 		onDisplaced(() => attempt.abort("displaced"), until);
 		let watchdog = setTimeout(() => attempt.abort(), longestSilence);
 		try {
@@ -48,17 +48,26 @@ export async function follow(id, follower, signal) {
 			for await (const record of records(response, heard)) {
 				const [, recordId, data] = /^id: ([^\n]*)\ndata: (.*)/s.exec(record) ?? [];
 				if (!recordId || !data || signal.aborted) continue;
+				/** @type {Event} */
+				const event = JSON.parse(data);
 				lastId = recordId;
-				follower.event(JSON.parse(data));
+				follower.event(event);
+				// A summary has replaced some of the messages, and only a snapshot says which.
+				if (event.type === "compaction_end" && event.result) {
+					lastId = "";
+					attempt.abort("again");
+					break;
+				}
 			}
 		} catch (error) {
-			if (!signal.aborted && typeof attempt.signal.reason !== "string") follower.failed(error);
-			if (refusedAs(error, "not_found", "unauthorized")) return;
+			const hasWords = error instanceof Refused || error instanceof Unanswered; // a browser's for a cut stream are not for people
+			if (!signal.aborted && typeof attempt.signal.reason !== "string") follower.failed(hasWords ? error : noAnswer());
+			if (isGone(error) || refusedAs(error, "unauthorized")) return;
 		} finally {
 			clearTimeout(watchdog);
 			attempt.abort();
 		}
-		if (attempt.signal.reason === "wake") continue;
+		if (attempt.signal.reason === "again") continue;
 		do await nap(retry, signal);
 		while (attempt.signal.reason === "displaced" && document.hidden && !signal.aborted);
 		retry = Math.min(2 * retry, lastRetry);

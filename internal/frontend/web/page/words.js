@@ -34,15 +34,22 @@ export function ago(time) {
 	return new Date(time).toLocaleDateString(undefined, { month: "short", day: "numeric" });
 }
 
-/** @param {string} text */
+/**
+ * Returns one short line, with a mark in place of what would not show or would turn the rest around.
+ * @param {string} text
+ */
 export function brief(text) {
-	const line = text.slice(0, 1000).trim().replace(/\s+/g, " ");
+	const line = text
+		.slice(0, 1000)
+		.trim()
+		.replace(/\s+/g, " ")
+		.replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, "\ufffd");
 	return line.length > 200 ? `${line.slice(0, 200)}…` : line;
 }
 
 /** @param {Session} session */
 export function titleOf(session) {
-	return session.name || session.title || "New session";
+	return brief(session.name || session.title || "New session");
 }
 
 /** @param {Content} content */
