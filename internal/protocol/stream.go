@@ -3,6 +3,7 @@ package protocol
 import (
 	"cmp"
 	"context"
+	"strings"
 	"time"
 
 	"github.com/midturn/midturn"
@@ -33,8 +34,13 @@ type stream struct {
 	compacted bool
 }
 
+// compactedMark ends the ids that are sent while [stream.compacted] holds, so that it outlasts a dropped connection.
+const compactedMark = "-c"
+
 func (s *stream) run(ctx context.Context) (err error) {
-	for at := s.feed.resume(s.After); err == nil; {
+	var after string
+	after, s.compacted = strings.CutSuffix(s.After, compactedMark)
+	for at := s.feed.resume(after); err == nil; {
 		if at == nil {
 			at, err = s.startOver(ctx)
 		} else {
@@ -149,12 +155,19 @@ func (s *stream) sendEvent(event midturn.Event) error {
 		s.compacted = true
 	}
 	if record := wire.FromEvent(s.session.shownEvent(event)); record != nil {
-		return s.Send(s.feed.id(event.Seq()), record)
+		return s.Send(s.id(event.Seq()), record)
 	}
 	return nil
 }
 
 func (s *stream) sendSnapshot(snapshot midturn.Snapshot) error {
 	s.compacted = false
-	return s.Send(s.feed.id(snapshot.State.Seq), wire.FromSnapshot(s.session.shownSnapshot(snapshot), s.session.shownPath()))
+	return s.Send(s.id(snapshot.State.Seq), wire.FromSnapshot(s.session.shownSnapshot(snapshot), s.session.shownPath()))
+}
+
+func (s *stream) id(seq uint64) string {
+	if s.compacted {
+		return s.feed.id(seq) + compactedMark
+	}
+	return s.feed.id(seq)
 }

@@ -53,6 +53,7 @@ func TestASnapshotFollowsACompaction(t *testing.T) {
 	before := stream.lastID
 	r.want("POST /a/commands", `{"type":"compact"}`, "200 ")
 	stream.until(`"compaction_end"`)
+	between := stream.lastID
 	after := stream.next()
 	r.holds(response{body: []byte(after)}, `"snapshot"`, "summary")
 	r.want("GET /a/messages?first=1", "", "compactionSummary")
@@ -60,4 +61,9 @@ func TestASnapshotFollowsACompaction(t *testing.T) {
 	r.want("POST /a/inputs?wait=true", `{"message":"three"}`, "200 ")
 	missed := strings.Join(r.watch("a", before).until(`"snapshot"`), "\n")
 	r.holds(response{body: []byte(missed)}, `"compaction_end"`, `"turn_end"`)
+
+	dropped := r.watch("a", between)
+	dropped.until(`"agent_settled"`)
+	r.want("POST /a/inputs?wait=true", `{"message":"four"}`, "200 ")
+	r.holds(response{body: []byte(strings.Join(dropped.until(`"agent_settled"`), "\n"))}, `"snapshot"`)
 }
