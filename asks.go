@@ -80,6 +80,9 @@ func (s *Session) answer(ctx context.Context, id, kind string, result *tool.Resu
 		return false, err
 	}
 	defer leave()
+	if err := s.store.RecallAnswers(ctx, id); err != nil {
+		return false, err
+	}
 	answer, err := s.calls.NewAnswer(ctx, id, kind, by, result)
 	if err != nil {
 		return false, err

@@ -43,6 +43,9 @@ func (s *Session) Edit(ctx context.Context, id string, c Change) (Accepted, erro
 		return Accepted{}, err
 	}
 	defer leave()
+	if err := s.store.RecallInput(ctx, id); err != nil {
+		return Accepted{}, err
+	}
 	return store.Change(ctx, s.store, func(w store.Writer) (Accepted, error) {
 		in, err := s.arrivals.rewritten(ctx, w, ticket, id, c)
 		if err != nil {

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/midturn/midturn/internal/base/panics"
+	"github.com/midturn/midturn/internal/core/inbox"
 	"github.com/midturn/midturn/internal/core/live"
 	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/core/state"
@@ -81,7 +82,7 @@ func load(ctx context.Context, cfg Config, wd *ward) (*Session, error) {
 	if err := cmp.Or(cfg.check(), cfg.checkDelegates(levels)); err != nil {
 		return nil, err
 	}
-	loaded, err := transcript.Load(ctx, cfg.Journal)
+	loaded, err := store.Load(ctx, cfg.Journal)
 	if err != nil {
 		return nil, err
 	}
@@ -89,11 +90,12 @@ func load(ctx context.Context, cfg Config, wd *ward) (*Session, error) {
 	if p.hooks, err = newHooks(s, cfg, levels > 0 && p.children.journals != nil); err != nil {
 		return nil, err
 	}
-	header := cmp.Or(loaded.File.Header, transcript.NewHeader(cmp.Or(cfg.ID, transcript.NewID()), cfg.Dir))
+	header := cmp.Or(loaded.Header, transcript.NewHeader(cmp.Or(cfg.ID, transcript.NewID()), cfg.Dir))
+	p.state = loaded.State
 	p.state.ID = header.ID
 	p.observers.SessionID = header.ID
 	p.state.Conversation.Declared = p.hooks.declares
-	cfg.fold(&p.state, loaded.File)
+	cfg.fit(&p.state)
 	p.queues.watchers = &p.watchers
 	p.queues.relist(&p.state.Inputs, "")
 
@@ -115,7 +117,7 @@ func load(ctx context.Context, cfg Config, wd *ward) (*Session, error) {
 }
 
 // connect gives the session its contexts and its store. A child's follow from its parent's.
-func (s *Session) connect(ctx context.Context, loaded *transcript.Loaded, header *transcript.Header) {
+func (s *Session) connect(ctx context.Context, loaded *store.Loaded, header *transcript.Header) {
 	var parentStore *store.Store
 	if parent := s.Parent(); parent != nil {
 		ctx = parent.life
@@ -133,17 +135,12 @@ func (s *Session) connect(ctx context.Context, loaded *transcript.Loaded, header
 	s.store = store.New(s.life, loaded, header, &s.state, s.runner, parentStore)
 }
 
-// fold loads a file into an empty state, with the config's bounds and modes.
-func (cfg Config) fold(s *state.State, file *transcript.File) {
+// fit gives a state the config's bounds and modes.
+func (cfg Config) fit(s *state.State) {
 	s.Inputs.MaxItems = cmp.Or(cfg.Limits.Inputs, defaultMaxInputs)
 	s.Inputs.MaxBytes = cmp.Or(cfg.Limits.Bytes, defaultMaxBytes)
 	s.Calls.MaxJobs = cmp.Or(cfg.Limits.Jobs, defaultMaxJobs)
 	s.Calls.MaxRunning = maxRunningCalls
-	setModes := func(steering, followUp Mode) {
-		s.Inputs.SetMode(string(SteeringQueue), string(steering))
-		s.Inputs.SetMode(string(FollowUpQueue), string(followUp))
-	}
-	setModes(cfg.Settings.SteeringMode, cfg.Settings.FollowUpMode)
-	s.Load(file)
-	setModes(cfg.SteeringMode, cfg.FollowUpMode)
+	s.Inputs.SetMode(inbox.Steering, string(cfg.SteeringMode), string(cfg.Settings.SteeringMode))
+	s.Inputs.SetMode(inbox.FollowUps, string(cfg.FollowUpMode), string(cfg.Settings.FollowUpMode))
 }

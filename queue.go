@@ -38,7 +38,7 @@ func (s internals) TreeQueue() []Accepted {
 // Lookup returns the input with this id, in whatever state, also after a restart.
 //
 // One that has left the queues and the conversation is read from the journal. If
-// that fails, as after Close, it has only its id, behavior and state.
+// that fails, as after Close, it has only its id, behavior and state, or is not found.
 func (s *Session) Lookup(id string) (Accepted, bool) {
 	in, known, err := private.Of(s).LookupWhole(s.ctx, id)
 	s.reports.add("looking up an input", err)
@@ -49,7 +49,7 @@ func (s *Session) Lookup(id string) (Accepted, bool) {
 func (s internals) LookupWhole(ctx context.Context, id string) (_ Accepted, known bool, _ error) {
 	in, err := s.store.Input(ctx, id)
 	if in == nil {
-		return Accepted{}, false, nil
+		return Accepted{}, false, err
 	}
 	return accepted(in), true, err
 }
@@ -72,6 +72,9 @@ func (s *Session) Clear(ctx context.Context, queues ...Queue) ([]Accepted, error
 // Remove hands back one queued input. It either wins against delivery, or
 // returns [ErrNotQueued].
 func (s *Session) Remove(ctx context.Context, id string) (Accepted, error) {
+	if err := s.store.RecallInput(ctx, id); err != nil {
+		return Accepted{}, err
+	}
 	return store.Change(ctx, s.store, func(w store.Writer) (Accepted, error) {
 		if _, err := s.queuedLocked(id); err != nil {
 			return Accepted{}, err

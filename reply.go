@@ -53,7 +53,13 @@ func (r *reply) stream(ctx context.Context) (err error) {
 		return err
 	}
 	r.sent = true
-	if r.bill, err = r.requests.send(ctx, r.request, r.fileless, r.serves, r.Reply, r.add); err == nil {
+	add := func(chunk llm.Chunk) {
+		if chunk.CallID != "" && r.requests.store.MayBeRetired(ctx, chunk.CallID) {
+			chunk.CallID = "" // so that it gets a new one
+		}
+		r.add(chunk)
+	}
+	if r.bill, err = r.requests.send(ctx, r.request, r.fileless, r.serves, r.Reply, add); err == nil {
 		r.Repair(ctx, r.tools)
 	}
 	return err

@@ -67,6 +67,7 @@ func (s *Session) send(ctx context.Context, in Input, only Behavior) (Receipt, e
 	if in.Behavior = cmp.Or(in.Behavior, only); !prompt && in.Behavior != only {
 		return Receipt{}, refusal.Newf(ErrInvalid, "the input asks for %q, and is sent as %q: use Send", in.Behavior, only)
 	}
+	named := in.ID != ""
 	in, err := in.normalized()
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 		return Receipt{}, err
@@ -80,6 +81,11 @@ func (s *Session) send(ctx context.Context, in Input, only Behavior) (Receipt, e
 		return Receipt{}, err
 	}
 	defer leave()
+	if named {
+		if err := s.store.RecallInput(ctx, in.ID); err != nil {
+			return Receipt{}, err
+		}
+	}
 	receipt, err := store.Change(ctx, s.store, func(w store.Writer) (Receipt, error) { return s.accept(ctx, w, a) })
 	switch {
 	case errors.Is(err, ErrOutcomeUnknown):

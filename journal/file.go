@@ -13,12 +13,16 @@ import (
 	"sync"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/base/shelf"
 )
 
 // File is a [Journal] in a JSON Lines file, which only one File has open at a
 // time. A last line that a crash tore is ignored, and cut away by the next
 // append; until then the file is not changed.
+//
+// A session may keep a cache beside it, under its path and then ".checkpoint". That can be deleted at any time.
 type File struct {
+	shelved
 	path string
 	open func(path string) (disk, error)
 
@@ -34,7 +38,10 @@ type File struct {
 	// After a failed sync the system may have dropped the unsynced bytes and
 	// still report the next sync as a success, so they are written again.
 	rewrite bool
+	covered coverage // by its checkpoint
 }
+
+type shelved = shelf.Holder
 
 // OpenFile opens the journal at path, making the file and its folder if need
 // be. It fails with [ErrLocked] if another File has it open.
@@ -47,6 +54,7 @@ func OpenFile(path string) (*File, error) {
 
 func openFile(path string, open func(string) (disk, error)) (*File, error) {
 	f := &File{path: path, open: open}
+	f.shelved = shelf.Hold(fileShelf{f})
 	if err := f.attach(); err != nil && !errors.Is(err, errCannotCreate) {
 		return nil, err
 	}
@@ -70,8 +78,9 @@ func (f *File) measure(d disk) (err error) {
 	if f.size, err = d.Size(); err != nil {
 		return err
 	}
-	f.count, f.end, f.unended = 0, 0, false
-	for line, err := range lines(d, f.size) {
+	f.covered = f.findCheckpoint(d)
+	f.count, f.end, f.unended = int(f.covered.Count), f.covered.End, false
+	for line, err := range lines(d, f.end, f.size) {
 		if err != nil {
 			return err
 		}
@@ -93,11 +102,11 @@ func isTorn(line []byte) bool {
 	return len(line) == 0 || line[0] == '{' && jsonx.CutShort(line)
 }
 
-// lines yields the lines in the first size bytes of d, each with its line end.
-func lines(d io.ReaderAt, size int64) iter.Seq2[[]byte, error] {
+// lines yields the lines of d from one offset to another, each with its line end.
+func lines(d io.ReaderAt, from, to int64) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
-		scanner := bufio.NewScanner(io.NewSectionReader(d, 0, size))
-		scanner.Buffer(make([]byte, min(size+1, 256<<10)), math.MaxInt)
+		scanner := bufio.NewScanner(io.NewSectionReader(d, from, to-from))
+		scanner.Buffer(make([]byte, min(to-from+1, 64<<10)), math.MaxInt)
 		scanner.Split(func(data []byte, atEOF bool) (int, []byte, error) {
 			if i := bytes.IndexByte(data, '\n'); i >= 0 {
 				return i + 1, data[:i+1], nil
@@ -126,13 +135,16 @@ func (f *File) Path() string { return f.path }
 func (f *File) Read(_ context.Context, _ ReadRequest) iter.Seq2[[]byte, error] {
 	// An append never changes the bytes before end, so they are read without the lock.
 	f.mu.Lock()
-	d, end := f.disk, f.end
-	f.mu.Unlock()
+	defer f.mu.Unlock()
+	return records(f.disk, 0, f.end)
+}
+
+func records(d disk, from, to int64) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
 		if d == nil {
 			return
 		}
-		for line, err := range lines(d, end) {
+		for line, err := range lines(d, from, to) {
 			if !yield(jsonx.TrimRecord(line), err) {
 				return
 			}
@@ -144,6 +156,9 @@ func (f *File) Read(_ context.Context, _ ReadRequest) iter.Seq2[[]byte, error] {
 func (f *File) Append(_ context.Context, req AppendRequest) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if f.covered.Count > 0 && f.inStep() {
+		defer f.keepInStep()
+	}
 	if err := f.prepare(req.At); err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
@@ -54,6 +55,7 @@ func TestKills(t *testing.T) {
 		}
 		passed := t.Run("session", func(t *testing.T) { // which frees its pipes
 			c.t, c.model = t, testkit.NewModel(t, c.respond)
+			c.beginWithHistory()
 			for range min(left, killsPerSession) {
 				c.sendAndKill()
 			}
@@ -226,7 +228,21 @@ func (c *killer) note(event killRecord) {
 	}
 }
 
+// beginWithHistory puts enough behind a reset for the session to get a checkpoint.
+func (c *killer) beginWithHistory() {
+	testkit.WriteFile(c.t, filepath.Join(c.dir, "session.jsonl"), fmt.Sprintf(`{"type":"session","version":3,"id":"s","cwd":%q}
+{"type":"custom","id":"1","customType":"history","data":%q}
+{"type":"custom","id":"2","customType":"midturn","data":{"v":1,"sessionId":"s","op":"reset"}}
+`, c.dir, strings.Repeat("x", 100<<10)))
+}
+
 func (c *killer) sendAndKill() {
+	// With none, the next process makes a checkpoint of whatever the kill has left.
+	if checkpoint := filepath.Join(c.dir, "session.jsonl.checkpoint"); c.random.IntN(2) == 0 {
+		_ = os.Remove(checkpoint)
+	} else if _, err := os.Stat(checkpoint); err == nil {
+		c.counts["launches from a checkpoint"]++
+	}
 	c.start(1 + c.random.IntN(150))
 	defer c.process.Kill()
 	for alive := c.catchUp(); alive; {

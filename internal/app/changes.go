@@ -9,6 +9,8 @@ import (
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/core/private"
+	"github.com/midturn/midturn/internal/core/state"
+	"github.com/midturn/midturn/internal/core/store"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/workspace/changes"
 	"github.com/midturn/midturn/internal/workspace/tools"
@@ -46,8 +48,6 @@ func mayChangeAnyFile(tool string) bool {
 	return tools.KindOfSubject(tool) != tools.PathSubject && tool != "ask_user" && tool != "job"
 }
 
-const baselineType = "midturn.baseline"
-
 type baselineEntry struct {
 	Type       string           `json:"type"`
 	CustomType string           `json:"customType"`
@@ -61,7 +61,7 @@ func baselineIn(file *transcript.File) *changes.Baseline {
 		if op, ok := e.Body.(*transcript.Op); ok && op.Kind == transcript.OpReset {
 			break
 		}
-		if e.Body == nil && jsonx.Unmarshal(e.Raw, &entry) == nil && entry.CustomType == baselineType {
+		if _, ok := e.Body.(*transcript.Baseline); ok && jsonx.Unmarshal(e.Raw, &entry) == nil {
 			return &entry.Data
 		}
 	}
@@ -115,14 +115,10 @@ func (b *Baselines) ensure(ctx context.Context, s *Session) {
 
 func (s *Session) recordBaseline(ctx context.Context) error {
 	finder := s.Workspace.Changes()
-	if !finder.InRepository() {
+	if store.Read(private.Of(s).Store, func(s *state.State) bool { return s.HasBaseline }) || !finder.InRepository() {
 		return nil
 	}
-	file, err := private.Of(s).Store.File(ctx)
-	if err != nil || baselineIn(file) != nil {
-		return err
-	}
-	entry, err := jsonx.Marshal(baselineEntry{"custom", baselineType, finder.Baseline(ctx)})
+	entry, err := jsonx.Marshal(baselineEntry{"custom", transcript.BaselineType, finder.Baseline(ctx)})
 	if err != nil || ctx.Err() != nil {
 		return err
 	}

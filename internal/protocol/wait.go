@@ -38,6 +38,9 @@ func sendAndWait(ctx context.Context, s Session, r Request) (wire.Sent, error) {
 
 // wait is for an input that was sent earlier.
 func wait(ctx context.Context, s Session, r Request) (wire.Sent, error) {
+	if err := private.Of(s).Store.RecallInput(ctx, r.InputID); err != nil {
+		return wire.Sent{}, err
+	}
 	receipt, known := private.Of(s).Receipt(r.InputID)
 	if !known {
 		return wire.Sent{}, NoSuchInput(r.InputID)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/child"
+	"github.com/midturn/midturn/internal/base/shelf"
 	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/core/store"
 	"github.com/midturn/midturn/internal/core/transcript"
@@ -79,7 +80,7 @@ func (w *Workspace) newBox(setting sandbox.Setting, owner *shell.Owner, file str
 	hidden := append([]string{w.Sessions.Path}, w.options.Hidden...)
 	if file != "" {
 		file, _ = filepath.Abs(file) // it was opened
-		hidden = append(hidden, file, child.Folder(file))
+		hidden = append(hidden, file, file+shelf.Extension, child.Folder(file))
 	}
 	box := &sandbox.Box{Temp: owner.Temp, Sockets: w.sockets}
 	box.PlaceOf = func(dir string) *sandbox.Place {

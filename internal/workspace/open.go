@@ -11,6 +11,7 @@ import (
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/child"
 	"github.com/midturn/midturn/internal/base/llmx"
+	"github.com/midturn/midturn/internal/core/store"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/workspace/models"
 	"github.com/midturn/midturn/internal/workspace/permissions"
@@ -104,14 +105,14 @@ func (s *Session) hookExtensions(o Opening) []midturn.Extension {
 
 // prepare fits a session's configuration to what its journal holds.
 func (w *Workspace) prepare(ctx context.Context, o Opening) (_ *Session, cfg midturn.Config, _ error) {
-	loaded, err := transcript.Load(ctx, o.Journal)
+	loaded, err := store.Load(ctx, o.Journal)
 	if err != nil {
 		return nil, cfg, err
 	}
-	if header := loaded.File.Header; header != nil && child.Parent(header.ID) != "" { // alone it would have none of its bounds, and its parent would not hear of it
+	if header := loaded.Header; header != nil && child.Parent(header.ID) != "" { // alone it would have none of its bounds, and its parent would not hear of it
 		return nil, cfg, fmt.Errorf("%w: the file is a sub-agent's: open the session %s, or copy this one with --fork", midturn.ErrInvalid, child.Root(header.ID))
 	}
-	k, stored := w.kit, loaded.File.Scope()
+	k, stored := w.kit, loaded.State.Scope
 	earlier, setting := stored, w.settingAfter(stored)
 	if o.Follows != nil {
 		earlier = o.Follows.Scope()
@@ -129,7 +130,7 @@ func (w *Workspace) prepare(ctx context.Context, o Opening) (_ *Session, cfg mid
 		k = new(*k)
 		k.replacement = o.Instructions
 	}
-	cfg = k.config(cmp.Or(o.Began, loaded.File.Header.Began()))
+	cfg = k.config(cmp.Or(o.Began, loaded.Header.Began()))
 	cfg.ID = o.ID
 	s := &Session{kit: k, Owner: shell.NewOwner()}
 	s.Guard = &permissions.Guard{Rules: k.rules, Box: w.newBox(setting, s.Owner, transcript.PathOf(o.Journal))}

@@ -90,15 +90,18 @@ type Table struct {
 	MaxRunning, MaxJobs int
 
 	calls []Call
-	turns int
 }
 
 // Add puts a call in line.
 func (t *Table) Add(id string) {
-	if !slices.ContainsFunc(t.calls, func(c Call) bool { return c.InTurn }) {
-		t.turns++
+	var turn int
+	if len(t.calls) > 0 {
+		turn = t.calls[len(t.calls)-1].turn
 	}
-	t.calls = append(t.calls, Call{ID: id, InTurn: true, turn: t.turns})
+	if !slices.ContainsFunc(t.calls, func(c Call) bool { return c.InTurn }) {
+		turn++
+	}
+	t.calls = append(t.calls, Call{ID: id, InTurn: true, turn: turn})
 }
 
 // Claim says what a call works on. Until then it cannot start.

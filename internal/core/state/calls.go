@@ -2,7 +2,6 @@ package state
 
 import (
 	"fmt"
-	"hash/maphash"
 	"slices"
 	"strings"
 
@@ -19,8 +18,9 @@ import (
 type Calls struct {
 	calls.Table
 	byID map[string]*Call
-	// used has a hash of each id that the session has ever had, so that none names two calls, and the call's ordinal.
-	used map[uint64]int
+	// used has the ordinal of each call that is not retired, so that no id names two. Made is the highest.
+	used map[string]int
+	made int
 	// answers has a hash of each answer that an ask has had, so that a resend is known.
 	answers map[askKey]uint64
 }
@@ -49,10 +49,10 @@ type askKey struct{ call, kind string }
 // Get returns the open call with this id, or nil.
 func (s *Calls) Get(id string) *Call { return s.byID[id] }
 
-// Ordinal numbers the session's calls from 1. It is 0 for an id that none has had.
-func (s *Calls) Ordinal(id string) int { return s.used[maphash.String(hashSeed, id)] }
+// Ordinal numbers the session's calls from 1. It is 0 for an id that none has had, or that is retired.
+func (s *Calls) Ordinal(id string) int { return s.used[id] }
 
-// Taken reports whether any call of the session has had this id, or a sub-agent's could be shown under it.
+// Taken reports whether a call that is not retired has had this id, or a sub-agent's could be shown under it.
 func (s *Calls) Taken(id string) bool { return s.Ordinal(id) > 0 || strings.Contains(id, child.Mark) }
 
 // Reline parks the calls that a crash has cut off before they were handed to their children. They have done nothing.
@@ -88,11 +88,7 @@ func digestAnswer(op *transcript.Op) uint64 {
 		return Content{Text: op.Fingerprint}.digest()
 	}
 	result := op.Result.Message()
-	type answer struct {
-		content        uint64
-		isError, final bool
-	}
-	return maphash.Comparable(hashSeed, answer{ContentOf(result).digest(), result.IsError, result.Final})
+	return Content{Text: fmt.Sprint(ContentOf(result).digest(), result.IsError, result.Final)}.digest()
 }
 
 // ListJobs has a line for each job whose outcome the model has not been told.
@@ -110,7 +106,8 @@ func (s *Calls) remember(e *transcript.Entry, sessionID string) {
 	case *transcript.Message:
 		for _, block := range body.Content {
 			if block.Call != nil {
-				put(&s.used, maphash.String(hashSeed, block.Call.ID), len(s.used)+1)
+				s.made++
+				put(&s.used, block.Call.ID, s.made)
 			}
 		}
 	case *transcript.Op:

@@ -3,8 +3,8 @@ package state
 import (
 	"bytes"
 	"crypto/sha256"
+	"encoding/binary"
 	"fmt"
-	"hash/maphash"
 	"slices"
 	"time"
 
@@ -46,7 +46,8 @@ type Input struct {
 
 	// Forgotten says that only the journal has its content, and its answer if it is Answered.
 	Forgotten, Answered bool
-	digest              uint64 // of its content as it was first sent
+	// digest is of its content as it was first sent, or 0 for as long as that is Typed.
+	digest uint64
 }
 
 // Content is what an input or a result says.
@@ -85,13 +86,13 @@ func (c Content) sameImages(other Content) bool {
 	return slices.EqualFunc(c.Images, other.Images, func(a, b llm.Image) bool { return a.MIMEType == b.MIMEType && bytes.Equal(a.Data, b.Data) })
 }
 
-var hashSeed = maphash.MakeSeed()
-
-// digest tells a resend from other content under the same id, without keeping the content.
+// digest tells a resend from other content under the same id, without keeping the content. It is the same in every process.
 func (c Content) digest() uint64 {
-	sum := maphash.String(hashSeed, c.Text)
+	hash := sha256.New()
+	fmt.Fprintf(hash, "%d %s", len(c.Text), c.Text)
 	add := func(name, mimeType string, data []byte) {
-		sum = maphash.Comparable(hashSeed, [...]uint64{sum, maphash.String(hashSeed, name), maphash.String(hashSeed, mimeType), maphash.Bytes(hashSeed, data)})
+		fmt.Fprintf(hash, "%q %q %d ", name, mimeType, len(data))
+		hash.Write(data)
 	}
 	for _, image := range c.Images {
 		add("", image.MIMEType, image.Data)
@@ -99,7 +100,7 @@ func (c Content) digest() uint64 {
 	for _, file := range c.Files {
 		add(file.Name, file.MIMEType, file.Data)
 	}
-	return sum
+	return binary.BigEndian.Uint64(hash.Sum(nil))
 }
 
 // Fingerprint is stored in place of content that must not be, so that a resend is known. It has the content's
@@ -119,7 +120,15 @@ func (c Content) Fingerprint() string {
 
 // WasSentWith reports whether this is the content with which the input first came.
 func (in *Input) WasSentWith(c Content) bool {
-	return in.digest == c.digest() || in.digest == Content{Text: c.Fingerprint()}.digest()
+	first := in.firstDigest()
+	return first == c.digest() || first == Content{Text: c.Fingerprint()}.digest()
+}
+
+func (in *Input) firstDigest() uint64 {
+	if in.digest != 0 {
+		return in.digest
+	}
+	return in.Typed.digest()
 }
 
 // Size is what the input counts toward the bound of the queues.

@@ -9,11 +9,13 @@ import (
 	"github.com/midturn/midturn/internal/core/transcript"
 )
 
-// Inputs knows the id and place of every input that the session ever accepted. Its inbox orders
+// Inputs knows the id and place of every input that the session ever accepted, unless that is retired. Its inbox orders
 // those that wait. The session sets the inbox's bounds and first modes, and which input is being edited.
 type Inputs struct {
 	inbox.Inbox
 	byID map[string]*Input
+	// modes has the word of each queue's last mode entry.
+	modes [2]string
 
 	// whole lists the inputs whose content is in memory. Spare is about how much
 	// of that no queue or conversation needs any more: see [State.Forget].
@@ -37,11 +39,9 @@ func (s *Inputs) Waiting(queues ...inbox.Queue) (waiting []string) {
 	return waiting
 }
 
-// SetMode takes the words of a mode entry. It does nothing for an empty mode.
-func (s *Inputs) SetMode(queue, mode string) {
-	if mode != "" {
-		s.TakeAll[inbox.Behavior(queue).Queue()] = mode == "all"
-	}
+// SetMode gives a queue the mode that is wanted, or else the one that is stored, or else the usual one.
+func (s *Inputs) SetMode(q inbox.Queue, wanted, usual string) {
+	s.TakeAll[q] = cmp.Or(wanted, s.modes[q], usual) == "all"
 }
 
 func (s *Inputs) apply(e *transcript.Entry, sessionID string) {
@@ -70,6 +70,7 @@ func (s *Inputs) applyOp(op *transcript.Op) {
 			in.Behavior = inbox.Behavior(op.Behavior)
 			in.Place = Place(op.State)
 			if op.Text != nil {
+				in.digest = in.firstDigest()
 				in.setContent(content, &op.Origin)
 			}
 			s.Change(in.Item(), op.Before)
@@ -82,7 +83,10 @@ func (s *Inputs) applyOp(op *transcript.Op) {
 			s.spare += maxSpare
 		}
 	case transcript.OpMode:
-		s.SetMode(op.Queue, op.Mode)
+		if q := inbox.Behavior(op.Queue).Queue(); op.Mode != "" {
+			s.modes[q] = op.Mode
+			s.SetMode(q, op.Mode, "")
+		}
 	}
 }
 
@@ -108,7 +112,6 @@ func (s *Inputs) add(id string, place Place, content Content, origin *transcript
 	}
 	in := &Input{ID: id, Place: place, Behavior: inbox.Behavior(origin.Behavior), Source: origin.Source, Meta: origin.Meta}
 	in.setContent(content, origin)
-	in.digest = in.Typed.digest()
 	if origin.Fingerprint != "" {
 		in.digest = Content{Text: origin.Fingerprint}.digest()
 	}
@@ -159,8 +162,21 @@ func (s *State) Forget() {
 	if inputs.spare < maxSpare {
 		return
 	}
+	needed := s.neededInputs()
+	inputs.spare = 0
+	inputs.whole = slices.DeleteFunc(inputs.whole, func(id string) bool {
+		in := inputs.byID[id]
+		if needed[id] {
+			return false
+		}
+		inputs.byID[id] = &Input{ID: id, Place: in.Place, Behavior: in.Behavior, Forgotten: true, Answered: in.Answered, digest: in.firstDigest()}
+		return true
+	})
+}
+
+func (s *State) neededInputs() map[string]bool {
 	needed := map[string]bool{}
-	for _, id := range s.Conversation.Unanswered() {
+	for _, id := range slices.Concat(s.Inputs.Waiting(), s.Conversation.Unanswered()) {
 		needed[id] = true
 	}
 	for _, item := range s.Conversation.Items() {
@@ -171,15 +187,7 @@ func (s *State) Forget() {
 			needed[id] = true
 		}
 	}
-	inputs.spare = 0
-	inputs.whole = slices.DeleteFunc(inputs.whole, func(id string) bool {
-		in := inputs.byID[id]
-		if needed[id] || in.Place == Queued {
-			return false
-		}
-		inputs.byID[id] = &Input{ID: id, Place: in.Place, Behavior: in.Behavior, Forgotten: true, Answered: in.Answered, digest: in.digest}
-		return true
-	})
+	return needed
 }
 
 // FoldInputs returns what some entries of a session say of its inputs. It needs no sound conversation.

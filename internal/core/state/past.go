@@ -11,11 +11,17 @@ import (
 
 // This file is for those who read a session's past without opening it.
 
+// OfBranch returns the state of the branch that ends at leaf, without the parts that count every branch.
+func OfBranch(leaf *transcript.Entry) *State {
+	s := &State{}
+	s.Conversation.AddBranch(leaf, s.applyToBranch)
+	return s
+}
+
 // Fork returns the records of a new session whose conversation is the one that ends at leaf, and then
 // more: see [transcript.Copy]. The new session has no open call, and a notice for each job.
 func Fork(header *transcript.Header, leaf *transcript.Entry, more ...transcript.Body) ([][]byte, error) {
-	var s State
-	s.Conversation.AddBranch(leaf, s.applyToBranch)
+	s := OfBranch(leaf)
 	closing := transcript.Messages(s.TurnResults(nil))
 	for _, job := range s.Calls.Select(calls.Call.IsJob) {
 		c := s.Calls.Get(job.ID)

@@ -28,6 +28,10 @@ type State struct {
 	Calls        Calls
 	// Deferred are the notes that wait for the turn's end, so that none parts a call from its result.
 	Deferred []Note
+	// Folder is the last that the model was told the session has moved to, or "".
+	Folder string
+	// HasBaseline says that there is a [transcript.Baseline] since the last reset.
+	HasBaseline bool
 
 	// These count the entries of every branch.
 	Inputs   Inputs
@@ -35,10 +39,15 @@ type State struct {
 	Children Children
 	// Task matters only in a sub-agent.
 	Task transcript.Task
+	// Scope counts under any session's id, since a copy stays narrowed.
+	Scope transcript.Scope
 }
 
 // Load folds a whole file into an empty state.
 func (s *State) Load(file *transcript.File) {
+	if file.Header != nil {
+		s.ID = file.Header.ID
+	}
 	s.Conversation.AddBranch(file.Leaf(), s.applyToBranch)
 	for _, e := range file.Entries {
 		s.applyToSession(e)
@@ -57,6 +66,7 @@ func (s *State) applyToSession(e *transcript.Entry) {
 	s.Inputs.apply(e, s.ID)
 	s.Calls.remember(e, s.ID)
 	s.Task.Add(e, s.ID)
+	s.Scope = *cmp.Or(transcript.ScopeIn(e), &s.Scope)
 	if op, ok := e.Body.(*transcript.Op); ok && op.SessionID == s.ID {
 		s.Children.apply(op, &s.Calls)
 	}
@@ -67,12 +77,26 @@ func (s *State) applyToBranch(e *transcript.Entry) {
 	s.Calls.apply(e, s.ID, &s.Conversation)
 	switch op, _ := e.Body.(*transcript.Op); {
 	case op == nil:
-	case op.Kind == transcript.OpFlush, op.Kind == transcript.OpReset:
+		s.noteMove(e.Body)
+		_, isBaseline := e.Body.(*transcript.Baseline)
+		s.HasBaseline = s.HasBaseline || isBaseline
+	case op.Kind == transcript.OpReset:
+		s.Deferred = nil
+		s.Folder = ""
+		s.HasBaseline = false
+	case op.Kind == transcript.OpFlush:
 		s.Deferred = nil
 	case op.Kind == transcript.OpHold:
 		if note, err := ParseNote(op.Entry); err == nil {
 			s.Deferred = append(s.Deferred, note)
+			s.noteMove(note.Body.Body)
 		}
+	}
+}
+
+func (s *State) noteMove(body transcript.Body) {
+	if note, ok := body.(*transcript.Note); ok {
+		s.Folder = cmp.Or(note.MovedTo, s.Folder)
 	}
 }
 

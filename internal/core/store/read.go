@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
@@ -51,17 +50,64 @@ func (s *Store) FindLines(ctx context.Context, items []transcript.Item) (found b
 
 // Input returns the input with this id, or nil. If it is forgotten and the journal fails, it comes as it is, with the error.
 func (s *Store) Input(ctx context.Context, id string) (*state.Input, error) {
+	if err := s.RecallInput(ctx, id); err != nil {
+		return nil, err
+	}
 	in := Read(s, func(s *state.State) *state.Input { return s.Inputs.Get(id) })
 	if in == nil || !in.Forgotten {
 		return in, nil
 	}
-	var stored *state.Inputs
+	recalled, err := s.readAbout(ctx, id)
+	if err != nil {
+		return in, err
+	}
+	if recalled.Input() == nil {
+		return in, fmt.Errorf("%w: cannot read input %q from it: it is missing", refusal.ErrStorage, id)
+	}
+	return recalled.Input(), nil
+}
+
+// RecallInput comes before the state is asked for an input by an id from outside, which may be retired.
+func (s *Store) RecallInput(ctx context.Context, id string) error {
+	known := func(s *state.State) bool { return s.Inputs.Get(id) != nil }
+	return s.recall(ctx, id, known, s.State.Inputs.Recall)
+}
+
+// RecallAnswers is [Store.RecallInput] for the answers that a call has had.
+func (s *Store) RecallAnswers(ctx context.Context, callID string) error {
+	known := func(s *state.State) bool { return s.Calls.Ordinal(callID) > 0 }
+	return s.recall(ctx, callID, known, s.State.Calls.Recall)
+}
+
+// MayBeRetired reports whether an input or a call that the state does not know may have had this id.
+func (s *Store) MayBeRetired(ctx context.Context, id string) bool {
+	return s.keeper.MayBeRetired(ctx, id)
+}
+
+// recall reads the journal only for an id that was probably retired.
+func (s *Store) recall(ctx context.Context, id string, known func(*state.State) bool, restore func(*state.Recalled)) error {
+	if s.keeper == nil || Read(s, known) || !s.MayBeRetired(ctx, id) {
+		return nil
+	}
+	recalled, err := s.readAbout(ctx, id)
+	if err != nil {
+		return cmp.Or(s.CheckOpen(), s.UnlessFenced(err))
+	}
+	_, err = Do(ctx, s, func(Writer) (none struct{}, _ error) {
+		restore(recalled)
+		return none, nil
+	})
+	return err
+}
+
+func (s *Store) readAbout(ctx context.Context, id string) (recalled *state.Recalled, _ error) {
 	err := panics.Catch(s.ctx, "the journal", func() (err error) {
-		stored, err = state.FoldInputs(transcript.Mentions(ctx, s.journal.Read(ctx, journal.ReadRequest{}), jsonx.AppendString(nil, id)), s.Header.ID)
+		mentions := transcript.Mentions(ctx, s.journal.Read(ctx, journal.ReadRequest{}), jsonx.AppendString(nil, id))
+		recalled, err = state.FoldRecalled(mentions, s.Header.ID, id)
 		return err
 	})
-	if err != nil || stored.Get(id) == nil {
-		return in, fmt.Errorf("%w: cannot read input %q from it: %w", refusal.ErrStorage, id, cmp.Or(err, errors.New("it is missing")))
+	if err != nil {
+		return nil, fmt.Errorf("%w: cannot read what it has under the id %q: %w", refusal.ErrStorage, id, err)
 	}
-	return stored.Get(id), nil
+	return recalled, nil
 }

@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/midturn/midturn/internal/base/wait"
+	"github.com/midturn/midturn/internal/core/checkpoint"
 	"github.com/midturn/midturn/internal/core/refusal"
 	"github.com/midturn/midturn/internal/core/state"
 	"github.com/midturn/midturn/internal/core/transcript"
@@ -41,6 +42,7 @@ type Store struct {
 	ctx     context.Context
 	owner   Owner
 	journal journal.Journal // only to read, or nil
+	keeper  *checkpoint.Keeper
 	// Open ends once the session refuses changes.
 	Open   context.Context
 	refuse context.CancelCauseFunc
@@ -73,7 +75,7 @@ type tree struct {
 
 // New goes on from a journal that is folded into s. Its appends see the values of ctx. Once that has
 // ended, each is given up after [Patience]. A store with a parent refuses changes when that does.
-func New(ctx context.Context, from *transcript.Loaded, header *transcript.Header, s *state.State, owner Owner, parent *Store) *Store {
+func New(ctx context.Context, from *Loaded, header *transcript.Header, s *state.State, owner Owner, parent *Store) *Store {
 	if parent == nil {
 		parent = &Store{tree: &tree{}, Open: context.Background()}
 	}
@@ -84,7 +86,8 @@ func New(ctx context.Context, from *transcript.Loaded, header *transcript.Header
 		store.guard = newGuard(ctx, from.Journal, &store.stale)
 		appendTo = store.guard.append
 	}
-	store.log = transcript.NewLog(appendTo, from, header)
+	store.log = transcript.NewLog(appendTo, from.End, header, from.Preface)
+	store.keeper = checkpoint.Keep(store.ctx, from.Journal, header.ID, from.Folded)
 	return store
 }
 
@@ -145,6 +148,11 @@ func (s *Store) Close() (err error) {
 	if s.guard == nil {
 		return err
 	}
+	patience := Patience
+	if err != nil || s.Fenced() {
+		patience = 0
+	}
+	s.keeper.Close(patience)
 	return errors.Join(err, s.guard.close())
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/midturn/midturn/internal/base/wait"
+	"github.com/midturn/midturn/internal/core/checkpoint"
 	"github.com/midturn/midturn/internal/core/refusal"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/journal"
@@ -168,6 +169,9 @@ func (w Writer) write(appendAll func(bool, ...transcript.Body) ([]*transcript.En
 	for _, e := range entries {
 		s.State.Apply(e)
 		s.SignalLocked()
+		if checkpoint.Shortens(e) {
+			s.keeper.Renew()
+		}
 	}
 	err = storageError(err)
 	if s.dirty = s.log.Dirty(); !s.dirty {

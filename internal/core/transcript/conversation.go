@@ -171,6 +171,16 @@ func (c *Conversation) LastReply() *llm.Message {
 	return nil
 }
 
+// EndsInCalls reports whether the last that was said is a reply whose calls have no results.
+func (c *Conversation) EndsInCalls() bool {
+	for _, it := range slices.Backward(c.items) {
+		if it.Said() {
+			return it.Message.Role == llm.Assistant && !it.Failed() && len(it.Message.Calls()) > 0
+		}
+	}
+	return false
+}
+
 // OwesReply reports whether the conversation ends in a user message, a tool
 // result of a turn with no final one, or the notice of a job, apart from failed replies and other notes.
 func (c *Conversation) OwesReply() (owed bool) {

@@ -129,6 +129,9 @@ func (l *line) body(find func(id string) *Entry) (Body, error) {
 		if l.CustomType == customType {
 			return decodeOp(l.Data)
 		}
+		if l.CustomType == BaselineType {
+			return &Baseline{}, nil
+		}
 	case "custom_message":
 		note := l.note(l.Content.Blocks())
 		var job pijson.Job
@@ -269,7 +272,7 @@ func ParseForeign(fields []byte) (*Foreign, error) {
 		return nil, err
 	}
 	switch body.(type) {
-	case nil, *Note, *Rename, *Expense:
+	case nil, *Note, *Rename, *Expense, *Baseline:
 		if l.Type != "session" && l.CustomType != pijson.JobType {
 			compact := jsonx.Raw(slices.Clone(fields))
 			err := compact.Compact(jsonx.Options)

@@ -8,6 +8,7 @@
 package transcript
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/midturn/midturn/internal/base/asks"
@@ -168,6 +169,12 @@ type ThinkingChange struct{ Level llm.Thinking }
 // Rename sets the session's display name.
 type Rename struct{ Name string }
 
+// Baseline is the state of a checkout before the session's first command. Whoever needs that decodes the entry's line.
+type Baseline struct{}
+
+// BaselineType is the customType of that entry.
+const BaselineType = "midturn.baseline"
+
 // Op is a change to midturn's own state.
 type Op struct {
 	V         int    `json:"v"`
@@ -297,6 +304,14 @@ type Foreign struct {
 	Body Body
 }
 
+// BodyTypes lists what an entry's Body may be.
+func BodyTypes() []reflect.Type {
+	return []reflect.Type{
+		reflect.TypeFor[*Message](), reflect.TypeFor[*Note](), reflect.TypeFor[*Compaction](), reflect.TypeFor[*Expense](), reflect.TypeFor[*ContextEdit](),
+		reflect.TypeFor[*ModelChange](), reflect.TypeFor[*ThinkingChange](), reflect.TypeFor[*Rename](), reflect.TypeFor[*Baseline](), reflect.TypeFor[*Op](),
+	}
+}
+
 func (*Message) isBody()        {}
 func (*Note) isBody()           {}
 func (*Compaction) isBody()     {}
@@ -305,5 +320,6 @@ func (*ContextEdit) isBody()    {}
 func (*ModelChange) isBody()    {}
 func (*ThinkingChange) isBody() {}
 func (*Rename) isBody()         {}
+func (*Baseline) isBody()       {}
 func (*Op) isBody()             {}
 func (*Foreign) isBody()        {}

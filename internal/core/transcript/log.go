@@ -43,17 +43,12 @@ type Log struct {
 	synced  bool
 }
 
-// NewLog goes on from a journal that has this header. If it is
-// empty, the header is written with the first entry.
+// NewLog goes on from the end of a journal that has this header. If it is empty, the
+// header is written with the first entry. The preface comes ahead of the next entry.
 //
-// A log's entries, and from now on the journal's, have no Parent, so that what a
-// compaction drops can leave memory.
-func NewLog(appendTo func(journal.AppendRequest) error, from *Loaded, header *Header) *Log {
-	f := from.File
-	for _, e := range f.Entries {
-		e.Parent = nil
-	}
-	return &Log{append: appendTo, header: header, headed: f.Header != nil, records: f.records, leaf: f.Leaf(), synced: f.Header == nil, preface: from.Preface}
+// A log's entries have no Parent, so that what a compaction drops can leave memory.
+func NewLog(appendTo func(journal.AppendRequest) error, from End, header *Header, preface []Body) *Log {
+	return &Log{append: appendTo, header: header, headed: from.Header != nil, records: from.Records, leaf: from.Leaf, synced: from.Header == nil, preface: preface}
 }
 
 // Empty reports whether there is no entry yet.
@@ -97,10 +92,7 @@ func (l *Log) Keep(sync bool, bodies ...Body) ([]*Entry, error) {
 
 func (l *Log) next(body Body) *Entry {
 	// 64 random bits need no check against the ids in the file.
-	e := &Entry{ID: fmt.Sprintf("%016x", rand.Uint64()), Parent: l.leaf, Index: 1, Body: body}
-	if l.leaf != nil {
-		e.Index = l.leaf.Index + 1
-	}
+	e := &Entry{ID: fmt.Sprintf("%016x", rand.Uint64()), Parent: l.leaf, Index: l.leaf.nextIndex(), Body: body}
 	if l.header.isLinear() {
 		e.ID = linearID(e.Index)
 	}

@@ -23,14 +23,82 @@ type File struct {
 	keepRaw bool
 	byID    map[string]*Entry // of the first indexed entries
 	indexed int
+	// before is the last entry ahead of those that [ReadOn] has read, and missed says that one of these refers to an entry that it lacks.
+	before *Entry
+	missed bool
+}
+
+// End is where a journal's records end: all that it takes to append to them, or to read on.
+type End struct {
+	// Header is nil if the journal is empty.
+	Header  *Header
+	Records int
+	// Leaf has only the id and index of the last entry, or is nil.
+	Leaf *Entry
+}
+
+// End returns the file's.
+func (f *File) End() End {
+	end := End{Header: f.Header, Records: f.records}
+	if leaf := f.Leaf(); leaf != nil {
+		end.Leaf = &Entry{ID: leaf.ID, Index: leaf.Index}
+	}
+	return end
 }
 
 // Read decodes the records of a journal. With keepRaw, each entry keeps its line.
 func Read(records iter.Seq2[[]byte, error], keepRaw bool) (*File, error) {
 	f := &File{keepRaw: keepRaw}
+	if err := f.read(records); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// ErrNeedsEarlier says that some entries cannot be folded without all that came before them.
+var ErrNeedsEarlier = errors.New("an entry goes back into the history")
+
+// ReadOn decodes the records that follow an end, at which the conversation has these items. It fails with [ErrNeedsEarlier]
+// unless they only go on with that conversation, as all of midturn's own do. So they can be folded one by one.
+func ReadOn(records iter.Seq2[[]byte, error], from End, items []Item) (*File, error) {
+	f := &File{Header: from.Header, records: from.Records, before: from.Leaf, byID: make(map[string]*Entry, len(items))}
+	for _, it := range items {
+		f.byID[it.Entry.ID] = it.Entry
+		if it.Entry.Index == from.Leaf.Index { // an edit finds its target by identity
+			f.before = it.Entry
+		}
+	}
+	if err := f.read(records); err != nil {
+		return nil, err
+	}
+	last := f.before
+	for _, e := range f.Entries {
+		if f.missed || !e.goesOnFrom(last) {
+			return nil, ErrNeedsEarlier
+		}
+		last = e
+	}
+	return f, nil
+}
+
+func (e *Entry) goesOnFrom(last *Entry) bool {
+	switch body := e.Body.(type) {
+	case *Op:
+		if body.Kind == OpReset && e.Parent == nil {
+			return true
+		}
+	case *ContextEdit:
+		if body.Content == nil { // a later edit may bring the message back
+			return false
+		}
+	}
+	return e.Parent == last
+}
+
+func (f *File) read(records iter.Seq2[[]byte, error]) error {
 	for p, err := range parseAhead(records) {
 		if err != nil {
-			return nil, err
+			return err
 		}
 		record := p.record
 		f.records++
@@ -47,10 +115,10 @@ func Read(records iter.Seq2[[]byte, error], keepRaw bool) (*File, error) {
 			}
 		}
 		if err != nil {
-			return nil, fmt.Errorf("line %d: %w", f.records, err)
+			return fmt.Errorf("line %d: %w", f.records, err)
 		}
 	}
-	return f, nil
+	return nil
 }
 
 // ReadFile decodes a session that another program may be writing, each entry with its line.
@@ -104,7 +172,7 @@ func (f *File) add(p *parsed) (err error) {
 		return p.err
 	}
 	l := &p.line
-	e := &Entry{ID: l.ID, Index: len(f.Entries) + 1, isMessage: l.Type == "message"}
+	e := &Entry{ID: l.ID, Index: f.Leaf().nextIndex(), isMessage: l.Type == "message"}
 	switch {
 	case f.Header.isLinear():
 		e.ID, e.Parent, l.FirstKeptEntryID = linearID(e.Index), f.Leaf(), linearID(l.FirstKeptEntryIndex)
@@ -127,7 +195,7 @@ func (f *File) add(p *parsed) (err error) {
 // Leaf returns the last entry, or nil.
 func (f *File) Leaf() *Entry {
 	if len(f.Entries) == 0 {
-		return nil
+		return f.before
 	}
 	return f.Entries[len(f.Entries)-1]
 }
@@ -143,7 +211,16 @@ func (f *File) Find(id string) *Entry {
 	for ; f.indexed < len(f.Entries); f.indexed++ {
 		f.byID[f.Entries[f.indexed].ID] = f.Entries[f.indexed]
 	}
+	f.missed = f.missed || f.byID[id] == nil
 	return f.byID[id]
+}
+
+// nextIndex returns that of the entry after e, which may be nil.
+func (e *Entry) nextIndex() int {
+	if e == nil {
+		return 1
+	}
+	return e.Index + 1
 }
 
 // Branch returns the entries from a root to e, which may be nil.

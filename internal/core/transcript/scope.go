@@ -19,11 +19,19 @@ type Scope struct {
 // Scope returns the last that the file holds, on any branch and under any id, since a copy stays narrowed.
 func (f *File) Scope() Scope {
 	for _, e := range slices.Backward(f.Entries) {
-		if op, ok := e.Body.(*Op); ok && op.Kind == OpScope && op.Scope != nil {
-			return *op.Scope
+		if scope := ScopeIn(e); scope != nil {
+			return *scope
 		}
 	}
 	return Scope{}
+}
+
+// ScopeIn returns the scope that an entry sets, or nil.
+func ScopeIn(e *Entry) *Scope {
+	if op, ok := e.Body.(*Op); ok && op.Kind == OpScope {
+		return op.Scope
+	}
+	return nil
 }
 
 // Since returns the entry that brings a session from an earlier scope to this one, if they differ.

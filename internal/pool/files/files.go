@@ -19,6 +19,7 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/child"
+	"github.com/midturn/midturn/internal/base/shelf"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/pool"
 	"github.com/midturn/midturn/internal/wire"
@@ -124,6 +125,7 @@ func (s *Store) Claim(_ context.Context, id string, create bool) (*pool.Claim, e
 		if err := os.Remove(file.Path()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("%w: %w", midturn.ErrStorage, err)
 		}
+		shelf.Remove(file.Path())
 		s.heads.forget(id)
 		return s.removeChildren(id)
 	}}, nil

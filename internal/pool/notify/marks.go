@@ -38,8 +38,9 @@ func (r Rule) settles(op *transcript.Op) bool {
 type Marker struct {
 	Rule
 	SessionID string
-	// lastReply and lastStop are positions, or 0.
+	// lastReply and lastStop are positions. Until one is seen, they are that of the last record before the first Find.
 	lastReply, lastStop int
+	begun               bool
 	muted               atomic.Bool
 }
 
@@ -54,6 +55,11 @@ func (m *Marker) Mute() {
 func (m *Marker) Find(at int, records [][]byte) (marks []Mark) {
 	if m.muted.Load() {
 		return nil
+	}
+	if !m.begun {
+		m.begun = true
+		m.lastReply = max(at-1, 0)
+		m.lastStop = m.lastReply
 	}
 	for i, record := range records {
 		switch op := m.askOrStop(record); {

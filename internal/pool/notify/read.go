@@ -53,8 +53,8 @@ func read(ctx context.Context, box Outbox, rule Rule, mark Mark) (Notification, 
 		return Notification{}, err
 	}
 	n, err := readEntry(ctx, box, rule, mark)
-	if errors.Is(err, errTooLate) && mark.Since > 0 {
-		mark.Since = 0
+	for back := 64; errors.Is(err, errTooLate) && mark.Since > 0; back *= 16 { // not at once from the start of a long history
+		mark.Since = max(mark.Since-back, 0)
 		n, err = readEntry(ctx, box, rule, mark)
 	}
 	if errors.Is(err, errTooLate) {

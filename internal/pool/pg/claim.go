@@ -28,7 +28,7 @@ const (
 			AND NOT EXISTS (SELECT FROM midturn_replicas WHERE id = s.owner AND id <> $2 AND expires > now())
 		RETURNING ` + standing
 	// standing is what [sessionJournal.load] reads.
-	standing = `key, count, running, waiting, asks, stopped, error`
+	standing = `key, count, running, waiting, asks, stopped, error, checkpointed`
 )
 
 // tree is one claim of a session with its descendants, and the [pool.Lease] on them. Whatever ends it for one ends it for all.
@@ -90,7 +90,9 @@ func (s *Store) OwnerOf(ctx context.Context, id string) (owner string, known boo
 // load makes a statement that returns how the session stands.
 func (j *sessionJournal) load(ctx context.Context, statement string, args ...any) error {
 	var runError []byte
-	err := j.store.ask(ctx, j.lease, scan(statement, args, &j.key, &j.count, &j.run.Running, &j.run.Waiting, &j.run.Asks, &j.run.Stopped, &runError))
+	var checkpointed bool
+	err := j.store.ask(ctx, j.lease, scan(statement, args, &j.key, &j.count, &j.run.Running, &j.run.Waiting, &j.run.Asks, &j.run.Stopped, &runError, &checkpointed))
+	j.checkpointed.Store(checkpointed)
 	j.stored = j.count
 	j.run.Error = string(runError)
 	return err

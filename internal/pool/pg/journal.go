@@ -9,6 +9,7 @@ import (
 	"iter"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
 
@@ -29,6 +30,8 @@ type sessionJournal struct {
 	*tree
 	id  string
 	key int64
+	// checkpointed says that the database probably has a checkpoint.
+	checkpointed atomic.Bool
 
 	// appending is held through an append or a close, also while that waits.
 	appending sync.Mutex
@@ -239,12 +242,21 @@ func (j *sessionJournal) Close() error {
 
 // Read yields what the database has, and then what waits for it.
 func (j *sessionJournal) Read(ctx context.Context, _ journal.ReadRequest) iter.Seq2[[]byte, error] {
+	return j.readFrom(ctx, 0)
+}
+
+// readFrom passes over so many stored records.
+func (j *sessionJournal) readFrom(ctx context.Context, from int) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
 		j.mu.Lock()
 		stored := j.stored
 		waiting := slices.Clone(j.unstored[:j.count-j.stored])
 		j.mu.Unlock()
-		if !j.readStored(ctx, stored, yield) {
+		if from > stored {
+			yield(nil, j.lacks(stored))
+			return
+		}
+		if !j.readStored(ctx, from, stored, yield) {
 			return
 		}
 		for _, record := range waiting {
@@ -255,24 +267,24 @@ func (j *sessionJournal) Read(ctx context.Context, _ journal.ReadRequest) iter.S
 	}
 }
 
-// readStored yields the first count records, and reports whether it got to their end. It reads in
-// pages, the first of them short, since a host looks at a session's first records before it opens it.
-func (j *sessionJournal) readStored(ctx context.Context, count int, yield func([]byte, error) bool) bool {
-	for at, size := 0, 2; at < count; size = pageRows {
+// readStored yields the records from one position up to count, and reports whether it got there. It reads in
+// pages. That at the start is short, since a host looks at a session's first records before it opens it.
+func (j *sessionJournal) readStored(ctx context.Context, at, count int, yield func([]byte, error) bool) bool {
+	for at < count {
+		size := pageRows
+		if at == 0 {
+			size = 2
+		}
 		var rows []row
-		err := j.store.ask(ctx, j.lease, collect(`SELECT at, n, data FROM midturn_records WHERE key = $1 AND at >= $2 ORDER BY at LIMIT $3`,
+		err := j.store.ask(ctx, j.lease, collect(`SELECT at, n, data FROM midturn_records
+			WHERE key = $1 AND at >= (SELECT max(at) FROM midturn_records WHERE key = $1 AND at <= $2) ORDER BY at LIMIT $3`,
 			[]any{j.key, at, size}, &rows, pgx.RowToStructByPos[row]))
-		if err == nil && (len(rows) == 0 || rows[0].At != at || rows[0].N == 0) {
-			err = fmt.Errorf("the database lacks record %d of session %s: it was deleted, or must be restored from a backup", at+1, j.id)
-		}
-		if err != nil {
-			yield(nil, err)
-			return false
-		}
+		before := at
 		for _, r := range rows {
+			next := r.At
 			for line := range bytes.Lines(r.Data) {
-				if r.At > at || at == count {
-					break
+				if next++; next != at+1 || next > min(count, r.At+r.N) {
+					continue
 				}
 				at++
 				j.findLabels(line, at)
@@ -281,11 +293,19 @@ func (j *sessionJournal) readStored(ctx context.Context, count int, yield func([
 				}
 			}
 		}
+		if at == before {
+			yield(nil, cmp.Or(err, j.lacks(at)))
+			return false
+		}
 	}
 	return true
 }
 
-// findLabels takes the nth stored record. A session reads them all before it appends, so no later input passes for the first.
+func (j *sessionJournal) lacks(at int) error {
+	return fmt.Errorf("the database lacks record %d of session %s: it was deleted, or must be restored from a backup", at+1, j.id)
+}
+
+// findLabels takes the nth stored record. A session reads them all, or their checkpoint, before it appends, so no later input passes for the first.
 func (j *sessionJournal) findLabels(record []byte, nth int) {
 	j.mu.Lock()
 	defer j.mu.Unlock()

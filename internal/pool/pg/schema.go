@@ -148,6 +148,17 @@ var changes = []string{`
 		WHERE s.key = ANY (keys) AND s.key = b.key AND (b.name IS NOT NULL OR b.asks <> s.asks);
 		RETURN keys;
 	END $f$;`,
+	// Checkpoints: see checkpoint.go. Neither column is compressed, so that a part of ids can be read alone.
+	`ALTER TABLE midturn_sessions ADD checkpointed boolean NOT NULL DEFAULT false;
+	CREATE TABLE midturn_checkpoints (
+		key     bigint PRIMARY KEY REFERENCES midturn_sessions ON DELETE CASCADE,
+		records bigint NOT NULL,
+		state   bytea NOT NULL,
+		ids     bytea,
+		title   bytea,
+		name    bytea
+	);
+	ALTER TABLE midturn_checkpoints ALTER state SET STORAGE EXTERNAL, ALTER ids SET STORAGE EXTERNAL;`,
 }
 
 // schemaLock is any number, the same for all replicas.

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/midturn/midturn/internal/base/child"
+	"github.com/midturn/midturn/internal/base/shelf"
 )
 
 // rootName is the file in served/ that says whose that folder is.
@@ -76,5 +77,6 @@ func move(from, to string) error {
 	if err := os.Rename(child.Folder(from), child.Folder(to)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
+	shelf.Remove(from)
 	return os.Rename(from, to)
 }
