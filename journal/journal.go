@@ -16,12 +16,15 @@ import (
 // A session makes one append at a time, and its other changes wait for that. So a
 // Journal must not change the session. A panic counts as an error. The context of
 // an append ends if it takes more than 5 seconds while the session closes.
+//
+// Store records as bytes: a jsonb or text column changes or refuses some.
 type Journal interface {
 	// Read yields the records in order. Each is valid only until the next.
 	Read(ctx context.Context, req ReadRequest) iter.Seq2[[]byte, error]
 
 	// Append adds all of the records or, if it returns an error, none. A crash
-	// may lose records that were not synced, but only from the end.
+	// may lose records that were not synced, but only from the end. A journal that
+	// cannot know what it has stored, as when a connection breaks, wraps [ErrStale].
 	Append(ctx context.Context, req AppendRequest) error
 
 	// Close lets another writer open the journal.
