@@ -30,7 +30,9 @@
 // runs under the session's lock, so each may call back in. A method that would
 // wait for the very tool or hook whose context it is given returns [ErrDeadlock].
 // Reading the state and cancelling never wait for the journal, and a context ends
-// any wait for it. A run outlives the context of the call that started it.
+// any wait for it, after a quarter of a second at most. A run outlives the context
+// of the call that started it. A panic in a tool, handler, listener, model or
+// journal becomes an error.
 //
 // Messages, images and files that a session hands out are shared, and must not be changed.
 //

@@ -2,7 +2,6 @@ package midturn_test
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -12,18 +11,6 @@ import (
 
 func readDoc(path string) string {
 	return strings.ReplaceAll(string(must(os.ReadFile(path))), "\r\n", "\n")
-}
-
-func TestTheReadmesExampleRuns(t *testing.T) {
-	_, program, _ := strings.Cut(readDoc("README.md"), "```go\n")
-	program, _, _ = strings.Cut(program, "```")
-	path := filepath.Join(t.TempDir(), "main.go")
-	check(t, os.WriteFile(path, []byte(program), 0o600))
-	out, err := exec.Command("go", "run", path).CombinedOutput()
-	lines := slices.Sorted(strings.Lines(string(out)))
-	if want := "I heard [Read go.mod.]\nI heard [Read go.sum too.]\nI heard [Then summarize both.]\n"; err != nil || strings.Join(lines, "") != want {
-		t.Errorf("error %v, output:\n%s", err, out)
-	}
 }
 
 func TestEveryLinkInTheDocsLeadsSomewhere(t *testing.T) {

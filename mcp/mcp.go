@@ -59,6 +59,7 @@ func Connect(ctx context.Context, servers ...Server) (*Client, error) {
 
 // Extension offers the servers' tools and instructions as they are at each request. It may be given
 // to many sessions, and to a [midturn.Delegate]. A server's trouble goes to [slog.Default].
+// A long result loses its middle, and no file keeps that.
 func (c *Client) Extension() midturn.Extension {
 	return c.pool.Shared(func(trouble string) { slog.Warn("mcp: " + trouble) })
 }
