@@ -36,13 +36,10 @@ func (v View) message(m *llm.Message) *llm.Message {
 }
 
 func (v View) snapshot(s midturn.Snapshot) midturn.Snapshot {
-	shown := redact.Snapshot(s)
-	shown.Queue = redact.All(s.Queue, v.input)
-	if v.Thinking {
-		shown.Messages = redact.All(s.Messages, v.message)
-		shown.Reply = v.message(s.Reply)
+	return midturn.Snapshot{
+		State: redact.State(s.State), Messages: redact.All(s.Messages, v.message), Reply: v.message(s.Reply),
+		Calls: redact.All(s.Calls, redact.Call), Queue: redact.All(s.Queue, v.input),
 	}
-	return shown
 }
 
 func (v View) event(event midturn.Event) midturn.Event {

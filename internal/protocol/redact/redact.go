@@ -127,11 +127,6 @@ func State(s midturn.State) midturn.State {
 	}
 }
 
-// Snapshot redacts each of its parts.
-func Snapshot(s midturn.Snapshot) midturn.Snapshot {
-	return midturn.Snapshot{State: State(s.State), Messages: All(s.Messages, Message), Reply: Message(s.Reply), Calls: All(s.Calls, Call), Queue: All(s.Queue, Input)}
-}
-
 // Sent redacts the end of a wait.
 func Sent(s wire.Sent) wire.Sent {
 	r := s.Receipt
