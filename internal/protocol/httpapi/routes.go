@@ -21,39 +21,62 @@ const (
 // api translates between requests and sessions.
 type api struct{ sessions protocol.Sessions }
 
+// handler is a [Serve] that has yet to be given its sessions.
+type handler func(api, http.ResponseWriter, *http.Request) error
+
+// Chooser returns the sessions that a request may reach.
+type Chooser func(*http.Request) (protocol.Sessions, error)
+
+func always(sessions protocol.Sessions) Chooser {
+	return func(*http.Request) (protocol.Sessions, error) { return sessions, nil }
+}
+
+// serve chooses once for each request.
+func (choose Chooser) serve(handle handler) Serve {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		sessions, err := choose(r)
+		if err != nil {
+			return err
+		}
+		return handle(api{sessions}, w, r)
+	}
+}
+
 // SessionRoutes returns the routes that list sessions and talk to them.
-func SessionRoutes(sessions protocol.Sessions) []Route {
-	a := api{sessions}
+func SessionRoutes(sessions protocol.Sessions) []Route { return sessionRoutes(always(sessions)) }
+
+func sessionRoutes(choose Chooser) []Route {
+	serve := choose.serve
 	page := protocol.Commands.Find("get_messages").Fields
 	return []Route{
-		{Method: "GET", Path: SessionsPath, Query: []string{"limit", "after", "waiting", "parent", "owner", "modifiedBefore", "order"}, Serve: a.list},
-		{Method: "GET", Path: sessionPath, Serve: a.does(named(protocol.Describe))},
-		{Method: "GET", Path: sessionPath + "/state", Serve: a.does(named("get_state"))},
-		{Method: "GET", Path: sessionPath + "/messages", Query: page, Serve: a.does(named("get_messages"))},
-		{Method: "GET", Path: sessionPath + "/entries", Query: page, Serve: a.does(named("get_entries"))},
-		{Method: "GET", Path: eventsPath, Query: []string{"last"}, Serve: a.streamEvents},
+		{Method: "GET", Path: SessionsPath, Query: []string{"limit", "after", "waiting", "parent", "owner", "modifiedBefore", "order"}, Serve: serve(api.list)},
+		{Method: "GET", Path: sessionPath, Serve: serve(does(named(protocol.Describe)))},
+		{Method: "GET", Path: sessionPath + "/state", Serve: serve(does(named("get_state")))},
+		{Method: "GET", Path: sessionPath + "/messages", Query: page, Serve: serve(does(named("get_messages")))},
+		{Method: "GET", Path: sessionPath + "/entries", Query: page, Serve: serve(does(named("get_entries")))},
+		{Method: "GET", Path: eventsPath, Query: []string{"last"}, Serve: serve(api.streamEvents)},
 
-		{Method: "GET", Path: sessionPath + "/calls", Serve: a.does(named("get_calls"))},
-		{Method: "POST", Path: sessionPath + "/calls/{toolCallId}/answer", Body: true, Serve: a.does(readAnswer)},
-		{Method: "POST", Path: inputsPath, Query: []string{"wait"}, Body: true, Serve: a.sendInput},
-		{Method: "GET", Path: inputsPath, Serve: a.does(named("get_queue"))},
-		{Method: "DELETE", Path: inputsPath, Query: []string{"queue"}, Serve: a.does(named("clear_queue"))},
-		{Method: "GET", Path: inputPath, Serve: a.ifInputKnown(a.does(named("get_input")))},
-		{Method: "GET", Path: inputPath + "/answer", Serve: a.does(named(protocol.Wait))},
-		{Method: "PATCH", Path: inputPath, Body: true, Serve: a.ifInputKnown(a.does(readChange))},
-		{Method: "DELETE", Path: inputPath, Serve: a.ifInputKnown(a.does(named("remove_input")))},
+		{Method: "GET", Path: sessionPath + "/calls", Serve: serve(does(named("get_calls")))},
+		{Method: "POST", Path: sessionPath + "/calls/{toolCallId}/answer", Body: true, Serve: serve(does(readAnswer))},
+		{Method: "POST", Path: inputsPath, Query: []string{"wait"}, Body: true, Serve: serve(api.sendInput)},
+		{Method: "GET", Path: inputsPath, Serve: serve(does(named("get_queue")))},
+		{Method: "DELETE", Path: inputsPath, Query: []string{"queue"}, Serve: serve(does(named("clear_queue")))},
+		{Method: "GET", Path: inputPath, Serve: serve(ifInputKnown(does(named("get_input"))))},
+		{Method: "GET", Path: inputPath + "/answer", Serve: serve(does(named(protocol.Wait)))},
+		{Method: "PATCH", Path: inputPath, Body: true, Serve: serve(ifInputKnown(does(readChange)))},
+		{Method: "DELETE", Path: inputPath, Serve: serve(ifInputKnown(does(named("remove_input"))))},
 
-		{Method: "POST", Path: sessionPath + "/stop", Serve: a.does(readStop)},
-		{Method: "POST", Path: sessionPath + "/abort", Serve: a.does(named("abort"))},
-		{Method: "POST", Path: sessionPath + "/pause", Serve: a.does(named("pause"))},
-		{Method: "POST", Path: sessionPath + "/resume", Serve: a.does(named("resume"))},
-		{Method: "POST", Path: sessionPath + "/commands", Body: true, Serve: a.does(readCommand)},
+		{Method: "POST", Path: sessionPath + "/stop", Serve: serve(does(readStop))},
+		{Method: "POST", Path: sessionPath + "/abort", Serve: serve(does(named("abort")))},
+		{Method: "POST", Path: sessionPath + "/pause", Serve: serve(does(named("pause")))},
+		{Method: "POST", Path: sessionPath + "/resume", Serve: serve(does(named("resume")))},
+		{Method: "POST", Path: sessionPath + "/commands", Body: true, Serve: serve(does(readCommand))},
 	}
 }
 
 // does serves a route with the command that read makes of its request.
-func (a api) does(read reader) Serve {
-	return func(w http.ResponseWriter, r *http.Request) error {
+func does(read reader) handler {
+	return func(a api, w http.ResponseWriter, r *http.Request) error {
 		result, err := a.do(r, read)
 		switch {
 		case err != nil:
@@ -80,7 +103,7 @@ func (a api) sendInput(w http.ResponseWriter, r *http.Request) error {
 	case err != nil:
 		return err
 	case wait:
-		return a.does(readInput(protocol.SendAndWait))(w, r)
+		return does(readInput(protocol.SendAndWait))(a, w, r)
 	}
 	result, err := a.do(r, readInput(protocol.Send))
 	switch sent, err := protocol.As[wire.Sent](result, err); {
@@ -93,14 +116,14 @@ func (a api) sendInput(w http.ResponseWriter, r *http.Request) error {
 }
 
 // ifInputKnown refuses a path with an unknown input as not found, which no command does.
-func (a api) ifInputKnown(serve Serve) Serve {
-	return func(w http.ResponseWriter, r *http.Request) error {
+func ifInputKnown(handle handler) handler {
+	return func(a api, w http.ResponseWriter, r *http.Request) error {
 		switch found, err := protocol.As[[]midturn.Accepted](a.do(r, named("get_input"))); {
 		case err != nil:
 			return err
 		case len(found) == 0:
 			return protocol.NoSuchInput(r.PathValue("inputId"))
 		}
-		return serve(w, r)
+		return handle(a, w, r)
 	}
 }

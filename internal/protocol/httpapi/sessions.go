@@ -17,19 +17,22 @@ type partlyDeleted struct {
 	wire.Inputs
 }
 
-// Routes returns [SessionRoutes], those that make and delete sessions, and one that succeeds for as long as health does.
-func Routes(sessions protocol.Sessions, health func() error) []Route {
-	a := api{sessions}
-	return append(SessionRoutes(sessions),
-		Route{Method: "POST", Path: SessionsPath, Body: true, Serve: a.create},
-		Route{Method: "DELETE", Path: sessionPath, Serve: a.delete},
-		Route{Method: "GET", Path: HealthPath, Serve: func(w http.ResponseWriter, _ *http.Request) error {
-			if err := health(); err != nil {
-				return err
-			}
-			return Reply(w, http.StatusOK, jsonx.Raw(`{"status":"ok"}`))
-		}},
+// ChosenRoutes returns [SessionRoutes] and those that make and delete sessions, for sessions that depend on who asks.
+func ChosenRoutes(choose Chooser) []Route {
+	return append(sessionRoutes(choose),
+		Route{Method: "POST", Path: SessionsPath, Body: true, Serve: choose.serve(api.create)},
+		Route{Method: "DELETE", Path: sessionPath, Serve: choose.serve(api.delete)},
 	)
+}
+
+// Routes is [ChosenRoutes] with the same sessions for all, and a route that succeeds for as long as health does.
+func Routes(sessions protocol.Sessions, health func() error) []Route {
+	return append(ChosenRoutes(always(sessions)), Route{Method: "GET", Path: HealthPath, Serve: func(w http.ResponseWriter, _ *http.Request) error {
+		if err := health(); err != nil {
+			return err
+		}
+		return Reply(w, http.StatusOK, jsonx.Raw(`{"status":"ok"}`))
+	}})
 }
 
 func (a api) create(w http.ResponseWriter, r *http.Request) error {

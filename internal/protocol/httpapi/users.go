@@ -7,28 +7,8 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/midturn/midturn/internal/protocol"
 	"github.com/midturn/midturn/internal/wire"
 )
-
-// Chooser returns the sessions that a request may reach.
-type Chooser func(*http.Request) (protocol.Sessions, error)
-
-// ChosenRoutes is [Routes] for sessions that depend on who asks. It has no health to report.
-func ChosenRoutes(choose Chooser) []Route {
-	healthy := func() error { return nil }
-	routes := Routes(nil, healthy)
-	for i := range routes {
-		routes[i].Serve = func(w http.ResponseWriter, r *http.Request) error {
-			sessions, err := choose(r)
-			if err != nil {
-				return err
-			}
-			return Routes(sessions, healthy)[i].Serve(w, r)
-		}
-	}
-	return routes
-}
 
 // forUsers says of each route whether end users have it. They lack any that is not here.
 var forUsers = map[string]bool{
