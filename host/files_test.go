@@ -36,6 +36,7 @@ func beforeFiles(r *rig) {
 		answer := httptest.NewRecorder()
 		r.PeerHandler().ServeHTTP(answer, req)
 		maps.Copy(w.Header(), answer.Header())
+		w.Header().Del("Midturn-User") // which came with the same release
 		w.WriteHeader(answer.Code)
 		_, _ = w.Write(bytes.ReplaceAll(answer.Body.Bytes(), []byte("filez"), []byte("files")))
 	}

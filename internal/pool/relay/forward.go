@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -41,15 +40,15 @@ func (p peer) Do(ctx context.Context, id string, r protocol.Request) (protocol.R
 		req.header.Set(httpapi.CreateHeader, "1")
 	}
 	resp, err := p.call(ctx, req)
-	older := r.Values && !resp.values
+	noValues := r.Values && !resp.values
 	switch code := wire.CodeOf(err); {
 	case err == nil:
 		return protocol.Remote{Data: resp.body, IsValue: resp.values}, nil
-	case older && code == wire.Invalid && slices.Contains([]string{protocol.State, protocol.History, protocol.Usage}, r.Type):
+	case noValues && code == wire.Invalid && slices.Contains([]string{protocol.State, protocol.History, protocol.Usage}, r.Type):
 		return nil, errOlder
-	case code == wire.Invalid && knowsNoFiles(r.Command, err):
+	case code == wire.Invalid && resp.older && carriesFiles(r.Command):
 		return nil, errKnowsNoFiles
-	case older && code == wire.NotFound && r.Create:
+	case noValues && code == wire.NotFound && r.Create:
 		r.Create = false
 		if _, _, err = p.Create(ctx, wire.Creation{ID: id}); err == nil {
 			return p.Do(ctx, id, r)
@@ -61,9 +60,10 @@ func (p peer) Do(ctx context.Context, id string, r protocol.Request) (protocol.R
 // errKnowsNoFiles lasts only until the session has moved on, so its code has a client try again.
 var errKnowsNoFiles = wire.Refusef(wire.TooManySessions, "the session is on a replica of an older release, which takes no files: try again once that is upgraded")
 
-// knowsNoFiles recognizes the refusals of such a release, which have no code of their own.
-func knowsNoFiles(c *wire.Command, refusal error) bool {
-	return strings.HasPrefix(refusal.Error(), `there is no field "files"`) || strings.Contains(refusal.Error(), c.Type+httpapi.WithFiles)
+// carriesFiles reports whether a command's request names files, which such a release refuses before all else.
+func carriesFiles(c *wire.Command) bool {
+	isInput := c.Type == protocol.Send || c.Type == protocol.SendAndWait // whose body leaves an empty list out
+	return c.Files != nil && (len(*c.Files) > 0 || !isInput)
 }
 
 // route returns the request that carries a command.

@@ -44,6 +44,8 @@ type response struct {
 	status int
 	// values says that it has Go values, as the request asked.
 	values bool
+	// older says that the replica's release knows neither users nor files.
+	older bool
 	// body is set once all of lines has been read.
 	body  wire.Shared
 	lines *bufio.Reader
@@ -74,7 +76,8 @@ func (p peer) open(ctx context.Context, req request) (response, error) {
 		cancel()
 	}}
 	isReplica := raw.Header.Get(secretHeader) != ""
-	if isReplica && p.user != nil && raw.Header.Get(userHeader) == "" {
+	resp.older = isReplica && raw.Header.Get(userHeader) == ""
+	if resp.older && p.user != nil {
 		resp.end()
 		return response{}, errKnowsNoUsers
 	}

@@ -13,7 +13,7 @@ const (
 	// userPath takes the place of [PeerPath] in an end user's request. A header alone
 	// would not do: an older replica would ignore it, and serve any session whole.
 	userPath = PeerPath + "users/"
-	// userHeader says who that is. In a response it says that the replica knows of users.
+	// userHeader says who that is. In a response it says that the replica knows of users, and so of files.
 	userHeader = "Midturn-User"
 )
 
