@@ -58,6 +58,8 @@ type Description struct {
 	Meta json.RawMessage
 	// Running is true during a run, and Waiting if only the answer to an ask can move that on.
 	Running, Waiting bool
+	// Asks says that a call of its own or of a sub-agent has an open ask, whatever else goes on.
+	Asks bool
 	// Stopped says why the last run stopped, unless another has begun. Error is what a failed one said.
 	Stopped  midturn.Reason
 	Error    string
@@ -66,6 +68,8 @@ type Description struct {
 	Owner string
 	// Title is how the first input begins, as it was typed: one line of up to 100 characters.
 	Title string
+	// Name is the session's display name, or empty.
+	Name string
 }
 
 // List describes sessions, and opens none but for a [Page.Parent]. Next is the After of the next page, or empty on the last.
@@ -77,7 +81,10 @@ func (h *Host) List(ctx context.Context, page Page) (sessions []Description, nex
 	asked := wire.Page{After: page.After, Limit: page.Limit, Waiting: page.Waiting, Parent: page.Parent, Owner: page.Owner, ModifiedBefore: page.ModifiedBefore}
 	listing, err := within(ctx, false, func() (wire.Listing, error) { return h.sessions.List(ctx, asked) })
 	for _, d := range listing.Sessions {
-		sessions = append(sessions, Description{d.ID, d.Parent, d.Cwd, json.RawMessage(d.Meta), d.Running, d.Waiting, d.Stopped, d.Error, d.Modified, d.Owner, d.Title})
+		sessions = append(sessions, Description{
+			ID: d.ID, Parent: d.Parent, Dir: d.Cwd, Meta: json.RawMessage(d.Meta), Running: d.Running, Waiting: d.Waiting, Asks: d.Asks,
+			Stopped: d.Stopped, Error: d.Error, Modified: d.Modified, Owner: d.Owner, Title: d.Title, Name: d.Name,
+		})
 	}
 	return sessions, listing.Next, err
 }
