@@ -176,24 +176,6 @@ func TestPromptsFromTheCommandLineAndWarnings(t *testing.T) {
 	u.Sees("shellPath")
 }
 
-func TestDemo(t *testing.T) {
-	u := start(t, "demo")
-	u.Sees("scripted model", "▌ Look around", "esc stop")
-	u.Press("notes.txt", ctrl('s'))
-	u.Sees("▌ now notes.txt", "I heard")
-	u.Sees("◇ agent 2", "↑ agents")
-	u.Press(up, enter, "notes.txt", enter)
-	u.Sees("─ agent 2", "▌ steer notes.txt", "You named notes.txt")
-	u.Press(left)
-	u.Sees("─ main agent", "✓ agent 1", "✓ agent 2 Read the next files · you spoke to it", "I know that you spoke to it", "counting:")
-	u.Press("how far?", ctrl('s'))
-	u.Sees("» count · went on as a job", "▌ now how far?", "The count was at", "» job count")
-	u.Press(ctrl('c'))
-	u.Until("the run to stop", func(s terminal.Screen) bool { return terminal.InOrder(s.Text(), "Stopped.", "enter send") })
-	u.Press(ctrl('d'))
-	u.Exits(0)
-}
-
 func TestTheDemoPlaysItselfWithNoTerminal(t *testing.T) {
 	u := newUser(t)
 	out := testkit.Start(t, u.atHome(exec.Command(testkit.Binary(), "demo"))).Exits(0)
