@@ -28,18 +28,22 @@ func copyAnswer(u *ui) {
 		u.problem = "there is no reply to copy"
 		return
 	}
+	copyText(u, text.Size(len(answer)), answer)
+}
+
+// copyText tells the user how far content has come, and calls it what. With no program to take it, the terminal is asked.
+func copyText(u *ui, what, content string) {
 	u.session.do(func(ctx context.Context, s link) result {
 		s.ticket.Done()
-		places, failures := copyWithPrograms(ctx, answer)
-		size := text.Size(len(answer))
+		places, failures := copyWithPrograms(ctx, content)
 		if len(places) > 0 {
-			return result{note: "Copied " + size + " " + strings.Join(places, ", and ") + "."}
+			return result{note: "Copied " + what + " " + strings.Join(places, ", and ") + "."}
 		}
-		note := strings.Join(append(failures, "Asked the terminal to copy "+size+"."), " ")
+		note := strings.Join(append(failures, "Asked the terminal to copy "+what+"."), " ")
 		if term := os.Getenv("TERM"); strings.HasPrefix(term, "tmux") || strings.HasPrefix(term, "screen") { // as around ssh
 			note += " tmux ignores that unless it has `set -g set-clipboard on`."
 		}
-		return result{note: note, then: func() { u.run(tea.SetClipboard(answer)) }}
+		return result{note: note, then: func() { u.run(tea.SetClipboard(content)) }}
 	})
 }
 

@@ -94,22 +94,11 @@ func (m *signingIn) press(k key) bool {
 		}
 		m.pasted = editor.Editor{}
 	case k.name == "ctrl+y" && m.page != nil:
-		m.copyAddress()
+		copyText(m.ui, "the address", m.page.Address)
 	default:
 		k.edit(&m.pasted)
 	}
 	return true
-}
-
-func (m *signingIn) copyAddress() {
-	address := m.page.Address
-	m.ui.session.do(func(ctx context.Context, s link) result {
-		s.ticket.Done()
-		if places, _ := copyWithPrograms(ctx, address); len(places) > 0 { // else the terminal is left
-			return result{note: "Copied the address " + strings.Join(places, ", and ") + "."}
-		}
-		return result{note: "Asked the terminal to copy the address.", then: func() { m.ui.run(tea.SetClipboard(address)) }}
-	})
 }
 
 func (m *signingIn) hints(time.Time) []hint {

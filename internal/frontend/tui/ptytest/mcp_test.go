@@ -68,7 +68,9 @@ func TestSigningInAndOut(t *testing.T) {
 	u.write("../.midturn/mcp.json", `{"mcpServers": {"tracker": `+guardedServer(t)+`}}`)
 	browser := u.write("../browser", "#!/bin/sh\necho \"$1\" >~/opened\n")
 	testkit.Must(t, os.Chmod(browser, 0o700))
-	u.env = append(u.env, "BROWSER="+browser)
+	u.clipboardProgram("xclip", "exit 1")
+	u.clipboardProgram("xsel", "exit 1")
+	u.env = append(u.env, "BROWSER="+browser, "DISPLAY=:none", overSSH)
 	u.start()
 
 	back := u.beginSignIn()
@@ -89,7 +91,7 @@ func TestSigningInAndOut(t *testing.T) {
 	u.beginSignIn()
 	u.Sees("ctrl+y copy")
 	u.Press(ctrl('y'))
-	u.Sees("Asked the terminal to copy the address.")
+	u.Sees("xclip failed", "Asked the terminal to copy the address.")
 	u.Press(esc)
 	u.idle()
 
