@@ -135,8 +135,16 @@ func isDropped(pasted string) bool {
 	return filepath.IsAbs(name) && isAttachable(name) && !strings.Contains(name, "\n")
 }
 
+// unquote reads a path as a terminal writes one for a shell.
 func unquote(name string) string {
-	name = strings.ReplaceAll(strings.Trim(strings.TrimSpace(name), `'"`), `\ `, " ")
+	name = strings.ReplaceAll(strings.Trim(strings.TrimSpace(name), `'"`), `'\''`, "'")
+	escaped := " !\"#$&'()*,;<=>?[]^`{|}~"
+	if runtime.GOOS == "windows" { // where a backslash parts folders
+		escaped = " "
+	}
+	for _, r := range escaped {
+		name = strings.ReplaceAll(name, `\`+string(r), string(r))
+	}
 	if u, err := url.Parse(name); err == nil && u.Scheme == "file" {
 		return u.Path
 	}
