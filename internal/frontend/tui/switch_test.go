@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -74,6 +75,16 @@ func TestASwitchInASecondSessionShowsItsSuccessor(t *testing.T) {
 		enter(m, "/new", "hello")
 		if shown := m.ui.session.link; shown.root.Workspace != second.Workspace || len(first.Queue()) > 0 {
 			t.Errorf("the first session has got %v", first.Queue())
+		}
+	})
+}
+
+func TestAReloadReadsTheTerminalsOwnSettings(t *testing.T) {
+	atAnApproval(t, func(t *testing.T, m *model) {
+		testkit.WriteFile(t, filepath.Join(m.ui.session.workspace.AgentDir, "settings.json"), `{"muteNotifications": true, "hideThinkingBlock": true}`)
+		enter(m, "/reload")
+		if u := m.ui; !u.muted || !u.session.log.HideThinking {
+			t.Errorf("muted is %v, and thinking hidden %v; the problem is %q", u.muted, u.session.log.HideThinking, u.problem)
 		}
 	})
 }

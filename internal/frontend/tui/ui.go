@@ -151,6 +151,8 @@ func (u *ui) show(first news) {
 	old := u.session
 	old.close()
 	if next, last := first.feed.link.root, old.link.root; next.ID == last.ID && next.Workspace != last.Workspace { // after a reload
+		u.muted = next.Workspace.Settings.MuteNotifications
+		old.log.HideThinking = next.Workspace.Settings.HideThinkingBlock
 		old.log.Reopened(first.snapshot.Messages)
 		u.session = newSession(first.feed, u.actions, old.log)
 	} else {
