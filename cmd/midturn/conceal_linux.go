@@ -1,7 +1,6 @@
 package main
 
 import (
-	"slices"
 	"strings"
 	"unsafe"
 )
@@ -12,15 +11,16 @@ func concealSecrets(original []string) (args []string) {
 	for _, arg := range original {
 		args = append(args, strings.Clone(arg))
 	}
-	secret := []string{"--api-key", "--database", "--notify-url"}
 	for i, arg := range args {
 		flag, _, hasValue := strings.Cut(arg, "=")
-		switch {
-		case !slices.Contains(secret, flag):
-		case hasValue:
-			blank(original[i][len(flag)+1:])
-		case i+1 < len(args):
-			blank(original[i+1])
+		var value string
+		if hasValue {
+			value = original[i][len(flag)+1:]
+		} else if i+1 < len(args) {
+			value = original[i+1]
+		}
+		if name, isFlag := strings.CutPrefix(flag, "--"); isFlag && holdsSecret(name, value) {
+			blank(value)
 		}
 	}
 	return args
