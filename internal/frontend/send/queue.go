@@ -38,7 +38,7 @@ func readQueues(ctx context.Context, s client.Session) (tree queues, err error) 
 		return tree, err
 	}
 	children, err := s.Children(ctx)
-	if err != nil && wire.CodeOf(err) != wire.Invalid { // a server that does not know the command has no children
+	if err != nil {
 		return tree, err
 	}
 	for _, c := range children {
