@@ -64,7 +64,7 @@ func (a *ask) caption(width int, body []string) (caption string, opens bool) {
 		caption = "$ " + firstLine(subject)
 	case err == nil && kind == tools.PathSubject:
 		name := a.Call.Name + " "
-		caption = name + keepEnd(firstLine(subject), width-len(name))
+		caption = name + text.CutStart(firstLine(subject), width-len(name))
 		return text.Bold.Paint(caption), opening == caption
 	default:
 		caption = chat.Action(a.Call)
@@ -79,14 +79,6 @@ func firstLine(s string) string {
 		line += " …"
 	}
 	return line
-}
-
-// keepEnd cuts a path at its start, since its end names the file.
-func keepEnd(path string, width int) string {
-	if excess := text.Width(path) - width; excess > 0 {
-		return ansi.TruncateLeft(path, excess+2, "…") // a wide character at the cut may stay
-	}
-	return path
 }
 
 // height is that of the ask in view, or zero.

@@ -10,8 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/charmbracelet/x/ansi"
-
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
 	"github.com/midturn/midturn/internal/wire"
@@ -72,10 +70,7 @@ func sessionChoice(dir string, s sessionfiles.Listed) choice {
 		place := text.Line(shortPath(dir, s.Dir))
 		c.hidden = strings.ToLower(place) + "\n"
 		c.verb = "go on in this folder"
-		if excess := text.Width(place) - placeWidth; excess > 0 { // its end tells it from the others
-			place = ansi.TruncateLeft(place, excess+1, "…")
-		}
-		facts = append(facts, "in "+place)
+		facts = append(facts, "in "+text.CutStart(place, placeWidth))
 	}
 	if s.Asks > 0 {
 		facts = append(facts, text.Count(s.Asks, "ask"))

@@ -55,6 +55,18 @@ func Width(row string) int { return ansi.StringWidth(row) }
 // Cut shortens a row to width, with an ellipsis if anything is left out.
 func Cut(row string, width int) string { return ansi.Truncate(row, max(width, 0), "…") }
 
+// CutStart is [Cut] for a path, whose end tells it from others.
+func CutStart(row string, width int) string {
+	excess := Width(row) - width
+	if excess <= 0 {
+		return row
+	}
+	if cut := ansi.TruncateLeft(row, excess+1, "…"); Width(cut) <= width {
+		return cut
+	}
+	return ansi.TruncateLeft(row, excess+2, "…") // a wide character stood at the cut
+}
+
 // Pad fills a row with spaces up to width.
 func Pad(row string, width int) string { return row + strings.Repeat(" ", max(width-Width(row), 0)) }
 
