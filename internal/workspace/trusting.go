@@ -69,9 +69,5 @@ func someOf(all []string, most int) string {
 
 // ShortPath spells a path for the user: from the working folder if it is in the repository, or else from the home folder.
 func (w *Workspace) ShortPath(path string) string {
-	if _, inProject := userfiles.Below(userfiles.ProjectRoot(w.Dir), path); inProject {
-		name, _ := userfiles.Below(w.Dir, path)
-		return name
-	}
-	return userfiles.ShortenHome(path)
+	return userfiles.Shorten(path, w.Dir, userfiles.ProjectRoot(w.Dir))
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/midturn/midturn/internal/frontend/tui/chat"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
+	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/internal/workspace/changes"
 )
 
@@ -23,7 +24,7 @@ func showChanges(u *ui) {
 		}
 		return result{then: func() {
 			if u.session == asked {
-				openPager(u, "Changes", false, func(width int) []string { return changeRows(s.root.Workspace.Dir, report, width) })
+				openPager(u, "Changes", false, func(width int) []string { return changeRows(s.root.Workspace, report, width) })
 			}
 		}}
 	})
@@ -41,11 +42,11 @@ func coverage(r changes.Report) string {
 		", also by your hand. Not covered: what commands did to ignored files, in submodules or outside the repository."
 }
 
-func changeRows(dir string, r changes.Report, width int) []string {
+func changeRows(w *workspace.Workspace, r changes.Report, width int) []string {
 	width -= 2
 	rows := text.Bold.Wrap(width, text.Count(len(r.Files), "file")+" changed")
 	for _, f := range r.Files {
-		rows = append(rows, fileHeading(dir, f, text.Plain, width)...)
+		rows = append(rows, fileHeading(w, f, text.Plain, width)...)
 	}
 	if r.More > 0 {
 		rows = append(rows, text.Amber.Wrap(width, fmt.Sprintf("%d more may have changed: see git status", r.More))...)
@@ -54,16 +55,16 @@ func changeRows(dir string, r changes.Report, width int) []string {
 	for _, f := range r.Files {
 		if f.Diff != "" {
 			rows = append(rows, "")
-			rows = append(rows, fileHeading(dir, f, text.Bold, width)...)
+			rows = append(rows, fileHeading(w, f, text.Bold, width)...)
 			rows = append(rows, chat.ExactDiff(f.Diff, width)...)
 		}
 	}
 	return text.Prefix("  ", rows)
 }
 
-func fileHeading(dir string, f changes.File, style text.Style, width int) []string {
+func fileHeading(w *workspace.Workspace, f changes.File, style text.Style, width int) []string {
 	const kindWidth = len("removed  ")
-	spans := []text.Span{{Text: text.Line(shortPath(dir, f.Path)), Style: style}}
+	spans := []text.Span{{Text: text.Line(w.ShortPath(f.Path)), Style: style}}
 	if f.Diff == "" {
 		spans = append(spans, text.Span{Text: ": " + f.Why, Style: text.Grey})
 	} else {

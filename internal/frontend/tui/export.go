@@ -21,16 +21,16 @@ func exportTo(u *ui, name string) {
 		if err != nil {
 			return result{err: err}
 		}
-		dir := s.root.Workspace.Dir
-		path := userfiles.Resolve(dir, unquote(name))
+		w := s.root.Workspace
+		path := userfiles.Resolve(w.Dir, unquote(name))
 		if strings.HasSuffix(name, "/") && !strings.HasSuffix(path, "/") { // a missing folder must not become a file
 			path += "/"
 		}
-		switch path, err = export.Save(path, export.Markdown(s.State().Name, file, s.root.Workspace.Files.Secrets)); {
+		switch path, err = export.Save(path, export.Markdown(s.State().Name, file, w.Files.Secrets)); {
 		case errors.Is(err, fs.ErrExist):
-			err = fmt.Errorf("%s exists: name another file", shortPath(dir, path))
+			err = fmt.Errorf("%s exists: name another file", w.ShortPath(path))
 		case errors.Is(err, fs.ErrNotExist), err != nil && strings.HasSuffix(path, "/"):
-			err = fmt.Errorf("there is no folder %s", shortPath(dir, filepath.Dir(path)))
+			err = fmt.Errorf("there is no folder %s", w.ShortPath(filepath.Dir(path)))
 		case err == nil:
 			return result{note: "Exported to " + userfiles.ShortenHome(path)}
 		}

@@ -21,7 +21,7 @@ func greeting(w *workspace.Workspace, hint string, width int) []string {
 	}
 	var files, skills []string
 	for _, path := range w.Prompts.ContextFiles() {
-		files = append(files, shortPath(w.Dir, path))
+		files = append(files, w.ShortPath(path))
 	}
 	for _, c := range w.Prompts.Commands() {
 		if c.Source == "skill" {
@@ -34,16 +34,6 @@ func greeting(w *workspace.Workspace, hint string, width int) []string {
 		rows = append(append(rows, ""), text.Plain.Wrap(width, hint)...)
 	}
 	return append([]string{""}, text.Prefix("  ", rows)...)
-}
-
-// shortPath names a file from the working folder, if it is in there.
-func shortPath(workDir, path string) string {
-	for _, dir := range []string{workDir, userfiles.RealPath(workDir)} {
-		if rel, inside := userfiles.Below(dir, path); inside {
-			return rel
-		}
-	}
-	return userfiles.ShortenHome(path)
 }
 
 // gitBranch returns the branch that is checked out, the start of a commit's id, or "".

@@ -11,6 +11,7 @@ import (
 	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
+	"github.com/midturn/midturn/internal/workspace"
 	"github.com/midturn/midturn/internal/workspace/tools"
 )
 
@@ -33,8 +34,8 @@ func choosePoint(u *ui) {
 // offerUndo rewinds at once if no file has changed since. Otherwise the choice that touches none comes first.
 func offerUndo(u *ui, p app.Point) {
 	u.session.doFirst(func(_ context.Context, s link) result {
-		dir := s.root.Workspace.Dir
-		plan := tools.PlanUndo(dir, p.Changes)
+		w := s.root.Workspace
+		plan := tools.PlanUndo(w.Dir, p.Changes)
 		if len(plan) == 0 {
 			return result{then: func() { rewind(u, p, nil) }}
 		}
@@ -43,7 +44,7 @@ func offerUndo(u *ui, p app.Point) {
 			choices = append(choices, choice{label: "Go back, and undo the edits to " + text.Count(n, "file"), pick: func() { rewind(u, p, plan) }})
 		}
 		return result{then: func() {
-			u.session.log.Print(planRows(dir, plan, u.session.log.Width-2)) // to the scrollback, where any number fits
+			u.session.log.Print(planRows(w, plan, u.session.log.Width-2)) // to the scrollback, where any number fits
 			openPicker(u, "Before: "+text.Line(p.Typed), "do it", fixed(choices))
 		}}
 	})
@@ -51,12 +52,12 @@ func offerUndo(u *ui, p app.Point) {
 
 func undoable(u tools.Undo) bool { return u.Err == nil }
 
-func planRows(dir string, plan []tools.Undo, width int) []string {
+func planRows(w *workspace.Workspace, plan []tools.Undo, width int) []string {
 	const verbWidth = len("restore  ")
 	rows := text.Bold.Wrap(width, "An undo of the edits and writes since would")
 	for _, u := range plan {
 		verb := text.Green.Paint("restore")
-		name := []text.Span{{Text: shortPath(dir, u.Path)}}
+		name := []text.Span{{Text: w.ShortPath(u.Path)}}
 		if u.Err != nil {
 			verb = text.Amber.Paint("leave")
 			name = append(name, text.Span{Text: ": " + u.Err.Error(), Style: text.Grey})
@@ -97,7 +98,7 @@ func reportRewind(s *session, saved bool, plan []tools.Undo) {
 	s.log.Note(slog.LevelInfo, report)
 	for _, u := range plan {
 		if u.Err != nil {
-			s.log.Note(slog.LevelWarn, "Left "+shortPath(s.workspace.Dir, u.Path)+": "+u.Err.Error())
+			s.log.Note(slog.LevelWarn, "Left "+s.workspace.ShortPath(u.Path)+": "+u.Err.Error())
 		}
 	}
 }

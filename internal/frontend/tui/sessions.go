@@ -67,7 +67,7 @@ func sessionChoice(dir string, s sessionfiles.Listed) choice {
 	c := choice{label: cmp.Or(s.Title, s.ID)}
 	var facts []string
 	if s.Dir != "" && !userfiles.SameFile(s.Dir, dir) {
-		place := text.Line(shortPath(dir, s.Dir))
+		place := text.Line(userfiles.Shorten(s.Dir, dir, dir))
 		c.hidden = strings.ToLower(place) + "\n"
 		c.verb = "go on in this folder"
 		facts = append(facts, "in "+text.CutStart(place, placeWidth))

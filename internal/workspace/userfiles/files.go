@@ -50,6 +50,19 @@ func ShortenHome(path string) string {
 	return path
 }
 
+// Shorten spells a path for the user: from dir if it is in root, also by their real names, or else from the home folder.
+func Shorten(path, dir, root string) string {
+	if _, inside := Below(root, path); !inside {
+		dir = RealPath(dir)
+		root = RealPath(root)
+	}
+	if _, inside := Below(root, path); !inside {
+		return ShortenHome(path)
+	}
+	way, _ := Below(dir, path)
+	return way
+}
+
 // Resolve returns a path that a user wrote: from dir, unless it is absolute or begins with ~.
 func Resolve(dir, path string) string {
 	path = ExpandHome(path)
