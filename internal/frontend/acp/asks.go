@@ -88,7 +88,7 @@ func (s *session) requestPermission(call midturn.RunningCall) (withdraw func()) 
 	c.Title = s.titleOf(call)
 	c.Status = pending
 	c.Content = visibleDiffs(s.diffs(call.Call, by.dir))
-	if strings.HasPrefix(call.Ask.Title, permissions.Outside) { // an editor may keep the call's first title, which does not say so
+	if permissions.AsksToLeave(call) { // an editor may keep the call's first title, which does not say so
 		c.Content = slices.Insert(c.Content, 0, callContent{Type: "content", Content: textBlock(fenced(textx.Visible(call.Ask.Title)))})
 	}
 	request := permissionRequest{s.ID, c, []permissionOption{{allowOnce, allowOnce, "Allow"}}}

@@ -56,7 +56,7 @@ func (d dialogs) open(c midturn.RunningCall) []byte {
 		out.Method = "confirm"
 		out.Title = "Allow " + textx.Visible(c.Call.Name) + "?"
 		out.Message = title
-		if strings.HasPrefix(title, permissions.Outside) {
+		if permissions.AsksToLeave(c) {
 			out.Title = "Allow " + textx.Visible(c.Call.Name) + " outside the sandbox?"
 		}
 	case c.Call.Name != asks.UserTool:

@@ -141,16 +141,7 @@ func (a *ask) isQuestion() bool {
 }
 
 // leaves reports whether its approval would let the call out of the sandbox.
-func (a *ask) leaves() bool {
-	if a.Ask.Kind != midturn.ForApproval || !strings.HasPrefix(a.Ask.Title, permissions.Outside) {
-		return false
-	}
-	if tools.KindOfSubject(a.Call.Name) != tools.CommandSubject {
-		return true
-	}
-	_, leaves := tools.LeavesSandbox(a.Call) // else the command itself begins with those words
-	return leaves
-}
+func (a *ask) leaves() bool { return permissions.AsksToLeave(a.RunningCall) }
 
 // whole draws all that is asked and offered.
 func (a *ask) whole(width int) []string {

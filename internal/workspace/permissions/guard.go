@@ -148,6 +148,18 @@ func (g *Guard) Clear(ctx context.Context) (tools.Clearance, error) {
 // Outside begins the title of an approval that lets a call leave the sandbox.
 const Outside = "Outside the sandbox: "
 
+// AsksToLeave reports whether a call waits for such an approval.
+func AsksToLeave(c midturn.RunningCall) bool {
+	if c.Ask == nil || c.Ask.Kind != midturn.ForApproval || !strings.HasPrefix(c.Ask.Title, Outside) {
+		return false
+	}
+	if tools.KindOfSubject(c.Call.Name) != tools.CommandSubject {
+		return true
+	}
+	_, leaves := tools.LeavesSandbox(c.Call) // else the command itself begins with those words
+	return leaves
+}
+
 // title says what is to be approved, and leaves none of it out.
 func title(a action, call llm.Call) string {
 	switch {
