@@ -65,7 +65,7 @@ func (q queueView) draw(width, room int) []string {
 	first := max(items.index(q.v.selected)-shown+1, 0)
 	var rows []string
 	for i := first; i < first+shown; i++ {
-		rows = append(rows, q.item(items[i], q.when(i), min(width, widestRow), each)...)
+		rows = append(rows, q.item(i, min(width, widestRow), each)...)
 	}
 	if shown < len(items) {
 		rows = append(rows, text.Grey.Paint(fmt.Sprintf("  … %d to %d of %d", first+1, first+shown, len(items))))
@@ -73,7 +73,8 @@ func (q queueView) draw(width, room int) []string {
 	return append(rows, hints...)
 }
 
-func (q queueView) item(w *waiting, when string, width, rows int) []string {
+func (q queueView) item(i, width, rows int) []string {
+	w := q.s.queue[i]
 	if w.preview == "" {
 		var b strings.Builder
 		for _, span := range q.v.folds.Spans(chat.Typed(*w.Accepted)) {
@@ -94,7 +95,9 @@ func (q queueView) item(w *waiting, when string, width, rows int) []string {
 		row += text.Grey.Paint(text.Cut(sender, 16) + ": ")
 	}
 	row += style.Paint(w.preview)
-	if strings.HasPrefix(when, "held") {
+	when := q.when(i)
+	if why := q.heldFor(i); why != "" {
+		when = "held: " + why
 		colour = text.Amber
 	}
 	if rows == 1 {
@@ -103,25 +106,32 @@ func (q queueView) item(w *waiting, when string, width, rows int) []string {
 	return []string{text.Cut(row, width), text.Cut(text.Pad(bar, 2+kindWidth)+colour.Paint(when), width)}
 }
 
-// when says when the input at index i will be delivered.
+// heldFor says why the input at index i will not be delivered by itself, or is empty.
+func (q queueView) heldFor(i int) string {
+	switch edited := q.s.queue.index(q.v.edited); {
+	case i == edited:
+		return "being edited"
+	case edited >= 0 && i > edited:
+		return "behind the edit"
+	case q.s.ended():
+		return "this agent has ended"
+	case q.s.agent.State == midturn.ChildQueued:
+	case !wire.Working(q.s.state):
+		return whyHeld(q.s.state.Stopped)
+	case q.s.state.Pausing:
+		return "pausing after this turn"
+	}
+	return ""
+}
+
+// when says when the input at index i will be delivered, unless it is held.
 func (q queueView) when(i int) string {
 	items := q.s.queue
 	followUp := isFollowUp(*items[i].Accepted)
 	first := i == 0 || isFollowUp(*items[i-1].Accepted) != followUp
-	edited := items.index(q.v.edited)
 	switch s := q.s.state; {
-	case i == edited:
-		return "held: being edited"
-	case edited >= 0 && i > edited:
-		return "held: behind the edit"
-	case q.s.ended():
-		return "held: this agent has ended"
 	case q.s.agent.State == midturn.ChildQueued:
 		return "once it has its turn"
-	case !wire.Working(s):
-		return "held: " + whyHeld(s.Stopped)
-	case s.Pausing:
-		return "held: pausing after this turn"
 	case !s.Running && i == 0:
 		return "after compacting"
 	case followUp && (first || s.FollowUpMode == midturn.All):
