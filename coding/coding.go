@@ -6,7 +6,9 @@ package coding
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"strings"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/app"
@@ -55,6 +57,7 @@ type Options struct {
 	SystemPrompt, AppendSystemPrompt string
 
 	// By default a new session file is made in the agent directory, or in SessionDir.
+	// Set at most one of Session, Continue, NoSession and Journal.
 	SessionDir string
 	// Session opens a file, which need not exist, or a saved session by its id.
 	Session string
@@ -86,7 +89,7 @@ func Open(ctx context.Context, opts Options) (*midturn.Session, error) {
 	if opts.Logger != nil {
 		load.Warn = func(warning string) { opts.Logger.Warn(warning) }
 	}
-	w, err := loadWorkspace(load, opts.Sandbox)
+	w, err := loadWorkspace(load, opts)
 	if err != nil {
 		if opts.Journal != nil {
 			err = errors.Join(err, opts.Journal.Close())
@@ -100,13 +103,30 @@ func Open(ctx context.Context, opts Options) (*midturn.Session, error) {
 	return s, nil
 }
 
-func loadWorkspace(opts workspace.Options, mode string) (_ *workspace.Workspace, err error) {
-	if mode != "" {
-		if opts.Sandbox, err = sandbox.ParseMode(mode); err != nil {
+func loadWorkspace(load workspace.Options, opts Options) (_ *workspace.Workspace, err error) {
+	if chosen := opts.sessionChoices(); len(chosen) > 1 {
+		return nil, fmt.Errorf("%w: %s each choose where the session is: set only one", midturn.ErrInvalid, strings.Join(chosen, " and "))
+	}
+	if opts.Sandbox != "" {
+		if load.Sandbox, err = sandbox.ParseMode(opts.Sandbox); err != nil {
 			return nil, err
 		}
 	}
-	return workspace.Load(opts)
+	return workspace.Load(load)
+}
+
+// sessionChoices names the fields that are set, of those that exclude each other.
+func (o Options) sessionChoices() (names []string) {
+	add := func(name string, set bool) {
+		if set {
+			names = append(names, name)
+		}
+	}
+	add("Session", o.Session != "")
+	add("Continue", o.Continue)
+	add("NoSession", o.NoSession)
+	add("Journal", o.Journal != nil)
+	return names
 }
 
 func open(ctx context.Context, w *workspace.Workspace, opts Options) (*midturn.Session, error) {

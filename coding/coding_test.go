@@ -2,6 +2,7 @@ package coding_test
 
 import (
 	"bytes"
+	"errors"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/coding"
+	"github.com/midturn/midturn/journal"
 	"github.com/midturn/midturn/llm/llmtest"
 	"github.com/midturn/midturn/tool"
 )
@@ -125,4 +127,25 @@ func TestProgramsEndWithTheSession(t *testing.T) {
 		t.Fatal("a session that does not exist was opened")
 	}
 	check(t, os.Remove(filepath.Join(opts.Dir, "extension-ended")))
+}
+
+func TestOptionsThatChooseDifferentSessionsAreRefused(t *testing.T) {
+	base, _ := setUp(t, nil)
+	for want, opts := range map[string]coding.Options{
+		"Session and Continue":   {Session: "a.jsonl", Continue: true},
+		"Session and NoSession":  {Session: "a.jsonl", NoSession: true},
+		"Continue and NoSession": {Continue: true, NoSession: true},
+		"Session and Journal":    {Session: "a.jsonl", Journal: new(journal.Memory)},
+		"Continue and Journal":   {Continue: true, Journal: new(journal.Memory)},
+		"NoSession and Journal":  {NoSession: true, Journal: new(journal.Memory)},
+	} {
+		opts.Dir, opts.AgentDir, opts.Model = base.Dir, base.AgentDir, base.Model
+		s, err := coding.Open(t.Context(), opts)
+		if err == nil {
+			check(t, s.Close())
+		}
+		if !errors.Is(err, midturn.ErrInvalid) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s give the error %v", want, err)
+		}
+	}
 }
