@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"bytes"
 	"context"
 	"crypto/aes"
 	"crypto/cipher"
@@ -175,12 +176,41 @@ func (s fileShelf) ReadIDs(_ context.Context, offset, size int) ([]byte, error) 
 	return ids[:n], nil
 }
 
-func (s fileShelf) ReadAfter(_ context.Context, count int) iter.Seq2[[]byte, error] {
-	d, end, covered := s.standing()
-	if covered.Count != int64(count) {
-		return func(yield func([]byte, error) bool) { yield(nil, errNoCheckpoint) }
+func (s fileShelf) ReadAfter(_ context.Context, skipped int) iter.Seq2[[]byte, error] {
+	s.f.mu.Lock()
+	d, end, count := s.f.disk, s.f.end, s.f.count
+	s.f.mu.Unlock()
+	from, err := startOfLast(d, end, count-skipped)
+	if err != nil {
+		return func(yield func([]byte, error) bool) { yield(nil, err) }
 	}
-	return records(d, covered.End, end)
+	return records(d, from, end)
+}
+
+// startOfLast returns where the last n of the lines before end begin.
+func startOfLast(d io.ReaderAt, end int64, n int) (int64, error) {
+	if n < 0 {
+		return 0, io.ErrUnexpectedEOF
+	} else if n == 0 {
+		return end, nil
+	}
+	buffer := make([]byte, 32<<10)
+	for end--; end > 0; { // the last line's end begins no line
+		chunk := buffer[:min(end, int64(len(buffer)))]
+		end -= int64(len(chunk))
+		if _, err := d.ReadAt(chunk, end); err != nil {
+			return 0, err
+		}
+		if breaks := bytes.Count(chunk, newline); breaks < n {
+			n -= breaks
+			continue
+		}
+		for range n {
+			chunk = chunk[:bytes.LastIndexByte(chunk, '\n')]
+		}
+		return end + int64(len(chunk)) + 1, nil
+	}
+	return 0, nil
 }
 
 func (s fileShelf) Replace(_ context.Context, next shelf.Checkpoint) error {

@@ -53,10 +53,8 @@ type messages struct {
 }
 
 func getMessages(ctx context.Context, s Session, r Request) (out messages, _ error) {
-	if asksForPage(r.Command) {
-		if out, ok := pageOfMessages(ctx, s, r.Command); ok {
-			return out, nil
-		}
+	if out, ok := liveMessages(ctx, s, r.Command); ok {
+		return out, nil
 	}
 	file, err := private.Of(s).Store.File(ctx)
 	if err != nil {
@@ -66,8 +64,8 @@ func getMessages(ctx context.Context, s Session, r Request) (out messages, _ err
 	return out, err
 }
 
-// pageOfMessages chooses the page in memory, and decodes only its own lines of the journal. If anything fails, the whole file decides.
-func pageOfMessages(ctx context.Context, s Session, c *wire.Command) (out messages, ok bool) {
+// liveMessages chooses them in memory, and decodes only their own lines of the journal. If anything fails, the whole file decides.
+func liveMessages(ctx context.Context, s Session, c *wire.Command) (out messages, ok bool) {
 	var p page
 	var err error
 	items := store.Read(private.Of(s).Store, func(folded *state.State) []transcript.Item {

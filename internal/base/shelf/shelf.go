@@ -8,13 +8,13 @@ import (
 )
 
 // Shelf holds at most one checkpoint, and only for as long as the journal begins with the records that it covers.
-// What it returns may be damaged. Only ReadIDs may be called while another method runs.
+// What it returns may be damaged. Only ReadIDs and ReadAfter may be called while another method runs.
 type Shelf interface {
 	// ReadState returns the checkpoint's State, or nil if there is none to be had.
 	ReadState(ctx context.Context) []byte
 	// ReadIDs returns part of its IDs, or less if they are gone. An error may pass.
 	ReadIDs(ctx context.Context, offset, size int) ([]byte, error)
-	// ReadAfter yields the journal's records that follow the so many which the checkpoint covers.
+	// ReadAfter yields the journal's records but for the first so many, at a cost that does not grow with those.
 	ReadAfter(ctx context.Context, records int) iter.Seq2[[]byte, error]
 	// Replace stores a later checkpoint.
 	Replace(ctx context.Context, c Checkpoint) error

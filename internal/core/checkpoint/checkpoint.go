@@ -51,7 +51,7 @@ type saved struct {
 
 // Fold reads a journal, from its checkpoint on if it can. It stores nothing: see [Keep].
 func Fold(ctx context.Context, j journal.Journal) (*Folded, error) {
-	if from := shelfOf(j); from != nil {
+	if from := ShelfOf(j); from != nil {
 		if f, err := foldFrom(ctx, from); err == nil {
 			return f, nil
 		}
@@ -59,8 +59,8 @@ func Fold(ctx context.Context, j journal.Journal) (*Folded, error) {
 	return foldAll(ctx, j)
 }
 
-// shelfOf returns nil for a user's journal, also one that embeds a file: it may store other records than it is given.
-func shelfOf(j journal.Journal) shelf.Shelf {
+// ShelfOf returns nil for a user's journal, also one that embeds a file: it may store other records than it is given.
+func ShelfOf(j journal.Journal) shelf.Shelf {
 	if file := transcript.FileOf(j); file != nil {
 		return shelf.Of(file)
 	}
@@ -79,7 +79,7 @@ func foldAll(ctx context.Context, j journal.Journal) (*Folded, error) {
 	for _, e := range file.Entries { // so that what a compaction drops can leave memory
 		e.Parent = nil
 	}
-	if shelfOf(j) == nil || !f.isDue(file, size) {
+	if ShelfOf(j) == nil || !f.isDue(file, size) {
 		return f, nil
 	}
 	return f, f.retire(ctx)

@@ -30,7 +30,7 @@ type Keeper struct {
 
 // Keep goes on from a journal's fold, and stores the checkpoint that this may have made.
 func Keep(ctx context.Context, j journal.Journal, sessionID string, f *Folded) *Keeper {
-	k := &Keeper{journal: j, shelf: shelfOf(j)}
+	k := &Keeper{journal: j, shelf: ShelfOf(j)}
 	if k.shelf == nil || !mayHaveOne(sessionID) {
 		return nil
 	}

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/base/panics"
+	"github.com/midturn/midturn/internal/core/checkpoint"
 	"github.com/midturn/midturn/internal/core/refusal"
 	"github.com/midturn/midturn/internal/core/state"
 	"github.com/midturn/midturn/internal/core/transcript"
@@ -43,7 +45,14 @@ func (s *Store) File(ctx context.Context) (file *transcript.File, _ error) {
 // FindLines is [transcript.FindLines] in the journal.
 func (s *Store) FindLines(ctx context.Context, items []transcript.Item) (found bool) {
 	return s.journal != nil && panics.Catch(s.ctx, "the journal", func() error {
-		found = transcript.FindLines(s.journal.Read(ctx, journal.ReadRequest{}), items)
+		first := math.MaxInt
+		for _, it := range items {
+			first = min(first, it.Entry.Index)
+		}
+		if tail := checkpoint.ShelfOf(s.journal); tail != nil && len(items) > 0 { // which a blank line in the history throws off
+			found = transcript.FindLines(tail.ReadAfter(ctx, first), first, items)
+		}
+		found = found || transcript.FindLines(s.journal.Read(ctx, journal.ReadRequest{}), 0, items)
 		return nil
 	}) == nil && found
 }

@@ -18,14 +18,17 @@ func Detached(items []Item) []Item {
 }
 
 // FindLines gives the items' entries their Raw, and reports whether the records had them all. It decodes no other record.
-func FindLines(records iter.Seq2[[]byte, error], items []Item) bool {
+// The first record must be the entry with this index, or for 0 the header.
+func FindLines(records iter.Seq2[[]byte, error], index int, items []Item) bool {
 	wanted := map[int]*Entry{}
 	for _, it := range items {
 		wanted[it.Entry.Index] = it.Entry
 	}
-	index := 0
 	for record, err := range records {
-		if err != nil || len(wanted) == 0 {
+		if err != nil {
+			return false
+		}
+		if len(wanted) == 0 {
 			break
 		}
 		if len(bytes.TrimSpace(record)) == 0 {

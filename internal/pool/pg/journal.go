@@ -245,21 +245,21 @@ func (j *sessionJournal) Read(ctx context.Context, _ journal.ReadRequest) iter.S
 	return j.readFrom(ctx, 0)
 }
 
-// readFrom passes over so many stored records.
+// readFrom passes over so many records.
 func (j *sessionJournal) readFrom(ctx context.Context, from int) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
 		j.mu.Lock()
 		stored := j.stored
 		waiting := slices.Clone(j.unstored[:j.count-j.stored])
 		j.mu.Unlock()
-		if from > stored {
-			yield(nil, j.lacks(stored))
+		if count := stored + len(waiting); from > count {
+			yield(nil, j.lacks(count))
 			return
 		}
 		if !j.readStored(ctx, from, stored, yield) {
 			return
 		}
-		for _, record := range waiting {
+		for _, record := range waiting[max(from-stored, 0):] {
 			if !yield(record, nil) {
 				return
 			}
