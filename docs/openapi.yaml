@@ -19,6 +19,7 @@ paths:
     get:
       operationId: getHealth
       summary: Say whether the server takes requests
+      description: It answers 503 during a shutdown, and while a replica could store no input.
       security: []
       responses:
         "200":
@@ -30,6 +31,9 @@ paths:
     get:
       operationId: getMetrics
       summary: Get this server's metrics, for Prometheus
+      description: |
+        They count sessions, runs, requests, tokens, cost, calls, notifications and responses, and each has its help.
+        midturn_input_wait_seconds is the time from an input's acceptance to its delivery.
       responses:
         "200":
           description: Prometheus's text format.
@@ -58,7 +62,9 @@ paths:
     post:
       operationId: createLink
       summary: Make a link that signs one browser in
-      description: It takes the server's token. A browser's is `forbidden`.
+      description: |
+        It takes the server's token. A browser's is `forbidden`. The link leads to where the request went:
+        Host, or a proxy's X-Forwarded-Host and X-Forwarded-Proto.
       responses:
         "201":
           description: The link, which works once, within 5 minutes.
@@ -85,6 +91,7 @@ paths:
     delete:
       operationId: revokeLogin
       summary: Sign a browser out, and end its streams
+      description: Its token fails at once. Its open streams end within 2 seconds, on every replica.
       responses:
         "200": { $ref: "#/components/responses/Done" }
         default: { $ref: "#/components/responses/Refused" }
@@ -109,6 +116,9 @@ paths:
     post:
       operationId: createSession
       summary: Create a session, unless its id exists
+      description: |
+        A known id is a `conflict` unless every field given is the same. What changes on the server later never keeps
+        the session from opening: in a clash of names its own tool wins, and a model that is gone fails the run.
       requestBody:
         content: { application/json: { schema: { $ref: "#/components/schemas/Creation" } } }
       responses:
@@ -210,6 +220,9 @@ paths:
     get:
       operationId: watchSession
       summary: Follow the session's events
+      description: |
+        The last few hundred events are kept for a client that reconnects, while the session stays in memory.
+        A snapshot follows each compaction, with no event left out. A quiet stream gets a comment line every 15 seconds.
       parameters:
         - name: last
           in: query
@@ -344,6 +357,7 @@ paths:
     post:
       operationId: runCommand
       summary: Carry out an RPC command
+      description: A mode that it sets is kept in the session, and never in the server's settings.
       parameters: [{ $ref: "#/components/parameters/idempotencyKey" }]
       requestBody:
         required: true
@@ -472,7 +486,7 @@ components:
         meta: { description: "Any JSON up to 64 KiB, which the model never sees." }
         owner: { type: string, description: "Whose it is, in up to 256 bytes. Listings filter by it." }
     ToolSpec:
-      description: A tool that the client carries out. Each call waits for its result.
+      description: A tool that the client carries out. Each call waits for its result. Its name must not be taken, or begin with `mcp__`.
       type: object
       additionalProperties: false
       required: [name]
@@ -492,7 +506,7 @@ components:
         asks: { type: boolean, description: "A call of its own or of a sub-agent has an open ask, whatever else goes on. Waiting implies it." }
         stopped: { $ref: "#/components/schemas/RunEnd", description: "It is absent during a run, and before the first." }
         error: { type: string, description: The last run's error. }
-        modified: { type: string, format: date-time }
+        modified: { type: string, format: date-time, description: On PostgreSQL only a listing has it. }
         meta: { description: "What the session was created with, or a sub-agent's root." }
         owner: { type: string, description: "What the session was created with, or a sub-agent's root." }
         title: { type: string, description: "How its first input begins: one line of up to 100 characters." }
@@ -1700,6 +1714,19 @@ components:
         inputs: { $ref: "#/components/schemas/InputList", description: Only from a deletion that failed after it had handed these back. }
         code: { $ref: "#/components/schemas/RefusalCode" }
     RefusalCode:
+      description: |
+        rpc.md explains those that RPC has too. The others:
+
+        - `unauthorized`: the token is missing or wrong.
+        - `forbidden`: a foreign Origin, a browser that asks for a link, a folder outside the root, or a field that a Go host does not allow.
+          The server's own origin is the one that it was reached at: under any name for a browser that signs in, and
+          as localhost or an IP address for a page that sends the server's token.
+        - `wrong_method`: the route does not take it.
+        - `too_slow`: the request took over a minute to arrive, or a large body stalled for 10 seconds. Headers may take 5 seconds.
+        - `locked`: another midturn has the session's file open.
+        - `failed`: such as a damaged file, or an extension that does not start.
+        - `too_many_sessions`: every session in memory is in use.
+        - `closed`: the server is shutting down, or cannot reach its logins. Send it again.
       type: string
       enum:
         [invalid, unauthorized, forbidden, not_found, wrong_method, too_slow, busy, conflict, not_queued, not_open, locked,

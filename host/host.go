@@ -32,7 +32,8 @@ type Config struct {
 	// Open opens one session with [OpenRequest.Open], each time that it comes into
 	// memory. It is the place to subscribe to the session's events. Its context has
 	// the values of New's, and never those of a request. It ends only if a shutdown
-	// runs out of time before Open has returned.
+	// runs out of time before Open has returned. If it fails, the request gets its error,
+	// and a run that was cut off is tried again each minute.
 	Open func(ctx context.Context, r OpenRequest) (*midturn.Session, error)
 	// Allow says what the clients of [Host.Handler] may put in a [Spec].
 	Allow Allow

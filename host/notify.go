@@ -10,6 +10,10 @@ import (
 )
 
 // Notification tells [Config.Notify] that a call asks, or that a run has stopped. docs/notifications.md has the rules.
+//
+// A try reads the store and opens no session, so a receiver that is down holds none in memory.
+// A shutdown sends what is due for two seconds at most, and leaves the rest to the next host.
+// A replica with no Notify makes none for the sessions that it runs.
 type Notification struct {
 	// ID is the same on each try, and no other notification has it.
 	ID string

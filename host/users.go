@@ -24,6 +24,7 @@ type Users struct {
 	// An error refuses it with 403, and only the log gets its words. The id is empty if the user has chosen none.
 	OnCreate func(ctx context.Context, user User, id string, spec *Spec) error
 	// Allow says what users may put in a [Spec]. They can never set its Owner or Budget, and see its Meta only if they may set that.
+	// Of [Config.Allow], only Dir holds here too.
 	Allow Allow
 	// Origins, such as "https://app.example.com", are those whose pages may use the handler, besides its own.
 	Origins []string
@@ -42,6 +43,10 @@ type User struct {
 // UserHandler serves the routes of [Host.Handler] that end users can be given. A user sees and touches
 // only the sessions of their own Owner, and gets no instructions, paths, providers or raw errors: the
 // host's Logger has those errors. docs/tenants.md is its manual.
+//
+// A listing is always a page. An event stream stays open while its session is out of memory, goes on with a
+// snapshot when that is next used, and ends when it is deleted. An EventSource gives up on any status but 200,
+// so in place of a 429 or a 5xx it gets a stream that ends at once and has it come back in 1 to 3 seconds.
 func (h *Host) UserHandler(users Users) (http.Handler, error) {
 	g, err := private.Of(h).Gate(users)
 	if err != nil {

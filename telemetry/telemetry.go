@@ -1,6 +1,19 @@
 // Package telemetry gives a session's runs, model requests and tool calls OpenTelemetry
 // spans and metrics, by the GenAI semantic conventions of version 1.41. It imports only the
 // API, so the program chooses the SDK and the exporters.
+//
+// The spans are:
+//
+//   - "invoke_agent", for a run, with midturn.run.stopped. A sub-agent's adds its type, or else its tool, to the name.
+//   - "chat MODEL", for each request, retries and summaries too. It has midturn.request.purpose, and
+//     the tokens and midturn.usage.cost, or midturn.usage.unreported.
+//   - "execute_tool NAME", for each call until it ends or asks, with midturn.call.waits if it has no result yet.
+//     One that starts a sub-agent lasts until the report, or until its session closes, and gets a new span when that goes on.
+//
+// The links to an input's span cross replicas, but outlast neither a restart nor a move.
+//
+// The metrics are gen_ai.client.operation.duration, gen_ai.client.token.usage, and
+// midturn.input.wait.duration, the time from an input's acceptance to its delivery.
 package telemetry
 
 import (

@@ -2,6 +2,29 @@
 // A chat is a session of the user who asks, and a user message is an input with the same id.
 //
 // docs/aisdk.md is its manual.
+//
+// # Messages
+//
+// An assistant message has the id of its user message, with "-reply". Several responses may be open for one
+// chat, and none repeats another. Each changes only its own message, so the result of a call in an earlier one
+// shows when the messages are loaded again. A resumed stream goes on through the replies to the messages that
+// waited, and a response follows its session to another replica. An input from elsewhere is the part
+// {type: "data-steering-message", id, data: {parts}}, at the place where the model got it.
+//
+// A refused message is sent again only by regenerate(). An edit is refused with 409, when the page has
+// already dropped the later messages, so load them again.
+//
+// # Asks
+//
+// A call that runs on the server is providerExecuted. Of a sub-agent, a page sees only the asks and the report.
+// Asks come at the end of a response, once nothing else in the turn can move. The SDK sends answers only from
+// its last message, and only when every call of its last step has ended, so:
+//
+//   - A call that waits beside an approval shows as output-error, with "No result yet", until that is answered.
+//   - If a message waits behind an ask, the ask comes again below it, under another toolCallId, and is answered
+//     there. The replies that follow join that assistant message. A page that had got onToolCall gets it again.
+//   - A steer overtakes a waiting follow-up, whose reply is then not the page's last message. After an answer
+//     there, call sendMessage() with no arguments.
 package aisdk
 
 import (
@@ -35,8 +58,8 @@ const source = "aisdk"
 // Mount it at the transport's api and below that, such as "/api/chat" and "/api/chat/":
 //
 //	POST {api}                a message, or answers to calls; the response is the reply
-//	GET  {api}/{id}/stream    the last reply, from its start
-//	GET  {api}/{id}/messages  the chat so far
+//	GET  {api}/{id}/stream    the last reply, from its start; 204 for a new chat
+//	GET  {api}/{id}/messages  the whole chat so far, and the messages that wait
 //	POST {api}/{id}/stop      ends the run, and hands back the messages that waited
 func Handler(h *host.Host, users host.Users, options Options) (http.Handler, error) {
 	if err := checkBehavior("Options.Behavior", options.Behavior); err != nil {

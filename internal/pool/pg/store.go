@@ -2,7 +2,14 @@
 //
 // A replica holds one lease, and a session with its children has one owner. Each claim raises the
 // session's epoch, which each append checks. Every write is one statement, so a
-// replica that freezes holds no lock.
+// replica that freezes holds no lock. The other rules, and why:
+//
+//   - The lease is renewed every fifth of its length, by the database's clock. So its cost does not grow with the sessions.
+//   - An append checks its position too, but that alone is no fence: the old owner may write first.
+//   - Requests and takeovers claim through the same slot of the pool, or one could fence the other off.
+//   - Silence ends a statement, and not its length, since a large session must load over a slow network.
+//   - Replicas poll, since NOTIFY serializes commits and poolers break it. For poolers there is
+//     also no session lock and no named statement.
 package pg
 
 import (

@@ -58,6 +58,8 @@ type replica struct {
 // TestChaos has clients send inputs, with calls, jobs, asks and sub-agents, while replicas are killed,
 // frozen, cut off and drained, their connections fall silent, and the database crashes, fills up,
 // fails over and changes its password. The clients' ledgers must then add up.
+//
+//	go test ./internal/frontend/server/blackbox -run Chaos -v -faults 200 -inputs 50000 -timeout 1h
 func TestChaos(t *testing.T) {
 	c := newChaos(t, testkit.Binary())
 	c.kinds = append(c.kinds, "team ")
@@ -68,6 +70,8 @@ func TestChaos(t *testing.T) {
 }
 
 // TestUpgrade replaces the replicas of a release one by one under the same clients. One of them starts again on the new schema first.
+//
+//	go test ./internal/frontend/server/blackbox -run Upgrade -v -released /path/to/the/old/midturn
 func TestUpgrade(t *testing.T) {
 	if *released == "" {
 		t.Skip("it needs -released")

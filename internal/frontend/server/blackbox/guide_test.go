@@ -4,6 +4,7 @@ package blackbox
 
 import (
 	"io"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -12,19 +13,25 @@ import (
 	"testing"
 
 	"github.com/midturn/midturn/internal/testkit"
+	"github.com/midturn/midturn/internal/testkit/pgtest"
 )
 
-// guide is the code blocks of the walk through in docs/server.md.
-type guide struct{ serve, define, watch, steer, printed, wait, remove string }
-
-func readGuide(t *testing.T) guide {
+// guideParts returns the text of docs/guide-service.md: for one server, and for replicas.
+func guideParts(t *testing.T) (single, replicas string) {
 	if _, err := exec.LookPath("curl"); err != nil {
 		t.Skip(err)
 	}
-	_, section, _ := strings.Cut(testkit.ReadFile(t, "../../../../docs/server.md"), "## A steered run with curl")
-	section, _, _ = strings.Cut(section, "\n## ")
+	single, replicas, _ = strings.Cut(testkit.ReadFile(t, "../../../../docs/guide-service.md"), "## Kill a replica")
+	return single, replicas
+}
+
+// guide is the code blocks of the part for one server.
+type guide struct{ install, serve, define, watch, steer, printed, wait, remove string }
+
+func readGuide(t *testing.T) guide {
+	section, _ := guideParts(t)
 	var g guide
-	fields := []*string{&g.serve, &g.define, &g.watch, &g.steer, &g.printed, &g.wait, &g.remove}
+	fields := []*string{&g.install, &g.serve, &g.define, &g.watch, &g.steer, &g.printed, &g.wait, &g.remove}
 	blocks := regexp.MustCompile("(?s)```\\w+\n(.*?)```").FindAllStringSubmatch(section, -1)
 	equal(t, len(blocks), len(fields))
 	for i, field := range fields {
@@ -68,6 +75,18 @@ func (g guide) follow(s *server, steered func(printed string)) {
 	watcher.Exits(0)
 }
 
+func TestTheGuideInstallsMidturn(t *testing.T) {
+	t.Parallel()
+	bin := t.TempDir()
+	install := exec.Command("sh", "-ec", readGuide(t).install)
+	install.Dir = "../../../.."
+	install.Env = append(os.Environ(), "GOBIN="+bin)
+	if out, err := install.CombinedOutput(); err != nil { // with empty caches it takes longer than a process may
+		t.Fatalf("%v\n%s", err, out)
+	}
+	contains(t, testkit.Start(t, exec.Command(filepath.Join(bin, "midturn"), "serve", "--help")).Exits(0), "--demo")
+}
+
 func TestTheGuideWorksAsWritten(t *testing.T) {
 	t.Parallel()
 	g, m := readGuide(t), newMachine(t)
@@ -85,4 +104,28 @@ func TestTheGuidePrintsWhatItShows(t *testing.T) {
 		contains(t, printed, g.printed)
 		model.release()
 	})
+}
+
+func TestTheGuideToReplicasWorksAsWritten(t *testing.T) {
+	t.Parallel()
+	_, section := guideParts(t)
+	m, folder := newMachine(t), pgtest.Folder(t)
+	for _, port := range []string{"5544", "7441", "7442"} {
+		section = strings.ReplaceAll(section, port, strings.TrimPrefix(pgtest.FreeAddress(t), "127.0.0.1:"))
+	}
+	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(strings.ReplaceAll(section, "/tmp/midturn-db", folder+"/db"), -1)
+	equal(t, len(blocks), 5)
+	asDatabase := func(commands string) {
+		cmd := pgtest.Unprivileged(exec.Command("sh", "-ec", commands))
+		cmd.Env = []string{"PATH=" + pgtest.Programs(t) + ":" + os.Getenv("PATH")}
+		m.start(cmd).Exits(0)
+	}
+	asDatabase(blocks[0][1])
+	stop, database, _ := strings.Cut(blocks[4][1], "\n")
+	defer asDatabase(database)
+
+	testkit.WriteFile(t, filepath.Join(m.project, "README.md"), "A project.\n")
+	cmd := exec.Command("sh", "-ec", blocks[1][1]+blocks[2][1]+blocks[3][1]+stop)
+	cmd.Dir, cmd.Env = m.project, m.env
+	contains(t, m.start(cmd).Exits(0), `"disposition":"started"`, `"duplicate":true`, `"answer":`, `"inReplyTo":["look"]`)
 }

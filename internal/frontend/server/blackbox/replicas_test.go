@@ -5,10 +5,8 @@ package blackbox
 import (
 	"fmt"
 	"net/http"
-	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -21,34 +19,6 @@ import (
 func (m *machine) replicaCommand(database string, flags ...string) *exec.Cmd {
 	address := pgtest.FreeAddress(m.t)
 	return m.command(append([]string{"serve", "--database", database, "--listen", address, "--advertise", "http://" + address}, flags...)...)
-}
-
-func TestTheGuideToReplicasWorksAsWritten(t *testing.T) {
-	t.Parallel()
-	if _, err := exec.LookPath("curl"); err != nil {
-		t.Skip(err)
-	}
-	_, section, _ := strings.Cut(testkit.ReadFile(t, "../../../../docs/replicas.md"), "## Two replicas")
-	section, _, _ = strings.Cut(section, "\n## ")
-	m, folder := newMachine(t), pgtest.Folder(t)
-	for _, port := range []string{"5544", "7441", "7442"} {
-		section = strings.ReplaceAll(section, port, strings.TrimPrefix(pgtest.FreeAddress(t), "127.0.0.1:"))
-	}
-	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(strings.ReplaceAll(section, "/tmp/midturn-db", folder+"/db"), -1)
-	equal(t, len(blocks), 5)
-	asDatabase := func(commands string) {
-		cmd := pgtest.Unprivileged(exec.Command("sh", "-ec", commands))
-		cmd.Env = []string{"PATH=" + pgtest.Programs(t) + ":" + os.Getenv("PATH")}
-		m.start(cmd).Exits(0)
-	}
-	asDatabase(blocks[0][1])
-	stop, database, _ := strings.Cut(blocks[4][1], "\n")
-	defer asDatabase(database)
-
-	testkit.WriteFile(t, filepath.Join(m.project, "README.md"), "A project.\n")
-	cmd := exec.Command("sh", "-ec", blocks[1][1]+blocks[2][1]+blocks[3][1]+stop)
-	cmd.Dir, cmd.Env = m.project, m.env
-	contains(t, m.start(cmd).Exits(0), `"disposition":"started"`, `"duplicate":true`, `"answer":`, `"inReplyTo":["look"]`)
 }
 
 func TestAReplicaThatCannotWorkSaysWhy(t *testing.T) {
