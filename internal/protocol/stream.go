@@ -154,8 +154,12 @@ func (s *stream) sendEvent(event midturn.Event) error {
 	if end, ok := event.(midturn.CompactionEnd); ok && end.Result != nil {
 		s.compacted = true
 	}
+	seq := event.Seq()
+	if note, ok := event.(midturn.Recorded); ok && note.Message != nil { // which the next snapshot would have, and count
+		event = midturn.MessageEnd{Message: note.Message}
+	}
 	if record := wire.FromEvent(s.session.shownEvent(event)); record != nil {
-		return s.Send(s.id(event.Seq()), record)
+		return s.Send(s.id(seq), record)
 	}
 	return nil
 }

@@ -36,9 +36,9 @@ func FromEvent(event midturn.Event) Record {
 	case midturn.BlockEnd:
 		return blockUpdate{Type: "message_update", Event: endOfBlock(e)}
 	case midturn.MessageStart:
-		return messageEvent{"message_start", pijson.FromMessage(e.Message)}
+		return messageEvent{"message_start", pijson.Listed{Message: e.Message}}
 	case midturn.MessageEnd:
-		return messageEvent{"message_end", pijson.FromMessage(e.Message)}
+		return messageEvent{"message_end", pijson.Listed{Message: e.Message}}
 
 	case midturn.AgentStart:
 		return bare{"agent_start"}

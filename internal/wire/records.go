@@ -31,7 +31,7 @@ type (
 	}
 	messageEvent struct {
 		Type    `json:"type"`
-		Message *pijson.Message `json:"message"`
+		Message pijson.Listed `json:"message"`
 	}
 	blockEvent struct {
 		Type         string        `json:"type"`
@@ -152,7 +152,7 @@ func (list messageList) MarshalJSONTo(enc *jsontext.Encoder) error {
 		return err
 	}
 	for _, m := range list {
-		if err := json.MarshalEncode(enc, pijson.FromMessage(m)); err != nil {
+		if err := json.MarshalEncode(enc, pijson.Listed{Message: m}); err != nil {
 			return err
 		}
 	}

@@ -119,7 +119,7 @@ func (c *Conversation) Add(e *Entry) {
 	case *Note:
 		c.items = append(c.items, Item{Entry: e, Message: body.Message})
 	case *Compaction:
-		items := []Item{{Entry: e, Message: &llm.Message{Role: llm.User, Content: summaryContent(body), Details: plainNote}}}
+		items := []Item{{Entry: e, Message: &llm.Message{Role: llm.User, Content: summaryContent(body), Time: body.Time, Details: body.noteDetails().Encode()}}}
 		for _, it := range c.items {
 			if _, summary := it.Entry.Body.(*Compaction); !summary && body.FirstKept != nil && it.Entry.Index >= body.FirstKept.Index {
 				items = append(items, it)

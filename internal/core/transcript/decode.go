@@ -21,6 +21,12 @@ type envelope struct {
 	Timestamp string  `json:"timestamp"`
 }
 
+// time is only shown, so one that cannot be read is zero.
+func (e envelope) time() time.Time {
+	at, _ := time.Parse(time.RFC3339, e.Timestamp)
+	return at
+}
+
 // line has the fields of all the entries that midturn reads, so that one pass decodes any.
 type line struct {
 	envelope
@@ -31,6 +37,8 @@ type line struct {
 	CustomType string         `json:"customType"`
 	Data       jsonx.Raw      `json:"data"`
 	Content    pijson.Content `json:"content"`
+	Display    jsonx.Raw      `json:"display"`
+	FromID     jsonx.Raw      `json:"fromId"`
 
 	Summary             string        `json:"summary"`
 	FirstKeptEntryID    string        `json:"firstKeptEntryId"`
@@ -52,7 +60,9 @@ type line struct {
 type storedMessage struct {
 	pijson.Message
 	pijson.ShellRun
-	Summary string `json:"summary"`
+	Summary      string    `json:"summary"`
+	FromID       jsonx.Raw `json:"fromId"`
+	TokensBefore jsonx.Raw `json:"tokensBefore"`
 }
 
 // maxEntryDepth leaves room, below the encoder's 10,000, for the events that hold an entry's message.
@@ -133,7 +143,8 @@ func (l *line) body(find func(id string) *Entry) (Body, error) {
 			return &Baseline{}, nil
 		}
 	case "custom_message":
-		note := l.note(l.Content.Blocks())
+		standIn := pijson.StandIn{Role: pijson.CustomRole, CustomType: l.CustomType, Display: ifValid[*bool](l.Display), Details: l.Details}
+		note := l.note(l.Content.Blocks(), pijson.NoteDetails{StandIn: &standIn, OfSandbox: l.CustomType == pijson.SandboxType})
 		var job pijson.Job
 		if l.CustomType == pijson.JobType && jsonx.Unmarshal(l.Details, &job) == nil {
 			note.setJob(job)
@@ -142,12 +153,9 @@ func (l *line) body(find func(id string) *Entry) (Body, error) {
 		if l.CustomType == pijson.MoveType && jsonx.Unmarshal(l.Details, &move) == nil {
 			note.MovedTo = move.Folder
 		}
-		if l.CustomType == pijson.SandboxType {
-			note.Message.Details, _ = jsonx.Marshal(pijson.NoteDetails{OfSandbox: true}) // a flag always encodes
-		}
 		return note, nil
 	case "branch_summary":
-		note := l.note(branchSummary(l.Summary))
+		note := l.branchNote(l.Summary, l.FromID)
 		note.Message.Usage = l.Usage.Usage()
 		return note, nil
 	case "usage":
@@ -155,7 +163,7 @@ func (l *line) body(find func(id string) *Entry) (Body, error) {
 	case "compaction":
 		var details compactionDetails
 		_ = jsonx.Unmarshal(l.Details, &details) // other writers keep other things here
-		return &Compaction{l.Summary, details.quotes(), details.Jobs, find(l.FirstKeptEntryID), l.TokensBefore, l.Usage.Usage(), details.Estimate}, nil
+		return &Compaction{l.Summary, details.quotes(), details.Jobs, find(l.FirstKeptEntryID), l.TokensBefore, l.Usage.Usage(), details.Estimate, l.time()}, nil
 	case "context_edit":
 		content, err := decodeReplacement(l.Replacement)
 		return &ContextEdit{find(l.TargetID), content}, err
@@ -173,31 +181,45 @@ func (l *line) messageBody() Body {
 	switch m := &l.Message; m.Role {
 	case llm.User, llm.Assistant, llm.ToolResult:
 		return &Message{m.Message.Message(), l.Origin}
-	case "custom", "hookMessage":
-		return l.note(m.Content.Blocks())
-	case "bashExecution":
-		note := l.note(llm.Text(m.commandReport()))
+	case pijson.CustomRole, "hookMessage":
+		standIn := pijson.StandIn{Role: pijson.CustomRole, CustomType: m.CustomType, Display: m.Display, Details: m.Details}
+		return l.note(m.Content.Blocks(), pijson.NoteDetails{StandIn: &standIn})
+	case pijson.ShellRole:
+		note := l.note(llm.Text(m.commandReport()), pijson.NoteDetails{Shell: &m.ShellRun})
 		note.Hidden = m.ExcludeFromContext
-		note.Message.Details, _ = jsonx.Marshal(pijson.NoteDetails{Shell: &m.ShellRun}) // it was just decoded
 		return note
-	case "branchSummary":
-		return l.note(branchSummary(m.Summary))
-	case "compactionSummary":
-		return l.note(summaryContent(&Compaction{Summary: m.Summary}))
+	case pijson.BranchRole:
+		return l.branchNote(m.Summary, m.FromID)
+	case pijson.CompactionRole:
+		c := &Compaction{Summary: m.Summary, TokensBefore: ifValid[int](m.TokensBefore)}
+		return l.note(summaryContent(c), c.noteDetails())
 	}
 	return nil // such as Pi's system messages: midturn sends its own
+}
+
+// ifValid decodes a field that is only shown, and so must not keep a session from opening.
+func ifValid[T any](raw jsonx.Raw) (v T) {
+	var decoded T
+	if len(raw) > 0 && jsonx.Unmarshal(raw, &decoded) == nil {
+		return decoded
+	}
+	return v
 }
 
 // plainNote is a [pijson.NoteDetails] with nothing in it.
 var plainNote = []byte("{}")
 
-func (l *line) note(content []llm.Block) *Note {
-	at, _ := time.Parse(time.RFC3339, l.Timestamp) // only shown
-	return &Note{Message: &llm.Message{Role: llm.User, Content: content, Time: at, Details: plainNote}, Hidden: len(content) == 0}
+func (l *line) note(content []llm.Block, details pijson.NoteDetails) *Note {
+	at := l.time()
+	if l.Message.Timestamp != 0 {
+		at = time.UnixMilli(l.Message.Timestamp)
+	}
+	return &Note{Message: &llm.Message{Role: llm.User, Content: content, Time: at, Details: details.Encode()}, Hidden: len(content) == 0}
 }
 
-func branchSummary(summary string) []llm.Block {
-	return llm.Text("Earlier, this conversation tried another way and came back. What happened there:\n\n" + summary)
+func (l *line) branchNote(summary string, fromID jsonx.Raw) *Note {
+	content := llm.Text("Earlier, this conversation tried another way and came back. What happened there:\n\n" + summary)
+	return l.note(content, pijson.NoteDetails{StandIn: &pijson.StandIn{Role: pijson.BranchRole, Summary: &summary, FromID: fromID}})
 }
 
 func (m *storedMessage) commandReport() string {

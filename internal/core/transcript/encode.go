@@ -65,7 +65,7 @@ type settingLine struct {
 
 func encode(e *Entry, body Body, linear bool) ([]byte, error) {
 	of := func(entryType string) envelope {
-		env := envelope{Type: entryType, ID: e.ID, Timestamp: pijson.Timestamp(time.Now())}
+		env := envelope{Type: entryType, ID: e.ID, Timestamp: pijson.Timestamp(e.time())}
 		if e.Parent != nil {
 			env.ParentID = &e.Parent.ID
 		}
@@ -103,4 +103,17 @@ func encode(e *Entry, body Body, linear bool) ([]byte, error) {
 		return fmt.Appendf(nil, "%s%s", b.fields[:len(b.fields)-1], place[len(`{"type":""`):]), nil
 	}
 	return nil, fmt.Errorf("a %T is only ever read", body)
+}
+
+// time is that of a new entry. A note or a summary has it already, since it is shown with that.
+func (e *Entry) time() time.Time {
+	switch body := e.Body.(type) {
+	case *Compaction:
+		return body.Time
+	case *Note:
+		if !e.isMessage {
+			return body.Message.Time
+		}
+	}
+	return now()
 }

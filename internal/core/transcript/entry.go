@@ -10,6 +10,7 @@ package transcript
 import (
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/midturn/midturn/internal/base/asks"
 	"github.com/midturn/midturn/internal/base/child"
@@ -143,6 +144,12 @@ type Compaction struct {
 	// Usage is that of its last request, and Estimate that of the request's [Bill].
 	Usage    llm.Usage
 	Estimate float64
+	// Time is its entry's, which the log sets.
+	Time time.Time
+}
+
+func (c *Compaction) noteDetails() pijson.NoteDetails {
+	return pijson.NoteDetails{StandIn: &pijson.StandIn{Role: pijson.CompactionRole, Summary: &c.Summary, TokensBefore: &c.TokensBefore}}
 }
 
 // Expense is what a request cost that left no message.

@@ -1,23 +1,9 @@
 package transcript
 
 import (
-	"time"
-
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/core/transcript/pijson"
 )
-
-// standIn is the message that Pi shows for an entry that holds none.
-type standIn struct {
-	Role         string    `json:"role"`
-	CustomType   string    `json:"customType,omitzero"`
-	Content      jsonx.Raw `json:"content,omitzero"`
-	Display      *bool     `json:"display,omitzero"`
-	Details      jsonx.Raw `json:"details,omitzero"`
-	Summary      *string   `json:"summary,omitzero"`
-	FromID       jsonx.Raw `json:"fromId,omitzero"`
-	TokensBefore *int      `json:"tokensBefore,omitzero"`
-}
 
 // JSON returns the item as Pi lists it among a session's messages, with any
 // fields that midturn does not know. Its entry must have been read with its line.
@@ -27,7 +13,8 @@ func (it Item) JSON() (jsonx.Raw, error) {
 	}
 	var stored struct {
 		envelope
-		standIn
+		pijson.StandIn
+		Content jsonx.Raw `json:"content"`
 		Message jsonx.Raw `json:"message"`
 	}
 	if err := jsonx.Unmarshal(it.Entry.Raw, &stored); err != nil {
@@ -37,18 +24,18 @@ func (it Item) JSON() (jsonx.Raw, error) {
 	case "message":
 		return currentRole(stored.Message), nil
 	case "custom_message":
-		stored.Role = "custom"
+		stored.Role = pijson.CustomRole
 		if it.Entry.Body.(*Note).Message != it.Message {
 			stored.Content, _ = jsonx.Marshal(pijson.FromBlocks(it.Message.Content)) // it was decoded from JSON
 		}
 	case "branch_summary":
-		stored.Role, stored.Details = "branchSummary", nil
+		stored.Role, stored.Details = pijson.BranchRole, nil
 	case "compaction":
-		stored.Role, stored.Details = "compactionSummary", nil
+		stored.Role, stored.Details = pijson.CompactionRole, nil
 	}
-	at, _ := time.Parse(time.RFC3339, stored.Timestamp) // only shown
 	return jsonx.Marshal(struct {
-		standIn
-		Timestamp int64 `json:"timestamp"`
-	}{stored.standIn, at.UnixMilli()})
+		pijson.StandIn
+		Content   jsonx.Raw `json:"content,omitzero"`
+		Timestamp int64     `json:"timestamp"`
+	}{stored.StandIn, stored.Content, stored.time().UnixMilli()})
 }

@@ -48,7 +48,7 @@ func IsInterim(result *llm.Message) bool {
 
 func (n *Note) setJob(job pijson.Job) {
 	n.Job = &job
-	n.Message.Details, _ = jsonx.Marshal(pijson.NoteDetails{Job: &job}) // strings and flags always encode
+	n.Message.Details = pijson.NoteDetails{Job: &job}.Encode()
 }
 
 // unanswered is the inputs that were delivered since the last answer, or wait for a job.

@@ -104,12 +104,20 @@ func (l *Log) next(body Body) *Entry {
 		}
 	case *Foreign:
 		e.Body, e.isMessage = body.Body, body.isMessage
+		if note, ok := body.Body.(*Note); ok && note.Message.Time.IsZero() {
+			note.Message.Time = now()
+		}
+	case *Compaction:
+		body.Time = now()
 	case *Message:
 		e.isMessage = true
 	}
 	l.leaf = e
 	return e
 }
+
+// now is a time as an entry can store it.
+func now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
 
 func (l *Log) stage(e *Entry, body Body) error {
 	if l.append == nil {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"encoding/json"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -55,8 +56,10 @@ func TestASnapshotFollowsACompaction(t *testing.T) {
 	stream.until(`"compaction_end"`)
 	between := stream.lastID
 	after := stream.next()
-	r.holds(response{body: []byte(after)}, `"snapshot"`, "summary")
-	r.want("GET /a/messages?first=1", "", "compactionSummary")
+	var listed struct{ Messages []json.RawMessage }
+	testkit.Must(t, json.Unmarshal([]byte(after), &listed))
+	r.holds(response{body: []byte(after)}, `"snapshot"`)
+	r.want("GET /a/messages?first=1", "", "compactionSummary", string(listed.Messages[0]))
 
 	r.want("POST /a/inputs?wait=true", `{"message":"three"}`, "200 ")
 	missed := strings.Join(r.watch("a", before).until(`"snapshot"`), "\n")

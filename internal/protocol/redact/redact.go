@@ -9,7 +9,6 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/asks"
-	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/internal/wire"
@@ -60,7 +59,7 @@ func Message(m *llm.Message) *llm.Message {
 // note keeps the place of what nobody typed, such as a summary, which is written for the model. Only a job's outcome is shown.
 func note(out, m *llm.Message) {
 	job := pijson.JobOf(m)
-	out.Details, _ = jsonx.Marshal(pijson.NoteDetails{Job: job}) // strings and flags always encode
+	out.Details = pijson.NoteDetails{Job: job}.Encode()
 	if job != nil {
 		attached := m.Content[min(1, len(m.Content)):]
 		out.Content = result(tool.Result{Content: append(llm.Text(transcript.NoticeOutcome(m)), attached...), IsError: job.IsError}).Content

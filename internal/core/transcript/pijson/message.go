@@ -45,7 +45,7 @@ func FromMessage(m *llm.Message) *Message {
 	case llm.User:
 		out.InputID = m.InputID
 		if job := JobOf(m); job != nil { // which no client may take for the user's words
-			out.Role, out.CustomType, out.Display = "custom", JobType, new(true)
+			out.Role, out.CustomType, out.Display = CustomRole, JobType, new(true)
 			out.Details, _ = jsonx.Marshal(job) // it was just decoded
 		}
 	case llm.Assistant:
@@ -102,6 +102,21 @@ type NoteDetails struct {
 	Job   *Job      `json:"job,omitzero"`
 	// OfSandbox marks the note that tells the model of a mode, which frontends show in their own words.
 	OfSandbox bool `json:"ofSandbox,omitzero"`
+	// StandIn is for any note that has neither Shell nor Job.
+	StandIn *StandIn `json:"standIn,omitzero"`
+}
+
+// Encode returns the details as a message holds them.
+func (d NoteDetails) Encode() []byte {
+	data, _ := jsonx.Marshal(d) // its raw JSON was decoded from an entry
+	return data
+}
+
+func detailsOf(m *llm.Message) (details NoteDetails) {
+	if m.Role == llm.User && len(m.Details) > 0 {
+		_ = jsonx.Unmarshal(m.Details, &details) // it is ours
+	}
+	return details
 }
 
 // SandboxType is the customType of that note.
@@ -129,13 +144,7 @@ type Job struct {
 }
 
 // JobOf returns the job that a message is the notice of, or nil.
-func JobOf(m *llm.Message) *Job {
-	var details NoteDetails
-	if m.Role == llm.User && len(m.Details) > 0 {
-		_ = jsonx.Unmarshal(m.Details, &details) // it is ours
-	}
-	return details.Job
-}
+func JobOf(m *llm.Message) *Job { return detailsOf(m).Job }
 
 // Usage is the tokens and cost of a request.
 type Usage struct {
