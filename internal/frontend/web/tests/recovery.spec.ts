@@ -73,10 +73,10 @@ test("a send outlasts a reload, and the tab that made it", async ({ chat, contex
 	await tab.open("work");
 	await chat.editor.fill("Use tabs.");
 	await expect(tab.editor, "tabs share a draft").toHaveValue("Use tabs.");
-	const second = await intercept(page, /^POST \S+\/inputs .*tabs/);
+	await page.route("**/inputs", (route) => route.abort());
 	await chat.press("Steer");
-	await second();
-	await page.close();
+	await expect(chat.waiting("Use tabs.")).toBeVisible();
+	await page.goto("/health");
 	await expect(tab.button("Edit", tab.waiting("Use tabs."))).toBeVisible();
 	await expect(tab.editor).toHaveValue("");
 	expect(await inputsOf(server)).toEqual(["Build it.", "Use tabs."]);
