@@ -97,6 +97,7 @@ func (s *Session) successor(ctx context.Context, parent string, leaf *transcript
 	more := s.changedModes(now)
 	if leaf != nil { // at once, since there is a conversation to go on with
 		more = append(more, s.Scope().Since(transcript.Scope{})...)
+		more = append(more, s.ModePreface(leaf)...)
 		more = append(more, s.Workspace.ForkPreface(private.Of(s).Store.Header, leaf)...)
 	}
 	records, err := state.Fork(s.newHeader(id, parent), leaf, more...)

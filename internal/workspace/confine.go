@@ -15,7 +15,6 @@ import (
 	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/core/store"
 	"github.com/midturn/midturn/internal/core/transcript"
-	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/internal/workspace/sandbox"
 	"github.com/midturn/midturn/internal/workspace/shell"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
@@ -142,25 +141,4 @@ func (s *Session) SetSandbox(ctx context.Context, after sandbox.Setting) error {
 		return s.Record(ctx, note)
 	}
 	return nil
-}
-
-// modeNote returns the entry that tells the model of a mode, or nil if it knows that one.
-func modeNote(known, now sandbox.Setting) []byte {
-	var text string
-	switch {
-	case now.Mode == known.Mode && now.Plan == known.Plan:
-		return nil
-	case now.Plan:
-		text = "The user wants a plan first. Until they accept one, nothing can be changed: read, run what only looks, ask what is unclear, and end your reply with the steps that you propose."
-	case now.Mode == sandbox.ReadOnly:
-		text = "The sandbox is now read-only: you can read and run what only looks, and nothing can be changed."
-	case now.Mode == sandbox.Workspace:
-		text = "You can now change the project. What reaches outside it needs the user's approval."
-	default:
-		text = "The user has turned the sandbox off."
-	}
-	if known.Plan {
-		text = "Planning is over. " + text
-	}
-	return pijson.Note{CustomType: pijson.SandboxType, Content: text}.Entry()
 }

@@ -70,7 +70,7 @@ func (w *Workspace) Open(ctx context.Context, o Opening) (*Session, error) {
 		}
 		return nil, err
 	}
-	cfg.Extensions = slices.Insert(cfg.Extensions, 0, s.Guard.Extension())
+	cfg.Extensions = slices.Insert(cfg.Extensions, 0, s.Guard.Extension(), s.planReminder())
 	cfg.Extensions = append(cfg.Extensions, midturn.Extension{Name: "commands", Close: func() error {
 		s.Owner.Close()
 		return nil
