@@ -53,7 +53,7 @@ func (s *Session) Aside(ctx context.Context, question string) (*llm.Message, err
 	info := q.window.Model()
 	size := q.window.Size()
 	size.Guessed += compact.SizeOf(req.Messages[len(s.state.Conversation.Request()):]).Guessed
-	asker := q.askerLocked(ForAside, func(expense *transcript.Expense) { spending.Go(func() { q.spend(expense) }) })
+	asker := q.askerLocked(ForAside, func(expense *transcript.Expense, _ bool) { spending.Go(func() { q.spend(expense) }) })
 	q.asides++
 	s.store.Unlock()
 	defer q.endAside(ctx, &spending, release)

@@ -19,10 +19,10 @@ type asker struct {
 	purpose Purpose
 	serves  []string
 	// spend is given what each request cost that a provider took.
-	spend func(*transcript.Expense)
+	spend func(_ *transcript.Expense, failed bool)
 }
 
-func (q *requester) askerLocked(purpose Purpose, spend func(*transcript.Expense)) *asker {
+func (q *requester) askerLocked(purpose Purpose, spend func(*transcript.Expense, bool)) *asker {
 	return &asker{q, q.choice, q.retry, purpose, q.state.Conversation.Unanswered(), spend}
 }
 
@@ -60,7 +60,7 @@ func (a *asker) once(ctx context.Context, req *Request) (_ *llm.Message, sentTo 
 	bill, err := q.send(ctx, req, 0, a.serves, reply, func(chunk llm.Chunk) { reply.Add(chunk) })
 	message, _ := reply.Finished()
 	if bill.Coverage != transcript.Refused {
-		a.spend(&transcript.Expense{Usage: message.Usage, Bill: bill, Kind: string(a.purpose), Model: transcript.ModelChange{Provider: info.Provider, ID: info.ID}})
+		a.spend(&transcript.Expense{Usage: message.Usage, Bill: bill, Kind: string(a.purpose), Model: transcript.ModelChange{Provider: info.Provider, ID: info.ID}}, err != nil)
 	}
 	return message, info, err
 }

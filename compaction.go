@@ -93,11 +93,11 @@ func (s *Session) Compact(ctx context.Context, instructions string) (Compacted, 
 func beginCompactionLocked(ctx context.Context, q *requester, plan *window.Plan, cause CompactionCause, ended func(store.Writer, Compacted, error)) {
 	// The compaction's entry holds the cost of its last request. That of any other is stored before the next starts, so that a budget counts it.
 	var last *transcript.Expense
-	asker := q.askerLocked(ForSummary, func(expense *transcript.Expense) {
-		if expense.Bill.Coverage == transcript.Whole {
-			last = expense
-		} else {
+	asker := q.askerLocked(ForSummary, func(expense *transcript.Expense, failed bool) {
+		if failed {
 			q.spend(expense)
+		} else {
+			last = expense
 		}
 	})
 	plan.Job.Ask = func(ctx context.Context, req *llm.Request) (*llm.Message, error) {

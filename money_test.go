@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/testkit"
 	"github.com/midturn/midturn/journal"
 	"github.com/midturn/midturn/llm"
@@ -121,6 +122,19 @@ func TestABudgetCountsASummaryOfUnknownUsage(t *testing.T) {
 		s = hosted(t, store, midturn.Config{Model: silent, Limits: midturn.Limits{Budget: 3}})
 		if _, err := s.Send(t.Context(), midturn.Input{Text: "three"}); !errors.Is(err, midturn.ErrLimit) {
 			t.Errorf("got %v", err)
+		}
+	})
+}
+
+func TestASummaryThatCameWholeAndFailedIsCounted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		halted := llmtest.Reply{Err: llmx.Whole{Err: &llm.Error{Kind: llm.Transient, Message: "halted"}}}
+		model := llmtest.Script(llmtest.Say("one"), llmtest.Say("two"), halted, llmtest.Say("a summary"))
+		s := hosted(t, nil, midturn.Config{Model: model, Compaction: midturn.Compaction{KeepRecentTokens: 1}})
+		mustAnswer(t, s, "one")
+		mustAnswer(t, s, "two")
+		if _, err := s.Compact(t.Context(), ""); err != nil || s.Usage().Requests != 4 {
+			t.Errorf("got %v, with %d requests counted", err, s.Usage().Requests)
 		}
 	})
 }

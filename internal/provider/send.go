@@ -15,6 +15,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -44,16 +45,25 @@ type Post struct {
 func (c *Client) send(ctx context.Context, post Post) (*http.Response, error) {
 	const mostStale = 4
 	for tries := 0; ; tries++ {
-		var stale atomic.Bool
+		var connecting, stale atomic.Bool
 		trace := &httptrace.ClientTrace{
-			GetConn:              func(string) { stale.Store(false) },
-			GotConn:              func(conn httptrace.GotConnInfo) { stale.Store(conn.Reused) },
+			GetConn: func(string) {
+				connecting.Store(true)
+				stale.Store(false)
+			},
+			GotConn: func(conn httptrace.GotConnInfo) {
+				connecting.Store(false)
+				stale.Store(conn.Reused)
+			},
 			GotFirstResponseByte: func() { stale.Store(false) },
 		}
 		resp, err := c.http.Do(c.request(post).WithContext(httptrace.WithClientTrace(ctx, trace)))
 		if err == nil {
 			c.reached.Store(true)
 			return resp, nil
+		}
+		if connecting.Load() {
+			return nil, llmx.Unsent{Err: c.unreachable(err)}
 		}
 		if !stale.Load() || ctx.Err() != nil || os.IsTimeout(err) || tries == mostStale {
 			return nil, c.unreachable(err)

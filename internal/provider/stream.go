@@ -9,6 +9,7 @@ import (
 	"iter"
 	"net/http"
 
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/llm"
 )
 
@@ -24,12 +25,13 @@ type Decoder interface {
 type Reply struct {
 	// Stop is set once the reply is whole. The stream is read on briefly, for its usage.
 	Stop llm.StopReason
-	// Ended says that no further event matters.
+	// Ended says that no further event matters. With a failure, it says that the usage so far is all.
 	Ended bool
 
 	chunks       []llm.Chunk
 	tags         thinkTags
 	calls        bool
+	counted      bool // it has some usage
 	held, blocks int
 }
 
@@ -50,6 +52,7 @@ func (r *Reply) AddText(block llm.BlockType, index int, text string) {
 func (r *Reply) AddUsage(u llm.Usage) {
 	u.Input = max(u.Input, 0) // it is a difference of the server's figures
 	if u != (llm.Usage{}) {
+		r.counted = true
 		r.Add(llm.Chunk{Usage: &u})
 	}
 }
@@ -124,6 +127,9 @@ func (c *Client) relay(w *watchdog, decoder Decoder, yield func(llm.Chunk, error
 		}
 	}
 	if failure, ok := errors.AsType[*Failure](err); ok {
+		if reply.Ended && reply.counted {
+			return llmx.Whole{Err: c.explain(failure)}
+		}
 		return c.explain(failure)
 	}
 	if reply.Stop == "" {

@@ -149,6 +149,7 @@ func (d *decoder) end(index int, reply *provider.Reply) {
 }
 
 func (d *decoder) finish(reply *provider.Reply) error {
+	reply.Ended = true
 	switch d.stopReason {
 	case "refusal", "sensitive":
 		return provider.Halted(llm.Rejected, d.stopReason, d.refusal.Category, d.refusal.Explanation)
@@ -157,6 +158,5 @@ func (d *decoder) finish(reply *provider.Reply) error {
 	default:
 		reply.Stop = llm.StopDone
 	}
-	reply.Ended = true
 	return nil
 }

@@ -79,6 +79,7 @@ func (d *decoder) Decode(data []byte, reply *provider.Reply) error {
 		reply.AddUsage(llm.Usage{Input: u.Prompt + u.ToolUse - u.Cached, Output: u.Reply + u.Thoughts, CacheRead: u.Cached})
 	}
 	if e.Feedback.BlockReason != "" {
+		reply.Ended = true
 		return provider.Halted(llm.Rejected, e.Feedback.BlockReason, e.Feedback.Ratings.blocked(), e.Feedback.Message)
 	}
 	if len(e.Candidates) == 0 {
@@ -95,8 +96,10 @@ func (d *decoder) Decode(data []byte, reply *provider.Reply) error {
 	case "MAX_TOKENS", "CONTINUATION":
 		reply.Stop = llm.StopLength
 	case "MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "UNEXPECTED_TOOL_CALL", "OTHER": // slips that seldom repeat
+		reply.Ended = true
 		return provider.Halted(llm.Transient, reason, candidate.FinishMessage)
 	default:
+		reply.Ended = true
 		return provider.Halted(llm.Rejected, reason, candidate.Ratings.blocked(), candidate.FinishMessage)
 	}
 	return nil

@@ -114,6 +114,7 @@ func (d *responsesDecoder) Decode(data []byte, reply *provider.Reply) error {
 	case "response.completed", "response.incomplete":
 		return finishResponse(&event, reply)
 	case "response.failed":
+		reply.Ended = true
 		if provider.Text(event.Response.Error) == "" {
 			return provider.Halted(llm.Transient, "failed")
 		}
@@ -190,6 +191,7 @@ func (d *responsesDecoder) item(event *responsesEvent, reply *provider.Reply) er
 }
 
 func finishResponse(event *responsesEvent, reply *provider.Reply) error {
+	reply.Ended = true
 	switch reason := event.Response.Incomplete.Reason; {
 	case reason == "content_filter":
 		return provider.Halted(llm.Rejected, reason, event.Response.Filters.String())
@@ -198,6 +200,5 @@ func finishResponse(event *responsesEvent, reply *provider.Reply) error {
 	default:
 		reply.Stop = llm.StopDone
 	}
-	reply.Ended = true
 	return nil
 }

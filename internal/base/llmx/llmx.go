@@ -2,7 +2,6 @@
 package llmx
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -88,12 +87,4 @@ func TurnNote(text string) []llm.Block {
 // IsTurnNote reports whether m is such a message, and not an input that only looks like one.
 func IsTurnNote(m *llm.Message) bool {
 	return m.Role == llm.User && m.InputID == "" && len(m.Content) == 1 && strings.HasPrefix(m.Content[0].Text, "<"+turnNoteTag)
-}
-
-// Failure returns the model's error in err. Any other counts as a rejection.
-func Failure(err error) *llm.Error {
-	if failure, ok := errors.AsType[*llm.Error](err); ok {
-		return failure
-	}
-	return &llm.Error{Kind: llm.Rejected}
 }

@@ -13,14 +13,16 @@ import (
 // Bill says how far the reply's usage covers a request, given the error that ended its stream. One that
 // was cut gets an estimate, since most providers tell the usage only at the end. So does one for which they tell none.
 func (r *Reply) Bill(ctx context.Context, req *llm.Request, err error) transcript.Bill {
-	switch whole := err == nil || errors.As(err, new(unmet)); {
+	switch whole := err == nil || errors.As(err, new(llmx.Whole)); {
 	case whole && r.usage == llm.Usage{}:
 		return transcript.Bill{Coverage: transcript.Whole, Estimate: r.estimate(req)}
 	case whole:
 		return transcript.Bill{Coverage: transcript.Whole}
 	}
 	nothingCame := len(r.blocks) == 0 && r.usage == llm.Usage{}
-	if failure := llmx.Failure(err); nothingCame && ctx.Err() == nil && (failure.Status >= 400 || failure.Kind != llm.Transient) {
+	failure := llmx.Failure(err)
+	untaken := failure.Status >= 400 || failure.Kind != llm.Transient || errors.As(err, new(llmx.Unsent))
+	if nothingCame && ctx.Err() == nil && untaken {
 		return transcript.Bill{Coverage: transcript.Refused}
 	}
 	return transcript.Bill{Coverage: transcript.Partial, Estimate: r.estimate(req)}

@@ -51,16 +51,11 @@ func Stream(ctx context.Context, model llm.Model, req *llm.Request, fileless int
 			return &llm.Error{Kind: llm.Transient, Message: "the model's stream ended before its reply did"}
 		}
 		if !met {
-			return unmet{skipped(req, stop)}
+			return llmx.Whole{Err: skipped(req, stop)}
 		}
 		return nil
 	})
 }
-
-// unmet is the failure of a reply that came whole, but without the call that was required.
-type unmet struct{ error }
-
-func (u unmet) Unwrap() error { return u.error }
 
 type replySize struct {
 	bytes, calls int
