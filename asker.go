@@ -35,7 +35,7 @@ func (a *asker) ask(ctx context.Context, asked *llm.Request) (*llm.Message, erro
 		switch delay, again := a.retry.delay(err, retries); {
 		case again && wait.Sleep(ctx, delay):
 		case ctx.Err() == nil && llmx.Failure(err).Kind != llm.Overflow && a.fallBack(sentTo, err): // a summary is then asked for in smaller parts
-			a.requests.hooks.session.Notify(a.notice())
+			a.requests.warn(a.warning())
 			retries = -1
 		default:
 			return nil, cmp.Or(context.Cause(ctx), a.explain(err))

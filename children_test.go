@@ -151,6 +151,21 @@ func TestAChildsWarningsReachItsParent(t *testing.T) {
 	})
 }
 
+func TestAParentHearsOfWhatAChildsModelHasNotSeen(t *testing.T) {
+	inTeam(t, midturn.Config{}, func(_ *testing.T, m *team) {
+		m.delegate(agent("a"))
+		m.send(m.child("a"), strings.Repeat("word ", 2000), midturn.AsNow)
+		m.request("a").reply <- []llm.Chunk{{Type: llm.TextBlock, Text: "REPORT"}, {Stop: llm.StopDone, Usage: &llm.Usage{Input: 512, Output: 1}}}
+		m.told("top", "REPORT")
+		if !slices.ContainsFunc(m.events, func(e midturn.Event) bool {
+			notice, _ := e.(midturn.Notice)
+			return strings.HasPrefix(notice.Text, `In the sub-agent "a": The server read only 512 tokens`)
+		}) {
+			m.t.Error("the parent's watchers were not warned")
+		}
+	})
+}
+
 func TestADelegatingCallIsNeverOfUnknownOutcome(t *testing.T) {
 	slow := make(chan struct{}, 1)
 	slow <- struct{}{}

@@ -197,7 +197,7 @@ func (c courier) outcomeLocked(call *live.Call) (_ tool.Result, finishes bool) {
 	}
 	if left := s.state.Inputs.Len(); left > 0 && !s.stoppingLocked() {
 		for above := range c.parent.lineage {
-			above.watchers.warn(fmt.Sprintf("The sub-agent %q has ended, and has not heard what is queued for it (%d). That stays in its queue.", c.Description, left))
+			emit(&above.watchers, warning(fmt.Sprintf("The sub-agent %q has ended, and has not heard what is queued for it (%d). That stays in its queue.", c.Description, left)))
 		}
 	}
 	return tool.Result{Content: llm.Text(s.state.Task.Report(unfinished)), IsError: unfinished != ""}, true

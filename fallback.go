@@ -3,7 +3,6 @@ package midturn
 import (
 	"errors"
 	"fmt"
-	"log/slog"
 
 	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/llm"
@@ -38,8 +37,8 @@ func (c *choice) fallBack(failed llm.Info, err error) bool {
 	return true
 }
 
-func (c *choice) notice() Notice {
-	return Notice{Source: "midturn", Level: slog.LevelWarn, Text: fmt.Sprintf("%s takes over, since %s failed: %v", llmx.Name(c.fallbackInfo), llmx.Name(c.info), c.failure)}
+func (c *choice) warning() string {
+	return fmt.Sprintf("%s takes over, since %s failed: %v", llmx.Name(c.fallbackInfo), llmx.Name(c.info), c.failure)
 }
 
 // explain adds the model's own failure to that of the fallback.
@@ -69,6 +68,6 @@ func (r *runner) failLocked(failed llm.Info, err error) {
 	r.narrator.closeAgentLocked(true)
 	q.window.SetModel(q.fallbackInfo)
 	q.window.BeginRun()
-	r.hooks.session.Notify(q.notice())
+	r.warn(q.warning())
 	r.reports.add("the fallback model takes over", err)
 }

@@ -331,8 +331,8 @@ func (r *runner) stop(w store.Writer, reason run.Reason) {
 		r.active.err = r.Err
 		entry.Error = r.active.err.Error()
 		r.reports.add("the run failed", r.active.err)
-	case run.Limited:
-		r.watchers.warn("Stopped: " + cmp.Or(r.checkBudgetLocked(), r.reachedLocked(Limits.reached)).Error() + ".")
+	case run.Limited: // a parent has a child's in its report
+		emit(&r.watchers, warning("Stopped: "+cmp.Or(r.checkBudgetLocked(), r.reachedLocked(Limits.reached)).Error()+"."))
 	case run.Paused:
 		entry.WithParent = r.active.withParent && !r.state.Summary.Pausing
 	default:
@@ -346,7 +346,7 @@ func (r *runner) stop(w store.Writer, reason run.Reason) {
 	}
 	if err := w.Keep(store.Synced, entries...); err != nil && !errors.Is(r.active.err, ErrStorage) {
 		r.reports.add("recording the end of a run", err)
-		r.watchers.warn(err.Error())
+		r.warn(err.Error())
 	}
 	r.failure = r.active.err
 	r.observers.EndRun(string(reason), r.failure)

@@ -85,7 +85,7 @@ func (r *runner) edit(w store.Writer, change window.Change) {
 		_ = w.Keep(store.Unsynced, edit) // a reply follows, and fails as this does
 	}
 	if change.Warning != "" {
-		r.watchers.warn(change.Warning)
+		r.warn(change.Warning)
 	}
 }
 

@@ -78,6 +78,11 @@ func (s *Session) Notify(notice Notice) {
 	}
 }
 
+// warn is [Session.Notify] for a warning of the session's own.
+func (p *parts) warn(text string) { p.hooks.session.Notify(warning(text)) }
+
+func warning(text string) Notice { return Notice{Source: "midturn", Level: slog.LevelWarn, Text: text} }
+
 // watchers numbers a session's events, and gives each to every watcher. An event
 // about a change is emitted under the store's lock too, so that no snapshot falls between the two.
 type watchers struct {
@@ -107,10 +112,6 @@ func (ws *watchers) emitDelta(block llm.BlockType, index int, text string) {
 	for _, w := range ws.list {
 		w.pushDelta(ws.seq, block, index, text)
 	}
-}
-
-func (ws *watchers) warn(text string) {
-	emit(ws, Notice{Source: "midturn", Level: slog.LevelWarn, Text: text})
 }
 
 // last returns the number of the last event.
