@@ -72,7 +72,7 @@ func runServe(ctx context.Context, args []string) error {
 		if db.URL != "" && !db.sharedRoot {
 			return usage("the demo reads files, so a replica needs --shared-root for it")
 		}
-		opts.Model = demo.Model(opts.Dir, demoPace/2)
+		opts.Model = demo.Model(opts.Dir, demoPace/3)
 		opts.Tools = demo.Tools()
 		opts.Extensions = append(opts.Extensions, demo.SlowStep(opts.Dir, demoSlowStep/2))
 	}
