@@ -76,7 +76,7 @@ func benchmarkWake(b *testing.B, sessions host.Store) {
 		return opened, err
 	}})
 	testkit.Must(b, err)
-	defer h.Shutdown(ctx)
+	defer func() { testkit.Must(b, h.Shutdown(ctx)) }()
 	testkit.Must(b, errOf(h.State(ctx, "a"))) // which makes the checkpoint
 	testkit.Must(b, errOf(h.State(ctx, "b")))
 	b.ReportAllocs()

@@ -26,7 +26,7 @@ func TestAValueComesBackWithWhatItShares(t *testing.T) {
 	long := strings.Repeat("long ", 1000)
 	shared := &node{number: -7, fraction: 0.1, at: time.UnixMilli(1767605401000), data: []byte{}}
 	shared.next = shared
-	value := &node{next: shared, other: shared, empty: []string{}, data: []byte(long), byName: map[[2]int]*node{{1, 2}: shared, {}: nil}, body: shared, text: long, again: long}
+	value := &node{next: shared, other: shared, none: nil, empty: []string{}, data: []byte(long), byName: map[[2]int]*node{{1, 2}: shared, {}: nil}, body: shared, text: long, again: long}
 	data, err := nodes.Append(nil, value)
 	if err != nil || len(data) > 2*len(long) {
 		t.Fatalf("%d bytes: %v", len(data), err)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"pgregory.net/rapid"
@@ -52,9 +53,9 @@ func foreign(fields string) transcript.Body {
 }
 
 // padding makes a checkpoint worth its while.
-func padding() transcript.Body {
+var padding = sync.OnceValue(func() transcript.Body {
 	return foreign(`{"type":"custom","customType":"padding","data":"` + strings.Repeat("x", minBytes) + `"}`)
-}
+})
 
 func result(c *state.Call) *llm.Message {
 	details := fmt.Appendf(nil, `{"midturn.seen":{"path":"/%s","stamp":%q}}`, c.ID[len(c.ID)-1:], c.ID)
