@@ -3,6 +3,8 @@ package host_test
 import (
 	"context"
 	"fmt"
+	"io/fs"
+	"os"
 	"strings"
 	"testing"
 
@@ -82,6 +84,12 @@ func TestASessionThatOpensAtItsCheckpointStillKnowsItsWholeHistory(t *testing.T)
 		calls, err := r.Calls(ctx, "a")
 		equal(t, fmt.Sprint(calls[0].Call.ID == "call_0", err), "false <nil>")
 		testkit.Must(t, r.Shutdown(ctx))
-		contains(t, start(t, at, setUp).http("GET ", ""), `"title":"first"`)
+
+		last := start(t, at, setUp)
+		contains(t, last.http("GET ", ""), `"title":"first"`)
+		testkit.Must(t, errOf(last.Delete(ctx, "a")))
+		if path := private.Of(s).Store.Path(); path != "" {
+			is(t, errOf(os.Stat(path+".checkpoint")), fs.ErrNotExist)
+		}
 	})
 }

@@ -23,6 +23,11 @@ func (s *State) Retire() (ids []string) {
 	for _, c := range s.Children.All() {
 		c.calls = calls.HandedTo(c)
 	}
+	for _, call := range calls.byID {
+		if call.Child != nil { // which may have been deleted
+			call.Child.calls = calls.HandedTo(call.Child)
+		}
+	}
 	return ids
 }
 
