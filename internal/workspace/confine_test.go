@@ -129,6 +129,7 @@ func TestAProjectOnlyTightensTheSandbox(t *testing.T) {
 		{`{}`, `{"sandbox":"off"}`, "can only tighten", sandbox.Workspace},
 		{`{"sandbox":" Off"}`, `{"sandbox":"read-only","sandboxWritable":["/"]}`, "ignored sandboxWritable", sandbox.ReadOnly},
 		{`{"sandboxNetwork":"loopback"}`, `{"sandboxNetwork":"all"}`, "can only tighten", sandbox.Workspace},
+		{`{}`, `{"permissions":{"allow":["Unsandboxed(make *)"]}}`, "cannot open the sandbox", sandbox.Workspace},
 		{`{"sandbox":{"enabled":false}}`, `{}`, "another agent's form", sandbox.Workspace},
 	} {
 		m := newTeam(t)

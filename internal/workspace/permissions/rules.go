@@ -110,12 +110,15 @@ func guardsOfOthers(files []settings.Permissions) []settings.Permissions {
 	return withTrusted(files, nil)
 }
 
-// CheckAllow fails if one of a file's allow rules does not parse, and would so stop every call once it is trusted.
+// CheckAllow is for a file that needs trust. It fails if one of its allow rules would open the sandbox, or does not parse and would so stop every call.
 func CheckAllow(file settings.Permissions) error {
 	if file.Anchor != "" { // those are skipped
 		return nil
 	}
-	_, err := parsePolicy(settings.Permissions{Source: file.Source, Allow: file.Allow})
+	p, err := parsePolicy(settings.Permissions{Source: file.Source, Allow: file.Allow})
+	if i := slices.IndexFunc(p.allow, func(r rule) bool { return r.opens }); i >= 0 {
+		return fmt.Errorf("%s: a project cannot open the sandbox: move the rule %.200q to your own settings", file.Source, p.allow[i].text)
+	}
 	return err
 }
 
