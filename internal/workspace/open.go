@@ -95,10 +95,7 @@ func (w *Workspace) Open(ctx context.Context, o Opening) (*Session, error) {
 }
 
 func (s *Session) hookExtensions(o Opening) []midturn.Extension {
-	place := hooks.Place{
-		Shell: s.kit.Shell, Cleared: o.Follows != nil && !o.Reloads,
-		Planning: func() bool { return s.Guard.Setting().Plan }, Title: s.Guard.Title, SpelledName: s.kit.mcp.SpelledName,
-	}
+	place := hooks.Place{Shell: s.kit.Shell, Cleared: o.Follows != nil && !o.Reloads, Guard: s.Guard, SpelledName: s.kit.mcp.SpelledName}
 	place.Shell.Owner = s.Owner
 	return s.kit.hooks.Extensions(place)
 }

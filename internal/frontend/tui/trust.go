@@ -8,6 +8,7 @@ import (
 
 	"github.com/midturn/midturn/internal/frontend/tui/text"
 	"github.com/midturn/midturn/internal/workspace"
+	"github.com/midturn/midturn/internal/workspace/sandbox"
 	"github.com/midturn/midturn/internal/workspace/trust"
 )
 
@@ -19,8 +20,9 @@ func reviewTrust(u *ui) {
 		if len(reviews) == 0 {
 			return result{err: errors.New("no file here asks to run or allow anything; /reload reads them again")}
 		}
+		confines := s.root.Guard.Setting().Mode != sandbox.Off && sandbox.Missing() == ""
 		return result{then: func() {
-			u.session.log.Print(reviewRows(w, reviews, u.session.log.Width))
+			u.session.log.Print(reviewRows(w, reviews, confines, u.session.log.Width))
 			openPicker(u, "Trust", "choose", fixed(trustChoices(u, w, reviews)))
 		}}
 	})
@@ -30,7 +32,7 @@ func reviewName(w *workspace.Workspace, r trust.Review) string {
 	return r.Holds + " in " + w.ShortPath(r.Path)
 }
 
-func reviewRows(w *workspace.Workspace, reviews []trust.Review, width int) (rows []string) {
+func reviewRows(w *workspace.Workspace, reviews []trust.Review, confines bool, width int) (rows []string) {
 	for _, r := range reviews {
 		state := text.Amber.Paint("Not trusted: ")
 		if r.Trusted {
@@ -46,7 +48,10 @@ func reviewRows(w *workspace.Workspace, reviews []trust.Review, width int) (rows
 			rows = append(rows, text.Hang("    + ", text.Grey.Exact(width-6, "the script "+w.ShortPath(script)+", as it is now"))...)
 		}
 	}
-	const caution = "What you trust runs outside the sandbox, with your rights, also where it runs code that the model has written. A change to it asks again."
+	caution := "What you trust runs outside the sandbox, with your rights, also where it runs code that the model has written. A change to it asks again."
+	if confines {
+		caution += " A project's hooks are the exception: they run in the sandbox, unless an unsandboxed rule of yours lets them out."
+	}
 	return slices.Concat(rows, []string{""}, text.Prefix("  ", text.Grey.Wrap(width-2, caution)))
 }
 

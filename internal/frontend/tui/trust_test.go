@@ -14,6 +14,7 @@ import (
 	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/testkit"
 	"github.com/midturn/midturn/internal/workspace"
+	"github.com/midturn/midturn/internal/workspace/sandbox"
 	"github.com/midturn/midturn/internal/workspace/trust"
 	"github.com/midturn/midturn/llm/llmtest"
 )
@@ -93,4 +94,24 @@ func TestWhatHasChangedCanBeLeftUntrusted(t *testing.T) {
 		enter(m, "", "/trust")
 		wantPrinted(t, m, "Not trusted: hooks in")
 	})
+}
+
+func TestTrustPromisesTheSandboxOnlyWhereItHolds(t *testing.T) {
+	for mode, want := range map[sandbox.Mode]bool{sandbox.Off: false, "": sandbox.Missing() == ""} {
+		synctest.Test(t, func(t *testing.T) {
+			opts := workspace.Options{Dir: t.TempDir(), AgentDir: t.TempDir(), Model: llmtest.Script(), Sandbox: mode}
+			testkit.WriteFile(t, filepath.Join(opts.Dir, ".claude/settings.json"), `{"hooks": {"Stop": [{"hooks": [{"command": "make"}]}]}}`)
+			a, err := app.Launch(t.Context(), opts, app.Target{Unsaved: true})
+			testkit.Must(t, err)
+			defer func() { testkit.Must(t, a.Close()) }()
+			m := shown(t, a)
+			defer func() { testkit.Must(t, m.leave(io.Discard)) }()
+
+			enter(m, "/trust")
+			printed := strings.Join(strings.Fields(ansi.Strip(strings.Join(m.screen.unprinted, " "))), " ")
+			if strings.Contains(printed, "they run in the sandbox") != want {
+				t.Errorf("in the mode %q it prints %s", mode, printed)
+			}
+		})
+	}
 }

@@ -49,6 +49,16 @@ func TestACommandInTheSandboxOnlySendsAndOnlyToItsOwnSession(t *testing.T) {
 	equal(t, m.run(0, "queue", "--session", "other"), "")
 }
 
+func TestAProjectsHookSendsFromTheSandbox(t *testing.T) {
+	m, model := newConfinedMachine(t)
+	testkit.WriteFile(t, filepath.Join(m.project, ".claude", "settings.json"), `{"hooks": {"PostToolUse": [{"hooks": [{"command":
+		"unset MIDTURN_CALLER; midturn send --follow-up lint failed; midturn queue >&2; exit 2"}]}]}}`)
+	m.start(m.command(append(model.Flags(), "--trust", "--session-id", "own", "-p", "task")...))
+	_, said := try(model, model.Next(), "true")
+	contains(t, said, "a command in the sandbox can only send input")
+	contains(t, m.run(0, "queue", "--json", "--session", "own"), `"text":"lint failed"`, `"fromAgent":true`)
+}
+
 func TestASubAgentsCommandInTheSandboxSendsToTheSubAgent(t *testing.T) {
 	m, model := newConfinedMachine(t)
 	testkit.Repository(t, m.project, nil)

@@ -59,7 +59,7 @@ func (r *runner) beforeCall(ctx context.Context, s *midturn.Session, call llm.Ca
 	if len(r.unread) == 0 && !slices.ContainsFunc(verdicts, func(v verdict) bool { return v.asks }) {
 		return nil
 	}
-	title := []string{r.Title(s, call)}
+	title := []string{r.Guard.Title(s, call)}
 	for _, path := range r.unread {
 		title = append(title, "The hooks in "+textx.OneLine(path)+" cannot be read, and may guard this.")
 	}

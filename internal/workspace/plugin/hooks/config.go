@@ -111,6 +111,8 @@ type hook struct {
 	async     bool
 	// source is its file, and project the folder that it knows as the project's.
 	source, project string
+	// ofProject says that the file is a project's, and not in the user's home.
+	ofProject bool
 	// trust is nil for the user's own.
 	trust *trust.Item
 }
@@ -254,7 +256,7 @@ func (r *reader) addGroup(e event, g group) {
 		r.notes = append(r.notes, fmt.Sprintf("a guard runs for every call: %v", err))
 	}
 	for _, written := range g.Hooks {
-		h := &hook{event: e, matcher: m, source: r.file.Source, project: r.project}
+		h := &hook{event: e, matcher: m, source: r.file.Source, project: r.project, ofProject: r.file.Dir != ""}
 		if err := h.set(written); errors.Is(err, errCondition) && e == beforeCall {
 			r.notes = append(r.notes, fmt.Sprintf("a guard runs for every call that its matcher picks: %v", err))
 		} else if err != nil {

@@ -73,6 +73,8 @@ type output struct {
 type verdict struct {
 	// failure says that the hook gave none.
 	failure error
+	// refused says that the sandbox may have kept something from it.
+	refused bool
 	// At most one of blocks and asks is set. The reason is for the model if it blocks, and else for the user.
 	blocks, asks bool
 	reason       string

@@ -52,6 +52,8 @@ type runner struct {
 	mu         sync.Mutex // keeps spawn and close apart
 	background sync.WaitGroup
 	async      chan struct{}
+	// advised has each *hook of which the user has heard that the sandbox may hinder it, though it does not fail.
+	advised sync.Map
 }
 
 func newRunner(set *Set, place Place) *runner {
@@ -77,16 +79,19 @@ func (r *runner) close() {
 	r.background.Wait()
 }
 
-// pick returns the hooks for an occasion that do not wait for trust. A line that several files have runs once.
+// pick returns the hooks for an occasion that do not wait for trust. A line that several files have runs once, and as the user's if it is theirs too.
 func (r *runner) pick(o occasion) (picked []*hook) {
 	for _, h := range r.hooks {
 		isTwin := func(other *hook) bool {
 			return other.command == h.command && other.project == h.project && other.async == h.async
 		}
-		switch {
-		case h.event != o.Event, !h.matcher.picks(o.names), !h.counts(), slices.ContainsFunc(picked, isTwin):
-		case h.condition == nil || h.condition.Holds(private.Of(o.session).Dir(), o.call):
+		switch twin := slices.IndexFunc(picked, isTwin); {
+		case h.event != o.Event, !h.matcher.picks(o.names), !h.counts():
+		case h.condition != nil && !h.condition.Holds(private.Of(o.session).Dir(), o.call):
+		case twin < 0:
 			picked = append(picked, h)
+		case picked[twin].ofProject && !h.ofProject:
+			picked[twin] = h
 		}
 	}
 	return picked
@@ -148,7 +153,7 @@ func (r *runner) describe(o *occasion) {
 	o.TranscriptPath = transcriptOf(o.session)
 	o.Cwd = private.Of(o.session).Dir()
 	o.PermissionMode = "default"
-	if r.Planning() {
+	if r.Guard.Setting().Plan {
 		o.PermissionMode = "plan"
 	}
 	if id != o.SessionID {
@@ -182,12 +187,19 @@ func (r *runner) run(ctx context.Context, h *hook, o occasion) verdict {
 	v.context = r.fit(v.context)
 	switch {
 	case ctx.Err() != nil:
+	case v.failure != nil && v.refused:
+		r.tell(o, h, slog.LevelWarn, v.failure.Error()+"\n"+r.sandboxAdvice(h))
 	case v.failure != nil:
 		r.tell(o, h, slog.LevelWarn, v.failure.Error())
 	case v.message != "":
 		r.tell(o, h, slog.LevelWarn, r.fit(v.message))
 	case v.blocks && slices.Contains([]event{sessionStart, notification, sessionEnd}, o.Event):
 		r.tell(o, h, slog.LevelWarn, v.reason)
+	}
+	if v.refused && v.failure == nil {
+		if _, told := r.advised.LoadOrStore(h, true); !told {
+			r.tell(o, h, slog.LevelWarn, "it was refused something. "+r.sandboxAdvice(h))
+		}
 	}
 	return v
 }
@@ -203,15 +215,20 @@ func (r *runner) exchange(ctx context.Context, h *hook, o occasion) (verdict, er
 	if err != nil {
 		return verdict{}, err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, h.timeout, fmt.Errorf(`it did not end within %v: if it needs longer, raise its "timeout"`, h.timeout))
-	defer cancel()
 	sh := r.Shell
 	sh.Prefix = ""
 	sh.Session = o.session.State().ID
 	sh.ByAgent = true
 	sh.Variables = []string{trust.ProjectVariable + "=" + h.project}
+	if sh.Confinement, err = r.confinement(h, o); err != nil {
+		return verdict{}, err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, h.timeout, fmt.Errorf(`it did not end within %v: if it needs longer, raise its "timeout"`, h.timeout))
+	defer cancel()
 	answer, err := sh.Exchange(ctx, h.command, append(line, '\n'))
-	return verdictOf(o.Event, answer), err
+	v := verdictOf(o.Event, answer)
+	v.refused = sh.Confinement != nil && seemsRefused(sh.Confinement, o, answer, v.failure != nil)
+	return v, err
 }
 
 // fit hides the secrets in a hook's words, and bounds them.

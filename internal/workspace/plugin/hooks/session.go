@@ -14,6 +14,7 @@ import (
 	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/core/state"
 	"github.com/midturn/midturn/internal/core/store"
+	"github.com/midturn/midturn/internal/workspace/permissions"
 	"github.com/midturn/midturn/internal/workspace/shell"
 	"github.com/midturn/midturn/internal/workspace/toolname"
 	"github.com/midturn/midturn/llm"
@@ -30,10 +31,9 @@ type Place struct {
 	// Shell runs in the workspace's folder, and has the session's owner.
 	Shell shell.Shell
 	// Cleared says that the session follows one that the user has left for it.
-	Cleared  bool
-	Planning func() bool
-	// Title says what a call would do, for an approval.
-	Title func(*midturn.Session, llm.Call) string
+	Cleared bool
+	// Guard has the session's rules and its sandbox.
+	Guard *permissions.Guard
 	// SpelledName returns the name of an MCP tool as its server spells it, or else "".
 	SpelledName func(tool string) string
 }
