@@ -19,7 +19,8 @@ import (
 // children is a session's side of its sub-agents. The tree shares one lock, so a parent is
 // never told anything: each change of a child wakes it, and it looks at how the child stands.
 type children struct {
-	*Session
+	*parts
+	parent   *Session
 	journals journal.Parent
 	places   *places // the tree's
 
@@ -32,7 +33,7 @@ type children struct {
 
 func (cs *children) wardLocked(c *state.Child) *ward {
 	if cs.byID[c] == nil {
-		wd := &ward{Child: c, parent: cs.Session}
+		wd := &ward{Child: c, parent: cs.parent}
 		if len(wd.callsLocked()) == 0 { // watchers know it as it is
 			wd.shown = cs.describeLocked(c)
 		}
@@ -122,7 +123,7 @@ func (cs *children) follow(w store.Writer) {
 	if !cs.following || len(cs.wards) == 0 {
 		return
 	}
-	coming := cs.calls.UndelegatedLocked(cs.places.most)
+	coming := cs.parent.calls.UndelegatedLocked(cs.places.most)
 	for _, wd := range slices.Clone(cs.wards) {
 		wd.charge(w)
 		wd.passDownLocked()
@@ -150,7 +151,7 @@ func (cs *children) passDownLocked() {
 
 // goingLocked reports whether the parent lets its children start and go on.
 func (cs *children) goingLocked() bool {
-	r := cs.runner
+	r := cs.parent.runner
 	switch {
 	case cs.pausingLocked() != "" || r.Ending != "" || cs.store.Fenced():
 		return false
@@ -169,16 +170,16 @@ func (cs *children) goingLocked() bool {
 
 // pausingLocked returns why the children must stop after their turns, or "".
 func (cs *children) pausingLocked() run.Reason {
-	if cs.runner.Pausing == "" && (cs.runner.leaving || cs.store.CheckOpen() != nil) {
+	if cs.parent.runner.Pausing == "" && (cs.parent.runner.leaving || cs.store.CheckOpen() != nil) {
 		return run.Closed
 	}
-	return cs.runner.Pausing
+	return cs.parent.runner.Pausing
 }
 
 // stopLocked returns the open sessions below whose queues a stop hands back. If there are any, it aborts first, so that no report starts a turn.
 func (cs *children) stopLocked(detachedToo bool) (below []*Session) {
 	for _, wd := range cs.wards {
-		if list := wd.callsLocked(); len(list) > 0 && !cs.calls.AwaitedLocked(list[0]) {
+		if list := wd.callsLocked(); len(list) > 0 && !cs.parent.calls.AwaitedLocked(list[0]) {
 			if !detachedToo {
 				continue
 			}
@@ -189,7 +190,7 @@ func (cs *children) stopLocked(detachedToo bool) (below []*Session) {
 		}
 	}
 	if len(below) > 0 {
-		cs.runner.endLocked(run.Aborted)
+		cs.parent.runner.endLocked(run.Aborted)
 	}
 	return below
 }
@@ -236,7 +237,7 @@ func (cs *children) start(ctx context.Context) error {
 		}
 		open = append(open, wd.session)
 		wd.passDownLocked()
-		if run.Reason(cs.state.Summary.Stopped) == run.Paused && !cs.runner.Phase.Busy() { // a crash came before the pause had reached it
+		if run.Reason(cs.state.Summary.Stopped) == run.Paused && !cs.parent.runner.Phase.Busy() { // a crash came before the pause had reached it
 			wd.session.runner.pauseWithParentLocked(run.Paused)
 		}
 	}
@@ -270,7 +271,7 @@ func (cs *children) close() error {
 		for _, wd := range wards {
 			wd.charge(w)
 		}
-		if r := cs.runner; len(wards) > 0 && cs.state.Summary.Running && !r.opensWaitingLocked() { // a child got its answer as the run was left waiting
+		if r := cs.parent.runner; len(wards) > 0 && cs.state.Summary.Running && !r.opensWaitingLocked() { // a child got its answer as the run was left waiting
 			w.Note(&transcript.Op{Kind: transcript.OpStop, Reason: string(r.unlessPausedLocked(run.Closed))})
 		}
 	})

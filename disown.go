@@ -22,7 +22,7 @@ var errDeleted = errors.New("the user deleted it")
 // first: a crash may leave a child that is listed and cannot be opened, but none that is kept unseen.
 func (cs *children) disown(ctx context.Context, list ...*state.Child) (all []Accepted, _ error) {
 	cs.store.Lock()
-	if cs.runner.waitsForLocked(ctx) {
+	if cs.parent.runner.waitsForLocked(ctx) {
 		cs.store.Unlock()
 		return nil, ErrDeadlock
 	}

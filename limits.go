@@ -84,7 +84,7 @@ func (p *parts) reachedLocked(reached func(Limits, transcript.Spent) error) erro
 			continue
 		}
 		spent := above.summaryLocked().Spent
-		for _, s := range above.children.treeLocked() {
+		for _, s := range above.treeLocked() {
 			if r := s.runner; r.Phase == run.Replying || r.active != nil && r.active.delivering {
 				spent.Turns++
 			}

@@ -86,7 +86,7 @@ func load(ctx context.Context, cfg Config, wd *ward) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.children = &children{Session: s, journals: childJournals(loaded.Journal), byID: map[*state.Child]*ward{}}
+	p.children = &children{parts: p, parent: s, journals: childJournals(loaded.Journal), byID: map[*state.Child]*ward{}}
 	if p.hooks, err = newHooks(s, cfg, levels > 0 && p.children.journals != nil); err != nil {
 		return nil, err
 	}

@@ -159,7 +159,7 @@ func (r *runner) markAsks(w store.Writer) {
 	if r.ward != nil || summary.Waiting {
 		return
 	}
-	open := slices.ContainsFunc(r.children.treeLocked(), func(s *Session) bool { return s.state.Calls.Count(calls.Call.Asks) > 0 })
+	open := slices.ContainsFunc(r.treeLocked(), func(s *Session) bool { return s.state.Calls.Count(calls.Call.Asks) > 0 })
 	// While the tree opens or closes, a child that asks may be missing from it.
 	whole := r.life.Err() == nil && (r.children.following || len(r.children.wards) == 0)
 	if open != summary.Asks && (open || whole) {

@@ -26,9 +26,9 @@ func (p *parts) depth() int {
 }
 
 // treeLocked returns the session, and then those below it that are open.
-func (s *Session) treeLocked() []*Session {
-	tree := []*Session{s}
-	for _, wd := range s.children.wards {
+func (p *parts) treeLocked() []*Session {
+	tree := []*Session{p.children.parent}
+	for _, wd := range p.children.wards {
 		if wd.session != nil {
 			tree = append(tree, wd.session.treeLocked()...)
 		}
