@@ -60,10 +60,18 @@ func (s *Session) stop(ctx context.Context, detachedToo bool) ([]Accepted, error
 	s.arrivals.stops++
 	below := s.children.stopLocked(detachedToo)
 	s.store.Unlock()
-	early := time.AfterFunc(20*time.Millisecond, s.Cancel)
+	aborted := false
+	early := time.AfterFunc(20*time.Millisecond, func() {
+		s.store.Lock()
+		defer s.store.Unlock()
+		if !aborted { // else the run that it finds may be the next
+			s.runner.endLocked(run.Aborted)
+		}
+	})
 	theirs, theirErr := handBackFrom(ctx, below)
 	returned, err := store.Do(ctx, s.store, func(w store.Writer) ([]Accepted, error) {
 		early.Stop()
+		aborted = true
 		return s.handBackAll(ctx, w)
 	})
 	s.store.Lock()
