@@ -20,6 +20,7 @@ type reply struct {
 	request  *Request
 	size     compact.Size
 	serves   []string
+	hasPDFs  bool // the conversation has made text of all other files
 
 	// The store's lock guards these.
 	*turn.Reply
@@ -29,7 +30,7 @@ type reply struct {
 	// These belong to stream until it returns.
 	tools    []tool.Tool
 	preamble int
-	fileless int  // how many of the request's first messages are known to hold no file
+	fit      int  // how many of the request's first messages are known to hold no file that its model does not take
 	shrunk   bool // a hook has taken something out of the request
 	sent     bool // so an error is the model's, and not a hook's
 	bill     transcript.Bill
@@ -37,14 +38,11 @@ type reply struct {
 
 func newReplyLocked(q *requester) *reply {
 	messages, size := q.window.Request()
-	r := &reply{
+	return &reply{
 		requests: q, request: &Request{q.requestLocked(messages), q.current(), ForTurn}, size: size, serves: q.state.Conversation.Unanswered(),
 		Reply: turn.NewReply(q.window.Model(), q.state.Calls.Taken), bill: transcript.Bill{Coverage: transcript.Refused},
+		hasPDFs: len(q.state.Conversation.PDFs()) > 0,
 	}
-	if len(q.state.Conversation.PDFs()) == 0 { // it has made text of all other files
-		r.fileless = len(messages)
-	}
-	return r
 }
 
 // stream asks the model, and repairs the calls that it makes.
@@ -59,7 +57,7 @@ func (r *reply) stream(ctx context.Context) (err error) {
 		}
 		r.add(chunk)
 	}
-	if r.bill, err = r.requests.send(ctx, r.request, r.fileless, r.serves, r.Reply, add); err == nil {
+	if r.bill, err = r.requests.send(ctx, r.request, r.fit, r.serves, r.Reply, add); err == nil {
 		r.Repair(ctx, r.tools)
 	}
 	return err
@@ -79,9 +77,12 @@ func (r *reply) prepare(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if info.PDF || !r.hasPDFs {
+		r.fit = len(own.Messages)
+	}
 	if q.hooks.changeRequests {
 		kept := compact.Shared(own.Messages, req.Messages)
-		r.fileless = min(r.fileless, kept)
+		r.fit = min(r.fit, kept)
 		added := compact.Preamble(req.System, req.Tools) - r.preamble + compact.SizeOf(req.Messages[kept:]).Guessed - compact.SizeOf(own.Messages[kept:]).Guessed
 		r.size.Guessed += max(added, 0)
 		r.shrunk = added < 0

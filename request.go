@@ -147,9 +147,9 @@ func (q *requester) prepare(ctx context.Context, req *Request) (info llm.Info, e
 }
 
 // send streams a prepared request for the inputs that it serves. Add takes each chunk into the reply.
-func (q *requester) send(ctx context.Context, req *Request, fileless int, serves []string, reply *turn.Reply, add func(llm.Chunk)) (bill transcript.Bill, err error) {
+func (q *requester) send(ctx context.Context, req *Request, fit int, serves []string, reply *turn.Reply, add func(llm.Chunk)) (bill transcript.Bill, err error) {
 	observed, ends := q.observers.Request(ctx, serves, req.Purpose != ForAside, observe.Request{Request: &req.Request, Model: reply.Model(), Purpose: string(req.Purpose)})
-	err = turn.Stream(observed, req.Model, &req.Request, fileless, add)
+	err = turn.Stream(observed, req.Model, &req.Request, fit, add)
 	bill = reply.Bill(ctx, &req.Request, err)
 	if q.hooks.countUsage && bill.Coverage != transcript.Refused {
 		usage := reply.Partial().Usage

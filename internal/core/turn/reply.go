@@ -27,8 +27,8 @@ const (
 
 // Stream sends a request and passes on each chunk of the reply. It returns nil
 // only if the reply is complete, and has the call that the request requires.
-// Its first fileless messages are known to hold no file, which spares a turn a look at its whole history.
-func Stream(ctx context.Context, model llm.Model, req *llm.Request, fileless int, add func(llm.Chunk)) error {
+// Its first fit messages are known to hold no file that the model does not take, which spares a turn a look at its whole history.
+func Stream(ctx context.Context, model llm.Model, req *llm.Request, fit int, add func(llm.Chunk)) error {
 	return panics.Catch(ctx, "the model", func() error {
 		if err := llmx.CheckRequired(req); err != nil {
 			return err
@@ -36,7 +36,7 @@ func Stream(ctx context.Context, model llm.Model, req *llm.Request, fileless int
 		var stop llm.StopReason
 		var size replySize
 		met := req.RequireTool == ""
-		for chunk, err := range model.Stream(ctx, readable(req, fileless, model.Info())) {
+		for chunk, err := range model.Stream(ctx, readable(req, fit, model.Info())) {
 			if err == nil {
 				err = size.add(chunk)
 			}

@@ -11,9 +11,9 @@ import (
 
 // readable returns a request with text for each file that the model does not take.
 // It is done last, since a hook or a fallback may have changed the model.
-func readable(req *llm.Request, fileless int, model llm.Info) *llm.Request {
+func readable(req *llm.Request, fit int, model llm.Info) *llm.Request {
 	sent := req
-	for i := fileless; i < len(req.Messages); i++ {
+	for i := fit; i < len(req.Messages); i++ {
 		plain := llmx.FilesAsText(req.Messages[i], model.PDF)
 		if plain == req.Messages[i] {
 			continue
