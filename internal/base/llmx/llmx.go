@@ -62,12 +62,19 @@ func CheckRequired(req *llm.Request) error {
 }
 
 // Sum returns two usages together.
-func Sum(a, b llm.Usage) llm.Usage {
+func Sum(a, b llm.Usage) llm.Usage { return Combine(a, b, Add, Add) }
+
+// Add is the way of [Combine] that makes a sum.
+func Add[N int | float64](a, b N) N { return a + b }
+
+// Combine makes one usage of two, field by field.
+func Combine(a, b llm.Usage, count func(a, b int) int, dollars func(a, b float64) float64) llm.Usage {
 	return llm.Usage{
-		Input: a.Input + b.Input, Output: a.Output + b.Output, CacheRead: a.CacheRead + b.CacheRead, CacheWrite: a.CacheWrite + b.CacheWrite,
+		Input: count(a.Input, b.Input), Output: count(a.Output, b.Output),
+		CacheRead: count(a.CacheRead, b.CacheRead), CacheWrite: count(a.CacheWrite, b.CacheWrite),
 		Cost: llm.Cost{
-			Input: a.Cost.Input + b.Cost.Input, Output: a.Cost.Output + b.Cost.Output,
-			CacheRead: a.Cost.CacheRead + b.Cost.CacheRead, CacheWrite: a.Cost.CacheWrite + b.Cost.CacheWrite,
+			Input: dollars(a.Cost.Input, b.Cost.Input), Output: dollars(a.Cost.Output, b.Cost.Output),
+			CacheRead: dollars(a.Cost.CacheRead, b.Cost.CacheRead), CacheWrite: dollars(a.Cost.CacheWrite, b.Cost.CacheWrite),
 		},
 	}
 }

@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/llm"
 )
@@ -75,7 +76,7 @@ type Counts struct {
 }
 
 // Plus returns two tallies together.
-func (t Tally) Plus(other Tally) Tally { return t.combine(other, sum, sum) }
+func (t Tally) Plus(other Tally) Tally { return t.combine(other, llmx.Add, llmx.Add) }
 
 // Since returns what has been added to an earlier tally, and whether anything has.
 func (t Tally) Since(earlier Tally) (_ Tally, grown bool) {
@@ -85,22 +86,11 @@ func (t Tally) Since(earlier Tally) (_ Tally, grown bool) {
 	return t.combine(earlier, excess, excess), true
 }
 
-func sum[N int | float64](a, b N) N { return a + b }
-
 // excess is never negative, though a power cut may take the end of a sub-agent's journal and leave what its parent had counted.
 func excess[N int | float64](a, b N) N { return max(a-b, 0) }
 
 func (t Tally) combine(other Tally, count func(a, b int) int, dollars func(a, b float64) float64) Tally {
-	a := &t.Usage
-	b := other.Usage
-	a.Input = count(a.Input, b.Input)
-	a.Output = count(a.Output, b.Output)
-	a.CacheRead = count(a.CacheRead, b.CacheRead)
-	a.CacheWrite = count(a.CacheWrite, b.CacheWrite)
-	a.Cost.Input = dollars(a.Cost.Input, b.Cost.Input)
-	a.Cost.Output = dollars(a.Cost.Output, b.Cost.Output)
-	a.Cost.CacheRead = dollars(a.Cost.CacheRead, b.Cost.CacheRead)
-	a.Cost.CacheWrite = dollars(a.Cost.CacheWrite, b.Cost.CacheWrite)
+	t.Usage = llmx.Combine(t.Usage, other.Usage, count, dollars)
 	t.Requests = count(t.Requests, other.Requests)
 	t.Unreported = count(t.Unreported, other.Unreported)
 	t.Unpriced = count(t.Unpriced, other.Unpriced)
