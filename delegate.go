@@ -19,7 +19,7 @@ import (
 // config, whose last reply is the call's result. See [Session.Children]. The model
 // gives it a prompt, may let it work as a job, and may go on with an earlier one.
 //
-// A child has only the System and Tools that cfg names. Its other zero fields are the parent's, but for the Fallback
+// A child has only the System and Tools that cfg names. Its other zero fields are the parent's, but for the Fallback and Thinking
 // of one with its own Model, and it has no Journal, ID or FindModel of its own. The hooks of the parent's extensions
 // always hold for it too, and the parent's limits on turns and money for the two together.
 //
