@@ -14,6 +14,7 @@ import (
 	"testing/synctest"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/core/state"
 	"github.com/midturn/midturn/internal/core/transcript"
@@ -126,7 +127,7 @@ func TestNoResultReachesTheModelOrTheJournalUnseen(t *testing.T) {
 					store, model := &journal.Memory{}, llmtest.Script(llmtest.Use("query", "{}"), llmtest.Say("a"), llmtest.Say("b"))
 					s := hosted(t, store, midturn.Config{Model: model, Tools: []tool.Tool{plainTool("query", run)}, Extensions: []midturn.Extension{{
 						Name: "scrub", AfterCall: func(ctx context.Context, _ *midturn.Session, _ llm.Call, result tool.Result) (tool.Result, error) {
-							if seen := (&llm.Message{Content: result.Content}).Text(); fails || !strings.Contains(seen, leak) {
+							if seen := llmx.Text(result.Content); fails || !strings.Contains(seen, leak) {
 								return result, errors.New(seen)
 							}
 							return tool.Text("scrubbed"), ctx.Err()

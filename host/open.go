@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/base/panics"
 	"github.com/midturn/midturn/internal/base/textx"
 	"github.com/midturn/midturn/internal/core/private"
@@ -96,7 +97,7 @@ func logsFailedCalls(log *slog.Logger) midturn.Extension {
 		Name: "log", OnlyAdds: true,
 		AfterCall: func(_ context.Context, s *midturn.Session, call llm.Call, result tool.Result) (tool.Result, error) {
 			if result.IsError {
-				text := (&llm.Message{Content: result.Content}).Text()
+				text := llmx.Text(result.Content)
 				log.Warn("a call failed", "session", s.State().ID, "tool", call.Name, "call", call.ID, "error", textx.Clip(text, mostLogged))
 			}
 			return result, nil

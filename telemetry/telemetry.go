@@ -30,6 +30,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/core/observe"
 	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/llm"
@@ -219,7 +220,7 @@ func (o *observer) Call(ctx context.Context, in observe.Scope, call llm.Call) (c
 			kind = "tool_error"
 		}
 		if o.options.Content && !waits {
-			op.span.SetAttributes(attribute.String("gen_ai.tool.call.result", (&llm.Message{Content: result.Content}).Text()))
+			op.span.SetAttributes(attribute.String("gen_ai.tool.call.result", llmx.Text(result.Content)))
 		}
 		op.end(ctx, kind, nil)
 	}

@@ -42,6 +42,9 @@ func Says(b llm.Block) bool {
 	return b.Type == llm.CallBlock || b.Type == llm.TextBlock && strings.TrimSpace(b.Text) != ""
 }
 
+// Text is [llm.Message.Text] for content that is in no message, such as a result's.
+func Text(content []llm.Block) string { return (&llm.Message{Content: content}).Text() }
+
 // Images returns the images in a message.
 func Images(m *llm.Message) (images []llm.Image) {
 	for _, block := range m.Content {

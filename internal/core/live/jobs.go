@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/core/calls"
 	"github.com/midturn/midturn/internal/core/refusal"
 	"github.com/midturn/midturn/internal/core/state"
@@ -131,7 +132,7 @@ const glimpse = 8 << 10
 
 // output returns what a call has reported, or its last so many bytes, to follow a sentence about it.
 func (c *Call) output(most int) string {
-	text := (&llm.Message{Content: c.partial.Content}).Text()
+	text := llmx.Text(c.partial.Content)
 	switch {
 	case text == "" || c.private:
 		return ""

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/midturn/midturn"
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/base/textx"
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
@@ -120,7 +121,7 @@ func (p *Player) show(s *midturn.Session, event midturn.Event) {
 		if e.Outcome == nil {
 			row("job", e.Call.Name+" goes on in the background")
 		} else {
-			row("job", e.Call.Name+" has ended: "+(&llm.Message{Content: e.Outcome.Content}).Text())
+			row("job", e.Call.Name+" has ended: "+llmx.Text(e.Outcome.Content))
 		}
 	case midturn.ToolStart:
 		row("tool", e.Call.Name+" "+string(e.Call.Arguments))

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/base/secret"
 	"github.com/midturn/midturn/internal/core/calls"
 	"github.com/midturn/midturn/internal/workspace/shell"
@@ -45,7 +46,7 @@ func (Tool) CallRole() calls.Role { return calls.Observes }
 func (t Tool) Run(ctx context.Context, call tool.Call) (tool.Result, error) {
 	fitted := call
 	fitted.OnProgress = func(partial tool.Result) {
-		call.Progress(tool.Text(shell.Head((&llm.Message{Content: partial.Content}).Text())))
+		call.Progress(tool.Text(shell.Head(llmx.Text(partial.Content))))
 	}
 	result, err := tools.RunHiding(ctx, t.Secrets, t.Call, fitted)
 	if err != nil {

@@ -182,7 +182,7 @@ func (c *Call) head(width int, whole bool) []string {
 
 // body returns the rows below the call, and what to remark beside it.
 func (c *Call) body(width int, whole bool) (rows []string, remark string) {
-	output := (&llm.Message{Content: c.result.Content}).Text()
+	output := llmx.Text(c.result.Content)
 	if c.name == agentTool {
 		if report, ok := transcript.ReadReport(output); ok {
 			return c.reportBody(report, width, whole)

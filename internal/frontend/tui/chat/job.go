@@ -8,6 +8,7 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/internal/frontend/tui/text"
@@ -50,7 +51,7 @@ func (j Job) Title() string { return newCall(j.Call).Title() }
 
 // LastLine returns the last line of its output so far, clean.
 func (j Job) LastLine() string {
-	output := strings.TrimSpace((&llm.Message{Content: j.Partial.Content}).Text())
+	output := strings.TrimSpace(llmx.Text(j.Partial.Content))
 	return text.Line(text.Output(output[strings.LastIndexByte(output, '\n')+1:]))
 }
 
