@@ -133,12 +133,14 @@ class Card {
 	 */
 	async #preview(given, subject, allow) {
 		allow.disabled = true;
+		given.hidden = true; // or they would flash by, and the card be scrolled to their top
 		/** @type {Preview} */
 		const { diff, error } = await command(this.#sessionId, { type: "preview_call", toolCallId: this.#call.toolCallId }).catch((failure) => ({
 			error: messageOf(failure),
 		}));
 		if (diff) given.replaceWith(exactView(subject), diffView(diff));
 		else if (error) given.after(h("p", { class: "ending" }, `No diff: ${error}`));
+		given.hidden = false;
 		allow.disabled = false;
 		this.element.dispatchEvent(new Event("grown", { bubbles: true }));
 	}
