@@ -11,6 +11,7 @@ import (
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/jsonx"
+	"github.com/midturn/midturn/internal/base/llmx"
 	"github.com/midturn/midturn/internal/base/textx"
 	"github.com/midturn/midturn/internal/core/private"
 	"github.com/midturn/midturn/internal/workspace/toolname"
@@ -92,7 +93,7 @@ func changes(updated, given jsonx.Raw) bool {
 // afterCall adds what the hooks say to the result. One that fails takes nothing away.
 func (r *runner) afterCall(ctx context.Context, s *midturn.Session, call llm.Call, result tool.Result) (tool.Result, error) {
 	o, filePath := r.occasionOf(afterCall, s, call)
-	text := (&llm.Message{Content: result.Content}).Text()
+	text := llmx.Text(result.Content)
 	switch {
 	case result.IsError:
 		o.Event = afterFailure
