@@ -1141,6 +1141,7 @@ components:
         assistantMessageEvent: { $ref: "#/components/schemas/ReplyUpdate" }
         usage: { $ref: "#/components/schemas/Usage", description: It is all zeros. The reply's message_end has the count. }
     MessageEndEvent:
+      description: A message has joined the conversation. A note or a command that the user ran has no message_start.
       type: object
       required: [type, message]
       properties:
