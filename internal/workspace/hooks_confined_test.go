@@ -29,8 +29,8 @@ func exists(dir, name string) bool {
 	return err == nil
 }
 
-// warningsOf launches, has the model make one call, closes the session, and returns what the user was told.
-func (m *team) warningsOf(command string) string {
+// warnings launches, has the model make one call, closes the session, and returns what the user was told.
+func (m *team) warnings() string {
 	m.launch()
 	var told strings.Builder
 	ended := make(chan struct{})
@@ -42,7 +42,7 @@ func (m *team) warningsOf(command string) string {
 			close(ended)
 		}
 	})
-	m.run(bash(command))
+	m.run(bash("true"))
 	<-ended
 	check(m.T, m.Close())
 	return told.String()
@@ -113,19 +113,19 @@ func TestTheRulesThatAWarningNamesLetAHookOut(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			m, home := trustingTeam(t)
 			m.put(map[string]string{"lint.sh": "touch ~/out", ".claude/settings.json": hooksOf(on("PreToolUse", "", line, ""))})
-			told := m.warningsOf("true")
+			told := m.warnings()
 			wantAll(t, told, "Permission denied", "The sandbox may be the cause", "move the hook to your own settings")
 			rules := strings.Join(regexp.MustCompile(`"unsandboxed\(.*?\)"`).FindAllString(told, -1), ",")
 			allow := `{"permissions": {"allow": [` + rules + `]}}`
 
 			m.options.Warn = func(line string) { wantAll(t, line, "cannot open the sandbox") }
 			m.put(map[string]string{".midturn/settings.json": allow, ".claude/settings.local.json": allow})
-			if m.warningsOf("true"); exists(home, "out") {
+			if m.warnings(); exists(home, "out") {
 				t.Fatal("the project has let its own hook out")
 			}
 			testkit.WriteFile(t, filepath.Join(m.options.AgentDir, "settings.json"), allow)
 			m.options.Sandbox = sandbox.ReadOnly // or the guard would block every call of a plan
-			if told := m.warningsOf("true"); !exists(home, "out") {
+			if told := m.warnings(); !exists(home, "out") {
 				t.Errorf("with %s it is still confined: %s", allow, told)
 			}
 		})
@@ -146,7 +146,7 @@ func TestTheSandboxIsBlamedOnlyForWhatItMayHaveDone(t *testing.T) {
 		t.Run(c.line, func(t *testing.T) {
 			m, _ := trustingTeam(t)
 			m.put(map[string]string{".claude/settings.json": hooksOf(on(c.event, "", c.line, ""))})
-			if told := m.warningsOf("true"); strings.Count(told, "The sandbox may be the cause") != c.times {
+			if told := m.warnings(); strings.Count(told, "The sandbox may be the cause") != c.times {
 				t.Errorf("the user is told %q", told)
 			}
 		})
