@@ -56,7 +56,7 @@ func serve(ctx context.Context, listener net.Listener, dir string, model llm.Mod
 
 func main() {
 	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	model := llmtest.Script(llmtest.Use("refund", `{"id":"A17"}`), llmtest.Say("Your money is on its way.")) // or openai.New(…)
+	model := llmtest.Script(llmtest.Use("refund", `{"id":"A17"}`), llmtest.Say("Your money is on its way.")) // or openai.NewChat(…)
 	listener, err := net.Listen("tcp", "127.0.0.1:8080")
 	if err == nil {
 		err = serve(ctx, listener, "chats", model)
