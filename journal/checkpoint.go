@@ -21,7 +21,8 @@ import (
 // A file's checkpoint lies beside it, and has its coverage, its sealed state, and its ids.
 //
 // The key of the seal is made of the covered lines. So whoever cannot read those, such as a sandboxed command, can neither
-// read a checkpoint nor forge one, and one that outlives its file gives nothing away. Nothing is synced, since a torn one fails its seal.
+// read a checkpoint nor forge one, and one that outlives its file gives nothing away. The file's number is in the key too, so
+// a checkpoint that comes with a copy, as in a repository, is passed over. Nothing is synced, since a torn one fails its seal.
 //
 // Other programs may change the file anywhere. Each append gives the checkpoint the file's
 // modification time, and only if the two differ must all the covered lines be read, for their checksum.
@@ -42,19 +43,20 @@ const (
 
 var errNoCheckpoint = errors.New("the file has no such checkpoint")
 
-// plausible keeps a damaged size from taking all memory.
+// plausible keeps a damaged size from taking all memory, and a forger from choosing a key of only the header, which can be guessed.
 func (c coverage) plausible(fileSize int64) bool {
-	return 0 < c.End && c.End <= fileSize && 0 < c.Sealed && c.Sealed <= 4*c.End
+	return keyBytes <= c.End && c.End <= fileSize && 0 < c.Sealed && c.Sealed <= 4*c.End
 }
 
-func (c coverage) seal(d io.ReaderAt) (cipher.AEAD, error) {
+func (c coverage) seal(d disk) (cipher.AEAD, error) {
 	size := min(c.End, keyBytes)
 	ends := make([]byte, 2*size)
 	_, errFirst := d.ReadAt(ends[:size], 0)
 	_, errLast := d.ReadAt(ends[size:], c.End-size)
-	key := sha256.Sum256(ends)
+	number, errNumber := d.Number()
+	key := sha256.Sum256(binary.BigEndian.AppendUint64(ends, number))
 	block, err := aes.NewCipher(key[:])
-	if err = errors.Join(errFirst, errLast, err); err != nil {
+	if err = errors.Join(errFirst, errLast, errNumber, err); err != nil {
 		return nil, err
 	}
 	return cipher.NewGCMWithRandomNonce(block)
@@ -224,7 +226,7 @@ func (s fileShelf) Replace(_ context.Context, next shelf.Checkpoint) error {
 		return err
 	}
 	if c.Sealed = int64(len(next.State) + seal.Overhead()); !c.plausible(end) {
-		return errors.New("the checkpoint is far larger than the lines that it stands for")
+		return errors.New("the lines are too short for such a checkpoint")
 	}
 	draft := s.f.checkpointPath() + shelf.Draft
 	if err = writeNew(draft, slices.Concat(c.bytes(), seal.Seal(nil, nil, next.State, c.bytes()), next.IDs)); err == nil {

@@ -37,15 +37,23 @@ func TestAFileCanBeReadFromAnyRecord(t *testing.T) {
 	}
 }
 
+// numbered passes for the same file in each try, and in each process.
+type numbered struct{ disk }
+
+func (numbered) Number() (uint64, error) { return 1, nil }
+
 // Whatever lies beside a file, it has its own records, and no checkpoint but the one that was stored.
 func FuzzCheckpoint(f *testing.F) {
-	const text = "{\"id\":\"one\"}\n{\"id\":\"two\"}\n{\"id\":\"three\"}\n"
+	text := strings.Repeat(" ", keyBytes) + "{\"id\":\"one\"}\n{\"id\":\"two\"}\n{\"id\":\"three\"}\n"
 	state := []byte("state")
 	open := func(t testing.TB, checkpoint []byte) *File {
 		path := filepath.Join(t.TempDir(), "s.jsonl")
 		testkit.WriteFile(t, path, text)
 		testkit.Must(t, os.WriteFile(path+shelf.Extension, checkpoint, 0o600))
-		file, err := OpenFile(path)
+		file, err := openFile(path, func(path string) (disk, error) {
+			d, err := openLocked(path)
+			return numbered{d}, err
+		})
 		testkit.Must(t, err)
 		t.Cleanup(func() { testkit.Must(t, file.Close()) })
 		return file
@@ -63,4 +71,27 @@ func FuzzCheckpoint(f *testing.F) {
 			t.Errorf("the file has %q", got)
 		}
 	})
+}
+
+// The first line holds nothing that a command could not guess, so a key of that alone would be no secret.
+func TestACheckpointThatCoversTooLittleToHaveASecretKeyIsPassedOver(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "s.jsonl")
+	const header = `{"type":"session","version":3,"id":"known"}` + "\n"
+	testkit.WriteFile(t, path, header+strings.Repeat("{}\n", keyBytes))
+	f, err := OpenFile(path)
+	testkit.Must(t, err)
+	c, err := coverage{}.extend(f.disk, f.end, 1)
+	testkit.Must(t, err)
+	seal, err := c.seal(f.disk)
+	testkit.Must(t, err)
+	c.Sealed = int64(len("forged") + seal.Overhead())
+	testkit.Must(t, os.WriteFile(f.checkpointPath(), seal.Seal(c.bytes(), nil, []byte("forged"), c.bytes()), 0o600))
+	testkit.Must(t, f.Close())
+
+	f, err = OpenFile(path)
+	testkit.Must(t, err)
+	defer f.Close()
+	if state := shelf.Of(f).ReadState(t.Context()); state != nil {
+		t.Errorf("it has the state %q", state)
+	}
 }

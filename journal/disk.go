@@ -15,6 +15,8 @@ type disk interface {
 	io.WriterAt
 	io.Closer
 	Size() (int64, error)
+	// Number is the one by which the file system knows the file. A copy has another.
+	Number() (uint64, error)
 	Truncate(size int64) error
 	Sync() error
 }

@@ -205,8 +205,9 @@ func (d *forgetful) Sync() error {
 	return nil
 }
 
-func (d *forgetful) Size() (int64, error) { return int64(len(d.cache)), nil }
-func (d *forgetful) Close() error         { return nil }
+func (d *forgetful) Size() (int64, error)    { return int64(len(d.cache)), nil }
+func (d *forgetful) Number() (uint64, error) { return 1, nil }
+func (d *forgetful) Close() error            { return nil }
 
 func resize(b []byte, size int) []byte {
 	return append(b[:min(size, len(b))], make([]byte, max(size-len(b), 0))...)

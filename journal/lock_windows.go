@@ -29,3 +29,9 @@ func discard(file *os.File) error {
 }
 
 func isUnlinked(fs.FileInfo) bool { return false }
+
+func (f *lockedFile) Number() (uint64, error) {
+	var info windows.ByHandleFileInformation
+	err := windows.GetFileInformationByHandle(windows.Handle(f.Fd()), &info)
+	return uint64(info.FileIndexHigh)<<32 | uint64(info.FileIndexLow), err
+}

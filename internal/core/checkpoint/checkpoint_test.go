@@ -256,10 +256,19 @@ func TestACheckpointIsOfUseOnlyWithItsOwnFile(t *testing.T) {
 		t.Error("another file's was used")
 	}
 
-	rewrite(t, path, func(data []byte) []byte { return data }) // as a copy has another time
-	copied := open(t, path)
+	// Its maker could have put in what the lines do not say.
+	elsewhere := t.TempDir()
+	must(t, os.CopyFS(elsewhere, os.DirFS(filepath.Dir(path))))
+	copied := open(t, filepath.Join(elsewhere, filepath.Base(path)))
 	defer copied.close(t)
-	if copied.retired.shelf == nil {
+	if copied.retired.shelf != nil {
+		t.Error("one that came with a copy of the file was used")
+	}
+
+	rewrite(t, path, func(data []byte) []byte { return data })
+	touched := open(t, path)
+	defer touched.close(t)
+	if touched.retired.shelf == nil {
 		t.Error("a file whose lines are the same has lost its checkpoint")
 	}
 }
