@@ -3,12 +3,15 @@ package midturn_test
 import (
 	"context"
 	"errors"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/child"
 	"github.com/midturn/midturn/internal/testkit"
 	"github.com/midturn/midturn/journal"
+	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/llm/llmtest"
 	"github.com/midturn/midturn/tool"
 )
@@ -65,4 +68,36 @@ func TestAFencedTreeDoesNotSayThatAnAskOrAChildHasEnded(t *testing.T) {
 		m.start()
 		m.want("the next writer's ask", m.ask().Call.ID, ask.Call.ID)
 	})
+}
+
+func TestAnIdBehindACheckpointIsKnownHoweverTheFileWasSaved(t *testing.T) {
+	ctx := t.Context()
+	path := filepath.Join(t.TempDir(), "s.jsonl")
+	open := func() *midturn.Session {
+		file, err := journal.OpenFile(path)
+		testkit.Must(t, err)
+		model := &llmtest.Model{Respond: func(context.Context, *llm.Request) llmtest.Reply { return llmtest.Say("done") }}
+		s, err := midturn.Open(ctx, midturn.Config{ID: "ticket", Model: model, Journal: file})
+		testkit.Must(t, err)
+		return s
+	}
+	sent := []string{"café", "a/b", "a<b", "ticket"}
+	s := open()
+	for _, id := range sent {
+		_, err := s.Prompt(ctx, midturn.Input{ID: id, Text: strings.Repeat("long ", 4000)})
+		testkit.Must(t, err)
+	}
+	_, err := s.Reset(ctx)
+	testkit.Must(t, errors.Join(err, s.Close()))
+	// So Python, PHP and Go write JSON, and some editors begin a file.
+	respelled := strings.NewReplacer("café", `caf\u00e9`, "a/b", `a\/b`, "a<b", `a\u003cb`).Replace(testkit.ReadFile(t, path))
+	testkit.WriteFile(t, path, "\uFEFF"+respelled)
+
+	s = open()
+	defer s.Close()
+	for _, id := range sent {
+		if receipt, err := s.Prompt(ctx, midturn.Input{ID: id, Text: strings.Repeat("long ", 4000)}); err != nil || !receipt.Duplicate {
+			t.Errorf("a resend of %q is no duplicate: %v", id, err)
+		}
+	}
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/base/panics"
 	"github.com/midturn/midturn/internal/core/checkpoint"
 	"github.com/midturn/midturn/internal/core/refusal"
@@ -111,7 +110,7 @@ func (s *Store) recall(ctx context.Context, id string, known func(*state.State) 
 
 func (s *Store) readAbout(ctx context.Context, id string) (recalled *state.Recalled, _ error) {
 	err := panics.Catch(s.ctx, "the journal", func() (err error) {
-		mentions := transcript.Mentions(ctx, s.journal.Read(ctx, journal.ReadRequest{}), jsonx.AppendString(nil, id))
+		mentions := transcript.MayName(ctx, s.journal.Read(ctx, journal.ReadRequest{}), id)
 		recalled, err = state.FoldRecalled(mentions, s.Header.ID, id)
 		return err
 	})

@@ -4,12 +4,10 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"iter"
 	"os"
 	"slices"
 	"syscall"
@@ -231,19 +229,4 @@ func DecodeAlone(record []byte) (Body, error) {
 		return nil, err
 	}
 	return l.body(func(string) *Entry { return nil })
-}
-
-// Mentions yields the entries of a journal that hold mark, and keeps none of the others. It ends with ctx.
-func Mentions(ctx context.Context, records iter.Seq2[[]byte, error], mark []byte) iter.Seq2[*Entry, error] {
-	return func(yield func(*Entry, error) bool) {
-		for record, err := range records {
-			var body Body
-			if err = cmp.Or(err, context.Cause(ctx)); err == nil && bytes.Contains(record, mark) {
-				body, err = DecodeAlone(record)
-			}
-			if (body != nil || err != nil) && !yield(&Entry{Body: body}, err) {
-				return
-			}
-		}
-	}
 }
