@@ -10,16 +10,11 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
 	"iter"
-	"reflect"
-	"runtime/debug"
 	"slices"
-	"strings"
-	"sync"
 
 	"github.com/midturn/midturn/internal/base/child"
 	"github.com/midturn/midturn/internal/base/shelf"
@@ -152,20 +147,6 @@ func (f *Folded) retire(ctx context.Context) error {
 }
 
 func format() snapshot.Format[saved] { return snapshot.Format[saved]{Dynamic: transcript.BodyTypes()} }
-
-// version differs if the state has other fields, and for each release, which may fold the same entries in another way.
-var version = sync.OnceValue(func() []byte {
-	layout, _ := format().Layout() // encoding fails too, then
-	if build, ok := debug.ReadBuildInfo(); ok {
-		for _, module := range append(build.Deps, &build.Main) {
-			if strings.HasPrefix(reflect.TypeFor[saved]().PkgPath(), module.Path+"/") {
-				layout += cmp.Or(module.Replace, module).Version
-			}
-		}
-	}
-	sum := sha256.Sum256([]byte(layout))
-	return sum[:]
-})
 
 func encode(s *saved) ([]byte, error) {
 	data, err := format().Append(slices.Clone(version()), s)
