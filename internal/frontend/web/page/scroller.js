@@ -6,6 +6,8 @@ import { h, icon } from "./dom.js";
 
 /** In pixels. */
 const nearEnd = 24;
+/** This near, an ask's buttons are in sight, and the one that leads to them would cover them. */
+const almostThere = 56;
 
 export class Scroller {
 	following = true;
@@ -29,10 +31,11 @@ export class Scroller {
 
 	#scrolled() {
 		const { scrollTop, scrollHeight, clientHeight } = this.pane;
-		if (scrollHeight - scrollTop - clientHeight < nearEnd) this.following = true;
+		const fromEnd = scrollHeight - scrollTop - clientHeight;
+		if (fromEnd < nearEnd) this.following = true;
 		else if (scrollTop < this.#lastTop) this.following = false;
 		this.#lastTop = scrollTop;
-		this.#toEnd.hidden = this.following;
+		this.#toEnd.hidden = this.following || (fromEnd < almostThere && this.pane.querySelector(".ask") !== null);
 	}
 
 	#resized() {

@@ -2,7 +2,7 @@
 
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { chromium } from "@playwright/test";
+import { chromium, expect } from "@playwright/test";
 import { launchOptions, screens } from "./rig/browser.ts";
 import { Model } from "./rig/model.ts";
 import { Server } from "./rig/server.ts";
@@ -22,12 +22,12 @@ async function begin(message: string) {
 (await begin("Explain the build")).request.say("It is one `go build`.");
 await begin("Port the importer to v2");
 
-writeFileSync(join(server.work, "backoff.go"), "// Delay doubles with each try.\nfunc Delay(try int) time.Duration {\n\treturn second << try\n}\n");
+writeFileSync(join(server.work, "backoff.go"), "func Seconds(try int) int {\n\treturn 1 << try\n}\n");
 const { id, request } = await begin("Retries take for ever. Find out why.");
 request.call("read", { path: "backoff.go" });
 const next = await model.next();
-next.stream("`Delay` doubles **with no bound**, so the tenth try waits 17 minutes.");
-next.call("edit", { path: "backoff.go", edits: [{ oldText: "second << try", newText: "min(second<<try, minute)" }] });
+next.stream("The wait doubles **with no bound**, so the tenth try waits 17 minutes.");
+next.call("edit", { path: "backoff.go", edits: [{ oldText: "1 << try", newText: "min(1<<try, 60)" }] });
 for (const [message, behavior] of [
 	["Add jitter too.", "steer"],
 	["Then write the changelog.", "followUp"],
@@ -39,7 +39,7 @@ const shots = [];
 for (const page of [desktop, phone]) {
 	await server.signIn(page);
 	await page.getByRole("link", { name: "Retries take" }).click();
-	await page.getByRole("button", { name: "Allow" }).click({ trial: true });
+	await expect(page.getByRole("button", { name: "Allow" })).toBeEnabled();
 	shots.push(`<img src="data:image/png;base64,${(await page.screenshot()).toString("base64")}">`);
 }
 const sheet = await browser.newPage({ viewport: { width: 1470, height: 852 }, deviceScaleFactor: 1.5 });
