@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/midturn/midturn/internal/base/durable"
 )
 
 // disk is the part of a locked file that a File uses.
@@ -83,19 +85,10 @@ func (f *lockedFile) Sync() error {
 	if !f.named {
 		f.named = true
 		folder := filepath.Dir(f.Name())
-		syncFolder(folder)
-		syncFolder(filepath.Dir(folder)) // the folder may be new too
+		durable.SyncFolder(folder)
+		durable.SyncFolder(filepath.Dir(folder)) // the folder may be new too
 	}
 	return nil
-}
-
-// syncFolder makes the names in a folder survive a power cut. Not every file
-// system can, and there is then nothing else to do.
-func syncFolder(path string) {
-	if folder, err := os.Open(path); err == nil {
-		_ = folder.Sync()
-		_ = folder.Close()
-	}
 }
 
 func (f *lockedFile) Close() error {

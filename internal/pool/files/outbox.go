@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/midturn/midturn/internal/base/child"
+	"github.com/midturn/midturn/internal/base/durable"
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/pool/notify"
 )
@@ -54,7 +55,7 @@ func (o *outbox) load() error {
 	if err := os.MkdirAll(o.dir, 0o700); err != nil {
 		return err
 	}
-	syncFolder(o.store.dir)
+	durable.SyncFolder(o.store.dir)
 	files, err := os.ReadDir(o.dir)
 	for _, file := range files {
 		if strings.HasPrefix(file.Name(), notify.IDPrefix) {
@@ -89,7 +90,7 @@ func (o *outbox) path(id string) string { return filepath.Join(o.dir, id) }
 // add makes a mark safe from a power cut. It is not due until it is queued, or loaded.
 func (o *outbox) add(mark notify.Mark) error {
 	err := o.write(outboxLine{Pending: notify.Pending{Mark: mark}}, true)
-	syncFolder(o.dir)
+	durable.SyncFolder(o.dir)
 	return err
 }
 
@@ -107,14 +108,6 @@ func (o *outbox) write(line outboxLine, sync bool) error {
 		err = file.Sync()
 	}
 	return errors.Join(err, file.Close())
-}
-
-// syncFolder makes the names in a folder survive a power cut, where the file system can.
-func syncFolder(path string) {
-	if folder, err := os.Open(path); err == nil {
-		_ = folder.Sync()
-		_ = folder.Close()
-	}
 }
 
 func (o *outbox) queue(p notify.Pending) {
