@@ -1662,6 +1662,8 @@ components:
       properties:
         fingerprint: { type: string, description: It stands for content that was not stored as it came. }
         usage: { type: string, enum: [partial, refused], description: "Of a request whose stream was cut, or that no provider took." }
+        estimate: { type: number, description: "What a request may have cost beyond its usage, in dollars." }
+        note: { type: string, description: What a hook has the model told before the input. }
         behavior: { $ref: "#/components/schemas/Behavior" }
         typed: { type: string }
         typedImages: { $ref: "#/components/schemas/Blocks" }
