@@ -31,16 +31,24 @@ func (s *Session) Watch(ctx context.Context) (Snapshot, iter.Seq2[Event, error])
 // WatchWithAlarm is Watch for a reader that may be stuck in a write for good, and so would
 // never get to the [ErrTooSlow] behind its events. Alarm is called with that at once.
 func (s internals) WatchWithAlarm(ctx context.Context, alarm func(error)) (Snapshot, iter.Seq2[Event, error]) {
-	return s.watch(ctx, alarm, allMessages)
+	return s.watch(ctx, &watcher{alarm: alarm}, allMessages)
+}
+
+// WatchPaced is WatchWithAlarm for a reader that is woken for deltas at most once in each interval, since waking
+// a thread costs more than a delta does. Those that come sooner merge. No other event waits, nor any delta ahead of one.
+// Flush ends the wait of the deltas so far.
+func (s internals) WatchPaced(ctx context.Context, alarm func(error), interval time.Duration) (_ Snapshot, _ iter.Seq2[Event, error], flush func()) {
+	w := &watcher{alarm: alarm, interval: interval}
+	snapshot, events := s.watch(ctx, w, allMessages)
+	return snapshot, events, w.signal
 }
 
 // WatchLast is Watch with only so many messages in the snapshot, from the end. The others cost it nothing.
 func (s internals) WatchLast(ctx context.Context, last int) (Snapshot, iter.Seq2[Event, error]) {
-	return s.watch(ctx, nil, last)
+	return s.watch(ctx, &watcher{}, last)
 }
 
-func (s *Session) watch(ctx context.Context, alarm func(error), last int) (Snapshot, iter.Seq2[Event, error]) {
-	w := &watcher{alarm: alarm}
+func (s *Session) watch(ctx context.Context, w *watcher, last int) (Snapshot, iter.Seq2[Event, error]) {
 	s.store.Lock()
 	defer s.store.Unlock()
 	snapshot := s.snapshotLocked(last)

@@ -2,6 +2,7 @@ package midturn
 
 import (
 	"sync"
+	"time"
 
 	"github.com/midturn/midturn/llm"
 	"github.com/midturn/midturn/tool"
@@ -15,14 +16,16 @@ const (
 // watcher holds the events that one reader has yet to read. Adding never blocks.
 type watcher struct {
 	wake     chan struct{}
-	listener *listening  // nil unless it is a subscription
-	alarm    func(error) // or nil; told at once when the reader is too far behind
+	listener *listening    // nil unless it is a subscription
+	alarm    func(error)   // or nil; told at once when the reader is too far behind
+	interval time.Duration // or 0; the least time between two wakes for deltas
 
 	mu      sync.Mutex
 	backlog []unread
 	weight  int
 	ended   bool
 	err     error
+	paced   time.Time // when the last wake for a delta was, or will be
 }
 
 // unread is an event or, if that is nil, a delta that later ones may still join.
@@ -50,6 +53,7 @@ func (u unread) toEvent() Event {
 func (w *watcher) push(event Event) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.signal()
 	if update, ok := event.(ToolUpdate); ok && len(w.backlog) > 0 && !w.ended {
 		last := &w.backlog[len(w.backlog)-1]
 		if older, ok := last.event.(ToolUpdate); ok && older.Call.ID == update.Call.ID {
@@ -66,6 +70,9 @@ func (w *watcher) push(event Event) {
 func (w *watcher) pushDelta(seq uint64, block llm.BlockType, index int, text string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if len(w.backlog) == 0 {
+		w.signalInPace()
+	}
 	if n := len(w.backlog); n > 0 && w.backlog[n-1].event == nil && w.backlog[n-1].index == index {
 		if last := &w.backlog[n-1]; w.makeRoom(len(text)) {
 			last.seq = seq
@@ -115,9 +122,6 @@ func contentSize(content []llm.Block) (size int) {
 
 // makeRoom reports whether more may be added, and ends a watcher that is too far behind.
 func (w *watcher) makeRoom(weight int) bool {
-	if len(w.backlog) == 0 {
-		w.signal()
-	}
 	w.weight += weight
 	if w.weight > maxBacklog && !w.ended {
 		w.ended = true
@@ -133,6 +137,18 @@ func (w *watcher) signal() {
 	select {
 	case w.wake <- struct{}{}:
 	default:
+	}
+}
+
+// signalInPace wakes the reader at once, or when the interval since the last such wake is over.
+func (w *watcher) signalInPace() {
+	switch since := time.Since(w.paced); {
+	case w.interval == 0 || since >= w.interval:
+		w.paced = time.Now()
+		w.signal()
+	case since >= 0: // else a wake is yet to come
+		w.paced = w.paced.Add(w.interval)
+		time.AfterFunc(w.interval-since, w.signal)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/app"
@@ -13,12 +14,17 @@ import (
 	"github.com/midturn/midturn/internal/wire"
 )
 
+// deltaInterval is how often a fast model's text is written: twice for each frame of a screen.
+const deltaInterval = 8 * time.Millisecond
+
 // source is a session whose events the client gets: the current one, or a descendant that it watches.
 // The output's lock guards it.
 type source struct {
 	session *midturn.Session
 	// stop ends the watch, after the events that came before.
 	stop func()
+	// flush has the deltas relayed that wait for the end of their interval.
+	flush func()
 
 	relayed uint64 // the number of its last event in the backlog, or written
 	wanted  uint64 // that of the last event that another record must follow
@@ -92,7 +98,8 @@ func (o *output) unwatch(root *app.Session, id string) error {
 
 // open begins to relay a source's events, each by a call of write with the lock. They follow the snapshot.
 func (o *output) open(ctx context.Context, from *source, write func(midturn.Event)) midturn.Snapshot {
-	snapshot, events := private.Of(from.session).WatchWithAlarm(ctx, o.fellBehind)
+	snapshot, events, flush := private.Of(from.session).WatchPaced(ctx, o.fellBehind, deltaInterval)
+	from.flush = flush
 	from.relayed = snapshot.State.Seq
 	o.sources[snapshot.State.ID] = from
 	go func() {
@@ -143,6 +150,9 @@ func (o *output) catchUp(sources ...*source) {
 			continue
 		}
 		last := from.session.State().Seq
+		if from.relayed < last {
+			from.flush()
+		}
 		from.wanted = max(from.wanted, last)
 		o.moved.Broadcast()
 		o.await(func() bool { return from.ended || from.relayed >= last })
