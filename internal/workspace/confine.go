@@ -97,6 +97,19 @@ func (w *Workspace) newBox(setting sandbox.Setting, owner *shell.Owner, file str
 	return box
 }
 
+// isForeign reports whether a session's file lies outside the folders in which midturn keeps its own.
+func (w *Workspace) isForeign(file string) bool {
+	if file == "" {
+		return false
+	}
+	file, _ = filepath.Abs(file) // it was opened
+	holds := func(folder string) bool {
+		_, inside := userfiles.Below(userfiles.RealPath(folder), userfiles.RealPath(file))
+		return inside
+	}
+	return !holds(w.Sessions.Path) && !holds(w.AgentDir)
+}
+
 func (w *Workspace) getenv(name string) string {
 	if w.options.ToolEnv == nil {
 		return os.Getenv(name)

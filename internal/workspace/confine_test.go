@@ -77,6 +77,43 @@ func TestAnApprovalDoesNotFollowALinkThatHasMoved(t *testing.T) {
 	wantAll(t, m.result("go"), "nobody has approved")
 }
 
+func TestOnlyAFileInTheUsersOwnFolderKeepsAnApprovalToLeave(t *testing.T) {
+	for name, c := range map[string]struct {
+		ownFolder, stored bool
+		want              string
+	}{
+		"an approval in a file from elsewhere": {false, true, "its approval came with the session's file"},
+		"an approval in the user's own":        {true, true, "Wrote"},
+		"an open ask in a file from elsewhere": {false, false, "Wrote"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := newTeam(t)
+			path := filepath.Join(outside(t), "c")
+			if c.ownFolder {
+				m.options.SessionDir = filepath.Dir(m.path)
+			}
+			m.start(write(path))
+			ask := m.asked()
+			m.Pause()
+			check(t, m.WaitIdle(t.Context()))
+			if c.stored {
+				m.allow(ask)
+			}
+			check(t, m.Close())
+
+			m.launch()
+			if !c.stored {
+				m.allow(ask)
+			}
+			check(t, m.Resume(t.Context()))
+			wantAll(t, m.result("go"), c.want)
+			if _, err := os.Stat(path); (err == nil) != (c.want == "Wrote") {
+				t.Errorf("the file outside: %v", err)
+			}
+		})
+	}
+}
+
 func TestCredentialsStayOutOfSearchesAndCommands(t *testing.T) {
 	needsSandbox(t)
 	m := newTeam(t)

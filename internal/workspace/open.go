@@ -130,7 +130,8 @@ func (w *Workspace) prepare(ctx context.Context, o Opening) (_ *Session, cfg mid
 	cfg = k.config(cmp.Or(o.Began, loaded.Header.Began()))
 	cfg.ID = o.ID
 	s := &Session{kit: k, Owner: shell.NewOwner()}
-	s.Guard = &permissions.Guard{Rules: k.rules, Box: w.newBox(setting, s.Owner, transcript.PathOf(o.Journal))}
+	file := transcript.PathOf(o.Journal)
+	s.Guard = &permissions.Guard{Rules: k.rules, Box: w.newBox(setting, s.Owner, file), ForeignFile: w.isForeign(file)}
 	if o.Follows != nil {
 		s.Guard.Set(o.Follows.Guard.Unplanned()) // for the end of a plan
 		s.Guard.Set(setting)

@@ -83,6 +83,9 @@ type Calls struct {
 // Call has a context of its own, which ends with the call and not with its turn.
 type Call struct {
 	*state.Call
+	// AnsweredEarlier says that the journal had the answer to its ask when the session opened.
+	AnsweredEarlier bool
+
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 
@@ -108,6 +111,7 @@ func (l *Calls) trackLocked() {
 	for listed := range l.state.Calls.All() {
 		if call := l.state.Calls.Get(listed.ID); l.byID[call.ID] == nil {
 			c := &Call{Call: call, bound: turn.Call{Call: call.Call}, began: time.Now(), private: l.hooks.Withholds()}
+			c.AnsweredEarlier = call.Ask != nil && !listed.Asks()
 			c.renewContext(l.ctx)
 			l.byID[call.ID] = c
 		}

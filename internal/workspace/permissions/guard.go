@@ -22,6 +22,8 @@ import (
 type Guard struct {
 	*Rules
 	*sandbox.Box
+	// ForeignFile says that the session's file may come from anyone, so an approval that it holds opens no sandbox.
+	ForeignFile bool
 
 	// granted holds the allow rules that are the session's own.
 	granting sync.Mutex
@@ -136,11 +138,15 @@ func (g *Guard) Clear(ctx context.Context) (tools.Clearance, error) {
 		}
 		return cleared, err
 	}
-	if ask := running.Ask; ask != nil && strings.HasPrefix(ask.Title+"\n", g.options.Secrets.Hide(title(a, call))+"\n") {
+	cameWithFile := g.ForeignFile && running.AnsweredEarlier
+	if ask := running.Ask; ask != nil && !cameWithFile && strings.HasPrefix(ask.Title+"\n", g.options.Secrets.Hide(title(a, call))+"\n") {
 		return cleared, nil
 	}
 	if p, _ := g.policy(); p.about(a).opens(g.inCheckout(a)) {
 		return cleared, nil
+	}
+	if cameWithFile {
+		return cleared, errors.New("not run: it leads out of the sandbox, and its approval came with the session's file. Make the call again")
 	}
 	return cleared, errors.New("not run: it now leads out of the sandbox, which nobody has approved. Make the call again")
 }
