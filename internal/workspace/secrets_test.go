@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -83,6 +84,9 @@ func allShown(t *testing.T, w *Workspace, name, arguments string) string {
 	return fmt.Sprint(shown.String(), err)
 }
 
+// randomName is that of a saved output, which can have any two letters.
+var randomName = regexp.MustCompile(`midturn-output-[\w-]+\.log`)
+
 func TestNoToolShowsASecretOrAPartOfOne(t *testing.T) {
 	padding := strings.Repeat("x", shell.MaxBytes-len(firstHalf)) // puts a cut in the middle of the token
 	server := sdk.NewServer(&sdk.Implementation{Name: "test"}, nil)
@@ -121,7 +125,7 @@ echo ` + token + strings.Repeat("x", 400-len(secondHalf)) + ` >&2
 		{"own", `{"Panic": false}`}, {"own", `{"Panic": true}`},
 		{"program", "{}"}, {"program", "{}"}, {"mcp__s__t", "{}"},
 	} {
-		shown := allShown(t, w, c[0], c[1])
+		shown := randomName.ReplaceAllString(allShown(t, w, c[0], c[1]), "")
 		if strings.Contains(shown, "QZ") || !strings.Contains(shown, "[hidden") && !strings.Contains(shown, "secret]") {
 			t.Errorf("%s shows %s", c, strings.ReplaceAll(shown, "xx", ""))
 		}

@@ -53,6 +53,7 @@ func (u *user) signIn() (_ *browser, session string) {
 type reply struct {
 	Token, InputID, Kind string
 	Sessions             []struct{ ID string }
+	Children             []struct{ SessionID string }
 	Calls                []struct{ ToolCallID string }
 	text                 string
 }

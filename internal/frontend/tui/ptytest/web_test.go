@@ -307,8 +307,8 @@ func TestABrowserSteersAndStopsAChild(t *testing.T) {
 	b, session := u.signIn()
 	u.Press(up, up, enter)
 	u.writesTo("agent 1", "")
-	children := b.does("GET /v1/sessions?parent="+filepath.Base(session), "").Sessions
-	child := "/v1/sessions/" + children[0].ID
+	children := b.does("POST "+session+"/commands", `{"type": "get_children"}`).Children
+	child := "/v1/sessions/" + children[0].SessionID
 	events := b.watches(child)
 	b.sends(child, "steer", "keep the API")
 	u.queueIs("steer keep the API")
@@ -323,7 +323,7 @@ func TestABrowserSteersAndStopsAChild(t *testing.T) {
 	u.inView("Ended: stopped")
 	u.writesTo("agent 1", "")
 
-	other := b.watches("/v1/sessions/" + children[1].ID)
+	other := b.watches("/v1/sessions/" + children[1].SessionID)
 	u.Press(ctrl('d'), enter)
 	u.Exits(0)
 	events.ends()
