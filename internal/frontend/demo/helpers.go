@@ -24,7 +24,7 @@ type agentArgs struct {
 
 // delegate shares out the first files between two sub-agents.
 func delegate(text string, files []string) llmtest.Reply {
-	reply := llmtest.Say(text + "Two sub-agents will do the reading. To steer one, press ↑ and Enter, and type a file's name. ← brings you back.")
+	reply := llmtest.Say(text + "Two sub-agents will do the reading. To steer one, open it and type a file's name. In a terminal, ↑ and Enter lead there, and ← back.")
 	files = files[:min(len(files), 2*filesEach)]
 	half := (len(files) + 1) / 2
 	for _, args := range []agentArgs{taskOf(firstTask, files[:half]), taskOf("Read the next files", files[half:])} {
