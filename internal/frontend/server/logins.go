@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/midturn/midturn/internal/base/durable"
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/pool/logins"
 	"github.com/midturn/midturn/internal/workspace/userfiles"
@@ -32,10 +33,7 @@ func (a *Agent) Logins() (logins.Store, error) {
 		if err := userfiles.Replace(path, data); err != nil {
 			return err
 		}
-		// Or a power cut could undo a revocation. Not every system syncs a folder.
-		if folder, err := os.Open(a.Path); err == nil {
-			_ = errors.Join(folder.Sync(), folder.Close())
-		}
+		durable.SyncFolder(a.Path) // or a power cut could undo a revocation
 		return nil
 	}), nil
 }
