@@ -63,8 +63,7 @@ func (s *Session) ModePreface(leaf *transcript.Entry) []transcript.Body {
 // planReminder returns the extension that tells the model to plan once a compaction has dropped that note.
 // Each request then begins with the same message, so a provider's cache holds. A sub-agent has its task, and is not told.
 func (s *Session) planReminder() midturn.Extension {
-	details, _ := jsonx.Marshal(pijson.NoteDetails{OfSandbox: true}) // a flag always encodes
-	reminder := &llm.Message{Role: llm.User, Content: llm.Text(planText), Details: details}
+	reminder := &llm.Message{Role: llm.User, Content: llm.Text(planText), Details: pijson.NoteDetails{OfSandbox: true}.Encode()}
 	return midturn.Extension{Name: "plan", BeforeRequest: func(_ context.Context, caller *midturn.Session, req *midturn.Request) error {
 		if s.Guard.Setting().Plan && req.Purpose != midturn.ForSummary && caller.Parent() == nil && lastModeNote(req.Messages) == "" {
 			req.Messages = slices.Insert(req.Messages, 0, reminder)
