@@ -55,8 +55,8 @@ func loginOf(r *http.Request) string {
 // serveBrowser answers for as long as the browser is signed in.
 func (s *Site) serveBrowser(w http.ResponseWriter, r *http.Request, token string) {
 	id, err := s.logins.Identify(r.Context(), token)
-	if errors.Is(err, context.Canceled) { // which is no failure of ours
-		err = wire.Refusef(wire.TooSlow, "the client left before its answer: keep the connection open")
+	if errors.Is(err, context.Canceled) {
+		err = httpapi.ErrClientLeft
 	}
 	if err != nil {
 		turnAway(w, err)

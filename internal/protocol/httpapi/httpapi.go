@@ -24,6 +24,9 @@ type Route struct {
 // Serve answers a request, unless it returns a refusal.
 type Serve func(http.ResponseWriter, *http.Request) error
 
+// ErrClientLeft stands for a cancelled request, which is no failure of ours.
+var ErrClientLeft = wire.Refusef(wire.TooSlow, "the client left before its answer: keep the connection open")
+
 // Handler serves routes, and refuses other paths and methods in the same form as they do.
 func Handler(routes []Route) http.Handler {
 	mux := http.NewServeMux()
@@ -38,8 +41,8 @@ func Handler(routes []Route) http.Handler {
 			if err == nil {
 				err = route.Serve(w, r)
 			}
-			if errors.Is(err, context.Canceled) && ctx.Err() != nil { // which is no failure of ours
-				err = wire.Refusef(wire.TooSlow, "the client left before its answer: keep the connection open")
+			if errors.Is(err, context.Canceled) && ctx.Err() != nil {
+				err = ErrClientLeft
 			}
 			if err != nil {
 				Refuse(w, err)
