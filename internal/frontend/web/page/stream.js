@@ -48,16 +48,8 @@ export async function follow(id, follower, signal) {
 			for await (const record of records(response, heard)) {
 				const [, recordId, data] = /^id: ([^\n]*)\ndata: (.*)/s.exec(record) ?? [];
 				if (!recordId || !data || signal.aborted) continue;
-				/** @type {Event} */
-				const event = JSON.parse(data);
 				lastId = recordId;
-				follower.event(event);
-				// A summary has replaced some of the messages, and only a snapshot says which.
-				if (event.type === "compaction_end" && event.result) {
-					lastId = "";
-					attempt.abort("again");
-					break;
-				}
+				follower.event(JSON.parse(data));
 			}
 		} catch (error) {
 			const hasWords = error instanceof Refused || error instanceof Unanswered; // a browser's for a cut stream are not for people
