@@ -60,6 +60,14 @@ test.describe(() => {
 
 	test("a session that needs the user comes first, and says so in the title and a notification", async ({ context, model, page, server }) => {
 		await context.grantPermissions(["notifications"]);
+		// The list is read only once the notification is up, so that reading it cannot race with showing it.
+		await context.addInitScript(() => {
+			const show = ServiceWorkerRegistration.prototype.showNotification;
+			ServiceWorkerRegistration.prototype.showNotification = async function (title, options) {
+				await show.call(this, title, options);
+				document.documentElement.dataset.notified = "yes";
+			};
+		});
 		const chat = await Chat.join(page, server);
 		const notifications = () =>
 			page.evaluate(async () => {
@@ -74,6 +82,7 @@ test.describe(() => {
 		await model.next();
 
 		await expect(page).toHaveTitle("(1) Needs you · Tidy up. · midturn");
+		await expect(page.locator("html")).toHaveAttribute("data-notified", "yes");
 		await expect.poll(notifications).toEqual(["The agent needs you: Deploy it."]);
 		await chat.showSessions();
 		await expect(chat.sessions.getByRole("link")).toHaveText([/^Deploy it\.Needs you/, /^Tidy up\.Working/]);
