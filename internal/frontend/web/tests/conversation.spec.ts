@@ -102,13 +102,12 @@ test("a side question is answered apart from the work, and stays in the editor u
 test.describe("a long session", () => {
 	test.use({ serve: { sessions: { work: 150 }, settings: { compaction: { keepRecentTokens: 500 } } } });
 
-	const numbers = async (chat: Chat) =>
-		(await chat.conversation.getByText(/^Message \d+$/).allTextContents()).map((text) => Number(text.split(" ")[1]));
-	const upTo150 = (first: number) => Array.from({ length: 151 - first }, (_, i) => first + i);
+	const numbered = (chat: Chat) => chat.conversation.getByText(/^Message \d+$/);
+	const upTo150 = (first: number) => Array.from({ length: 151 - first }, (_, i) => `Message ${first + i}`);
 
 	test("opens at its end, and loads older parts without losing the reader's place", async ({ chat, model }) => {
 		await expect(chat.text("Message 150")).toBeInViewport();
-		expect(await numbers(chat)).toEqual(upTo150(111));
+		await expect(numbered(chat)).toHaveText(upTo150(111));
 		await chat.button("Load earlier (110 messages)").click();
 		await expect(chat.button("Load earlier (50 messages)")).toBeAttached();
 		await expect(chat.text("Message 111")).toBeInViewport();
@@ -117,7 +116,7 @@ test.describe("a long session", () => {
 		await chat.send("And on.");
 		const request = await model.next();
 		await chat.button("Load earlier (50 messages)").click();
-		await expect.poll(() => numbers(chat)).toEqual(upTo150(1));
+		await expect(numbered(chat)).toHaveText(upTo150(1));
 		await expect(chat.button(/^Load earlier/)).toBeHidden();
 		request.say("The end.");
 		await expect(chat.text("The end.")).toBeAttached();
@@ -137,7 +136,7 @@ test.describe("a long session", () => {
 		const { messages } = await server.api("GET /v1/sessions/{id}/messages", { id: "work" });
 		await chat.button(`Load earlier (${messages.length - 40} messages)`).click();
 		await expect(chat.text("A summary stands for the earlier conversation")).toBeAttached();
-		expect(await numbers(chat)).toEqual(upTo150(152 - messages.length));
+		await expect(numbered(chat)).toHaveText(upTo150(152 - messages.length));
 	});
 });
 
