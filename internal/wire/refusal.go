@@ -77,6 +77,9 @@ var kinds = []kind{
 }
 
 func kindOf(err error) kind {
+	if err == nil { // which would match the first row that has no error
+		return kind{status: http.StatusOK}
+	}
 	refusal, coded := errors.AsType[*Refusal](err)
 	for _, k := range kinds {
 		if coded && refusal.Code == k.code || !coded && errors.Is(err, k.err) {
@@ -86,7 +89,7 @@ func kindOf(err error) kind {
 	return kind{code: Failed, status: http.StatusInternalServerError}
 }
 
-// CodeOf returns the code with which an error is refused.
+// CodeOf returns the code with which an error is refused, or "" for none.
 func CodeOf(err error) Code { return kindOf(err).code }
 
 // StatusOf returns the HTTP status with which an error is refused.
