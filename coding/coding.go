@@ -46,7 +46,7 @@ type Options struct {
 	// Sandbox is "read-only", "workspace" or "off", as for --sandbox. The default is the user's setting, or else "workspace".
 	// To confine a command, your program is run again, and this package takes it over before any of your code.
 	Sandbox string
-	// Widen drops what Tools, ExcludeTools, Ask, NoMCP and NoExtensions have taken from a saved session before, as --widen does.
+	// Widen drops what Tools, ExcludeTools, Ask, Sandbox, NoMCP and NoExtensions have taken from a saved session before, as --widen does.
 	Widen bool
 	// Extensions run before the executable ones. A child of the tool agent has their hooks, and their tools but those from [midturn.Delegate].
 	Extensions []midturn.Extension

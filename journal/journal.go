@@ -47,7 +47,7 @@ type AppendRequest struct {
 }
 
 var (
-	// ErrStale reports that someone else has appended to the journal.
+	// ErrStale reports that someone else has appended to the journal, or that it cannot know what it has stored.
 	ErrStale = errors.New("another writer has changed the session")
 	// ErrLocked reports that another process has the file open.
 	ErrLocked = errors.New("the session is open in another midturn")
