@@ -239,7 +239,10 @@ func exportTree(ctx context.Context, db *DB, root string) (contents map[string][
 func writeTree(folder *files.Store, contents map[string][]byte) error {
 	ids := slices.Sorted(maps.Keys(contents))
 	for _, id := range ids {
-		if old, err := os.ReadFile(folder.Path(id)); err == nil && !bytes.HasPrefix(contents[id], wholeLines(old)) {
+		switch old, err := os.ReadFile(folder.Path(id)); {
+		case err != nil && !errors.Is(err, fs.ErrNotExist):
+			return fmt.Errorf("%w: move it away, or export to an empty folder", err)
+		case !bytes.HasPrefix(contents[id], wholeLines(old)):
 			return fmt.Errorf("%s has what the database lacks: move it away, or export to an empty folder", folder.Path(id))
 		}
 	}

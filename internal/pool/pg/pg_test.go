@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -141,4 +142,15 @@ func TestFilesGoInAndOutByteForByte(t *testing.T) {
 	testkit.WriteFile(t, filepath.Join(in, "notes.jsonl"), "no session\n")
 	copies(Import, in, `(?s)^0 .*another session with the id "cut".*notes.jsonl`)
 	copies(Export, in, "^4 .*has what the database lacks")
+}
+
+func TestAnExportReplacesNoFileThatItCannotRead(t *testing.T) {
+	t.Parallel()
+	s, out := start(t, pgtest.Start(t)), t.TempDir()
+	testkit.Must(t, add(t, claim(t, s, "a").Journal, 0, "{}"))
+	path := filepath.Join(out, files.Name("a"))
+	testkit.Must(t, os.Symlink(path, path)) // which not even root can read
+	copied, err := Export(t.Context(), s.db, out)
+	equal(t, copied, 0)
+	has(t, "the export", fmt.Sprint(err), path)
 }
