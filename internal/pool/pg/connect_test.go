@@ -241,6 +241,23 @@ func TestTheSchemaOfVersion1IsMigratedUnderARunningReplica(t *testing.T) {
 	testkit.Must(t, add(t, childOf(t, j, elder), 0, "{}"))
 }
 
+func TestAMigrationThatWaitsForALongReaderLetsTheOthersWrite(t *testing.T) {
+	t.Parallel()
+	db := pgtest.Start(t)
+	db.Exec(testkit.ReadFile(t, "../../../testdata/released/500d30c/database.sql"))
+	old := unmigrated(t, db)
+	letGo := sync.OnceFunc(db.Begin(`SELECT FROM midturn_sessions`))
+	var migration sync.WaitGroup
+	defer migration.Wait()
+	defer letGo()
+	migration.Go(func() { reach(t, db.URL(), ReadWrite, "application_name") })
+	awaitWaiting(t, old, 1)
+	db.Exec(`SET lock_timeout = '8s'; UPDATE midturn_sessions SET modified = now()`) // an append gives up after a lease
+	letGo()
+	migration.Wait()
+	equal(t, count(t, old, `SELECT current FROM midturn_version`), len(changes))
+}
+
 func TestTheTablesAreMadeInADatabaseThatPublishesAll(t *testing.T) {
 	t.Parallel()
 	db := pgtest.Start(t)

@@ -164,6 +164,10 @@ var changes = []string{`
 // schemaLock is any number, the same for all replicas.
 const schemaLock = 0x6d69647475726e
 
+// schemaPatience is how long a migration waits for a table before it tries again, since every replica's statements wait behind it.
+// It is above the default deadlock_timeout, after which autovacuum gives way.
+const schemaPatience = "1500ms"
+
 // migrate brings the schema up to date. If it is, no right to change it is needed.
 func migrate(ctx context.Context, db *DB, access Access) error {
 	var current, oldestReader int
@@ -182,12 +186,17 @@ func migrate(ctx context.Context, db *DB, access Access) error {
 	// One message is one transaction, in the middle of which no replica can freeze. It must see what was done while it waited for the lock.
 	script := fmt.Appendf(nil, `SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 		SELECT pg_advisory_xact_lock(%d);
-		CREATE TABLE IF NOT EXISTS midturn_version AS SELECT 0 AS current, 1 AS oldest_reader;`, schemaLock)
+		SET LOCAL lock_timeout = '%s';
+		CREATE TABLE IF NOT EXISTS midturn_version AS SELECT 0 AS current, 1 AS oldest_reader;`, schemaLock, schemaPatience)
 	for i, change := range changes {
 		script = fmt.Appendf(script, "DO $$ BEGIN IF (SELECT current FROM midturn_version) <= %d THEN %s END IF; END $$;", i, change)
 	}
 	script = fmt.Appendf(script, `UPDATE midturn_version SET current = %d WHERE current < %[1]d`, len(changes))
-	if err := db.do(ctx, exec(string(script), pgx.QueryExecModeSimpleProtocol)); err != nil {
+	err = db.do(ctx, exec(string(script), pgx.QueryExecModeSimpleProtocol))
+	switch refusal, refused = errors.AsType[*pgconn.PgError](err); {
+	case refused && refusal.Code == "55P03": // a lock
+		return errors.New("cannot change midturn's tables while a backup or another long transaction uses them: start again once that has ended")
+	case err != nil:
 		return fmt.Errorf("cannot make or change midturn's tables: %w: start once as a user of the database who may create tables, and owns those that exist", err)
 	}
 	return nil
