@@ -192,6 +192,30 @@ func TestASessionThatIsTooNewIsLeftToAnotherReplica(t *testing.T) {
 	equal(t, start(t, at, func(r *rig) { close(r.gate) }).answer("a", "hold"), "echo hold")
 }
 
+func TestARunWhoseAnswerWasStoredLastOutlivesAReplicaThatCannotOpenIt(t *testing.T) {
+	db, at := replicas(t)
+	first := start(t, at)
+	first.create("a", host.Spec{Tools: []llm.ToolSpec{refund}})
+	call := first.asks("a")
+	db.Exec(`CREATE FUNCTION crash() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE disk_full; END $$;
+		CREATE TRIGGER crash BEFORE UPDATE ON midturn_sessions FOR EACH ROW WHEN (OLD.waiting AND NOT NEW.waiting) EXECUTE FUNCTION crash()`)
+	testkit.Must(t, errOf(first.Answer(t.Context(), "a", call.Call.ID, tool.Text("hold"))))
+	first.cut()
+	db.Exec(`DROP FUNCTION crash CASCADE`)
+
+	tried := make(chan struct{})
+	broken := start(t, at, func(r *rig) {
+		tell := sync.OnceFunc(func() { close(tried) })
+		r.config.Open = func(context.Context, host.OpenRequest) (*midturn.Session, error) {
+			tell()
+			return nil, errors.New("a bad deploy")
+		}
+	})
+	testkit.Receive(t, "a try to open it", tried)
+	broken.cut()
+	testkit.Receive(t, "the run to go on unasked", start(t, at).holding)
+}
+
 func TestAStoreThatCannotWorkSaysWhy(t *testing.T) {
 	db, _ := replicas(t)
 	open := func(url, advertise string) string {

@@ -81,6 +81,9 @@ func (p *Pool) load(v visit) (_ *opened, created bool, _ error) {
 		}
 		return nil, false, v.blame(err)
 	}
+	if claim.Opened != nil {
+		claim.Opened()
+	}
 	s.Hosted = true
 	s.Meta = o.Spec.Meta
 	s.Owner = o.Spec.Owner

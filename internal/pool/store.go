@@ -36,6 +36,8 @@ type Store interface {
 type Claim struct {
 	// Journal is a [journal.Parent]. It is empty if the session is yet to be created.
 	Journal journal.Journal
+	// Opened, if not nil, is called once a session has been opened on the journal. Until then a run that was due stays so.
+	Opened func()
 	// Release gives the session up, and with remove deletes it and its descendants.
 	Release func(ctx context.Context, remove bool) error
 	// Lease is nil if nobody can take the session away.

@@ -60,16 +60,9 @@ const replaceCheckpoint = `WITH owned AS (UPDATE midturn_sessions SET checkpoint
 
 // Replace first waits until the database has the records that are covered.
 func (j *sessionJournal) Replace(ctx context.Context, c shelf.Checkpoint) error {
-	var title, name []byte
 	for stored := false; !stored; {
 		j.mu.Lock()
 		stored = j.stored >= c.Records
-		if j.run.Title.Found {
-			title = []byte(j.run.Title.Text)
-		}
-		if name = j.readName; j.named { // the session's row has it
-			name = nil
-		}
 		j.mu.Unlock()
 		if err := j.Check(); err != nil {
 			return err
@@ -78,6 +71,7 @@ func (j *sessionJournal) Replace(ctx context.Context, c shelf.Checkpoint) error 
 			return context.Cause(ctx)
 		}
 	}
+	title, name := j.readLabels()
 	j.checkpointed.Store(true)
 	return j.store.ask(ctx, j.lease, exec(replaceCheckpoint, j.key, j.epoch, c.Records, c.State, c.IDs, title, name))
 }

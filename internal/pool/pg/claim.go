@@ -16,10 +16,11 @@ import (
 )
 
 const (
-	// claimNew makes session $1 for replica $2, if $3 allows it. It returns the new key, or the next epoch of a session that was there.
+	// claimNew makes session $1 for replica $2, if $3 allows it. It returns the new key, or the next epoch of a session that was there and [tree.unsettled].
 	// Being a write, it is never answered by a standby, which may know neither.
 	claimNew = `WITH made AS (INSERT INTO midturn_sessions (id, owner) SELECT $1, $2 WHERE $3 ON CONFLICT DO NOTHING RETURNING key)
-		SELECT coalesce((SELECT key FROM made), 0), coalesce((SELECT epoch + 1 FROM midturn_sessions WHERE id = $1), 0)`
+		SELECT coalesce((SELECT key FROM made), 0), coalesce(epoch + 1, 0), coalesce(due OR owner IS NOT NULL, false)
+		FROM (SELECT) one LEFT JOIN midturn_sessions ON id = $1`
 	// claimOld names the epoch that it begins, $3. So a second try finds the first one's work, and
 	// one that arrives late can neither fence its own journal off nor take a released session back.
 	claimOld = `UPDATE midturn_sessions s SET owner = $2, epoch = $3::bigint, due = false
@@ -39,6 +40,8 @@ type tree struct {
 	ctx   context.Context
 	end   context.CancelCauseFunc
 	root  *sessionJournal
+	// unsettled says that the last owner may have stored an answer and nothing after it, and that no session has been opened since.
+	unsettled bool
 
 	childrenMu sync.Mutex
 	// children has the descendants that have been opened, by id.
@@ -59,7 +62,7 @@ func (s *Store) Claim(ctx context.Context, id string, create bool) (*pool.Claim,
 	t := &tree{store: s, lease: s.lease.Load(), children: map[string]*sessionJournal{}}
 	j := &sessionJournal{tree: t, id: id, marker: s.outbox.marker(id)}
 	t.root = j
-	err := s.ask(ctx, t.lease, scan(claimNew, []any{id, t.lease.id, create}, &j.key, &t.epoch))
+	err := s.ask(ctx, t.lease, scan(claimNew, []any{id, t.lease.id, create}, &j.key, &t.epoch, &t.unsettled))
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +80,7 @@ func (s *Store) Claim(ctx context.Context, id string, create bool) (*pool.Claim,
 		return nil, wire.Refusef(wire.Moved, "another replica has the session")
 	}
 	t.ctx, t.end = context.WithCancelCause(t.lease.ctx)
-	return &pool.Claim{Journal: j, Lease: t, Marker: j.marker, Release: t.release, Next: s.next(claimed{j.key, t.epoch})}, nil
+	return &pool.Claim{Journal: j, Lease: t, Marker: j.marker, Opened: func() { t.unsettled = false }, Release: t.release, Next: s.next(claimed{j.key, t.epoch})}, nil
 }
 
 // OwnerOf returns the session's tenant.
@@ -105,16 +108,18 @@ func (t *tree) clean() bool {
 			return false
 		}
 	}
-	return t.root.whole() && t.Check() == nil
+	return !t.unsettled && t.root.whole() && t.Check() == nil
 }
 
 // release lets others claim the session at once.
 func (t *tree) release(ctx context.Context, remove bool) error {
 	defer t.end(errReleased)
 	var taken bool
+	title, name := t.root.readLabels()
 	run := exec(`
-		UPDATE midturn_sessions SET owner = NULL, epoch = epoch + 1, due = CASE WHEN running THEN NOT (waiting AND $3) ELSE `+cutOff+` END
-		WHERE key = $1 AND epoch = $2`, t.root.key, t.epoch, t.clean())
+		UPDATE midturn_sessions SET owner = NULL, epoch = epoch + 1, due = CASE WHEN running THEN NOT (waiting AND $3) ELSE `+cutOff+` END,
+			title = coalesce(title, $4), name = coalesce(name, $5) -- which an older release's row lacks
+		WHERE key = $1 AND epoch = $2`, t.root.key, t.epoch, t.clean(), title, name)
 	if remove {
 		// FOR SHARE sees the outcome of a write for which the deletion has waited, such as its own first try.
 		run = scan(`

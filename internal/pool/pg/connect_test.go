@@ -26,6 +26,7 @@ import (
 
 	"github.com/midturn/midturn/internal/testkit"
 	"github.com/midturn/midturn/internal/testkit/pgtest"
+	"github.com/midturn/midturn/internal/wire"
 )
 
 // reach connects, and returns a setting of the connection, or else the error.
@@ -256,6 +257,24 @@ func TestAMigrationThatWaitsForALongReaderLetsTheOthersWrite(t *testing.T) {
 	letGo()
 	migration.Wait()
 	equal(t, count(t, old, `SELECT current FROM midturn_version`), len(changes))
+}
+
+func TestASessionOfSchema1IsListedWithItsTitleAndNameOnceItHasBeenRead(t *testing.T) {
+	t.Parallel()
+	s := start(t, pgtest.Start(t))
+	c := claim(t, s, "a")
+	for at, record := range []string{"{}", "{}", op("a", `"op":"accept","inputId":"k","state":"queued","text":"Hello"`), `{"type":"session_info","name":"Mine"}`} {
+		testkit.Must(t, add(t, c.Journal, at, record))
+	}
+	testkit.Must(t, c.Release(t.Context(), false))
+	testkit.Must(t, s.db.do(t.Context(), exec(`UPDATE midturn_sessions SET title = NULL, name = NULL`)))
+
+	c = claim(t, s, "a")
+	read(t, c.Journal)
+	testkit.Must(t, c.Release(t.Context(), false))
+	list, err := s.List(t.Context(), wire.Page{})
+	testkit.Must(t, err)
+	equal(t, list[0].Title+" "+list[0].Name, "Hello Mine")
 }
 
 func TestTheTablesAreMadeInADatabaseThatPublishesAll(t *testing.T) {

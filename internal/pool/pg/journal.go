@@ -319,6 +319,19 @@ func (j *sessionJournal) findLabels(record []byte, nth int) {
 	}
 }
 
+// readLabels returns the title and the name of the stored records, if known. The name is nil once this claim has put it in the session's row.
+func (j *sessionJournal) readLabels() (title, name []byte) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.run.Title.Found {
+		title = []byte(j.run.Title.Text)
+	}
+	if !j.named {
+		name = j.readName
+	}
+	return title, name
+}
+
 const pageRows = 512
 
 // row is one of midturn_records.
