@@ -132,20 +132,39 @@ func NameIn(record []byte) (name string, found bool) {
 	return "", false
 }
 
-// FindLastRun sets what the summary says of the last run, which nearly always ends in the last line.
-func (s *Skim) FindLastRun() error {
-	var last []Body
-	_, err := s.backward(0, `"customType"`, func(body Body) bool {
-		if !isAboutRun(body, s.Header.ID) {
-			return false
-		}
-		last = append(last, body)
-		return body.(*Op).Kind != OpAsks
-	})
-	for _, body := range slices.Backward(last) {
-		s.Add(&Entry{Body: body}, s.Header.ID)
+// LastRun is how a file's last run stood at an offset. The zero value knows nothing.
+type LastRun struct {
+	// phase is the last start, wait or stop, and asks the last entry about asks after that.
+	phase, asks *Op
+	searched    int64
+}
+
+// FindLastRun sets what the summary says of the last run. That is nearly always in the last line, but a run under way
+// began anywhere. So it reads only what follows an earlier search's result, and returns its own.
+func (s *Skim) FindLastRun(known LastRun) (found LastRun, err error) {
+	if known.searched >= s.size { // records have been taken back
+		known = LastRun{}
 	}
-	return err
+	found.searched, err = s.backward(known.searched, `"customType"`, func(body Body) bool {
+		switch op, _ := body.(*Op); {
+		case !isAboutRun(body, s.Header.ID):
+		case op.Kind == OpAsks:
+			found.asks = cmp.Or(found.asks, op)
+		default:
+			found.phase = op
+		}
+		return found.phase != nil
+	})
+	if found.phase == nil {
+		found.phase = known.phase
+		found.asks = cmp.Or(found.asks, known.asks)
+	}
+	for _, op := range []*Op{found.phase, found.asks} {
+		if op != nil {
+			s.addOp(op)
+		}
+	}
+	return found, err
 }
 
 // Ending is an entry that a file can be seen to end with, much quicker than by a [Skim].

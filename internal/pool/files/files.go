@@ -41,8 +41,8 @@ type Store struct {
 	named map[string]string
 
 	mu sync.Mutex
-	// claimed has the sessions that are open.
-	claimed map[string]bool
+	// claimed has the sessions that are open, each with what the last listing found of its run.
+	claimed map[string]*transcript.LastRun
 	// atRest says, of sessions that have not been claimed since they were read, that they neither ask nor were cut off.
 	atRest map[string]*atomic.Bool
 	// due has the runs that were cut off. It is nil until they have been looked for.
@@ -61,7 +61,7 @@ func (o Owner) holds(cwd string) bool { return o.Holds == nil || o.Holds(cwd) }
 
 // New returns the store in dir.
 func New(dir string, owner Owner) *Store {
-	return &Store{dir: dir, owner: owner, lock: flock.New(filepath.Join(dir, "serve.lock")), claimed: map[string]bool{}, atRest: map[string]*atomic.Bool{}}
+	return &Store{dir: dir, owner: owner, lock: flock.New(filepath.Join(dir, "serve.lock")), claimed: map[string]*transcript.LastRun{}, atRest: map[string]*atomic.Bool{}}
 }
 
 // Start takes the folder, unless this store has it already.
@@ -176,9 +176,21 @@ func (s *Store) setClaimed(id string, claimed bool) {
 	defer s.mu.Unlock()
 	delete(s.atRest, id)
 	delete(s.due, id)
-	s.claimed[id] = true
+	s.claimed[id] = new(transcript.LastRun)
 	if !claimed {
 		delete(s.claimed, id)
+	}
+}
+
+// lastRunOf returns what is known of an open session's run, and how to keep news of that. A release forgets both.
+func (s *Store) lastRunOf(id string) (known transcript.LastRun, keep func(transcript.LastRun)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	place := cmp.Or(s.claimed[id], new(transcript.LastRun))
+	return *place, func(found transcript.LastRun) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		*place = found
 	}
 }
 
@@ -187,7 +199,7 @@ func (s *Store) atRestOf(id string) *atomic.Bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	atRest := cmp.Or(s.atRest[id], new(atomic.Bool))
-	if !s.claimed[id] {
+	if s.claimed[id] == nil {
 		s.atRest[id] = atRest
 	}
 	return atRest
@@ -298,15 +310,17 @@ func (s *Store) notAtRest(ids []string) []string {
 // describe says what a session file's first lines and last run say. It looks for the title and the name only if it is wanted.
 func (s *Store) describe(id string, wanted func(wire.Description) bool) (wire.Description, error) {
 	known, removals := s.heads.get(id)
+	run, keepRun := s.lastRunOf(id)
 	skim, err := transcript.OpenSkim(s.Path(id))
 	if err != nil {
 		return wire.Description{}, err
 	}
 	defer skim.Close()
 	labels, begun := skim.Labels()
-	if err := skim.FindLastRun(); err != nil || !begun {
+	if run, err = skim.FindLastRun(run); err != nil || !begun {
 		return wire.Description{}, cmp.Or(err, fs.ErrNotExist)
 	}
+	keepRun(run)
 	if skim.Running && !skim.Waiting {
 		skim.Stopped = string(midturn.Crashed)
 	}

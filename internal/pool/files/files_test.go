@@ -3,6 +3,7 @@ package files
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/testkit"
 	"github.com/midturn/midturn/internal/wire"
+	"github.com/midturn/midturn/journal"
 )
 
 func TestAListingHasEachIDAndMetaAsTheyWereStored(t *testing.T) {
@@ -50,4 +52,44 @@ func TestChildrenThatACrashHasLeftAreNoNewSessions(t *testing.T) {
 			t.Errorf("after a claim with create %v, kept is %v", create, kept)
 		}
 	}
+}
+
+func TestAListingReadsOnlyWhatIsNewOfARunUnderWay(t *testing.T) {
+	s := New(t.TempDir(), Owner{})
+	testkit.Must(t, s.Start(t.Context()))
+	defer s.Close()
+	claim, err := s.Claim(t.Context(), "a", true)
+	testkit.Must(t, err)
+	defer claim.Journal.Close()
+	records, err := transcript.FirstRecords("a", "/", []byte("{}"))
+	testkit.Must(t, err)
+	op := func(fields string) []byte {
+		return fmt.Appendf(nil, `{"type":"custom","id":"1","customType":"midturn","data":{"v":2,"sessionId":"a",%s}}`, fields)
+	}
+	count := 0
+	list := func() string {
+		sessions, err := s.List(t.Context(), wire.Page{Recent: true})
+		testkit.Must(t, err)
+		return fmt.Sprint(sessions[0].Waiting, sessions[0].Asks, " ", sessions[0].Stopped)
+	}
+	expect := func(want string, records ...[]byte) {
+		t.Helper()
+		testkit.Must(t, claim.Journal.Append(t.Context(), journal.AppendRequest{At: count, Records: records}))
+		count += len(records)
+		if got := list(); got != want {
+			t.Fatalf("after %d records: got %q, want %q", count, got, want)
+		}
+	}
+	input := op(`"op":"accept","inputId":"k","text":"x"`)
+	expect("false false crashed", append(records, op(`"op":"start"`), input)...)
+	short := testing.AllocsPerRun(1, func() { list() })
+	expect("false false crashed", slices.Repeat([][]byte{input}, 1000)...)
+	if long := testing.AllocsPerRun(1, func() { list() }); long > 2*short {
+		t.Errorf("a short run takes %v allocations, and a long one %v", short, long)
+	}
+	expect("false true crashed", op(`"op":"asks","open":true`))
+	expect("false true crashed", input)
+	expect("false false crashed", op(`"op":"asks","open":true`), op(`"op":"asks"`))
+	expect("true true ", op(`"op":"wait","waiting":true`))
+	expect("false false done", op(`"op":"stop","reason":"done"`), input)
 }
