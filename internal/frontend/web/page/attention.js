@@ -42,6 +42,9 @@ export function notificationsButton() {
 export class Attention {
 	/** @type {Map<string, Session>} */
 	#before = new Map();
+	/** @type {Map<string, () => Promise<void>>} the latest change to each session's notification, until it is begun */
+	#due = new Map();
+	#notifying = false;
 
 	/**
 	 * @param {Listing} listing
@@ -60,8 +63,20 @@ export class Attention {
 			const isWatched = session === open && !document.hidden && document.hasFocus();
 			const news = newsOf(session);
 			if (news === (was && newsOf(was)) || (!was && !needsUser(session))) continue;
-			void notify(session, isWatched ? "" : news);
+			this.#due.set(session.id, () => notify(session, isWatched ? "" : news));
 		}
+		void this.#notifyInTurn();
+	}
+
+	/** One at a time, or a withdrawal could overtake what it withdraws. */
+	async #notifyInTurn() {
+		if (this.#notifying) return;
+		this.#notifying = true;
+		for (const [id, act] of this.#due) {
+			this.#due.delete(id);
+			await attempt("No notification", act);
+		}
+		this.#notifying = false;
 	}
 }
 
