@@ -97,6 +97,10 @@ func (p *parts) surfaced(c live.Status) RunningCall {
 // callsLocked returns the session's open calls, and those below it that have asked.
 func (s *Session) callsLocked() []RunningCall {
 	list := runningCalls(s.calls.ListLocked())
+	inLine := s.state.Calls.Kept()
+	for i := range list {
+		list[i].InLine = slices.Contains(inLine, list[i].Call.ID)
+	}
 	for _, below := range s.treeLocked()[1:] {
 		for _, c := range below.calls.ListLocked() {
 			if c.HasAsked {

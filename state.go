@@ -79,13 +79,15 @@ type Snapshot struct {
 	Queue []Accepted
 }
 
-// RunningCall is a tool call that has yet to end. It may still be in line behind another.
+// RunningCall is a tool call that has yet to end.
 type RunningCall struct {
 	Call    llm.Call
 	Started time.Time
 	Partial tool.Result
 	// Background marks a job, which its turn does not wait for. Nothing waits for one that is Detached.
 	Background, Detached bool
+	// InLine says that it cannot start before another call has ended. No event tells of that, so a [CallUpdate] never has it.
+	InLine bool
 	// Ask is set while the call waits for an answer.
 	Ask *Ask
 	// AnsweredBy is who gave its last answer, if that was said: see [WithAnswerer].

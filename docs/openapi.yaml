@@ -781,6 +781,7 @@ components:
         answeredBy: { type: string, description: "The `by` of the last answer to an ask of the call." }
         background: { type: boolean, description: It is a job. }
         detached: { type: boolean, description: Nothing waits for it. }
+        inLine: { type: boolean, description: "It cannot start before another has ended. No event tells of this: a list of the calls and a snapshot do." }
         partialResult: { $ref: "#/components/schemas/ToolResult", description: "In a snapshot, its output so far." }
         sessionId: { type: string, description: The sub-agent whose call it is. It can be answered here or there. }
     Children:

@@ -17,6 +17,7 @@ type Call struct {
 	State      string    `json:"state"`
 	Background bool      `json:"background,omitzero"`
 	Detached   bool      `json:"detached,omitzero"`
+	InLine     bool      `json:"inLine,omitzero"`
 	Ask        *asks.Ask `json:"ask,omitzero"`
 	AnsweredBy string    `json:"answeredBy,omitzero"`
 	// SessionID names the descendant whose call it is.
@@ -24,7 +25,7 @@ type Call struct {
 }
 
 func describeCall(c midturn.RunningCall) Call {
-	call := Call{c.Call.ID, c.Call.Name, jsonx.Raw(c.Call.Arguments), "running", c.Background, c.Detached, nil, c.AnsweredBy, c.SessionID}
+	call := Call{c.Call.ID, c.Call.Name, jsonx.Raw(c.Call.Arguments), "running", c.Background, c.Detached, c.InLine, nil, c.AnsweredBy, c.SessionID}
 	if c.Ask != nil {
 		call.State, call.Ask = "waiting", &asks.Ask{Kind: string(c.Ask.Kind), Title: c.Ask.Title, Options: c.Ask.Options}
 	}

@@ -58,7 +58,7 @@ func (list Inputs) Accepted() (inputs []midturn.Accepted) {
 
 func (list Calls) running() (calls []midturn.RunningCall) {
 	for _, c := range list.Calls {
-		call := midturn.RunningCall{Call: llm.Call{ID: c.ToolCallID, Name: c.ToolName, Arguments: json.RawMessage(c.Args)}, Background: c.Background, Detached: c.Detached, AnsweredBy: c.AnsweredBy, SessionID: c.SessionID}
+		call := midturn.RunningCall{Call: llm.Call{ID: c.ToolCallID, Name: c.ToolName, Arguments: json.RawMessage(c.Args)}, Background: c.Background, Detached: c.Detached, InLine: c.InLine, AnsweredBy: c.AnsweredBy, SessionID: c.SessionID}
 		if c.Ask != nil {
 			call.Ask = &midturn.Ask{Kind: midturn.AskKind(c.Ask.Kind), Title: c.Ask.Title, Options: c.Ask.Options}
 		}

@@ -97,7 +97,7 @@ func result(r tool.Result) tool.Result {
 
 // Call redacts an open call.
 func Call(c midturn.RunningCall) midturn.RunningCall {
-	out := midturn.RunningCall{Call: c.Call, Started: c.Started, Partial: result(c.Partial), Background: c.Background, Detached: c.Detached, AnsweredBy: c.AnsweredBy, SessionID: c.SessionID}
+	out := midturn.RunningCall{Call: c.Call, Started: c.Started, Partial: result(c.Partial), Background: c.Background, Detached: c.Detached, InLine: c.InLine, AnsweredBy: c.AnsweredBy, SessionID: c.SessionID}
 	if c.Ask != nil {
 		out.Ask = &midturn.Ask{Kind: c.Ask.Kind, Title: c.Ask.Title, Options: c.Ask.Options}
 	}

@@ -68,7 +68,7 @@ function stateOf({ open, outcome, job, child }) {
 	if (job === "began") return ["job", "went on as a job"];
 	if (open?.ask) return ["asks", "needs you"];
 	if (open && child) return [child.state === "waiting" ? "asks" : "runs", childStates[child.state]];
-	if (open) return open.state === "waiting" ? ["idle", "in line"] : ["runs", open.detached ? "detached job" : job ? "job" : "running"];
+	if (open) return open.inLine ? ["idle", "in line"] : ["runs", open.detached ? "detached job" : job ? "job" : "running"];
 	if (!outcome) return ["idle", ""];
 	if (outcome.isError) return ["failed", job ? "job failed" : "failed"];
 	const seconds = Math.round((outcome.durationMs ?? 0) / 1000);

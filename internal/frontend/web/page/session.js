@@ -74,6 +74,12 @@ export class Session {
 				() => /** @type {Promise<Api.Inputs>} */ (call("GET", sessionPath(id, "inputs"))),
 				({ inputs }) => this.#setQueue(inputs),
 			),
+			line: kept(
+				() => this.#findLine(),
+				(line) => {
+					for (const [callId, open] of this.calls) this.calls.set(callId, { ...open, inLine: line.includes(callId) });
+				},
+			),
 			children: kept(
 				() => /** @type {Promise<Api.Children>} */ (command(id, { type: "get_children" })),
 				({ children }) => {
@@ -104,9 +110,22 @@ export class Session {
 
 	/** Fetches what the events only hint at. */
 	refresh() {
-		if (this.state) this.#fetch.queue(); // else the snapshot brings it
+		// The first snapshot brings these two.
+		if (this.state) {
+			this.#fetch.queue();
+			this.#fetch.line();
+		}
 		this.#fetch.children();
 		this.#fetch.stats();
+	}
+
+	/** Asks which calls are in line. Only an ask holds one up for long enough to be seen. */
+	async #findLine() {
+		const hasLine = [...this.calls.values()].some(({ ask, inLine }) => inLine || (ask && this.calls.size > 1));
+		if (!hasLine) return [];
+		/** @type {Api.Calls} */
+		const { calls } = await command(this.id, { type: "get_calls" });
+		return calls.filter(({ inLine }) => inLine).map(({ toolCallId }) => toolCallId);
 	}
 
 	/** Asks how the inputs were sent that the page never saw waiting. One with attachments would come with them again, and is surely a person's. */
@@ -149,7 +168,7 @@ export class Session {
 
 	/** @param {Api.Snapshot} snapshot */
 	#startOver({ state, messages, reply, calls, inputs }) {
-		if (this.state) this.refresh();
+		const isAgain = this.state !== undefined;
 		const older = state.messageCount - messages.length;
 		const joint = this.messages[older - this.older];
 		if (joint && joint.timestamp === messages[0]?.timestamp && joint.role === messages[0].role) {
@@ -167,6 +186,7 @@ export class Session {
 		this.left.clear();
 		this.#setQueue(inputs);
 		this.#fetch.origins();
+		if (isAgain) this.refresh();
 	}
 
 	/**
@@ -253,9 +273,10 @@ export class Session {
 				break;
 			case "call_update":
 				if (event.state === "done" || (event.sessionId && !event.ask)) this.calls.delete(id);
-				else this.calls.set(id, { ...event, partialResult: known?.partialResult });
+				else this.calls.set(id, { ...event, partialResult: known?.partialResult, inLine: known?.inLine });
 				if (event.result && !event.sessionId) this.outcomes.set(id, { result: event.result, isError: event.isError });
 		}
+		if (event.type !== "tool_execution_update") this.#fetch.line();
 	}
 
 	async loadOlder() {
