@@ -74,10 +74,14 @@ func (as *arrivals) letIn(size int64) (leave func(), _ error) {
 	}, nil
 }
 
+func (as *arrivals) indexLocked(id string) int {
+	return slices.IndexFunc(as.waiting, func(a *arrival) bool { return a.ID == id })
+}
+
 // awaitTwin waits until no other input with this one's id is on its way in.
 func (as *arrivals) awaitTwin(ctx context.Context, w store.Writer, a *arrival) error {
 	for {
-		i := slices.IndexFunc(as.waiting, func(other *arrival) bool { return other.ID == a.ID })
+		i := as.indexLocked(a.ID)
 		switch {
 		case i < 0:
 			return as.store.CheckOpen()

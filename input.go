@@ -106,8 +106,8 @@ func (in Input) normalized() (Input, error) {
 	if err := in.Behavior.check(); err != nil {
 		return in, err
 	}
-	if len(in.ID) > maxIDBytes || !utf8.ValidString(in.ID) {
-		return in, refusal.Newf(ErrInvalid, "an input id must be UTF-8 text of at most %d bytes", maxIDBytes)
+	if err := checkInputID(in.ID); err != nil {
+		return in, err
 	}
 	if len(in.Source) > maxSourceBytes || len(in.Meta) > maxMetaBytes || len(in.Images) > maxImages || len(in.Files) > maxFiles {
 		return in, refusal.Newf(ErrInvalid, "an input may have a source of %d KiB, a meta of %d MiB, %d images and %d files: send less", maxSourceBytes>>10, maxMetaBytes>>20, maxImages, maxFiles)
@@ -139,6 +139,13 @@ func (in Input) normalized() (Input, error) {
 	in.Source = strings.ToValidUTF8(in.Source, "\uFFFD")
 	in.Meta = append(json.RawMessage(nil), in.Meta...)
 	return in, nil
+}
+
+func checkInputID(id string) error {
+	if len(id) > maxIDBytes || !utf8.ValidString(id) {
+		return refusal.Newf(ErrInvalid, "an input id must be UTF-8 text of at most %d bytes", maxIDBytes)
+	}
+	return nil
 }
 
 // unchanged returns an input that no handler has changed.

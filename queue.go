@@ -75,16 +75,45 @@ func (s *Session) Remove(ctx context.Context, id string) (Accepted, error) {
 	if err := s.store.RecallInput(ctx, id); err != nil {
 		return Accepted{}, err
 	}
+	return store.Change(ctx, s.store, func(w store.Writer) (Accepted, error) { return s.remove(w, id) })
+}
+
+// TakeBack is Remove for a sender whose input may still be on its way. An id that is not known yet is
+// stored as handed back, with no content, so the input is refused when it comes. That returns no input.
+func (s internals) TakeBack(ctx context.Context, id string) (Accepted, error) {
+	if err := checkInputID(id); err != nil {
+		return Accepted{}, err
+	}
+	if err := s.store.RecallInput(ctx, id); err != nil {
+		return Accepted{}, err
+	}
 	return store.Change(ctx, s.store, func(w store.Writer) (Accepted, error) {
-		if _, err := s.queuedLocked(id); err != nil {
+		if s.state.Inputs.Get(id) != nil {
+			return s.remove(w, id)
+		}
+		if i := s.arrivals.indexLocked(id); i >= 0 {
+			return soleInput(s.handBack(w, transcript.OpReturn, nil, []*arrival{s.arrivals.waiting[i]}))
+		}
+		if err := s.runner.checkTaskLocked(); err != nil {
 			return Accepted{}, err
 		}
-		returned, err := s.handBack(w, transcript.OpReturn, []string{id}, nil)
-		if err != nil {
-			return Accepted{}, err
-		}
-		return returned[0], nil
+		// Kept, so that a sender whom a full disk has refused can have its text back.
+		return Accepted{}, w.Keep(store.Synced, (&state.Input{ID: id}).Unscreened(state.Returned))
 	})
+}
+
+func (s *Session) remove(w store.Writer, id string) (Accepted, error) {
+	if _, err := s.queuedLocked(id); err != nil {
+		return Accepted{}, err
+	}
+	return soleInput(s.handBack(w, transcript.OpReturn, []string{id}, nil))
+}
+
+func soleInput(returned []Accepted, err error) (Accepted, error) {
+	if err != nil {
+		return Accepted{}, err
+	}
+	return returned[0], nil
 }
 
 // Reset empties the conversation and hands back both queues. It is refused

@@ -1357,6 +1357,7 @@ components:
           follow_up: "#/components/schemas/QueueCommand"
           get_input: "#/components/schemas/InputCommand"
           remove_input: "#/components/schemas/InputCommand"
+          take_back_input: "#/components/schemas/InputCommand"
           edit_input: "#/components/schemas/EditInputCommand"
           clear_queue: "#/components/schemas/ClearQueueCommand"
           abort: "#/components/schemas/AbortCommand"
@@ -1408,10 +1409,13 @@ components:
         meta: { description: Any JSON value. }
         fromAgent: { type: boolean, description: "One of the session's own calls sent it, so it is only text and resets no limit." }
     InputCommand:
+      description: >-
+        take_back_input is remove_input for an input whose request may still be on its way. If the session does not know the id yet, it lists no input,
+        and stores the id as returned, with no content. The request is then refused as a conflict. Only HTTP has it.
       type: object
       required: [type, inputId]
       properties:
-        type: { type: string, enum: [get_input, remove_input] }
+        type: { type: string, enum: [get_input, remove_input, take_back_input] }
         inputId: { type: string }
     EditInputCommand:
       type: object
@@ -1530,7 +1534,7 @@ components:
         - { $ref: "#/components/schemas/Empty" }
       x-commands:
         Receipt: [prompt, steer, follow_up]
-        Inputs: [get_queue, get_input, edit_input, remove_input]
+        Inputs: [get_queue, get_input, edit_input, remove_input, take_back_input]
         Cleared: [clear_queue, abort]
         Compacted: [compact]
         Calls: [get_calls, background]

@@ -61,6 +61,10 @@ func removeInput(ctx context.Context, s Session, r Request) (midturn.Accepted, e
 	return s.Remove(ctx, r.InputID)
 }
 
+func takeBackInput(ctx context.Context, s Session, r Request) (midturn.Accepted, error) {
+	return private.Of(s).TakeBack(ctx, r.InputID)
+}
+
 func clearQueue(ctx context.Context, s Session, r Request) ([]midturn.Accepted, error) {
 	if r.Queue == "" {
 		return s.Clear(ctx)

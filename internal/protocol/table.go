@@ -105,6 +105,7 @@ var Commands = Table{
 	{"get_input", clients, Reads, fields("inputId"), onInput(getInput)},
 	{"edit_input", clients, 0, fields("inputId", "message", "images", "files", "behavior", "before"), onInput(editInput)},
 	{"remove_input", clients, 0, fields("inputId"), onInput(removeInput)},
+	{"take_back_input", HTTP, 0, fields("inputId"), onInput(takeBackInput)},
 	{"clear_queue", clients, 0, fields("queue"), Shows(clearQueue, wire.FromCleared)},
 
 	{"abort", clients, Halts, fields("clearQueue"), lasting(abort, midturn.Aborted)},

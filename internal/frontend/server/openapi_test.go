@@ -349,7 +349,7 @@ func TestOpenAPIHasEveryCommandsResult(t *testing.T) {
 	testkit.Receive(t, "a held reply", r.holding)
 	for _, command := range []string{
 		`"steer","message":"b","inputId":"b"`, `"follow_up","message":"c","source":"test","meta":1`, `"get_queue"`, `"get_input","inputId":"b"`,
-		`"edit_input","inputId":"b","message":"d","behavior":"followUp"`, `"remove_input","inputId":"b"`, `"clear_queue","queue":"followUp"`,
+		`"edit_input","inputId":"b","message":"d","behavior":"followUp"`, `"remove_input","inputId":"b"`, `"take_back_input","inputId":"e"`, `"clear_queue","queue":"followUp"`,
 		`"get_calls"`, `"get_children"`, `"background","detach":true`, `"aside","message":"why?"`, `"abort_retry"`, `"pause"`, `"abort"`, `"abort","clearQueue":true`,
 		`"set_steering_mode","mode":"all"`, `"set_follow_up_mode","mode":"all"`, `"set_session_name","name":"a"`,
 		`"compact","customInstructions":"Be brief."`, `"get_state"`, `"get_messages"`, `"get_last_assistant_text"`,

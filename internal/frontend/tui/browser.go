@@ -83,7 +83,7 @@ func (b forBrowser) callTitle(id, callID string) string {
 // describeChange says why an ask, a job or an input has left the screen.
 func describeChange(r protocol.Request, call string, result protocol.Result) string {
 	switch r.Type {
-	case "abort", "clear_queue", "remove_input":
+	case "abort", "clear_queue", "remove_input", "take_back_input":
 		if inputs, _ := protocol.As[[]midturn.Accepted](result, nil); len(inputs) > 0 {
 			return "A browser took back " + text.Count(len(inputs), "queued input") + "."
 		}

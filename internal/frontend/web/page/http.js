@@ -22,6 +22,9 @@ export class Refused extends Error {
 /** No answer came that says what became of the request. It may have taken effect. */
 export class Unanswered extends Error {}
 
+/** The server was reached, and failed at the request. A second try is likely to fail too. */
+export class Failed extends Unanswered {}
+
 /**
  * @param {unknown} error
  * @param {RefusalCode[]} codes
@@ -58,7 +61,8 @@ export async function open(path, request) {
 
 	/** @type {Refusal} */
 	const refusal = await response.json().catch(() => ({ code: "failed", error: `What stands before the server answered ${response.status}.` }));
-	if (response.status >= 500 && refusal.code !== "storage") throw new Unanswered(refusal.error);
+	if (response.status === 500) throw new Failed(refusal.error);
+	if (response.status > 500 && refusal.code !== "storage") throw new Unanswered(refusal.error);
 	if (refusal.code === "unauthorized" && !path.endsWith("/redeem") && token.get() === sent) token.set(undefined);
 	throw new Refused(refusal);
 }

@@ -1,5 +1,6 @@
 // Inputs on their way to the server, or back from it. Each is stored before its request, and tried until the server has
 // answered. The server knows an input by its id, so a second try, also by another tab, changes nothing.
+// No request can be called back once it has left. So a text returns to the editor only when the server will refuse its id.
 
 /** @import { Behavior, Input, Inputs, Receipt } from "../api.js" */
 /** @import { Draft } from "./drafts.js" */
@@ -12,11 +13,12 @@
  * @property {Draft} [draft] if it was written here
  * @property {Behavior} [behavior]
  * @property {string} [backTo] the session in whose editor it is wanted, if it is being taken back
+ * @property {string} [notSent] why it is being taken back, if the user has not asked for that
  * @property {string} [trouble] why the last try got no answer
  */
 
 import { addToDraft, changeDraft, discard, draftOf, fromInput, toInput } from "./drafts.js";
-import { call, command, Refused, refusedAs, retryAfter, sessionPath } from "./http.js";
+import { call, command, Failed, Refused, refusedAs, retryAfter, sessionPath } from "./http.js";
 import { messageOf, tell } from "./notices.js";
 import { newId, Shelf, token } from "./storage.js";
 import { nap } from "./wake.js";
@@ -24,7 +26,7 @@ import { nap } from "./wake.js";
 /** @type {Shelf<Parcel>} */
 const parcels = new Shelf("outbox");
 
-/** The sessions whose parcels this tab is working through. */
+/** The lines that this tab is working through. */
 const flushing = new Set();
 
 /** @type {(parcel: Parcel, receipt: Receipt) => void} */
@@ -50,9 +52,12 @@ export function parcelsOf(id) {
 	return all().filter((parcel) => parcel.sessionId === id);
 }
 
-/** @param {Omit<Parcel, "order">} parcel */
+/**
+ * Puts a parcel at the end of its line.
+ * @param {Omit<Parcel, "order">} parcel
+ */
 function add(parcel) {
-	parcels.set({ order: (all().at(-1)?.order ?? 0) + 1, ...parcels.get(keyOf(parcel)), ...parcel }, keyOf(parcel));
+	parcels.set({ ...parcels.get(keyOf(parcel)), ...parcel, order: (all().at(-1)?.order ?? 0) + 1 }, keyOf(parcel));
 }
 
 /**
@@ -73,7 +78,7 @@ export function sendDraft(sessionId, behavior) {
  * @param {string} backTo
  */
 export function wantBack(sessionId, inputId, backTo) {
-	add({ sessionId, inputId, backTo });
+	add({ sessionId, inputId, backTo, trouble: undefined });
 }
 
 /**
@@ -103,37 +108,46 @@ async function end(parcel, editor, back) {
 }
 
 /**
- * Ends a parcel that the server never took, with its own draft.
- * @param {Parcel} parcel
+ * Ends a parcel with its own draft.
+ * @param {Pick<Parcel, "sessionId" | "inputId">} parcel
  * @param {string} editor
  */
-function unsend(parcel, editor) {
-	const draft = parcels.get(keyOf(parcel))?.draft;
-	if (draft) addToDraft(editor, draft);
+export function unsend(parcel, editor) {
+	const stored = parcels.get(keyOf(parcel));
+	if (stored?.draft) addToDraft(editor, stored.draft);
 	parcels.set(undefined, keyOf(parcel));
+	if (stored?.notSent) tell(stored.notSent, "error");
 }
 
-/** Works through each session's parcels in order. */
+/**
+ * A session has a line for each direction, so that taking an input back can overtake its sending.
+ * @param {Parcel} parcel
+ */
+const lineOf = ({ sessionId, backTo }) => `${sessionId} ${backTo ? "back" : "there"}`;
+
+/** Works through each line of parcels in order. */
 export function flush() {
-	for (const id of new Set(all().map((parcel) => parcel.sessionId))) void flushSession(id);
+	for (const line of new Set(all().map(lineOf))) void flushLine(line);
 }
 
-/** @param {string} id */
-async function flushSession(id) {
-	if (flushing.has(id)) return;
-	flushing.add(id);
+/** @param {string} line */
+async function flushLine(line) {
+	if (flushing.has(line)) return;
+	flushing.add(line);
+	const first = () => all().find((parcel) => lineOf(parcel) === line);
 	try {
-		for (let parcel = parcelsOf(id)[0]; parcel && token.get(); parcel = parcelsOf(id)[0]) {
+		for (let parcel = first(); parcel && token.get(); parcel = first()) {
 			try {
 				await (parcel.backTo ? takeBack(parcel, parcel.backTo) : send(parcel));
 			} catch (error) {
 				const stored = parcels.get(keyOf(parcel));
-				if (stored) add({ ...stored, trouble: messageOf(error) });
+				if (!stored || lineOf(stored) !== line) continue;
+				parcels.set({ ...stored, trouble: messageOf(error) }, keyOf(parcel));
 				await nap(retryAfter);
 			}
 		}
 	} finally {
-		flushing.delete(id);
+		flushing.delete(line);
 	}
 }
 
@@ -148,25 +162,38 @@ async function send(parcel) {
 		confirmed(parcel, receipt);
 		if (!parcels.get(keyOf(parcel))?.backTo) await end(parcel, sessionId);
 	} catch (error) {
-		if (!isFinal(error)) throw error;
+		if (!isFinal(error) && !(error instanceof Failed)) throw error;
 		await refused(parcel, error);
 	}
 }
 
 /**
- * A refusal may be of a second try whose first arrived, so only the server can say whether the text is still ours.
+ * A refusal may be of a second try whose first has arrived, or is yet to. So only the server can say whether the text is still ours.
  * @param {Parcel} parcel
  * @param {Error} refusal
  */
 async function refused(parcel, refusal) {
 	const known = await lookUp(parcel);
-	if (!parcels.get(keyOf(parcel)) || parcels.get(keyOf(parcel))?.backTo) return;
-	if (known) return end(parcel, parcel.sessionId);
-	unsend(parcel, parcel.sessionId);
-	if (refusedAs(refusal, "not_found"))
-		tell("Not sent: that session is gone. Your text will be in the editor of the next one that you open.", "error");
-	else if (refusedAs(refusal, "busy")) tell("Not sent: the agent has begun to work. Choose when it should hear you.", "error");
-	else tell(`Not sent, and back in the editor: ${refusal.message}`, "error");
+	const stored = parcels.get(keyOf(parcel));
+	if (!stored || stored.backTo) return;
+	if (known && !neverCame(known)) return end(parcel, parcel.sessionId);
+	add({ ...stored, backTo: parcel.sessionId, notSent: explain(refusal), trouble: undefined });
+	flush();
+}
+
+/** @param {Error} refusal */
+function explain(refusal) {
+	if (refusedAs(refusal, "not_found")) return "Not sent: that session is gone. Your text will be in the editor of the next one that you open.";
+	if (refusedAs(refusal, "busy")) return "Not sent: the agent has begun to work. Choose when it should hear you.";
+	return `Not sent, and back in the editor: ${refusal.message}`;
+}
+
+/**
+ * Reports whether the server has only the id of an input, which was taken back first.
+ * @param {Input} input
+ */
+function neverCame({ state, text, typed, images = [], files = [] }) {
+	return state === "returned" && (typed ?? text) === "" && images.length + files.length === 0;
 }
 
 /**
@@ -174,13 +201,13 @@ async function refused(parcel, refusal) {
  * @param {string} backTo
  */
 async function takeBack(parcel, backTo) {
-	try {
-		await command(parcel.sessionId, { type: "remove_input", inputId: parcel.inputId });
-	} catch (error) {
-		if (!isFinal(error)) throw error;
-	}
+	const refusal = await command(parcel.sessionId, { type: "take_back_input", inputId: parcel.inputId }).then(
+		() => undefined,
+		(error) => (isFinal(error) ? error : Promise.reject(error)),
+	);
 	const input = await lookUp(parcel);
-	if (!input) return unsend(parcel, backTo);
+	if (!input && refusedAs(refusal, "storage")) throw refusal; // any other refusal is of a session that takes no input either
+	if (!input || neverCame(input)) return unsend(parcel, backTo);
 	if (input.state === "returned") return receive(backTo, [{ ...input, sessionId: parcel.sessionId }]);
 	await end(parcel, backTo);
 	tell(

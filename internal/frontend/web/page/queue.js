@@ -2,17 +2,18 @@
 
 /** @import { Change, Input } from "../api.js" */
 /** @import { Row } from "./dom.js" */
+/** @import { Draft } from "./drafts.js" */
 /** @import { Parcel } from "./outbox.js" */
 /** @import { Session } from "./session.js" */
 /** @typedef {{key: string, input: Input, previous?: Input, next?: Input, canHurry: boolean}} QueuedItem */
-/** @typedef {{key: string, parcel: Parcel}} ParcelItem */
+/** @typedef {{key: string, parcel: Parcel, shown?: Draft}} ParcelItem */
 
 import { ask } from "./dialog.js";
-import { h, iconButton, Rows, setText } from "./dom.js";
+import { button, h, iconButton, Rows, setText } from "./dom.js";
 import { KeptField } from "./drafts.js";
 import { command } from "./http.js";
 import { attempt } from "./notices.js";
-import { flush, parcelsOf, wantBack } from "./outbox.js";
+import { flush, parcelsOf, unsend, wantBack } from "./outbox.js";
 import { senderOf } from "./transcript.js";
 import { behaviors, brief, count, ways } from "./words.js";
 
@@ -66,7 +67,7 @@ export class Queue {
 		const title = under.some(({ trouble }) => trouble) ? "Unconfirmed: tried again until the server answers" : "On its way";
 		this.#parcels.show(
 			title,
-			under.map((parcel) => ({ key: parcel.inputId, parcel: { ...parcel, draft: parcel.draft ?? draftIn(session, parcel.inputId) } })),
+			under.map((parcel) => ({ key: parcel.inputId, parcel, shown: parcel.draft ?? draftIn(session, parcel.inputId) })),
 		);
 		this.element.hidden = waiting.length + under.length === 0;
 	}
@@ -127,17 +128,28 @@ export class Queue {
 	 * @param {ParcelItem} item
 	 * @returns {Row<ParcelItem>}
 	 */
-	#parcelRow({ parcel: { inputId, draft } }) {
+	#parcelRow({ parcel: { inputId }, shown }) {
 		const about = h("p", { class: "about" });
 		const back = iconButton("back", "Take back", () => this.#takeBack(inputId));
+		const giveUp = button("Stop trying", () => attempt("Not put back", () => this.#giveUp(inputId)));
 		return {
-			element: h("li", {}, h("div", {}, h("p", { class: "words", dir: "auto" }, draft?.text), about), h("div", { class: "actions" }, back)),
-			update({ parcel: { behavior, backTo, trouble } }) {
+			element: h("li", {}, h("div", {}, h("p", { class: "words", dir: "auto" }, shown?.text), about), h("div", { class: "actions" }, back, giveUp)),
+			update({ parcel: { behavior, backTo, trouble, draft } }) {
 				const attached = draft?.attachments.map(({ name }) => name) ?? [];
 				setText(about, [backTo ? "Being taken back" : behavior && ways[behavior].name, ...attached, trouble].filter(Boolean).join(" · "));
 				back.hidden = backTo !== undefined;
+				giveUp.hidden = !(backTo && trouble && draft);
 			},
 		};
+	}
+
+	/**
+	 * A server that fails at everything must not keep the user's text from them.
+	 * @param {string} inputId
+	 */
+	async #giveUp(inputId) {
+		const warning = h("p", {}, "The server has not said what became of this message, so the agent may hear it all the same.");
+		if (await ask("Put it back in the editor?", "Put it back", warning)) unsend({ sessionId: this.#id, inputId }, this.#id);
 	}
 
 	/**
