@@ -3,27 +3,34 @@ import { join } from "node:path";
 import { AxeBuilder } from "@axe-core/playwright";
 import type { Locator, Page } from "@playwright/test";
 import { Chat, expect, notes, picture, test } from "./rig/chat.ts";
+import { patience } from "./rig/patience.ts";
 
 test.use({ serve: { flags: ["--ask", "edit,bash(echo *)", "--tools", "+ask_user"] }, contextOptions: { reducedMotion: "reduce" } });
 
 /** Checks a state in light and dark. With SCREENSHOTS set to a folder, it leaves pictures there. */
 async function inspect(page: Page, state: string): Promise<void> {
-	const wide = await page.evaluate(() =>
-		[...document.querySelectorAll("html, body, nav, .list, header, .pane, .dock, .queue, .ask, .exact, dialog")]
-			.filter((part) => part.scrollWidth > part.clientWidth + 1 && part.clientWidth > 0)
-			.map((part) => `${part.localName}.${part.className}`),
-	);
-	expect(wide, `what is cut off or scrolls sideways: ${state}`).toEqual([]);
+	const wide = () =>
+		page.evaluate(() =>
+			[...document.querySelectorAll("html, body, nav, .list, header, .pane, .dock, .queue, .ask, .exact, dialog")]
+				.filter((part) => part.scrollWidth > part.clientWidth + 1 && part.clientWidth > 0)
+				.map((part) => `${part.localName}.${part.className}`),
+		);
+	await new Chat(page).parsed();
+	await expect.poll(wide, `what is cut off or scrolls sideways: ${state}`).toEqual([]);
 	for (const colorScheme of ["light", "dark"] as const) {
 		await page.emulateMedia({ colorScheme });
 		if (process.env.SCREENSHOTS) {
 			await page.screenshot({ path: join(process.env.SCREENSHOTS, `${test.info().project.name}-${colorScheme}-${state}.png`), scale: "css" });
 		}
-		const axe = new AxeBuilder({ page }).setLegacyMode(); // which opens no page of its own
-		const { violations } = await (colorScheme === "dark" ? axe.withRules("color-contrast") : axe).analyze(); // only the colours differ
-		const found = violations.flatMap(({ id, nodes }) => nodes.map(({ html, failureSummary }) => `${id}: ${html.slice(0, 200)} ${failureSummary}`));
-		expect.soft(found, `axe: ${state}, ${colorScheme}`).toEqual([]);
+		// axe takes its time, and misjudges a part that changes under it.
+		await expect.poll(() => violations(page, colorScheme), { message: `axe: ${state}, ${colorScheme}`, timeout: 2 * patience }).toEqual([]);
 	}
+}
+
+async function violations(page: Page, colorScheme: "light" | "dark"): Promise<string[]> {
+	const axe = new AxeBuilder({ page }).setLegacyMode(); // which opens no page of its own
+	const found = await (colorScheme === "dark" ? axe.withRules("color-contrast") : axe).analyze(); // only the colours differ
+	return found.violations.flatMap(({ id, nodes }) => nodes.map(({ html, failureSummary }) => `${id}: ${html.slice(0, 200)} ${failureSummary}`));
 }
 
 test("axe: signing in and the list", async ({ page, server }) => {
@@ -75,7 +82,7 @@ test("axe: a run, from its start to a failure", async ({ chat, model, page, serv
 	await expect(chat.approval.getByRole("insertion")).toBeVisible();
 	await expect(chat.button("Allow")).toBeEnabled();
 	await inspect(page, "approval");
-	await chat.button("Allow").click();
+	await chat.answer(chat.button("Allow"));
 	await chat.editor.fill("Which file?");
 	await chat.button(/^Ask on the side/).click();
 	(await model.next("aside")).say("It is `limit.go`.");
@@ -91,10 +98,10 @@ test("axe: a run, from its start to a failure", async ({ chat, model, page, serv
 	await inspect(page, "failed");
 	await server.kill();
 	await chat.send("Are you there?");
-	await chat.button("Resume").click();
-	await expect(chat.notices).toContainText("Not resumed");
 	await expect(chat.queue).toContainText("Unconfirmed");
 	await expect(chat.offline).toBeVisible();
+	await chat.button("Resume").click();
+	await expect(chat.notices).toContainText("Not resumed");
 	await inspect(page, "offline");
 });
 
@@ -175,13 +182,13 @@ test("the keyboard alone makes a session, steers it, answers it and stops it", a
 	await expect(edit).toBeFocused();
 
 	await reach(chat.button("Allow").first(), "Shift+Tab");
-	await keyboard.press("Enter");
+	await chat.answer(chat.button("Allow").first(), () => keyboard.press("Enter"));
 	await expect(chat.approval).toHaveCount(1);
 	await expect(chat.button("Allow")).toBeEnabled();
 	await keyboard.press("Enter");
 	await keyboard.press("Space");
 	await reach(chat.button("Deny"));
-	await keyboard.press("Space");
+	await chat.answer(chat.button("Deny"), () => keyboard.press("Space"));
 	expect((await model.next()).heard).toMatchObject({
 		results: [expect.stringMatching(/^one/), expect.not.stringMatching(/^two/)],
 		texts: ["Use tabs."],

@@ -12,7 +12,7 @@ test("an approval shows all of a command, and no typing answers it", async ({ ch
 	await chat.editor.focus();
 	request.call("bash", { command, timeout: 77 });
 	await expect(chat.button("Allow")).toBeEnabled();
-	expect(await chat.approval.getByText("touch ran").textContent()).toBe(command);
+	await expect(chat.approval.getByText("touch ran")).toHaveJSProperty("textContent", command);
 	await expect(chat.approval.getByRole("heading"), "it is shown from its top").toBeInViewport();
 	await expect(chat.approval).toContainText("timeout: 77");
 	await expect(chat.approval).toContainText("It has 81 lines.");
@@ -28,7 +28,7 @@ test("an approval shows all of a command, and no typing answers it", async ({ ch
 	expect((await server.api("GET /v1/sessions/{id}/calls", { id: "work" })).calls).toMatchObject([{ ask: { kind: "approval" } }]);
 	expect(existsSync(join(server.work, "ran"))).toBe(false);
 
-	await chat.button("Allow").click();
+	await chat.answer(chat.button("Allow"));
 	expect((await model.next()).heard.results).toEqual([expect.stringContaining("long end")]);
 	expect(existsSync(join(server.work, "ran"))).toBe(true);
 	await expect(chat.approval).toBeHidden();
@@ -43,7 +43,7 @@ test("an approval shows the diff, and is denied with a reason", async ({ chat, m
 	await expect(chat.approval.getByRole("deletion")).toHaveText("const limit = 100");
 	await expect(chat.approval.getByRole("insertion")).toHaveText("const limit = 200<U+202E>");
 	await chat.approval.getByRole("textbox", { name: /say why/ }).fill("Make it a flag.");
-	await chat.button("Deny").click();
+	await chat.answer(chat.button("Deny"));
 	const request = await model.next();
 	expect(request.heard.results).toEqual([expect.stringContaining("Make it a flag.")]);
 	expect(readFileSync(file, "utf8")).toBe("const limit = 100\n");
@@ -54,6 +54,23 @@ test("an approval shows the diff, and is denied with a reason", async ({ chat, m
 	await expect(chat.editor).toHaveValue("");
 });
 
+test.describe(() => {
+	test.use({ serve: { flags: ["--ask", "write"] } });
+
+	test("a call behind an ask is in line until it runs", async ({ chat, model, page, server }) => {
+		const gate = server.gate();
+		const row = chat.conversation.locator("summary").filter({ hasText: gate.command });
+		await chat.send("Write it, and test it.");
+		(await model.next()).calls(["write", { path: "new.txt", content: "new" }], ["bash", { command: gate.command }]);
+		await expect(row).toContainText("in line");
+		await page.reload();
+		await expect(row).toContainText("in line");
+		await chat.answer(chat.button("Allow"));
+		await gate.reached();
+		await expect(row).toContainText("running");
+	});
+});
+
 test("a card that has just come or moved takes no press", async ({ chat, model, page, server }) => {
 	const allow = chat.button("Allow");
 	const answers: string[] = [];
@@ -62,21 +79,19 @@ test("a card that has just come or moved takes no press", async ({ chat, model, 
 	const request = await model.next();
 
 	// Only a script is sure to press within that moment, however slow the machine is.
-	const pressedAtOnce = page.evaluate(
-		() =>
-			new Promise<void>((resolve) => {
-				const observer = new MutationObserver(() => {
-					const button = [...document.querySelectorAll("button")].find(({ textContent }) => textContent === "Allow");
-					if (!button) return;
-					button.click();
-					resolve(observer.disconnect());
-				});
-				observer.observe(document.body, { childList: true, subtree: true });
-			}),
-	);
-	await page.evaluate(() => {});
+	const watching = await page.evaluateHandle(() => ({
+		pressed: new Promise<void>((resolve) => {
+			const observer = new MutationObserver(() => {
+				const button = [...document.querySelectorAll("button")].find(({ textContent }) => textContent === "Allow");
+				if (!button) return;
+				button.click();
+				resolve(observer.disconnect());
+			});
+			observer.observe(document.body, { childList: true, subtree: true });
+		}),
+	}));
 	request.calls(["bash", { command: `echo one${"\n".repeat(80)}` }], ["bash", { command: "echo two" }]);
-	await pressedAtOnce;
+	await watching.evaluate(({ pressed }) => pressed);
 	await expect(allow).toHaveCount(2);
 	await expect(allow.last()).toBeEnabled();
 	await chat.conversation.evaluate((pane) => pane.scrollTo(0, 0));
@@ -106,9 +121,9 @@ test("a card that has just come or moved takes no press", async ({ chat, model, 
 		[await chat.button("Take back").elementHandle(), await allow.last().elementHandle()],
 	);
 
-	await chat.button("Deny").first().click();
+	await chat.answer(chat.button("Deny").first());
 	await expect(allow).toHaveCount(1);
-	expect(answers).toEqual([expect.stringContaining('"allow":false')]);
+	await expect.poll(() => answers).toEqual([expect.stringContaining('"allow":false')]);
 	expect((await server.api("GET /v1/sessions/{id}/calls", { id: "work" })).calls).toMatchObject([{ ask: { title: "echo two" } }]);
 });
 
@@ -118,7 +133,7 @@ test("a question is answered by an option, in either browser, and unused words a
 	(await model.next()).call("ask_user", { question: "Which branch?", options: ["main", "release"] });
 	await expect(chat.question).toContainText("Which branch?");
 	await chat.question.getByRole("textbox", { name: "Or your own answer" }).fill("Neither, since");
-	await other.button("release").click();
+	await other.answer(other.button("release"));
 	expect((await model.next()).heard.results).toEqual([expect.stringContaining("release")]);
 	await expect(chat.question).toBeHidden();
 	await expect(chat.editor).toHaveValue("Neither, since");
@@ -129,13 +144,13 @@ test("an answer that is lost outlasts a reload, and is sent again", async ({ cha
 	(await model.next()).call("ask_user", { question: "Which branch?" });
 	await chat.question.getByRole("textbox").fill("The old one.");
 	const first = await intercept(page, /answer_call/);
-	await chat.button("Answer").click();
+	await chat.answer(chat.button("Answer"));
 	await first();
 	await page.reload();
 	await expect(chat.question.getByRole("textbox")).toHaveValue("The old one.");
 
 	const second = await intercept(page, /answer_call/);
-	await chat.button("Answer").click();
+	await chat.answer(chat.button("Answer"));
 	await (await second()).lose();
 	expect((await model.next()).heard.results).toEqual([expect.stringContaining("The old one.")]);
 	await expect(chat.question).toBeHidden();

@@ -38,6 +38,7 @@ test("a run streams its Markdown, calls, output, diffs and cost", async ({ chat,
 		await expect(chat.text("It is raised.")).toBeVisible();
 		await expect(chat.text(/^\$0\.03 · /)).toBeVisible();
 		await expect(conversation.getByRole("insertion")).toBeVisible();
+		await chat.parsed();
 		await chat.text(gate.command).click();
 		await expect(chat.text("compiling\npassed")).toBeVisible();
 	}
@@ -55,6 +56,8 @@ test("a failed request says why, and can be resumed", async ({ chat, model }) =>
 
 test("images and files outlast a reload, and reach the model", async ({ chat, model, page }) => {
 	await chat.attach(picture, notes, { ...notes, name: "wrong.txt" });
+	await expect(chat.attachments).toHaveCount(3);
+	await expect(chat.attachments.locator("img")).toHaveJSProperty("naturalWidth", 1);
 	await chat.button("Remove wrong.txt").click();
 	await chat.editor.fill("Like this.\nAnd so.");
 	await page.reload();
@@ -108,6 +111,7 @@ test.describe("a long session", () => {
 	test("opens at its end, and loads older parts without losing the reader's place", async ({ chat, model }) => {
 		await expect(chat.text("Message 150")).toBeInViewport();
 		await expect(numbered(chat)).toHaveText(upTo150(111));
+		await chat.parsed();
 		await chat.button("Load earlier (110 messages)").click();
 		await expect(chat.button("Load earlier (50 messages)")).toBeAttached();
 		await expect(chat.text("Message 111")).toBeInViewport();
@@ -115,6 +119,10 @@ test.describe("a long session", () => {
 		await chat.button("To the end").click();
 		await chat.send("And on.");
 		const request = await model.next();
+		await expect(chat.conversation.getByText("And on.")).toBeInViewport();
+		await expect(chat.queue).toBeHidden();
+		await expect(chat.text("Working")).toBeVisible();
+		await chat.parsed();
 		await chat.button("Load earlier (50 messages)").click();
 		await expect(numbered(chat)).toHaveText(upTo150(1));
 		await expect(chat.button(/^Load earlier/)).toBeHidden();
@@ -126,6 +134,8 @@ test.describe("a long session", () => {
 	});
 
 	test("shows each message once after a compaction", async ({ chat, model, server }) => {
+		await expect(chat.text("Message 150")).toBeInViewport();
+		await chat.parsed();
 		await chat.button("Load earlier (110 messages)").click();
 		await expect(chat.button("Load earlier (50 messages)")).toBeAttached();
 		const compacted = server.api("POST /v1/sessions/{id}/commands", { id: "work", body: { type: "compact" } });
@@ -134,7 +144,10 @@ test.describe("a long session", () => {
 		request.say("They counted.");
 		await compacted;
 		const { messages } = await server.api("GET /v1/sessions/{id}/messages", { id: "work" });
-		await chat.button(`Load earlier (${messages.length - 40} messages)`).click();
+		const older = chat.button(`Load earlier (${messages.length - 40} messages)`);
+		await expect(older).toBeAttached();
+		await chat.parsed();
+		await older.click();
 		await expect(chat.text("A summary stands for the earlier conversation")).toBeAttached();
 		await expect(numbered(chat)).toHaveText(upTo150(152 - messages.length));
 	});
@@ -160,7 +173,7 @@ test("a sub-agent is opened and steered, and its question is answered at the roo
 	await chat.question.getByRole("textbox").fill("The slow ones.");
 	await server.restart("--resume-interrupted");
 	await page.reload();
-	await chat.button("Answer").click();
+	await chat.answer(chat.button("Answer"));
 	const third = await model.next("child");
 	expect(third.heard.results).toEqual([expect.stringContaining("The slow ones.")]);
 	await expect(chat.question).toBeHidden();

@@ -1,6 +1,6 @@
 import { Chat, expect, notes, picture, pixel, test } from "./rig/chat.ts";
 import type { Model } from "./rig/model.ts";
-import { intercept, stopping } from "./rig/network.ts";
+import { intercept, stopping, takingBack } from "./rig/network.ts";
 import type { Server } from "./rig/server.ts";
 
 /** Starts a run, and holds it in a command. */
@@ -130,6 +130,7 @@ test("the queue is fetched again if its response is lost", async ({ chat, model,
 	});
 	await server.api("PATCH /v1/sessions/{id}/inputs/{inputId}", { id: "work", inputId: inputs[0]?.inputId ?? "", body: { message: "Use spaces." } });
 	await expect(chat.waiting("Use spaces.")).toBeVisible();
+	await page.unrouteAll({ behavior: "ignoreErrors" });
 });
 
 for (const fate of ["comes", "is lost", "is overtaken by another tab", "is cut off by a reload"] as const) {
@@ -141,6 +142,7 @@ for (const fate of ["comes", "is lost", "is overtaken by another tab", "is cut o
 		await chat.enqueue("Then commit.", "Follow up");
 		await chat.editor.fill("Draft");
 		const caught = await intercept(page, stopping);
+		if (fate === "is overtaken by another tab") await intercept(page, takingBack); // or this tab might get there first
 		await chat.button("Stop").click();
 		const stop = await caught();
 		await stop.arrive();

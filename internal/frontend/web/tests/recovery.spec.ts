@@ -94,6 +94,53 @@ test("a plain send that finds the agent at work comes back", async ({ chat, mode
 	expect(await inputsOf(server)).toEqual(["Theirs."]);
 });
 
+for (const way of ["Take back", "Stop"]) {
+	test(`${way} overtakes a send that is still on its way, which the server then refuses`, async ({ chat, model, page, server }) => {
+		await chat.send("Build it.");
+		await model.next();
+		const caught = await intercept(page, /^POST \S+\/inputs .*Never mind/);
+		await chat.send("Never mind.", "Steer");
+		const send = await caught();
+		await expect(chat.waiting("Never mind.")).toBeVisible();
+		await chat.button(way).click();
+		await expect(chat.editor).toHaveValue("Never mind.");
+		expect(await send.arriveLate()).toBe(409);
+		expect(await inputsOf(server)).toEqual(["Build it."]);
+	});
+}
+
+test("a send at which the server fails comes back with the reason, and holds up no other", async ({ chat, model, page, server }) => {
+	await chat.send("Build it.");
+	await model.next();
+	await page.route("**/inputs", (route) =>
+		route.request().postData()?.includes("Cursed")
+			? route.fulfill({ status: 500, json: { code: "failed", error: "a hook panicked" } })
+			: route.fallback(),
+	);
+	const caught = await intercept(page, /^POST \S+\/inputs .*Cursed/);
+	await chat.send("Cursed.", "Steer");
+	const send = await caught();
+	await chat.send("Use tabs.", "Steer");
+	await send.lose(); // its next try gets the 500
+	await expect(chat.notices).toContainText("Not sent, and back in the editor: a hook panicked");
+	await expect(chat.editor).toHaveValue("Cursed.");
+	await expect(chat.button("Edit", chat.waiting("Use tabs."))).toBeVisible();
+	expect(await send.arriveLate(), "the try that seemed lost").toBe(409);
+	expect(await inputsOf(server)).toEqual(["Build it.", "Use tabs."]);
+});
+
+test("a text can be had back from a server that fails at everything", async ({ chat, page }) => {
+	await page.route(/\/(inputs|commands)$/, (route) => route.fulfill({ status: 500, json: { code: "failed", error: "the file is damaged" } }));
+	await chat.send("Build it.");
+	await expect(chat.waiting("Build it.")).toContainText("the file is damaged");
+	await chat.button("Take back").click();
+	await chat.button("Stop trying").click();
+	await expect(chat.dialog).toContainText("may hear it all the same");
+	await chat.button("Put it back").click();
+	await expect(chat.editor).toHaveValue("Build it.");
+	await expect(chat.queue).toBeHidden();
+});
+
 test("the page says that it is offline, and catches up by itself", async ({ chat, context, model, server }) => {
 	await chat.send("Build it.");
 	let request = await model.next();

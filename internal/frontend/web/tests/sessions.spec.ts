@@ -31,7 +31,7 @@ test("a link signs one browser in, until that is signed out", async ({ page, oth
 test("a session is made, named and deleted, and what waited in it is kept", async ({ chat, model, page, server }) => {
 	await chat.showSessions();
 	await chat.button("New session", chat.sessions).click();
-	await expect(page).toHaveURL(/session=(?!work)/);
+	await expect(page.locator("nav [aria-current]"), "the page has followed the address").toHaveAttribute("href", /session=(?!work)/);
 	await chat.send("Port the lexer.");
 	const request = await model.next();
 	await expect(page.getByRole("heading", { name: "Port the lexer." })).toBeVisible();
@@ -88,8 +88,32 @@ test.describe(() => {
 		await expect(chat.sessions.getByRole("link")).toHaveText([/^Deploy it\.Needs you/, /^Tidy up\.Working/]);
 
 		await chat.sessions.getByRole("link").first().click();
-		await chat.button("Allow").click();
+		await chat.answer(chat.button("Allow"));
 		await expect(page).toHaveTitle("Deploy it. · midturn");
 		await expect.poll(notifications, "it is withdrawn with its ask").toEqual([]);
+	});
+
+	test("a notification that is slow to show is still withdrawn with its ask", async ({ context, model, page, server }) => {
+		await context.grantPermissions(["notifications"]);
+		await context.addInitScript(() => {
+			let shown: Pick<Notification, "close">[] = [];
+			const report = (state: string) => document.documentElement.setAttribute("data-notification", state);
+			ServiceWorkerRegistration.prototype.getNotifications = async (filter) => (filter?.tag === "deploy" ? (shown as Notification[]) : []);
+			ServiceWorkerRegistration.prototype.showNotification = async () => {
+				report("showing");
+				await new Promise((resolve) => addEventListener("show", resolve));
+				shown = [{ close: () => report("withdrawn") }];
+			};
+		});
+		await Chat.join(page, server);
+		await server.api("POST /v1/sessions", { body: { id: "deploy" } });
+		await server.api("POST /v1/sessions/{id}/inputs", { id: "deploy", body: { message: "Deploy it." } });
+		(await model.next()).call("bash", { command: "echo deployed" });
+		await expect(page.locator("html")).toHaveAttribute("data-notification", "showing");
+
+		await server.api("POST /v1/sessions/{id}/stop", { id: "deploy" });
+		await expect(page).not.toHaveTitle(/Needs you/);
+		await page.evaluate(() => dispatchEvent(new Event("show")));
+		await expect(page.locator("html")).toHaveAttribute("data-notification", "withdrawn");
 	});
 });

@@ -35,6 +35,7 @@ test("a model's and a tool's text stays text", async ({ chat, model, page, serve
 	await expect(chat.conversation.getByRole("link"), "an image is only a link").toHaveText([/a chart/]);
 	await expect(chat.conversation.getByRole("link")).toHaveAttribute("rel", "noopener noreferrer");
 	await expect(chat.conversation).toContainText("one (javascript:alert(1))");
+	await chat.parsed();
 	await chat.text("cat page.html").click();
 	await expect(chat.text(markup), "in the reply, its code and the output").toHaveCount(3);
 

@@ -1,5 +1,6 @@
 import type { Locator, Page } from "@playwright/test";
 import { test as base, expect } from "./fixtures.ts";
+import { patience } from "./patience.ts";
 import type { Server } from "./server.ts";
 
 export { expect };
@@ -72,6 +73,20 @@ export class Chat {
 	async enqueue(text: string, way: Way): Promise<void> {
 		await this.send(text, way);
 		await expect(this.button("Edit", this.waiting(text))).toBeVisible();
+	}
+
+	/** Presses a button of an ask's card until it is taken. A card takes no press for a moment after it has moved, which may be at any time. */
+	async answer(button: Locator, press = () => button.click()): Promise<void> {
+		const pressed = await button.elementHandle();
+		await expect(async () => {
+			await press();
+			expect(await pressed?.evaluate((element) => !element.isConnected || element.matches(":disabled"))).toBe(true);
+		}).toPass({ timeout: patience });
+	}
+
+	/** Waits until Markdown has replaced all plain text, which moves whatever is below it. */
+	async parsed(): Promise<void> {
+		await expect(this.page.locator(".unparsed:not(:empty)")).toHaveCount(0);
 	}
 
 	waiting(text: string): Locator {

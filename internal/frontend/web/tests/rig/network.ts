@@ -15,6 +15,14 @@ export class Caught {
 		this.#response = await this.#route.fetch();
 	}
 
+	/** Has the server get it only now, whatever has become of its sender. Returns the status. */
+	async arriveLate(): Promise<number> {
+		const request = this.#route.request();
+		const { authorization = "" } = request.headers();
+		const headers = { authorization, "Content-Type": "application/json", Connection: "close" };
+		return (await fetch(request.url(), { method: request.method(), headers, body: request.postData() })).status;
+	}
+
 	/** Lets the request, or its response, go on. */
 	release(): Promise<void> {
 		return this.#response ? this.#route.fulfill({ response: this.#response }) : this.#route.continue();
@@ -42,4 +50,5 @@ export async function intercept(page: Page, pattern: RegExp): Promise<() => Prom
 }
 
 export const sending = /^POST \S+\/inputs /;
+export const takingBack = /take_back_input/;
 export const stopping = /^POST \S+\/stop /;

@@ -1,5 +1,5 @@
 /** How long anything is waited for, in milliseconds. Only a test that fails waits that long. */
-export const patience = 15_000;
+export const patience = 30_000;
 
 /** Waits for a promise, and at the deadline throws an error that says what did not come. */
 export async function within<T>(promise: Promise<T>, what: () => string): Promise<T> {
