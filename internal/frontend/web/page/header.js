@@ -8,7 +8,7 @@ import { h, icon, iconButton, setText } from "./dom.js";
 import { sessionsWithTyping } from "./drafts.js";
 import { call, command, sessionPath } from "./http.js";
 import { attempt, tell } from "./notices.js";
-import { receive, wantBack } from "./outbox.js";
+import { inherit } from "./outbox.js";
 import { parentOf } from "./session.js";
 import { brief, dollars, linkTo } from "./words.js";
 
@@ -69,8 +69,7 @@ async function remove({ id }, title) {
 	if (!(await ask("Delete this session?", "Delete", warning))) return;
 	/** @type {Inputs} */
 	const { inputs } = await call("DELETE", sessionPath(id));
-	for (const input of inputs) wantBack(input.sessionId ?? id, input.inputId, id);
-	await receive(id, inputs);
+	await inherit(id, inputs);
 	if (sessionsWithTyping().has(id)) tell("What the agent had yet to hear will be in the editor of the next session that you open.");
 	location.hash = "";
 }

@@ -94,6 +94,20 @@ export async function receive(sessionId, inputs) {
 }
 
 /**
+ * Puts the inputs of a deleted session in its editor. They can never be asked for again, so no flush may see their parcels.
+ * @param {string} sessionId
+ * @param {Input[]} inputs
+ */
+export async function inherit(sessionId, inputs) {
+	for (const input of inputs.filter(({ fromAgent }) => !fromAgent)) {
+		const back = await fromInput(input);
+		const parcel = { sessionId: input.sessionId ?? sessionId, inputId: input.inputId };
+		add(parcel);
+		await end(parcel, sessionId, back);
+	}
+}
+
+/**
  * Removes a parcel, and gives an editor what came back. Of two answers for one parcel only the first counts.
  * @param {Pick<Parcel, "sessionId" | "inputId">} parcel
  * @param {string} editor

@@ -1,4 +1,4 @@
-import { Chat, expect, test } from "./rig/chat.ts";
+import { Chat, expect, notes, test } from "./rig/chat.ts";
 
 test("a link signs one browser in, until that is signed out", async ({ page, otherPage, server }) => {
 	const [first, second] = [new Chat(page), new Chat(otherPage)];
@@ -53,6 +53,35 @@ test("a session is made, named and deleted, and what waited in it is kept", asyn
 
 	await chat.sessions.getByRole("link").click();
 	await expect(chat.editor).toHaveValue("Half a thought\n\nThen the parser.");
+});
+
+test("what waited in a deleted session is kept, however long its files take to store", async ({ chat, model, page, server }) => {
+	await chat.send("Port the lexer.");
+	await model.next();
+	await chat.attach(notes);
+	await chat.enqueue("Like this.", "Follow up");
+	await expect.poll(() => page.evaluate(() => Object.keys(localStorage).join())).not.toContain("outbox");
+	await page.evaluate(() => {
+		const { set } = Object.getOwnPropertyDescriptor(IDBTransaction.prototype, "oncomplete") ?? {};
+		const stored = new Promise((resolve) => addEventListener("stored", resolve));
+		Object.defineProperty(IDBTransaction.prototype, "oncomplete", {
+			set(done: () => void) {
+				document.body.dataset.storing = "yes";
+				set?.call(this, () => stored.then(done));
+			},
+		});
+	});
+	await chat.button("Delete the session").click();
+	await chat.button("Delete").click();
+	await expect(page.locator("body")).toHaveAttribute("data-storing", "yes");
+	await expect.poll(() => page.evaluate(() => Object.keys(localStorage).join()), "any flush is over").not.toContain("outbox");
+	await page.evaluate(() => dispatchEvent(new Event("stored")));
+	await expect(page).not.toHaveURL(/session=/);
+
+	await server.api("POST /v1/sessions", { body: { id: "next" } });
+	await chat.open("next");
+	await expect(chat.editor).toHaveValue("Like this.");
+	await expect(chat.attachments).toHaveText(["notes.ts"]);
 });
 
 test.describe(() => {
