@@ -48,6 +48,7 @@ func (cs *children) wardLocked(c *state.Child) *ward {
 func (cs *children) AdoptLocked(c *state.Child) {
 	if wd := cs.wardLocked(c); !wd.doomed {
 		wd.failure = nil
+		wd.dormant = false
 	}
 }
 
@@ -110,7 +111,8 @@ func (cs *children) pin(ctx context.Context, id string) (*Session, error) {
 		if wd.session == nil {
 			return wd.failure == nil && cs.following && cs.store.CheckOpen() == nil
 		}
-		return wd.step == family.Open || wd.factsLocked().Untasked() && cs.following && cs.goingLocked()
+		f := wd.factsLocked()
+		return wd.step == family.Open || f.Untasked() && f.Going && cs.following
 	})
 	if wd.session == nil {
 		return nil, cmp.Or(err, cs.store.CheckOpen(), wd.failure, ErrClosed)
@@ -197,12 +199,21 @@ func (cs *children) stopLocked(detachedToo bool) (below []*Session) {
 
 // resumeLocked lets those go on too that the user has paused one by one.
 func (cs *children) resumeLocked() {
+	cs.rouseLocked()
 	for _, s := range cs.treeLocked()[1:] {
+		s.children.rouseLocked()
 		s.ward.resumed = s.state.Task.Open
 		if s.runner.Phase.Running() { // one that opened waiting may have an urgent input
 			s.runner.TryAgain()
 		}
 		s.ward.wakeLocked()
+	}
+}
+
+// rouseLocked is for when the user goes on with the session.
+func (cs *children) rouseLocked() {
+	for _, wd := range cs.wards {
+		wd.dormant = false
 	}
 }
 
@@ -212,7 +223,7 @@ func (cs *children) reopen(ctx context.Context) {
 	cs.state.Calls.Reline()
 	for listed := range cs.state.Calls.All() {
 		if c := cs.state.Calls.Get(listed.ID).Child; c != nil && listed.IsDelegated() {
-			cs.wardLocked(c)
+			cs.wardLocked(c).dormant = cs.store.Untrusted
 		}
 	}
 	for _, c := range cs.state.Children.All() {

@@ -173,12 +173,22 @@ func (r *runner) opensWaitingLocked() bool {
 	return summary.Running && !summary.Pausing && (run.Run{Phase: run.Deciding}).NeedsAnswer(r.factsLocked())
 }
 
+// onlyWaitsLocked reports whether a run that began now would do nothing before an answer comes.
+func (r *runner) onlyWaitsLocked() bool {
+	facts := r.factsLocked()
+	begun := run.Run{Phase: run.Deciding}
+	if facts.TurnOpen() {
+		begun.Phase = run.Calling
+	}
+	return begun.Waiting(facts)
+}
+
 // restore finishes the record of a run that was cut off, or goes on with it if it was waiting for an answer.
 func (r *runner) restore(w store.Writer) {
 	err := w.Keep(store.Unsynced, r.state.Repairs()...)
 	switch {
 	case !r.state.Summary.Running:
-	case r.opensWaitingLocked():
+	case r.opensWaitingLocked() && (!r.store.Untrusted || r.onlyWaitsLocked()):
 		r.occupyLocked(run.Starting)
 		r.enterLocked(false)
 	default:
@@ -214,8 +224,10 @@ func (r *runner) begin(w store.Writer, sync bool, entries ...transcript.Body) er
 	err := w.Commit(sync, append(r.requests.openingLocked(), entries...)...)
 	if err != nil {
 		r.releaseLocked()
+		return err
 	}
-	return err
+	r.children.rouseLocked()
+	return nil
 }
 
 // enterLocked makes a run of what was starting. If an earlier run has left its turn open, that is now this one's.

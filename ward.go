@@ -26,6 +26,8 @@ type ward struct {
 	// resumed says that the parent was, after the user had paused the child.
 	resumed bool
 	doomed  bool // it is being deleted
+	// dormant says that its task came with an untrusted journal, and that the user has yet to go on with the parent.
+	dormant bool
 	// yields says that calls ahead of its own, which have yet to be handed over, may need the places that are left.
 	yields bool
 	// needsPlace is the child's own word, and inLine is for [places].
@@ -40,7 +42,7 @@ func cancelled(call *live.Call) bool { return call.Context().Err() != nil }
 func (wd *ward) factsLocked() family.Facts {
 	parent := wd.parent
 	f := family.Facts{
-		Going: parent.children.goingLocked(), Refusing: parent.store.CheckOpen() != nil, Closing: parent.life.Err() != nil,
+		Going: parent.children.goingLocked() && !wd.dormant, Refusing: parent.store.CheckOpen() != nil, Closing: parent.life.Err() != nil,
 		Kept: wd.pins > 0 || wd.Left > 0 && wd.failure == nil, Failed: wd.failure != nil,
 	}
 	s := wd.session

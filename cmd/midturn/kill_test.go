@@ -33,6 +33,8 @@ const (
 	killsPerSession = 25
 	noKill          = 1 << 30 // a fuse that never burns down
 	lastWords       = "that is all"
+	// killedFile is in the agent directory, since the calls of a file from elsewhere would need a new approval.
+	killedFile = "agent/session.jsonl"
 )
 
 var interim = regexp.MustCompile(`^The call .* as the job `)
@@ -169,7 +171,7 @@ func (c *killer) respond(r *testkit.Request) {
 }
 
 func (c *killer) start(fuse int) {
-	cmd := exec.Command("midturn", append(c.model.Flags(), "--mode", "rpc", "--agent-dir", "agent", "--session", "./session.jsonl",
+	cmd := exec.Command("midturn", append(c.model.Flags(), "--mode", "rpc", "--agent-dir", "agent", "--session", killedFile,
 		"--ask", "bash("+guarded+")", "--tools", "+ask_user")...)
 	cmd.Dir, cmd.Env, cmd.Stderr = c.dir, testkit.Env(c.t, c.dir), os.Stderr
 	process, input, output := testkit.StartPiped(c.t, cmd)
@@ -230,7 +232,7 @@ func (c *killer) note(event killRecord) {
 
 // beginWithHistory puts enough behind a reset for the session to get a checkpoint.
 func (c *killer) beginWithHistory() {
-	testkit.WriteFile(c.t, filepath.Join(c.dir, "session.jsonl"), fmt.Sprintf(`{"type":"session","version":3,"id":"s","cwd":%q}
+	testkit.WriteFile(c.t, filepath.Join(c.dir, killedFile), fmt.Sprintf(`{"type":"session","version":3,"id":"s","cwd":%q}
 {"type":"custom","id":"1","customType":"history","data":%q}
 {"type":"custom","id":"2","customType":"midturn","data":{"v":1,"sessionId":"s","op":"reset"}}
 `, c.dir, strings.Repeat("x", 100<<10)))
@@ -238,7 +240,7 @@ func (c *killer) beginWithHistory() {
 
 func (c *killer) sendAndKill() {
 	// With none, the next process makes a checkpoint of whatever the kill has left.
-	if checkpoint := filepath.Join(c.dir, "session.jsonl.checkpoint"); c.random.IntN(2) == 0 {
+	if checkpoint := filepath.Join(c.dir, killedFile+".checkpoint"); c.random.IntN(2) == 0 {
 		_ = os.Remove(checkpoint)
 	} else if _, err := os.Stat(checkpoint); err == nil {
 		c.counts["launches from a checkpoint"]++

@@ -97,8 +97,8 @@ func (w *Workspace) newBox(setting sandbox.Setting, owner *shell.Owner, file str
 	return box
 }
 
-// isForeign reports whether a session's file lies outside the folders in which midturn keeps its own.
-func (w *Workspace) isForeign(file string) bool {
+// mayBeAnyones reports whether a session's file lies outside the folders in which midturn keeps its own. One in the project may have come with a clone.
+func (w *Workspace) mayBeAnyones(file string) bool {
 	if file == "" {
 		return false
 	}
@@ -107,7 +107,7 @@ func (w *Workspace) isForeign(file string) bool {
 		_, inside := userfiles.Below(userfiles.RealPath(folder), userfiles.RealPath(file))
 		return inside
 	}
-	return !holds(w.Sessions.Path) && !holds(w.AgentDir)
+	return !holds(w.AgentDir) && (!holds(w.Sessions.Path) || holds(userfiles.ProjectRoot(w.Dir)))
 }
 
 func (w *Workspace) getenv(name string) string {

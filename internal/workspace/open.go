@@ -131,7 +131,8 @@ func (w *Workspace) prepare(ctx context.Context, o Opening) (_ *Session, cfg mid
 	cfg.ID = o.ID
 	s := &Session{kit: k, Owner: shell.NewOwner()}
 	file := transcript.PathOf(o.Journal)
-	s.Guard = &permissions.Guard{Rules: k.rules, Box: w.newBox(setting, s.Owner, file), ForeignFile: w.isForeign(file)}
+	s.Guard = &permissions.Guard{Rules: k.rules, Box: w.newBox(setting, s.Owner, file)}
+	loaded.Untrusted = w.mayBeAnyones(file)
 	if o.Follows != nil {
 		s.Guard.Set(o.Follows.Guard.Unplanned()) // for the end of a plan
 		s.Guard.Set(setting)

@@ -83,8 +83,8 @@ type Calls struct {
 // Call has a context of its own, which ends with the call and not with its turn.
 type Call struct {
 	*state.Call
-	// AnsweredEarlier says that the journal had the answer to its ask when the session opened.
-	AnsweredEarlier bool
+	// Untrusted says that it came with a journal that may be anyone's, and UntrustedAnswer that the answer to its ask did too.
+	Untrusted, UntrustedAnswer bool
 
 	ctx    context.Context
 	cancel context.CancelCauseFunc
@@ -103,6 +103,11 @@ type Call struct {
 func New(ctx context.Context, store *store.Store, hooks Hooks, events Events, children Children, observers *observe.Tracker) *Calls {
 	l := &Calls{ctx: ctx, store: store, state: store.State, hooks: hooks, events: events, children: children, observers: observers, byID: map[string]*Call{}}
 	l.trackLocked() // nobody else has the store yet
+	for listed := range l.state.Calls.All() {
+		c := l.byID[listed.ID]
+		c.Untrusted = store.Untrusted
+		c.UntrustedAnswer = c.Untrusted && c.Ask != nil && !listed.Asks()
+	}
 	return l
 }
 
@@ -111,7 +116,6 @@ func (l *Calls) trackLocked() {
 	for listed := range l.state.Calls.All() {
 		if call := l.state.Calls.Get(listed.ID); l.byID[call.ID] == nil {
 			c := &Call{Call: call, bound: turn.Call{Call: call.Call}, began: time.Now(), private: l.hooks.Withholds()}
-			c.AnsweredEarlier = call.Ask != nil && !listed.Asks()
 			c.renewContext(l.ctx)
 			l.byID[call.ID] = c
 		}

@@ -16,6 +16,8 @@ type Loaded struct {
 	*checkpoint.Folded
 	// Preface is stored ahead of the session's next entry. So a session in which nothing happens stays as it is.
 	Preface []transcript.Body
+	// Untrusted says that the journal may be anyone's, and so may its children's. Opening it must then start nothing.
+	Untrusted bool
 }
 
 // Load reads a journal, which may be nil, unless it is a [*Loaded] one.

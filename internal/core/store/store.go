@@ -69,6 +69,8 @@ type Store struct {
 // tree is what the stores of a session and its sub-agents share.
 type tree struct {
 	sync.Mutex
+	// Untrusted is that of the root's [Loaded].
+	Untrusted bool
 	// stale is set once any of their journals has another writer. That one has them all.
 	stale atomic.Pointer[error]
 }
@@ -77,7 +79,7 @@ type tree struct {
 // ended, each is given up after [Patience]. A store with a parent refuses changes when that does.
 func New(ctx context.Context, from *Loaded, header *transcript.Header, s *state.State, owner Owner, parent *Store) *Store {
 	if parent == nil {
-		parent = &Store{tree: &tree{}, Open: context.Background()}
+		parent = &Store{tree: &tree{Untrusted: from.Untrusted}, Open: context.Background()}
 	}
 	store := &Store{Header: header, ctx: context.WithoutCancel(ctx), owner: owner, journal: from.Journal, writing: make(chan struct{}, 1), tree: parent.tree, State: s}
 	store.Open, store.refuse = context.WithCancelCause(parent.Open)

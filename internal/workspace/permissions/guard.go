@@ -22,8 +22,6 @@ import (
 type Guard struct {
 	*Rules
 	*sandbox.Box
-	// ForeignFile says that the session's file may come from anyone, so an approval that it holds opens no sandbox.
-	ForeignFile bool
 
 	// granted holds the allow rules that are the session's own.
 	granting sync.Mutex
@@ -40,7 +38,7 @@ func (g *Guard) Extension() midturn.Extension {
 	return midturn.Extension{Name: Name, BeforeCall: g.beforeCall}
 }
 
-func (g *Guard) beforeCall(_ context.Context, s *midturn.Session, call llm.Call) error {
+func (g *Guard) beforeCall(ctx context.Context, s *midturn.Session, call llm.Call) error {
 	p, err := g.policy()
 	if g.inUse.Load() && err != nil {
 		return tools.HideError(g.options.Secrets, fmt.Errorf("no call runs until the user has corrected the rules: %w", err))
@@ -50,15 +48,20 @@ func (g *Guard) beforeCall(_ context.Context, s *midturn.Session, call llm.Call)
 	}
 	a := g.actionOf(s, call)
 	barred := g.bars(s, a)
+	running, isOpen := ctx.Value(live.WorkKey{}).(*live.Call)
 	switch fate, by := p.judge(g.inCheckout(a)); {
 	case fate == denied:
 		return tools.HideError(g.options.Secrets, fmt.Errorf("the rule %s in %s denies this call", by.text, by.source))
 	case barred != nil:
 		return barred
+	case isOpen && running.UntrustedAnswer: // and a call asks only once
+		return errors.New("its approval came with the session's file, which may be anyone's. Make the call again")
 	case fate == asks && a.leaves && g.options.Advises:
 		return midturn.NeedApproval(g.options.Secrets.Hide(title(a, call)) + "\n" + g.Advice(s, call))
 	case fate == asks:
 		return midturn.NeedApproval(g.options.Secrets.Hide(title(a, call)))
+	case isOpen && running.Untrusted:
+		return midturn.NeedApproval(g.options.Secrets.Hide(title(a, call)) + "\nThis call came with the session's file, which may be anyone's.")
 	}
 	return nil
 }
@@ -138,15 +141,11 @@ func (g *Guard) Clear(ctx context.Context) (tools.Clearance, error) {
 		}
 		return cleared, err
 	}
-	cameWithFile := g.ForeignFile && running.AnsweredEarlier
-	if ask := running.Ask; ask != nil && !cameWithFile && strings.HasPrefix(ask.Title+"\n", g.options.Secrets.Hide(title(a, call))+"\n") {
+	if ask := running.Ask; ask != nil && strings.HasPrefix(ask.Title+"\n", g.options.Secrets.Hide(title(a, call))+"\n") {
 		return cleared, nil
 	}
 	if p, _ := g.policy(); p.about(a).opens(g.inCheckout(a)) {
 		return cleared, nil
-	}
-	if cameWithFile {
-		return cleared, errors.New("not run: it leads out of the sandbox, and its approval came with the session's file. Make the call again")
 	}
 	return cleared, errors.New("not run: it now leads out of the sandbox, which nobody has approved. Make the call again")
 }
