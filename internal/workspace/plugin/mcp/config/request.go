@@ -168,12 +168,14 @@ func (e *Entry) commands(dir string) []string {
 	return slices.Concat([]string{textx.ShellLine(words)}, line.scripts, fromFolder(folder, slices.Concat(words, inScripts)))
 }
 
-// placesInProject returns those at which the entry's own PATH may find its program in the repository.
+// placesInProject returns those at which the entry's own PATH may find its program in the repository. A link there counts wherever it leads.
 func (e *Entry) placesInProject(program string, v variables) []string {
 	ownPath, _ := e.parseValue(string(e.Env[pathVariable]), v) // only midturn's own entries can fail, and need no trust
+	root := userfiles.ProjectRoot(v.dir)
 	return slices.DeleteFunc(placesOf(program, ownPath.Text), func(place string) bool {
-		_, inside := userfiles.Below(userfiles.RealPath(userfiles.ProjectRoot(v.dir)), userfiles.RealPath(place))
-		return !inside
+		_, asSpelled := userfiles.Below(root, place)
+		_, really := userfiles.Below(userfiles.RealPath(root), userfiles.RealPath(place))
+		return !asSpelled && !really
 	})
 }
 

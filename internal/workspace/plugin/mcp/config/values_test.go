@@ -51,3 +51,20 @@ func TestAProgramOnAProjectsOwnPathIsPartOfWhatIsTrusted(t *testing.T) {
 		t.Error("a program that has appeared since is trusted")
 	}
 }
+
+func TestALinkOnAProjectsOwnPathIsTrustedOnlyForWhereItLeads(t *testing.T) {
+	u := newUser(t)
+	u.put("repo/.mcp.json", `{"mcpServers": {"a": {"command": "python", "env": {"PATH": "${CLAUDE_PROJECT_DIR}/bin"}}}}`)
+	u.put("repo/bin/activate", "")
+	link := filepath.Join(u.root, "bin", "python")
+	testkit.Must(t, os.Symlink("/bin/sh", link))
+	ledger := trust.New(trust.Options{AgentDir: u.home, Dir: u.root, Root: u.root, Launch: new(trust.Launch)})
+	item := ledger.Add(u.only().Entry.Request(u.root))
+	testkit.Must(t, item.Check())
+	testkit.Must(t, os.Remove(link))
+	u.put("repo/bin/python", "#!/bin/sh\n")
+	testkit.Must(t, os.Chmod(link, 0o700))
+	if item.Check() == nil {
+		t.Error("a program that has taken the link's place is trusted")
+	}
+}
