@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/core/transcript"
 	"github.com/midturn/midturn/internal/core/transcript/pijson"
 	"github.com/midturn/midturn/internal/workspace/sandbox"
@@ -42,8 +41,7 @@ func modeNote(known, now sandbox.Setting) []byte {
 // lastModeNote returns the text of the last such note among messages, or "".
 func lastModeNote(messages []*llm.Message) string {
 	for _, m := range slices.Backward(messages) {
-		var details pijson.NoteDetails
-		if m.Role == llm.User && m.Details != nil && jsonx.Unmarshal(m.Details, &details) == nil && details.OfSandbox {
+		if pijson.DetailsOf(m).OfSandbox {
 			return m.Text()
 		}
 	}

@@ -145,9 +145,7 @@ func (d *document) arguments(arguments jsonx.Raw) {
 }
 
 func (d *document) note(n *transcript.Note) {
-	var details pijson.NoteDetails
-	_ = jsonx.Unmarshal(n.Message.Details, &details) // without any it is a plain note
-	switch run := details.Shell; {
+	switch run := pijson.DetailsOf(n.Message).Shell; {
 	case n.Job != nil: // it stands with its call
 	case run == nil:
 		d.section("Note")

@@ -13,7 +13,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/midturn/midturn/internal/base/child"
-	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/base/textx"
 	"github.com/midturn/midturn/internal/core/calls"
 	"github.com/midturn/midturn/internal/core/state"
@@ -127,9 +126,8 @@ func (s *survey) add(line []byte) {
 		}
 		body.Content = slices.DeleteFunc(body.Content, func(b llm.Block) bool { return b.Call == nil })
 	case *transcript.Note:
-		var details pijson.NoteDetails
-		if jsonx.Unmarshal(body.Message.Details, &details) == nil && details.Shell != nil {
-			s.wrote(details.Shell.Command)
+		if run := pijson.DetailsOf(body.Message).Shell; run != nil {
+			s.wrote(run.Command)
 		}
 	case *transcript.Op:
 		if body.Kind == transcript.OpDelegate { // its text is the model's, and the fold needs only that there is some

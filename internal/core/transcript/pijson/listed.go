@@ -32,7 +32,7 @@ type Listed struct{ *llm.Message }
 
 // MarshalJSONTo implements [json.MarshalerTo].
 func (m Listed) MarshalJSONTo(enc *jsontext.Encoder) error {
-	details := detailsOf(m.Message)
+	details := DetailsOf(m.Message)
 	switch {
 	case details.Shell != nil:
 		return json.MarshalEncode(enc, struct {

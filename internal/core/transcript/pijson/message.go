@@ -112,7 +112,8 @@ func (d NoteDetails) Encode() []byte {
 	return data
 }
 
-func detailsOf(m *llm.Message) (details NoteDetails) {
+// DetailsOf returns a note's details, and none for any other message.
+func DetailsOf(m *llm.Message) (details NoteDetails) {
 	if m.Role == llm.User && len(m.Details) > 0 {
 		_ = jsonx.Unmarshal(m.Details, &details) // it is ours
 	}
@@ -144,7 +145,7 @@ type Job struct {
 }
 
 // JobOf returns the job that a message is the notice of, or nil.
-func JobOf(m *llm.Message) *Job { return detailsOf(m).Job }
+func JobOf(m *llm.Message) *Job { return DetailsOf(m).Job }
 
 // Usage is the tokens and cost of a request.
 type Usage struct {
