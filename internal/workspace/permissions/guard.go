@@ -60,7 +60,7 @@ func (g *Guard) beforeCall(ctx context.Context, s *midturn.Session, call llm.Cal
 		return midturn.NeedApproval(g.options.Secrets.Hide(title(a, call)) + "\n" + g.Advice(s, call))
 	case fate == asks:
 		return midturn.NeedApproval(g.options.Secrets.Hide(title(a, call)))
-	case isOpen && running.Untrusted:
+	case isOpen && running.Untrusted && call.Name != tools.AgentName: // which only asks a model, as going on with the session does
 		return midturn.NeedApproval(g.options.Secrets.Hide(title(a, call)) + "\nThis call came with the session's file, which may be anyone's.")
 	}
 	return nil
