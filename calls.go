@@ -99,7 +99,7 @@ func (s *Session) callsLocked() []RunningCall {
 	list := runningCalls(s.calls.ListLocked())
 	inLine := s.state.Calls.Kept()
 	for i := range list {
-		list[i].InLine = slices.Contains(inLine, list[i].Call.ID)
+		list[i].InLine = inLine[list[i].Call.ID]
 	}
 	for _, below := range s.treeLocked()[1:] {
 		for _, c := range below.calls.ListLocked() {

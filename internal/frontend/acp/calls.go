@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/midturn/midturn"
-	"github.com/midturn/midturn/internal/app"
 	"github.com/midturn/midturn/internal/base/jsonx"
 	"github.com/midturn/midturn/internal/base/textx"
 	"github.com/midturn/midturn/internal/workspace/tools"
@@ -136,10 +135,13 @@ func (s *session) updateCall(call midturn.RunningCall) {
 
 // showLine shows the calls that have come to wait behind another, or no longer do.
 func (s *session) showLine() {
-	line := app.InLine(s.Session.Session.Session)
+	line := map[string]bool{}
+	for _, c := range s.Calls() {
+		line[c.Call.ID] = c.InLine
+	}
 	for _, id := range slices.Sorted(maps.Keys(s.calls)) {
-		if shown, inLine := s.calls[id], slices.Contains(line, id); shown.inLine != inLine {
-			shown.inLine = inLine
+		if shown := s.calls[id]; shown.inLine != line[id] {
+			shown.inLine = line[id]
 			s.update(toolCall{Update: callUpdate, ID: id, Status: shown.status()})
 		}
 	}

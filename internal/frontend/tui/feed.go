@@ -34,9 +34,8 @@ type news struct {
 	events   []midturn.Event
 	inputs   chat.Inputs
 	status
-	calls  []midturn.RunningCall // with the asks of its descendants
-	inLine []string              // the ids of its calls that wait behind another
-	ended  bool
+	calls []midturn.RunningCall // with the asks of its descendants
+	ended bool
 }
 
 func newFeed(s *app.Session) *feed {
@@ -75,7 +74,6 @@ func (f *feed) first() news {
 	}()
 	f.branch = gitBranch(f.link.dir)
 	n := news{feed: f, snapshot: &snapshot, status: f.status(snapshot.State), calls: snapshot.Calls, inputs: chat.Inputs{}}
-	n.inLine = app.InLine(f.link.Session)
 	for _, m := range snapshot.Messages {
 		n.lookUp(m)
 	}
@@ -106,7 +104,6 @@ func (f *feed) next() news {
 	}
 	n.status = f.status(f.link.State())
 	n.calls = f.link.Calls()
-	n.inLine = app.InLine(f.link.Session)
 	f.last = time.Now()
 	return n
 }

@@ -100,7 +100,7 @@ func (s *session) take(n news) tea.Cmd {
 	s.status = n.status
 	s.log.Number = s.agent.number
 	s.log.Children = n.children
-	s.jobs = s.log.Jobs(n.calls, n.inLine)
+	s.jobs = s.log.Jobs(n.calls)
 	if s.parent == nil {
 		s.takeAsks(n.calls)
 	}
@@ -123,7 +123,7 @@ func (s *session) take(n news) tea.Cmd {
 			s.retry = retry{e, time.Now().Add(e.Delay)}
 		}
 	}
-	s.log.SetRunning(n.state.Running, n.inLine)
+	s.log.SetRunning(n.state.Running, n.calls)
 	switch {
 	case !n.ended:
 		return func() tea.Msg { return s.feed.next() }

@@ -19,12 +19,11 @@ import (
 // Job is a call that goes on in the background.
 type Job struct {
 	midturn.RunningCall
-	InLine bool // behind another call
-	Yours  bool // a command of the user's own
+	Yours bool // a command of the user's own
 }
 
 // Jobs returns those of a session's own calls that are jobs.
-func (l *Log) Jobs(calls []midturn.RunningCall, inLine []string) (list []Job) {
+func (l *Log) Jobs(calls []midturn.RunningCall) (list []Job) {
 	for _, call := range calls {
 		if !call.Background || call.SessionID != "" {
 			continue
@@ -32,7 +31,7 @@ func (l *Log) Jobs(calls []midturn.RunningCall, inLine []string) (list []Job) {
 		if last := l.lastCallOfChild(call.Call); last != nil { // its progress has that call's arguments as JSON
 			call.Partial = tool.Text(Action(*last))
 		}
-		list = append(list, Job{RunningCall: call, InLine: slices.Contains(inLine, call.Call.ID)})
+		list = append(list, Job{RunningCall: call})
 	}
 	return list
 }

@@ -198,11 +198,12 @@ func (l *Log) Apply(event midturn.Event, inputs Inputs) {
 	l.printJobRows()
 }
 
-// SetRunning tells the log whether a run is under way, and which calls are in line. Those stand still, as all do without a run.
-func (l *Log) SetRunning(running bool, inLine []string) {
+// SetRunning tells the log whether a run is under way, and of the open calls. Those in line stand still, as all do without a run.
+func (l *Log) SetRunning(running bool, open []midturn.RunningCall) {
 	for _, c := range l.calls {
 		l.withChild(c)
-		if c.inLine = slices.Contains(inLine, c.id); c.inLine || !running {
+		c.inLine = slices.ContainsFunc(open, func(o midturn.RunningCall) bool { return o.InLine && o.Call.ID == c.id })
+		if c.inLine || !running {
 			c.Started = time.Time{}
 		} else if c.Started.IsZero() {
 			c.Started = time.Now()
