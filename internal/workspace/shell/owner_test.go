@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -130,6 +131,12 @@ func beDoomed(t *testing.T) {
 	go RunAtTerminal(asking) //nolint:errcheck // it never returns
 	pid, err := bufio.NewReader(printed).ReadString('\n')
 	testkit.Must(t, err)
+	testkit.Eventually(t, "the watchdog to be told", func() bool {
+		watchdog.Lock()
+		defer watchdog.Unlock()
+		leader, _ := strconv.Atoi(strings.TrimSpace(pid))
+		return watchdog.leaders[leader]
+	})
 	show(pid)
 	_, err = Shell{}.Run(t.Context(), `trap 'echo >"$TMPDIR/cleaned"; exit' TERM; sleep 600 & echo $$; wait`, show)
 	testkit.Must(t, err)

@@ -125,7 +125,8 @@ func TestCommandsEndAsTheyDoUnconfined(t *testing.T) {
 		}
 
 		a.works("("+working("left")+") >/dev/null 2>&1 &", "still runs")
-		a.begin(bashCall{Command: working("running")})
+		a.begin(bashCall{Command: "printf 'under %s' way; " + working("running")})
+		a.await("under way") // output is read only once the watchdog knows of the command
 		a.numberIn("left")
 		a.numberIn("running")
 		a.process.Kill()
