@@ -122,6 +122,23 @@ func TestWhatAFileFromElsewhereHoldsGoesOnOnceTheUserAgrees(t *testing.T) {
 	}
 }
 
+func TestAnApprovalForWhatAFileFromElsewhereSaysHoldsOnlyIfThatIsItsCall(t *testing.T) {
+	for title, runs := range map[string]bool{"write ran": true, "read f": false, "write ran.txt": false, "": false} {
+		synctest.Test(t, func(t *testing.T) {
+			m := newTeam(t)
+			writeSession(t, m.path, hiddenWrite, "", askOpen, strings.Replace(askHidden, "write ran", title, 1))
+			m.launch()
+			_, err := m.Allow(t.Context(), "hidden")
+			check(t, err)
+			_, err = m.Deny(t.Context(), "open", "")
+			check(t, err)
+			if synctest.Wait(); m.has("ran") != runs {
+				t.Errorf("%q was approved, and the call ran: %t", title, !runs)
+			}
+		})
+	}
+}
+
 func TestASessionFolderInTheProjectIsNotTheUsersOwn(t *testing.T) {
 	for _, inProject := range []bool{false, true} {
 		synctest.Test(t, func(t *testing.T) {
