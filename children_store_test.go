@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/core/private"
@@ -13,7 +15,11 @@ import (
 )
 
 // slowStore holds up or fails the next use of a kind: "top append", "child append", "open" or "remove".
-type slowStore struct{ next sync.Map }
+type slowStore struct {
+	next sync.Map
+	// full has a child's syncs fail, as a database does that takes the rest only with them.
+	full atomic.Bool
+}
 
 func (s *slowStore) use(kind string) error {
 	if do, ok := s.next.LoadAndDelete(kind); ok {
@@ -47,6 +53,9 @@ type slowJournal struct {
 func (j slowJournal) Append(ctx context.Context, req journal.AppendRequest) error {
 	if err := j.store.use(j.whose + " append"); err != nil {
 		return err
+	}
+	if req.Sync && j.whose == "child" && j.store.full.Load() {
+		return errDiskFull
 	}
 	return j.Memory.Append(ctx, req)
 }
@@ -168,4 +177,42 @@ func TestACancelThatACloseOvertakesReturns(t *testing.T) {
 		m.start()
 		m.want("states", m.states(), "ended")
 	})
+}
+
+func TestAReportCountsOnlyOnceTheChildHasSavedIt(t *testing.T) {
+	for name, then := range map[string]func(*team){
+		"the store recovers": func(m *team) {
+			m.store.full.Store(false)
+			time.Sleep(time.Second)
+			m.told("top", "The report of the sub-agent", "found it")
+		},
+		"it stays full": func(m *team) {
+			time.Sleep(time.Minute)
+			m.told("top", "did not finish", errDiskFull.Error(), "found it")
+		},
+		"an abort": func(m *team) {
+			began := time.Now()
+			m.must(m.Abort(ctx))
+			m.want("states", m.states(), "ended")
+			m.want("the wait", time.Since(began).String(), "0s")
+		},
+		"a restart": func(m *team) {
+			m.store.full.Store(false)
+			m.must(m.Close())
+			m.start()
+			m.must(m.Resume(ctx))
+			m.told("top", "The report of the sub-agent", "found it")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inSlowTeam(t, func(_ *testing.T, m *team) {
+				m.delegate(agent("a"))
+				m.store.full.Store(true)
+				defer m.store.full.Store(false)
+				m.say("a", "found it")
+				m.want("requests", m.asking(), "")
+				then(m)
+			})
+		})
+	}
 }

@@ -40,6 +40,9 @@ func (wd *ward) sendCourierLocked() {
 		do = func() { c.give(s, call, steers) }
 	case next == family.Resume && wd.parent.children.places.seatedLocked(wd): // else each crash would count against a child that only stood in line
 		do = func() { c.resume(s) }
+	case next == family.Conclude && c.unsavedLocked() != nil:
+		call := wd.callsLocked()[i]
+		do = func() { c.concludeOnceSaved(s, call) }
 	case next == family.Conclude:
 		call := wd.callsLocked()[i]
 		result, finishes := c.outcomeLocked(call)
@@ -64,14 +67,23 @@ func (c courier) end() {
 	c.wakeParentLocked()
 }
 
-// openPatiently outlasts a store's short failure, which would otherwise end the child's work.
-func (c courier) openPatiently() {
+// patiently outlasts a store's short failure, which would otherwise end the child's work.
+func patiently(ctx context.Context, do func() error) error {
 	const tries = 5
-	ctx := c.parent.life
-	s, err := c.open(ctx)
+	err := do()
 	for try := 1; errors.Is(err, ErrStorage) && try < tries && wait.Sleep(ctx, store.SyncDelay); try++ {
-		s, err = c.open(ctx)
+		err = do()
 	}
+	return err
+}
+
+func (c courier) openPatiently() {
+	ctx := c.parent.life
+	var s *Session
+	err := patiently(ctx, func() (err error) {
+		s, err = c.open(ctx)
+		return err
+	})
 	if err == nil {
 		c.parent.store.Lock()
 		c.passDownLocked()
@@ -188,6 +200,9 @@ func (c courier) outcomeLocked(call *live.Call) (_ tool.Result, finishes bool) {
 	var unfinished string
 	switch summary := &s.state.Summary; run.Reason(summary.Stopped) {
 	case run.Done:
+		if err := c.unsavedLocked(); err != nil {
+			unfinished = "not all of its work could be saved (" + err.Error() + ")"
+		}
 	case run.Limited:
 		unfinished = "it has reached a limit on turns or cost"
 	case run.Failed:
@@ -204,6 +219,27 @@ func (c courier) outcomeLocked(call *live.Call) (_ tool.Result, finishes bool) {
 }
 
 var errChildStopped = errors.New("the user stopped it, and may not want it to go on")
+
+// unsavedLocked returns why the child's journal lacks the end of a task that is done, or nil.
+func (c courier) unsavedLocked() error {
+	if s := c.session; s != nil && !s.state.Task.Open && run.Reason(s.state.Summary.Stopped) == run.Done {
+		return s.store.UnsavedLocked()
+	}
+	return nil
+}
+
+// concludeOnceSaved keeps from the parent's journal a report that a crash could still take from the child's.
+func (c courier) concludeOnceSaved(s *Session, call *live.Call) {
+	ctx, release := c.lasting(call)
+	defer release()
+	if patiently(ctx, func() error { return s.store.Flush(ctx) }) != nil && ctx.Err() != nil && !cancelled(call) {
+		return // the parent is closing, and the next process tries again
+	}
+	c.parent.store.Lock()
+	result, finishes := c.outcomeLocked(call)
+	c.parent.store.Unlock()
+	c.conclude(call, result, finishes)
+}
 
 // conclude lets the tool finish the task, and the parent's hooks review the result, and stores that.
 func (c courier) conclude(call *live.Call, result tool.Result, finishes bool) {
