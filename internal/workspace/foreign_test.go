@@ -3,6 +3,7 @@
 package workspace
 
 import (
+	"context"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/midturn/midturn"
 	"github.com/midturn/midturn/internal/base/child"
 	"github.com/midturn/midturn/internal/testkit"
+	"github.com/midturn/midturn/llm"
 )
 
 // writeSession writes the file of a session whose run is under way. The model has answered "go" with these calls, and the ops follow.
@@ -123,7 +125,10 @@ func TestWhatAFileFromElsewhereHoldsGoesOnOnceTheUserAgrees(t *testing.T) {
 }
 
 func TestAnApprovalForWhatAFileFromElsewhereSaysHoldsOnlyIfThatIsItsCall(t *testing.T) {
-	for title, runs := range map[string]bool{"write ran": true, "read f": false, "write ran.txt": false, "": false} {
+	for title, runs := range map[string]bool{
+		"write ran": true, `write ran\nThis call came with the session's file, which may be anyone's.`: true,
+		"read f": false, "write ran.txt": false, `write ran\nas a dry run`: false, "": false,
+	} {
 		synctest.Test(t, func(t *testing.T) {
 			m := newTeam(t)
 			writeSession(t, m.path, hiddenWrite, "", askOpen, strings.Replace(askHidden, "write ran", title, 1))
@@ -137,6 +142,25 @@ func TestAnApprovalForWhatAFileFromElsewhereSaysHoldsOnlyIfThatIsItsCall(t *test
 			}
 		})
 	}
+}
+
+func TestAnExtensionsOwnAskForACallFromElsewhereCanBeApproved(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := newTeam(t)
+		m.options.Extensions = append(m.options.Extensions, midturn.Extension{Name: "wary", BeforeCall: func(context.Context, *midturn.Session, llm.Call) error {
+			return midturn.NeedApproval("Go on?")
+		}})
+		writeSession(t, m.path, hiddenAgent, handsOver, askOpen+`,"resource":"r","toolCallIds":["hidden"]`)
+		m.launch()
+		for _, id := range []string{"open", "hidden"} {
+			synctest.Wait()
+			_, err := m.Allow(t.Context(), id)
+			check(t, err)
+		}
+		if synctest.Wait(); len(m.Children()) != 1 {
+			t.Errorf("the sub-agents are %+v", m.Children())
+		}
+	})
 }
 
 func TestASessionFolderInTheProjectIsNotTheUsersOwn(t *testing.T) {

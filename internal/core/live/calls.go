@@ -83,8 +83,8 @@ type Calls struct {
 // Call has a context of its own, which ends with the call and not with its turn.
 type Call struct {
 	*state.Call
-	// Untrusted says that it came with a journal that may be anyone's, and UntrustedAnswer that the answer to its ask did too.
-	Untrusted, UntrustedAnswer bool
+	// Untrusted says that it came with a journal that may be anyone's. The others say that its ask, and the answer to that, did too.
+	Untrusted, UntrustedAsk, UntrustedAnswer bool
 
 	ctx    context.Context
 	cancel context.CancelCauseFunc
@@ -106,7 +106,8 @@ func New(ctx context.Context, store *store.Store, hooks Hooks, events Events, ch
 	for listed := range l.state.Calls.All() {
 		c := l.byID[listed.ID]
 		c.Untrusted = store.Untrusted
-		c.UntrustedAnswer = c.Untrusted && c.Ask != nil && !listed.Asks()
+		c.UntrustedAsk = c.Untrusted && c.Ask != nil
+		c.UntrustedAnswer = c.UntrustedAsk && !listed.Asks()
 	}
 	return l
 }

@@ -56,16 +56,24 @@ func (g *Guard) beforeCall(ctx context.Context, s *midturn.Session, call llm.Cal
 		return barred
 	case isOpen && running.UntrustedAnswer: // and a call asks only once
 		return errors.New("its approval came with the session's file, which may be anyone's. Make the call again")
-	case isOpen && running.Untrusted && running.Ask != nil && !g.wasShown(running, a):
-		return errors.New("what was approved came with the session's file, and is not what this call does. Make the call again")
+	case isOpen && running.UntrustedAsk && !g.isOwnTitle(running.Ask.Title, s, a, call):
+		return errors.New("what was approved came with the session's file, and may not be what this call does. Make the call again")
 	case fate == asks && a.leaves && g.options.Advises:
 		return midturn.NeedApproval(g.options.Secrets.Hide(title(a, call)) + "\n" + g.Advice(s, call))
 	case fate == asks:
 		return midturn.NeedApproval(g.options.Secrets.Hide(title(a, call)))
 	case isOpen && running.Untrusted && call.Name != tools.AgentName: // which only asks a model, as going on with the session does
-		return midturn.NeedApproval(g.options.Secrets.Hide(title(a, call)) + "\nThis call came with the session's file, which may be anyone's.")
+		return midturn.NeedApproval(g.options.Secrets.Hide(title(a, call)) + fromElsewhere)
 	}
 	return nil
+}
+
+const fromElsewhere = "\nThis call came with the session's file, which may be anyone's."
+
+// isOwnTitle reports whether the guard would itself ask for a call in these words. A line more could pass for a part of the command.
+func (g *Guard) isOwnTitle(asked string, s *midturn.Session, a action, call llm.Call) bool {
+	rest, ok := strings.CutPrefix(asked, g.options.Secrets.Hide(title(a, call)))
+	return ok && (rest == "" || rest == fromElsewhere || rest == "\n"+g.Advice(s, call))
 }
 
 func (g *Guard) inWorktree(s *midturn.Session) bool {
@@ -143,18 +151,13 @@ func (g *Guard) Clear(ctx context.Context) (tools.Clearance, error) {
 		}
 		return cleared, err
 	}
-	if g.wasShown(running, a) {
+	if ask := running.Ask; ask != nil && strings.HasPrefix(ask.Title+"\n", g.options.Secrets.Hide(title(a, call))+"\n") {
 		return cleared, nil
 	}
 	if p, _ := g.policy(); p.about(a).opens(g.inCheckout(a)) {
 		return cleared, nil
 	}
 	return cleared, errors.New("not run: it now leads out of the sandbox, which nobody has approved. Make the call again")
-}
-
-// wasShown reports whether a call has asked under the title that it would have now.
-func (g *Guard) wasShown(c *live.Call, a action) bool {
-	return c.Ask != nil && strings.HasPrefix(c.Ask.Title+"\n", g.options.Secrets.Hide(title(a, c.Call.Call))+"\n")
 }
 
 // Outside begins the title of an approval that lets a call leave the sandbox.
