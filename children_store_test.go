@@ -179,6 +179,34 @@ func TestACancelThatACloseOvertakesReturns(t *testing.T) {
 	})
 }
 
+func TestAReportWaitsForTheStoreHoweverTheTaskEnds(t *testing.T) {
+	for name, end := range map[string]func(*team){
+		"with a job left, whose outcome is taken unsynced": func(m *team) {
+			id := m.call("a", "work")[0]
+			_, err := m.child("a").Detach(ctx, id)
+			m.must(err)
+			m.store.full.Store(true)
+			m.say("a", "found it")
+		},
+		"in a failure": func(m *team) {
+			m.store.full.Store(true)
+			m.request("a").fail <- errors.New("the model is gone")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inSlowTeam(t, func(_ *testing.T, m *team) {
+				m.delegate(agent("a"))
+				end(m)
+				asking := m.asking()
+				m.store.full.Store(false)
+				m.want("requests", asking, "")
+				time.Sleep(time.Second)
+				m.want("requests", m.asking(), "top")
+			})
+		})
+	}
+}
+
 func TestAReportCountsOnlyOnceTheChildHasSavedIt(t *testing.T) {
 	for name, then := range map[string]func(*team){
 		"the store recovers": func(m *team) {

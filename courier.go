@@ -220,9 +220,9 @@ func (c courier) outcomeLocked(call *live.Call) (_ tool.Result, finishes bool) {
 
 var errChildStopped = errors.New("the user stopped it, and may not want it to go on")
 
-// unsavedLocked returns why the child's journal lacks the end of a task that is done, or nil.
+// unsavedLocked returns why the child's journal lacks the end of its task, or nil.
 func (c courier) unsavedLocked() error {
-	if s := c.session; s != nil && !s.state.Task.Open && run.Reason(s.state.Summary.Stopped) == run.Done {
+	if s := c.session; s != nil && !s.state.Task.Open {
 		return s.store.UnsavedLocked()
 	}
 	return nil

@@ -187,7 +187,9 @@ func (w Writer) write(appendAll func(bool, ...transcript.Body) ([]*transcript.En
 	case s.log.Behind(), err != nil: // a sync also clears unsaved, for which nothing else may come
 		w.SyncSoon()
 	}
-	if err == nil || s.dirty {
+	if !s.dirty { // only a sync shows that the journal works again
+		s.unsaved = nil
+	} else if err != nil {
 		s.unsaved = err
 	}
 	return err
