@@ -59,11 +59,11 @@ func (g *Guard) beforeCall(ctx context.Context, s *midturn.Session, call llm.Cal
 	case isOpen && running.UntrustedAsk && !g.isOwnTitle(running.Ask.Title, s, a, call):
 		return errors.New("what was approved came with the session's file, and may not be what this call does. Make the call again")
 	case fate == asks && a.leaves && g.options.Advises:
-		return midturn.NeedApproval(g.options.Secrets.Hide(title(a, call)) + "\n" + g.Advice(s, call))
+		return midturn.NeedApproval(g.askTitle(a, call) + "\n" + g.Advice(s, call))
 	case fate == asks:
-		return midturn.NeedApproval(g.options.Secrets.Hide(title(a, call)))
+		return midturn.NeedApproval(g.askTitle(a, call))
 	case isOpen && running.Untrusted && call.Name != tools.AgentName: // which only asks a model, as going on with the session does
-		return midturn.NeedApproval(g.options.Secrets.Hide(title(a, call)) + fromElsewhere)
+		return midturn.NeedApproval(g.askTitle(a, call) + fromElsewhere)
 	}
 	return nil
 }
@@ -72,7 +72,7 @@ const fromElsewhere = "\nThis call came with the session's file, which may be an
 
 // isOwnTitle reports whether the guard would itself ask for a call in these words. A line more could pass for a part of the command.
 func (g *Guard) isOwnTitle(asked string, s *midturn.Session, a action, call llm.Call) bool {
-	rest, ok := strings.CutPrefix(asked, g.options.Secrets.Hide(title(a, call)))
+	rest, ok := strings.CutPrefix(asked, g.askTitle(a, call))
 	return ok && (rest == "" || rest == fromElsewhere || rest == "\n"+g.Advice(s, call))
 }
 
@@ -151,7 +151,7 @@ func (g *Guard) Clear(ctx context.Context) (tools.Clearance, error) {
 		}
 		return cleared, err
 	}
-	if ask := running.Ask; ask != nil && strings.HasPrefix(ask.Title+"\n", g.options.Secrets.Hide(title(a, call))+"\n") {
+	if ask := running.Ask; ask != nil && strings.HasPrefix(ask.Title+"\n", g.askTitle(a, call)+"\n") {
 		return cleared, nil
 	}
 	if p, _ := g.policy(); p.about(a).opens(g.inCheckout(a)) {
@@ -175,15 +175,16 @@ func AsksToLeave(c midturn.RunningCall) bool {
 	return leaves
 }
 
-// title says what is to be approved, and leaves none of it out.
-func title(a action, call llm.Call) string {
-	switch {
-	case !a.leaves:
-		return subjectOf(a, call)
-	case a.kind == tools.CommandSubject: // the reason is kept to one line, so that it cannot pass for a part of the command
-		return Outside + a.subject + "\nReason: " + cmp.Or(textx.Shorten(textx.OneLine(a.reason), maxReason), "none was given")
+// askTitle says what is to be approved, and leaves out nothing but secrets.
+func (g *Guard) askTitle(a action, call llm.Call) string {
+	text := subjectOf(a, call)
+	if a.leaves {
+		text = Outside + text
 	}
-	return Outside + subjectOf(a, call)
+	if a.leaves && a.kind == tools.CommandSubject { // the reason is kept to one line, so that it cannot pass for a part of the command
+		text += "\nReason: " + cmp.Or(textx.Shorten(textx.OneLine(a.reason), maxReason), "none was given")
+	}
+	return g.options.Secrets.Hide(text)
 }
 
 // maxReason is in characters.
